@@ -1,0 +1,60 @@
+"""Card names, and reading cards as people type them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+RANKS = "A23456789TJQK"
+SUITS = "CDHS"
+PACK = 52
+
+# A card's code is its index here: four times its rank, aces first, plus its suit.
+NAMES = tuple(rank + suit for rank in RANKS for suit in SUITS)
+CODES = {name: code for code, name in enumerate(NAMES)}
+
+Cards = str | Iterable[str]
+
+_INVISIBLE = "\ufeff\ufe0e\ufe0f\u200b"  # byte-order mark, emoji selectors, zero-width space
+_PUNCTUATION = ",;[]()'\"\u2018\u2019\u201c\u201d"
+_PLAIN = str.maketrans("♣♦♥♠♧♢♡♤" + _PUNCTUATION, SUITS * 2 + " " * len(_PUNCTUATION), _INVISIBLE)
+_WORD = re.compile(r"\S+")
+
+
+def parse_cards(cards: Cards) -> tuple[str, ...]:
+    """Return the standard names of cards given as text or as a list of names.
+
+    >>> parse_cards("10♥, as; Kd")
+    ('TH', 'AS', 'KD')
+    """
+    if isinstance(cards, bytes | dict | set) or not isinstance(cards, Iterable):
+        raise ValueError(f"cards must be text or a list of names such as 'QD', not {type(cards).__name__}")
+    names = []
+    for text in [cards] if isinstance(cards, str) else cards:
+        if not isinstance(text, str):
+            raise ValueError(f"unknown card {text!r:.40}: cards are names such as 'QD'")
+        names += [_standard_name(word[0]) for word in _WORD.finditer(text.translate(_PLAIN))]
+    return tuple(names)
+
+
+def parse_deck(deck: Cards) -> tuple[str, ...]:
+    """Like `parse_cards`, for a whole pack in the order in which it is dealt."""
+    names = parse_cards(deck)
+    refuse_repeats(names)
+    if len(names) < PACK:
+        missing = [name for name in NAMES if name not in names]
+        raise ValueError(f"a deck has {PACK} cards, but this has {len(names)}: missing {' '.join(missing)}")
+    return names
+
+
+def refuse_repeats(names: Iterable[str]) -> None:
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
+        raise ValueError(f"repeated card: {' '.join(repeated)}")
+
+
+def _standard_name(word: str) -> str:
+    name = word.upper().replace("10", "T")
+    if name not in CODES:
+        shown = word if len(word) <= 20 else word[:20] + "..."
+        raise ValueError(f"unknown card {shown!r}: write a rank ({RANKS} or 10), then a suit ({SUITS})")
+    return name

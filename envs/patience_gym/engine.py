@@ -1,0 +1,193 @@
+"""A batch of games in arrays. All three faces of an environment are thin layers over this."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from patience_gym import chance, observation
+from patience_gym.cards import CODES, NAMES
+from patience_gym.game import STEP_LIMIT, find_game
+from patience_gym.kernels import kernels_for, narrow_moves
+from patience_gym.options import check_count, resolve
+from patience_gym.position import Position
+from patience_gym.starts import Start
+from patience_gym.table import TABLE, read_position, write_position
+from patience_gym.threads import in_slices
+
+MAX_GAMES = 2**20  # one step's default observations then take up to 2 GiB
+NO_STEP_LIMIT = 2**31 - 1
+
+
+class Step(NamedTuple):
+    """What one step did in every slot. Each array is new."""
+
+    observations: np.ndarray
+    masks: np.ndarray
+    rewards: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    scores: np.ndarray
+    won: np.ndarray
+    illegal: np.ndarray
+
+
+class Engine:
+    """`size` games of one kind. Every method checks its input before it changes anything."""
+
+    def __init__(
+        self,
+        game: str,
+        size: int,
+        max_episode_steps: int | None = STEP_LIMIT,
+        num_threads: int = 1,
+        **options: Any,
+    ) -> None:
+        self.game = find_game(game)
+        self.options = resolve(self.game.options, options)
+        self.size = check_count("the number of games", size)
+        if size > MAX_GAMES:
+            raise ValueError(f"a batch holds at most {MAX_GAMES:,} games, not {size:,}")
+        self.num_threads = check_count("num_threads", num_threads)
+        limit = STEP_LIMIT if max_episode_steps is None else max_episode_steps
+        self.step_limit = NO_STEP_LIMIT if limit == -1 else check_count("max_episode_steps", limit)
+        self.moves = self.game.moves
+        self.observation_space = observation.space(self.game.rules, self.options["observation"])
+        self.pay_wins = self.options["reward"] == "win"
+        self.tables = new_tables(size, self.game.rule_options(options))
+        self.masks = np.zeros((size, len(self.moves)), np.int8)
+        self.streams = chance.streams(None, np.arange(size))
+        self.started = False
+        self._warned = False
+        self._bind_kernels()
+
+    def _bind_kernels(self) -> None:
+        self.kernels = kernels_for(self.game.rules)
+        self._observe = getattr(self.kernels, f"observe_{self.options['observation']}")
+        self._width, self._dtype = self.observation_space.shape[0], self.observation_space.dtype
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("kernels", "_observe")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.tables = self.tables.astype(TABLE)  # Numba recognises the original dtype object fastest
+        self._bind_kernels()
+
+    def seed(self, seed: int | Sequence[int | None] | None, slots: np.ndarray) -> None:
+        """Seed these slots from one seed, or from a list in which each entry acts as in a single game."""
+        if isinstance(seed, list | tuple | np.ndarray):
+            if len(seed) != self.size:
+                raise ValueError(f"a list of seeds needs one for each of {self.size} slots, not {len(seed)}")
+            seeded = [slot for slot in slots if seed[slot] is not None]
+            self.streams[seeded] = [chance.streams(seed[slot], np.zeros(1))[0] for slot in seeded]
+        elif seed is not None:
+            self.streams[slots] = chance.streams(seed, slots)  # type: ignore[arg-type]
+
+    def start(self, slots: np.ndarray, start: Start = None) -> None:
+        """Begin new games in these slots, from what `read_start` returned."""
+        if not self.started and len(slots) < self.size:
+            raise ValueError("the first reset must start every slot")
+        if start is None:
+            self.kernels.start_random(self.tables, self.masks, slots, self.streams)
+        elif isinstance(start, np.ndarray):
+            self.kernels.start_deals(self.tables, self.masks, slots, start[slots])
+        elif isinstance(start, Position):
+            table = self.tables[:1].copy()
+            write_position(table[0], start)
+            self.tables[slots] = table
+            self.kernels.start_set(self.tables, self.masks, slots, False)
+        else:
+            self.tables["deck"][slots] = [CODES[name] for name in start]
+            self.kernels.start_set(self.tables, self.masks, slots, True)
+        self.started = True
+
+    def step(self, actions: Any, restart_ended: bool = False) -> Step:
+        """Play a move in every running game. An ended one ignores its move, and waits or restarts."""
+        moves = self._check_moves(actions)
+        size = self.size
+        step = Step(
+            np.empty((size, self._width), self._dtype),
+            np.empty_like(self.masks),
+            np.empty(size, np.float32),
+            np.empty(size, np.bool_),
+            np.empty(size, np.bool_),
+            np.empty(size, np.int64),
+            np.empty(size, np.bool_),
+            np.empty(size, np.bool_),
+        )
+        settings = self.step_limit, restart_ended, self.pay_wins
+
+        def play(*arrays: np.ndarray) -> None:
+            tables, masks, streams, moves, observations, new_masks, *outcomes = arrays
+            self.kernels.step(tables, masks, streams, moves, *settings, *outcomes)
+            self._observe(tables, observations)
+            new_masks[...] = masks
+
+        in_slices(play, (self.tables, self.masks, self.streams, moves, *step), self.num_threads)
+        if not self._warned and np.count_nonzero(step.illegal):
+            self.warn_of_illegal_move()
+        return step
+
+    def observe(self, slots: np.ndarray | None = None) -> np.ndarray:
+        tables = self.tables if slots is None else self.tables.take(slots)
+        observations = np.empty((len(tables), self._width), self._dtype)
+        self._observe(tables, observations)
+        return observations
+
+    def keep(self, slots: np.ndarray) -> None:
+        """Shrink the batch to these slots."""
+        self.tables, self.masks, self.streams = self.tables.take(slots), self.masks[slots], self.streams[slots]
+        self.size = len(slots)
+
+    def position(self, slot: int) -> Position:
+        self.require_started()
+        return read_position(self.tables[slot], self.game.rules.PILES)
+
+    def deck(self, slot: int) -> tuple[str, ...]:
+        """The deck that a slot was dealt from."""
+        return tuple(NAMES[card] for card in self.tables["deck"][slot])
+
+    def require_started(self) -> None:
+        if not self.started:
+            raise ResetNeeded("call reset() first")
+
+    def refuse_illegal_move(self, slot: int, move: int) -> None:
+        legal = ", ".join(self.moves[index] for index in np.flatnonzero(self.masks[slot]))
+        where = f" in slot {slot}" if self.size > 1 else ""
+        raise ValueError(f"illegal move {self.moves[move]} (action {move}){where}; legal moves: {legal}")
+
+    def warn_of_illegal_move(self) -> None:
+        if not self._warned:
+            self._warned = True
+            warnings.warn(
+                "an illegal move changed nothing but counted as a step. Choose among the legal moves in "
+                "info['action_mask'] or action_masks(), or pass on_illegal='raise'.",
+                stacklevel=4,
+            )
+
+    def _check_moves(self, actions: Any) -> np.ndarray:
+        self.require_started()
+        given = np.asarray(actions)
+        if given.shape != (self.size,):
+            raise ValueError(f"actions must have shape ({self.size},), not {given.shape}")
+        if given.dtype.kind not in "iu":
+            raise ValueError(f"actions must be integers, not {given.dtype}")
+        moves = np.empty(self.size, np.uint8)
+        slot = narrow_moves(np.ascontiguousarray(given, np.int64), len(self.moves), moves)
+        if slot >= 0:
+            raise ValueError(f"action {given[slot]} in slot {slot} is outside 0 to {len(self.moves) - 1}")
+        if self.options["on_illegal"] == "raise":
+            running = ~self.tables["finished"] & (self.tables["steps"] < self.step_limit)
+            for slot in np.flatnonzero(running & (self.masks[np.arange(self.size), moves] == 0))[:1]:
+                self.refuse_illegal_move(slot, moves[slot])
+        return moves
+
+
+def new_tables(size: int, rule_options: dict[str, Any]) -> np.ndarray:
+    """Blank tables that carry a game's rule options."""
+    tables = np.zeros(size, TABLE)
+    tables["options"][:, : len(rule_options)] = list(rule_options.values())
+    return tables

@@ -1,0 +1,78 @@
+"""One game as a Gymnasium environment."""
+
+import operator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from patience_gym.engine import Engine
+from patience_gym.position import Position
+from patience_gym.rendering import RENDER_METADATA, check_render_mode, render_slot
+from patience_gym.sampling import MoveSpace
+from patience_gym.starts import read_start
+
+_ONLY_SLOT = np.zeros(1, np.int64)
+
+
+class PatienceEnv(gym.Env[np.ndarray, np.int64]):
+    """What `gym.make` builds, inside the wrapper that cuts a game off at the step limit."""
+
+    metadata = RENDER_METADATA
+
+    def __init__(self, game: str, render_mode: str | None = None, **options: Any) -> None:
+        self.render_mode = check_render_mode(render_mode)
+        self.engine = Engine(game, 1, **options)
+        self.action_names = self.engine.moves
+        self.action_space = MoveSpace(len(self.action_names))
+        self.observation_space = self.engine.observation_space
+
+    @property
+    def position(self) -> Position:
+        """The piles and the stock. This shows the order of unseen cards, so it is not for agents."""
+        return self.engine.position(0)
+
+    def action_masks(self) -> np.ndarray:
+        self.engine.require_started()
+        return self.engine.masks[0].astype(np.bool_)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        start = read_start(self.engine.game, options, 1)
+        self.engine.seed(seed, _ONLY_SLOT)
+        super().reset(seed=None if seed is None else int(seed))
+        self.engine.start(_ONLY_SLOT, start)
+        return self._report(int(self.engine.tables["score"][0]), False, False)
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        engine = self.engine
+        engine.require_started()
+        move = self._check_move(action)
+        reward, terminated, score, won, illegal = engine.kernels.step_first(
+            engine.tables, engine.masks, move, engine.pay_wins
+        )
+        if illegal:
+            engine.warn_of_illegal_move()
+        observation, info = self._report(score, won, illegal)
+        return observation, reward, terminated, False, info
+
+    def render(self) -> Any:
+        return render_slot(self.engine, 0, self.render_mode)
+
+    def _check_move(self, action: Any) -> int:
+        try:
+            move = operator.index(action)
+        except TypeError:
+            move = -1
+        if not 0 <= move < len(self.action_names) or isinstance(action, bool):
+            raise ValueError(f"an action is an integer from 0 to {len(self.action_names) - 1}, not {action!r:.60}")
+        if self.engine.options["on_illegal"] == "raise" and not self.engine.masks[0, move]:
+            self.engine.refuse_illegal_move(0, move)
+        return move
+
+    def _report(self, score: int, won: bool, illegal: bool) -> tuple[np.ndarray, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        mask = self.engine.masks[0].copy()
+        return self.engine.observe()[0], {"action_mask": mask, "score": score, "is_success": won, "illegal": illegal}

@@ -1,0 +1,139 @@
+"""Aces Up: discard every card but the aces, each to a higher card of its suit."""
+
+import numpy as np
+
+from patience_gym import bits
+from patience_gym.cards import PACK, SUITS
+from patience_gym.chance import shuffle as shuffle
+from patience_gym.compiler import inlined
+from patience_gym.options import Option
+from patience_gym.position import Position
+from patience_gym.table import NONE, OUT_OF_PLAY, Table, cards_in_play, put, rank, stock_size, suit, take
+
+PILES = 4
+SUITS_MATTER = True
+STOCK_FACE_UP = False
+
+OPTIONS = (
+    Option("lone_moves", True, "A pile's only card may move to an empty pile."),
+    Option("forced_discards", False, "While a discard is legal, only discards are."),
+)
+LONE_MOVES, FORCED_DISCARDS = range(len(OPTIONS))
+
+GAP_MOVES = np.array([(source, gap) for source in range(PILES) for gap in range(PILES) if source != gap], np.uint8)
+MOVES = (
+    *(f"{pile + 1}>x" for pile in range(PILES)),
+    *(f"{source + 1}>{gap + 1}" for source, gap in GAP_MOVES),
+    "deal",
+    "end",
+)
+FIRST_GAP_MOVE = PILES
+DEAL = MOVES.index("deal")
+ALL_PILES = (1 << PILES) - 1
+
+# The part of a mask that allows the moves from one set of piles to another. Sets are sets of bits.
+_SETS = np.arange(ALL_PILES + 1)
+MOVES_BETWEEN = (_SETS[:, None, None] >> GAP_MOVES[:, 0] & _SETS[:, None] >> GAP_MOVES[:, 1] & 1).astype(np.int8)
+
+
+@inlined
+def strength(card: int) -> int:
+    """Aces are high: 0 for a two, up to 12 for an ace."""
+    return (rank(card) + 12) % 13
+
+
+def _beats(card: int, other: int) -> bool:
+    return suit(card) == suit(other) and strength(card) > strength(other)
+
+
+# For each card, the cards that beat it. Nothing beats NONE.
+BEATEN_BY = np.array(
+    [*(sum(1 << card for card in range(PACK) if _beats(card, other)) for other in range(PACK)), 0]
+)
+
+
+@inlined
+def lay_out(table: Table) -> None:
+    deal(table)
+
+
+@inlined
+def deal(table: Table) -> None:
+    dealt = table.dealt
+    for pile in range(PILES):
+        put(table, table.deck[dealt + pile], pile)
+    table.dealt = dealt + PILES
+
+
+@inlined
+def discardable_piles(table: Table) -> int:
+    """The piles whose top card is beaten by another top card."""
+    showing = piles = 0
+    for pile in range(PILES):
+        showing |= 1 << table.top[pile]
+    for pile in range(PILES):
+        piles |= (BEATEN_BY[table.top[pile]] & showing != 0) << pile
+    return piles
+
+
+@inlined
+def empty_piles(table: Table) -> int:
+    piles = 0
+    for pile in range(PILES):
+        piles |= (table.top[pile] == NONE) << pile
+    return piles
+
+
+@inlined
+def stacked_piles(table: Table) -> int:
+    """The piles of two cards or more."""
+    piles = 0
+    for pile in range(PILES):
+        piles |= (table.under[table.top[pile]] != NONE) << pile
+    return piles
+
+
+@inlined
+def mark_legal(table: Table, mask: np.ndarray) -> bool:
+    """Mark the legal moves, `end` aside, and return whether the game goes on."""
+    discardable = discardable_piles(table)
+    gaps, stacked = empty_piles(table), stacked_piles(table)
+    must_discard = (table.options[FORCED_DISCARDS] != 0) & (discardable != 0)
+    movable = (ALL_PILES ^ gaps if table.options[LONE_MOVES] else stacked) * (not must_discard)
+    has_stock = stock_size(table) > 0
+
+    bits.write_flags(discardable, mask, 0, PILES)
+    bits.copy_bytes(MOVES_BETWEEN[movable, gaps], 0, mask, FIRST_GAP_MOVE, len(GAP_MOVES))
+    mask[DEAL] = has_stock & (not must_discard)
+    return has_stock | (discardable != 0) | ((gaps != 0) & (stacked != 0))
+
+
+@inlined
+def play(table: Table, move: int) -> None:
+    if move < FIRST_GAP_MOVE:
+        table.under[take(table, move)] = OUT_OF_PLAY
+        table.score += 1
+    elif move < DEAL:
+        put(table, take(table, GAP_MOVES[move - FIRST_GAP_MOVE, 0]), GAP_MOVES[move - FIRST_GAP_MOVE, 1])
+    else:
+        deal(table)
+
+
+@inlined
+def count_score(table: Table) -> int:
+    """Cards discarded."""
+    return PACK - cards_in_play(table)
+
+
+@inlined
+def perfect_score(table: Table) -> int:
+    """A game is won when it is over with this score. Aces that share a pile keep it from being over."""
+    return PACK - PILES
+
+
+def check_position(position: Position) -> None:
+    missing = [f"A{letter}" for letter in SUITS if f"A{letter}" not in position.cards]
+    if missing:
+        raise ValueError(f"aces are never discarded, but this position lacks {' '.join(missing)}")
+    if len(position.stock) % PILES or len(position.stock) == PACK:
+        raise ValueError(f"the stock holds a multiple of four cards, up to 48, not {len(position.stock)}")

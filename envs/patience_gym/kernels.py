@@ -1,0 +1,161 @@
+"""The compiled loops of the engine: thin, and built once for each game's rules."""
+
+from collections.abc import Callable
+from functools import cache
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from patience_gym.chance import draw_deal, scramble
+from patience_gym.compiler import compiled, inlined, kernel
+from patience_gym.observation import write_compact, write_default
+from patience_gym.table import NO_MOVE, Table, gather
+
+
+@inlined
+def refresh_mask(rules: ModuleType, table: Table, mask: np.ndarray) -> bool:
+    """Write the legal moves and return whether the game is over, in which case only `end` is."""
+    over = not rules.mark_legal(table, mask)
+    if over:
+        for move in range(len(rules.MOVES)):
+            mask[move] = 0
+    mask[len(rules.MOVES) - 1] = over
+    return over
+
+
+@compiled
+def begin(rules: ModuleType, table: Table, mask: np.ndarray) -> None:
+    table.score = rules.count_score(table)
+    table.steps = 0
+    table.finished = False
+    table.last_move = NO_MOVE
+    refresh_mask(rules, table, mask)
+
+
+@compiled
+def deal_deck(rules: ModuleType, table: Table, mask: np.ndarray) -> None:
+    gather(table)
+    rules.lay_out(table)
+    begin(rules, table, mask)
+
+
+@compiled
+def deal_numbered(rules: ModuleType, table: Table, mask: np.ndarray, deal: np.uint64) -> None:
+    rules.shuffle(table, scramble(deal))
+    deal_deck(rules, table, mask)
+
+
+@inlined
+def is_won(rules: ModuleType, table: Table) -> bool:
+    return table.finished and table.score == rules.perfect_score(table)
+
+
+@inlined
+def advance(rules: ModuleType, table: Table, mask: np.ndarray, move: int, pay_wins: bool) -> tuple[int, bool]:
+    """Play one step. Return its reward, and whether the move was illegal and so changed nothing."""
+    table.steps += 1
+    illegal = mask[move] == 0
+    if illegal or table.finished:
+        return 0, illegal
+    score, table.last_move = table.score, move
+    if move != len(rules.MOVES) - 1:
+        rules.play(table, move)
+    table.finished = refresh_mask(rules, table, mask)
+    return is_won(rules, table) if pay_wins else np.int64(table.score) - score, False
+
+
+@kernel
+def narrow_moves(actions: np.ndarray, count: int, moves: np.ndarray) -> int:
+    """Copy actions into bytes. Return the first slot whose action is not in `range(count)`, or -1."""
+    outside = 0
+    for slot in range(len(actions)):
+        moves[slot] = actions[slot]
+        outside |= actions[slot] | count - 1 - actions[slot]
+    if outside < 0:
+        for slot in range(len(actions)):
+            if not 0 <= actions[slot] < count:
+                return slot
+    return -1
+
+
+class Kernels(NamedTuple):
+    start_deals: Callable[..., Any]
+    start_random: Callable[..., Any]
+    start_set: Callable[..., Any]
+    step: Callable[..., Any]
+    step_first: Callable[..., Any]
+    observe_compact: Callable[..., Any]
+    observe_default: Callable[..., Any]
+
+
+@cache
+def kernels_for(rules: ModuleType) -> Kernels:
+    """None of these checks a bound: `Engine` validates everything that it passes in."""
+
+    @kernel
+    def start_deals(tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, deals: np.ndarray) -> None:
+        for index, slot in enumerate(slots):
+            deal_numbered(rules, tables[slot], masks[slot], deals[index])
+
+    @kernel
+    def start_random(tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, streams: np.ndarray) -> None:
+        for slot in slots:
+            streams[slot], deal = draw_deal(streams[slot])
+            deal_numbered(rules, tables[slot], masks[slot], deal)
+
+    @kernel
+    def start_set(tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, from_deck: bool) -> None:
+        for slot in slots:
+            if from_deck:
+                deal_deck(rules, tables[slot], masks[slot])
+            else:
+                begin(rules, tables[slot], masks[slot])
+
+    @kernel
+    def step(
+        tables: np.ndarray,
+        masks: np.ndarray,
+        streams: np.ndarray,
+        moves: np.ndarray,
+        step_limit: int,
+        restart_ended: bool,
+        pay_wins: bool,
+        rewards: np.ndarray,
+        terminated: np.ndarray,
+        truncated: np.ndarray,
+        scores: np.ndarray,
+        won: np.ndarray,
+        illegal: np.ndarray,
+    ) -> None:
+        for slot in range(len(tables)):
+            table, mask = tables[slot], masks[slot]
+            if not table.finished and table.steps < step_limit:
+                rewards[slot], illegal[slot] = advance(rules, table, mask, moves[slot], pay_wins)
+            else:
+                rewards[slot], illegal[slot] = 0, False
+                if restart_ended:
+                    streams[slot], deal = draw_deal(streams[slot])
+                    deal_numbered(rules, table, mask, deal)
+            terminated[slot] = table.finished
+            truncated[slot] = table.steps >= step_limit
+            scores[slot] = table.score
+            won[slot] = is_won(rules, table)
+
+    @kernel
+    def step_first(tables: np.ndarray, masks: np.ndarray, move: int, pay_wins: bool) -> tuple[Any, ...]:
+        table = tables[0]
+        reward, illegal = advance(rules, table, masks[0], move, pay_wins)
+        return float(reward), table.finished, table.score, is_won(rules, table), illegal
+
+    @kernel
+    def observe_compact(tables: np.ndarray, out: np.ndarray) -> None:
+        for slot in range(len(tables)):
+            write_compact(rules, tables[slot], out[slot])
+
+    @kernel
+    def observe_default(tables: np.ndarray, out: np.ndarray) -> None:
+        for slot in range(len(tables)):
+            write_default(rules, tables[slot], out[slot])
+
+    return Kernels(start_deals, start_random, start_set, step, step_first, observe_compact, observe_default)

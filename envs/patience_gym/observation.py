@@ -1,0 +1,121 @@
+"""What a player sees. Nothing here reads the order of the unseen cards.
+
+The compact observation is the visible part of a table. The default one spells out the cards near the
+top as one-hot features and ends with the compact one, scaled, so the two hold the same knowledge.
+"""
+
+from types import ModuleType
+from typing import NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from patience_gym import bits
+from patience_gym.cards import PACK
+from patience_gym.compiler import inlined
+from patience_gym.table import IN_STOCK, MAX_PILES, NONE, OUT_OF_PLAY, Table, next_in_stock, rank, stock_size, suit
+
+SHOWN_DEPTH = 3
+MAX_COMPACT_SIZE = MAX_PILES + PACK + 2
+COMPACT_SCALE = 64  # a power of two, so that scaling loses nothing
+
+
+class Part(NamedTuple):
+    size: int
+    meaning: str
+
+
+@inlined
+def compact_size(rules: ModuleType) -> int:
+    return rules.PILES + PACK + 2
+
+
+@inlined
+def card_size(rules: ModuleType) -> int:
+    return 13 + 4 * rules.SUITS_MATTER
+
+
+def parts(rules: ModuleType, kind: str) -> list[Part]:
+    """The parts of an observation, in order."""
+    if kind == "compact":
+        return [
+            Part(rules.PILES, f"each pile's top card, or {NONE} if it is empty"),
+            Part(
+                PACK,
+                f"for each card, the card that it lies on; {NONE} at the bottom of a pile, "
+                f"{IN_STOCK} in the stock, {OUT_OF_PLAY} out of play",
+            ),
+            Part(1, "cards in the stock"),
+            Part(1, f"the stock's face-up card, or {NONE} if none shows"),
+        ]
+    one_hot = "rank (13) and suit (4)" if rules.SUITS_MATTER else "rank (13)"
+    return [
+        Part(
+            rules.PILES * SHOWN_DEPTH * card_size(rules),
+            f"for each pile, its top {SHOWN_DEPTH} cards from the top down: one-hot {one_hot}",
+        ),
+        Part(card_size(rules), f"the stock's face-up card, if one shows: one-hot {one_hot}"),
+        Part(PACK, "for each card, 1 if it is in the stock"),
+        Part(compact_size(rules), f"the compact observation divided by {COMPACT_SCALE}"),
+    ]
+
+
+def space(rules: ModuleType, kind: str) -> spaces.Box:
+    size = sum(part.size for part in parts(rules, kind))
+    if kind == "compact":
+        return spaces.Box(0, OUT_OF_PLAY, (size,), np.uint8)
+    return spaces.Box(0.0, 1.0, (size,), np.float32)
+
+
+@inlined
+def face_up_card(rules: ModuleType, table: Table) -> int:
+    return next_in_stock(table) if rules.STOCK_FACE_UP else NONE
+
+
+@inlined
+def write_compact(rules: ModuleType, table: Table, out: np.ndarray) -> None:
+    bits.copy_bytes(table.top, 0, out, 0, rules.PILES)
+    bits.copy_bytes(table.under, 0, out, rules.PILES, PACK)
+    out[rules.PILES + PACK] = stock_size(table)
+    out[rules.PILES + PACK + 1] = face_up_card(rules, table)
+
+
+@inlined
+def write_card(rules: ModuleType, card: int, out: np.ndarray, start: int) -> None:
+    shown = card != NONE
+    out[start + rank(card) * shown] = shown
+    if rules.SUITS_MATTER:
+        out[start + 13 + suit(card)] = shown
+
+
+@inlined
+def write_default(rules: ModuleType, table: Table, out: np.ndarray) -> None:
+    for index in range((rules.PILES * SHOWN_DEPTH + 1) * card_size(rules)):
+        out[index] = 0
+    start = 0
+    for pile in range(rules.PILES):
+        card = table.top[pile]
+        for _ in range(SHOWN_DEPTH):
+            write_card(rules, card, out, start)
+            card, start = table.under[card], start + card_size(rules)
+    write_card(rules, face_up_card(rules, table), out, start)
+    in_stock = out[start + card_size(rules) :]
+    for card in range(PACK):
+        in_stock[card] = table.under[card] == IN_STOCK
+    compact = bits.scratch(MAX_COMPACT_SIZE, np.uint8)
+    write_compact(rules, table, compact)
+    scaled = in_stock[PACK:]
+    for index in range(compact_size(rules)):
+        scaled[index] = np.float32(compact[index]) * np.float32(1 / COMPACT_SCALE)
+
+
+@inlined
+def read_compact(rules: ModuleType, compact: np.ndarray, table: Table) -> None:
+    """Set a table to what a player knows. Of its deck, only the face-up card means anything."""
+    bits.copy_bytes(compact, 0, table.top, 0, rules.PILES)
+    bits.copy_bytes(compact, rules.PILES, table.under, 0, PACK)
+    table.under[NONE] = NONE
+    table.dealt = PACK - compact[rules.PILES + PACK]
+    if table.dealt < PACK:
+        table.deck[table.dealt] = compact[rules.PILES + PACK + 1]
+    table.score = rules.count_score(table)

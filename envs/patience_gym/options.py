@@ -1,0 +1,58 @@
+"""Named settings with defaults, and the errors that wrong ones get."""
+
+import difflib
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    default: bool | int | str
+    meaning: str
+    allowed: Sequence[bool | int | str] = (True, False)
+
+    @property
+    def values(self) -> str:
+        """The allowed values, in words."""
+        if isinstance(self.allowed, range):
+            return f"a whole number from {self.allowed[0]} to {self.allowed[-1]}"
+        return " or ".join(repr(value) for value in self.allowed)
+
+    def check(self, value: object) -> Any:
+        plain = value.item() if isinstance(value, np.generic) else value
+        if type(plain) is not type(self.default) or plain not in self.allowed:
+            raise ValueError(f"{self.name} must be {self.values}, not {value!r:.60}")
+        return plain
+
+
+INTERFACE_OPTIONS = (
+    Option("observation", "default", "Floats for a network, or small integers.", ("default", "compact")),
+    Option("reward", "score", "The change in score, or 1 for a win.", ("score", "win")),
+    Option("on_illegal", "ignore", "What an illegal move does.", ("ignore", "raise")),
+)
+
+
+def resolve(options: Sequence[Option], given: Mapping[str, object]) -> dict[str, Any]:
+    """Check the given values and add the defaults of the rest."""
+    refuse_unknown(given, [option.name for option in options], "option")
+    return {option.name: option.check(given.get(option.name, option.default)) for option in options}
+
+
+def refuse_unknown(names: Iterable[object], known: Collection[str], kind: str) -> None:
+    """Raise ValueError for the first name that is not known, suggesting the nearest that is."""
+    for name in names:
+        if not isinstance(name, str) or name not in known:
+            nearest = difflib.get_close_matches(str(name)[:100], known, n=1)
+            hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
+            raise ValueError(f"unknown {kind} {name!r:.60}: {hint}")
+
+
+def check_count(name: str, value: object, least: int = 1) -> int:
+    """Return a whole number that is at least `least`, or raise ValueError."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise ValueError(f"{name} must be a whole number from {least} up, not {value!r:.60}")
+    return int(value)

@@ -1,0 +1,134 @@
+"""One game's state as a NumPy record, and the handling of cards that all games share.
+
+Piles are linked lists: `top[pile]` is a card, and `under[card]` is the card that it lies on. So a
+move costs the same, and a record has the same size, however tall a pile grows.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from patience_gym import bits
+from patience_gym.cards import CODES, NAMES, PACK
+from patience_gym.compiler import inlined
+from patience_gym.position import Position
+
+NONE = 52  # the top of an empty pile, and what lies under a pile's bottom card
+IN_STOCK = 53
+OUT_OF_PLAY = 54
+MAX_PILES = 12
+NO_MOVE = 255
+
+TABLE = np.dtype(
+    [
+        ("top", np.uint8, MAX_PILES),
+        ("under", np.uint8, PACK + 1),  # the spare entry makes `under[NONE]` be NONE
+        ("dealt", np.uint8),  # the stock is `deck[dealt:]`
+        ("score", np.uint8),
+        ("finished", np.bool_),  # the episode has terminated
+        ("last_move", np.uint8),  # for pictures; NO_MOVE at the start
+        ("options", np.uint8, 3),  # the game's rule options, in the order in which it lists them
+        ("steps", np.int32),
+        ("deck", np.uint8, PACK),
+    ],
+    align=True,
+)
+
+Table: TypeAlias = Any  # a record of dtype TABLE, whose fields compiled code reads as attributes
+
+
+@inlined
+def rank(card: int) -> int:
+    """0 for an ace to 12 for a king, and 13 for NONE."""
+    return card >> 2
+
+
+@inlined
+def suit(card: int) -> int:
+    return card & 3
+
+
+@inlined
+def piles_showing(table: Table, wanted: int, piles: int) -> int:
+    """Those of the first `piles` piles whose top card has the wanted rank, as a set of bits."""
+    return bits.matches(table.top, 3, wanted << 2) & (1 << piles) - 1
+
+
+@inlined
+def stock_size(table: Table) -> int:
+    return PACK - table.dealt
+
+
+@inlined
+def next_in_stock(table: Table) -> int:
+    return table.deck[table.dealt] if table.dealt < PACK else NONE
+
+
+@inlined
+def height(table: Table, pile: int) -> int:
+    cards, card = 0, table.top[pile]
+    while card != NONE:
+        cards, card = cards + 1, table.under[card]
+    return cards
+
+
+@inlined
+def cards_in_play(table: Table) -> int:
+    cards = 0
+    for card in range(PACK):
+        cards += table.under[card] != OUT_OF_PLAY
+    return cards
+
+
+@inlined
+def take(table: Table, pile: int) -> int:
+    card = table.top[pile]
+    table.top[pile] = table.under[card]
+    return card
+
+
+@inlined
+def put(table: Table, card: int, pile: int) -> None:
+    table.under[card] = table.top[pile]
+    table.top[pile] = card
+
+
+@inlined
+def deal_card(table: Table, pile: int) -> None:
+    put(table, table.deck[table.dealt], pile)
+    table.dealt += 1
+
+
+@inlined
+def gather(table: Table) -> None:
+    """Clear the piles, leaving the whole deck in the stock."""
+    for pile in range(MAX_PILES):
+        table.top[pile] = NONE
+    for card in range(PACK):
+        table.under[card] = IN_STOCK
+    table.under[NONE] = NONE
+    table.dealt = 0
+
+
+def read_position(table: Table, piles: int) -> Position:
+    under = table["under"].tolist()
+
+    def pile_below(card: int) -> list[str]:
+        return [] if card == NONE else [*pile_below(under[card]), NAMES[card]]
+
+    stock = [NAMES[card] for card in table["deck"][table["dealt"] :]]
+    return Position([pile_below(card) for card in table["top"][:piles].tolist()], stock)
+
+
+def write_position(table: Table, position: Position) -> None:
+    table["top"] = NONE
+    table["under"] = OUT_OF_PLAY
+    table["under"][NONE] = NONE
+    for pile, names in enumerate(position.piles):
+        for name in names:
+            table["under"][CODES[name]] = table["top"][pile]
+            table["top"][pile] = CODES[name]
+    stock = [CODES[name] for name in position.stock]
+    table["under"][stock] = IN_STOCK
+    table["deck"] = [card for card in range(PACK) if card not in stock] + stock
+    table["dealt"] = PACK - len(stock)
