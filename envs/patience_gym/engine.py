@@ -60,7 +60,7 @@ class Engine:
         self.masks = np.zeros((size, len(self.moves)), np.int8)
         self.streams = chance.streams(None, np.arange(size))
         self.started = False
-        self._warned = False
+        self.warns = True
         self._bind_kernels()
 
     def _bind_kernels(self) -> None:
@@ -93,7 +93,7 @@ class Engine:
         if start is None:
             self.kernels.start_random(self.tables, self.masks, slots, self.streams)
         elif isinstance(start, np.ndarray):
-            self.kernels.start_deals(self.tables, self.masks, slots, start[slots])
+            self.deal(slots, start[slots])
         elif isinstance(start, Position):
             table = self.tables[:1].copy()
             write_position(table[0], start)
@@ -102,6 +102,11 @@ class Engine:
         else:
             self.tables["deck"][slots] = [CODES[name] for name in start]
             self.kernels.start_set(self.tables, self.masks, slots, True)
+        self.started = True
+
+    def deal(self, slots: np.ndarray, deals: np.ndarray) -> None:
+        """Begin the deals with these uint64 numbers, one in each of the slots."""
+        self.kernels.start_deals(self.tables, self.masks, slots, deals)
         self.started = True
 
     def step(self, actions: Any, restart_ended: bool = False) -> Step:
@@ -127,7 +132,7 @@ class Engine:
             new_masks[...] = masks
 
         in_slices(play, (self.tables, self.masks, self.streams, moves, *step), self.num_threads)
-        if not self._warned and np.count_nonzero(step.illegal):
+        if self.warns and np.count_nonzero(step.illegal):
             self.warn_of_illegal_move()
         return step
 
@@ -160,8 +165,8 @@ class Engine:
         raise ValueError(f"illegal move {self.moves[move]} (action {move}){where}; legal moves: {legal}")
 
     def warn_of_illegal_move(self) -> None:
-        if not self._warned:
-            self._warned = True
+        if self.warns:
+            self.warns = False
             warnings.warn(
                 "an illegal move changed nothing but counted as a step. Choose among the legal moves in "
                 "info['action_mask'] or action_masks(), or pass on_illegal='raise'.",

@@ -1,0 +1,1 @@
+"""Playing agents on numbered deals, and the statistics of the results."""

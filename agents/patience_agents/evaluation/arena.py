@@ -1,0 +1,145 @@
+"""Playing each of a list of deals exactly once."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from patience_agents.players.agent import Agent
+from patience_gym import chance
+from patience_gym.engine import Engine
+
+GAME = np.dtype(
+    [
+        ("deal", np.uint64),
+        ("won", np.bool_),
+        ("score", np.uint8),
+        ("steps", np.uint16),
+        ("truncated", np.bool_),
+        ("illegal", np.uint16),  # how many illegal moves were tried
+    ]
+)
+
+
+class ShippedSeat:
+    """One of our agents, on compact observations, with random numbers that follow from each deal."""
+
+    observation = "compact"
+    can_shrink = True
+
+    def __init__(self, agent: Agent, slots: int, seed: int, deterministic: bool) -> None:
+        self.agent, self.deterministic = agent, deterministic
+        self.state = agent.initial_state(np.zeros(slots))
+        self.key = chance.streams(seed, np.zeros(1))
+
+    def start(self, slots: np.ndarray, deals: np.ndarray) -> None:
+        self.state[0][slots] = chance.scramble(self.key ^ deals)  # type: ignore[arg-type]
+        self.state[1][slots] = 0
+
+    def keep(self, slots: np.ndarray) -> None:
+        self.state = self.state[0][slots], self.state[1][slots]
+
+    def choose(self, observations: np.ndarray, masks: np.ndarray) -> Any:
+        return self.agent.act(observations, masks, self.state, self.deterministic)
+
+
+class GuestSeat:
+    """Anything with Stable-Baselines3's `predict`, with or without masks, or a function of observation and mask."""
+
+    def __init__(self, guest: Any, slots: int, observation: str, deterministic: bool) -> None:
+        self.predict = getattr(guest, "predict", None)
+        if self.predict is None and not callable(guest):
+            raise ValueError(f"an agent needs a predict method or must be a function, not {type(guest).__name__}")
+        self.guest, self.observation, self.deterministic = guest, observation, deterministic
+        parameters = inspect.signature(self.predict or guest).parameters
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        self.keywords = [
+            name for name in ("state", "episode_start", "deterministic", "action_masks") if takes_any or name in parameters
+        ]
+        self.state, self.starting = None, np.ones(slots, np.bool_)
+
+    @property
+    def can_shrink(self) -> bool:
+        return self.state is None  # we cannot know how a guest's memory is laid out
+
+    def start(self, slots: np.ndarray, deals: np.ndarray) -> None:
+        self.starting[slots] = True
+
+    def keep(self, slots: np.ndarray) -> None:
+        self.starting = self.starting[slots]
+
+    def choose(self, observations: np.ndarray, masks: np.ndarray) -> Any:
+        legal = masks.astype(np.bool_)
+        if self.predict is None:
+            return [self.guest(observation, mask) for observation, mask in zip(observations, legal, strict=True)]
+        offered = {"state": self.state, "episode_start": self.starting, "deterministic": self.deterministic, "action_masks": legal}
+        actions, self.state = self.predict(observations, **{name: offered[name] for name in self.keywords})
+        self.starting = np.zeros_like(self.starting)
+        return actions
+
+
+def play_deals(
+    agent: Any,
+    env_id: str,
+    deals: np.ndarray,
+    env_options: Mapping[str, Any] | None = None,
+    *,
+    seed: int = 0,
+    deterministic: bool = True,
+    batch_size: int = 4096,
+    on_finish: Callable[[int], object] | None = None,
+    moves: list[list[int]] | None = None,
+) -> np.ndarray:
+    """Return a GAME record for each deal. A slot whose game ends takes the next deal that is waiting.
+
+    If `moves` has a list for each deal, the actions played are appended to them.
+    """
+    options, size = dict(env_options or {}), min(batch_size, len(deals))
+    seat = (
+        ShippedSeat(agent, size, seed, deterministic)
+        if isinstance(agent, Agent)
+        else GuestSeat(agent, size, options.get("observation", "default"), deterministic)
+    )
+    engine = Engine(env_id, size, **options | {"observation": seat.observation})
+    engine.warns = False  # illegal moves are counted instead
+    games = np.zeros(len(deals), GAME)
+    games["deal"] = deals
+    playing, waiting = np.arange(size), size  # each slot's index in `games`, or -1; the next index to start
+    engine.deal(playing, deals[:size])
+    seat.start(playing, deals[:size])
+    observations, masks, running = engine.observe(), engine.masks.copy(), size
+
+    while running:
+        actions = seat.choose(observations, masks)
+        step = engine.step(actions)
+        observations, masks = step.observations, step.masks
+        if moves is not None:
+            for slot in np.flatnonzero(playing >= 0):
+                moves[playing[slot]].append(int(actions[slot]))
+        if np.count_nonzero(step.illegal):
+            games["illegal"][playing[step.illegal]] += 1
+        ended = np.flatnonzero((step.terminated | step.truncated) & (playing >= 0))
+        if not len(ended):
+            continue
+        done = playing[ended]
+        games["won"][done], games["score"][done] = step.won[ended], step.scores[ended]
+        games["steps"][done], games["truncated"][done] = engine.tables["steps"][ended], ~step.terminated[ended]
+        if on_finish:
+            on_finish(len(ended))
+
+        refilled = ended[: len(deals) - waiting]
+        playing[ended] = -1
+        running -= len(ended) - len(refilled)
+        if len(refilled):
+            fresh = deals[waiting : waiting + len(refilled)]
+            playing[refilled], waiting = np.arange(waiting, waiting + len(refilled)), waiting + len(refilled)
+            engine.deal(refilled, fresh)
+            seat.start(refilled, fresh)
+            observations[refilled], masks[refilled] = engine.observe(refilled), engine.masks[refilled]
+        elif 0 < running <= engine.size // 2 and seat.can_shrink:
+            kept = np.flatnonzero(playing >= 0)
+            engine.keep(kept)
+            seat.keep(kept)
+            playing, observations, masks = playing[kept], observations[kept], masks[kept]
+    return games

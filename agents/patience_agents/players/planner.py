@@ -1,0 +1,86 @@
+"""The planner: a learned value, and a search of what can be done before the next unseen card."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from patience_agents.network import MAX_WIDTH, read_network
+from patience_agents.players.agent import Agent, State
+from patience_agents.players.policy import hash_position
+from patience_agents.tactics import playing_rules, tactics_for
+from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge
+from patience_gym import Game, bits
+from patience_gym.compiler import kernel
+from patience_gym.observation import read_compact
+from patience_gym.options import check_count
+
+
+def make_judge(game: Game, tensors: Mapping[str, np.ndarray], settings: Mapping[str, Any]) -> Judge:
+    inputs = tactics_for(game, "planning").turn_size(playing_rules(game))
+    shortfalls, worth = np.array(settings["shortfalls"], np.int64), np.array(settings["worth"], np.float64)
+    if not shortfalls.shape == worth.shape == (OUTCOMES,):
+        raise ValueError(f"shortfalls and worth must each list {OUTCOMES} numbers")
+    held, beam = (check_count(name, settings[name], 0) for name in ("held_discards", "beam"))
+    return Judge(read_network(tensors, "value", inputs, OUTCOMES), shortfalls, worth, held, beam)
+
+
+class PlannerAgent(Agent):
+    """Keeps its plan in memory, and plans afresh when that runs out or the game departs from it."""
+
+    MEMORY = np.dtype(
+        [("expected", np.uint64), ("played", np.uint16), ("length", np.uint16), ("moves", np.uint8, MAX_PLAN)],
+        align=True,
+    )
+
+    def __init__(
+        self,
+        env_id: str,
+        env_options: Mapping[str, Any],
+        tensors: Mapping[str, np.ndarray],
+        settings: Mapping[str, Any],
+    ) -> None:
+        super().__init__(env_id, env_options)
+        self.judge = make_judge(self.game, tensors, settings)
+        if self.rules.STOCK_FACE_UP:
+            self.judge = self.judge._replace(beam=0)
+
+    def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
+        planning, actions = tactics_for(self.game, "planning"), np.empty(len(compact), np.int64)
+        workspace = planning.new_workspace(self.judge)
+        _kernel(self.rules, planning)(self.judge, workspace, compact, masks, state[1], self.new_table(), actions)
+        return actions
+
+
+@cache
+def _kernel(rules: ModuleType, planning: ModuleType) -> Callable[..., None]:
+    @kernel
+    def follow_plans(
+        judge: Judge,
+        workspace: Any,
+        compact: np.ndarray,
+        masks: np.ndarray,
+        memories: np.ndarray,
+        tables: np.ndarray,
+        actions: np.ndarray,
+    ) -> None:
+        features = bits.scratch(MAX_WIDTH, np.float32)[: len(judge.network.first) - 1]
+        chances, table, end = bits.scratch(OUTCOMES, np.float32), tables[0], len(rules.MOVES) - 1
+        for slot in range(len(compact)):
+            actions[slot], memory = end, memories[slot]
+            if masks[slot, end]:
+                continue
+            read_compact(rules, compact[slot], table)
+            on_course = memory.played < memory.length and memory.expected == hash_position(rules, table)
+            if not (on_course and masks[slot, memory.moves[memory.played]]):
+                memory.length, _ = planning.plan(rules, judge, table, workspace, memory.moves, features, chances)
+                memory.played = 0
+            actions[slot] = memory.moves[memory.played]
+            memory.played += 1
+            if memory.played < memory.length:  # only a plan's last move can turn up an unseen card
+                rules.play(table, actions[slot])
+                memory.expected = hash_position(rules, table)
+
+    return follow_plans

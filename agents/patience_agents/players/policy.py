@@ -1,0 +1,150 @@
+"""Agents that play a policy trained by PPO, with a memory that keeps them out of loops."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from patience_agents.network import MAX_WIDTH, Network, read_network, run_network
+from patience_agents.players.agent import Agent, State
+from patience_agents.players.baselines import draw_fractions
+from patience_agents.tactics import tactics_for
+from patience_gym import bits
+from patience_gym.chance import scramble
+from patience_gym.compiler import inlined, kernel
+from patience_gym.observation import read_compact, space, write_default
+from patience_gym.table import TABLE, Table
+
+MAX_IDLE_MOVES = 16  # in a row; after that the agent heads straight for progress
+
+
+class PolicyAgent(Agent):
+    """Plays its policy's favourite move, or samples one, among those that repeat no recent position."""
+
+    MEMORY = np.dtype([("visited", np.uint64, MAX_IDLE_MOVES), ("idle", np.int64)])
+
+    @abstractmethod
+    def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """The policy's liking for each move. That for an illegal move means nothing."""
+
+    def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
+        logits = self.logits(compact, masks)
+        if not deterministic:  # the largest logit after adding Gumbel noise is a sample
+            noise = np.column_stack([draw_fractions(state[0]) for _ in self.game.moves])
+            logits -= np.log(-np.log(noise + 1e-300))
+        actions = np.empty(len(compact), np.int64)
+        choose = _choice_kernel(self.rules, tactics_for(self.game, "moves"))
+        choose(compact, masks, logits, state[1], self.new_table(), actions)
+        return actions
+
+
+class PpoAgent(PolicyAgent):
+    """One small network scores each legal move by the position that it leads to."""
+
+    def __init__(self, env_id: str, env_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:
+        super().__init__(env_id, env_options)
+        self.network = read_network(tensors, "actor", tactics_for(self.game, "features").move_size(self.rules), 1)
+
+    def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        logits = np.full(masks.shape, -np.inf, np.float32)
+        score = _move_scoring_kernel(self.rules, tactics_for(self.game, "features"))
+        score(self.network, compact, masks, self.new_table(), logits)
+        return logits
+
+
+class MlpAgent(PolicyAgent):
+    """A plain network from the default observation to a logit for each action."""
+
+    def __init__(self, env_id: str, env_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:
+        super().__init__(env_id, env_options)
+        self.network = read_network(tensors, "actor", space(self.rules, "default").shape[0], len(self.game.moves))
+
+    def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        logits = np.empty(masks.shape, np.float32)
+        _mlp_kernel(self.rules)(self.network, compact, self.new_table(), logits)
+        return logits
+
+
+@cache
+def _move_scoring_kernel(rules: ModuleType, features: ModuleType) -> Callable[..., None]:
+    @kernel
+    def score_moves(
+        network: Network, compact: np.ndarray, masks: np.ndarray, table: np.ndarray, logits: np.ndarray
+    ) -> None:
+        described = bits.scratch(MAX_WIDTH, np.float32)[: features.move_size(rules)]
+        for slot in range(len(compact)):
+            read_compact(rules, compact[slot], table[0])
+            for move in range(len(rules.MOVES)):
+                if masks[slot, move] and features.describe_move(rules, table[0], move, described):
+                    run_network(network, described, logits[slot, move:])
+
+    return score_moves
+
+
+@cache
+def _mlp_kernel(rules: ModuleType) -> Callable[..., None]:
+    @kernel
+    def run_mlp(network: Network, compact: np.ndarray, table: np.ndarray, logits: np.ndarray) -> None:
+        observation = bits.scratch(MAX_WIDTH, np.float32)
+        for slot in range(len(compact)):
+            read_compact(rules, compact[slot], table[0])
+            write_default(rules, table[0], observation)
+            run_network(network, observation, logits[slot])
+
+    return run_mlp
+
+
+@inlined
+def hash_position(rules: ModuleType, table: Table) -> np.uint64:
+    """A hash of the top cards, the score and the size of the stock. Every move changes one of them."""
+    mixed = np.uint64(table.dealt << 8 | table.score)
+    for pile in range(rules.PILES):
+        mixed = scramble(mixed + np.uint64(table.top[pile]))
+    return mixed
+
+
+@inlined
+def _leads_back(rules: ModuleType, table: Table, move: int, memory: Any) -> bool:
+    after = bits.scratch(1, TABLE)
+    after[0] = table
+    rules.play(after[0], move)
+    mixed, visited = hash_position(rules, after[0]), False
+    for index in range(memory.idle):
+        visited |= memory.visited[index] == mixed
+    return visited
+
+
+@cache
+def _choice_kernel(rules: ModuleType, moves: ModuleType) -> Callable[..., None]:
+    @kernel
+    def choose(
+        compact: np.ndarray,
+        masks: np.ndarray,
+        logits: np.ndarray,
+        memories: np.ndarray,
+        tables: np.ndarray,
+        actions: np.ndarray,
+    ) -> None:
+        table = tables[0]
+        for slot in range(len(compact)):
+            read_compact(rules, compact[slot], table)
+            memory, best, best_logit = memories[slot], -1, -np.inf
+            may_idle = 0 <= memory.idle < MAX_IDLE_MOVES
+            for move in range(len(rules.MOVES)):
+                if masks[slot, move] and logits[slot, move] > best_logit:
+                    is_idle = moves.is_idle(rules, table, move)
+                    if not is_idle or (may_idle and not _leads_back(rules, table, move, memory)):
+                        best, best_logit = move, logits[slot, move]
+            if best < 0:  # only hops are legal, and the policy has run out of them
+                best, memory.idle = moves.greedy_move(rules, table, masks[slot]), MAX_IDLE_MOVES
+            elif moves.is_idle(rules, table, best):
+                memory.visited[memory.idle] = hash_position(rules, table)
+                memory.idle += 1
+            else:
+                memory.idle = 0
+            actions[slot] = best
+
+    return choose

@@ -1,0 +1,1 @@
+"""Tactics for Aces Up."""

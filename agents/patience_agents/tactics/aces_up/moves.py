@@ -1,0 +1,35 @@
+"""Aces Up: which moves achieve nothing, and which one greedy plays."""
+
+from types import ModuleType
+
+import numpy as np
+
+from patience_gym import bits
+from patience_gym.compiler import inlined
+from patience_gym.games.aces_up import DEAL, FIRST_GAP_MOVE, GAP_MOVES, discardable_piles, empty_piles, strength
+from patience_gym.table import NONE, Table, put, take
+
+
+@inlined
+def is_idle(rules: ModuleType, table: Table, move: int) -> bool:
+    """Moving a pile's only card just renumbers the piles, which is nothing to one who cannot see the stock."""
+    return FIRST_GAP_MOVE <= move < DEAL and table.under[table.top[GAP_MOVES[move - FIRST_GAP_MOVE, 0]]] == NONE
+
+
+@inlined
+def greedy_move(rules: ModuleType, table: Table, mask: np.ndarray) -> int:
+    """Discard; else uncover a discard; else any card; else deal. Ties: the highest card, then the first action."""
+    discards = mask[0] | mask[1] << 1 | mask[2] << 2 | mask[3] << 3
+    if discards:
+        return bits.lowest(discards)
+    chosen, best = DEAL, -1
+    if empty_piles(table):
+        for move in range(FIRST_GAP_MOVE, DEAL):
+            if mask[move] and not is_idle(rules, table, move):
+                source, gap = GAP_MOVES[move - FIRST_GAP_MOVE, 0], GAP_MOVES[move - FIRST_GAP_MOVE, 1]
+                put(table, take(table, source), gap)
+                merit = 13 * (discardable_piles(table) != 0) + strength(table.top[gap])
+                put(table, take(table, gap), source)
+                if merit > best:
+                    chosen, best = move, merit
+    return chosen

@@ -1,0 +1,45 @@
+"""What a planner predicts: for several k, the chance of ending at most k short of a perfect score.
+
+Wins are rare, so learning the near misses too gives the network much more to go on.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from patience_agents.network import Network, run_network
+from patience_gym.compiler import inlined
+
+OUTCOMES = 8
+MAX_PLAN = 1000
+
+
+class Judge(NamedTuple):
+    """Everything that a planner needs besides the position."""
+
+    network: Network
+    shortfalls: np.ndarray  # the k of each outcome
+    worth: np.ndarray  # what each outcome is worth
+    held_discards: int  # Aces Up: how many discards may be left unplayed at a deal
+    beam: int  # games with nothing hidden: lines searched to the end; 0 looks one turn ahead
+
+
+@inlined
+def predict_outcomes(judge: Judge, features: np.ndarray, chances: np.ndarray) -> None:
+    run_network(judge.network, features, chances)
+    for outcome in range(OUTCOMES):
+        chances[outcome] = 1 / (1 + np.exp(-chances[outcome]))
+
+
+@inlined
+def known_outcomes(judge: Judge, shortfall: int, chances: np.ndarray) -> None:
+    for outcome in range(OUTCOMES):
+        chances[outcome] = shortfall <= judge.shortfalls[outcome]
+
+
+@inlined
+def worth_of(judge: Judge, chances: np.ndarray) -> float:
+    total = 0.0
+    for outcome in range(OUTCOMES):
+        total += judge.worth[outcome] * chances[outcome]
+    return total

@@ -1,0 +1,1 @@
+"""Tactics for the Up and Up games, with and without a stock."""

@@ -1,0 +1,1 @@
+"""Training: the two learners, their settings, and the run folders that they write."""

@@ -1,0 +1,98 @@
+"""What the two learners share: a network shape, a schedule, and state that can be saved whole."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from patience_agents.training.recipe import Recipe
+
+Tensors = dict[str, np.ndarray]
+
+
+@dataclass
+class Tally:
+    """The games that ended during one update."""
+
+    games: int = 0
+    wins: int = 0
+    score: int = 0
+    truncated: int = 0
+
+
+def make_network(inputs: int, layers: Sequence[int], outputs: int) -> nn.Sequential:
+    """The shape that `patience_agents.network` can run. It starts with outputs near zero."""
+    first, second = layers
+    last = nn.Linear(second, outputs)
+    last.weight.data *= 0.1
+    last.bias.data.zero_()
+    return nn.Sequential(nn.Linear(inputs, first), nn.ReLU(), nn.Linear(first, second), nn.ReLU(), last)
+
+
+def check_device(device: str) -> torch.device:
+    if device not in ("cpu", "cuda"):
+        raise ValueError(f"device must be 'cpu' or 'cuda', not {device!r}")
+    if device == "cuda" and not torch.cuda.is_available():
+        raise ValueError(f"no CUDA device is available to torch {torch.__version__}; use --device cpu")
+    return torch.device(device)
+
+
+class Learner(ABC):
+    """Trains one update at a time. Between updates, `state` is all that the next one depends on."""
+
+    model: nn.Module
+    optimizer: torch.optim.Optimizer
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.steps = 0
+        self._seed_libraries()
+
+    def update(self) -> Tally:
+        self._seed_libraries()
+        return self._update()
+
+    @abstractmethod
+    def _update(self) -> Tally:
+        """Play some steps, add them to `steps`, and learn from them."""
+
+    @abstractmethod
+    def weights(self) -> Tensors:
+        """What the trained agent needs in order to play."""
+
+    @property
+    def learning_rate(self) -> float:
+        """Falls in a straight line to zero over the run."""
+        return self.recipe.settings["learning_rate"] * max(1 - self.steps / self.recipe.steps, 0)
+
+    def state(self) -> Tensors:
+        state = prefixed("model", self.model.state_dict())
+        for name, parameter in self.model.named_parameters():
+            state |= prefixed(f"optimizer.{name}", self.optimizer.state.get(parameter, {}))
+        return state | {"steps": np.array([self.steps])}
+
+    def restore(self, state: Tensors) -> None:
+        self.model.load_state_dict(_section("model", state))
+        saved = self.optimizer.state_dict()
+        names = [name for name, _ in self.model.named_parameters()]
+        saved["state"] = {index: _section(f"optimizer.{name}", state) for index, name in enumerate(names)}
+        self.optimizer.load_state_dict(saved)
+        self.steps = int(state["steps"][0])
+
+    def _seed_libraries(self) -> None:
+        """Torch's and NumPy's global generators follow from the seed and the step, so need no saving."""
+        seed = int(np.random.SeedSequence([self.recipe.seed, self.steps]).generate_state(1)[0])
+        torch.manual_seed(seed)
+        np.random.seed(seed)  # noqa: NPY002 (Stable-Baselines3 shuffles with it)
+
+
+def prefixed(prefix: str, tensors: Mapping[str, torch.Tensor]) -> Tensors:
+    return {f"{prefix}.{name}": tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
+
+
+def _section(prefix: str, state: Tensors) -> dict[str, torch.Tensor]:
+    names = [name for name in state if name.startswith(f"{prefix}.")]
+    return {name.removeprefix(f"{prefix}."): torch.tensor(state[name]) for name in names}

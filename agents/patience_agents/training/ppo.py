@@ -1,0 +1,100 @@
+"""MaskablePPO on the native vector environment, driven one update at a time."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+
+from patience_agents.training.learner import Learner, Tally, Tensors, check_device, prefixed
+from patience_agents.training.move_policy import MovePolicy
+from patience_agents.training.recipe import Recipe
+from patience_agents.vec_env import PatienceVecEnv
+from patience_gym.engine import Step
+
+NEAR_WIN_CARDS = 3  # each so many cards short divides the near-win reward by e
+FEWEST_UPDATES = 16  # a short run plays fewer games at once, so that it still learns something
+_PASSED_ON = ("n_steps", "n_epochs", "gamma", "gae_lambda", "clip_range", "ent_coef")
+
+
+class TrainingEnv(PatienceVecEnv):
+    """Pays the rewards that a recipe asks for, and tallies the games that end."""
+
+    def __init__(self, recipe: Recipe, n_envs: int, observation: str) -> None:
+        super().__init__(recipe.env, n_envs, observation=observation, **recipe.env_options)
+        self.settings, self.tally = recipe.settings, Tally()
+        self.engine.start(np.arange(n_envs))
+        self.perfect = int(self.engine.game.rules.perfect_score(self.engine.tables.view(np.recarray)[0]))
+
+    def _worth(self, scores: np.ndarray) -> np.ndarray:
+        nearness = np.exp((scores - self.perfect) / NEAR_WIN_CARDS)
+        return self.settings["card_reward"] * scores + self.settings["near_win_reward"] * nearness
+
+    def _rewards(self, step: Step) -> np.ndarray:
+        ended = step.terminated | step.truncated
+        self.tally.games += int(ended.sum())
+        self.tally.wins += int(step.won.sum())
+        self.tally.score += int(step.scores[ended].sum())
+        self.tally.truncated += int((ended & ~step.terminated).sum())
+        gain = self._worth(step.scores) - self._worth(step.scores - step.rewards)
+        return (gain + self.settings["win_reward"] * step.won - self.settings["step_cost"]).astype(np.float32)
+
+
+class PpoLearner(Learner):
+    def __init__(self, recipe: Recipe, device: str) -> None:
+        super().__init__(recipe)
+        settings, plain = recipe.settings, recipe.algo == "ppo-mlp"
+        n_envs = min(settings["n_envs"], max(recipe.steps // (FEWEST_UPDATES * settings["n_steps"]), 2))
+        self.env = TrainingEnv(recipe, n_envs, "default" if plain else "compact")
+        design: dict[str, Any] = (
+            {"net_arch": settings["layers"], "activation_fn": torch.nn.ReLU}
+            if plain
+            else {"env_id": recipe.env, "env_options": recipe.env_options, "layers": settings["layers"]}
+        )
+        rollout = n_envs * settings["n_steps"]
+        batches = -(-rollout // settings["batch_size"])
+        self.ppo = MaskablePPO(
+            "MlpPolicy" if plain else MovePolicy,
+            self.env,
+            learning_rate=lambda _: self.learning_rate,
+            batch_size=max(-(-rollout // batches), 2),
+            policy_kwargs={**design, "optimizer_kwargs": {"eps": 1e-5, "fused": True}},
+            seed=recipe.seed,
+            device=check_device(device),
+            **{name: settings[name] for name in _PASSED_ON},
+        )
+        self.ppo.set_logger(Logger(None, []))
+        self.model, self.optimizer = self.ppo.policy, self.ppo.policy.optimizer
+        self.env.reset()
+
+    def _update(self) -> Tally:
+        # The games in progress are the only state between updates, so PPO picks up from them each time.
+        self.ppo._last_obs = self.env.engine.observe()
+        self.ppo._last_episode_starts = self.env.engine.tables["steps"] == 0
+        self.env.tally = Tally()
+        self.ppo.learn(1, reset_num_timesteps=False)
+        self.steps += self.env.num_envs * self.ppo.n_steps
+        return self.env.tally
+
+    def weights(self) -> Tensors:
+        policy = self.ppo.policy
+        if isinstance(policy, MovePolicy):
+            actor, critic = policy.actor, policy.critic
+        else:
+            actor = torch.nn.Sequential(*policy.mlp_extractor.policy_net, policy.action_net)
+            critic = torch.nn.Sequential(*policy.mlp_extractor.value_net, policy.value_net)
+        return prefixed("actor", actor.state_dict()) | prefixed("critic", critic.state_dict())
+
+    def state(self) -> Tensors:
+        return super().state() | {f"games.{name}": array.copy() for name, array in self._games().items()}
+
+    def restore(self, state: Tensors) -> None:
+        super().restore(state)
+        for name, array in self._games().items():
+            array[...] = state[f"games.{name}"]
+
+    def _games(self) -> Tensors:
+        engine = self.env.engine
+        fields = {name: engine.tables[name] for name in engine.tables.dtype.names or ()}
+        return fields | {"masks": engine.masks, "streams": engine.streams}

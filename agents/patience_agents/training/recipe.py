@@ -1,0 +1,85 @@
+"""A recipe: everything that decides the outcome of a training run."""
+
+import math
+import tomllib
+import warnings
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from patience_agents.network import MAX_WIDTH
+from patience_agents.tactics.outcomes import OUTCOMES
+from patience_gym.game import find_game
+from patience_gym.options import check_count, refuse_unknown
+
+ALGORITHMS = ("ppo", "ppo-mlp", "planner")
+_MAY_BE_ZERO = ("held_discards", "beam", "shortfalls")
+_AT_MOST = {"gamma": 1, "gae_lambda": 1, "td_lambda": 1, "layers": MAX_WIDTH, "beam": 65536}
+_LENGTHS = {"layers": 2, "shortfalls": OUTCOMES, "worth": OUTCOMES}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    env: str
+    env_options: dict[str, Any]
+    algo: str
+    steps: int
+    seed: int
+    settings: dict[str, Any]
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def make_recipe(
+    env_id: str,
+    algo: str = "ppo",
+    steps: int | None = None,
+    seed: int = 0,
+    env_options: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Recipe:
+    """Check what was asked for, and fill in the rest from the game's preset."""
+    game = find_game(env_id)
+    refuse_unknown([algo], ALGORITHMS, "algorithm")
+    chosen = preset(algo, game.id)
+    refuse_unknown(settings or {}, chosen, f"{algo} setting")
+    chosen |= {name: _check_setting(name, value, chosen[name]) for name, value in (settings or {}).items()}
+    preset_steps = chosen.pop("steps")
+    steps = check_count("steps", preset_steps if steps is None else steps)
+    if check_count("seed", seed, 0) >= 2**32:
+        raise ValueError(f"a training seed must be below 2**32, not {seed}")
+    for name, used in (("observation", "its own observation"), ("reward", "the *_reward settings")):
+        if name in (env_options or {}):
+            game.rule_options(env_options)
+            warnings.warn(f"the option {name!r} does not affect training, which uses {used}", stacklevel=2)
+    return Recipe(game.id, game.rule_options(env_options), algo, steps, int(seed), chosen)
+
+
+def preset(algo: str, env_id: str) -> dict[str, Any]:
+    tables = _presets()[algo]
+    inherited = preset("ppo", env_id) if algo == "ppo-mlp" else {}
+    return inherited | tables["default"] | tables.get(env_id, {})
+
+
+@cache
+def _presets() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("presets.toml").read_text("utf-8"))
+
+
+def _check_setting(name: str, value: Any, example: Any) -> Any:
+    if isinstance(example, list):
+        if not isinstance(value, list | tuple) or len(value) != _LENGTHS[name]:
+            raise ValueError(f"{name} must be a list of {_LENGTHS[name]} numbers, not {value!r:.60}")
+        return [_check_setting(name, item, example[0]) for item in value]
+    if isinstance(example, int):
+        number: float = check_count(name, value, 0 if name in _MAY_BE_ZERO else 1)
+    elif isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e30:
+        raise ValueError(f"{name} must be a number from 0 up, not {value!r:.60}")
+    else:
+        number = float(value)
+    if number > _AT_MOST.get(name, math.inf):
+        raise ValueError(f"{name} must be at most {_AT_MOST[name]}, not {value!r:.60}")
+    return number
