@@ -5,7 +5,7 @@ Every role is a module of compiled functions that take the game's rules as their
 - `moves`: `is_idle` and `greedy_move`.
 - `features`: `position_size`, `move_size`, `describe_position` and `describe_move`.
 - `planning`: `turn_size`, `new_workspace` and `plan`.
-- `solver`: `solve`, which Python calls.
+- `solver`: `new_workspace` and `solve`.
 """
 
 import importlib

@@ -6,7 +6,7 @@ import numpy as np
 
 from patience_gym import bits
 from patience_gym.compiler import inlined
-from patience_gym.games.aces_up import DEAL, FIRST_GAP_MOVE, GAP_MOVES, discardable_piles, empty_piles, strength
+from patience_gym.games.aces_up import DEAL, FIRST_GAP_MOVE, GAP_MOVES, discardable_piles, empty_piles, stacked_piles, strength
 from patience_gym.table import NONE, Table, put, take
 
 
@@ -18,7 +18,11 @@ def is_idle(rules: ModuleType, table: Table, move: int) -> bool:
 
 @inlined
 def greedy_move(rules: ModuleType, table: Table, mask: np.ndarray) -> int:
-    """Discard; else uncover a discard; else any card; else deal. Ties: the highest card, then the first action."""
+    """Discard; else fill a gap; else deal.
+
+    The best move to a gap uncovers a discard that opens a gap again, and the next best any discard.
+    Ties go to the highest card, then to the first action.
+    """
     discards = mask[0] | mask[1] << 1 | mask[2] << 2 | mask[3] << 3
     if discards:
         return bits.lowest(discards)
@@ -28,7 +32,8 @@ def greedy_move(rules: ModuleType, table: Table, mask: np.ndarray) -> int:
             if mask[move] and not is_idle(rules, table, move):
                 source, gap = GAP_MOVES[move - FIRST_GAP_MOVE, 0], GAP_MOVES[move - FIRST_GAP_MOVE, 1]
                 put(table, take(table, source), gap)
-                merit = 13 * (discardable_piles(table) != 0) + strength(table.top[gap])
+                uncovered = discardable_piles(table)
+                merit = 13 * ((uncovered != 0) + (uncovered & ~stacked_piles(table) != 0)) + strength(table.top[gap])
                 put(table, take(table, gap), source)
                 if merit > best:
                     chosen, best = move, merit

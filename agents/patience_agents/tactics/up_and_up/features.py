@@ -28,6 +28,7 @@ from patience_gym import bits
 from patience_gym.cards import PACK
 from patience_gym.compiler import compiled, inlined
 from patience_gym.games.building import PILES, is_hop
+from patience_gym.games.up_and_up import in_order
 from patience_gym.table import IN_STOCK, NONE, Table, next_in_stock, rank
 
 # A card is waiting if it is in the stock or, without a stock, has yet to be put on its predecessor.
@@ -160,7 +161,7 @@ def _describe_buried(rules: ModuleType, table: Table, layout: Layout, showing: n
             continue
         card, disorder = rest, 0
         while card != NONE:
-            disorder, card = disorder + (not rules.in_order(table, card)), table.under[card]
+            disorder, card = disorder + (not in_order(table, card)), table.under[card]
         misplaced = is_misplaced(rules, layout, pile)
         kind = (can_dig(rules, layout, pile, ranks) * 2 + misplaced) * 3 + min(disorder, 2)
         fits = (showing[above(rules, rank(rest), -1)] > 0) * 2 + (showing[above(rules, rank(rest), 1)] > 0)
@@ -169,7 +170,7 @@ def _describe_buried(rules: ModuleType, table: Table, layout: Layout, showing: n
         tally(out, OBSTACLE + nearest[needed] * 2 + misplaced, misplaced or disorder > 0)
         card, depth = rest, 1
         while disorder:
-            misplaced = not rules.in_order(table, card)
+            misplaced = not in_order(table, card)
             tally(out, OBSTACLE + (min(depth, 3) * 5 + nearest[rules.NEEDS[card]]) * 2 + misplaced, 1)
             card, depth, disorder = table.under[card], depth + 1, disorder - misplaced
 

@@ -31,6 +31,7 @@ LAYOUT = np.dtype(
         ("source", np.uint8),
         ("target", np.uint8),
         ("parent", np.int32),
+        ("free", np.int32),  # where a depth-first search may put this layout's children
     ],
     align=True,
 )
