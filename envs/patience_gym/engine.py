@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
 
 class Engine:
-    """`size` games of one kind. Every method checks its input before it changes anything."""
+    """`size` games of one kind. What comes from users is checked before anything changes."""
 
     def __init__(
         self,
@@ -100,13 +100,18 @@ class Engine:
             self.tables[slots] = table
             self.kernels.start_set(self.tables, self.masks, slots, False)
         else:
-            self.tables["deck"][slots] = [CODES[name] for name in start]
-            self.kernels.start_set(self.tables, self.masks, slots, True)
+            self.deal_decks(slots, np.array([CODES[name] for name in start]))
         self.started = True
 
     def deal(self, slots: np.ndarray, deals: np.ndarray) -> None:
         """Begin the deals with these uint64 numbers, one in each of the slots."""
         self.kernels.start_deals(self.tables, self.masks, slots, deals)
+        self.started = True
+
+    def deal_decks(self, slots: np.ndarray, decks: np.ndarray) -> None:
+        """Begin games from checked decks of card codes: one for each of the slots, or one for all."""
+        self.tables["deck"][slots] = decks
+        self.kernels.start_set(self.tables, self.masks, slots, True)
         self.started = True
 
     def step(self, actions: Any, restart_ended: bool = False) -> Step:

@@ -89,11 +89,11 @@ def play_deals(
     deterministic: bool = True,
     batch_size: int = 4096,
     on_finish: Callable[[int], object] | None = None,
-    moves: list[list[int]] | None = None,
+    moves: list[bytearray] | None = None,
 ) -> np.ndarray:
     """Return a GAME record for each deal. A slot whose game ends takes the next deal that is waiting.
 
-    If `moves` has a list for each deal, the actions played are appended to them.
+    If `moves` has an entry for each deal, the actions played are appended to them.
     """
     options, size = dict(env_options or {}), min(batch_size, len(deals))
     seat = (

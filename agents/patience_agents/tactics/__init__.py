@@ -3,7 +3,7 @@
 Every role is a module of compiled functions that take the game's rules as their first argument:
 
 - `moves`: `is_idle` and `greedy_move`.
-- `features`: `position_size`, `move_size`, `describe_position` and `describe_move`.
+- `features`: `move_size` and `describe_move`.
 - `planning`: `turn_size`, `new_workspace` and `plan`.
 - `solver`: `new_workspace` and `solve`.
 """

@@ -8,9 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from patience_agents.training.checkpoint import Tensors, section
 from patience_agents.training.recipe import Recipe
-
-Tensors = dict[str, np.ndarray]
 
 
 @dataclass
@@ -30,14 +29,6 @@ def make_network(inputs: int, layers: Sequence[int], outputs: int) -> nn.Sequent
     last.weight.data *= 0.1
     last.bias.data.zero_()
     return nn.Sequential(nn.Linear(inputs, first), nn.ReLU(), nn.Linear(first, second), nn.ReLU(), last)
-
-
-def check_device(device: str) -> torch.device:
-    if device not in ("cpu", "cuda"):
-        raise ValueError(f"device must be 'cpu' or 'cuda', not {device!r}")
-    if device == "cuda" and not torch.cuda.is_available():
-        raise ValueError(f"no CUDA device is available to torch {torch.__version__}; use --device cpu")
-    return torch.device(device)
 
 
 class Learner(ABC):
@@ -94,5 +85,4 @@ def prefixed(prefix: str, tensors: Mapping[str, torch.Tensor]) -> Tensors:
 
 
 def _section(prefix: str, state: Tensors) -> dict[str, torch.Tensor]:
-    names = [name for name in state if name.startswith(f"{prefix}.")]
-    return {name.removeprefix(f"{prefix}."): torch.tensor(state[name]) for name in names}
+    return {name: torch.tensor(array) for name, array in section(prefix, state).items()}

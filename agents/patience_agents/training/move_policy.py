@@ -23,9 +23,14 @@ NEVER = -1e8  # the logit of a move that is not considered
 
 
 class MovePolicy(MaskableActorCriticPolicy):
-    """One actor is shared by all moves and sees only features that ignore the order of piles and suits.
+    """One network, shared by all moves, reads features that ignore the order of piles and suits.
 
-    MaskablePPO(MovePolicy, env, policy_kwargs={"env_id": "AcesUp-v0"})
+    It gives each move a value and a liking. A move's logit is its liking plus the log-odds of its value times
+    a learned sharpness, so that what the critic learns about one position at once guides every move that leads
+    to a similar one. A position's value is the mean of its moves' values under the policy. Values lie
+    between 0 and 1, so returns must too, as they do with `reward="win"`.
+
+        MaskablePPO(MovePolicy, env, policy_kwargs={"env_id": "AcesUp-v0"})
     """
 
     def __init__(
@@ -34,43 +39,56 @@ class MovePolicy(MaskableActorCriticPolicy):
         env_id: str,
         env_options: Mapping[str, Any] | None = None,
         layers: Sequence[int] = (64, 32),
+        sharpness: float = 20.0,
         **kwargs: Any,
     ) -> None:
-        self.game, self.layers = find_game(env_id), layers
+        self.game, self.layers, self.first_sharpness = find_game(env_id), layers, sharpness
         self.env_options = self.game.rule_options(env_options)
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
         rules, features = playing_rules(self.game), tactics_for(self.game, "features")
-        self.actor = make_network(features.move_size(rules), self.layers, 1)
-        self.critic = make_network(features.position_size(rules), self.layers, 1)
+        self.network = make_network(features.move_size(rules), self.layers, 2)
+        self.log_sharpness = torch.nn.Parameter(torch.tensor([self.first_sharpness]).log())
         self.optimizer = self.optimizer_class(self.parameters(), **{"lr": lr_schedule(1), **self.optimizer_kwargs})
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        own = {"env_id": self.game.id, "env_options": self.env_options, "layers": self.layers}
+        own = {"env_id": self.game.id, "env_options": self.env_options, "layers": self.layers, "sharpness": self.first_sharpness}
         return super()._get_constructor_parameters() | own
 
+    def actor(self) -> torch.nn.Sequential:
+        """The network with its two outputs combined into the logit."""
+        last, mix = self.network[-1], torch.cat([self.log_sharpness.exp(), torch.ones(1, device=self.device)])
+        combined = torch.nn.Linear(self.layers[-1], 1)
+        combined.load_state_dict({"weight": mix[None] @ last.weight, "bias": mix[None] @ last.bias})
+        return torch.nn.Sequential(*self.network[:-1], combined)
+
     def _assess(self, observations: Any, action_masks: Any = None) -> tuple[torch.Tensor, torch.Tensor]:
-        """The log-probability of every action, and the value, for a batch of observations."""
+        """The log-probability and the value of every action, for a batch of observations."""
         rules, features = playing_rules(self.game), tactics_for(self.game, "features")
         table = new_tables(1, self.env_options)
         compact, masks = read_observations(self.game, observations.cpu().numpy(), table)
         if action_masks is not None:
             masks &= torch.as_tensor(action_masks).cpu().numpy().reshape(masks.shape) != 0
-        positions = np.empty((len(compact), features.position_size(rules)), np.float32)
         moves = np.empty((np.count_nonzero(masks), features.move_size(rules)), np.float32)
         places = np.empty(len(moves), np.int64)
-        count = _describing_kernel(rules, features)(compact, masks, table, positions, moves, places)
+        count = _describing_kernel(rules, features)(compact, masks, table, moves, places)
 
-        scores = self.actor(torch.as_tensor(moves[:count], device=self.device)).flatten()
-        logits = torch.full((masks.size,), NEVER, device=self.device)
-        logits = logits.index_copy(0, torch.as_tensor(places[:count], device=self.device), scores)
-        return logits.view(masks.shape).log_softmax(1), self.critic(torch.as_tensor(positions, device=self.device))
+        log_odds, likings = self.network(torch.as_tensor(moves[:count], device=self.device)).unbind(1)
+        index = torch.as_tensor(places[:count], device=self.device)
+
+        def spread(scores: torch.Tensor, filler: float) -> torch.Tensor:
+            blank = torch.full((masks.size,), filler, device=self.device)
+            return blank.index_copy(0, index, scores).view(masks.shape)
+
+        logits = likings + self.log_sharpness.exp() * log_odds.detach()
+        return spread(logits, NEVER).log_softmax(1), spread(log_odds.sigmoid(), 0.0)
 
     def forward(
         self, obs: torch.Tensor, deterministic: bool = False, action_masks: np.ndarray | None = None
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        log_chances, values = self._assess(obs, action_masks)
+        log_chances, move_values = self._assess(obs, action_masks)
+        values = _mean_value(log_chances, move_values)
         if deterministic:
             actions = log_chances.argmax(1, keepdim=True)
         else:  # one random number for each game, where `multinomial` draws one for each action
@@ -81,15 +99,21 @@ class MovePolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: torch.Tensor, actions: torch.Tensor, action_masks: torch.Tensor | None = None
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        log_chances, values = self._assess(obs, action_masks)
+        log_chances, move_values = self._assess(obs, action_masks)
         entropy = -(log_chances.softmax(1) * log_chances).sum(1)
-        return values, log_chances.gather(1, actions[:, None]).flatten(), entropy
+        # The return followed from the move that was played, so it is that move's value which learns from it.
+        played = actions[:, None]
+        return move_values.gather(1, played), log_chances.gather(1, played).flatten(), entropy
 
     def get_distribution(self, obs: Any, action_masks: np.ndarray | None = None) -> MaskableDistribution:
         return self.action_dist.proba_distribution(self._assess(obs, action_masks)[0])
 
     def predict_values(self, obs: Any) -> torch.Tensor:
-        return self._assess(obs)[1]
+        return _mean_value(*self._assess(obs))
+
+
+def _mean_value(log_chances: torch.Tensor, move_values: torch.Tensor) -> torch.Tensor:
+    return (log_chances.softmax(1) * move_values).sum(1, keepdim=True)
 
 
 @cache
@@ -99,15 +123,13 @@ def _describing_kernel(rules: ModuleType, features: ModuleType) -> Callable[...,
         compact: np.ndarray,
         masks: np.ndarray,
         table: np.ndarray,
-        positions: np.ndarray,
         moves: np.ndarray,
         places: np.ndarray,
     ) -> int:
-        """Describe each position and each move worth considering, noting the move's place in `masks`."""
+        """Describe each move worth considering, noting the move's place in `masks`."""
         count = 0
         for slot in range(len(compact)):
             read_compact(rules, compact[slot], table[0])
-            features.describe_position(rules, table[0], positions[slot])
             for move in range(len(rules.MOVES)):
                 if masks[slot, move] and features.describe_move(rules, table[0], move, moves[count]):
                     places[count] = slot * len(rules.MOVES) + move

@@ -11,7 +11,8 @@ import torch
 from patience_agents.players.planner import make_judge
 from patience_agents.tactics import playing_rules, tactics_for
 from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge, known_outcomes
-from patience_agents.training.learner import Learner, Tally, Tensors, check_device, make_network, prefixed
+from patience_agents.training.checkpoint import Tensors
+from patience_agents.training.learner import Learner, Tally, make_network, prefixed
 from patience_agents.training.recipe import Recipe
 from patience_gym import bits
 from patience_gym.cards import PACK
@@ -28,7 +29,7 @@ class PlannerLearner(Learner):
     def __init__(self, recipe: Recipe, device: str) -> None:
         super().__init__(recipe)
         games = min(recipe.settings["games"], max(recipe.steps // (FEWEST_UPDATES * TYPICAL_STEPS), 1))
-        self.engine, self.device = Engine(recipe.env, games, **recipe.env_options), check_device(device)
+        self.engine, self.device = Engine(recipe.env, games, **recipe.env_options), torch.device(device)
         self.rules, self.planning = playing_rules(self.engine.game), tactics_for(self.engine.game, "planning")
         inputs = self.planning.turn_size(self.rules)
         self.model = make_network(inputs, recipe.settings["layers"], OUTCOMES).to(self.device)

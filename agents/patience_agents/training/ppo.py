@@ -7,29 +7,33 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
-from patience_agents.training.learner import Learner, Tally, Tensors, check_device, prefixed
+from patience_agents.training.checkpoint import Tensors
+from patience_agents.training.learner import Learner, Tally, prefixed
 from patience_agents.training.move_policy import MovePolicy
 from patience_agents.training.recipe import Recipe
 from patience_agents.vec_env import PatienceVecEnv
 from patience_gym.engine import Step
 
-NEAR_WIN_CARDS = 3  # each so many cards short divides the near-win reward by e
 FEWEST_UPDATES = 16  # a short run plays fewer games at once, so that it still learns something
-_PASSED_ON = ("n_steps", "n_epochs", "gamma", "gae_lambda", "clip_range", "ent_coef")
+_PASSED_ON = ("n_steps", "n_epochs", "gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef")
 
 
 class TrainingEnv(PatienceVecEnv):
     """Pays the rewards that a recipe asks for, and tallies the games that end."""
 
-    def __init__(self, recipe: Recipe, n_envs: int, observation: str) -> None:
+    def __init__(self, recipe: Recipe, n_envs: int) -> None:
+        # A plain network learns faster if paid as it scores. MovePolicy predicts a whole game's worth.
+        self.pays_early = recipe.algo == "ppo-mlp"
+        observation = "default" if self.pays_early else "compact"
         super().__init__(recipe.env, n_envs, observation=observation, **recipe.env_options)
         self.settings, self.tally = recipe.settings, Tally()
         self.engine.start(np.arange(n_envs))
         self.perfect = int(self.engine.game.rules.perfect_score(self.engine.tables.view(np.recarray)[0]))
 
     def _worth(self, scores: np.ndarray) -> np.ndarray:
-        nearness = np.exp((scores - self.perfect) / NEAR_WIN_CARDS)
-        return self.settings["card_reward"] * scores + self.settings["near_win_reward"] * nearness
+        """What ending with each score is worth, from 0 to 1: a share for winning, the rest for coming near."""
+        shortfall, share = self.perfect - scores, self.settings["win_share"]
+        return share * (shortfall == 0) + (1 - share) * np.exp(-shortfall / self.settings["near_miss_cards"])
 
     def _rewards(self, step: Step) -> np.ndarray:
         ended = step.terminated | step.truncated
@@ -37,8 +41,10 @@ class TrainingEnv(PatienceVecEnv):
         self.tally.wins += int(step.won.sum())
         self.tally.score += int(step.scores[ended].sum())
         self.tally.truncated += int((ended & ~step.terminated).sum())
-        gain = self._worth(step.scores) - self._worth(step.scores - step.rewards)
-        return (gain + self.settings["win_reward"] * step.won - self.settings["step_cost"]).astype(np.float32)
+        worth = self._worth(step.scores)
+        if self.pays_early:
+            return (worth - self._worth(step.scores - step.rewards)).astype(np.float32)
+        return (worth * step.terminated).astype(np.float32)
 
 
 class PpoLearner(Learner):
@@ -46,11 +52,11 @@ class PpoLearner(Learner):
         super().__init__(recipe)
         settings, plain = recipe.settings, recipe.algo == "ppo-mlp"
         n_envs = min(settings["n_envs"], max(recipe.steps // (FEWEST_UPDATES * settings["n_steps"]), 2))
-        self.env = TrainingEnv(recipe, n_envs, "default" if plain else "compact")
+        self.env = TrainingEnv(recipe, n_envs)
         design: dict[str, Any] = (
             {"net_arch": settings["layers"], "activation_fn": torch.nn.ReLU}
             if plain
-            else {"env_id": recipe.env, "env_options": recipe.env_options, "layers": settings["layers"]}
+            else {"env_id": recipe.env, "env_options": recipe.env_options, "layers": settings["layers"], "sharpness": settings["sharpness"]}
         )
         rollout = n_envs * settings["n_steps"]
         batches = -(-rollout // settings["batch_size"])
@@ -61,7 +67,7 @@ class PpoLearner(Learner):
             batch_size=max(-(-rollout // batches), 2),
             policy_kwargs={**design, "optimizer_kwargs": {"eps": 1e-5, "fused": True}},
             seed=recipe.seed,
-            device=check_device(device),
+            device=torch.device(device),
             **{name: settings[name] for name in _PASSED_ON},
         )
         self.ppo.set_logger(Logger(None, []))
@@ -80,11 +86,8 @@ class PpoLearner(Learner):
     def weights(self) -> Tensors:
         policy = self.ppo.policy
         if isinstance(policy, MovePolicy):
-            actor, critic = policy.actor, policy.critic
-        else:
-            actor = torch.nn.Sequential(*policy.mlp_extractor.policy_net, policy.action_net)
-            critic = torch.nn.Sequential(*policy.mlp_extractor.value_net, policy.value_net)
-        return prefixed("actor", actor.state_dict()) | prefixed("critic", critic.state_dict())
+            return prefixed("actor", policy.actor().state_dict())
+        return prefixed("actor", torch.nn.Sequential(*policy.mlp_extractor.policy_net, policy.action_net).state_dict())
 
     def state(self) -> Tensors:
         return super().state() | {f"games.{name}": array.copy() for name, array in self._games().items()}

@@ -16,7 +16,7 @@ from patience_gym.options import check_count, refuse_unknown
 
 ALGORITHMS = ("ppo", "ppo-mlp", "planner")
 _MAY_BE_ZERO = ("held_discards", "beam", "shortfalls")
-_AT_MOST = {"gamma": 1, "gae_lambda": 1, "td_lambda": 1, "layers": MAX_WIDTH, "beam": 65536}
+_AT_MOST = {"gamma": 1, "win_share": 1, "gae_lambda": 1, "td_lambda": 1, "layers": MAX_WIDTH, "beam": 65536}
 _LENGTHS = {"layers": 2, "shortfalls": OUTCOMES, "worth": OUTCOMES}
 
 
@@ -51,11 +51,20 @@ def make_recipe(
     steps = check_count("steps", preset_steps if steps is None else steps)
     if check_count("seed", seed, 0) >= 2**32:
         raise ValueError(f"a training seed must be below 2**32, not {seed}")
-    for name, used in (("observation", "its own observation"), ("reward", "the *_reward settings")):
+    for name, used in (("observation", "its own observation"), ("reward", "the settings win_share and near_miss_cards")):
         if name in (env_options or {}):
             game.rule_options(env_options)
             warnings.warn(f"the option {name!r} does not affect training, which uses {used}", stacklevel=2)
     return Recipe(game.id, game.rule_options(env_options), algo, steps, int(seed), chosen)
+
+
+def check_device(device: str) -> None:
+    refuse_unknown([device], ("cpu", "cuda"), "device")
+    if device == "cuda":
+        import torch
+
+        if not torch.cuda.is_available():
+            raise ValueError(f"no CUDA device is available to torch {torch.__version__}; use --device cpu")
 
 
 def preset(algo: str, env_id: str) -> dict[str, Any]:
@@ -80,6 +89,8 @@ def _check_setting(name: str, value: Any, example: Any) -> Any:
         raise ValueError(f"{name} must be a number from 0 up, not {value!r:.60}")
     else:
         number = float(value)
+    if number == 0 and name in ("near_miss_cards", "sharpness"):
+        raise ValueError(f"{name} must be above 0")
     if number > _AT_MOST.get(name, math.inf):
         raise ValueError(f"{name} must be at most {_AT_MOST[name]}, not {value!r:.60}")
     return number

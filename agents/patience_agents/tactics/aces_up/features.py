@@ -33,11 +33,6 @@ FEW = np.array([0, 1, 2, 3, 4, 4, 5, 5, 5, 5, 5, 5, 5, 5], np.uint8)  # counts, 
 
 
 @inlined
-def position_size(rules: ModuleType) -> int:
-    return POSITION_SIZE
-
-
-@inlined
 def move_size(rules: ModuleType) -> int:
     return MOVE_SIZE
 
@@ -113,13 +108,17 @@ def describe_position(rules: ModuleType, table: Table, out: np.ndarray) -> None:
 
 @inlined
 def describe_move(rules: ModuleType, table: Table, move: int, out: np.ndarray) -> bool:
-    """Describe the position that a move leads to, short of a deal. Return whether it is worth considering."""
+    """Describe the position that a move leads to once the discards that it allows are made, or from which
+    a deal is made. Return whether the move is worth considering.
+    """
     if is_idle(rules, table, move):
         return False
     after = bits.scratch(1, TABLE)
     after[0] = table
     if move < DEAL:
         play(after[0], move)
+        while discardable_piles(after[0]):
+            play(after[0], bits.lowest(discardable_piles(after[0])))
     describe_position(rules, after[0], out)
     tally(out, POSITION_SIZE + (move >= FIRST_GAP_MOVE) + (move >= DEAL), 1)
     return True

@@ -1,80 +1,84 @@
 """What the Aces Up solver has learned about the last deals, in a form that fits many positions.
 
 A search from just before a deal rarely digs far into the piles, and its result cannot depend on cards
-that it never uncovered. So a result is filed under the uncovered cards alone, in a decision tree: each
-node names a pile, and its children stand for the next card down that pile. A position that agrees with
-an earlier one as far as that was ever dug reaches the same leaf, whatever lies deeper.
+that it never uncovered. So a result is filed with the part of the position that was seen, and holds
+for every position that agrees on that part, whatever lies deeper.
+
+Results are the leaves of a binary tree for each number of deals left. Each fork tests one bit of a
+position, so a look-up ends at the one leaf that is worth comparing.
 """
+
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from patience_agents.tactics.aces_up.columns import NO_CARD, Columns, lift, top_card
+from patience_agents.tactics.aces_up.columns import NO_CARD
+from patience_gym import bits
 from patience_gym.cards import PACK
 from patience_gym.compiler import inlined
 from patience_gym.games.aces_up import PILES
 
-# The trees share one hash table. A link is the parent's slot and the card found there or, for a root,
-# the number of deals left. 0 marks a free slot.
-NODE = np.dtype([("link", np.uint32), ("meaning", np.uint32)])
-LEAF = PILES  # a node means the pile to look at next, or LEAF + the most cards that can still be discarded
-MAX_NODES = 1 << 25  # so that a link fits 32 bits
-UNKNOWN = -1
+# What a search found out. Sets of cards are numbered as in `columns`.
+FINDINGS = [
+    # The places in the columns that were uncovered; and bit PACK + p if pile p was dug down to its moved card.
+    ("seen", np.int64),
+    # Cards that would have beaten a card that nothing else did, had they still been in their column.
+    ("missed", np.int64),
+    # The same, had they been at the bottom of a pile instead of a gap.
+    ("missed_in_gap", np.int64),
+]
+RESULT = np.dtype([*FINDINGS, ("home", np.int64), ("moved", np.int32), ("gain", np.int32)])
+# A link is 0 for nothing, a positive index of a fork, or the negated index of a result.
+FORK = np.dtype([("links", np.int32, 2), ("bit", np.int32)])
+Result: TypeAlias = Any
+
+MOVED_BITS = np.array([sum(NO_CARD << 8 * pile for pile in range(PILES) if dug >> pile & 1) for dug in range(16)])
 
 
 @inlined
-def sighting(card: int, pile: int) -> int:
-    """A member of a `seen` set: a card that was on top, or the floor of a pile."""
-    return 1 << (PACK + pile if card == NO_CARD else card)
+def _differences(result: Result, home: int, moved: int) -> tuple[int, int]:
+    return (home ^ result.home) & result.seen, (moved ^ result.moved) & MOVED_BITS[result.seen >> PACK & 15]
 
 
 @inlined
-def _find(memo: np.ndarray, link: int) -> int:
-    """The slot that holds this link, or the free one where it belongs."""
-    slot = link * 0x9E3779B97F4A7C1 >> 32 & len(memo) - 1
-    while memo[np.uint64(slot)].link != link and memo[np.uint64(slot)].link != 0:
-        slot = slot + 1 & len(memo) - 1
-    return slot
+def _bit_of(home: int, moved: int, bit: int) -> int:
+    return (home if bit < 64 else moved) >> (bit & 63) & 1
 
 
 @inlined
-def _descend(
-    memo: np.ndarray, columns: Columns, deals: int, home: int, moved: int
-) -> tuple[int, int, int, int, int]:
-    """Follow the tree to a leaf or a free slot. Return that, its link, the sightings, and the cards left."""
-    link, seen = deals, 0
-    while True:
-        slot = _find(memo, link)
-        node = memo[np.uint64(slot)]
-        if node.link == 0 or node.meaning >= LEAF:
-            return slot, link, seen, home, moved
-        pile = node.meaning & PILES - 1
-        card = top_card(columns, home, moved, pile)
-        home, moved = lift(home, moved, card, pile)
-        link, seen = slot + 1 << 6 | card, seen | sighting(card, pile)
+def _descend(forks: np.ndarray, deals: int, home: int, moved: int) -> tuple[int, int]:
+    """The fork and the side of it at which a position leaves the tree. Fork `deals` holds the root."""
+    fork, side = deals, 0
+    link = forks[fork].links[0]
+    while link > 0:
+        fork = link
+        node = forks[np.uint32(link)]
+        side = _bit_of(home, moved, node.bit)
+        link = node.links[side]
+    return fork, side
 
 
 @inlined
-def recall(memo: np.ndarray, columns: Columns, deals: int, home: int, moved: int) -> tuple[int, int]:
-    """The most cards that can still be discarded, or UNKNOWN; and the sightings that this rests on."""
-    slot, _, seen, _, _ = _descend(memo, columns, deals, home, moved)
-    return (UNKNOWN if memo[slot].link == 0 else memo[slot].meaning - LEAF), seen
+def recall(forks: np.ndarray, results: np.ndarray, deals: int, home: int, moved: int) -> int:
+    """The index of a result that holds for this position, or 0."""
+    fork, side = _descend(forks, deals, home, moved)
+    index = -forks[fork].links[side]
+    in_home, in_moved = _differences(results[np.uint32(index)], home, moved)
+    return 0 if in_home | in_moved else index
 
 
 @inlined
-def remember(memo: np.ndarray, columns: Columns, deals: int, home: int, moved: int, seen: int, gain: int) -> int:
-    """File a result under the part of the position that is in `seen`. Return how many nodes that took."""
-    slot, link, asked, home, moved = _descend(memo, columns, deals, home, moved)
-    if memo[slot].link != 0:
-        return 0
-    added, pile, settled = 1, 0, 0
-    while settled < PILES:  # round the piles, so that cards near the top are asked about first
-        card = top_card(columns, home, moved, pile)
-        settled += 1
-        if sighting(card, pile) & seen & ~asked:
-            memo[slot].link, memo[slot].meaning = link, pile
-            home, moved = lift(home, moved, card, pile)
-            link, asked = slot + 1 << 6 | card, asked | sighting(card, pile)
-            slot, added, settled = _find(memo, link), added + 1, 0
-        pile = pile + 1 & PILES - 1
-    memo[slot].link, memo[slot].meaning = link, LEAF + gain
-    return added
+def file_result(forks: np.ndarray, results: np.ndarray, deals: int, index: int) -> None:
+    """Put `results[index]` in the tree, using the fork of the same index if it needs one."""
+    home, moved = results[index].home, np.int64(results[index].moved)
+    fork, side = _descend(forks, deals, home, moved)
+    rival = forks[fork].links[side]
+    in_home, in_moved = _differences(results[-rival], home, moved)
+    if rival == 0 or not in_home | in_moved:
+        forks[fork].links[side] = -index
+        return
+    # The latest card lies nearest the top, so most results in this part of the tree will have seen it.
+    bit = bits.highest(in_home) if in_home else 64 + bits.highest(in_moved)
+    own_side = _bit_of(home, moved, bit)
+    forks[index].bit, forks[index].links[own_side], forks[index].links[1 - own_side] = bit, -index, rival
+    forks[fork].links[side] = index

@@ -5,64 +5,96 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_agents.tactics.aces_up.columns import COLUMNS, MAX_DEALS, NONE_MOVED, Columns, read_columns
-from patience_agents.tactics.aces_up.memo import MAX_NODES, NODE, UNKNOWN, recall, remember
-from patience_agents.tactics.aces_up.turns import INDEX_SIZE, MAX_TURN, STATE, Freedoms, list_turn
+from patience_agents.tactics.aces_up.columns import (
+    COLUMNS,
+    MAX_DEALS,
+    NO_CARD,
+    NONE_MOVED,
+    Columns,
+    moved_card,
+    read_columns,
+)
+from patience_agents.tactics.aces_up.memo import FINDINGS, FORK, RESULT, Result, file_result, recall
+from patience_agents.tactics.aces_up.turns import LOOKUP_SIZE, MAX_TURN, STATE, freedoms_with, list_turn, play_move
 from patience_gym import bits
 from patience_gym.compiler import compiled, inlined
 from patience_gym.games.aces_up import DEAL, FORCED_DISCARDS, LONE_MOVES, PILES, perfect_score
 from patience_gym.table import Table, stock_size
 
-FIRST_MEMO_SIZE = 1 << 13
+MAX_RIVALS = 48
+MAX_DEPTH = 1024  # turns list their shortest routes, so lines stay far below this
 
-# One turn of the line being searched. Its positions are states[first:end], tried from the last back.
-FRAME = np.dtype([(name, np.int64) for name in ("first", "end", "next", "seen", "best")])
-# The best line so far, and what is left of the budget.
-PROGRESS = np.dtype([(name, np.int64) for name in ("score", "length", "nodes")])
+# One turn of the line being searched.
+FRAME = np.dtype(
+    [
+        *FINDINGS,
+        ("could_move", np.int64),  # the places that were uncovered while there was a gap
+        ("first", np.int64),  # its positions are states[first:end]
+        ("end", np.int64),
+        ("next", np.int64),  # the position being tried: the highest scores go first
+        ("level", np.int64),  # its score
+        ("best", np.int64),  # the best final score so far
+        ("rivals", np.int64),  # how many of its solved positions are kept to compare others with
+    ]
+)
+# The best line so far, what is left of the budget, and the freedoms that are being searched.
+PROGRESS = np.dtype(
+    [
+        ("score", np.int64),
+        ("nodes", np.int64),
+        ("depth", np.int64),
+        ("line", np.uint8, MAX_DEPTH),  # the moves that its positions record, last first
+        ("line_holds", np.bool_),
+        ("lone_moves", np.bool_),
+        ("holds", np.bool_),
+    ],
+    align=True,
+)
 
 
 class Workspace(NamedTuple):
     columns: np.ndarray
-    memo: np.ndarray
+    forks: np.ndarray
+    results: np.ndarray
     states: np.ndarray
     lookup: np.ndarray
     frames: np.ndarray
+    rivals: np.ndarray
 
 
 def new_workspace(memory: int) -> Workspace:
-    nodes = min(max(1 << (memory // NODE.itemsize).bit_length() - 1, FIRST_MEMO_SIZE), MAX_NODES)
+    size = memory // (FORK.itemsize + RESULT.itemsize)
     return Workspace(
         np.zeros(1, COLUMNS),
-        np.zeros(nodes, NODE),
-        np.zeros((MAX_DEALS + 1) * (MAX_TURN + DEAL), STATE),
-        np.zeros(INDEX_SIZE, np.int32),
+        np.zeros(size, FORK),
+        np.zeros(size, RESULT),
+        np.zeros((MAX_DEALS + 1) * (MAX_TURN + DEAL + 1), STATE),
+        np.zeros(LOOKUP_SIZE, np.int32),
         np.zeros(MAX_DEALS + 1, FRAME),
+        np.zeros((MAX_DEALS + 1, MAX_RIVALS), RESULT),
     )
 
 
 @compiled
 def solve(rules: ModuleType, table: Table, space: Workspace, nodes: int, moves: np.ndarray) -> tuple[int, int]:
     """Write the best line found. Return its length, and a score that no line can beat."""
-    columns, progress = space.columns[0], bits.scratch(1, PROGRESS)[0]
-    read_columns(table, columns)
-    progress.score, progress.length, progress.nodes = table.score, 0, nodes
-    ceiling = perfect_score(table) - _never_discarded(columns, stock_size(table) // PILES)
+    progress = bits.scratch(1, PROGRESS)[0]
+    read_columns(table, space.columns[0])
+    progress.score, progress.nodes, progress.depth, progress.line_holds = table.score, nodes, 0, False
+    progress.lone_moves = table.options[LONE_MOVES] != 0
+    ceiling = perfect_score(table) - _never_discarded(space.columns[0], stock_size(table) // PILES)
     # Most wins need no held discard, and looking for those first is far quicker.
-    for held_discards in range(1 if table.options[FORCED_DISCARDS] else 2):
-        freedoms, size = Freedoms(table.options[LONE_MOVES] != 0, held_discards != 0), FIRST_MEMO_SIZE
-        finished = _search(table, space, space.memo[:size], freedoms, ceiling, progress, moves)
-        while not finished and progress.nodes > 0 and size < len(space.memo):
-            size = min(size * 16, len(space.memo))  # a small memo is quicker to clear and to read
-            finished = _search(table, space, space.memo[:size], freedoms, ceiling, progress, moves)
-        if not finished or progress.score == ceiling:
-            return progress.length, ceiling
-    return progress.length, progress.score
+    for holds in range(1 if table.options[FORCED_DISCARDS] else 2):
+        progress.holds = holds != 0
+        if not _search(table, space, ceiling, progress) or progress.score == ceiling:
+            return _spell_out(table, space.columns[0], progress, moves), ceiling
+    return _spell_out(table, space.columns[0], progress, moves), progress.score
 
 
 @inlined
 def _never_discarded(columns: Columns, deals: int) -> int:
     """If the last deal shows four suits, nothing can move after it, so all its cards but aces stay."""
-    last, stuck = columns.dealt_with[1] if deals else 0, 0
+    last, stuck = columns.dealt_with[1], 0
     for place in range(PILES if deals else 0):
         higher = columns.beaten_by[bits.lowest(last) + place]
         if higher & last:
@@ -72,76 +104,131 @@ def _never_discarded(columns: Columns, deals: int) -> int:
 
 
 @compiled
-def _search(
-    table: Table,
-    space: Workspace,
-    memo: np.ndarray,
-    freedoms: Freedoms,
-    ceiling: int,
-    progress: Any,
-    moves: np.ndarray,
-) -> bool:
-    """Improve on `progress`. Return False if the nodes or the memo ran out before the search ended."""
-    columns, states, frames = space.columns[0], space.states, space.frames
-    for slot in range(len(memo)):
-        memo[slot].link = 0
-    room, all_deals = len(memo) * 3 // 4, stock_size(table) // PILES
-    deals, first = all_deals, 0
-    states[0].home, states[0].moved, states[0].score = columns.on_table, NONE_MOVED, table.score
+def _search(table: Table, space: Workspace, ceiling: int, progress: Any) -> bool:
+    """Improve on `progress`. Return False if the nodes or the memory ran out before the search ended."""
+    columns, states, frames, results = space.columns[0], space.states, space.frames, space.results
+    for root in range(MAX_DEALS + 1):
+        space.forks[root].links[0] = 0
+    filed, all_deals = MAX_DEALS + 1, stock_size(table) // PILES
+    deals, first, compares = all_deals, 0, progress.holds and progress.lone_moves
+    states[0].home, states[0].moved, states[0].score, states[0].move = columns.on_table, NONE_MOVED, table.score, DEAL
 
     while True:
-        frame = frames[deals]
-        frame.end, frame.seen = list_turn(columns, freedoms, columns.to_come[deals], states, space.lookup, first)
-        frame.first, frame.next, frame.best = first, frame.end, 0
+        frame, freedoms = frames[deals], freedoms_with(progress.lone_moves, progress.holds, columns.to_come[deals])
+        frame.seen = frame.missed = frame.missed_in_gap = frame.could_move = frame.rivals = 0
+        frame.first, frame.end = first, list_turn(columns, freedoms, states, space.lookup, first, frame, compares)
         progress.nodes -= frame.end - first
-        if frame.end < 0 or progress.nodes < 0 or room < 64:
+        if frame.end < 0 or progress.nodes < 0:
             return False
-        if deals == 0:
-            for index in range(first, frame.end):
-                frame.best = max(frame.best, states[index].score)
-                if frame.best > progress.score:
-                    progress.score, progress.length = frame.best, _write_line(states, index, moves)
+        top = first
+        for index in range(first, frame.end):
+            top = index if states[index].score > states[top].score else top
+        frame.next, frame.level, frame.best = frame.end, states[top].score, states[top].score
+        if deals == 0 and frame.best > progress.score:
+            progress.score, progress.depth, progress.line_holds = frame.best, 0, progress.holds
+            while top:
+                progress.line[progress.depth], top = states[top].move, states[top].parent
+                progress.depth += 1
             if progress.score == ceiling:
                 return True
-            frame.next = first
 
-        while not _find_unsolved(columns, memo, states, frame, deals, progress.score):
+        while deals == 0 or not _find_unsolved(space, frame, deals, progress.score, compares):
             if deals == all_deals:
                 return True
-            done, deals = frame, deals + 1
-            frame = frames[deals]
-            state = states[frame.next]
-            room -= remember(memo, columns, deals, state.home, state.moved, done.seen, done.best - state.score)
-            frame.seen, frame.best = frame.seen | done.seen, max(frame.best, done.best)
-            if room < 64:
+            if filed == len(results):
                 return False
+            done, deals = frame, deals + 1
+            frame, result = frames[deals], results[filed]
+            state = states[frame.next]
+            result.home, result.moved, result.gain = state.home, state.moved, done.best - state.score
+            result.seen, result.missed_in_gap = done.seen, done.missed_in_gap
+            result.missed = done.missed | done.missed_in_gap & done.could_move
+            file_result(space.forks, results, deals, filed)
+            _accept(space, frame, deals, result, compares)
+            filed += 1
 
-        first = frame.end
-        states[first] = states[frame.next]
-        states[first].home |= columns.dealt_with[deals]
-        states[first].parent, states[first].move = frame.next, DEAL
+        first, state = frame.end, states[frame.next]
+        dealt = states[first]
+        dealt.home, dealt.moved, dealt.score = state.home | columns.dealt_with[deals], state.moved, state.score
+        dealt.parent, dealt.move = frame.next, DEAL
         deals -= 1
 
 
 @inlined
-def _find_unsolved(columns: Columns, memo: np.ndarray, states: np.ndarray, frame: Any, deals: int, record: int) -> bool:
-    """Move `frame.next` on to a position whose deal must be searched, taking the memo's word for the others."""
-    while frame.next > frame.first:
+def _find_unsolved(space: Workspace, frame: Any, deals: int, record: int, compares: bool) -> bool:
+    """Move `frame.next` on to a position whose deal must be searched, settling those on the way."""
+    while True:
+        if frame.next == frame.first:
+            frame.next, frame.level = frame.end, _next_level(space.states[frame.first : frame.end], frame.level)
+            if frame.level < 0:
+                return False
         frame.next -= 1
-        state = states[frame.next]
-        if state.may_deal:
-            gain, seen = recall(memo, columns, deals, state.home, state.moved)
-            if gain == UNKNOWN or state.score + gain > record:  # a new record is searched for its moves
-                return True
-            frame.seen, frame.best = frame.seen | seen, max(frame.best, state.score + gain)
-    return False
+        state = space.states[np.uint64(frame.next)]
+        if state.score != frame.level or not state.may_deal:
+            continue
+        if compares and _is_dominated(space.rivals[deals, : frame.rivals], state):
+            continue
+        known = recall(space.forks, space.results, deals, state.home, np.int64(state.moved))
+        if not known or state.score + space.results[known].gain > record:  # a record is searched for its moves
+            return True
+        _accept(space, frame, deals, space.results[known], compares)
 
 
 @inlined
-def _write_line(states: np.ndarray, last: int, moves: np.ndarray) -> int:
-    length, index = 0, last
-    while index:
-        length, index = length + 1, states[index].parent
-    for place in range(length - 1, -1, -1):
-        moves[place], last = states[last].move, states[last].parent
+def _next_level(states: np.ndarray, level: int) -> int:
+    lower = -1
+    for state in states:
+        lower = max(lower, state.score if state.score < level else -1)
+    return lower
+
+
+@inlined
+def _accept(space: Workspace, frame: Any, deals: int, result: Result, compares: bool) -> None:
+    """Take in the result of dealing from the position `frame.next`."""
+    state = space.states[frame.next]
+    frame.best = max(frame.best, state.score + result.gain)
+    frame.seen |= result.seen
+    if compares:
+        frame.missed |= result.missed
+        frame.missed_in_gap |= result.missed_in_gap
+        if frame.rivals < MAX_RIVALS:
+            rival = space.rivals[deals, frame.rivals]
+            rival.home, rival.moved = state.home, state.moved
+            rival.missed, rival.missed_in_gap = result.missed, result.missed_in_gap
+            frame.rivals += 1
+
+
+@inlined
+def _is_dominated(rivals: np.ndarray, state: Any) -> bool:
+    """Whether a position is a solved one plus some cards, none of which was missed in solving that.
+
+    The smaller position can copy every move of the larger until an extra card beats a card that nothing
+    else does. Its search would have noted that chance as missed, so there is none.
+    """
+    for rival in rivals:
+        if rival.home & ~state.home or state.home & ~rival.home & rival.missed:
+            continue
+        fits = True
+        for pile in range(PILES):
+            card, own = moved_card(state.moved, pile), moved_card(rival.moved, pile)
+            fits &= card == own or (own == NO_CARD and not rival.missed_in_gap >> card & 1)
+        if fits:
+            return True
+    return False
+
+
+@compiled
+def _spell_out(table: Table, columns: Columns, progress: Any, moves: np.ndarray) -> int:
+    """Replay the best line, to write its moves together with the discards that it does not record."""
+    home, moved, deals, length = columns.on_table, NONE_MOVED, stock_size(table) // PILES, 0
+    for step in range(progress.depth, -1, -1):
+        move = DEAL  # the position as it was given counts as freshly dealt
+        if step < progress.depth:
+            move = moves[length] = progress.line[step]
+            length += 1
+            if move == DEAL:
+                home, deals = home | columns.dealt_with[deals], deals - 1
+        freedoms = freedoms_with(progress.lone_moves, progress.line_holds, columns.to_come[deals])
+        home, moved, discards = play_move(columns, freedoms, home, moved, move, moves[length:])
+        length += discards
     return length

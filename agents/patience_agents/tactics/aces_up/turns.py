@@ -1,131 +1,71 @@
 """The positions that the Aces Up solver can reach between two deals."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from patience_agents.tactics.aces_up.columns import NO_CARD, Columns, fill_gap, lift, moved_card, top_card
-from patience_agents.tactics.aces_up.memo import sighting
 from patience_gym import bits
+from patience_gym.cards import PACK
 from patience_gym.compiler import compiled, inlined
-from patience_gym.games.aces_up import FIRST_GAP_MOVE, PILES
+from patience_gym.games.aces_up import DEAL, FIRST_GAP_MOVE, GAP_MOVES, PILES
 
 STATE = np.dtype(
     [
         ("home", np.int64),
         ("moved", np.int32),
         ("parent", np.int32),
-        ("slot", np.int32),  # where the index points at this position
-        ("move", np.uint8),
+        ("slot", np.int32),  # where the lookup table points at this position
+        ("move", np.uint8),  # from the parent; discards that are not worth holding follow it unrecorded
         ("score", np.uint8),
         ("may_deal", np.bool_),
     ],
     align=True,
 )
-INDEX_SIZE = 1 << 16
-MAX_TURN = INDEX_SIZE // 2
-FEW = 12  # so few positions are searched for a twin one by one, which is quicker than hashing
+LOOKUP_SIZE = 1 << 17
+MAX_TURN = LOOKUP_SIZE // 2
+FREE_DISCARD = 1 << DEAL  # marks a move to a gap that is followed by the discard of the same card
+FEW = 16  # so few positions are searched for a twin one by one, which is quicker than hashing
+
+# The moves from a pile to a set of gaps, as a set.
+MOVES_FROM = np.array(
+    [
+        [
+            sum(1 << move for move, (pile, gap) in enumerate(GAP_MOVES.tolist(), FIRST_GAP_MOVE) if pile == source and gaps >> gap & 1)
+            for gaps in range(1 << PILES)
+        ]
+        for source in range(PILES)
+    ]
+)
 
 
 class Freedoms(NamedTuple):
+    """What is worth trying in a turn."""
+
     lone_moves: bool
     held_discards: bool
+    to_come: int  # the cards in the stock
 
 
 @inlined
-def _slot(home: int, moved: int) -> int:
-    return (home * 0x9E3779B97F4A7C1 + moved) * 0x5851F42D4C957F2D >> 48 & INDEX_SIZE - 1
+def freedoms_with(lone_moves: bool, held_discards: bool, to_come: int) -> Freedoms:
+    """With no deal to come no card is covered again, so lone moves and held discards gain nothing."""
+    return Freedoms(lone_moves and to_come != 0, held_discards and to_come != 0, to_come)
 
 
 @inlined
-def _add(
-    states: np.ndarray, index: np.ndarray, first: int, end: int, home: int, moved: int, parent: int, move: int
-) -> int:
-    """Append a position to `states[first:end]` unless it is there already. Return the new end."""
-    if end - first <= FEW:
-        for other in range(first, end):
-            if states[other].home == home and states[other].moved == moved:
-                return end
-    else:
-        # An entry counts only if it points at a position of this turn that points back, so none need clearing.
-        slot = _slot(home, moved)
-        while first <= index[slot] < end and states[index[slot]].slot == slot:
-            if states[index[slot]].home == home and states[index[slot]].moved == moved:
-                return end
-            slot = slot + 1 & INDEX_SIZE - 1
-        index[slot], states[end].slot = end, slot
-    state = states[end]
-    state.home, state.moved, state.parent, state.move = home, moved, parent, move
-    state.score = states[parent].score + (move < FIRST_GAP_MOVE)
-    if end - first == FEW:
-        _start_index(states, index, first, end + 1)
-    return end + 1
-
-
-@compiled
-def _start_index(states: np.ndarray, index: np.ndarray, first: int, end: int) -> None:
-    for other in range(first, end):
-        slot = _slot(states[other].home, states[other].moved)
-        while first <= index[slot] < other and states[index[slot]].slot == slot:
-            slot = slot + 1 & INDEX_SIZE - 1
-        index[slot], states[other].slot = other, slot
+def _beaten_piles(columns: Columns, tops: np.ndarray) -> int:
+    showing = beaten = 0
+    for pile in range(PILES):
+        showing |= 1 << tops[pile]
+    for pile in range(PILES):
+        beaten |= (columns.beaten_by[tops[pile]] & showing != 0) << pile
+    return beaten
 
 
 @inlined
-def list_turn(
-    columns: Columns, freedoms: Freedoms, to_come: int, states: np.ndarray, index: np.ndarray, first: int
-) -> tuple[int, int]:
-    """List what `states[first]` leads to without a deal. Return the list's end, or -1, and the sightings.
-
-    `to_come` is the set of cards in the stock.
-    """
-    # With no deal to come, piles are interchangeable and no card gets covered: moving a lone card,
-    # choosing among gaps and holding a discard back all gain nothing.
-    lone_moves, may_hold = freedoms.lone_moves and to_come != 0, freedoms.held_discards and to_come != 0
-    tops, parent, end, seen = bits.scratch(PILES, np.int64), first, first + 1, 0
-    while parent < end:
-        if end - first > MAX_TURN:
-            return -1, seen
-        home, moved = states[parent].home, np.int64(states[parent].moved)
-        showing = gaps = beaten = 0
-        for pile in range(PILES):
-            tops[pile] = top_card(columns, home, moved, pile)
-            showing, gaps = showing | 1 << tops[pile], gaps | (tops[pile] == NO_CARD) << pile
-            seen |= sighting(tops[pile], pile)
-        for pile in range(PILES):
-            beaten |= (columns.beaten_by[tops[pile]] & showing != 0) << pile
-
-        # A discard never spoils another, since the highest card of a suit stays. So if discards come
-        # before all else, any one order will do.
-        hasty = 0 if may_hold else beaten
-        if may_hold and lone_moves:
-            hasty = _useless_cards(columns, tops, beaten, home, moved, to_come)
-        states[parent].may_deal = hasty == 0
-        discards = hasty & -hasty if hasty else beaten
-        while discards:
-            pile, discards = bits.lowest(discards), discards & discards - 1
-            new_home, new_moved = lift(home, moved, tops[pile], pile)
-            end = _add(states, index, first, end, new_home, new_moved, parent, pile)
-
-        for pile in range(PILES if gaps and not hasty else 0):
-            if gaps >> pile & 1:
-                continue
-            new_home, new_moved = lift(home, moved, tops[pile], pile)
-            uncovered = top_card(columns, new_home, new_moved, pile)
-            seen |= sighting(uncovered, pile)
-            targets = 0 if uncovered == NO_CARD and not lone_moves else gaps if to_come else gaps & -gaps
-            while targets:
-                gap, targets = bits.lowest(targets), targets & targets - 1
-                after_home, after_moved = fill_gap(columns, new_home, new_moved, tops[pile], gap)
-                move = FIRST_GAP_MOVE + pile * (PILES - 1) + gap - (gap > pile)
-                end = _add(states, index, first, end, after_home, after_moved, parent, move)
-        parent += 1
-    return end, seen
-
-
-@inlined
-def _useless_cards(columns: Columns, tops: np.ndarray, beaten: int, home: int, moved: int, to_come: int) -> int:
-    """The beaten piles whose top card has no lower card of its suit left to beat.
+def _useless_piles(columns: Columns, tops: np.ndarray, home: int, moved: int, to_come: int) -> int:
+    """The piles whose top card has no lower card of its suit left to beat.
 
     Beating others is all that a card is good for: whatever can be played with it in the way can be
     played without it. (That needs lone moves. Without them, a card also frees the one above it to move.)
@@ -135,4 +75,139 @@ def _useless_cards(columns: Columns, tops: np.ndarray, beaten: int, home: int, m
         alive |= 1 << moved_card(moved, pile)
     for pile in range(PILES):
         useless |= (columns.beats[tops[pile]] & alive == 0) << pile
-    return useless & beaten
+    return useless
+
+
+@inlined
+def play_move(
+    columns: Columns, freedoms: Freedoms, home: int, moved: int, move: int, played: np.ndarray
+) -> tuple[int, int, int]:
+    """Play a move, whose deal is already in `home`, and then the discards that are not worth holding.
+
+    Their order is free, since the highest card of a suit stays and so no discard spoils another.
+    Returns the position, and how many discards were written to `played`.
+    """
+    free = 0
+    if move < FIRST_GAP_MOVE:
+        home, moved = lift(home, moved, top_card(columns, home, moved, move), move)
+    elif move < DEAL:
+        source, gap = GAP_MOVES[move - FIRST_GAP_MOVE, 0], GAP_MOVES[move - FIRST_GAP_MOVE, 1]
+        card = top_card(columns, home, moved, source)
+        home, moved = lift(home, moved, card, source)
+        free = (columns.beaten_by[card] >> top_card(columns, home, moved, source) & 1) << gap
+        home, moved = fill_gap(columns, home, moved, card, gap)
+    tops, count = bits.scratch(PILES, np.uint8), 0
+    for pile in range(PILES):
+        tops[pile] = top_card(columns, home, moved, pile)
+    while freedoms.lone_moves or not freedoms.held_discards:
+        due = _beaten_piles(columns, tops)
+        if freedoms.held_discards:
+            due, free = free or due & _useless_piles(columns, tops, home, moved, freedoms.to_come), 0
+        if not due:
+            break
+        pile = bits.lowest(due) & PILES - 1
+        home, moved = lift(home, moved, tops[pile], pile)
+        tops[pile] = top_card(columns, home, moved, pile)
+        played[count], count = pile, count + 1
+    return home, moved, count
+
+
+@inlined
+def _moves_to_try(columns: Columns, freedoms: Freedoms, home: int, moved: int, findings: Any, exact: bool) -> int:
+    """The set of moves worth trying, other than a deal. What that took looking at goes into `findings`."""
+    tops, gaps, seen = bits.scratch(PILES, np.uint8), 0, 0
+    for pile in range(PILES):
+        tops[pile] = top_card(columns, home, moved, pile)
+        gaps |= (tops[pile] == NO_CARD) << pile
+        seen |= _uncovered(columns, home, pile)
+    findings.seen |= seen
+    moves = _beaten_piles(columns, tops) if freedoms.held_discards else 0
+    if exact:
+        _note_missed_cards(columns, tops, moves, gaps, seen, findings)
+    if not gaps:
+        return moves
+    targets = gaps if freedoms.to_come else gaps & -gaps  # with no deal to come, all gaps are alike
+    for pile in range(PILES):
+        rest_home, rest_moved = lift(home, moved, tops[pile], pile)
+        findings.seen |= _uncovered(columns, rest_home, pile)
+        under = top_card(columns, rest_home, rest_moved, pile)
+        to_gaps = MOVES_FROM[pile, targets] * ((under != NO_CARD) | freedoms.lone_moves & (tops[pile] != NO_CARD))
+        if columns.beaten_by[tops[pile]] >> under & 1 and (freedoms.lone_moves or not freedoms.held_discards):
+            # A card on a higher one of its suit does nothing that the higher one would not do in its
+            # place, and by way of the gap it is discarded for free. So that is the only line to try.
+            return FREE_DISCARD | to_gaps & -to_gaps
+        moves |= to_gaps
+    return moves
+
+
+@inlined
+def _uncovered(columns: Columns, home: int, pile: int) -> int:
+    """A pile's column from its top card up, marked as dug if no card lies in it."""
+    cards = home & columns.column[pile]
+    return columns.column[pile] & -1 << bits.highest(cards | 1) | (cards == 0) << PACK + pile
+
+
+@inlined
+def _note_missed_cards(columns: Columns, tops: np.ndarray, beaten: int, gaps: int, seen: int, findings: Any) -> None:
+    for pile in range(PILES):
+        higher = 0 if beaten >> pile & 1 else columns.beaten_by[tops[pile]]
+        findings.missed |= higher & seen & ~columns.column[pile]
+        findings.missed_in_gap |= higher if gaps else 0
+    findings.could_move |= seen if gaps else 0
+
+
+@inlined
+def list_turn(
+    columns: Columns, freedoms: Freedoms, states: np.ndarray, lookup: np.ndarray, first: int, findings: Any, exact: bool
+) -> int:
+    """List what the freshly dealt `states[first]` leads to before the next deal. Return the end, or -1.
+
+    With `exact`, the findings include the cards that were missed.
+    """
+    played, start = bits.scratch(PACK, np.uint8), states[first]
+    start.home, start.moved, discards = play_move(columns, freedoms, start.home, np.int64(start.moved), DEAL, played)
+    start.score += discards
+    parent, end = first, first + 1
+    while parent < end:
+        if end - first > MAX_TURN:
+            return -1
+        home, moved = states[parent].home, np.int64(states[parent].moved)
+        moves = _moves_to_try(columns, freedoms, home, moved, findings, exact)
+        states[parent].may_deal = not moves & FREE_DISCARD
+        moves &= ~FREE_DISCARD
+        while moves:
+            move, moves = bits.lowest(moves), moves & moves - 1
+            state = states[np.uint64(end)]
+            state.home, state.moved, discards = play_move(columns, freedoms, home, moved, move, played)
+            state.parent, state.move = parent, move
+            state.score = states[parent].score + (move < FIRST_GAP_MOVE) + discards
+            end += _is_new(states, lookup, first, end)
+        parent += 1
+    return end
+
+
+@inlined
+def _is_new(states: np.ndarray, lookup: np.ndarray, first: int, end: int) -> bool:
+    """Whether `states[end]` differs from all of `states[first:end]`."""
+    if end - first > FEW:
+        return _enter(states, lookup, first, end)
+    is_new, state = True, states[end]
+    for other in states[first:end]:
+        is_new &= (other.home != state.home) | (other.moved != state.moved)
+    if is_new and end - first == FEW:
+        for index in range(first, end + 1):
+            _enter(states, lookup, first, index)
+    return is_new
+
+
+@compiled
+def _enter(states: np.ndarray, lookup: np.ndarray, first: int, end: int) -> bool:
+    """An entry counts only if it points at a position of this turn that points back, so none need clearing."""
+    home, moved = states[end].home, states[end].moved
+    slot = (home * 0x9E3779B97F4A7C1 + moved) * 0x5851F42D4C957F2D >> 47 & LOOKUP_SIZE - 1
+    while first <= lookup[slot] < end and states[lookup[slot]].slot == slot:
+        if states[lookup[slot]].home == home and states[lookup[slot]].moved == moved:
+            return False
+        slot = slot + 1 & LOOKUP_SIZE - 1
+    lookup[slot], states[end].slot = end, slot
+    return True

@@ -53,7 +53,7 @@ from patience_gym.table import IN_STOCK, NONE, Table, next_in_stock, rank
     RANK,  # a rank: how often it shows
     OPEN_SIZE,
 ) = blocks(SHARED_SIZE, 2 * 2 * 3 * 4, 4 * 5 * 2, 13 * 2)
-# After a layout's features, for a position or for a move.
+# After a layout's features, for a move.
 (
     LENGTHS,  # a run: its length × the ranks that show below it
     FACE_UP,  # the face-up card, while it stays: how often the rank that it needs shows × its own does
@@ -69,11 +69,8 @@ def turn_size(rules: ModuleType) -> int:
 
 
 @inlined
-def position_size(rules: ModuleType) -> int:
+def move_size(rules: ModuleType) -> int:
     return turn_size(rules) + EXTRA_SIZE
-
-
-move_size = position_size
 
 
 @inlined
@@ -186,13 +183,6 @@ def _describe_fully(rules: ModuleType, table: Table, layout: Layout, out: np.nda
             tally(extra, LENGTHS + min(layout.length[pile] - 1, 3) * 3 + min(reach_below(rules, ranks, top), 2), 0.5)
         needed, same = needed + (top == rules.NEEDS[face_up]), same or top == rank(face_up)
     tally(extra, FACE_UP + min(needed, 2) * 2 + same, layout.dealt == table.dealt < PACK)
-
-
-@inlined
-def describe_position(rules: ModuleType, table: Table, out: np.ndarray) -> None:
-    layout = bits.scratch(1, LAYOUT)[0]
-    read_layout(rules, table, layout)
-    _describe_fully(rules, table, layout, out)
 
 
 @compiled

@@ -1,0 +1,151 @@
+"""`evaluate`: one agent on numbered deals."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from patience_agents.evaluation.arena import play_deals
+from patience_agents.evaluation.statistics import mean, proportion
+from patience_agents.files import FORMAT
+from patience_agents.loading import load_agent
+from patience_agents.players.agent import Agent
+from patience_agents.progress import progress_bar
+from patience_gym.game import find_game
+from patience_gym.options import check_count
+from patience_gym.starts import check_deals
+
+Deals = int | Iterable[int]
+MAX_DEALS = 10**8  # their records then take 1.5 GB
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Evaluation:
+    """How one agent did. `games` has a record for each deal, and `row()` has the figures with intervals."""
+
+    env: str
+    env_options: dict[str, Any]
+    agent: str
+    games: np.ndarray
+    seed: int | None = None  # that the agent was trained with
+    evaluation_seed: int = 0
+    player: Any = None  # the agent itself, for replays
+    moves: list[bytearray] | None = field(default=None)  # of agents that might not repeat them
+
+    @property
+    def deals(self) -> int:
+        return len(self.games)
+
+    @property
+    def wins(self) -> int:
+        return int(self.games["won"].sum())
+
+    @property
+    def win_rate(self) -> float:
+        return self.wins / self.deals
+
+    @property
+    def mean_score(self) -> float:
+        return float(self.games["score"].mean())
+
+    @property
+    def truncated(self) -> int:
+        """Games cut off by the step limit, which count as lost."""
+        return int(self.games["truncated"].sum())
+
+    @property
+    def illegal_moves(self) -> int:
+        return int(self.games["illegal"].sum())
+
+    @property
+    def sees_all_cards(self) -> bool:
+        """Whether this is the solver's bound, whose records also hold a ceiling on each score."""
+        return "ceiling" in (self.games.dtype.names or ())
+
+    def row(self) -> dict[str, Any]:
+        wins, score = proportion(self.wins, self.deals), mean(self.games["score"])
+        row = {"format": FORMAT, "env": self.env, "env_options": self.env_options, "agent": self.agent}
+        row |= {"seed": self.seed, "evaluation_seed": self.evaluation_seed, "deals": self.deals, "wins": self.wins}
+        row |= dict(zip(("win_rate", "ci_low", "ci_high"), wins, strict=True))
+        row |= dict(zip(("mean_score", "score_ci_low", "score_ci_high"), score, strict=True))
+        row |= {"truncated": self.truncated, "illegal_moves": self.illegal_moves, "sees_all_cards": self.sees_all_cards}
+        if self.sees_all_cards:  # what the budget left open counts against the low end and for the high end
+            unknown = int(self.games["unknown"].sum())
+            row |= {"unknown": unknown, "unproven": int((self.games["score"] < self.games["ceiling"]).sum())}
+            row["ci_high"] = proportion(self.wins + unknown, self.deals).high
+            row["score_ci_high"] = mean(self.games["ceiling"]).high
+        return row
+
+    def __repr__(self) -> str:
+        from patience_agents.reports.tables import text_table
+
+        return text_table([self.row()])
+
+
+def evaluate(
+    agent: Any,
+    env_id: str,
+    deals: Deals = 1000,
+    env_options: Mapping[str, Any] | None = None,
+    *,
+    seed: int = 0,
+    deterministic: bool = True,
+    batch_size: int = 4096,
+    progress: bool = False,
+    name: str | None = None,
+    keep_moves: bool = False,
+) -> Evaluation:
+    """Play each deal exactly once: 0, 1, ... for a count, or else the deal numbers given.
+
+    `agent` is anything that `load_agent` takes or returns, a Stable-Baselines3 model, or a function
+    from one observation and mask to an action.
+    """
+    game, numbers = find_game(env_id), read_deals(deals)
+    options = game.rule_options(env_options)
+    check_count("batch_size", batch_size)
+    if isinstance(agent, str | os.PathLike):
+        name, agent = name or str(agent), load_agent(agent, env_id, env_options)
+    if isinstance(agent, Agent) and (agent.game, agent.env_options) != (game, options):
+        raise ValueError(f"this agent plays {agent.game.id} with {agent.env_options}, not {game.id} with {options}")
+    name = name or getattr(agent, "__name__", type(agent).__name__)
+    moves = [bytearray() for _ in numbers] if keep_moves else None
+    with progress_bar(name, len(numbers), " deals", progress) as bar:
+        games = play_deals(
+            agent,
+            env_id,
+            numbers,
+            env_options,
+            seed=seed,
+            deterministic=deterministic,
+            batch_size=batch_size,
+            on_finish=bar.update,
+            moves=moves,
+        )
+    result = Evaluation(game.id, options, name, games, getattr(agent, "seed", None), seed, agent, moves)
+    if result.illegal_moves:
+        spoiled = np.count_nonzero(games["illegal"])
+        message = f"{name} tried {result.illegal_moves:,} illegal moves in {spoiled:,} of {len(games):,} games"
+        warnings.warn(f"{message}; each changed nothing and counted toward the step limit", stacklevel=2)
+    return result
+
+
+def read_deals(deals: Deals) -> np.ndarray:
+    """Deal numbers as an array, from a count or from the numbers themselves."""
+    if isinstance(deals, str) or not isinstance(deals, Iterable):
+        deals = range(check_count("deals", deals))
+    if isinstance(deals, range):
+        if deals[MAX_DEALS:]:
+            raise ValueError(f"one evaluation holds at most {MAX_DEALS:,} deals")
+        if deals:
+            check_deals([deals[0], deals[-1]])
+        numbers = deals.start + deals.step * np.arange(len(deals))
+    else:
+        numbers = np.asarray(deals if isinstance(deals, np.ndarray) else list(deals))
+        if numbers.ndim != 1 or len(np.unique(numbers)) < len(numbers):
+            raise ValueError("deals must be a flat list in which no number repeats")
+    if not len(numbers):
+        raise ValueError("there are no deals to play")
+    return check_deals(numbers)

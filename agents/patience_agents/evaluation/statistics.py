@@ -1,0 +1,46 @@
+"""Estimates with 95% intervals."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+CONFIDENCE = 0.95
+
+
+class Estimate(NamedTuple):
+    """The bounds are None where the data give none, as for a single deal."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+
+
+def proportion(successes: int, trials: int) -> Estimate:
+    """With the Wilson interval."""
+    if not trials:
+        return Estimate(None, None, None)
+    interval = stats.binomtest(int(successes), int(trials)).proportion_ci(CONFIDENCE, method="wilson")
+    return Estimate(successes / trials, float(interval.low), float(interval.high))
+
+
+def mean(values: np.ndarray) -> Estimate:
+    """With Student's t interval."""
+    centre = float(np.mean(values, dtype=np.float64))
+    if len(values) < 2:
+        return Estimate(centre, None, None)
+    error = np.std(values, ddof=1, dtype=np.float64) / np.sqrt(len(values))
+    margin = float(stats.t.ppf((1 + CONFIDENCE) / 2, len(values) - 1) * error)
+    return Estimate(centre, centre - margin, centre + margin)
+
+
+def paired_proportions(first: np.ndarray, second: np.ndarray) -> Estimate:
+    """How much more often `first` is true, with the Agresti-Min interval.
+
+    That adds half a case to each of the four outcomes, so it does not shrink to nothing when the two agree.
+    """
+    only_first, only_second = int(np.sum(first & ~second)), int(np.sum(second & ~first))
+    lead, cases = only_first - only_second, len(first) + 2
+    error = np.sqrt(only_first + only_second + 1 - lead**2 / cases) / cases
+    margin = float(stats.norm.ppf((1 + CONFIDENCE) / 2) * error)
+    return Estimate(lead / len(first), max(lead / cases - margin, -1.0), min(lead / cases + margin, 1.0))

@@ -1,0 +1,24 @@
+"""The solver's results in the form of an agent's, for comparing the two."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from patience_agents.evaluation.arena import GAME
+from patience_agents.solving.search import Budget, search
+from patience_gym.engine import Engine
+
+SOLVER = "solver"
+SOLVED_GAME = np.dtype([*GAME.descr, ("ceiling", np.uint8), ("unknown", np.bool_)])  # type: ignore[list-item]
+
+
+def solve_deals(env_id: str, deals: np.ndarray, env_options: Mapping[str, Any], budget: Budget) -> np.ndarray:
+    engine, games = Engine(env_id, len(deals), **env_options), np.zeros(len(deals), SOLVED_GAME)
+    engine.deal(np.arange(len(deals)), deals)
+    verdicts, _ = search(engine, budget)
+    games["deal"], games["steps"] = deals, verdicts["length"]
+    games["score"], games["ceiling"] = verdicts["score"], verdicts["ceiling"]
+    games["won"] = verdicts["score"] == verdicts["perfect"]
+    games["unknown"] = ~games["won"] & (verdicts["ceiling"] == verdicts["perfect"])
+    return games

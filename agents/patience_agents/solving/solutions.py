@@ -1,0 +1,145 @@
+"""`solve` and `solve_many`."""
+
+import itertools
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from patience_agents.files import FORMAT
+from patience_agents.solving.search import Budget, search
+from patience_agents.workers import Job, Workers
+from patience_gym import Position, parse_deck
+from patience_gym.cards import CODES, NAMES, Cards
+from patience_gym.engine import Engine
+from patience_gym.game import find_game
+from patience_gym.starts import check_deals, read_start
+
+SHARD_SECONDS = 1.0  # short enough that stopping loses little
+LARGEST_SHARD = 5000
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`moves` play the game to its end with `best_score`. No line scores more than `ceiling`."""
+
+    status: Literal["won", "lost", "unknown"]
+    best_score: int
+    ceiling: int
+    moves: tuple[str, ...]
+    deck: tuple[str, ...] | None = None  # None when a position was solved
+    deal: int | None = None
+
+    @property
+    def proven(self) -> bool:
+        """Whether `best_score` is certainly the best."""
+        return self.best_score == self.ceiling
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "deal": self.deal,
+            "deck": self.deck and " ".join(self.deck),
+            "status": self.status,
+            "best_score": self.best_score,
+            "proven": self.proven,
+            "ceiling": self.ceiling,
+            "moves": list(self.moves),
+        }
+
+
+def solve(
+    env_id: str,
+    *,
+    deal: int | None = None,
+    deck: Cards | None = None,
+    position: Position | None = None,
+    env_options: Mapping[str, Any] | None = None,
+    budget: Budget = Budget(),
+) -> Solution:
+    """Find the best play for one deal, deck or position, knowing every card."""
+    starts = {"deal": deal, "deck": deck, "position": position}
+    given = {name: value for name, value in starts.items() if value is not None}
+    if len(given) != 1:
+        raise ValueError("give exactly one of deal, deck and position")
+    engine = Engine(env_id, 1, **find_game(env_id).rule_options(env_options))
+    engine.start(np.arange(1), read_start(engine.game, given, 1))
+    decks = None if position is not None else engine.tables["deck"].copy()
+    numbers = None if deal is None else np.array([deal])
+    return next(_solutions(engine.moves, numbers, decks, *_compact(*search(engine, budget))))
+
+
+def solve_many(
+    env_id: str,
+    *,
+    deals: Iterable[int] | None = None,
+    decks: Iterable[Cards] | None = None,
+    env_options: Mapping[str, Any] | None = None,
+    budget: Budget = Budget(),
+    workers: int | None = None,
+    cluster: str | None = None,
+) -> Iterator[Solution]:
+    """Solve a stream of deal numbers or of decks on all cores, yielding solutions in order."""
+    game = find_game(env_id)
+    options, pool = game.rule_options(env_options), Workers(workers, cluster)
+    if (deals is None) == (decks is None) or isinstance(decks, str) or not isinstance(deals or [], Iterable):
+        raise ValueError("give either deals, such as range(1000), or decks, a list of decks")
+    source: Iterator[Any] = iter(deals) if deals is not None else map(_deck_codes, decks or ())
+    finished: dict[int, Iterator[Solution]] = {}
+    shard_size = 1
+
+    def job(index: int, shard: list[Any]) -> Job:
+        nonlocal shard_size
+        starts = check_deals(shard) if deals is not None else np.array(shard, np.uint8)
+        seconds, *results = yield partial(_solve_shard, game.id, options, starts, budget)
+        finished[index] = _solutions(game.moves, starts if deals is not None else None, *results)
+        in_time = int(SHARD_SECONDS * len(shard) / max(seconds, 1e-6))
+        shard_size = max(min(in_time, 4 * len(shard), LARGEST_SHARD), shard_size // 2, 1)
+
+    def stream() -> Iterator[Solution]:
+        shards = iter(lambda: list(itertools.islice(source, shard_size)), [])
+        turn = 0
+        with pool:
+            for _ in pool.progress(itertools.starmap(job, enumerate(shards))):
+                while turn in finished:
+                    yield from finished.pop(turn)
+                    turn += 1
+
+    return stream()
+
+
+def _deck_codes(deck: Cards) -> list[int]:
+    return [CODES[name] for name in parse_deck(deck)]
+
+
+def _solve_shard(env_id: str, options: dict[str, Any], starts: np.ndarray, budget: Budget) -> tuple[Any, ...]:
+    """Solve deal numbers, or rows of card codes. Return the time taken, the decks, the verdicts and the moves."""
+    began, engine, slots = time.perf_counter(), Engine(env_id, len(starts), **options), np.arange(len(starts))
+    if starts.ndim == 1:
+        engine.deal(slots, starts)
+    else:
+        engine.deal_decks(slots, starts)
+    decks = engine.tables["deck"].copy()
+    verdicts, moves = _compact(*search(engine, budget))
+    return time.perf_counter() - began, decks, verdicts, moves
+
+
+def _compact(verdicts: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return verdicts, lines[:, : verdicts["length"].max()].copy()
+
+
+def _solutions(
+    names: tuple[str, ...], deals: np.ndarray | None, decks: np.ndarray | None, verdicts: np.ndarray, lines: np.ndarray
+) -> Iterator[Solution]:
+    for index, (score, ceiling, perfect, length) in enumerate(verdicts.tolist()):
+        yield Solution(
+            "won" if score == perfect else "lost" if ceiling < perfect else "unknown",
+            score,
+            ceiling,
+            tuple(map(names.__getitem__, lines[index, :length].tolist())),
+            None if decks is None else tuple(map(NAMES.__getitem__, decks[index].tolist())),
+            None if deals is None else int(deals[index]),
+        )
