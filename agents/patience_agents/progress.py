@@ -20,3 +20,12 @@ def notify(message: str) -> None:
 def advance(bar: Any, amount: int) -> None:
     """Move a bar on, but not past its end: training finishes the update that it is in."""
     bar.update(min(amount, bar.total - bar.n))
+
+
+def say(result: str) -> None:
+    """Print a line of results, clear of any bar. It is flushed, so stopping loses none."""
+    if sys.stdout.isatty():
+        tqdm.write(result)
+    else:
+        sys.stdout.write(result + "\n")
+        sys.stdout.flush()

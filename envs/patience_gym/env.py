@@ -1,7 +1,7 @@
 """One game as a Gymnasium environment."""
 
 import operator
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -11,8 +11,17 @@ from patience_gym.position import Position
 from patience_gym.rendering import RENDER_METADATA, check_render_mode, render_slot
 from patience_gym.sampling import MoveSpace
 from patience_gym.starts import read_start
+from patience_gym.table import TABLE
 
 _ONLY_SLOT = np.zeros(1, np.int64)
+_RULE_OPTIONS = slice(TABLE.fields["options"][1], TABLE.fields["steps"][1])  # type: ignore[index]
+
+
+class SavedState(NamedTuple):
+    game: str
+    table: bytes
+    mask: bytes
+    format: int = 1
 
 
 class PatienceEnv(gym.Env[np.ndarray, np.int64]):
@@ -35,6 +44,32 @@ class PatienceEnv(gym.Env[np.ndarray, np.int64]):
     def action_masks(self) -> np.ndarray:
         self.engine.require_started()
         return self.engine.masks[0].astype(np.bool_)
+
+    def save_state(self) -> SavedState:
+        """A copy of the game in progress, for `restore_state`. It is cheap, and can be pickled."""
+        self.engine.require_started()
+        return SavedState(self.engine.game.id, self.engine.tables.tobytes(), self.engine.masks.tobytes())
+
+    def restore_state(self, state: SavedState) -> tuple[np.ndarray, dict[str, Any]]:
+        """Go back to a saved game. Returns the observation and info, like `reset`."""
+        engine = self.engine
+        if not isinstance(state, SavedState) or state.game != engine.game.id:
+            raise ValueError(f"restore_state needs what save_state returned for {engine.game.id}")
+        if state.format != SavedState._field_defaults["format"]:
+            raise ValueError(f"this state has format {state.format}, which is newer: upgrade patience-gym")
+        if state.table[_RULE_OPTIONS] != engine.tables.tobytes()[_RULE_OPTIONS]:
+            raise ValueError("this state was saved with other rule options")
+        engine.tables.view(np.uint8)[:], engine.masks[0] = np.frombuffer(state.table, np.uint8), list(state.mask)
+        engine.started = True
+        return self._report(int(engine.tables["score"][0]), False, False)
+
+    def reshuffle_unseen(self, rng: np.random.Generator | int | None = None) -> None:
+        """Shuffle the cards that a player cannot see. The observation and the legal moves stay as they are."""
+        self.engine.require_started()
+        first = int(self.engine.tables["dealt"][0]) + self.engine.game.rules.STOCK_FACE_UP
+        unseen = self.engine.tables["deck"][0, first:]
+        unseen.sort()  # so that the result says nothing about the true order
+        (self.np_random if rng is None else np.random.default_rng(rng)).shuffle(unseen)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

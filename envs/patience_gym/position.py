@@ -29,3 +29,9 @@ class Position:
     def cards(self) -> tuple[str, ...]:
         """Every card that is in play."""
         return tuple(chain(*self.piles, self.stock))
+
+    def _repr_svg_(self) -> str:
+        """Draws it in a notebook, with the stock face down."""
+        from patience_gym.rendering.scene import Scene
+
+        return Scene(self).svg()

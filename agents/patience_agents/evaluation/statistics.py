@@ -26,11 +26,16 @@ def proportion(successes: int, trials: int) -> Estimate:
 
 def mean(values: np.ndarray) -> Estimate:
     """With Student's t interval."""
-    centre = float(np.mean(values, dtype=np.float64))
-    if len(values) < 2:
+    return counted_mean(*np.unique(values, return_counts=True))
+
+
+def counted_mean(values: np.ndarray, counts: np.ndarray) -> Estimate:
+    """`mean`, given how often each value occurs."""
+    total, centre = int(counts.sum()), float(np.average(values, weights=counts))
+    if total < 2:
         return Estimate(centre, None, None)
-    error = np.std(values, ddof=1, dtype=np.float64) / np.sqrt(len(values))
-    margin = float(stats.t.ppf((1 + CONFIDENCE) / 2, len(values) - 1) * error)
+    error = np.sqrt(np.sum(counts * (values - centre) ** 2) / (total - 1) / total)
+    margin = float(stats.t.ppf((1 + CONFIDENCE) / 2, total - 1) * error)
     return Estimate(centre, centre - margin, centre + margin)
 
 

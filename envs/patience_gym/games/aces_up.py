@@ -1,4 +1,17 @@
-"""Aces Up: discard every card but the aces, each to a higher card of its suit."""
+"""Aces Up: discard every card but the four aces.
+
+Four piles start with one card each, and the other 48 cards form a face-down stock. Cards that have
+been dealt stay visible. Aces are high.
+
+- `2>x` discards the top card of pile 2. Another pile must show a higher card of the same suit.
+- `2>3` moves the top card of pile 2 to pile 3, which must be empty. A pile's only card may move too.
+- `deal` puts a card on each of the four piles, empty or not. It is allowed whenever stock is left,
+  even if a discard or a gap is available. There is no second pass.
+
+The game is over when the stock is used up, nothing can be discarded, and no move to a gap would
+uncover a card. It is won if each pile then holds just an ace; aces on top of other cards do not count.
+The score is the number of cards discarded, from 0 to 48.
+"""
 
 import numpy as np
 

@@ -1,4 +1,16 @@
-"""Up and Up with a stock: build up round the corner until the whole stock has been played."""
+"""Up and Up with a stock: play the whole stock onto ten piles.
+
+Ten piles start with one card each. The other 42 cards form a stock, whose top card is face up.
+
+- `2>3` moves the top card of pile 2 onto that of pile 3, which must be exactly one rank lower, in any
+  suit. Ranks wrap round: an ace goes on a king, and a two on an ace.
+- `s>3` plays the stock's face-up card on pile 3, by the same rule.
+- A pile that is emptied takes the stock's top card as part of the same move.
+- Moving a card that already lies on the rank below it is a hop, and any other move is progress.
+
+The game is won as soon as the stock is empty. It is lost when no series of hops leads to progress.
+The score is the number of cards on the piles, from 10 to 52.
+"""
 
 import numpy as np
 

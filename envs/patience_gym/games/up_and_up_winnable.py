@@ -1,6 +1,9 @@
-"""Up and Up on deals that can be won, each made by playing backwards from a won position.
+"""On winnable deals, the rules and the heights of the piles are the same, but every deal can be won.
 
-Sets of piles are sets of bits here, so that choosing a pile at random takes no loop.
+Such a deal is not a uniform shuffle. The cards are first laid out, rank by rank, in ascending piles:
+each joins a random pile that shows the rank below or, one time in six, starts a new run. The game is
+then played backwards, lifting random cards off their predecessors onto random short piles, until every
+pile has its dealt height. A deck or position that you supply is played as given, with no such promise.
 """
 
 from itertools import permutations
@@ -43,7 +46,7 @@ __all__ = [
 ]
 
 BREAK_ODDS = 6  # one card in so many starts a new run although it could extend one
-ALL_PILES = (1 << PILES) - 1
+ALL_PILES = (1 << PILES) - 1  # sets of piles are sets of bits, so that picking one takes no loop
 
 SUIT_ORDERS = np.array(list(permutations(range(4))), np.uint8)
 

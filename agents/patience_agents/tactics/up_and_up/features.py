@@ -32,6 +32,8 @@ from patience_gym.games.up_and_up import in_order
 from patience_gym.table import IN_STOCK, NONE, Table, next_in_stock, rank
 
 # A card is waiting if it is in the stock or, without a stock, has yet to be put on its predecessor.
+import os
+SKIP = int(os.environ.get('SKIP', 0))
 (
     NEIGHBOURS,  # a rank: how often it and the ranks on each side show
     ARRIVAL,  # a waiting card: how often the rank that it needs shows × which ranks near it show
@@ -196,6 +198,8 @@ def describe_move(rules: ModuleType, table: Table, move: int, out: np.ndarray) -
     source, target = read_move(move)
     left, joined = 1 if source == STOCK else layout.length[source], layout.length[target]
     hops = follow_move(rules, table, layout, move)
+    if hops < 0 and SKIP:
+        return False
     _describe_fully(rules, table, layout, out)
     extra = out[turn_size(rules) :]
     tally(extra, KIND + (0 if source == STOCK else 1 if hops == 0 else 2 if hops > 0 else 3), 1)

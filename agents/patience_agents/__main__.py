@@ -1,0 +1,3 @@
+from patience_agents.cli import main
+
+main()

@@ -1,0 +1,103 @@
+"""The command `solve`."""
+
+import hashlib
+import itertools
+import json
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO, Annotated, Any
+
+import typer
+
+import patience_agents
+from patience_agents.commands import arguments as flags
+from patience_agents.commands.arguments import given, read_assignments, read_budget, read_deal_range
+from patience_agents.progress import notify, progress_bar, say
+
+
+def solve(
+    env: flags.Env,
+    deals: Annotated[str | None, typer.Option(metavar="FIRST:END", help="Numbered deals, such as 0:1000.")] = None,
+    deck: Annotated[str | None, typer.Option(help='One deck in dealing order, such as "QD KD ...".')] = None,
+    decks: Annotated[Path | None, typer.Option(metavar="FILE", help="A deck on each line, or in a 'deck' column.")] = None,
+    pysol: Annotated[int | None, typer.Option(metavar="N", help="PySolFC's game N.")] = None,
+    options: flags.Set = None,
+    as_json: flags.Json = False,
+    nodes: flags.Nodes = None,
+    megabytes: flags.Megabytes = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the solutions here too, for --resume.")] = None,
+    workers: flags.WorkerCount = None,
+    cluster: flags.Cluster = None,
+    resume: flags.Resume = False,
+    overwrite: flags.Overwrite = False,
+) -> None:
+    """Find the best play with every card known. "lost" is a proof; "unknown" means the budget ran out."""
+    from patience_agents.solving.journal import open_journal
+    from patience_agents.solving.summary import Summary, describe
+    from patience_gym import parse_deck
+    from patience_gym.game import find_game
+
+    if len(given(deals=deals, deck=deck, decks=decks, pysol=pysol)) != 1:
+        raise ValueError("give exactly one of --deals, --deck, --decks and --pysol")
+    if resume and out is None:
+        raise ValueError("--resume needs the --out folder of the earlier run")
+    game, budget, summary = find_game(env), read_budget(nodes, megabytes), Summary()
+    env_options = game.rule_options(read_assignments(options))
+
+    with ExitStack() as stack:
+        source: Iterable[Any]
+        if deals is not None:
+            source = numbers = read_deal_range(deals)
+            kind, count, identity = "deals", len(numbers), f"{numbers.start}:{numbers.stop}"
+        else:
+            single = patience_agents.pysol_deck(pysol) if pysol is not None else None if deck is None else parse_deck(deck)
+            spool = stack.enter_context(tempfile.TemporaryFile())
+            count, identity = _spool([single] if single else patience_agents.read_decks(decks or ""), spool)
+            kind, source = "decks", (line.decode() for line in spool)
+        if count == 1 and cluster is None and workers is None:
+            workers = 1
+
+        def report(record: dict[str, Any], line: str) -> None:
+            summary.add(record)
+            say(line if as_json else describe(record, summary.decks, with_moves=count == 1))
+
+        def solutions() -> Iterator[patience_agents.Solution]:
+            remaining: dict[str, Any] = {kind: itertools.islice(source, summary.decks, None)}
+            return patience_agents.solve_many(
+                game.id, env_options=env_options, budget=budget, workers=workers, cluster=cluster, **remaining
+            )
+
+        solutions()  # checks the flags, and starts nothing, before the folder is touched
+        journal = None
+        if out is not None:
+            request = {"env": game.id, "env_options": env_options, kind: identity, **asdict(budget)}
+            journal = stack.enter_context(open_journal(out, request, resume, overwrite))
+            for record in journal.replay():
+                report(record, json.dumps(record))
+            if resume:
+                notify(f"resuming from deck {summary.decks}")
+        bar = stack.enter_context(progress_bar("solving", count, " decks", count > 1, summary.decks))
+        for solution in stack.enter_context(closing(solutions())):  # type: ignore[type-var]
+            record = solution.as_json()
+            line = json.dumps(record) if as_json or journal else ""
+            if journal:
+                journal.add(line)
+            report(record, line)
+            bar.update()
+    if count > 1:
+        (notify if as_json else print)(str(summary))
+
+
+def _spool(decks: Iterable[tuple[str, ...]], spool: IO[bytes]) -> tuple[int, str]:
+    """Check and copy every deck before any is solved, so that a bad line costs no time. Return count and digest."""
+    count, digest = 0, hashlib.sha256()
+    for deck in decks:
+        line = " ".join(deck).encode() + b"\n"
+        spool.write(line)
+        digest.update(line)
+        count += 1
+    spool.seek(0)
+    return count, digest.hexdigest()

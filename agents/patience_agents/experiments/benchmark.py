@@ -1,0 +1,76 @@
+"""`benchmark`: the main job."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from patience_agents.experiments.outcome import Outcome
+from patience_agents.experiments.study import Study, run_study
+from patience_agents.experiments.trials import options_for, trials_for
+from patience_agents.files import PathLike
+from patience_agents.solving.search import Budget
+from patience_agents.training.recipe import ALGORITHMS
+from patience_agents.training.runs import CHECKPOINT_EVERY
+from patience_agents.workers import Workers
+from patience_gym.game import GAMES, find_game
+from patience_gym.options import check_count
+
+
+def benchmark(
+    envs: str | Sequence[str] | None = None,
+    *,
+    agents: str | Sequence[PathLike] = ("random", "greedy", "ppo"),
+    deals: int | range = 20_000,
+    steps: int | None = None,
+    seeds: int = 1,
+    seed: int = 0,
+    out: PathLike = "results",
+    env_options: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    pretrained: bool = False,
+    bound: bool = False,
+    budget: Budget = Budget(),
+    allow_pickle: bool = False,
+    device: str = "cpu",
+    workers: int | None = None,
+    cluster: str | None = None,
+    checkpoint_every: int = CHECKPOINT_EVERY,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> Outcome:
+    """Train the agents that learn, play every agent on the same deals, and write the results to `out`.
+
+    Each environment option applies to those of the games that have it. Training uses `seeds` seeds,
+    counting up from `seed`; with `pretrained`, the shipped weights play instead.
+    """
+    games = [find_game(env) for env in ([envs] if isinstance(envs, str) else envs or GAMES)]
+    names = _split_agents(agents) if isinstance(agents, str) else [os.fspath(agent) for agent in agents]
+    training_seeds = list(range(check_count("seed", seed, 0), seed + check_count("seeds", seeds)))
+    if steps is not None:
+        check_count("steps", steps)
+    if settings and (pretrained or not set(names) & set(ALGORITHMS)):
+        raise ValueError("training settings were given, but no agent is being trained")
+
+    trials = []
+    for game, options in zip(games, options_for(games, env_options or {}), strict=True):
+        for name in names:
+            trials += trials_for(
+                game.id, options, name, training_seeds, steps, settings, pretrained=pretrained, allow_pickle=allow_pickle
+            )
+    numbers = deals if isinstance(deals, range) else range(check_count("deals", deals))
+    return run_study(
+        Study(trials, numbers, seed, bound, budget),
+        Path(out),
+        Workers(workers, cluster),
+        device=device,
+        checkpoint_every=checkpoint_every,
+        resume=resume,
+        overwrite=overwrite,
+        progress=progress,
+    )
+
+
+def _split_agents(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]

@@ -1,0 +1,169 @@
+"""Running trials: train, play the deals in shards, and write the results. Every finished part is kept."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from patience_agents.evaluation.arena import GAME, play_deals
+from patience_agents.evaluation.evaluate import Evaluation, read_deals
+from patience_agents.experiments.outcome import RESULT_FILES, Outcome
+from patience_agents.experiments.trials import Trial
+from patience_agents.files import write_file, write_json
+from patience_agents.folders import claim
+from patience_agents.loading import load_agent
+from patience_agents.players.agent import Agent
+from patience_agents.progress import notify, progress_bar
+from patience_agents.solving.bound import SOLVED_GAME, SOLVER, solve_deals
+from patience_agents.solving.search import Budget
+from patience_agents.training.checkpoint import load_tensors, save_tensors
+from patience_agents.training.recipe import check_device
+from patience_agents.training.runs import CHECKPOINT_EVERY, training_job
+from patience_agents.workers import Job, Workers
+from patience_gym.options import check_count
+
+MANIFEST, RUNS, SHARDS = "study.json", "runs", "shards"
+AGENT_SHARD, SOLVER_SHARD = 5000, 250  # deals
+
+
+@dataclass(frozen=True)
+class Study:
+    """Everything that decides the results. How they are computed, and by whom, does not."""
+
+    trials: Sequence[Trial]
+    deals: range
+    seed: int = 0  # of the agents' own random numbers
+    bound: bool = False
+    budget: Budget = Budget()
+
+    def __post_init__(self) -> None:
+        read_deals(self.deals)
+        check_count("seed", self.seed, 0)
+        labels = [trial.label for trial in self.trials]
+        if not labels:
+            raise ValueError("there are no agents to play")
+        for label in labels:
+            if labels.count(label) > 1:
+                raise ValueError(f"{label} is listed twice")
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "deals": f"{self.deals.start}:{self.deals.stop}:{self.deals.step}",
+            "seed": self.seed,
+            "solver budget": asdict(self.budget) if self.bound else None,
+            "trials": {trial.label: trial.as_json() for trial in self.trials},
+        }
+
+    def extra_trials(self) -> tuple[list[Trial], list[Trial]]:
+        """For each game, the solver if it is wanted; and greedy, if it is needed only for paired differences."""
+        games = {(trial.env, str(trial.env_options)): (trial.env, trial.env_options) for trial in self.trials}.values()
+        greedy = [Trial(env, options, "greedy", player=load_agent("greedy", env, options)) for env, options in games]
+        solvers = [Trial(env, options, SOLVER) for env, options in games if self.bound]
+        return solvers, [trial for trial in greedy if trial not in self.trials]
+
+
+def run_study(
+    study: Study,
+    folder: Path,
+    workers: Workers,
+    *,
+    device: str = "cpu",
+    checkpoint_every: int = CHECKPOINT_EVERY,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> Outcome:
+    check_count("checkpoint_every", checkpoint_every)
+    if workers.cluster is None or device != "cuda":  # a cluster's GPUs are checked where they are
+        check_device(device)
+    solvers, references = study.extra_trials()
+    contents = (MANIFEST, RUNS, SHARDS, *RESULT_FILES)
+    with workers, claim(folder, contents, study.as_json(), resume, overwrite) as manifest:
+        runner = _Runner(study, folder, workers, progress)
+        runner.train(device, checkpoint_every)
+        runner.play([*study.trials, *solvers, *references])
+        outcome = Outcome.gather(
+            runner.evaluations([*study.trials, *solvers]), runner.evaluations(references), runner.failures, study.budget
+        )
+        outcome.write(folder)
+        write_json(folder / MANIFEST, manifest | {"finished": not outcome.failures, "failures": outcome.failures})
+    return outcome
+
+
+class _Runner:
+    def __init__(self, study: Study, folder: Path, workers: Workers, progress: bool) -> None:
+        self.study, self.folder, self.workers, self.progress = study, folder, workers, progress
+        self.failures: dict[str, str] = {}  # by the trial's label
+
+    def train(self, device: str, checkpoint_every: int) -> None:
+        recipes = [(trial, trial.recipe) for trial in self.study.trials if trial.recipe]
+        total = sum(recipe.steps for _, recipe in recipes)
+        with progress_bar("training", total, " steps", self.progress and total > 0) as bar:
+            self.workers.run(
+                self._guarded(trial, training_job(self.folder / RUNS / trial.slug, recipe, device, checkpoint_every, bar))
+                for trial, recipe in recipes
+            )
+
+    def play(self, trials: Sequence[Trial]) -> None:
+        (self.folder / SHARDS).mkdir(exist_ok=True)
+        trials = [trial for trial in trials if trial.label not in self.failures]
+        missing = [(trial, path, deals) for trial in trials for path, deals in self._shards(trial) if not path.exists()]
+        total = len(trials) * len(self.study.deals)
+        done = total - sum(len(deals) for _, _, deals in missing)
+        players = {trial.label: self._player(trial) for trial in trials}
+        with progress_bar("playing", total, " games", self.progress, done) as bar:
+            self.workers.run(
+                self._guarded(trial, self._shard_job(trial, players[trial.label], path, deals, bar))
+                for trial, path, deals in missing
+                if trial.label not in self.failures
+            )
+
+    def evaluations(self, trials: Sequence[Trial]) -> list[Evaluation]:
+        evaluations = []
+        for trial in trials:
+            if trial.label not in self.failures:
+                player = self._player(trial)
+                games = np.concatenate([_read_shard(path, player is None) for path, _ in self._shards(trial)])
+                seed = player.seed if isinstance(player, Agent) else None
+                evaluations.append(Evaluation(trial.env, trial.env_options, trial.name, games, seed, self.study.seed, player))
+        return evaluations
+
+    def _player(self, trial: Trial) -> Any:
+        return load_agent(self.folder / RUNS / trial.slug, trial.env, trial.env_options) if trial.recipe else trial.player
+
+    def _shards(self, trial: Trial) -> Iterator[tuple[Path, range]]:
+        size = AGENT_SHARD if trial.recipe or trial.player else SOLVER_SHARD
+        for start in range(0, len(self.study.deals), size):
+            deals = self.study.deals[start : start + size]
+            yield self.folder / SHARDS / f"{trial.slug}-{start}-{start + len(deals)}.safetensors", deals
+
+    def _shard_job(self, trial: Trial, player: Any, path: Path, deals: range, bar: Any) -> Job:
+        call: Callable[[], np.ndarray]
+        if player is None:
+            call = partial(solve_deals, trial.env, read_deals(deals), trial.env_options, self.study.budget)
+        else:
+            call = partial(play_deals, player, trial.env, read_deals(deals), trial.env_options, seed=self.study.seed)
+        games = yield call
+        write_file(path, save_tensors({name: games[name] for name in games.dtype.names}))
+        bar.update(len(deals))
+
+    def _guarded(self, trial: Trial, job: Job) -> Job:
+        """A failure ends its own trial and no other, unless it is the output folder that cannot be written."""
+        try:
+            yield from job
+        except Exception as error:
+            if isinstance(error, OSError) and str(error.filename).startswith(str(self.folder)):
+                raise
+            self.failures[trial.label] = f"{type(error).__name__}: {error}".splitlines()[0]
+            notify(f"{trial.label} failed: {self.failures[trial.label]}")
+
+
+def _read_shard(path: Path, solved: bool) -> np.ndarray:
+    columns, _ = load_tensors(path.read_bytes(), path)
+    games = np.zeros(len(columns["deal"]), SOLVED_GAME if solved else GAME)
+    for name, column in columns.items():
+        games[name] = column
+    return games

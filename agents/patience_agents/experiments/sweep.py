@@ -1,0 +1,140 @@
+"""`sweep`: games × agents × settings × seeds, from a TOML file."""
+
+import codecs
+import itertools
+import math
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from patience_agents.experiments.outcome import Outcome
+from patience_agents.experiments.study import Study, run_study
+from patience_agents.experiments.trials import Trial, options_for, trials_for
+from patience_agents.files import FORMAT, PathLike, check_format
+from patience_agents.loading import BASELINES
+from patience_agents.solving.search import Budget
+from patience_agents.training.recipe import ALGORITHMS, preset
+from patience_agents.training.runs import CHECKPOINT_EVERY
+from patience_agents.workers import Workers
+from patience_gym.game import find_game
+from patience_gym.options import Option, check_count, refuse_unknown
+
+MAX_BYTES, MAX_TRIALS = 1 << 20, 10_000
+DEFAULTS: dict[str, Any] = {
+    "format": FORMAT,
+    "games": None,
+    "agents": ["random", "greedy", "ppo"],
+    "seeds": [0],
+    "deals": 10_000,
+    "first_deal": 0,
+    "steps": None,
+    "pretrained": False,
+    "bound": False,
+    "options": {},
+    "settings": {},
+}
+
+
+def sweep(
+    experiment: PathLike,
+    out: PathLike | None = None,
+    *,
+    env_options: Mapping[str, Any] | None = None,
+    budget: Budget = Budget(),
+    device: str = "cpu",
+    workers: int | None = None,
+    cluster: str | None = None,
+    checkpoint_every: int = CHECKPOINT_EVERY,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> Outcome:
+    """Run every combination in an experiment file into one folder, by default `results/<its name>`."""
+    return run_study(
+        read_experiment(Path(experiment), env_options or {}, budget),
+        sweep_folder(experiment, out),
+        Workers(workers, cluster),
+        device=device,
+        checkpoint_every=checkpoint_every,
+        resume=resume,
+        overwrite=overwrite,
+        progress=progress,
+    )
+
+
+def sweep_folder(experiment: PathLike, out: PathLike | None) -> Path:
+    return Path("results", Path(experiment).stem) if out is None else Path(out)
+
+
+def read_experiment(path: Path, env_options: Mapping[str, Any], budget: Budget = Budget()) -> Study:
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    try:
+        if len(content) > MAX_BYTES:
+            raise ValueError("it is over a megabyte, so it is not an experiment")
+        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        given = tomllib.loads(content.decode("utf-16" if is_utf16 else "utf-8-sig"))
+        check_format(given.get("format", FORMAT), "it")
+        refuse_unknown(given, DEFAULTS, "key")
+        plan = DEFAULTS | given
+        for flag in ("pretrained", "bound"):
+            Option(flag, False, "").check(plan[flag])
+        first, deals = check_count("first_deal", plan["first_deal"], 0), check_count("deals", plan["deals"])
+        trials = list(itertools.islice(_trials(plan, env_options, path.parent), MAX_TRIALS + 1))
+        if len(trials) > MAX_TRIALS:
+            raise ValueError(f"it has more than {MAX_TRIALS:,} trials")
+        return Study(trials, range(first, first + deals), bound=plan["bound"], budget=budget)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) -> Iterator[Trial]:
+    games = [find_game(env) for env in _names(plan, "games")]
+    agents, options, settings = _names(plan, "agents"), {**_table(plan, "options"), **env_options}, _table(plan, "settings")
+    seeds = plan["seeds"] if isinstance(plan["seeds"], list) else range(min(check_count("seeds", plan["seeds"]), MAX_TRIALS + 1))
+    learners = [] if plan["pretrained"] else [agent for agent in agents if agent in ALGORITHMS]
+    if settings and not learners:
+        raise ValueError("it has settings, but no agent is being trained")
+    if not seeds:
+        raise ValueError("seeds must not be empty")
+    refuse_unknown(settings, {name: None for agent in learners for name in preset(agent, games[0].id)}, "setting")
+
+    for game, its_options in zip(games, options_for(games, options), strict=True):
+        for chosen_options, agent in itertools.product([chosen for chosen, _ in _grid(its_options, {})], agents):
+            defaults = preset(agent, game.id) if agent in learners else {}
+            own = {name: value for name, value in settings.items() if name in defaults}
+            source = agent if agent in (*BASELINES, *ALGORITHMS) or not (beside / agent).exists() else str(beside / agent)
+            for chosen, varied in _grid(own, defaults):
+                name, steps = " ".join([agent, *varied]), chosen.pop("steps", plan["steps"])
+                yield from trials_for(
+                    game.id, chosen_options, source, list(seeds), steps, chosen, name=name, pretrained=plan["pretrained"]
+                )
+
+
+def _grid(table: Mapping[str, Any], defaults: Mapping[str, Any]) -> Iterator[tuple[dict[str, Any], list[str]]]:
+    """Every combination of the listed values, with the words that tell it from the others."""
+    axes = {}
+    for name, value in table.items():
+        if value == []:
+            raise ValueError(f"{name} lists no values")
+        is_choice = isinstance(value, list) and (not isinstance(defaults.get(name), list) or isinstance(value[0], list))
+        axes[name] = value if is_choice else [value]
+    if math.prod(map(len, axes.values())) > MAX_TRIALS:
+        raise ValueError(f"it has more than {MAX_TRIALS:,} trials")
+    for values in itertools.product(*axes.values()):
+        chosen = dict(zip(axes, values, strict=True))
+        yield chosen, [f"{name}={value}" for name, value in chosen.items() if len(axes[name]) > 1]
+
+
+def _names(plan: dict[str, Any], key: str) -> list[str]:
+    names = [plan[key]] if isinstance(plan[key], str) else plan[key]
+    if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
+        raise ValueError(f"{key} must be a list of names, such as {key} = {DEFAULTS[key] or ['AcesUp-v0']}")
+    return names
+
+
+def _table(plan: dict[str, Any], key: str) -> dict[str, Any]:
+    if not isinstance(plan[key], dict):
+        raise ValueError(f"{key} must be a table, headed [{key}]")
+    return plan[key]

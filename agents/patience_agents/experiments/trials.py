@@ -1,0 +1,73 @@
+"""A trial: one row of results, and where its agent comes from."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from patience_agents.loading import BASELINES, SHIPPED, load_agent
+from patience_agents.training.recipe import ALGORITHMS, Recipe, make_recipe
+from patience_agents.training.runs import WEIGHTS
+from patience_gym.game import Game, find_game
+from patience_gym.options import refuse_unknown
+
+
+@dataclass(frozen=True)
+class Trial:
+    """An agent to be trained from `recipe`, or one that is ready as `player`; with neither, the solver."""
+
+    env: str
+    env_options: dict[str, Any]
+    name: str
+    recipe: Recipe | None = None
+    player: Any = field(default=None, compare=False)
+    weights: str | None = None  # a digest, so that resuming notices if they have changed
+
+    @property
+    def label(self) -> str:
+        options = "".join(f" {name}={value}" for name, value in self.env_options.items())
+        return f"{self.name}{f' (seed {self.recipe.seed})' if self.recipe else ''} on {self.env}{options}"
+
+    def as_json(self) -> dict[str, Any]:
+        return self.recipe.as_json() if self.recipe else {"weights": self.weights}
+
+    @property
+    def slug(self) -> str:
+        """A name for its files: readable, safe on any system, and its own."""
+        seed = f"-seed{self.recipe.seed}" if self.recipe else ""
+        digest = hashlib.sha256(json.dumps(self.label).encode()).hexdigest()[:6]
+        return f"{self.env}-{re.sub(r'[^A-Za-z0-9.=-]+', '_', self.name)[-40:]}{seed}-{digest}"
+
+
+def options_for(games: Sequence[Game], options: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """For each game, those of the options that it has. One that no game has is an error."""
+    names = [[option.name for option in game.options] for game in games]
+    refuse_unknown(options, dict.fromkeys(name for own in names for name in own), "option")
+    return [{name: value for name, value in options.items() if name in own} for own in names]
+
+
+def trials_for(
+    env_id: str,
+    env_options: Mapping[str, Any],
+    agent: str,
+    seeds: list[int],
+    steps: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    name: str | None = None,
+    pretrained: bool = False,
+    allow_pickle: bool = False,
+) -> list[Trial]:
+    """One trial for each seed if the agent is to be trained, or else one. Bad input fails here, before any work."""
+    game = find_game(env_id)
+    options, name = game.rule_options(env_options), name or agent
+    if agent in ALGORITHMS and not pretrained:
+        return [Trial(game.id, options, name, make_recipe(game.id, agent, steps, seed, options, settings)) for seed in seeds]
+    player, digest = load_agent(agent, game.id, options, allow_pickle=allow_pickle), None
+    if agent not in BASELINES:
+        path = SHIPPED / game.id / agent if agent in ALGORITHMS else Path(agent)
+        digest = hashlib.sha256((path / WEIGHTS if path.is_dir() else path).read_bytes()).hexdigest()
+    return [Trial(game.id, options, name, player=player, weights=digest)]

@@ -1,0 +1,1 @@
+"""The practice table: playing in the terminal, with explanations and lessons."""

@@ -1,0 +1,74 @@
+"""`play`: the practice table in a terminal."""
+
+import contextlib
+import secrets
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from patience_agents.files import PathLike
+from patience_agents.loading import load_agent
+from patience_agents.practice.lessons import LESSON_GAME, LESSONS
+from patience_agents.practice.table import PracticeTable
+from patience_gym.cards import Cards
+from patience_gym.game import find_game
+
+
+def play(
+    env_id: str,
+    *,
+    deal: int | None = None,
+    deck: Cards | None = None,
+    lesson: int | None = None,
+    agent: PathLike | None = None,
+    env_options: Mapping[str, Any] | None = None,
+    delay: float = 0.5,
+    allow_pickle: bool = False,
+) -> None:
+    """Play by typing moves or, given an agent, watch it play with `delay` seconds between moves."""
+    game = find_game(env_id)
+    options = game.rule_options(env_options)
+    if sum(start is not None for start in (deal, deck, lesson)) > 1:
+        raise ValueError("choose one of --deal, --deck and --lesson")
+    if not 0 <= delay <= 3600:
+        raise ValueError(f"the delay is from 0 to 3600 seconds, not {delay}")
+    if lesson is not None:
+        if game.id != LESSON_GAME or lesson not in LESSONS:
+            raise ValueError(f"the lessons are 1 to {len(LESSONS)}, and are for {LESSON_GAME}")
+        chosen = LESSONS[lesson]
+        table = PracticeTable(game.id, {"position": chosen.position}, options, chosen)
+        heading = f"Lesson {lesson}: {chosen.title}\n{chosen.task}"
+    else:
+        deal = secrets.randbelow(1_000_000) if deal is None else deal
+        table = PracticeTable(game.id, {"deal": deal} if deck is None else {"deck": deck}, options)
+        heading = f"{game.title}, {f'deal {deal}' if deck is None else 'your deck'}. The top card of a pile is its lowest."
+    player = None if agent is None else load_agent(agent, game.id, options, allow_pickle=allow_pickle)
+
+    try:
+        print(heading)
+        if player is None:
+            _take_moves(table)
+        else:
+            _watch(table, player, delay)
+    except (EOFError, KeyboardInterrupt):
+        print()
+
+
+def _take_moves(table: PracticeTable) -> None:
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401 (gives `input` line editing and history)
+    print(table.help, table.view(), sep="\n")
+    while (line := input("> ")).strip().lower() not in ("quit", "exit", "q"):
+        print(table.respond(line))
+
+
+def _watch(table: PracticeTable, player: Any, delay: float) -> None:
+    print(table.view(), flush=True)
+    state = None
+    while not table.is_over:
+        time.sleep(delay)
+        action, state = player.predict(table.observation, state, deterministic=True, action_masks=table.env.action_masks())
+        move = table.game.moves[action]
+        if move not in table.legal:
+            raise ValueError(f"the agent chose the illegal move {move}. {table.respond(move)}")
+        print(f"> {move}{table.respond(move)}", flush=True)

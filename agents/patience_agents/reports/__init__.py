@@ -1,0 +1,1 @@
+"""Showing results: tables, charts, replays and the HTML report."""

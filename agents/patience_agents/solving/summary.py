@@ -1,0 +1,43 @@
+"""Solutions in words, and totals over a stream of them."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+
+def describe(record: Mapping[str, Any], place: int, with_moves: bool) -> str:
+    name = f"deck {place}" if record["deal"] is None else f"deal {record['deal']}"
+    doubt = "" if record["proven"] else f" so far, and at most {record['ceiling']}"
+    line = f"{name}: {record['status']}, best score {record['best_score']}{doubt}"
+    return f"{line}\ndeck: {record['deck']}\nmoves: {' '.join(record['moves'])}" if with_moves else line
+
+
+class Summary:
+    """Intervals count what is unknown both ways: as lost for the low end, and as won for the high."""
+
+    def __init__(self) -> None:
+        self.decks, self.unproven = 0, 0
+        self.statuses, self.scores, self.ceilings = Counter[str](), Counter[int](), Counter[int]()
+
+    def add(self, record: Mapping[str, Any]) -> None:
+        self.decks += 1
+        self.unproven += not record["proven"]
+        self.statuses[record["status"]] += 1
+        self.scores[record["best_score"]] += 1
+        self.ceilings[record["ceiling"]] += 1
+
+    def __str__(self) -> str:
+        from patience_agents.evaluation.statistics import counted_mean, proportion
+
+        won, lost, unknown = (self.statuses[status] for status in ("won", "lost", "unknown"))
+        least, most = proportion(won, self.decks), proportion(won + unknown, self.decks)
+        score, ceiling = (
+            counted_mean(np.array(list(counts)), np.array(list(counts.values()))) for counts in (self.scores, self.ceilings)
+        )
+        return (
+            f"{self.decks:,} decks: {won:,} won, {lost:,} lost, {unknown:,} unknown; {self.unproven:,} best scores unproven\n"
+            f"winnable: {least.value:.3%} [{least.low:.3%}, {most.high:.3%}]\n"
+            f"mean best score: {score.value:.3f} [{score.low:.3f}, {ceiling.high:.3f}] (95% intervals)"
+        )

@@ -1,0 +1,58 @@
+"""Where everything on the table goes. SVG and pixels are both drawn from this."""
+
+from patience_gym.rendering.scene import Scene
+from patience_gym.rendering.shapes import Box, Label, Picture, Pip
+
+CARD_WIDTH, CARD_HEIGHT, FAN = 52, 72, 21
+PITCH, MARGIN, HEADER, FOOTER = 60, 14, 30, 34
+FIXED_HEIGHT = 400  # thirteen cards fit at full spread; taller piles close up
+
+FELT, MARKING, PALE, GOLD = "#1d6b47", "#4c9170", "#e8f3ec", "#ffc933"
+FACE, EDGE, BACK, BACK_LINE = "#fffdf7", "#5d6660", "#27488f", "#b9c8ea"
+INKS = {"C": "#16181d", "S": "#16181d", "D": "#c4161c", "H": "#c4161c"}
+
+Shapes = list[Box | Pip | Label]
+
+
+def lay_out(scene: Scene, fixed_size: bool) -> Picture:
+    piles, stock = scene.position.piles, scene.position.stock
+    tallest = max([1, *map(len, piles)])
+    height = FIXED_HEIGHT if fixed_size else HEADER + (tallest - 1) * FAN + CARD_HEIGHT + FOOTER
+    room = height - HEADER - CARD_HEIGHT - FOOTER
+    shapes: Shapes = [Label(MARGIN, height - 11, 14, scene.caption, PALE)]
+
+    for index, pile in enumerate(piles):
+        x, fan = MARGIN + index * PITCH, min(FAN, room / max(len(pile) - 1, 1))
+        shapes += _place(x, str(index + 1), marked=index == scene.departure)
+        for depth, card in enumerate(pile):
+            on_top = depth == len(pile) - 1
+            shapes += _card(x, HEADER + depth * fan, card, on_top, marked=on_top and index in scene.arrivals)
+
+    x = MARGIN + len(piles) * PITCH + 12
+    if stock:
+        shapes += _place(x, "stock", marked=(scene.move or "").startswith(("s>", "deal")))
+        shapes += _card(x, HEADER, scene.face_up, True, False) if scene.face_up else _back(x, HEADER, len(stock))
+    return Picture(x + CARD_WIDTH + MARGIN, height, FELT, shapes)
+
+
+def _place(x: float, name: str, marked: bool) -> Shapes:
+    """A pile's name and outline. The name is on a tab if the last move took a card from there."""
+    tab: Shapes = [Box(x + 5, 7, CARD_WIDTH - 10, 18, GOLD)] if marked else []
+    label = Label(x + CARD_WIDTH / 2, 21, 13, name, INKS["S"] if marked else PALE, centred=True)
+    return [*tab, label, Box(x, HEADER, CARD_WIDTH, CARD_HEIGHT, None, MARKING, 1.5)]
+
+
+def _card(x: float, y: float, card: str, on_top: bool, marked: bool) -> Shapes:
+    rank, suit, ink = card[0].replace("T", "10"), card[1], INKS[card[1]]
+    halo: Shapes = [Box(x - 3, y - 3, CARD_WIDTH + 6, CARD_HEIGHT + 6, GOLD)] if marked else []
+    centre: Shapes = [Pip(x + CARD_WIDTH / 2, y + 45, 31, suit, ink)] if on_top else []
+    corner: Shapes = [Label(x + 5, y + 16, 16, rank, ink), Pip(x + CARD_WIDTH - 12, y + 10.5, 13, suit, ink)]
+    return [*halo, Box(x, y, CARD_WIDTH, CARD_HEIGHT, FACE, EDGE), *corner, *centre]
+
+
+def _back(x: float, y: float, cards: int) -> Shapes:
+    return [
+        Box(x, y, CARD_WIDTH, CARD_HEIGHT, BACK, FACE, 1.5),
+        Box(x + 6, y + 6, CARD_WIDTH - 12, CARD_HEIGHT - 12, None, BACK_LINE),
+        Label(x + CARD_WIDTH / 2, y + 42, 18, str(cards), FACE, centred=True),
+    ]
