@@ -53,7 +53,29 @@ _HOMES = {
     "train": "training.runs",
 }
 __all__ = [
-    "Agent", "Budget", "Comparison", "Evaluation", "MovePolicy", "RecordedGame", "Replay", "Solution", "benchmark", "compare", "evaluate", "find_losing_move", "load_agent", "make_vec_env", "play", "pysol_deck", "read_decks", "record_dataset", "rules", "solve", "solve_many", "sweep", "train",
+    "Agent",
+    "Budget",
+    "Comparison",
+    "Evaluation",
+    "MovePolicy",
+    "RecordedGame",
+    "Replay",
+    "Solution",
+    "benchmark",
+    "compare",
+    "evaluate",
+    "find_losing_move",
+    "load_agent",
+    "make_vec_env",
+    "play",
+    "pysol_deck",
+    "read_decks",
+    "record_dataset",
+    "rules",
+    "solve",
+    "solve_many",
+    "sweep",
+    "train",
 ]
 
 

@@ -67,9 +67,14 @@ class Comparison:
             raise ValueError(f"deal {deal!r} is not among those that were compared")
         env, options, start = played.env, played.env_options, {"deal": int(deal)}
         if played.sees_all_cards:
-            return RecordedGame(env, start, solve(env, deal=deal, env_options=options, budget=self.budget).moves, options)
+            return RecordedGame(
+                env, start, solve(env, deal=deal, env_options=options, budget=self.budget).moves, options
+            )
         if played.moves is None:  # our agents repeat themselves exactly, so their moves need no keeping
-            played, places = evaluate(played.player, env, [deal], options, seed=played.evaluation_seed, keep_moves=True), np.zeros(1, int)
+            played, places = (
+                evaluate(played.player, env, [deal], options, seed=played.evaluation_seed, keep_moves=True),
+                np.zeros(1, int),
+            )
         assert played.moves is not None
         return RecordedGame(env, start, [find_game(env).moves[move] for move in played.moves[places[0]]], options)
 
@@ -126,7 +131,14 @@ def compare(
     }
     evaluations = {
         name: evaluate(
-            player, env_id, numbers, env_options, seed=seed, progress=progress, name=name, keep_moves=not isinstance(player, Agent)
+            player,
+            env_id,
+            numbers,
+            env_options,
+            seed=seed,
+            progress=progress,
+            name=name,
+            keep_moves=not isinstance(player, Agent),
         )
         for name, player in players.items()
     }

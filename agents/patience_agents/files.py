@@ -66,7 +66,9 @@ def csv_text(rows: Sequence[Sequence[object]]) -> str:
 
 def _inert(cell: object) -> object:
     """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
-    starts_formula = isinstance(cell, str) and (cell.lstrip().startswith(tuple("=+-@")) or cell.startswith(("\t", "\r")))
+    starts_formula = isinstance(cell, str) and (
+        cell.lstrip().startswith(tuple("=+-@")) or cell.startswith(("\t", "\r"))
+    )
     return f"'{cell}" if starts_formula else cell
 
 

@@ -63,7 +63,9 @@ class PatienceVecEnv(VecEnv):
         ended = np.flatnonzero(dones)
         if len(ended):
             cut_off, lengths = ~step.terminated[ended], self.engine.tables["steps"][ended]
-            endings = zip(ended.tolist(), cut_off.tolist(), self._returns[ended].tolist(), lengths.tolist(), strict=True)
+            endings = zip(
+                ended.tolist(), cut_off.tolist(), self._returns[ended].tolist(), lengths.tolist(), strict=True
+            )
             for (slot, truncated, total, length), last in zip(endings, step.observations[ended], strict=True):
                 info = infos[slot]
                 info["terminal_observation"], info["TimeLimit.truncated"] = last, truncated

@@ -87,7 +87,7 @@ class Workers:
     def _start(self) -> Executor:
         if self.cluster is not None:
             self._client = _connect(self.cluster)
-            return self._client.get_executor(pure=False)  # type: ignore[attr-defined]
+            return self._client.get_executor(pure=False)
         if self.count == 1:
             return _ThreadExecutor()
         from loky import ProcessPoolExecutor

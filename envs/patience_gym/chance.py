@@ -3,6 +3,8 @@
 The generator is SplitMix64. Its whole state is one integer, which callers keep.
 """
 
+from typing import TypeVar
+
 import numpy as np
 
 from patience_gym.cards import PACK
@@ -12,11 +14,12 @@ from patience_gym.table import Table
 FIRST_UNNUMBERED_DEAL = 2**32  # deals below this are kept for evaluation
 DEAL_LIMIT = 2**63
 
+Bits = TypeVar("Bits", np.uint64, np.ndarray)
 STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
 @inlined
-def scramble(bits: np.uint64) -> np.uint64:
+def scramble(bits: Bits) -> Bits:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
@@ -56,4 +59,4 @@ def streams(seed: int | None, slots: np.ndarray) -> np.ndarray:
     if seed is not None and (isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0):
         raise ValueError(f"a seed is a whole number from 0 up, not {seed!r}")
     key = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    return np.asarray(scramble(key + scramble(slots.astype(np.uint64))))  # type: ignore[arg-type]
+    return scramble(key.astype(np.uint64) + scramble(slots.astype(np.uint64)))

@@ -38,12 +38,7 @@ class Engine:
     """`size` games of one kind. What comes from users is checked before anything changes."""
 
     def __init__(
-        self,
-        game: str,
-        size: int,
-        max_episode_steps: int | None = STEP_LIMIT,
-        num_threads: int = 1,
-        **options: Any,
+        self, game: str, size: int, max_episode_steps: int | None = STEP_LIMIT, num_threads: int = 1, **options: Any
     ) -> None:
         self.game = find_game(game)
         self.options = resolve(self.game.options, options)
@@ -149,7 +144,7 @@ class Engine:
 
     def keep(self, slots: np.ndarray) -> None:
         """Shrink the batch to these slots."""
-        self.tables, self.masks, self.streams = self.tables.take(slots), self.masks[slots], self.streams[slots]
+        self.tables, self.masks, self.streams = (self.tables.take(slots), self.masks[slots], self.streams[slots])
         self.size = len(slots)
 
     def position(self, slot: int) -> Position:

@@ -8,7 +8,6 @@ from gymnasium import spaces
 from patience_gym import bits
 from patience_gym.compiler import inlined, kernel
 
-
 WORD = 56  # bits that can be read in one go from any place in a string of bytes
 _PADDING = np.zeros(8, np.uint8)
 

@@ -15,7 +15,7 @@ _STYLES: dict[str, tuple[str, str, Any]] = {
 }
 
 
-class MaskInObservation(gym.ObservationWrapper[dict[str, np.ndarray], Any, np.ndarray], gym.utils.RecordConstructorArgs):
+class MaskInObservation(gym.ObservationWrapper[Any, Any, np.ndarray], gym.utils.RecordConstructorArgs):
     """Observations become `{"observations", "action_mask"}` for "rllib", or `{"obs", "mask"}` for "tianshou"."""
 
     def __init__(self, env: gym.Env[np.ndarray, Any], style: str = "rllib") -> None:

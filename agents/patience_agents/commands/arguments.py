@@ -22,12 +22,16 @@ Param = Annotated[
 ]
 Steps = Annotated[int | None, typer.Option(help="Training steps. By default, the game's preset.")]
 Device = Annotated[str, typer.Option(help="Where torch trains: cpu or cuda.")]
-CheckpointEvery = Annotated[int | None, typer.Option(metavar="STEPS", help="Steps between checkpoints. By default, 500000.")]
+CheckpointEvery = Annotated[
+    int | None, typer.Option(metavar="STEPS", help="Steps between checkpoints. By default, 500000.")
+]
 Resume = Annotated[bool, typer.Option("--resume", help="Carry on from what --out holds, redoing no finished part.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what an earlier run left in --out.")]
 WorkerCount = Annotated[int | None, typer.Option("--workers", help="Local processes. By default, one for each core.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler's workers instead.")]
-Nodes = Annotated[int | None, typer.Option(help="The solver's budget of positions for each deck. By default, 20000000.")]
+Nodes = Annotated[
+    int | None, typer.Option(help="The solver's budget of positions for each deck. By default, 20000000.")
+]
 Megabytes = Annotated[int | None, typer.Option(help="The solver's memory for each worker. By default, 256.")]
 AllowPickle = Annotated[
     bool, typer.Option("--allow-pickle", help="Open Stable-Baselines3 .zip files, which can run any code.")

@@ -47,14 +47,20 @@ def benchmark(
     agents: Annotated[
         str, typer.Option(help="Any of random, greedy, ppo, ppo-mlp, planner and run folders, with commas between.")
     ] = "random,greedy,ppo",
-    deals: Annotated[str | None, typer.Option(metavar="N", help="A count, or a range such as 500:1000. By default, 20000.")] = None,
+    deals: Annotated[
+        str | None, typer.Option(metavar="N", help="A count, or a range such as 500:1000. By default, 20000.")
+    ] = None,
     steps: flags.Steps = None,
     seeds: Annotated[int, typer.Option(help="How many training seeds. Each gets a row of its own.")] = 1,
     seed: Annotated[int, typer.Option(help="The first training seed, and that of the random agent.")] = 0,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results and the trained agents.")] = Path("results"),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results and the trained agents.")] = Path(
+        "results"
+    ),
     options: flags.Set = None,
     settings: flags.Param = None,
-    pretrained: Annotated[bool, typer.Option("--pretrained", help="Play the shipped weights instead of training.")] = False,
+    pretrained: Annotated[
+        bool, typer.Option("--pretrained", help="Play the shipped weights instead of training.")
+    ] = False,
     bound: Annotated[bool, typer.Option("--bound", help="Add the solver, which sees all cards.")] = False,
     nodes: flags.Nodes = None,
     megabytes: flags.Megabytes = None,

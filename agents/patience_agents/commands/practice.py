@@ -11,7 +11,9 @@ from patience_agents.commands.arguments import read_assignments
 
 def play(
     env: flags.Env,
-    deal: Annotated[int | None, typer.Option(metavar="N", help="Play this numbered deal. By default, a random one.")] = None,
+    deal: Annotated[
+        int | None, typer.Option(metavar="N", help="Play this numbered deal. By default, a random one.")
+    ] = None,
     deck: Annotated[str | None, typer.Option(help='Play this deck, such as "QD KD ...".')] = None,
     lesson: Annotated[int | None, typer.Option(metavar="1..4", help="Play a prepared Aces Up lesson.")] = None,
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="Watch this agent or run folder play.")] = None,
@@ -22,7 +24,14 @@ def play(
     """Play in the terminal, with undo and hints, or watch an agent."""
     env_options = read_assignments(options)
     patience_agents.play(
-        env, deal=deal, deck=deck, lesson=lesson, agent=agent, env_options=env_options, delay=delay, allow_pickle=allow_pickle
+        env,
+        deal=deal,
+        deck=deck,
+        lesson=lesson,
+        agent=agent,
+        env_options=env_options,
+        delay=delay,
+        allow_pickle=allow_pickle,
     )
 
 

@@ -22,7 +22,9 @@ def solve(
     env: flags.Env,
     deals: Annotated[str | None, typer.Option(metavar="FIRST:END", help="Numbered deals, such as 0:1000.")] = None,
     deck: Annotated[str | None, typer.Option(help='One deck in dealing order, such as "QD KD ...".')] = None,
-    decks: Annotated[Path | None, typer.Option(metavar="FILE", help="A deck on each line, or in a 'deck' column.")] = None,
+    decks: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A deck on each line, or in a 'deck' column.")
+    ] = None,
     pysol: Annotated[int | None, typer.Option(metavar="N", help="PySolFC's game N.")] = None,
     options: flags.Set = None,
     as_json: flags.Json = False,
@@ -53,7 +55,9 @@ def solve(
             source = numbers = read_deal_range(deals)
             kind, count, identity = "deals", len(numbers), f"{numbers.start}:{numbers.stop}"
         else:
-            single = patience_agents.pysol_deck(pysol) if pysol is not None else None if deck is None else parse_deck(deck)
+            single = (
+                patience_agents.pysol_deck(pysol) if pysol is not None else None if deck is None else parse_deck(deck)
+            )
             spool = stack.enter_context(tempfile.TemporaryFile())
             count, identity = _spool([single] if single else patience_agents.read_decks(decks or ""), spool)
             kind, source = "decks", (line.decode() for line in spool)

@@ -34,7 +34,7 @@ class ShippedSeat:
         self.key = chance.streams(seed, np.zeros(1))
 
     def start(self, slots: np.ndarray, deals: np.ndarray) -> None:
-        self.state[0][slots] = chance.scramble(self.key ^ deals)  # type: ignore[arg-type]
+        self.state[0][slots] = chance.scramble(self.key ^ deals)
         self.state[1][slots] = 0
 
     def keep(self, slots: np.ndarray) -> None:
@@ -55,7 +55,9 @@ class GuestSeat:
         parameters = inspect.signature(self.predict or guest).parameters
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         self.keywords = [
-            name for name in ("state", "episode_start", "deterministic", "action_masks") if takes_any or name in parameters
+            name
+            for name in ("state", "episode_start", "deterministic", "action_masks")
+            if takes_any or name in parameters
         ]
         self.state, self.starting = None, np.ones(slots, np.bool_)
 
@@ -73,7 +75,12 @@ class GuestSeat:
         legal = masks.astype(np.bool_)
         if self.predict is None:
             return [self.guest(observation, mask) for observation, mask in zip(observations, legal, strict=True)]
-        offered = {"state": self.state, "episode_start": self.starting, "deterministic": self.deterministic, "action_masks": legal}
+        offered = {
+            "state": self.state,
+            "episode_start": self.starting,
+            "deterministic": self.deterministic,
+            "action_masks": legal,
+        }
         actions, self.state = self.predict(observations, **{name: offered[name] for name in self.keywords})
         self.starting = np.zeros_like(self.starting)
         return actions
@@ -101,7 +108,8 @@ def play_deals(
         if isinstance(agent, Agent)
         else GuestSeat(agent, size, options.get("observation", "default"), deterministic)
     )
-    engine = Engine(env_id, size, **options | {"observation": seat.observation})
+    options["observation"] = seat.observation
+    engine = Engine(env_id, size, **options)
     engine.warns = False  # illegal moves are counted instead
     games = np.zeros(len(deals), GAME)
     games["deal"] = deals
@@ -124,7 +132,7 @@ def play_deals(
             continue
         done = playing[ended]
         games["won"][done], games["score"][done] = step.won[ended], step.scores[ended]
-        games["steps"][done], games["truncated"][done] = engine.tables["steps"][ended], ~step.terminated[ended]
+        games["steps"][done], games["truncated"][done] = (engine.tables["steps"][ended], ~step.terminated[ended])
         if on_finish:
             on_finish(len(ended))
 

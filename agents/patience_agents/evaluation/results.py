@@ -51,10 +51,15 @@ def differences(first: Evaluation, second: Evaluation) -> tuple[Estimate, Estima
 def _distance_from(bound: np.ndarray, games: np.ndarray) -> Row:
     """Deals that the solver left open widen the intervals, each in the direction that it could go."""
     wins, winnable = int(games["won"].sum()), bound["won"] | games["won"]
-    surely, perhaps = proportion(wins, int(winnable.sum())), proportion(wins, int((winnable | bound["unknown"]).sum()))
+    surely, perhaps = (
+        proportion(wins, int(winnable.sum())),
+        proportion(wins, int((winnable | bound["unknown"]).sum())),
+    )
     score = games["score"].astype(np.int16)
     least, most = mean(np.maximum(bound["score"], score) - score), mean(bound["ceiling"] - score)
-    return _named("winnable_won", surely._replace(low=perhaps.low)) | _named("score_gap", least._replace(high=most.high))
+    return _named("winnable_won", surely._replace(low=perhaps.low)) | _named(
+        "score_gap", least._replace(high=most.high)
+    )
 
 
 def _named(name: str, estimate: Estimate) -> Row:

@@ -57,7 +57,14 @@ def benchmark(
     for game, options in zip(games, options_for(games, env_options or {}), strict=True):
         for name in names:
             trials += trials_for(
-                game.id, options, name, training_seeds, steps, settings, pretrained=pretrained, allow_pickle=allow_pickle
+                game.id,
+                options,
+                name,
+                training_seeds,
+                steps,
+                settings,
+                pretrained=pretrained,
+                allow_pickle=allow_pickle,
             )
     numbers = deals if isinstance(deals, range) else range(check_count("deals", deals))
     return run_study(

@@ -27,7 +27,11 @@ class Outcome:
 
     @classmethod
     def gather(
-        cls, evaluations: Sequence[Evaluation], references: Sequence[Evaluation], failures: Mapping[str, str], budget: Budget
+        cls,
+        evaluations: Sequence[Evaluation],
+        references: Sequence[Evaluation],
+        failures: Mapping[str, str],
+        budget: Budget,
     ) -> "Outcome":
         games: dict[str, dict[str, Evaluation]] = {}
         for evaluation in evaluations:
@@ -35,7 +39,9 @@ class Outcome:
             games.setdefault(game_label(row), {})[agent_label(row)] = evaluation
         comparisons = {}
         for game, played in games.items():
-            its_references = [reference for reference in references if same_game(reference, next(iter(played.values())))]
+            its_references = [
+                reference for reference in references if same_game(reference, next(iter(played.values())))
+            ]
             comparisons[game] = Comparison(played, its_references, budget)
         return cls(comparisons, [f"{label}: {reason}" for label, reason in failures.items()])
 
@@ -49,7 +55,9 @@ class Outcome:
 
     def write(self, folder: Path) -> None:
         comparisons = list(self.comparisons.values())
-        write_games(folder / GAMES, [played for comparison in comparisons for played in comparison.evaluations.values()])
+        write_games(
+            folder / GAMES, [played for comparison in comparisons for played in comparison.evaluations.values()]
+        )
         write_json(folder / RESULTS, self.rows)
         if comparisons:
             write_file(folder / CHART, headline_chart(self.rows).png())

@@ -103,7 +103,9 @@ class _Runner:
         total = sum(recipe.steps for _, recipe in recipes)
         with progress_bar("training", total, " steps", self.progress and total > 0) as bar:
             self.workers.run(
-                self._guarded(trial, training_job(self.folder / RUNS / trial.slug, recipe, device, checkpoint_every, bar))
+                self._guarded(
+                    trial, training_job(self.folder / RUNS / trial.slug, recipe, device, checkpoint_every, bar)
+                )
                 for trial, recipe in recipes
             )
 
@@ -128,11 +130,15 @@ class _Runner:
                 player = self._player(trial)
                 games = np.concatenate([_read_shard(path, player is None) for path, _ in self._shards(trial)])
                 seed = player.seed if isinstance(player, Agent) else None
-                evaluations.append(Evaluation(trial.env, trial.env_options, trial.name, games, seed, self.study.seed, player))
+                evaluations.append(
+                    Evaluation(trial.env, trial.env_options, trial.name, games, seed, self.study.seed, player)
+                )
         return evaluations
 
     def _player(self, trial: Trial) -> Any:
-        return load_agent(self.folder / RUNS / trial.slug, trial.env, trial.env_options) if trial.recipe else trial.player
+        return (
+            load_agent(self.folder / RUNS / trial.slug, trial.env, trial.env_options) if trial.recipe else trial.player
+        )
 
     def _shards(self, trial: Trial) -> Iterator[tuple[Path, range]]:
         size = AGENT_SHARD if trial.recipe or trial.player else SOLVER_SHARD

@@ -91,8 +91,16 @@ def read_experiment(path: Path, env_options: Mapping[str, Any], budget: Budget =
 
 def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) -> Iterator[Trial]:
     games = [find_game(env) for env in _names(plan, "games")]
-    agents, options, settings = _names(plan, "agents"), {**_table(plan, "options"), **env_options}, _table(plan, "settings")
-    seeds = plan["seeds"] if isinstance(plan["seeds"], list) else range(min(check_count("seeds", plan["seeds"]), MAX_TRIALS + 1))
+    agents, options, settings = (
+        _names(plan, "agents"),
+        {**_table(plan, "options"), **env_options},
+        _table(plan, "settings"),
+    )
+    seeds = (
+        plan["seeds"]
+        if isinstance(plan["seeds"], list)
+        else range(min(check_count("seeds", plan["seeds"]), MAX_TRIALS + 1))
+    )
     learners = [] if plan["pretrained"] else [agent for agent in agents if agent in ALGORITHMS]
     if settings and not learners:
         raise ValueError("it has settings, but no agent is being trained")
@@ -104,11 +112,20 @@ def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) 
         for chosen_options, agent in itertools.product([chosen for chosen, _ in _grid(its_options, {})], agents):
             defaults = preset(agent, game.id) if agent in learners else {}
             own = {name: value for name, value in settings.items() if name in defaults}
-            source = agent if agent in (*BASELINES, *ALGORITHMS) or not (beside / agent).exists() else str(beside / agent)
+            source = (
+                agent if agent in (*BASELINES, *ALGORITHMS) or not (beside / agent).exists() else str(beside / agent)
+            )
             for chosen, varied in _grid(own, defaults):
                 name, steps = " ".join([agent, *varied]), chosen.pop("steps", plan["steps"])
                 yield from trials_for(
-                    game.id, chosen_options, source, list(seeds), steps, chosen, name=name, pretrained=plan["pretrained"]
+                    game.id,
+                    chosen_options,
+                    source,
+                    list(seeds),
+                    steps,
+                    chosen,
+                    name=name,
+                    pretrained=plan["pretrained"],
                 )
 
 

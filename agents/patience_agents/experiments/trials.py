@@ -65,7 +65,9 @@ def trials_for(
     game = find_game(env_id)
     options, name = game.rule_options(env_options), name or agent
     if agent in ALGORITHMS and not pretrained:
-        return [Trial(game.id, options, name, make_recipe(game.id, agent, steps, seed, options, settings)) for seed in seeds]
+        return [
+            Trial(game.id, options, name, make_recipe(game.id, agent, steps, seed, options, settings)) for seed in seeds
+        ]
     player, digest = load_agent(agent, game.id, options, allow_pickle=allow_pickle), None
     if agent not in BASELINES:
         path = SHIPPED / game.id / agent if agent in ALGORITHMS else Path(agent)

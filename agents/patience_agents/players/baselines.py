@@ -17,7 +17,7 @@ from patience_gym.sampling import pick_legal
 def draw_fractions(streams: np.ndarray) -> np.ndarray:
     """Advance each slot's random numbers, and return one from [0, 1) for each."""
     streams += STRIDE
-    return (scramble(streams) >> np.uint64(11)) * 2.0**-53  # type: ignore[arg-type, return-value]
+    return (scramble(streams) >> np.uint64(11)) * 2.0**-53
 
 
 class RandomAgent(Agent):

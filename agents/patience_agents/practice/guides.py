@@ -11,7 +11,9 @@ def rules(env_id: str, env_options: Mapping[str, Any] | None = None) -> str:
     """A one-page reference to a game, as plain text. It is the docstring of the game's rules module."""
     game = find_game(env_id)
     values = game.rule_options(env_options)
-    options = [f"- `{option.name}={str(values[option.name]).lower()}`: {option.meaning}" for option in game.rules.OPTIONS]
+    options = [
+        f"- `{option.name}={str(values[option.name]).lower()}`: {option.meaning}" for option in game.rules.OPTIONS
+    ]
     return "\n".join(
         [
             f"{game.id}\n",

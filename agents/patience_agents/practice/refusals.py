@@ -9,7 +9,13 @@ from patience_gym.cards import RANKS
 
 _MOVE = re.compile(r"(s|\d{1,3})>(x|\d{1,3})", re.ASCII)
 _FORCED = "A discard is available, and forced_discards puts it first."
-_RANK_NAMES = dict(zip(RANKS, ["an ace", *(f"a {n}" for n in range(2, 8)), "an 8", "a 9", "a 10", "a jack", "a queen", "a king"], strict=True))
+_RANK_NAMES = dict(
+    zip(
+        RANKS,
+        ["an ace", *(f"a {n}" for n in range(2, 8)), "an 8", "a 9", "a 10", "a jack", "a queen", "a king"],
+        strict=True,
+    )
+)
 
 
 def explain_refusal(game: Game, options: Mapping[str, Any], position: Position, legal: list[str], move: str) -> str:

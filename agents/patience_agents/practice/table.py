@@ -37,7 +37,9 @@ class PracticeTable:
 
     @property
     def help(self) -> str:
-        return HELP.format(examples=" or ".join(move for move in ("2>x", "2>3", "s>3", "deal") if move in self.game.moves))
+        return HELP.format(
+            examples=" or ".join(move for move in ("2>x", "2>3", "s>3", "deal") if move in self.game.moves)
+        )
 
     def view(self) -> str:
         """The table, and anything that there is to announce."""

@@ -41,7 +41,8 @@ def play(
     else:
         deal = secrets.randbelow(1_000_000) if deal is None else deal
         table = PracticeTable(game.id, {"deal": deal} if deck is None else {"deck": deck}, options)
-        heading = f"{game.title}, {f'deal {deal}' if deck is None else 'your deck'}. The top card of a pile is its lowest."
+        source = f"deal {deal}" if deck is None else "your deck"
+        heading = f"{game.title}, {source}. Piles grow downwards, so each one's top card is printed last."
     player = None if agent is None else load_agent(agent, game.id, options, allow_pickle=allow_pickle)
 
     try:
@@ -67,7 +68,9 @@ def _watch(table: PracticeTable, player: Any, delay: float) -> None:
     state = None
     while not table.is_over:
         time.sleep(delay)
-        action, state = player.predict(table.observation, state, deterministic=True, action_masks=table.env.action_masks())
+        action, state = player.predict(
+            table.observation, state, deterministic=True, action_masks=table.env.action_masks()
+        )
         move = table.game.moves[action]
         if move not in table.legal:
             raise ValueError(f"the agent chose the illegal move {move}. {table.respond(move)}")

@@ -117,7 +117,9 @@ def smoothed(curve: Sequence[Mapping[str, float]], figure: str, points: int = 20
     """Pool neighbouring points of a curve, weighting each by its games."""
     table = np.array([(point["steps"], point[figure], point["games"]) for point in curve])
     groups = np.array_split(table, min(points, len(table)))
-    return np.array([group[-1, 0] for group in groups]), np.array([np.average(group[:, 1], weights=group[:, 2]) for group in groups])
+    return np.array([group[-1, 0] for group in groups]), np.array(
+        [np.average(group[:, 1], weights=group[:, 2]) for group in groups]
+    )
 
 
 def _bars(axis: Axes, rows: Sequence[Row], figure: str, colours: Mapping[str, str]) -> None:
@@ -130,7 +132,9 @@ def _bars(axis: Axes, rows: Sequence[Row], figure: str, colours: Mapping[str, st
         else:
             axis.barh(place, value, 0.66, **{"color": colours[row["agent"]], **style})  # type: ignore[arg-type]
         axis.plot([low, high], [place, place], color="black", linewidth=1.2, marker="|")
-        axis.annotate(f"{value:.2f}", (max(high, 0), place), (7, 0), textcoords="offset points", va="center", fontsize=9)
+        axis.annotate(
+            f"{value:.2f}", (max(high, 0), place), (7, 0), textcoords="offset points", va="center", fontsize=9
+        )
     names = [agent_label(row).replace(" (bound", "\n(bound") for row in rows]
     axis.set_yticks(range(len(rows)), [_shortened(name) for name in names], parse_math=False, fontsize=9)
     axis.set(xlabel=f"{label} (95% interval)", ylim=(max(len(rows), 1) - 0.4, -0.6))

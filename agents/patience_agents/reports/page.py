@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from patience_agents.comparison import Comparison
 from patience_agents.files import FORMAT
@@ -30,9 +30,12 @@ def _section(comparison: Comparison) -> dict[str, Any]:
 
     # The two best players, on the first deals where they part.
     headline = find_game(rows[0]["env"]).headline
-    players = {name: row[headline] for name, row in zip(comparison.evaluations, rows, strict=True) if not row["sees_all_cards"]}
+    players = {
+        name: row[headline] for name, row in zip(comparison.evaluations, rows, strict=True) if not row["sees_all_cards"]
+    }
     names = sorted(players, key=players.__getitem__, reverse=True)[:2]
-    deals = comparison.parting_deals(*names, by="won" if headline == "win_rate" else "score").index if names[1:] else []
+    by: Literal["won", "score"] = "won" if headline == "win_rate" else "score"
+    deals = comparison.parting_deals(names[0], names[1], by).index if len(names) == 2 else []
     shown = list(deals[:REPLAYS]) or comparison.deals[:1].tolist()
     return {
         "name": game_label(rows[0]),

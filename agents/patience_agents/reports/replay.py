@@ -26,17 +26,23 @@ class Replay:
         for name, game in self.games.items():
             pieces: dict[str, int] = {}  # most of a picture recurs from move to move, so each piece is stored once
             frames = [
-                [pieces.setdefault(piece, len(pieces)) for piece in scene.svg().replace(SUIT_DEFINITIONS, "").split("><")]
+                [
+                    pieces.setdefault(piece, len(pieces))
+                    for piece in scene.svg().replace(SUIT_DEFINITIONS, "").split("><")
+                ]
                 for scene in _scenes(game)
             ]
             notes = [_note(game, index) for index in range(len(frames))]
             players.append({"name": name, "pieces": list(pieces), "frames": frames, "notes": notes})
-        return render_template("replay.html", players=players, last=max(len(player["frames"]) for player in players) - 1)
+        return render_template(
+            "replay.html", players=players, last=max(len(player["frames"]) for player in players) - 1
+        )
 
     def _repr_html_(self) -> str:
         """In a frame of its own, since notebooks do not agree on when to run an output's scripts."""
         page = render_template("replay-assets.html", suits=SUIT_DEFINITIONS) + self.fragment()
-        return f'<div><iframe title="replay" style="width:100%;height:540px;border:0" srcdoc="{escape(page)}"></iframe></div>'
+        style = "width:100%;height:540px;border:0"
+        return f'<div><iframe title="replay" style="{style}" srcdoc="{escape(page)}"></iframe></div>'
 
     def save_gif(self, path: PathLike, seconds_per_move: float = 0.6) -> Path:
         from PIL import Image, ImageDraw, ImageFont
@@ -45,7 +51,9 @@ class Replay:
         font, frames = ImageFont.load_default(16), []
         for index in range(max(map(len, scenes.values()))):
             pictures = [Image.fromarray(shown[min(index, len(shown) - 1)].pixels()) for shown in scenes.values()]
-            frame = Image.new("RGB", (sum(picture.width + 8 for picture in pictures) - 8, pictures[0].height + 28), "white")
+            frame = Image.new(
+                "RGB", (sum(picture.width + 8 for picture in pictures) - 8, pictures[0].height + 28), "white"
+            )
             x = 0
             for (name, game), picture in zip(self.games.items(), pictures, strict=True):
                 frame.paste(picture, (x, 28))
@@ -53,14 +61,19 @@ class Replay:
                 x += picture.width + 8
             frames.append(frame.quantize(128, Image.Quantize.FASTOCTREE))
         content, durations = io.BytesIO(), [round(1000 * seconds_per_move)] * (len(frames) - 1) + [3000]
-        frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=durations if frames[1:] else 3000, loop=0)
+        frames[0].save(
+            content, "GIF", save_all=True, append_images=frames[1:], duration=durations if frames[1:] else 3000, loop=0
+        )
         write_file(Path(path), content.getvalue())
         return Path(path)
 
 
 def _scenes(game: RecordedGame) -> list[Scene]:
     face_up = find_game(game.env).rules.STOCK_FACE_UP
-    return [Scene(moment.position, face_up, None if moment.illegal else moment.move, moment.score) for moment in game.moments]
+    return [
+        Scene(moment.position, face_up, None if moment.illegal else moment.move, moment.score)
+        for moment in game.moments
+    ]
 
 
 def _note(game: RecordedGame, index: int) -> str:

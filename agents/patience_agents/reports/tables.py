@@ -86,6 +86,7 @@ def html_table(rows: Sequence[Row]) -> str:
         tables.append(
             # The class keeps a notebook from reading dollar signs in names as mathematics.
             f'<table class="tex2jax_ignore mathjax_ignore"><caption>{escape(_title(game, its_rows))}</caption>'
-            f"<thead>{line('th', headings)}</thead><tbody>{''.join(line('td', texts) for texts in body)}</tbody></table>"
+            f"<thead>{line('th', headings)}</thead>"
+            f"<tbody>{''.join(line('td', texts) for texts in body)}</tbody></table>"
         )
     return "".join(tables)

@@ -10,7 +10,7 @@ from patience_agents.solving.search import Budget, search
 from patience_gym.engine import Engine
 
 SOLVER = "solver"
-SOLVED_GAME = np.dtype([*GAME.descr, ("ceiling", np.uint8), ("unknown", np.bool_)])  # type: ignore[list-item]
+SOLVED_GAME = np.dtype([*GAME.descr, ("ceiling", np.uint8), ("unknown", np.bool_)])
 
 
 def solve_deals(env_id: str, deals: np.ndarray, env_options: Mapping[str, Any], budget: Budget) -> np.ndarray:

@@ -63,7 +63,9 @@ def _kernel(rules: ModuleType, solver: ModuleType, tactics: ModuleType) -> Calla
             length, verdict.ceiling = solver.solve(rules, table, workspace, nodes, found)
             played = 0
             while not table.finished and played < STEP_LIMIT:  # greedy finishes the game: scores never fall
-                move = end if mask[end] else found[played] if played < length else tactics.greedy_move(rules, table, mask)
+                move = (
+                    end if mask[end] else found[played] if played < length else tactics.greedy_move(rules, table, mask)
+                )
                 if advance(rules, table, mask, move, False)[1]:
                     return False
                 lines[slot, played], played = move, played + 1

@@ -34,10 +34,12 @@ class Summary:
         won, lost, unknown = (self.statuses[status] for status in ("won", "lost", "unknown"))
         least, most = proportion(won, self.decks), proportion(won + unknown, self.decks)
         score, ceiling = (
-            counted_mean(np.array(list(counts)), np.array(list(counts.values()))) for counts in (self.scores, self.ceilings)
+            counted_mean(np.array(list(counts)), np.array(list(counts.values())))
+            for counts in (self.scores, self.ceilings)
         )
         return (
-            f"{self.decks:,} decks: {won:,} won, {lost:,} lost, {unknown:,} unknown; {self.unproven:,} best scores unproven\n"
+            f"{self.decks:,} decks: {won:,} won, {lost:,} lost, {unknown:,} unknown; "
+            f"{self.unproven:,} best scores unproven\n"
             f"winnable: {least.value:.3%} [{least.low:.3%}, {most.high:.3%}]\n"
             f"mean best score: {score.value:.3f} [{score.low:.3f}, {ceiling.high:.3f}] (95% intervals)"
         )

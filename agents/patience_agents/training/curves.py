@@ -56,7 +56,9 @@ def write_events(folder: Path, curve: Curve, after: int) -> None:
     records.write(Event(wall_time=now, file_version="brain.Event:2").SerializeToString())
     for point in curve:
         if point["steps"] > after:
-            summary = Summary(value=[Summary.Value(tag=f"train/{name}", simple_value=point[name]) for name in COLUMNS[3:]])
+            summary = Summary(
+                value=[Summary.Value(tag=f"train/{name}", simple_value=point[name]) for name in COLUMNS[3:]]
+            )
             moment = now - curve[-1]["seconds"] + point["seconds"]
             records.write(Event(wall_time=moment, step=int(point["steps"]), summary=summary).SerializeToString())
     folder.mkdir(exist_ok=True)

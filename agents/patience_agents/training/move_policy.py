@@ -25,10 +25,11 @@ NEVER = -1e8  # the logit of a move that is not considered
 class MovePolicy(MaskableActorCriticPolicy):
     """One network, shared by all moves, reads features that ignore the order of piles and suits.
 
-    It gives each move a value and a liking. A move's logit is its liking plus the log-odds of its value times
-    a learned sharpness, so that what the critic learns about one position at once guides every move that leads
-    to a similar one. A position's value is the mean of its moves' values under the policy. Values lie
-    between 0 and 1, so returns must too, as they do with `reward="win"`.
+    It gives each move a value and a liking. A move's logit is its liking plus the log-odds of its value
+    times a learned sharpness, so what the critic learns about one position at once guides every move that
+    leads to a similar one. A position's value is the mean of its moves' values under the policy.
+
+    Values lie between 0 and 1, so returns must too, as they do with `reward="win"`:
 
         MaskablePPO(MovePolicy, env, policy_kwargs={"env_id": "AcesUp-v0"})
     """
@@ -53,15 +54,21 @@ class MovePolicy(MaskableActorCriticPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), **{"lr": lr_schedule(1), **self.optimizer_kwargs})
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        own = {"env_id": self.game.id, "env_options": self.env_options, "layers": self.layers, "sharpness": self.first_sharpness}
+        own = {
+            "env_id": self.game.id,
+            "env_options": self.env_options,
+            "layers": self.layers,
+            "sharpness": self.first_sharpness,
+        }
         return super()._get_constructor_parameters() | own
 
     def actor(self) -> torch.nn.Sequential:
         """The network with its two outputs combined into the logit."""
-        last, mix = self.network[-1], torch.cat([self.log_sharpness.exp(), torch.ones(1, device=self.device)])
+        *hidden, last = self.network
+        mix = torch.cat([self.log_sharpness.exp(), torch.ones(1, device=self.device)])[None]
         combined = torch.nn.Linear(self.layers[-1], 1)
-        combined.load_state_dict({"weight": mix[None] @ last.weight, "bias": mix[None] @ last.bias})
-        return torch.nn.Sequential(*self.network[:-1], combined)
+        combined.load_state_dict({name: mix @ tensor for name, tensor in last.state_dict().items()})
+        return torch.nn.Sequential(*hidden, combined)
 
     def _assess(self, observations: Any, action_masks: Any = None) -> tuple[torch.Tensor, torch.Tensor]:
         """The log-probability and the value of every action, for a batch of observations."""
@@ -120,11 +127,7 @@ def _mean_value(log_chances: torch.Tensor, move_values: torch.Tensor) -> torch.T
 def _describing_kernel(rules: ModuleType, features: ModuleType) -> Callable[..., int]:
     @kernel
     def describe(
-        compact: np.ndarray,
-        masks: np.ndarray,
-        table: np.ndarray,
-        moves: np.ndarray,
-        places: np.ndarray,
+        compact: np.ndarray, masks: np.ndarray, table: np.ndarray, moves: np.ndarray, places: np.ndarray
     ) -> int:
         """Describe each move worth considering, noting the move's place in `masks`."""
         count = 0

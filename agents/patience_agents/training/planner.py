@@ -10,7 +10,7 @@ import torch
 
 from patience_agents.players.planner import make_judge
 from patience_agents.tactics import playing_rules, tactics_for
-from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge, known_outcomes
+from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge, known_outcomes, worth_of
 from patience_agents.training.checkpoint import Tensors
 from patience_agents.training.learner import Learner, Tally, make_network, prefixed
 from patience_agents.training.recipe import Recipe
@@ -21,6 +21,7 @@ from patience_gym.engine import Engine
 from patience_gym.kernels import advance
 
 MAX_TURNS = PACK  # each turn deals, or moves a card that never makes progress again
+KEPT_ANYWAY = 0.1  # the share of hopeless turns that is learned from
 FEWEST_UPDATES = 16
 TYPICAL_STEPS = 64  # in a game
 
@@ -36,6 +37,7 @@ class PlannerLearner(Learner):
         self.optimizer = torch.optim.Adam(self.model.parameters(), fused=True)
         self.features = np.empty((games * MAX_TURNS, inputs), np.float32)
         self.targets = np.empty((games * MAX_TURNS, OUTCOMES), np.float32)
+        self.stakes = np.empty(games * MAX_TURNS, np.float32)
 
     def weights(self) -> Tensors:
         return prefixed("value", self.model.state_dict())
@@ -53,11 +55,17 @@ class PlannerLearner(Learner):
             settings["td_lambda"],
             self.features,
             self.targets,
+            self.stakes,
         )
 
         self.optimizer.param_groups[0]["lr"] = self.learning_rate
-        features, targets = (torch.as_tensor(rows[:turns], device=self.device) for rows in (self.features, self.targets))
-        for batch in torch.randperm(turns).tensor_split(max(turns // settings["batch_size"], 1)):
+        features, targets = (
+            torch.as_tensor(rows[:turns], device=self.device) for rows in (self.features, self.targets)
+        )
+        # Choices matter most where hopes are high. Picking by the prediction, not the result, adds no bias.
+        stakes = torch.as_tensor(self.stakes[:turns])
+        chosen = torch.nonzero(torch.rand(turns) < KEPT_ANYWAY + stakes / stakes.mean() / 2).flatten()
+        for batch in chosen[torch.randperm(len(chosen))].tensor_split(max(len(chosen) // settings["batch_size"], 1)):
             if len(batch):
                 logits = self.model(features.index_select(0, batch.to(self.device)))
                 self.optimizer.zero_grad()
@@ -78,8 +86,9 @@ def _self_play_kernel(rules: ModuleType, planning: ModuleType) -> Callable[..., 
         td_lambda: float,
         features: np.ndarray,
         targets: np.ndarray,
+        stakes: np.ndarray,
     ) -> tuple[int, int]:
-        """Play each game to its end, recording each turn's position and λ-return. Return turns and wins."""
+        """Play each game to its end, recording each turn's position, hopes and λ-return. Return turns and wins."""
         moves, returns = bits.scratch(MAX_PLAN, np.uint8), bits.scratch(OUTCOMES, np.float32)
         exact, turns, wins, end = bits.scratch(MAX_TURNS, np.bool_), 0, 0, len(rules.MOVES) - 1
         for slot in range(len(tables)):
@@ -88,6 +97,7 @@ def _self_play_kernel(rules: ModuleType, planning: ModuleType) -> Callable[..., 
                 count, exact[turns - first] = planning.plan(
                     rules, judge, table, workspace, moves, features[turns], targets[turns]
                 )
+                stakes[turns] = worth_of(judge, targets[turns])
                 for move in moves[:count]:
                     advance(rules, table, mask, move, False)
                 turns += 1

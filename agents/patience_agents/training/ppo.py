@@ -56,7 +56,12 @@ class PpoLearner(Learner):
         design: dict[str, Any] = (
             {"net_arch": settings["layers"], "activation_fn": torch.nn.ReLU}
             if plain
-            else {"env_id": recipe.env, "env_options": recipe.env_options, "layers": settings["layers"], "sharpness": settings["sharpness"]}
+            else {
+                "env_id": recipe.env,
+                "env_options": recipe.env_options,
+                "layers": settings["layers"],
+                "sharpness": settings["sharpness"],
+            }
         )
         rollout = n_envs * settings["n_steps"]
         batches = -(-rollout // settings["batch_size"])

@@ -51,7 +51,10 @@ def make_recipe(
     steps = check_count("steps", preset_steps if steps is None else steps)
     if check_count("seed", seed, 0) >= 2**32:
         raise ValueError(f"a training seed must be below 2**32, not {seed}")
-    for name, used in (("observation", "its own observation"), ("reward", "the settings win_share and near_miss_cards")):
+    for name, used in (
+        ("observation", "its own observation"),
+        ("reward", "the settings win_share and near_miss_cards"),
+    ):
         if name in (env_options or {}):
             game.rule_options(env_options)
             warnings.warn(f"the option {name!r} does not affect training, which uses {used}", stacklevel=2)

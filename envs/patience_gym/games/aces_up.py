@@ -60,9 +60,7 @@ def _beats(card: int, other: int) -> bool:
 
 
 # For each card, the cards that beat it. Nothing beats NONE.
-BEATEN_BY = np.array(
-    [*(sum(1 << card for card in range(PACK) if _beats(card, other)) for other in range(PACK)), 0]
-)
+BEATEN_BY = np.array([*(sum(1 << card for card in range(PACK) if _beats(card, other)) for other in range(PACK)), 0])
 
 
 @inlined

@@ -14,7 +14,9 @@ PILES = 10
 OTHER_PILES = PILES - 1
 NO_RANK = 14  # no card has it, nor does an empty pile
 
-PILE_MOVES = np.array([(source, target) for source in range(PILES) for target in range(PILES) if source != target], np.uint8)
+PILE_MOVES = np.array(
+    [(source, target) for source in range(PILES) for target in range(PILES) if source != target], np.uint8
+)
 PILE_MOVE_NAMES = tuple(f"{source + 1}>{target + 1}" for source, target in PILE_MOVES)
 
 

@@ -17,13 +17,7 @@ import numpy as np
 from patience_gym.cards import PACK
 from patience_gym.chance import shuffle as shuffle
 from patience_gym.compiler import inlined
-from patience_gym.games.building import (
-    PILE_MOVE_NAMES,
-    PILE_MOVES,
-    PILES,
-    mark_pile_moves,
-    ranks_needed,
-)
+from patience_gym.games.building import PILE_MOVE_NAMES, PILE_MOVES, PILES, mark_pile_moves, ranks_needed
 from patience_gym.options import Option
 from patience_gym.position import Position
 from patience_gym.table import NONE, OUT_OF_PLAY, Table, cards_in_play, put, rank, take

@@ -17,15 +17,19 @@ import numpy as np
 from patience_gym import bits
 from patience_gym.chance import shuffle as shuffle
 from patience_gym.compiler import inlined
-from patience_gym.games.building import (
-    PILE_MOVE_NAMES,
-    PILE_MOVES,
-    PILES,
-    mark_pile_moves,
-    ranks_needed,
-)
+from patience_gym.games.building import PILE_MOVE_NAMES, PILE_MOVES, PILES, mark_pile_moves, ranks_needed
 from patience_gym.position import Position
-from patience_gym.table import NONE, Table, cards_in_play, deal_card, next_in_stock, piles_showing, put, stock_size, take
+from patience_gym.table import (
+    NONE,
+    Table,
+    cards_in_play,
+    deal_card,
+    next_in_stock,
+    piles_showing,
+    put,
+    stock_size,
+    take,
+)
 
 SUITS_MATTER = False
 STOCK_FACE_UP = True

@@ -70,7 +70,7 @@ def recall(forks: np.ndarray, results: np.ndarray, deals: int, home: int, moved:
 @inlined
 def file_result(forks: np.ndarray, results: np.ndarray, deals: int, index: int) -> None:
     """Put `results[index]` in the tree, using the fork of the same index if it needs one."""
-    home, moved = results[index].home, np.int64(results[index].moved)
+    home, moved = results[index].home, results[index].moved
     fork, side = _descend(forks, deals, home, moved)
     rival = forks[fork].links[side]
     in_home, in_moved = _differences(results[-rival], home, moved)

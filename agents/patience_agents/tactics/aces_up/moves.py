@@ -6,7 +6,15 @@ import numpy as np
 
 from patience_gym import bits
 from patience_gym.compiler import inlined
-from patience_gym.games.aces_up import DEAL, FIRST_GAP_MOVE, GAP_MOVES, discardable_piles, empty_piles, stacked_piles, strength
+from patience_gym.games.aces_up import (
+    DEAL,
+    FIRST_GAP_MOVE,
+    GAP_MOVES,
+    discardable_piles,
+    empty_piles,
+    stacked_piles,
+    strength,
+)
 from patience_gym.table import NONE, Table, put, take
 
 

@@ -5,8 +5,9 @@ from types import ModuleType
 
 import numpy as np
 
-from patience_agents.tactics.aces_up.features import POSITION_SIZE, describe_position, stock_cards
+from patience_agents.tactics.aces_up.features import stock_cards
 from patience_agents.tactics.aces_up.moves import is_idle
+from patience_agents.tactics.aces_up.patterns import TURN_SIZE, describe_turn
 from patience_agents.tactics.outcomes import OUTCOMES, Judge, known_outcomes, predict_outcomes, worth_of
 from patience_gym import bits
 from patience_gym.cards import PACK
@@ -36,7 +37,7 @@ Workspace = tuple[np.ndarray, np.ndarray]
 
 
 def turn_size(rules: ModuleType) -> int:
-    return POSITION_SIZE
+    return TURN_SIZE
 
 
 def new_workspace(judge: Judge) -> Workspace:
@@ -138,14 +139,14 @@ def plan(
             if stock_size(table) == PILES:
                 _average_last_deal(rules, judge, tables[index], workspace[0][1], workspace[1][1], candidate)
             else:
-                describe_position(rules, tables[index], features)
+                describe_turn(rules, tables[index], features)
                 predict_outcomes(judge, features, candidate)
             worth = worth_of(judge, candidate) + 1e-9 * tables[index].score  # when all is lost, play for score
             if worth > best_worth:
                 best, best_worth = index, worth
                 for outcome in range(OUTCOMES):
                     chances[outcome] = candidate[outcome]
-    describe_position(rules, tables[best], features)
+    describe_turn(rules, tables[best], features)
 
     length, index = 0, best
     while index:

@@ -13,7 +13,7 @@ from patience_gym.games.aces_up import DEAL, FIRST_GAP_MOVE, GAP_MOVES, PILES
 STATE = np.dtype(
     [
         ("home", np.int64),
-        ("moved", np.int32),
+        ("moved", np.int64),
         ("parent", np.int32),
         ("slot", np.int32),  # where the lookup table points at this position
         ("move", np.uint8),  # from the parent; discards that are not worth holding follow it unrecorded
@@ -31,7 +31,11 @@ FEW = 16  # so few positions are searched for a twin one by one, which is quicke
 MOVES_FROM = np.array(
     [
         [
-            sum(1 << move for move, (pile, gap) in enumerate(GAP_MOVES.tolist(), FIRST_GAP_MOVE) if pile == source and gaps >> gap & 1)
+            sum(
+                1 << move
+                for move, (pile, gap) in enumerate(GAP_MOVES.tolist(), FIRST_GAP_MOVE)
+                if pile == source and gaps >> gap & 1
+            )
             for gaps in range(1 << PILES)
         ]
         for source in range(PILES)
@@ -165,13 +169,13 @@ def list_turn(
     With `exact`, the findings include the cards that were missed.
     """
     played, start = bits.scratch(PACK, np.uint8), states[first]
-    start.home, start.moved, discards = play_move(columns, freedoms, start.home, np.int64(start.moved), DEAL, played)
+    start.home, start.moved, discards = play_move(columns, freedoms, start.home, start.moved, DEAL, played)
     start.score += discards
     parent, end = first, first + 1
     while parent < end:
         if end - first > MAX_TURN:
             return -1
-        home, moved = states[parent].home, np.int64(states[parent].moved)
+        home, moved = states[parent].home, states[parent].moved
         moves = _moves_to_try(columns, freedoms, home, moved, findings, exact)
         states[parent].may_deal = not moves & FREE_DISCARD
         moves &= ~FREE_DISCARD

@@ -18,6 +18,7 @@ from patience_agents.tactics.up_and_up.layouts import (
     follow_move,
     is_misplaced,
     lowest_in_run,
+    move_card,
     ranks_showing,
     reach_below,
     read_layout,
@@ -32,8 +33,6 @@ from patience_gym.games.up_and_up import in_order
 from patience_gym.table import IN_STOCK, NONE, Table, next_in_stock, rank
 
 # A card is waiting if it is in the stock or, without a stock, has yet to be put on its predecessor.
-import os
-SKIP = int(os.environ.get('SKIP', 0))
 (
     NEIGHBOURS,  # a rank: how often it and the ranks on each side show
     ARRIVAL,  # a waiting card: how often the rank that it needs shows × which ranks near it show
@@ -41,12 +40,14 @@ SKIP = int(os.environ.get('SKIP', 0))
     RUN,  # a run: ranks missing before it can move × the next one down shows × waiting cards of the first
     DIG,  # a run that can move: how often its lowest rank shows × how often the rank that it needs does
     BLOCK,  # a range of showing ranks: its width × cards waiting for its top
+    SUPPLY,  # a rank: its waiting cards × those of the rank that they need × whether that shows
+    STARTS,  # a rank: whether the one below shows × how often it does × the runs that start at it and above it
     DISTINCT,
     DIGGABLE,
     SHORTFALL,
     TOTALS,
     SHARED_SIZE,
-) = blocks(27, 3 * 8, 3 * 5, 4 * 2 * 5, 4, 5 * 5, 11, 6, 15, 3)
+) = blocks(27, 3 * 8, 3 * 5, 4 * 2 * 5, 4, 5 * 5, 4 * 5 * 2, 2 * 3 * 3 * 2, 11, 6, 15, 3)
 # Only without a stock, where buried cards matter and ranks do not wrap.
 (
     _,
@@ -59,7 +60,7 @@ SKIP = int(os.environ.get('SKIP', 0))
 (
     LENGTHS,  # a run: its length × the ranks that show below it
     FACE_UP,  # the face-up card, while it stays: how often the rank that it needs shows × its own does
-    KIND,  # a move: from the stock, progress, a hop towards progress, or another hop
+    KIND,  # a move: from the stock, progress, a hop towards progress, or one that prepares for the stock
     HOP,  # a hop: the length of the run that it leaves × of the one that it joins
     EXTRA_SIZE,
 ) = blocks(4 * 3, 3 * 2, 4, 3 * 4)
@@ -98,9 +99,12 @@ def describe_layout(rules: ModuleType, table: Table, layout: Layout, perfect: in
     showing, waiting = bits.scratch(16, np.int64), bits.scratch(16, np.int64)
     clear(showing)
     clear(waiting)
+    starts = bits.scratch(16, np.int64)
+    clear(starts)
     _count_waiting(rules, table, layout, waiting)
     for pile in range(PILES):
         showing[layout.top[pile]] += 1
+        starts[lowest_in_run(rules, layout, pile)] += layout.top[pile] != EMPTY
     ranks, all_waiting, playable = ranks_showing(layout), 1e-9, 0
     for top in range(13):
         all_waiting += waiting[top]
@@ -111,6 +115,9 @@ def describe_layout(rules: ModuleType, table: Table, layout: Layout, perfect: in
         tally(out, NEIGHBOURS + (lower * 3 + here) * 3 + higher, 0.5)
         near = (showing[above(rules, top, -2)] > 0) * 4 + (here > 0) * 2 + (higher > 0)
         tally(out, ARRIVAL + lower * 8 + near, 4 * waiting[top] / all_waiting)
+        if waiting[top]:
+            tally(out, SUPPLY + ((waiting[top] - 1) * 5 + waiting[down]) * 2 + (lower > 0), 0.5)
+        tally(out, STARTS + (((lower > 0) * 3 + here) * 3 + min(starts[top], 2)) * 2 + (starts[up] > 0), 0.5)
         playable += waiting[top] * (lower > 0)
         if here:
             tally(out, DEMAND + min(showing[top] - 1, 2) * 5 + waiting[up], 0.5)
@@ -187,9 +194,22 @@ def _describe_fully(rules: ModuleType, table: Table, layout: Layout, out: np.nda
     tally(extra, FACE_UP + min(needed, 2) * 2 + same, layout.dealt == table.dealt < PACK)
 
 
+@inlined
+def _is_only_place(rules: ModuleType, table: Table, layout: Layout, pile: int) -> bool:
+    """Whether the stock's face-up card can be played on this pile and on no other."""
+    places = 0
+    for other in range(PILES):
+        places |= (layout.top[other] == rules.NEEDS[next_in_stock(table)]) << other
+    return places == 1 << pile
+
+
 @compiled
 def describe_move(rules: ModuleType, table: Table, move: int, out: np.ndarray) -> bool:
-    """Describe the position that a move leads to; for a hop that frees its pile's run, once that has gone."""
+    """Describe the position that a move leads to, and return whether the move is worth considering.
+
+    A hop is judged by the progress that it serves: moving the rest of its run, or changing which pile takes
+    the stock's card. Other hops are left out, since a policy that may idle learns to.
+    """
     layout = bits.scratch(1, LAYOUT)[0]
     read_layout(rules, table, layout)
     if move == len(rules.MOVES) - 1:
@@ -198,8 +218,10 @@ def describe_move(rules: ModuleType, table: Table, move: int, out: np.ndarray) -
     source, target = read_move(move)
     left, joined = 1 if source == STOCK else layout.length[source], layout.length[target]
     hops = follow_move(rules, table, layout, move)
-    if hops < 0 and SKIP:
-        return False
+    if hops < 0:
+        if not _is_only_place(rules, table, layout, target):
+            return False
+        move_card(rules, table, layout, STOCK, target)
     _describe_fully(rules, table, layout, out)
     extra = out[turn_size(rules) :]
     tally(extra, KIND + (0 if source == STOCK else 1 if hops == 0 else 2 if hops > 0 else 3), 1)

@@ -69,7 +69,7 @@ def _search(
         waiting -= 1
         parent = pending[waiting] & 0xFFFFFFFF
         if layouts[parent].score > progress.score:
-            progress.score, progress.length = layouts[parent].score, _write_line(rules, table, layouts, parent, moves)
+            progress.score, progress.length = (layouts[parent].score, _write_line(rules, table, layouts, parent, moves))
         if progress.score == ceiling:
             return True
         if not wraps(rules) and _ceiling(rules, table, layouts[parent]) <= progress.score:
@@ -123,7 +123,7 @@ def _ceiling(rules: ModuleType, table: Table, layout: Layout) -> int:
     """
     if wraps(rules):
         return rules.perfect_score(table)
-    ranks, score, known = ranks_showing(layout), np.int64(layout.score), -1
+    ranks, score, known = ranks_showing(layout), layout.score, -1
     next_card, undug = bits.scratch(PILES, np.int64), (1 << PILES) - 1
     while ranks != known:
         known = ranks

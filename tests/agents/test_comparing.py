@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from patience_agents import compare, evaluate, load_agent, record_dataset
+from patience_agents.evaluation import statistics
+
+GAME = "UpAndUpStock-v0"
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    rng = np.random.default_rng(0)
+    agents = {
+        "_mine $^$ <b>": lambda observation, mask: rng.choice(np.flatnonzero(mask)),
+        "greedy": "greedy",
+        "ppo": "ppo",
+    }
+    return compare(agents, GAME, 60, bound=True)
+
+
+def test_intervals_match_published_examples():
+    assert statistics.proportion(81, 263)[1:] == pytest.approx((0.2553, 0.3662), abs=1e-4)  # Newcombe, 1998
+    assert statistics.proportion(0, 20)[1:] == pytest.approx((0, 0.1611), abs=1e-4)
+    assert statistics.mean(np.array([1, 2, 3, 4, 5])) == pytest.approx((3, 1.0368, 4.9632), abs=1e-4)
+    assert statistics.mean(np.array([7])) == (7, None, None)
+
+
+def test_paired_intervals_cover_the_truth_95_times_in_100():
+    outcomes = np.random.default_rng(0).choice(4, (2000, 800), p=[0.95, 0.02, 0.01, 0.02])
+    intervals = [statistics.paired_proportions(row & 1 > 0, row & 2 > 0) for row in outcomes]
+    assert np.mean([low <= 0.01 <= high for _, low, high in intervals]) == pytest.approx(0.95, abs=0.015)
+
+
+def test_rows_follow_from_the_games(comparison):
+    frame, games = (
+        comparison.to_frame(),
+        {name: played.games for name, played in comparison.evaluations.items()},
+    )
+    assert frame.loc["ppo", "win_diff"] == pytest.approx(games["ppo"]["won"].mean() - games["greedy"]["won"].mean())
+    assert frame.loc["ppo", "winnable_won"] == games["ppo"]["won"].sum() / games["solver"]["won"].sum()
+    assert frame.loc["ppo", "score_gap"] == pytest.approx(
+        frame.loc["solver", "mean_score"] - frame.loc["ppo", "mean_score"]
+    )
+    assert all((its_games["score"] <= games["solver"]["score"]).all() for its_games in games.values())
+    assert "bound: sees all cards" in repr(comparison)
+
+
+def test_an_agent_named_greedy_is_not_taken_for_it():
+    (row,) = compare({"greedy": "random"}, GAME, 200).rows
+    assert row["win_diff_ci_high"] < 0
+
+
+def test_names_stay_text(comparison):
+    assert "&lt;b&gt;" in comparison._repr_html_()
+    assert "<b>" not in comparison._repr_html_()
+    for plot in ("headline", "win_rates", "scores", "differences", "learning_curves"):
+        chart = getattr(comparison, f"plot_{plot}")()
+        assert chart.png().startswith(b"\x89PNG")
+        texts = [text.get_text() for text in chart.findobj(lambda artist: hasattr(artist, "get_text"))]
+        assert "_mine $^$ <b>" in texts or plot == "learning_curves"
+
+
+def test_parting_deals_replay_to_the_same_results(comparison, tmp_path):
+    parted = comparison.parting_deals("ppo", "greedy")
+    assert len(parted)
+    assert (parted["ppo won"] != parted["greedy won"]).all()
+    deal = parted.index[0]
+    for name, played in comparison.evaluations.items():
+        last = comparison.game(name, deal).moments[-1]
+        assert (last.won, last.score) == (played.games["won"][deal], played.games["score"][deal])
+    replay = comparison.replay(deal, "ppo", "greedy")
+    with Image.open(replay.save_gif(tmp_path / "replay.gif")) as gif:
+        assert gif.n_frames == 1 + max(len(game.moves) for game in replay.games.values())
+
+
+def test_illegal_moves_are_reported_and_cut_off_games_are_lost():
+    with pytest.warns(UserWarning, match="tried 3,000 illegal moves in 3 of 3 games"):
+        (row,) = compare({"stuck": lambda observation, mask: 17}, "AcesUp-v0", 3).rows
+    assert (row["illegal_moves"], row["truncated"], row["wins"]) == (3000, 3, 0)
+
+
+def test_a_guest_keeps_its_state_and_hears_of_new_games():
+    class Counter:
+        starts = 0
+
+        def predict(self, observation, state, episode_start, action_masks):
+            self.starts += episode_start.sum()
+            return greedy.predict(observation, state, episode_start, action_masks=action_masks)
+
+    greedy, guest = load_agent("greedy", GAME), Counter()
+    assert np.array_equal(evaluate(guest, GAME, 25, batch_size=4).games, evaluate(greedy, GAME, 25).games)
+    assert guest.starts == 25
+
+
+@pytest.mark.parametrize("deals", [0, [], [1, 1], [-1], 2.5, "10", 10**12])
+def test_bad_deals_are_refused(deals):
+    with pytest.raises(ValueError, match="deal"):
+        evaluate("random", GAME, deals)
+
+
+def test_an_agent_plays_only_its_own_game():
+    with pytest.raises(ValueError, match="this agent plays AcesUp-v0"):
+        evaluate(load_agent("greedy", "AcesUp-v0"), GAME, 5)
+
+
+def test_a_minari_dataset_loads_back_and_replays(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari", reason="the minari extra is not installed")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    record_dataset("greedy", "UpAndUp-v0", "patience/greedy-v0", [3, 9, 4], {"cards": 30})
+    dataset = minari.load_dataset("patience/greedy-v0")
+    env = dataset.recover_environment()
+    assert [episode.infos["deal"][0] for episode in dataset] == [3, 9, 4]
+    for episode in dataset:
+        steps = [env.reset(options={"deal": episode.infos["deal"][0]}), *map(env.step, episode.actions)]
+        assert np.array_equal([step[0] for step in steps], episode.observations)
+        assert np.array_equal([step[-1]["action_mask"] for step in steps], episode.infos["action_mask"])
+        assert [step[1:3] for step in steps[1:]] == list(zip(episode.rewards, episode.terminations, strict=True))

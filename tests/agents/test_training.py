@@ -1,0 +1,159 @@
+import csv
+import json
+import shutil
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from helpers import FIXTURES
+from patience_agents import compare, evaluate, load_agent, train
+from patience_agents.training.checkpoint import Checkpoint
+from patience_agents.training.recipe import ALGORITHMS, make_recipe
+from patience_agents.training.runs import open_run
+
+GAME = "UpAndUpStock-v0"
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    return train(GAME, tmp_path_factory.mktemp("run"), steps=4000, seed=3, checkpoint_every=1000, progress=False)
+
+
+@pytest.fixture
+def run(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    ("algo", "game", "steps"),
+    [
+        ("ppo", GAME, 120_000),
+        ("ppo", "AcesUp-v0", 150_000),
+        ("ppo-mlp", "AcesUp-v0", 150_000),
+        ("planner", GAME, 150_000),
+    ],
+)
+def test_each_trainer_learns(tmp_path, algo, game, steps):
+    """Against the same network with no updates, since its design alone might beat random play."""
+    trained = train(game, tmp_path / "trained", algo=algo, steps=steps, progress=False)
+    untrained = train(game, tmp_path / "untrained", algo=algo, steps=100, settings={"learning_rate": 0}, progress=False)
+    before, after, chance = compare({"before": untrained, "after": trained, "random": "random"}, game, 1000).rows
+    assert after["score_ci_low"] > max(before["score_ci_high"], chance["score_ci_high"]) + 1
+
+
+@pytest.mark.parametrize("algo", ALGORITHMS)
+def test_weights_follow_from_the_seed_alone(tmp_path, algo):
+    def weights(folder, **arguments):
+        train(GAME, tmp_path / folder, algo=algo, steps=5000, progress=False, **arguments)
+        return Checkpoint.from_bytes((tmp_path / folder / "checkpoint.safetensors").read_bytes(), folder).weights
+
+    whole, pieces, other = weights("whole"), weights("pieces", checkpoint_every=700), weights("other", seed=1)
+    assert all((whole[name] == pieces[name]).all() for name in whole)
+    assert not any((whole[name] == other[name]).all() for name in whole)
+
+
+def test_a_run_records_its_settings_and_curve(run):
+    manifest = json.loads((run / "run.json").read_text())
+    assert manifest["request"] == make_recipe(GAME, steps=4000, seed=3).as_json()
+    assert manifest["versions"]["torch"].startswith(torch.__version__.partition("+")[0])
+    rows = list(csv.DictReader((run / "curve.csv").read_text().splitlines()))
+    events = EventAccumulator(str(run / "tensorboard")).Reload()
+    for column in ("win_rate", "mean_score", "truncated", "steps_per_second"):
+        logged = events.Scalars(f"train/{column}")
+        assert [event.step for event in logged] == [int(row["steps"]) for row in rows]
+        assert [event.value for event in logged] == pytest.approx([float(row[column]) for row in rows])
+
+
+def test_a_run_is_replaced_only_when_asked(run):
+    (run / "notes.txt").write_text("mine")
+    before = (run / "weights.safetensors").read_bytes()
+    for arguments, cause in (({}, "--overwrite"), ({"overwrite": True, "steps": 0}, "steps must be")):
+        with pytest.raises(ValueError, match=cause):
+            train(GAME, run, **{"steps": 100, **arguments})
+    assert (run / "weights.safetensors").read_bytes() == before
+    train(GAME, run, steps=100, overwrite=True, progress=False)
+    assert (run / "weights.safetensors").read_bytes() != before
+    assert (run / "notes.txt").read_text() == "mine"
+
+
+def test_resuming_with_other_settings_names_the_difference(run):
+    with pytest.raises(ValueError, match=r"seed was 3 and is now 4; gamma was 0\.995 and is now 0\.5"):
+        train(GAME, run, seed=4, settings={"gamma": 0.5}, resume=True)
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    with (
+        open_run(tmp_path, make_recipe(GAME), resume=False, overwrite=False),
+        pytest.raises(ValueError, match="another run"),
+    ):
+        train(GAME, tmp_path, overwrite=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"algo": "dqn"}, "unknown algorithm"),
+        ({"settings": {"learning_rat": 1}}, "did you mean 'learning_rate'"),
+        ({"settings": {"layers": [64]}}, "list of 2"),
+        ({"settings": {"gamma": 2}}, "at most 1"),
+        ({"seed": -1}, "seed must be"),
+        ({"device": "tpu"}, "unknown device"),
+    ],
+)
+def test_bad_requests_leave_no_folder(tmp_path, arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        train(GAME, tmp_path / "run", **arguments)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("algo", ALGORITHMS)
+def test_cuda_trains_or_is_clearly_missing(tmp_path, algo):
+    if torch.cuda.is_available():
+        folder = train(GAME, tmp_path, algo=algo, steps=3000, checkpoint_every=1000, device="cuda")
+        assert evaluate(folder, GAME, 10).illegal_moves == 0
+    else:
+        with pytest.raises(ValueError, match="no CUDA device"):
+            train(GAME, tmp_path, algo=algo, device="cuda")
+
+
+def test_weights_fit_only_their_game_and_options(run):
+    with pytest.raises(ValueError, match=f"trained for {GAME}, not UpAndUp-v0"):
+        load_agent(run, "UpAndUp-v0")
+    with pytest.raises(ValueError, match=r"trained with the options .*52.*20"):
+        load_agent("ppo", "UpAndUp-v0", {"cards": 20})
+    with pytest.raises(ValueError, match="did you mean 'greedy'"):
+        load_agent("gredy", GAME)
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "cause"),
+    [
+        ("weights.safetensors", lambda content: content[:-100], "is damaged"),
+        ("weights.safetensors", lambda content: content[:-1] + bytes([content[-1] ^ 1]), "checksum"),
+        ("weights.safetensors", lambda content: b"", "is damaged"),
+        (
+            "weights.safetensors",
+            lambda content: content.replace(b'format\\": 1', b'format\\": 9'),
+            "format 9.*upgrade",
+        ),
+        ("run.json", lambda content: content[:50], "is damaged"),
+        ("run.json", lambda content: content.replace(b'"format": 1', b'"format": 2'), "format 2.*upgrade"),
+        ("run.json", lambda content: content.replace(b'"seed": 3', b'"seed": 4'), "disagree"),
+        ("run.json", lambda content: content.replace(b'"finished": true', b'"finished": false'), "--resume"),
+        ("curve.csv", lambda content: content.replace(b",1\n", b",2\n"), "format 2.*upgrade"),
+    ],
+)
+def test_damaged_and_newer_files_are_refused(run, file, damage, cause):
+    (run / file).write_bytes(damage((run / file).read_bytes()))
+    with pytest.raises(ValueError, match=cause):
+        load_agent(run, GAME)
+
+
+@pytest.mark.parametrize("stored", sorted((FIXTURES / "format-1").glob("*-run")), ids=lambda path: path.name)
+def test_stored_runs_still_resume(stored, tmp_path, capsys):
+    folder = shutil.copytree(stored, tmp_path / "run")
+    game = json.loads((folder / "run.json").read_text())["request"]["env"]
+    train(game, folder, resume=True, progress=False)
+    assert int(capsys.readouterr().err.split("resuming from step ")[1].split()[0]) > 0
+    assert evaluate(folder, game, 10).illegal_moves == 0

@@ -1,0 +1,52 @@
+"""The report and the notebook replay, in a real browser."""
+
+import shutil
+
+import pytest
+
+from patience_agents import benchmark, compare, train
+
+NAME = "<img src=x onerror=alert(1)><!--<script>&amp;"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("there is no Chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+
+
+def test_the_report_works_offline_on_a_phone(browser, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    train("UpAndUpStock-v0", NAME, steps=2000, progress=False)
+    benchmark("UpAndUpStock-v0", agents=["greedy", NAME], deals=50, bound=True, workers=1, progress=False)
+    alone = shutil.move("results/report.html", tmp_path / "report.html")
+    page, requests, problems = browser.new_page(viewport={"width": 360, "height": 700}, offline=True), [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", problems.append)
+    page.on("dialog", lambda dialog: (problems.append(dialog), dialog.dismiss()))
+    page.goto(alone.as_uri())
+
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+    assert f"{NAME} (seed 0)" in page.locator("td").all_inner_texts()
+    replay = page.locator(".replay").first
+    assert f"{NAME} (seed 0)" in replay.locator("b").all_inner_texts()
+    before = replay.locator(".table").first.inner_html()
+    replay.locator(".forward").click()
+    assert replay.locator(".table").first.inner_html() != before
+    replay.locator("input").press("End")
+    assert sorted(note.split()[0] for note in replay.locator(".note").all_inner_texts()) == ["lost", "won"]
+    assert (problems, [url for url in requests if not url.startswith("data:")]) == ([], [alone.as_uri()])
+
+
+def test_a_notebook_replay_steps_with_no_kernel(browser):
+    page = browser.new_page(offline=True)
+    page.set_content(compare({"a": "greedy", "b": "random"}, "AcesUp-v0", 1).replay(0)._repr_html_())
+    frame = page.frame_locator("iframe")
+    frame.locator("input").press("ArrowRight")
+    assert [note[:9] for note in frame.locator(".note").all_inner_texts()] == ["move 1 of"] * 2

@@ -1,0 +1,185 @@
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from helpers import ROOT, wait_for
+from patience_agents import solve_many, sweep
+from patience_agents.experiments.sweep import read_experiment
+from patience_agents.workers import Workers
+
+EXPERIMENT = """
+games = ["UpAndUpStock-v0"]
+agents = ["greedy", "ppo"]
+seeds = [0, 5]
+deals = 300
+steps = 12_000
+bound = true
+
+[settings]
+learning_rate = [1e-3, 3e-4]
+layers = [16, 8]
+"""
+
+
+def written(tmp_path, text):
+    (tmp_path / "experiment.toml").write_text(text)
+    return tmp_path / "experiment.toml"
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler and two worker processes, whose working folder is not the caller's."""
+    distributed = pytest.importorskip("distributed", reason="the cluster extra is not installed")
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as scheduler:
+        (tmp_path / "elsewhere").mkdir()
+        command = [
+            sys.executable,
+            "-m",
+            "distributed.cli.dask_worker",
+            scheduler.scheduler_address,
+            "--host",
+            "127.0.0.1",
+        ]
+        command += ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        workers = [subprocess.Popen(command, cwd=tmp_path / "elsewhere", stderr=subprocess.DEVNULL) for _ in range(2)]
+        try:
+            scheduler.wait_for_workers(2, timeout=60)
+            yield scheduler, workers
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+
+
+def test_a_cluster_gives_the_local_results_although_a_worker_dies(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (scheduler, workers), experiment = cluster, written(tmp_path, EXPERIMENT)
+    local = sweep(experiment, "local", workers=1, progress=False)
+    assert [(row["agent"], row["seed"]) for row in local.rows] == [
+        ("greedy", None),
+        *((f"ppo learning_rate={rate}", seed) for rate in (0.001, 0.0003) for seed in (0, 5)),
+        ("solver", None),
+    ]
+    with ThreadPoolExecutor(1) as thread:
+        remote = thread.submit(
+            sweep,
+            experiment,
+            "remote",
+            cluster=scheduler.scheduler_address,
+            checkpoint_every=3000,
+            progress=False,
+        )
+        wait_for(lambda: remote.done() or list(tmp_path.glob("remote/runs/*/checkpoint.safetensors")))
+        assert not remote.done()
+        workers[0].kill()
+        assert remote.result(timeout=200).rows == local.rows
+    assert not list((tmp_path / "elsewhere").glob("remote"))
+    solved = partial(solve_many, "UpAndUpStock-v0", deals=range(30))
+    assert list(solved(cluster=scheduler.scheduler_address)) == list(solved(workers=1))
+
+
+def test_a_local_worker_that_dies_costs_only_time(tmp_path):
+    def die_once(marker=tmp_path / "died"):
+        if not marker.exists():
+            marker.touch()
+            os._exit(1)
+        return "done"
+
+    def job():
+        results.append((yield die_once))
+
+    results = []
+    with Workers(2) as workers:
+        workers.run(job() for _ in range(4))
+    assert results == ["done"] * 4
+
+
+def test_one_failed_trial_does_not_lose_the_others(cli, tmp_path):
+    text = 'games = "AcesUp-v0"\nagents = ["ppo"]\ndeals = 20\nsteps = 500\n[settings]\nlearning_rate = [1e29, 1e-3]'
+    status, output, errors = cli("sweep", written(tmp_path, text), "--out", tmp_path / "out", "--workers", 1, "--json")
+    assert (status, [row["agent"] for row in json.loads(output)]) == (2, ["ppo learning_rate=0.001"])
+    assert "1 failed" in errors
+    assert "ppo learning_rate=1e+29" in (tmp_path / "out/report.html").read_text()
+
+
+def test_options_multiply_only_the_games_that_have_them(tmp_path):
+    text = 'games = ["AcesUp-v0", "UpAndUp-v0"]\nagents = ["greedy"]\n[options]\ncards = [15, 20]'
+    trials = read_experiment(written(tmp_path, text), {}).trials
+    assert [trial.env_options.get("cards") for trial in trials] == [None, 15, 20]
+
+
+def test_the_documented_experiment_is_valid():
+    assert len(read_experiment(ROOT / "benchmarks/experiments/learning-curves.toml", {}).trials) == 4 * (2 * 5 + 1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("seeds", "seed", "unknown key 'seed': did you mean 'seeds'"),
+        ("learning_rate", "learningrate", "did you mean 'learning_rate'"),
+        ("[settings]", "[setings]", "did you mean 'settings'"),
+        ("deals = 300", "deals = 300 300", "line 5"),
+        ("bound = true", 'bound = "yes"', "bound must be True or False"),
+        ("bound = true", "format = 2", "format 2"),
+        ("[0, 5]", "[0, 0]", "listed twice"),
+        ("[1e-3, 3e-4]", "[]", "lists no values"),
+    ],
+)
+def test_a_mistake_in_the_file_is_named(tmp_path, old, new, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_experiment(written(tmp_path, EXPERIMENT.replace(old, new)), {})
+
+
+KEYS = [
+    "games",
+    "agents",
+    "seeds",
+    "deals",
+    "first_deal",
+    "steps",
+    "bound",
+    "options",
+    "settings",
+    "options.cards",
+    "settings.layers",
+    "format",
+]
+VALUES = [
+    "1",
+    "-1",
+    "0.5",
+    "true",
+    '""',
+    '"ppo"',
+    '"UpAndUp-v0"',
+    "[]",
+    "[1]",
+    "[[1, 2]]",
+    '["ppo", 1]',
+    "{}",
+    "{a = 1}",
+    "nan",
+    "1979-05-27",
+    "9" * 30,
+]
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.dictionaries(st.sampled_from(KEYS), st.sampled_from(VALUES), max_size=3))
+def test_any_file_is_usable_or_clearly_refused(tmp_path, entries):
+    path = written(
+        tmp_path,
+        "\n".join(f"{key} = {value}" for key, value in ({"games": '"UpAndUp-v0"'} | entries).items()),
+    )
+    try:
+        is_sound = bool(json.dumps(read_experiment(path, {}).as_json(), allow_nan=False))
+    except ValueError as error:
+        is_sound = str(error).startswith(str(path))
+    assert is_sound

@@ -1,0 +1,83 @@
+"""Numba's traps. Each needs a fresh process."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from helpers import ROOT
+
+FIRST_STEP = """
+import gymnasium as gym
+env = gym.make("patience_gym:AcesUp-v0")
+env.reset(options={"deck": [rank + suit for suit in "CDHS" for rank in "A23456789TJQK"]})
+print(env.step(1)[1])
+"""
+
+
+def run(code, prefix=(), **environment):
+    variables = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | environment
+    done = subprocess.run(
+        [*prefix, sys.executable, "-c", code],
+        env=variables,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip(), done.stderr
+
+
+@pytest.fixture
+def install(tmp_path):
+    shutil.copytree(ROOT / "envs/patience_gym", tmp_path / "patience_gym", ignore=shutil.ignore_patterns("__pycache__"))
+    return tmp_path
+
+
+def test_machine_code_is_cached_but_never_stale(install):
+    def step():
+        output, errors = run(FIRST_STEP, PYTHONPATH=str(install))
+        return output, "compiling" in errors
+
+    assert step() == ("1.0", True)
+    assert step() == ("1.0", False)
+    rules = install / "patience_gym/games/aces_up.py"
+    rules.write_text(rules.read_text().replace("table.score += 1", "table.score += 20"))
+    assert step() == ("20.0", True)
+
+
+def test_works_with_nowhere_to_write(install):
+    # Files in the way of every cache folder stop root too, which permissions would not.
+    for folder in [path for path in install.rglob("*") if path.is_dir()]:
+        (folder / "__pycache__").touch()
+    nowhere, before = str(install / "patience_gym/py.typed/home"), sorted(install.rglob("*"))
+    assert run(FIRST_STEP, PYTHONPATH=str(install), HOME=nowhere, XDG_CACHE_HOME=nowhere)[0] == "1.0"
+    assert sorted(install.rglob("*")) == before
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_threads_survive_a_fork_beside_torch():
+    code = """
+import os, signal, gymnasium as gym, numpy as np, torch
+torch.ones(200, 200) @ torch.ones(200, 200)
+envs = gym.make_vec("patience_gym:AcesUp-v0", 20_000, num_threads=2, observation="compact")
+envs.reset(seed=0)
+envs.step(np.full(20_000, 16))
+child = os.fork()
+signal.alarm(60)
+total = int(envs.step(np.full(20_000, 16))[0].sum(dtype=int))
+if child:
+    os.waitpid(child, 0)
+print(total, flush=True)
+os._exit(0)
+"""
+    in_child, in_parent = run(code)[0].split()
+    assert in_child == in_parent
+
+
+def test_environments_load_neither_agents_nor_drawing_libraries():
+    heavy = "{'torch', 'patience_agents', 'PIL', 'matplotlib'}"
+    assert run(f"{FIRST_STEP}\nimport sys; print({heavy} & set(sys.modules))")[0] == "1.0\nset()"

@@ -1,0 +1,82 @@
+from xml.etree import ElementTree
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from helpers import play, random_moments, set_up, with_unseen_reversed
+from model import PACK
+from patience_gym import Position
+from patience_gym.rendering.scene import Scene
+
+GOLD = (255, 201, 51)
+
+
+def test_text_shows_the_table_and_marks_the_last_move():
+    env = set_up("AcesUp-v0", ["AC 4H", "AD 9H", "", "AH"], "AS 2C 3C 4C", render_mode="ansi")
+    play(env, "1>3")
+    assert env.render().splitlines() == [
+        " 1   2   3   4",
+        "--  --  --  --",
+        "AC  AD  4H* AH",
+        "    9H",
+        "score 43   stock 4   last move 1>3",
+    ]
+
+
+@pytest.mark.parametrize("mode", ["ansi", "rgb_array"])
+def test_pictures_keep_the_stock_hidden(env_id, mode):
+    env = gym.make(env_id, render_mode=mode)
+    env.reset(seed=0)
+    picture = env.render()
+    env.reset(options={"position": with_unseen_reversed(env)})
+    assert np.array_equal(picture, env.render())
+
+
+def test_frames_keep_one_size_and_mark_each_move(env_id):
+    env = gym.make(env_id, render_mode="rgb_array")
+    frames = [env.render() for _, _ in zip(random_moments(env, 1), range(6), strict=False)]
+    assert len({(frame.shape, frame.dtype) for frame in frames}) == 1
+    assert [(frame == GOLD).all(axis=2).any() for frame in frames] == [False] + [True] * (len(frames) - 1)
+
+
+def test_every_card_looks_different_without_colour():
+    inked = {(Scene(Position([card])).pixels().min(axis=2) < 128).tobytes() for card in PACK}
+    assert len(inked) == 52
+
+
+def test_a_position_draws_itself():
+    svg = ElementTree.fromstring(Position(["AC TH", "", "KS"], "2C 3C")._repr_svg_())
+    texts = [element.text for element in svg.iter("{http://www.w3.org/2000/svg}text")]
+    assert {"A", "10", "K"} <= set(texts)
+    assert "3C" not in ElementTree.tostring(svg, "unicode")
+
+
+def test_human_mode_prints_each_step(capsys):
+    env = gym.make("AcesUp-v0", render_mode="human")
+    env.reset(seed=0)
+    play(env, "deal")
+    assert [line for line in capsys.readouterr().out.splitlines() if "stock" in line] == [
+        "score 0   stock 48", "score 0   stock 44   last move deal",
+    ]  # fmt: skip
+
+
+def test_a_batch_draws_each_game():
+    envs, env = (
+        gym.make_vec("AcesUp-v0", 2, render_mode="rgb_array"),
+        gym.make("AcesUp-v0", render_mode="rgb_array"),
+    )
+    envs.reset(options={"deal": [4, 5]})
+    env.reset(options={"deal": 5})
+    assert np.array_equal(envs.render()[1], env.render())
+
+
+def test_record_video(tmp_path):
+    moviepy = pytest.importorskip("moviepy", reason="the video extra is not installed")
+    env = gym.wrappers.RecordVideo(gym.make("AcesUp-v0", render_mode="rgb_array"), str(tmp_path / "videos"))
+    env.reset(seed=0)
+    for _ in range(5):
+        play(env, "deal")
+    env.close()
+    with moviepy.VideoFileClip(next(tmp_path.glob("videos/*.mp4"))) as clip:
+        assert clip.duration == pytest.approx(3, abs=0.6)

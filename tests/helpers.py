@@ -1,0 +1,57 @@
+import sys
+import time
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+
+from model import PACK
+from patience_gym import Position, sample_legal
+
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
+COMMAND = [sys.executable, "-m", "patience_agents"]
+DECK = " ".join(PACK)
+NARROW = {"lone_moves": False, "forced_discards": True}
+
+
+def legal(env):
+    return {
+        name for name, allowed in zip(env.unwrapped.action_names, env.unwrapped.action_masks(), strict=True) if allowed
+    }
+
+
+def play(env, move):
+    return env.step(env.unwrapped.action_names.index(move))
+
+
+def set_up(env_id, piles, stock="", **options):
+    """An environment at a position. Up and Up piles that are not listed are empty."""
+    env = gym.make(env_id, **options)
+    piles = piles if env_id == "AcesUp-v0" else [*piles, *[""] * (10 - len(piles))]
+    env.reset(options={"position": Position(piles, stock)})
+    return env
+
+
+def random_moments(env, games, seed=0):
+    """Yields the observation at every moment of some random games, with the environment at that moment."""
+    rng = np.random.default_rng(seed)
+    for deal in range(games):
+        (observation, info), ended = env.reset(options={"deal": deal}), False
+        while not ended:
+            yield observation
+            observation, _, terminated, truncated, info = env.step(sample_legal(info["action_mask"], rng))
+            ended = terminated or truncated
+
+
+def with_unseen_reversed(env):
+    position, shown = env.unwrapped.position, int(env.unwrapped.engine.game.rules.STOCK_FACE_UP)
+    return Position(position.piles, position.stock[:shown] + position.stock[shown:][::-1])
+
+
+def wait_for(condition, process=None, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        assert process is None or process.poll() is None, "the process ended first"
+        time.sleep(0.02)

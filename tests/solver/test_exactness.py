@@ -1,0 +1,163 @@
+"""The solver against a search that prunes nothing, and against outside answers."""
+
+import csv
+import random
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from scipy import stats
+
+from helpers import NARROW, play
+from model import PACK, RANKS, best_score, model_of
+from patience_agents import Budget, RecordedGame, find_losing_move, solve, solve_many
+from patience_agents.solving.bound import solve_deals
+from patience_gym import Position
+
+
+def check_replay(env_id, start, solution, **options):
+    env = gym.make(env_id, on_illegal="raise", **options)
+    env.reset(options=start)
+    *_, (_, _, terminated, _, info) = [play(env, move) for move in solution.moves]
+    assert (terminated, info["score"], info["is_success"]) == (
+        True,
+        solution.best_score,
+        solution.status == "won",
+    )
+
+
+def check_against_brute_force(env_id, position, **options):
+    solution = solve(env_id, position=position, env_options=options)
+    assert (solution.best_score, solution.proven) == (
+        best_score(model_of(env_id, position, **options)),
+        True,
+    ), position
+    check_replay(env_id, {"position": position}, solution, **options)
+    return solution
+
+
+def scatter(rng, cards, piles):
+    places = [rng.randrange(piles) for _ in cards]
+    return [[card for card, place in zip(cards, places, strict=True) if place == pile] for pile in range(piles)]
+
+
+@pytest.mark.parametrize("lone_moves", [True, False])
+@pytest.mark.parametrize("forced_discards", [True, False])
+def test_aces_up_pruning_loses_nothing(lone_moves, forced_discards):
+    rng, statuses = random.Random(0), set()
+    for _ in range(150):
+        deals = rng.choice([0, 1, 2, 2, 3])
+        cards = PACK[:4] + rng.sample(PACK[4:], 4 * deals + rng.randint(0, 8 - 2 * deals))
+        rng.shuffle(cards)
+        position = Position(scatter(rng, cards[4 * deals :], 4), cards[: 4 * deals])
+        statuses.add(
+            check_against_brute_force(
+                "AcesUp-v0", position, lone_moves=lone_moves, forced_discards=forced_discards
+            ).status
+        )
+    assert statuses == {"won", "lost"}
+
+
+def test_held_discards_are_found_wherever_they_pay():
+    """Holding rarely matters, so these positions are picked from many for it."""
+    rng, checked = random.Random(1), 0
+    while checked < 25:
+        cards = PACK[:4] + rng.sample(PACK[4:], 12)
+        rng.shuffle(cards)
+        position = Position(scatter(rng, cards[12:], 4), cards[:12])
+        scores = [
+            solve("AcesUp-v0", position=position, env_options={"forced_discards": True, "lone_moves": lone}).best_score
+            for lone in (True,)
+        ]
+        if solve("AcesUp-v0", position=position, env_options={"lone_moves": False}).best_score > scores[0]:
+            assert check_against_brute_force("AcesUp-v0", position).best_score > scores[0]
+            checked += 1
+
+
+@pytest.mark.parametrize("game", ["UpAndUp-v0", "UpAndUpStock-v0"])
+def test_up_and_up_pruning_loses_nothing(game):
+    """Few ranks, laid partly in runs, give many hops and many ways to break a block."""
+    rng, scores = random.Random(0), set()
+    for _ in range(120):
+        first = rng.randrange(13 if "Stock" in game else 8)
+        cards = [RANKS[(first + step) % 13] + suit for step in range(6) for suit in "CDHS"]
+        cards = rng.sample(cards, 13)
+        stock, cards = (cards[:4], cards[4:]) if "Stock" in game else ([], cards)
+        cards.sort(key=lambda card: (RANKS.index(card[0]) - first) % 13 + rng.uniform(0, 3))
+        piles = [[card] for card in cards[:5]]
+        for card in cards[5:]:
+            rng.choice(piles).append(card)
+        dead = [RANKS[(first + step) % 13] + suit for step in (8, 10) for suit in "CDHS"][:5]
+        solution = check_against_brute_force(
+            game, Position(piles + ([[card] for card in dead] if stock else [[]] * 5), stock)
+        )
+        scores.add((solution.status, solution.best_score))
+    assert len(scores) > 3
+
+
+def rows(reference, name):
+    return list(csv.DictReader((reference / name).read_text().splitlines()))
+
+
+def test_best_scores_under_the_narrow_rules(reference):
+    expected = rows(reference, "aces-up-best-scores.csv")
+    solutions = solve_many("AcesUp-v0", decks=[row["deck"] for row in expected], env_options=NARROW, workers=1)
+    assert [(found.best_score, found.proven) for found in solutions] == [
+        (int(row["best_score"]), True) for row in expected
+    ]
+
+
+def test_the_published_distribution_under_the_narrow_rules(reference):
+    published = np.array([int(row["count"]) for row in rows(reference, "aces-up-score-counts.csv")])
+    left = 48 - solve_deals("AcesUp-v0", np.arange(30_000, dtype=np.uint64), NARROW, Budget())["score"]
+    shares = np.append(published[:28], published[28:].sum()) / published.sum()
+    assert stats.chisquare(np.bincount(np.minimum(left, 28)), shares * len(left)).pvalue > 1e-3
+
+
+def test_subtle_wins_need_their_freedom(reference):
+    for row in rows(reference, "aces-up-subtle-wins.csv"):
+        solution = solve("AcesUp-v0", deck=row["deck"])
+        assert solution.status == "won"
+        check_replay("AcesUp-v0", {"deck": row["deck"]}, solution)
+        narrower = NARROW if row["needs"] == "lone_move" else {"forced_discards": True}
+        assert solve("AcesUp-v0", deck=row["deck"], env_options=narrower).status == "lost"
+
+
+def test_up_and_up_winnability(reference):
+    for row in rows(reference, "up-and-up-winnable.csv"):
+        solution = solve("UpAndUp-v0", deck=row["deck"], env_options={"cards": int(row["cards"])})
+        assert solution.status == ("won" if row["winnable"] == "1" else "lost")
+
+
+@pytest.mark.parametrize("cards", [10, 11, 19, 33, 52])
+def test_winnable_deals_are_won(cards):
+    assert solve_deals("UpAndUpWinnable-v0", np.arange(200, dtype=np.uint64), {"cards": cards}, Budget())["won"].all()
+
+
+def test_whole_deals_replay_from_their_decks(env_id):
+    for solution in solve_many(env_id, deals=range(15), workers=1):
+        check_replay(env_id, {"deck": solution.deck}, solution)
+
+
+@pytest.mark.parametrize("budget", [Budget(nodes=1), Budget(nodes=300), Budget(megabytes=1)])
+def test_a_small_budget_gives_unknown_and_never_a_wrong_answer(env_id, budget):
+    deals = np.arange(40, dtype=np.uint64)
+    full, capped = solve_deals(env_id, deals, {}, Budget()), solve_deals(env_id, deals, {}, budget)
+    assert ((capped["score"] <= full["ceiling"]) & (full["score"] <= capped["ceiling"])).all()
+    assert (capped["won"] | capped["unknown"])[full["won"]].all()
+    assert budget.nodes > 1 or (capped["score"] < capped["ceiling"]).any()
+
+
+def test_the_losing_move_is_found():
+    start = {"position": Position(["AD AH 8D", "AS 5C", "AC QC 6S", ""])}
+    winning = solve("AcesUp-v0", **start).moves
+    assert find_losing_move(RecordedGame("AcesUp-v0", start, winning)).verdict == "never lost"
+    found = find_losing_move(RecordedGame("AcesUp-v0", start, ["3>4", "2>x", "4>x", "3>4", "4>x", "2>4", "3>2"][:4]))
+    assert found.verdict == "never lost"
+    found = find_losing_move(
+        RecordedGame("AcesUp-v0", {"position": Position(["AC 2D", "AD KH", "AH AS 3S", ""])}, ["3>4", "4>x", "1>4"])
+    )
+    assert (found.verdict, found.index, found.move) == ("thrown away", 2, "1>4")
+    assert RecordedGame("AcesUp-v0", {"position": found.position}, found.winning_moves).moments[-1].won
+    hopeless = {"position": Position(["AC 2D", "AD 2H", "AH 2S", "AS 2C"])}
+    assert find_losing_move(RecordedGame("AcesUp-v0", hopeless, ["end"])).verdict == "never winnable"
