@@ -19,7 +19,7 @@ def test_the_game_goes_on_while_a_gap_could_uncover_a_card():
 
 
 def test_four_aces_on_buried_cards_lose():
-    _, _, terminated, _, info = play(set_up("AcesUp-v0", ["2C AC", "AD", "AH", "AS 5H"], reward="win"), "end")
+    _, _, terminated, _, info = play(set_up("AcesUp-v0", ["2C AC", "AD", "5S AH", "AS"], reward="win"), "end")
     assert (terminated, info["is_success"]) == (True, False)
     _, reward, terminated, _, info = play(set_up("AcesUp-v0", ["2C AC", "AD", "AH", "AS 5D"], reward="win"), "4>x")
     assert (reward, terminated, info["is_success"], info["score"]) == (0, True, False, 47)

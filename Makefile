@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: benchmark install test lint docs notebooks speed
+
+benchmark: .venv/.installed
+	$(BIN)/patience-gym benchmark $(ARGS)
+
+install: .venv/.installed
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: .venv/.installed
+	$(BIN)/python docs/generate.py
+
+notebooks: .venv/.installed-notebooks
+	for notebook in notebooks/*.ipynb; do $(BIN)/jupyter execute --inplace $$notebook || exit; done
+
+speed: .venv/.installed-peers
+	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install -c constraints.txt -e .
+	touch $@
+
+.venv/.installed-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install -c constraints.txt -e ".[$*]"
+	touch $@

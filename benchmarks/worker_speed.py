@@ -1,0 +1,29 @@
+"""What a second worker gains, by the wall clock, with start-up included."""
+
+import subprocess
+import sys
+import tempfile
+import time
+
+from timing import hardware, print_table
+
+JOBS = {
+    "four training runs": "benchmark UpAndUpStock-v0 --agents ppo --seeds 4 --steps 200000 --deals 10000",
+    "solving 10,000 deals": "solve UpAndUpStock-v0 --deals 0:10000",
+}
+
+
+def seconds(job: str, workers: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        command, began = [sys.executable, "-m", "patience_agents", *job.split()], time.perf_counter()
+        subprocess.run([*command, "--workers", str(workers), "--out", folder], check=True, capture_output=True)
+        return time.perf_counter() - began
+
+
+if __name__ == "__main__":
+    times = {name: (seconds(job, 1), seconds(job, 2)) for name, job in JOBS.items()}
+    print(hardware(), end="\n\n")
+    print_table(
+        ["job", "one worker, s", "two workers, s", "gain"],
+        [(name, f"{one:.0f}", f"{two:.0f}", f"{one / two:.2f}×") for name, (one, two) in times.items()],
+    )

@@ -1,0 +1,128 @@
+"""Write each game's page and picture from the code. A test fails if they fall behind it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from patience_agents.files import write_file
+from patience_agents.practice.guides import rule_sheet
+from patience_gym import GAMES, Game
+from patience_gym.env import PatienceEnv
+from patience_gym.observation import parts, space
+from patience_gym.rendering import slot_scene
+
+DOCS = Path(__file__).parent
+KINDS = {
+    r"\d+>x": "discard a pile's top card",
+    r"\d+>\d+": "move a top card to another pile, in order of source and then of target",
+    r"s>\d+": "play the stock's face-up card",
+    "deal": "deal a card onto every pile",
+    "end": "acknowledge a game that starts finished; then it is the only legal move",
+}
+NOTES = {
+    "AcesUp-v0": """\
+Most published figures assume `lone_moves=False, forced_discards=True`. Each freedom matters to a player who knows the
+stock: see [the results](../results.md#how-many-deals-can-be-won).
+
+A position set by hand may leave cards out, and they count as discarded. It must hold all four aces, and a stock of a
+multiple of four cards, up to 48.""",
+    "UpAndUp-v0": """\
+The rules that this game comes from contradict themselves. They deal ten piles of one card each, yet use the whole pack,
+deal all of it at the start and have no stock. Ten single cards already ascend, so that reading cannot be lost. The
+option `cards` covers both readings and everything between; [the game with a stock](UpAndUpStock-v0.md) is the one in
+which ten single cards make sense.
+
+At 52 cards a random deal can almost never be won, so the headline figure is the mean score. A deck always has 52
+cards, of which the first `cards` are dealt. A position set by hand may leave cards out, and has no stock.""",
+    "UpAndUpWinnable-v0": """\
+These deals favour low cards at the bottom of piles and high cards near the top, so figures on them say little about
+[uniform deals](UpAndUp-v0.md).""",
+    "UpAndUpStock-v0": """\
+This is the game that PySolFC calls Up and Up. A position set by hand may leave cards out, but may not have an empty
+pile while there is a stock.""",
+}
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in (headings, ["---"] * len(headings), *rows))
+
+
+def span(first: int, last: int) -> str:
+    return str(first) if first == last else f"{first} to {last}"
+
+
+def actions(game: Game) -> Iterator[tuple[str, str, str]]:
+    def kind(indexed: tuple[int, str]) -> str:
+        return next(meaning for pattern, meaning in KINDS.items() if re.fullmatch(pattern, indexed[1]))
+
+    for meaning, group in groupby(enumerate(game.moves), kind):
+        indices, names = zip(*group, strict=True)
+        shown = [f"`{name}`" for name in names]
+        yield span(indices[0], indices[-1]), ", ".join([*shown[:2], "...", shown[-1]] if shown[3:] else shown), meaning
+
+
+def observation(game: Game, kind: str) -> str:
+    box, rows, start = space(game.rules, kind), [], 0
+    for part in parts(game.rules, kind):
+        rows.append((span(start, start + part.size - 1), part.meaning))
+        start += part.size
+    return f'`observation="{kind}"` is {start} `{box.dtype}` values:\n\n{table(["index", "holds"], rows)}'
+
+
+def page(game: Game) -> str:
+    options = [(f"`{option.name}`", f"`{option.default!r}`", option.values, option.meaning) for option in game.options]
+    return f"""\
+<!-- Written by docs/generate.py. -->
+# {game.title}
+
+`gym.make("patience_gym:{game.id}")`
+
+![A game of {game.title} after a few moves](../images/{game.id}.svg)
+
+## Rules
+
+{rule_sheet(game.id)}
+
+{NOTES.get(game.id, "")}
+
+## Actions
+
+{table(["action", "move", "meaning"], actions(game))}
+
+## Observation
+
+A card's code is 4 × rank + suit, counting ranks `A23456789TJQK` and suits `CDHS` from 0. Parts that are given for each
+card are in that order.
+
+{observation(game, "compact")}
+
+{observation(game, "default")}
+
+## Reward
+
+The change in score or, with `reward="win"`, 1 for the move that wins. [Environments](../environments.md) covers what
+all games share: masks, `info`, resets and the step limit.
+
+## Options
+
+{table(["option", "default", "values", "meaning"], options)}
+"""
+
+
+def picture(game: Game) -> str:
+    env = PatienceEnv(game.id)
+    env.reset(options={"deal": 5})
+    for _ in range(9):
+        env.step(env.action_masks().nonzero()[0][-1 if env.engine.tables["steps"][0] < 3 else 0])
+    return slot_scene(env.engine, 0).svg() + "\n"
+
+
+def files() -> dict[Path, str]:
+    pages = {DOCS / f"games/{game.id}.md": page(game) for game in GAMES.values()}
+    return pages | {DOCS / f"images/{game.id}.svg": picture(game) for game in GAMES.values()}
+
+
+if __name__ == "__main__":
+    for path, content in files().items():
+        write_file(path, content)

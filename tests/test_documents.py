@@ -1,0 +1,83 @@
+"""Docs, notebooks and benchmark scripts still match the code."""
+
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+
+import pytest
+import typer
+
+import patience_agents
+from helpers import ROOT
+from patience_agents.cli import app
+
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
+
+
+def test_generated_pages_are_current():
+    for path, content in runpy.run_path(str(ROOT / "docs/generate.py"))["files"]().items():
+        assert path.read_text("utf-8") == content, "run `make docs`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_commands_parse(page):
+    text = page.read_text("utf-8")
+    for link, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+    commands = typer.main.get_command(app).commands
+    for line in re.findall(r"^(?:\.venv/bin/)?patience-gym (.*)", text.replace("\\\n", " "), re.MULTILINE):
+        name, *arguments = shlex.split(line, comments=True)
+        commands[name].make_context(name, arguments)
+
+
+def test_every_public_name_imports_and_is_documented():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    for name in patience_agents.__all__:
+        assert getattr(patience_agents, name).__name__ == name
+        assert re.search(rf"\b{name}\b", text), name
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_notebooks_run_and_are_stored_with_pictures(path, tmp_path, monkeypatch):
+    import nbclient
+    import nbformat
+
+    def pictures():
+        outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+        return sum(any(kind.startswith("image/") for kind in output.get("data", ())) for output in outputs)
+
+    monkeypatch.setenv("PATIENCE_QUICK", "1")
+    notebook = nbformat.read(path, 4)
+    stored = pictures()
+    nbclient.NotebookClient(notebook, timeout=300).execute(cwd=tmp_path)
+    assert pictures() == stored > 0
+
+
+def run_script(name, *arguments, prelude=""):
+    code = f"{prelude}\nimport runpy; runpy.run_path({name!r}, run_name='__main__')"
+    return subprocess.run(
+        [sys.executable, "-c", code, *arguments], cwd=ROOT / "benchmarks", capture_output=True, text=True, check=False
+    )
+
+
+def test_the_soak_passes_and_can_fail():
+    assert "every invariant held" in run_script("soak.py", "--steps", "2000000").stdout
+    miscounting = """
+from patience_gym.engine import Engine
+step = Engine.step
+Engine.step = lambda *args, **kwargs: (result := step(*args, **kwargs))._replace(rewards=2 * result.rewards)
+"""
+    assert "broken invariant: the reward" in run_script("soak.py", "--steps", "2000000", prelude=miscounting).stderr
+
+
+def test_a_missing_peer_is_reported_as_missing():
+    arguments = ["--only", "peers", "--rounds", "1", "--seconds", "0.01"]
+    output = run_script("speed.py", *arguments, prelude="import sys; sys.modules['jax'] = None").stdout
+    assert "| Pgx Kuhn poker | missing |" in output
+    assert re.search(r"\| one CartPole \| \d", output)
