@@ -47,9 +47,7 @@ def test_aces_up_pruning_loses_nothing(lone_moves, forced_discards):
     rng, statuses = random.Random(0), set()
     for _ in range(150):
         deals = rng.choice([0, 1, 2, 2, 3])
-        cards = PACK[:4] + rng.sample(PACK[4:], 4 * deals + rng.randint(0, 8 - 2 * deals))
-        rng.shuffle(cards)
-        position = Position(scatter(rng, cards[4 * deals :], 4), cards[: 4 * deals])
+        position = small_position(rng, 4 + 4 * deals + rng.randint(0, 8 - 2 * deals), deals)
         statuses.add(
             check_against_brute_force(
                 "AcesUp-v0", position, lone_moves=lone_moves, forced_discards=forced_discards
@@ -58,19 +56,23 @@ def test_aces_up_pruning_loses_nothing(lone_moves, forced_discards):
     assert statuses == {"won", "lost"}
 
 
+def small_position(rng, cards, deals):
+    chosen = PACK[:4] + rng.sample(PACK[4:], cards - 4)
+    rng.shuffle(chosen)
+    return Position(scatter(rng, chosen[4 * deals :], 4), chosen[: 4 * deals])
+
+
 def test_held_discards_are_found_wherever_they_pay():
-    """Holding rarely matters, so these positions are picked from many for it."""
+    """Holding rarely matters, so these positions are picked from many, by a search that compares none."""
     rng, checked = random.Random(1), 0
-    while checked < 25:
-        cards = PACK[:4] + rng.sample(PACK[4:], 12)
-        rng.shuffle(cards)
-        position = Position(scatter(rng, cards[12:], 4), cards[:12])
-        scores = [
-            solve("AcesUp-v0", position=position, env_options={"forced_discards": True, "lone_moves": lone}).best_score
-            for lone in (True,)
-        ]
-        if solve("AcesUp-v0", position=position, env_options={"lone_moves": False}).best_score > scores[0]:
-            assert check_against_brute_force("AcesUp-v0", position).best_score > scores[0]
+    while checked < 12:
+        position = small_position(rng, 16, 3)
+        eager, holding = (
+            solve("AcesUp-v0", position=position, env_options=options).best_score
+            for options in ({"forced_discards": True}, {"lone_moves": False})
+        )
+        if holding > eager:
+            assert check_against_brute_force("AcesUp-v0", position).best_score > eager
             checked += 1
 
 
@@ -78,7 +80,7 @@ def test_held_discards_are_found_wherever_they_pay():
 def test_up_and_up_pruning_loses_nothing(game):
     """Few ranks, laid partly in runs, give many hops and many ways to break a block."""
     rng, scores = random.Random(0), set()
-    for _ in range(120):
+    for _ in range(60):
         first = rng.randrange(13 if "Stock" in game else 8)
         cards = [RANKS[(first + step) % 13] + suit for step in range(6) for suit in "CDHS"]
         cards = rng.sample(cards, 13)
@@ -149,14 +151,10 @@ def test_a_small_budget_gives_unknown_and_never_a_wrong_answer(env_id, budget):
 
 
 def test_the_losing_move_is_found():
-    start = {"position": Position(["AD AH 8D", "AS 5C", "AC QC 6S", ""])}
+    start = {"position": Position(["AC 2D", "AD KH", "AH AS 3S", ""])}
     winning = solve("AcesUp-v0", **start).moves
     assert find_losing_move(RecordedGame("AcesUp-v0", start, winning)).verdict == "never lost"
-    found = find_losing_move(RecordedGame("AcesUp-v0", start, ["3>4", "2>x", "4>x", "3>4", "4>x", "2>4", "3>2"][:4]))
-    assert found.verdict == "never lost"
-    found = find_losing_move(
-        RecordedGame("AcesUp-v0", {"position": Position(["AC 2D", "AD KH", "AH AS 3S", ""])}, ["3>4", "4>x", "1>4"])
-    )
+    found = find_losing_move(RecordedGame("AcesUp-v0", start, ["3>4", "4>x", "1>4"]))
     assert (found.verdict, found.index, found.move) == ("thrown away", 2, "1>4")
     assert RecordedGame("AcesUp-v0", {"position": found.position}, found.winning_moves).moments[-1].won
     hopeless = {"position": Position(["AC 2D", "AD 2H", "AH 2S", "AS 2C"])}

@@ -4,6 +4,10 @@ A search from just before a deal rarely digs far into the piles, and its result 
 that it never uncovered. So a result is filed with the part of the position that was seen, and holds
 for every position that agrees on that part, whatever lies deeper.
 
+It also covers positions with extra cards. Given lone moves and held discards, the smaller position can
+copy every move of the larger until an extra card beats a card that nothing else does. The search notes
+each such chance as a missed card, so extra cards that were never missed lead to no better score.
+
 Results are the leaves of a binary tree for each number of deals left. Each fork tests one bit of a
 position, so a look-up ends at the one leaf that is worth comparing.
 """
@@ -12,7 +16,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from patience_agents.tactics.aces_up.columns import NO_CARD
+from patience_agents.tactics.aces_up.columns import NO_CARD, moved_card
 from patience_gym import bits
 from patience_gym.cards import PACK
 from patience_gym.compiler import inlined
@@ -32,12 +36,30 @@ RESULT = np.dtype([*FINDINGS, ("home", np.int64), ("moved", np.int32), ("gain", 
 FORK = np.dtype([("links", np.int32, 2), ("bit", np.int32)])
 Result: TypeAlias = Any
 
+ALL_CARDS = -1  # counts as missed where the rules do not let a smaller position copy a larger
 MOVED_BITS = np.array([sum(NO_CARD << 8 * pile for pile in range(PILES) if dug >> pile & 1) for dug in range(16)])
 
 
 @inlined
-def _differences(result: Result, home: int, moved: int) -> tuple[int, int]:
-    return (home ^ result.home) & result.seen, (moved ^ result.moved) & MOVED_BITS[result.seen >> PACK & 15]
+def conflicts(result: Result, home: int, moved: int) -> tuple[int, int]:
+    """The bits of `home` and of `moved` that keep a result from covering a position."""
+    in_home = (home ^ result.home) & result.seen & (result.home | result.missed)
+    in_moved = (moved ^ result.moved) & MOVED_BITS[result.seen >> PACK & 15]
+    if result.missed_in_gap != ALL_CARDS and in_moved and not in_home:
+        for pile in range(PILES):
+            if moved_card(result.moved, pile) == NO_CARD and not result.missed_in_gap >> moved_card(moved, pile) & 1:
+                in_moved &= ~(NO_CARD << 8 * pile)
+    return in_home, in_moved
+
+
+@inlined
+def most_gain(result: Result, home: int, moved: int) -> int:
+    """A limit on the discards still to come in a position that a result covers: its extra cards may go too."""
+    extra = bits.count(home & ~result.home & result.seen)
+    filled = (moved ^ result.moved) & MOVED_BITS[result.seen >> PACK & 15]
+    for pile in range(PILES if filled else 0):
+        extra += moved_card(filled, pile) != 0
+    return result.gain + extra
 
 
 @inlined
@@ -60,10 +82,10 @@ def _descend(forks: np.ndarray, deals: int, home: int, moved: int) -> tuple[int,
 
 @inlined
 def recall(forks: np.ndarray, results: np.ndarray, deals: int, home: int, moved: int) -> int:
-    """The index of a result that holds for this position, or 0."""
+    """The index of a result that covers this position, or 0."""
     fork, side = _descend(forks, deals, home, moved)
     index = -forks[fork].links[side]
-    in_home, in_moved = _differences(results[np.uint32(index)], home, moved)
+    in_home, in_moved = conflicts(results[np.uint32(index)], home, moved)
     return 0 if in_home | in_moved else index
 
 
@@ -73,7 +95,7 @@ def file_result(forks: np.ndarray, results: np.ndarray, deals: int, index: int) 
     home, moved = results[index].home, results[index].moved
     fork, side = _descend(forks, deals, home, moved)
     rival = forks[fork].links[side]
-    in_home, in_moved = _differences(results[-rival], home, moved)
+    in_home, in_moved = conflicts(results[-rival], home, moved)
     if rival == 0 or not in_home | in_moved:
         forks[fork].links[side] = -index
         return

@@ -8,13 +8,20 @@ import numpy as np
 from patience_agents.tactics.aces_up.columns import (
     COLUMNS,
     MAX_DEALS,
-    NO_CARD,
     NONE_MOVED,
     Columns,
-    moved_card,
     read_columns,
 )
-from patience_agents.tactics.aces_up.memo import FINDINGS, FORK, RESULT, Result, file_result, recall
+from patience_agents.tactics.aces_up.memo import (
+    ALL_CARDS,
+    FINDINGS,
+    FORK,
+    RESULT,
+    conflicts,
+    file_result,
+    most_gain,
+    recall,
+)
 from patience_agents.tactics.aces_up.turns import LOOKUP_SIZE, MAX_TURN, STATE, freedoms_with, list_turn, play_move
 from patience_gym import bits
 from patience_gym.compiler import compiled, inlined
@@ -33,8 +40,8 @@ FRAME = np.dtype(
         ("end", np.int64),
         ("next", np.int64),  # the position being tried: the highest scores go first
         ("level", np.int64),  # its score
-        ("best", np.int64),  # the best final score so far
-        ("rivals", np.int64),  # how many of its solved positions are kept to compare others with
+        ("best", np.int64),  # the most that the positions tried so far can score
+        ("rivals", np.int64),  # how many of the results that it used are listed for trying again
     ]
 )
 # The best line so far, what is left of the budget, and the freedoms that are being searched.
@@ -71,7 +78,7 @@ def new_workspace(memory: int) -> Workspace:
         np.zeros((MAX_DEALS + 1) * (MAX_TURN + DEAL + 1), STATE),
         np.zeros(LOOKUP_SIZE, np.int32),
         np.zeros(MAX_DEALS + 1, FRAME),
-        np.zeros((MAX_DEALS + 1, MAX_RIVALS), RESULT),
+        np.zeros((MAX_DEALS + 1, MAX_RIVALS), np.int32),
     )
 
 
@@ -115,7 +122,8 @@ def _search(table: Table, space: Workspace, ceiling: int, progress: Any) -> bool
 
     while True:
         frame, freedoms = (frames[deals], freedoms_with(progress.lone_moves, progress.holds, columns.to_come[deals]))
-        frame.seen = frame.missed = frame.missed_in_gap = frame.could_move = frame.rivals = 0
+        frame.seen = frame.could_move = frame.rivals = 0
+        frame.missed = frame.missed_in_gap = 0 if compares else ALL_CARDS
         frame.first, frame.end = (first, list_turn(columns, freedoms, states, space.lookup, first, frame, compares))
         progress.nodes -= frame.end - first
         if frame.end < 0 or progress.nodes < 0:
@@ -144,7 +152,7 @@ def _search(table: Table, space: Workspace, ceiling: int, progress: Any) -> bool
             result.seen, result.missed_in_gap = done.seen, done.missed_in_gap
             result.missed = done.missed | done.missed_in_gap & done.could_move
             file_result(space.forks, results, deals, filed)
-            _accept(space, frame, deals, result, compares)
+            _accept(space, frame, deals, filed, done.best, compares)
             filed += 1
 
         first, state = frame.end, states[frame.next]
@@ -166,12 +174,15 @@ def _find_unsolved(space: Workspace, frame: Any, deals: int, record: int, compar
         state = space.states[np.uint64(frame.next)]
         if state.score != frame.level or not state.may_deal:
             continue
-        if compares and _is_dominated(space.rivals[deals, : frame.rivals], state):
-            continue
         known = recall(space.forks, space.results, deals, state.home, state.moved)
-        if not known or state.score + space.results[known].gain > record:  # a record is searched for its moves
+        if compares and not known:
+            known = _covering_rival(space, space.rivals[deals, : frame.rivals], state)
+        if not known:
             return True
-        _accept(space, frame, deals, space.results[known], compares)
+        most = state.score + most_gain(space.results[known], state.home, state.moved)
+        if most > record:  # it may set a record, and then its moves are needed
+            return True
+        _accept(space, frame, deals, known, most, compares)
 
 
 @inlined
@@ -183,38 +194,27 @@ def _next_level(states: np.ndarray, level: int) -> int:
 
 
 @inlined
-def _accept(space: Workspace, frame: Any, deals: int, result: Result, compares: bool) -> None:
+def _accept(space: Workspace, frame: Any, deals: int, index: int, most: int, compares: bool) -> None:
     """Take in the result of dealing from the position `frame.next`."""
-    state = space.states[frame.next]
-    frame.best = max(frame.best, state.score + result.gain)
+    result, rivals = space.results[index], space.rivals[deals]
+    frame.best = max(frame.best, most)
     frame.seen |= result.seen
     if compares:
         frame.missed |= result.missed
         frame.missed_in_gap |= result.missed_in_gap
-        if frame.rivals < MAX_RIVALS:
-            rival = space.rivals[deals, frame.rivals]
-            rival.home, rival.moved = state.home, state.moved
-            rival.missed, rival.missed_in_gap = result.missed, result.missed_in_gap
+        if frame.rivals < MAX_RIVALS and (frame.rivals == 0 or rivals[frame.rivals - 1] != index):
+            rivals[frame.rivals] = index
             frame.rivals += 1
 
 
 @inlined
-def _is_dominated(rivals: np.ndarray, state: Any) -> bool:
-    """Whether a position is a solved one plus some cards, none of which was missed in solving that.
-
-    The smaller position can copy every move of the larger until an extra card beats a card that nothing
-    else does. Its search would have noted that chance as missed, so there is none.
-    """
-    for rival in rivals:
-        if rival.home & ~state.home or state.home & ~rival.home & rival.missed:
-            continue
-        fits = True
-        for pile in range(PILES):
-            card, own = moved_card(state.moved, pile), moved_card(rival.moved, pile)
-            fits &= card == own or (own == NO_CARD and not rival.missed_in_gap >> card & 1)
-        if fits:
-            return True
-    return False
+def _covering_rival(space: Workspace, rivals: np.ndarray, state: Any) -> int:
+    """The memo's tree overlooks some results that cover a position. Those used in the same turn often do."""
+    for index in rivals:
+        in_home, in_moved = conflicts(space.results[index], state.home, state.moved)
+        if not in_home | in_moved:
+            return index
+    return 0
 
 
 @compiled
