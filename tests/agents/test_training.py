@@ -157,3 +157,7 @@ def test_stored_runs_still_resume(stored, tmp_path, capsys):
     train(game, folder, resume=True, progress=False)
     assert int(capsys.readouterr().err.split("resuming from step ")[1].split()[0]) > 0
     assert evaluate(folder, game, 10).illegal_moves == 0
+
+
+def test_stored_weights_still_play_the_same_games():
+    assert evaluate(FIXTURES / "format-1/trained", GAME, 8).games["score"].tolist() == [16, 23, 20, 33, 27, 19, 18, 36]
