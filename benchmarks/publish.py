@@ -19,7 +19,9 @@ def tables(folders: list[Path]) -> None:
     for folder in folders:
         for game, rows in by_game(read_json(folder / "results.json")).items():
             print(f"{game}, {rows[0]['deals']:,} deals\n")
-            headings, *body = cells([row | {"seed": None} for row in rows])
+            headings, *body = cells(
+                [row | {"seed": None, "random_win_diff": None, "random_score_diff": None} for row in rows]
+            )
             print_table(headings, body)
 
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
+from patience_gym.game import find_game
+
 Row = Mapping[str, Any]
 BOUND_LABEL = "solver (bound: sees all cards)"
 
@@ -16,8 +18,6 @@ def agent_label(row: Row) -> str:
 
 def game_label(row: Row) -> str:
     """The id, and any options that are not at their defaults."""
-    from patience_gym.game import find_game
-
     defaults = find_game(row["env"]).rule_options()
     changed = [f"{name}={value}" for name, value in row["env_options"].items() if value != defaults[name]]
     return " ".join([row["env"], *changed])
@@ -45,12 +45,17 @@ def _figure(row: Row, name: str, scale: int, sign: str = "") -> str:
 
 def cells(rows: Sequence[Row]) -> list[list[str]]:
     """The headings and the rows of one game's table. Columns with nothing to say are left out."""
+    by_wins = find_game(rows[0]["env"]).headline == "win_rate"
+    over_random = (
+        ("wins - random's, %", "random_win_diff", 100) if by_wins else ("score - random's", "random_score_diff", 1)
+    )
     columns = {
         "agent": [agent_label(row) for row in rows],
         "win rate, %": [_figure(row, "win_rate", 100) for row in rows],
         "mean score": [_figure(row, "mean_score", 1) for row in rows],
         "wins - greedy's, %": [_figure(row, "win_diff", 100, "+") for row in rows],
         "score - greedy's": [_figure(row, "score_diff", 1, "+") for row in rows],
+        over_random[0]: [_figure(row, *over_random[1:], "+") for row in rows],
         "winnable won, %": [_figure(row, "winnable_won", 100) for row in rows],
         "short of best": [_figure(row, "score_gap", 1) for row in rows],
         "undecided": [f"{row['unknown']:,}" if "unknown" in row else "" for row in rows],

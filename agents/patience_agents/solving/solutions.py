@@ -18,6 +18,7 @@ from patience_gym.engine import Engine
 from patience_gym.game import find_game
 from patience_gym.starts import check_deals, read_start
 
+Status = Literal["won", "lost", "unknown"]
 SHARD_SECONDS = 1.0  # short enough that stopping loses little
 LARGEST_SHARD = 5000
 
@@ -26,7 +27,7 @@ LARGEST_SHARD = 5000
 class Solution:
     """`moves` play the game to its end with `best_score`. No line scores more than `ceiling`."""
 
-    status: Literal["won", "lost", "unknown"]
+    status: Status
     best_score: int
     ceiling: int
     moves: tuple[str, ...]
@@ -134,12 +135,11 @@ def _compact(verdicts: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, np.nd
 def _solutions(
     names: tuple[str, ...], deals: np.ndarray | None, decks: np.ndarray | None, verdicts: np.ndarray, lines: np.ndarray
 ) -> Iterator[Solution]:
-    for index, (score, ceiling, perfect, length) in enumerate(verdicts.tolist()):
-        yield Solution(
-            "won" if score == perfect else "lost" if ceiling < perfect else "unknown",
-            score,
-            ceiling,
-            tuple(map(names.__getitem__, lines[index, :length].tolist())),
-            None if decks is None else tuple(map(NAMES.__getitem__, decks[index].tolist())),
-            None if deals is None else int(deals[index]),
-        )
+    spelled = np.array(names, object)[lines].tolist()
+    dealt = itertools.repeat(None) if decks is None else map(tuple, np.array(NAMES, object)[decks].tolist())
+    numbers = itertools.repeat(None) if deals is None else deals.tolist()
+    for (score, ceiling, perfect, length), line, deck, deal in zip(
+        verdicts.tolist(), spelled, dealt, numbers, strict=False
+    ):
+        status: Status = "won" if score == perfect else "lost" if ceiling < perfect else "unknown"
+        yield Solution(status, score, ceiling, tuple(line[:length]), deck, deal)

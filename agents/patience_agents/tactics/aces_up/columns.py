@@ -67,14 +67,15 @@ def read_columns(table: Table, columns: Columns) -> None:
 
 
 @inlined
-def moved_card(moved: int, pile: int) -> int:
-    return moved >> 8 * pile & NO_CARD
+def card_of(cards: int, pile: int) -> int:
+    """A pile's byte of `moved`, or of anything packed like it."""
+    return cards >> 8 * pile & NO_CARD
 
 
 @inlined
 def top_card(columns: Columns, home: int, moved: int, pile: int) -> int:
     cards = home & columns.column[pile]
-    return bits.highest(cards) & NO_CARD if cards else moved_card(moved, pile)
+    return bits.highest(cards) & NO_CARD if cards else card_of(moved, pile)
 
 
 @inlined

@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from patience_agents.tactics.aces_up.columns import NO_CARD, moved_card
+from patience_agents.tactics.aces_up.columns import NO_CARD, card_of
 from patience_gym import bits
 from patience_gym.cards import PACK
 from patience_gym.compiler import inlined
@@ -47,7 +47,7 @@ def conflicts(result: Result, home: int, moved: int) -> tuple[int, int]:
     in_moved = (moved ^ result.moved) & MOVED_BITS[result.seen >> PACK & 15]
     if result.missed_in_gap != ALL_CARDS and in_moved and not in_home:
         for pile in range(PILES):
-            if moved_card(result.moved, pile) == NO_CARD and not result.missed_in_gap >> moved_card(moved, pile) & 1:
+            if card_of(result.moved, pile) == NO_CARD and not result.missed_in_gap >> card_of(moved, pile) & 1:
                 in_moved &= ~(NO_CARD << 8 * pile)
     return in_home, in_moved
 
@@ -58,7 +58,7 @@ def most_gain(result: Result, home: int, moved: int) -> int:
     extra = bits.count(home & ~result.home & result.seen)
     filled = (moved ^ result.moved) & MOVED_BITS[result.seen >> PACK & 15]
     for pile in range(PILES if filled else 0):
-        extra += moved_card(filled, pile) != 0
+        extra += card_of(filled, pile) != 0
     return result.gain + extra
 
 

@@ -167,12 +167,14 @@ def _find_unsolved(space: Workspace, frame: Any, deals: int, record: int, compar
     """Move `frame.next` on to a position whose deal must be searched, settling those on the way."""
     while True:
         if frame.next == frame.first:
+            if frame.end - frame.first == 1:
+                return False
             frame.next, frame.level = (frame.end, _next_level(space.states[frame.first : frame.end], frame.level))
             if frame.level < 0:
                 return False
         frame.next -= 1
         state = space.states[np.uint64(frame.next)]
-        if state.score != frame.level or not state.may_deal:
+        if state.score != frame.level:
             continue
         known = recall(space.forks, space.results, deals, state.home, state.moved)
         if compares and not known:
@@ -219,7 +221,7 @@ def _covering_rival(space: Workspace, rivals: np.ndarray, state: Any) -> int:
 
 @compiled
 def _spell_out(table: Table, columns: Columns, progress: Any, moves: np.ndarray) -> int:
-    """Replay the best line, to write its moves together with the discards that it does not record."""
+    """Replay the best line, to write its moves together with those that it does not record."""
     home, moved, deals, length = columns.on_table, NONE_MOVED, stock_size(table) // PILES, 0
     for step in range(progress.depth, -1, -1):
         move = DEAL  # the position as it was given counts as freshly dealt
@@ -229,6 +231,6 @@ def _spell_out(table: Table, columns: Columns, progress: Any, moves: np.ndarray)
             if move == DEAL:
                 home, deals = home | columns.dealt_with[deals], deals - 1
         freedoms = freedoms_with(progress.lone_moves, progress.line_holds, columns.to_come[deals])
-        home, moved, discards = play_move(columns, freedoms, home, moved, move, moves[length:])
-        length += discards
+        home, moved, sequel, _ = play_move(columns, freedoms, home, moved, move, moves[length:])
+        length += sequel
     return length

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_agents.tactics.aces_up.columns import NO_CARD, Columns, fill_gap, lift, moved_card, top_card
+from patience_agents.tactics.aces_up.columns import NO_CARD, Columns, card_of, fill_gap, lift, top_card
 from patience_gym import bits
 from patience_gym.cards import PACK
 from patience_gym.compiler import compiled, inlined
@@ -16,15 +16,14 @@ STATE = np.dtype(
         ("moved", np.int64),
         ("parent", np.int32),
         ("slot", np.int32),  # where the lookup table points at this position
-        ("move", np.uint8),  # from the parent; discards that are not worth holding follow it unrecorded
+        ("move", np.uint8),  # from the parent; what there is no reason to put off follows it unrecorded
         ("score", np.uint8),
-        ("may_deal", np.bool_),
     ],
     align=True,
 )
 LOOKUP_SIZE = 1 << 17
 MAX_TURN = LOOKUP_SIZE // 2
-FREE_DISCARD = 1 << DEAL  # marks a move to a gap that is followed by the discard of the same card
+MAX_SEQUEL = 2 * PACK  # moves that can follow one unrecorded
 FEW = 16  # so few positions are searched for a twin one by one, which is quicker than hashing
 
 # The moves from a pile to a set of gaps, as a set.
@@ -58,17 +57,34 @@ def freedoms_with(lone_moves: bool, held_discards: bool, to_come: int) -> Freedo
 
 
 @inlined
-def _beaten_piles(columns: Columns, tops: np.ndarray) -> int:
+def _top_cards(columns: Columns, home: int, moved: int) -> int:
+    """A byte for each pile, like `moved`."""
+    tops = 0
+    for pile in range(PILES):
+        tops |= top_card(columns, home, moved, pile) << 8 * pile
+    return tops
+
+
+@inlined
+def _gaps(tops: int) -> int:
+    gaps = 0
+    for pile in range(PILES):
+        gaps |= (card_of(tops, pile) == NO_CARD) << pile
+    return gaps
+
+
+@inlined
+def _beaten_piles(columns: Columns, tops: int) -> int:
     showing = beaten = 0
     for pile in range(PILES):
-        showing |= 1 << tops[pile]
+        showing |= 1 << card_of(tops, pile)
     for pile in range(PILES):
-        beaten |= (columns.beaten_by[tops[pile]] & showing != 0) << pile
+        beaten |= (columns.beaten_by[card_of(tops, pile)] & showing != 0) << pile
     return beaten
 
 
 @inlined
-def _useless_piles(columns: Columns, tops: np.ndarray, home: int, moved: int, to_come: int) -> int:
+def _useless_piles(columns: Columns, tops: int, home: int, moved: int, to_come: int) -> int:
     """The piles whose top card has no lower card of its suit left to beat.
 
     Beating others is all that a card is good for: whatever can be played with it in the way can be
@@ -76,71 +92,76 @@ def _useless_piles(columns: Columns, tops: np.ndarray, home: int, moved: int, to
     """
     alive, useless = home | to_come, 0
     for pile in range(PILES):
-        alive |= 1 << moved_card(moved, pile)
+        alive |= 1 << card_of(moved, pile)
     for pile in range(PILES):
-        useless |= (columns.beats[tops[pile]] & alive == 0) << pile
+        useless |= (columns.beats[card_of(tops, pile)] & alive == 0) << pile
     return useless
 
 
 @inlined
 def play_move(
     columns: Columns, freedoms: Freedoms, home: int, moved: int, move: int, played: np.ndarray
-) -> tuple[int, int, int]:
-    """Play a move, whose deal is already in `home`, and then the discards that are not worth holding.
+) -> tuple[int, int, int, int]:
+    """Play a move, whose deal is already in `home`, and then all that there is no reason to put off.
 
-    Their order is free, since the highest card of a suit stays and so no discard spoils another.
-    Returns the position, and how many discards were written to `played`.
+    The order of discards is free, since the highest card of a suit stays and so none spoils another.
+    Returns the position, how many moves were written to `played`, and how many of those were discards.
     """
-    free = 0
     if move < FIRST_GAP_MOVE:
         home, moved = lift(home, moved, top_card(columns, home, moved, move), move)
     elif move < DEAL:
         source, gap = GAP_MOVES[move - FIRST_GAP_MOVE, 0], GAP_MOVES[move - FIRST_GAP_MOVE, 1]
         card = top_card(columns, home, moved, source)
         home, moved = lift(home, moved, card, source)
-        free = (columns.beaten_by[card] >> top_card(columns, home, moved, source) & 1) << gap
         home, moved = fill_gap(columns, home, moved, card, gap)
-    tops, count = bits.scratch(PILES, np.uint8), 0
-    for pile in range(PILES):
-        tops[pile] = top_card(columns, home, moved, pile)
+    count = discards = 0
     while freedoms.lone_moves or not freedoms.held_discards:
-        due = _beaten_piles(columns, tops)
+        tops = _top_cards(columns, home, moved)
+        due, gaps = _beaten_piles(columns, tops), _gaps(tops)
         if freedoms.held_discards:
-            due, free = free or due & _useless_piles(columns, tops, home, moved, freedoms.to_come), 0
-        if not due:
+            due &= _useless_piles(columns, tops, home, moved, freedoms.to_come)
+        piles = due or (_piles_on_higher(columns, tops, home, moved) if gaps else 0)
+        if not piles:
             break
-        pile = bits.lowest(due) & PILES - 1
-        home, moved = lift(home, moved, tops[pile], pile)
-        tops[pile] = top_card(columns, home, moved, pile)
-        played[count], count = pile, count + 1
-    return home, moved, count
+        pile, gap = bits.lowest(piles), bits.lowest(gaps)
+        home, moved = lift(home, moved, card_of(tops, pile), pile)
+        played[count] = FIRST_GAP_MOVE + pile * (PILES - 1) + gap - (gap > pile)  # overwritten if not needed
+        count += due == 0
+        played[count], count, discards = pile if due else gap, count + 1, discards + 1
+    return home, moved, count, discards
+
+
+@inlined
+def _piles_on_higher(columns: Columns, tops: int, home: int, moved: int) -> int:
+    """The piles whose top card lies on a higher one of its suit.
+
+    Such a card does nothing that the higher one would not do in its place, and by way of a gap it is
+    discarded with the gap left open.
+    """
+    piles = 0
+    for pile in range(PILES):
+        rest_home, rest_moved = lift(home, moved, card_of(tops, pile), pile)
+        piles |= (columns.beaten_by[card_of(tops, pile)] >> top_card(columns, rest_home, rest_moved, pile) & 1) << pile
+    return piles
 
 
 @inlined
 def _moves_to_try(columns: Columns, freedoms: Freedoms, home: int, moved: int, findings: Any, exact: bool) -> int:
     """The set of moves worth trying, other than a deal. What that took looking at goes into `findings`."""
-    tops, gaps, seen = bits.scratch(PILES, np.uint8), 0, 0
+    tops, seen = _top_cards(columns, home, moved), 0
     for pile in range(PILES):
-        tops[pile] = top_card(columns, home, moved, pile)
-        gaps |= (tops[pile] == NO_CARD) << pile
         seen |= _uncovered(columns, home, pile)
-    findings.seen |= seen
-    moves = _beaten_piles(columns, tops) if freedoms.held_discards else 0
+    moves, gaps = _beaten_piles(columns, tops) if freedoms.held_discards else 0, _gaps(tops)
     if exact:
         _note_missed_cards(columns, tops, moves, gaps, seen, findings)
-    if not gaps:
-        return moves
-    targets = gaps if freedoms.to_come else gaps & -gaps  # with no deal to come, all gaps are alike
-    for pile in range(PILES):
-        rest_home, rest_moved = lift(home, moved, tops[pile], pile)
-        findings.seen |= _uncovered(columns, rest_home, pile)
-        under = top_card(columns, rest_home, rest_moved, pile)
-        to_gaps = MOVES_FROM[pile, targets] * ((under != NO_CARD) | freedoms.lone_moves & (tops[pile] != NO_CARD))
-        if columns.beaten_by[tops[pile]] >> under & 1 and (freedoms.lone_moves or not freedoms.held_discards):
-            # A card on a higher one of its suit does nothing that the higher one would not do in its
-            # place, and by way of the gap it is discarded for free. So that is the only line to try.
-            return FREE_DISCARD | to_gaps & -to_gaps
-        moves |= to_gaps
+    if gaps:
+        targets = gaps if freedoms.to_come else gaps & -gaps  # with no deal to come, all gaps are alike
+        for pile in range(PILES):
+            rest_home, rest_moved = lift(home, moved, card_of(tops, pile), pile)
+            seen |= _uncovered(columns, rest_home, pile)
+            is_stacked = top_card(columns, rest_home, rest_moved, pile) != NO_CARD
+            moves |= MOVES_FROM[pile, targets] * (is_stacked | freedoms.lone_moves & (card_of(tops, pile) != NO_CARD))
+    findings.seen |= seen
     return moves
 
 
@@ -152,9 +173,9 @@ def _uncovered(columns: Columns, home: int, pile: int) -> int:
 
 
 @inlined
-def _note_missed_cards(columns: Columns, tops: np.ndarray, beaten: int, gaps: int, seen: int, findings: Any) -> None:
+def _note_missed_cards(columns: Columns, tops: int, beaten: int, gaps: int, seen: int, findings: Any) -> None:
     for pile in range(PILES):
-        higher = 0 if beaten >> pile & 1 else columns.beaten_by[tops[pile]]
+        higher = 0 if beaten >> pile & 1 else columns.beaten_by[card_of(tops, pile)]
         findings.missed |= higher & seen & ~columns.column[pile]
         findings.missed_in_gap |= higher if gaps else 0
     findings.could_move |= seen if gaps else 0
@@ -168,8 +189,8 @@ def list_turn(
 
     With `exact`, the findings include the cards that were missed.
     """
-    played, start = bits.scratch(PACK, np.uint8), states[first]
-    start.home, start.moved, discards = play_move(columns, freedoms, start.home, start.moved, DEAL, played)
+    played, start = bits.scratch(MAX_SEQUEL, np.uint8), states[first]
+    start.home, start.moved, _, discards = play_move(columns, freedoms, start.home, start.moved, DEAL, played)
     start.score += discards
     parent, end = first, first + 1
     while parent < end:
@@ -177,12 +198,10 @@ def list_turn(
             return -1
         home, moved = states[parent].home, states[parent].moved
         moves = _moves_to_try(columns, freedoms, home, moved, findings, exact)
-        states[parent].may_deal = not moves & FREE_DISCARD
-        moves &= ~FREE_DISCARD
         while moves:
             move, moves = bits.lowest(moves), moves & moves - 1
             state = states[np.uint64(end)]
-            state.home, state.moved, discards = play_move(columns, freedoms, home, moved, move, played)
+            state.home, state.moved, _, discards = play_move(columns, freedoms, home, moved, move, played)
             state.parent, state.move = parent, move
             state.score = states[parent].score + (move < FIRST_GAP_MOVE) + discards
             end += _is_new(states, lookup, first, end)
