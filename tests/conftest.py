@@ -30,6 +30,6 @@ def cli(capsys):
     def run(*arguments):
         with pytest.raises(SystemExit) as stopped:
             main([str(argument) for argument in arguments])
-        return (stopped.value.code, *capsys.readouterr())
+        return stopped.value.code, *capsys.readouterr()
 
     return run

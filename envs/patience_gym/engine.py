@@ -144,7 +144,7 @@ class Engine:
 
     def keep(self, slots: np.ndarray) -> None:
         """Shrink the batch to these slots."""
-        self.tables, self.masks, self.streams = (self.tables.take(slots), self.masks[slots], self.streams[slots])
+        self.tables, self.masks, self.streams = self.tables.take(slots), self.masks[slots], self.streams[slots]
         self.size = len(slots)
 
     def position(self, slot: int) -> Position:

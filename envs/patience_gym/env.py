@@ -59,7 +59,7 @@ class PatienceEnv(gym.Env[np.ndarray, np.int64]):
             raise ValueError(f"this state has format {state.format}, which is newer: upgrade patience-gym")
         if state.table[_RULE_OPTIONS] != engine.tables.tobytes()[_RULE_OPTIONS]:
             raise ValueError("this state was saved with other rule options")
-        engine.tables.view(np.uint8)[:], engine.masks[0] = (np.frombuffer(state.table, np.uint8), list(state.mask))
+        engine.tables.view(np.uint8)[:], engine.masks[0] = np.frombuffer(state.table, np.uint8), list(state.mask)
         engine.started = True
         return self._report(int(engine.tables["score"][0]), False, False)
 

@@ -38,7 +38,7 @@ class Game:
 
     @property
     def options(self) -> tuple[Option, ...]:
-        return (*self.rules.OPTIONS, *INTERFACE_OPTIONS)
+        return *self.rules.OPTIONS, *INTERFACE_OPTIONS
 
     def rule_options(self, given: Mapping[str, object] | None = None) -> dict[str, Any]:
         """Check all given options, and return those that change the rules, with defaults added."""

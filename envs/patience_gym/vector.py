@@ -97,7 +97,7 @@ class PatienceVectorEnv(VectorEnv):
         final_observations[slots] = np.fromiter(observations[slots], object, len(slots))
         last = [infos[key].copy() for key in ("action_mask", "score", "is_success", "illegal")]
         infos["final_obs"], infos["_final_obs"] = final_observations, ended
-        infos["final_info"], infos["_final_info"] = (_infos(last[0], last[1], last[2], last[3], ended), ended.copy())
+        infos["final_info"], infos["_final_info"] = _infos(last[0], last[1], last[2], last[3], ended), ended.copy()
         self.engine.start(slots)
         observations[slots] = self.engine.observe(slots)
         infos["action_mask"][slots] = self.engine.masks[slots]

@@ -132,7 +132,7 @@ def play_deals(
             continue
         done = playing[ended]
         games["won"][done], games["score"][done] = step.won[ended], step.scores[ended]
-        games["steps"][done], games["truncated"][done] = (engine.tables["steps"][ended], ~step.terminated[ended])
+        games["steps"][done], games["truncated"][done] = engine.tables["steps"][ended], ~step.terminated[ended]
         if on_finish:
             on_finish(len(ended))
 

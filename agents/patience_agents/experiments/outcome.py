@@ -15,7 +15,7 @@ from patience_agents.reports.page import report_page
 from patience_agents.reports.tables import agent_label, game_label, html_table, text_table
 from patience_agents.solving.search import Budget
 
-RESULTS, GAMES, CHART, REPORT = RESULT_FILES = ("results.json", "games.csv", "chart.png", "report.html")
+RESULTS, GAMES, CHART, REPORT = RESULT_FILES = "results.json", "games.csv", "chart.png", "report.html"
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,7 +9,7 @@ from typing import IO, Any
 from patience_agents.files import check_format, write_json
 from patience_agents.folders import claim
 
-MANIFEST, SOLUTIONS = CONTENTS = ("solve.json", "solutions.jsonl")
+MANIFEST, SOLUTIONS = CONTENTS = "solve.json", "solutions.jsonl"
 
 
 class Journal:

@@ -118,13 +118,13 @@ def _search(table: Table, space: Workspace, ceiling: int, progress: Any) -> bool
         space.forks[root].links[0] = 0
     filed, all_deals = MAX_DEALS + 1, stock_size(table) // PILES
     deals, first, compares = all_deals, 0, progress.holds and progress.lone_moves
-    states[0].home, states[0].moved, states[0].score, states[0].move = (columns.on_table, NONE_MOVED, table.score, DEAL)
+    states[0].home, states[0].moved, states[0].score, states[0].move = columns.on_table, NONE_MOVED, table.score, DEAL
 
     while True:
-        frame, freedoms = (frames[deals], freedoms_with(progress.lone_moves, progress.holds, columns.to_come[deals]))
+        frame, freedoms = frames[deals], freedoms_with(progress.lone_moves, progress.holds, columns.to_come[deals])
         frame.seen = frame.could_move = frame.rivals = 0
         frame.missed = frame.missed_in_gap = 0 if compares else ALL_CARDS
-        frame.first, frame.end = (first, list_turn(columns, freedoms, states, space.lookup, first, frame, compares))
+        frame.first, frame.end = first, list_turn(columns, freedoms, states, space.lookup, first, frame, compares)
         progress.nodes -= frame.end - first
         if frame.end < 0 or progress.nodes < 0:
             return False
@@ -157,7 +157,7 @@ def _search(table: Table, space: Workspace, ceiling: int, progress: Any) -> bool
 
         first, state = frame.end, states[frame.next]
         dealt = states[first]
-        dealt.home, dealt.moved, dealt.score = (state.home | columns.dealt_with[deals], state.moved, state.score)
+        dealt.home, dealt.moved, dealt.score = state.home | columns.dealt_with[deals], state.moved, state.score
         dealt.parent, dealt.move = frame.next, DEAL
         deals -= 1
 
@@ -169,7 +169,7 @@ def _find_unsolved(space: Workspace, frame: Any, deals: int, record: int, compar
         if frame.next == frame.first:
             if frame.end - frame.first == 1:
                 return False
-            frame.next, frame.level = (frame.end, _next_level(space.states[frame.first : frame.end], frame.level))
+            frame.next, frame.level = frame.end, _next_level(space.states[frame.first : frame.end], frame.level)
             if frame.level < 0:
                 return False
         frame.next -= 1

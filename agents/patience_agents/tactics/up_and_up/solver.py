@@ -69,7 +69,7 @@ def _search(
         waiting -= 1
         parent = pending[waiting] & 0xFFFFFFFF
         if layouts[parent].score > progress.score:
-            progress.score, progress.length = (layouts[parent].score, _write_line(rules, table, layouts, parent, moves))
+            progress.score, progress.length = layouts[parent].score, _write_line(rules, table, layouts, parent, moves)
         if progress.score == ceiling:
             return True
         if not wraps(rules) and _ceiling(rules, table, layouts[parent]) <= progress.score:
