@@ -34,7 +34,7 @@ def seeds(folders: list[Path]) -> None:
     """The spread between training seeds, apart from each seed's error over the deals."""
     (folder,) = folders
     rows, curves, table = read_json(folder / "results.json"), {}, []
-    for run in folder.glob("runs/*"):
+    for run in folder.glob("trained/*"):
         recipe = read_json(run / "run.json")["request"]
         curves[recipe["env"], recipe["algo"], recipe["seed"]] = read_curve(run / "curve.csv")
     chart = learning_chart(rows, [curves.get((row["env"], row["agent"], row["seed"]), ()) for row in rows])

@@ -46,7 +46,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
             raise
         _fail(f"{error.format_message()} See --help.")
     if status == INTERRUPTED:
-        print("\ninterrupted: what is in --out is kept, and --resume carries on from it", file=sys.stderr)
+        print("\ninterrupted; if there is an output folder, --resume carries on from it", file=sys.stderr)
     sys.exit(status or 0)
 
 

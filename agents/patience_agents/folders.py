@@ -52,6 +52,8 @@ def _manifest(folder: Path, contents: Sequence[str], request: Any, resume: bool,
         if differences:
             raise ValueError(f"cannot resume {folder} with different settings: {'; '.join(differences)}")
         return manifest
+    if present and not path.exists():
+        raise ValueError(f"{folder} holds {present[0]}, but not from an earlier run of this kind: choose another --out")
     if present and not overwrite:
         raise ValueError(
             f"{folder} already holds {present[0]}: add --resume to continue, --overwrite to replace it, "

@@ -77,6 +77,18 @@ def test_a_run_is_replaced_only_when_asked(run):
     assert (run / "notes.txt").read_text() == "mine"
 
 
+def test_files_from_elsewhere_are_never_replaced(tmp_path):
+    (tmp_path / "tensorboard").mkdir()
+    with pytest.raises(ValueError, match="not from an earlier run"):
+        train(GAME, tmp_path, steps=100, overwrite=True)
+    assert (tmp_path / "tensorboard").is_dir()
+
+
+def test_the_reward_option_sets_the_aim():
+    shares = [make_recipe(GAME, env_options={"reward": reward}).settings["win_share"] for reward in ("win", "score")]
+    assert shares == [1, 0]
+
+
 def test_resuming_with_other_settings_names_the_difference(run):
     with pytest.raises(ValueError, match=r"seed was 3 and is now 4; gamma was 0\.995 and is now 0\.5"):
         train(GAME, run, seed=4, settings={"gamma": 0.5}, resume=True)

@@ -99,7 +99,7 @@ def test_a_folder_name_stays_text_in_the_csv(cli, tmp_path, monkeypatch):
     )
     games = list(csv.DictReader((tmp_path / "results/games.csv").read_text().splitlines()))
     assert [game["agent"] for game in games[::2]] == ['\'=SUM("1") %s', "ppo"]
-    assert not (tmp_path / "results/runs").exists()
+    assert not (tmp_path / "results/trained").exists()
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_a_cluster_gives_the_local_results_although_a_worker_dies(cluster, tmp_p
             checkpoint_every=3000,
             progress=False,
         )
-        wait_for(lambda: remote.done() or list(tmp_path.glob("remote/runs/*/checkpoint.safetensors")))
+        wait_for(lambda: remote.done() or list(tmp_path.glob("remote/trained/*/checkpoint.safetensors")))
         assert not remote.done()
         workers[0].kill()
         assert remote.result(timeout=200).rows == local.rows

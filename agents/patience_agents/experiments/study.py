@@ -25,7 +25,7 @@ from patience_agents.training.runs import CHECKPOINT_EVERY, training_job
 from patience_agents.workers import Job, Workers
 from patience_gym.options import check_count
 
-MANIFEST, RUNS, SHARDS = "study.json", "runs", "shards"
+MANIFEST, TRAINED, SHARDS = "study.json", "trained", "shards"
 AGENT_SHARD, SOLVER_SHARD = 5000, 250  # deals
 
 
@@ -80,7 +80,7 @@ def run_study(
     if workers.cluster is None or device != "cuda":  # a cluster's GPUs are checked where they are
         check_device(device)
     solvers, references = study.extra_trials()
-    contents = (MANIFEST, RUNS, SHARDS, *RESULT_FILES)
+    contents = (MANIFEST, TRAINED, SHARDS, *RESULT_FILES)
     with workers, claim(folder, contents, study.as_json(), resume, overwrite) as manifest:
         runner = _Runner(study, folder, workers, progress)
         runner.train(device, checkpoint_every)
@@ -104,7 +104,7 @@ class _Runner:
         with progress_bar("training", total, " steps", self.progress and total > 0) as bar:
             self.workers.run(
                 self._guarded(
-                    trial, training_job(self.folder / RUNS / trial.slug, recipe, device, checkpoint_every, bar)
+                    trial, training_job(self.folder / TRAINED / trial.slug, recipe, device, checkpoint_every, bar)
                 )
                 for trial, recipe in recipes
             )
@@ -137,7 +137,9 @@ class _Runner:
 
     def _player(self, trial: Trial) -> Any:
         return (
-            load_agent(self.folder / RUNS / trial.slug, trial.env, trial.env_options) if trial.recipe else trial.player
+            load_agent(self.folder / TRAINED / trial.slug, trial.env, trial.env_options)
+            if trial.recipe
+            else trial.player
         )
 
     def _shards(self, trial: Trial) -> Iterator[tuple[Path, range]]:

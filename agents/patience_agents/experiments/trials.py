@@ -66,7 +66,8 @@ def trials_for(
     options, name = game.rule_options(env_options), name or agent
     if agent in ALGORITHMS and not pretrained:
         return [
-            Trial(game.id, options, name, make_recipe(game.id, agent, steps, seed, options, settings)) for seed in seeds
+            Trial(game.id, options, name, make_recipe(game.id, agent, steps, seed, env_options, settings))
+            for seed in seeds
         ]
     player, digest = load_agent(agent, game.id, options, allow_pickle=allow_pickle), None
     if agent not in BASELINES:

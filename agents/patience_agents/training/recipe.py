@@ -17,6 +17,11 @@ from patience_gym.options import check_count, refuse_unknown
 ALGORITHMS = ("ppo", "ppo-mlp", "planner")
 _MAY_BE_ZERO = ("held_discards", "beam", "shortfalls")
 _AT_MOST = {"gamma": 1, "win_share": 1, "gae_lambda": 1, "td_lambda": 1, "layers": MAX_WIDTH, "beam": 65536}
+# Presets aim at a mixture of winning and scoring. The environment's `reward` option, if given, picks one.
+_AIMS: dict[str, dict[str, Any]] = {
+    "win": {"win_share": 1.0, "worth": [1.0] + [0.0] * (OUTCOMES - 1)},
+    "score": {"win_share": 0.0, "near_miss_cards": 20.0, "worth": [1.0] * OUTCOMES},
+}
 _LENGTHS = {"layers": 2, "shortfalls": OUTCOMES, "worth": OUTCOMES}
 
 
@@ -44,21 +49,18 @@ def make_recipe(
     """Check what was asked for, and fill in the rest from the game's preset."""
     game = find_game(env_id)
     refuse_unknown([algo], ALGORITHMS, "algorithm")
-    chosen = preset(algo, game.id)
+    options, chosen = game.rule_options(env_options), preset(algo, game.id)
+    aim = _AIMS.get((env_options or {}).get("reward", ""), {})
+    chosen |= {name: value for name, value in aim.items() if name in chosen}
     refuse_unknown(settings or {}, chosen, f"{algo} setting")
     chosen |= {name: _check_setting(name, value, chosen[name]) for name, value in (settings or {}).items()}
     preset_steps = chosen.pop("steps")
     steps = check_count("steps", preset_steps if steps is None else steps)
     if check_count("seed", seed, 0) >= 2**32:
         raise ValueError(f"a training seed must be below 2**32, not {seed}")
-    for name, used in (
-        ("observation", "its own observation"),
-        ("reward", "the settings win_share and near_miss_cards"),
-    ):
-        if name in (env_options or {}):
-            game.rule_options(env_options)
-            warnings.warn(f"the option {name!r} does not affect training, which uses {used}", stacklevel=2)
-    return Recipe(game.id, game.rule_options(env_options), algo, steps, int(seed), chosen)
+    if "observation" in (env_options or {}):
+        warnings.warn("the option 'observation' does not affect training: each algorithm has its own", stacklevel=2)
+    return Recipe(game.id, options, algo, steps, int(seed), chosen)
 
 
 def check_device(device: str) -> None:

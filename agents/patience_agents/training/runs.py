@@ -57,7 +57,7 @@ def train(
         earlier.get("steps") if steps is None else steps,
         earlier.get("seed", 0) if seed is None else seed,
         {**alike.get("env_options", {}), **(env_options or {})},
-        {**alike.get("settings", {}), **(settings or {})},
+        {**({} if "reward" in (env_options or {}) else alike.get("settings", {})), **(settings or {})},
     )
     check_count("checkpoint_every", checkpoint_every)
     check_device(device)
