@@ -18,9 +18,9 @@ STEP_LIMIT = 1000
 class Game:
     """A game: an id, and the module that holds its rules.
 
-    That module defines the constants PILES, MOVES (with `end` last), OPTIONS, SUITS_MATTER and
-    STOCK_FACE_UP; the compiled functions `shuffle`, `lay_out`, `mark_legal`, `play`, `count_score`
-    and `perfect_score`; and `check_position`.
+    That module defines the constants PILES, MOVES (with `end` last), OPTIONS, PILE_FACTS, SUITS_MATTER and
+    STOCK_FACE_UP; the compiled functions `shuffle`, `lay_out`, `mark_legal`, `play`, `count_score`,
+    `perfect_score` and `write_pile_facts`; and `check_position`.
     """
 
     id: str

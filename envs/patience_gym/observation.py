@@ -1,7 +1,7 @@
 """What a player sees. Nothing here reads the order of the unseen cards.
 
-The compact observation is the visible part of a table. The default one spells out the cards near the
-top as one-hot features and ends with the compact one, scaled, so the two hold the same knowledge.
+The compact observation is the visible part of a table. The default one has one-hot features for the cards
+near the top and some facts about each pile, and ends with the compact one, so the two hold the same knowledge.
 """
 
 from types import ModuleType
@@ -55,6 +55,7 @@ def parts(rules: ModuleType, kind: str) -> list[Part]:
             f"for each pile, its top {SHOWN_DEPTH} cards from the top down: one-hot {one_hot}",
         ),
         Part(card_size(rules), f"the stock's face-up card, if one shows: one-hot {one_hot}"),
+        Part(rules.PILES * len(rules.PILE_FACTS), f"for each pile: {'; '.join(rules.PILE_FACTS)}"),
         Part(PACK, "for each card, 1 if it is in the stock"),
         Part(compact_size(rules), f"the compact observation divided by {COMPACT_SCALE}"),
     ]
@@ -99,7 +100,11 @@ def write_default(rules: ModuleType, table: Table, out: np.ndarray) -> None:
             write_card(rules, card, out, start)
             card, start = table.under[card], start + card_size(rules)
     write_card(rules, face_up_card(rules, table), out, start)
-    in_stock = out[start + card_size(rules) :]
+    start += card_size(rules)
+    for pile in range(rules.PILES):
+        rules.write_pile_facts(table, pile, out[start:])
+        start += len(rules.PILE_FACTS)
+    in_stock = out[start:]
     for card in range(PACK):
         in_stock[card] = table.under[card] == IN_STOCK
     compact = bits.scratch(MAX_COMPACT_SIZE, np.uint8)

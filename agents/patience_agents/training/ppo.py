@@ -21,10 +21,7 @@ _PASSED_ON = ("n_steps", "n_epochs", "gamma", "gae_lambda", "clip_range", "ent_c
 class TrainingEnv(PatienceVecEnv):
     """Pays the rewards that a recipe asks for, and tallies the games that end."""
 
-    def __init__(self, recipe: Recipe, n_envs: int) -> None:
-        # A plain network learns faster if paid as it scores. MovePolicy predicts a whole game's worth.
-        self.pays_early = recipe.algo == "ppo-mlp"
-        observation = "default" if self.pays_early else "compact"
+    def __init__(self, recipe: Recipe, n_envs: int, observation: str) -> None:
         super().__init__(recipe.env, n_envs, observation=observation, **recipe.env_options)
         self.settings, self.tally = recipe.settings, Tally()
         self.engine.start(np.arange(n_envs))
@@ -41,10 +38,11 @@ class TrainingEnv(PatienceVecEnv):
         self.tally.wins += int(step.won.sum())
         self.tally.score += int(step.scores[ended].sum())
         self.tally.truncated += int((ended & ~step.terminated).sum())
-        worth = self._worth(step.scores)
-        if self.pays_early:
-            return (worth - self._worth(step.scores - step.rewards)).astype(np.float32)
-        return (worth * step.terminated).astype(np.float32)
+        if "card_reward" in self.settings:  # a plain network learns best if it is paid as it scores
+            rewards = self.settings["card_reward"] * step.rewards + self.settings["win_reward"] * step.won
+        else:  # MovePolicy predicts what a whole game is worth
+            rewards = self._worth(step.scores) * step.terminated
+        return rewards.astype(np.float32)
 
 
 class PpoLearner(Learner):
@@ -52,7 +50,7 @@ class PpoLearner(Learner):
         super().__init__(recipe)
         settings, plain = recipe.settings, recipe.algo == "ppo-mlp"
         n_envs = min(settings["n_envs"], max(recipe.steps // (FEWEST_UPDATES * settings["n_steps"]), 2))
-        self.env = TrainingEnv(recipe, n_envs)
+        self.env = TrainingEnv(recipe, n_envs, "default" if plain else "compact")
         design: dict[str, Any] = (
             {"net_arch": settings["layers"], "activation_fn": torch.nn.ReLU}
             if plain

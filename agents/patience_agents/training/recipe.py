@@ -19,8 +19,8 @@ _MAY_BE_ZERO = ("held_discards", "beam", "shortfalls")
 _AT_MOST = {"gamma": 1, "win_share": 1, "gae_lambda": 1, "td_lambda": 1, "layers": MAX_WIDTH, "beam": 65536}
 # Presets aim at a mixture of winning and scoring. The environment's `reward` option, if given, picks one.
 _AIMS: dict[str, dict[str, Any]] = {
-    "win": {"win_share": 1.0, "worth": [1.0] + [0.0] * (OUTCOMES - 1)},
-    "score": {"win_share": 0.0, "near_miss_cards": 20.0, "worth": [1.0] * OUTCOMES},
+    "win": {"card_reward": 0.0, "win_share": 1.0, "worth": [1.0] + [0.0] * (OUTCOMES - 1)},
+    "score": {"win_reward": 0.0, "win_share": 0.0, "near_miss_cards": 20.0, "worth": [1.0] * OUTCOMES},
 }
 _LENGTHS = {"layers": 2, "shortfalls": OUTCOMES, "worth": OUTCOMES}
 
@@ -74,8 +74,7 @@ def check_device(device: str) -> None:
 
 def preset(algo: str, env_id: str) -> dict[str, Any]:
     tables = _presets()[algo]
-    inherited = preset("ppo", env_id) if algo == "ppo-mlp" else {}
-    return inherited | tables["default"] | tables.get(env_id, {})
+    return tables["default"] | tables.get(env_id, {})
 
 
 @cache

@@ -148,3 +148,24 @@ def check_position(position: Position) -> None:
         raise ValueError(f"aces are never discarded, but this position lacks {' '.join(missing)}")
     if len(position.stock) % PILES or len(position.stock) == PACK:
         raise ValueError(f"the stock holds a multiple of four cards, up to 48, not {len(position.stock)}")
+
+
+PILE_FACTS = (
+    "is empty",
+    "has one card",
+    "its top card can be discarded",
+    "its second card beats its top card",
+    "its second card would beat, or be beaten by, another top card",
+    "its top card's strength / 12",
+)
+
+
+@inlined
+def write_pile_facts(table: Table, pile: int, out: np.ndarray) -> None:
+    """For the default observation: what a player takes in at a glance, and a plain network learns slowly."""
+    card, second, matches = table.top[pile], table.under[table.top[pile]], False
+    for other in range(PILES):
+        matches |= (other != pile) & (table.top[other] != NONE) & (suit(table.top[other]) == suit(second))
+    out[0], out[1] = card == NONE, (card != NONE) & (second == NONE)
+    out[2], out[3] = discardable_piles(table) >> pile & 1, BEATEN_BY[card] >> second & 1
+    out[4], out[5] = matches & (second != NONE), strength(card) * (card != NONE) / 12

@@ -8,7 +8,7 @@ import numpy as np
 from patience_gym import bits
 from patience_gym.cards import PACK
 from patience_gym.compiler import compiled, inlined
-from patience_gym.table import Table, piles_showing, rank
+from patience_gym.table import NONE, Table, piles_showing, rank
 
 PILES = 10
 OTHER_PILES = PILES - 1
@@ -83,3 +83,23 @@ def can_progress(table: Table, needs: np.ndarray) -> bool:
     for pile in range(PILES):
         found = found or can_progress_from(table, needs, pile, ranks)
     return found
+
+
+PILE_FACTS = (
+    "has one card",
+    "its top card lies on its predecessor",
+    "its top card lies on a lower rank",
+    "another pile shows its top card's rank",
+    "some pile shows the rank that its top card needs",
+    "some pile shows its second card's rank",
+)
+
+
+@inlined
+def write_facts(table: Table, needs: np.ndarray, pile: int, out: np.ndarray) -> None:
+    """For the default observation: what a player takes in at a glance, and a plain network learns slowly."""
+    card, second = table.top[pile], table.under[table.top[pile]]
+    out[0], out[1], out[2] = (card != NONE) & (second == NONE), is_hop(table, needs, card), rank(second) < rank(card)
+    out[3] = (card != NONE) & (piles_showing(table, rank(card), PILES) != 1 << pile)
+    out[4] = piles_showing(table, needs[card], PILES) != 0
+    out[5] = (second != NONE) & (piles_showing(table, rank(second), PILES) != 0)

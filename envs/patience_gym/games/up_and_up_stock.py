@@ -17,7 +17,8 @@ import numpy as np
 from patience_gym import bits
 from patience_gym.chance import shuffle as shuffle
 from patience_gym.compiler import inlined
-from patience_gym.games.building import PILE_MOVE_NAMES, PILE_MOVES, PILES, mark_pile_moves, ranks_needed
+from patience_gym.games.building import PILE_FACTS as PILE_FACTS
+from patience_gym.games.building import PILE_MOVE_NAMES, PILE_MOVES, PILES, mark_pile_moves, ranks_needed, write_facts
 from patience_gym.position import Position
 from patience_gym.table import (
     NONE,
@@ -83,6 +84,11 @@ def count_score(table: Table) -> int:
 def perfect_score(table: Table) -> int:
     """A game is won when it is over with this score: every card in play has left the stock."""
     return cards_in_play(table)
+
+
+@inlined
+def write_pile_facts(table: Table, pile: int, out: np.ndarray) -> None:
+    write_facts(table, NEEDS, pile, out)
 
 
 def check_position(position: Position) -> None:

@@ -19,6 +19,7 @@ from patience_gym.games.up_and_up import (
     MOVES,
     NEEDS,
     OPTIONS,
+    PILE_FACTS,
     STOCK_FACE_UP,
     SUITS_MATTER,
     check_position,
@@ -27,6 +28,7 @@ from patience_gym.games.up_and_up import (
     mark_legal,
     perfect_score,
     play,
+    write_pile_facts,
 )
 from patience_gym.table import Table, gather, put, take
 
@@ -34,6 +36,7 @@ __all__ = [
     "MOVES",
     "OPTIONS",
     "PILES",
+    "PILE_FACTS",
     "STOCK_FACE_UP",
     "SUITS_MATTER",
     "check_position",
@@ -43,6 +46,7 @@ __all__ = [
     "perfect_score",
     "play",
     "shuffle",
+    "write_pile_facts",
 ]
 
 BREAK_ODDS = 6  # one card in so many starts a new run although it could extend one
