@@ -8,8 +8,8 @@ import time
 from timing import hardware, print_table
 
 JOBS = {
-    "four training runs": "benchmark UpAndUpStock-v0 --agents ppo --seeds 4 --steps 200000 --deals 10000",
-    "solving 10,000 deals": "solve UpAndUpStock-v0 --deals 0:10000",
+    "four training runs": "benchmark UpAndUpStock-v0 --agents ppo --seeds 4 --steps 100000 --deals 5000",
+    "solving 5,000 deals": "solve UpAndUpStock-v0 --deals 0:5000",
 }
 
 
