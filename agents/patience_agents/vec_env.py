@@ -29,6 +29,7 @@ class PatienceVecEnv(VecEnv):
         self.action_names = self.engine.moves
         self._seed: int | None = None
         self._returns = np.zeros(n_envs)
+        self._first_masks, self._first_scores = np.zeros_like(self.engine.masks), np.zeros(n_envs, np.int64)
         self.num_envs = n_envs
         super().__init__(n_envs, self.engine.observation_space, MoveSpace(len(self.action_names)))
         self.metadata["render_fps"] = RENDER_METADATA["render_fps"]
@@ -80,10 +81,18 @@ class PatienceVecEnv(VecEnv):
         return step.rewards
 
     def _note_starts(self, slots: np.ndarray) -> None:
-        no = np.zeros(len(slots), np.bool_)
-        infos = _infos(self.engine.masks[slots], self.engine.tables["score"][slots], no, no)
-        for slot, info in zip(slots.tolist(), infos, strict=True):
-            self.reset_infos[slot] = info
+        self._first_masks[slots] = self.engine.masks[slots]
+        self._first_scores[slots] = self.engine.tables["score"][slots]
+
+    @property
+    def reset_infos(self) -> list[dict[str, Any]]:
+        """The info with which each slot's game began. Few callers want it, so it is built on request."""
+        no = np.zeros(self.num_envs, np.bool_)
+        return _infos(self._first_masks.copy(), self._first_scores, no, no)
+
+    @reset_infos.setter
+    def reset_infos(self, blank: list[dict[str, Any]]) -> None:
+        """The base class assigns a blank list."""
 
     def action_masks(self) -> np.ndarray:
         self.engine.require_started()

@@ -59,6 +59,7 @@ def test_the_native_environment_keeps_the_vec_env_contract():
         False,
         ["rgb_array"] * 2,
     )
+    assert np.array_equal(env.reset_infos[1]["action_mask"], env.action_masks()[1])
     assert env.env_method("action_masks", indices=1).shape == (1, 18)
     assert env.render().shape[2] == 3
     env = make_vec_env(GAME, 200, seed=0, max_episode_steps=12)
