@@ -36,7 +36,7 @@ which ten single cards make sense.
 At 52 cards a random deal can almost never be won, so the headline figure is the mean score. A deck always has 52
 cards, of which the first `cards` are dealt. A position set by hand may leave cards out, and has no stock.""",
     "UpAndUpWinnable-v0": """\
-These deals favour low cards at the bottom of piles and high cards near the top, so figures on them say little about
+These deals keep some of the runs of the won position that they came from, so figures on them say little about
 [uniform deals](UpAndUp-v0.md).""",
     "UpAndUpStock-v0": """\
 This is the game that PySolFC calls Up and Up. A position set by hand may leave cards out, but may not have an empty
