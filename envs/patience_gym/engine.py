@@ -18,6 +18,7 @@ from patience_gym.table import TABLE, read_position, write_position
 from patience_gym.threads import in_slices
 
 MAX_GAMES = 2**20  # one step's default observations then take up to 2 GiB
+MAX_THREADS = 1024
 NO_STEP_LIMIT = 2**31 - 1
 
 
@@ -45,9 +46,9 @@ class Engine:
         self.size = check_count("the number of games", size)
         if size > MAX_GAMES:
             raise ValueError(f"a batch holds at most {MAX_GAMES:,} games, not {size:,}")
-        self.num_threads = check_count("num_threads", num_threads)
+        self.num_threads = check_count("num_threads", num_threads, most=MAX_THREADS)
         limit = STEP_LIMIT if max_episode_steps is None else max_episode_steps
-        self.step_limit = NO_STEP_LIMIT if limit == -1 else check_count("max_episode_steps", limit)
+        self.step_limit = NO_STEP_LIMIT if limit == -1 else check_count("max_episode_steps", limit, most=2**63 - 1)
         self.moves = self.game.moves
         self.observation_space = observation.space(self.game.rules, self.options["observation"])
         self.pay_wins = self.options["reward"] == "win"
@@ -109,6 +110,19 @@ class Engine:
         self.kernels.start_set(self.tables, self.masks, slots, True)
         self.started = True
 
+    def restore(self, table_bytes: bytes, mask_bytes: bytes) -> None:
+        """Take up saved games. Kernels index with these bytes, so all that they claim is checked first."""
+        sizes = [len(part) if isinstance(part, bytes) else None for part in (table_bytes, mask_bytes)]
+        if sizes != [self.tables.nbytes, self.masks.nbytes]:
+            raise ValueError("this state is damaged: it has the wrong size")
+        tables = np.frombuffer(bytearray(table_bytes), self.tables.dtype)
+        masks = np.frombuffer(bytearray(mask_bytes), np.int8).reshape(self.masks.shape)
+        if tables["options"].tobytes() != self.tables["options"].tobytes():
+            raise ValueError("this state was saved with other rule options")
+        if max(tables["finished"].tobytes()) > 1 or not self.kernels.is_consistent(tables, masks):
+            raise ValueError("this state is damaged: its cards, score and legal moves do not agree")
+        self.tables, self.masks, self.started = tables, masks, True
+
     def step(self, actions: Any, restart_ended: bool = False) -> Step:
         """Play a move in every running game. An ended one ignores its move, and waits or restarts."""
         moves = self._check_moves(actions)
@@ -136,8 +150,14 @@ class Engine:
             self.warn_of_illegal_move()
         return step
 
-    def observe(self, slots: np.ndarray | None = None) -> np.ndarray:
+    def observe(self, slots: np.ndarray | None = None, kind: str | None = None) -> np.ndarray:
+        """These slots' observations, of the kind in the options unless another is asked for."""
         tables = self.tables if slots is None else self.tables.take(slots)
+        if kind is not None:
+            box = observation.space(self.game.rules, kind)
+            observations = np.empty((len(tables), *box.shape), box.dtype)
+            getattr(self.kernels, f"observe_{kind}")(tables, observations)
+            return observations
         observations = np.empty((len(tables), self._width), self._dtype)
         self._observe(tables, observations)
         return observations

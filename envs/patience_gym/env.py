@@ -10,11 +10,10 @@ from patience_gym.engine import Engine
 from patience_gym.position import Position
 from patience_gym.rendering import RENDER_METADATA, check_render_mode, render_slot
 from patience_gym.sampling import MoveSpace
+from patience_gym.seeding import SeededDeals
 from patience_gym.starts import read_start
-from patience_gym.table import TABLE
 
 _ONLY_SLOT = np.zeros(1, np.int64)
-_RULE_OPTIONS = slice(TABLE.fields["options"][1], TABLE.fields["steps"][1])  # type: ignore[index]
 
 
 class SavedState(NamedTuple):
@@ -24,14 +23,17 @@ class SavedState(NamedTuple):
     format: int = 1
 
 
-class PatienceEnv(gym.Env[np.ndarray, np.int64]):
+class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
     """What `gym.make` builds, inside the wrapper that cuts a game off at the step limit."""
 
     metadata = RENDER_METADATA
+    _truncates = False  # only if it is given a limit of its own
 
     def __init__(self, game: str, render_mode: str | None = None, **options: Any) -> None:
         self.render_mode = check_render_mode(render_mode)
         self.engine = Engine(game, 1, **options)
+        self._truncates = options.get("max_episode_steps") is not None
+        self._seed_deals(self.np_random_seed)
         self.action_names = self.engine.moves
         self.action_space = MoveSpace(len(self.action_names))
         self.observation_space = self.engine.observation_space
@@ -57,10 +59,7 @@ class PatienceEnv(gym.Env[np.ndarray, np.int64]):
             raise ValueError(f"restore_state needs what save_state returned for {engine.game.id}")
         if state.format != SavedState._field_defaults["format"]:
             raise ValueError(f"this state has format {state.format}, which is newer: upgrade patience-gym")
-        if state.table[_RULE_OPTIONS] != engine.tables.tobytes()[_RULE_OPTIONS]:
-            raise ValueError("this state was saved with other rule options")
-        engine.tables.view(np.uint8)[:], engine.masks[0] = np.frombuffer(state.table, np.uint8), list(state.mask)
-        engine.started = True
+        engine.restore(state.table, state.mask)
         return self._report(int(engine.tables["score"][0]), False, False)
 
     def reshuffle_unseen(self, rng: np.random.Generator | int | None = None) -> None:
@@ -90,7 +89,8 @@ class PatienceEnv(gym.Env[np.ndarray, np.int64]):
         if illegal:
             engine.warn_of_illegal_move()
         observation, info = self._report(score, won, illegal)
-        return observation, reward, terminated, False, info
+        truncated = self._truncates and bool(engine.tables["steps"][0] >= engine.step_limit)
+        return observation, reward, terminated, truncated, info
 
     def render(self) -> Any:
         return render_slot(self.engine, 0, self.render_mode)

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from patience_gym import bits
+from patience_gym.cards import PACK
 from patience_gym.chance import draw_deal, scramble
 from patience_gym.compiler import compiled, inlined, kernel
-from patience_gym.observation import write_compact, write_default
-from patience_gym.table import NO_MOVE, Table, gather
+from patience_gym.observation import MAX_COMPACT_SIZE, is_sound, write_compact, write_default
+from patience_gym.table import IN_STOCK, NO_MOVE, NONE, Table, gather
 
 
 @inlined
@@ -65,6 +67,25 @@ def advance(rules: ModuleType, table: Table, mask: np.ndarray, move: int, pay_wi
     return is_won(rules, table) if pay_wins else np.int64(table.score) - score, False
 
 
+@inlined
+def holds_cards_soundly(rules: ModuleType, table: Table) -> bool:
+    """Whether rules can be run on these bytes: each card is in one place, and every index is in range."""
+    if table.dealt > PACK or table.under[NONE] != NONE:
+        return False
+    stock = 0
+    for place in range(PACK):
+        card = np.int64(table.deck[place])
+        if card >= PACK or (place >= table.dealt and (table.under[card] != IN_STOCK or stock >> card & 1)):
+            return False
+        stock |= (place >= table.dealt) << card
+    for pile in range(rules.PILES, len(table.top)):
+        if table.top[pile] != NONE:
+            return False
+    compact = bits.scratch(MAX_COMPACT_SIZE, np.uint8)
+    write_compact(rules, table, compact)
+    return is_sound(rules, compact)
+
+
 @kernel
 def narrow_moves(actions: np.ndarray, count: int, moves: np.ndarray) -> int:
     """Copy actions into bytes. Return the first slot whose action is not in `range(count)`, or -1."""
@@ -87,6 +108,7 @@ class Kernels(NamedTuple):
     step_first: Callable[..., Any]
     observe_compact: Callable[..., Any]
     observe_default: Callable[..., Any]
+    is_consistent: Callable[..., Any]
 
 
 @cache
@@ -158,4 +180,21 @@ def kernels_for(rules: ModuleType) -> Kernels:
         for slot in range(len(tables)):
             write_default(rules, tables[slot], out[slot])
 
-    return Kernels(start_deals, start_random, start_set, step, step_first, observe_compact, observe_default)
+    @kernel
+    def is_consistent(tables: np.ndarray, masks: np.ndarray) -> bool:
+        """Whether each table is sound, and its score, ending and mask follow from its cards."""
+        derived = bits.scratch(NO_MOVE, np.int8)
+        for slot in range(len(tables)):
+            table = tables[slot]
+            if not holds_cards_soundly(rules, table) or table.score != rules.count_score(table) or table.steps < 0:
+                return False
+            over = refresh_mask(rules, table, derived)
+            if (table.finished and not over) or len(rules.MOVES) <= table.last_move < NO_MOVE:
+                return False
+            for move in range(len(rules.MOVES)):
+                if masks[slot, move] != derived[move]:
+                    return False
+        return True
+
+    observers = observe_compact, observe_default
+    return Kernels(start_deals, start_random, start_set, step, step_first, *observers, is_consistent)

@@ -115,6 +115,26 @@ def write_default(rules: ModuleType, table: Table, out: np.ndarray) -> None:
 
 
 @inlined
+def is_sound(rules: ModuleType, compact: np.ndarray) -> bool:
+    """Whether the piles hold each table card once, and the stock is of the stated size."""
+    under, unplaced, stock = compact[rules.PILES :], 0, 0
+    for card in range(PACK):
+        if under[card] > OUT_OF_PLAY:
+            return False
+        unplaced |= (under[card] <= NONE) << card
+        stock += under[card] == IN_STOCK
+    for pile in range(rules.PILES):
+        card = compact[pile]
+        while card != NONE:
+            if card > NONE or not unplaced >> card & 1:
+                return False
+            unplaced, card = unplaced ^ 1 << card, under[card]
+    face_up = under[PACK + 1]
+    shows = face_up < NONE and under[face_up] == IN_STOCK if rules.STOCK_FACE_UP and stock else face_up == NONE
+    return unplaced == 0 and stock == under[PACK] and shows
+
+
+@inlined
 def read_compact(rules: ModuleType, compact: np.ndarray, table: Table) -> None:
     """Set a table to what a player knows. Of its deck, only the face-up card means anything."""
     bits.copy_bytes(compact, 0, table.top, 0, rules.PILES)

@@ -8,6 +8,10 @@ from typing import Any
 import numpy as np
 
 
+class UnknownOptionError(ValueError, TypeError):
+    """Also what Python raises for an unknown keyword, which libraries that probe for one look out for."""
+
+
 @dataclass(frozen=True)
 class Option:
     name: str
@@ -38,7 +42,11 @@ INTERFACE_OPTIONS = (
 
 def resolve(options: Sequence[Option], given: Mapping[str, object]) -> dict[str, Any]:
     """Check the given values and add the defaults of the rest."""
-    refuse_unknown(given, [option.name for option in options], "option")
+    known = [option.name for option in options]
+    for name in given:
+        if name not in known:
+            in_pythons_words = f"got an unexpected keyword argument {name!r:.60}"
+            raise UnknownOptionError(f"unknown option {name!r:.60}: {suggestion(name, known)} ({in_pythons_words})")
     return {option.name: option.check(given.get(option.name, option.default)) for option in options}
 
 
@@ -46,13 +54,18 @@ def refuse_unknown(names: Iterable[object], known: Collection[str], kind: str) -
     """Raise ValueError for the first name that is not known, suggesting the nearest that is."""
     for name in names:
         if not isinstance(name, str) or name not in known:
-            nearest = difflib.get_close_matches(str(name)[:100], known, n=1)
-            hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
-            raise ValueError(f"unknown {kind} {name!r:.60}: {hint}")
+            raise ValueError(f"unknown {kind} {name!r:.60}: {suggestion(name, known)}")
 
 
-def check_count(name: str, value: object, least: int = 1) -> int:
-    """Return a whole number that is at least `least`, or raise ValueError."""
+def suggestion(name: object, known: Collection[str]) -> str:
+    nearest = difflib.get_close_matches(str(name)[:100], known, n=1)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
+
+
+def check_count(name: str, value: object, least: int = 1, most: int | None = None) -> int:
+    """Return a whole number from `least` to `most`, or raise ValueError."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
         raise ValueError(f"{name} must be a whole number from {least} up, not {value!r:.60}")
+    if most is not None and value > most:
+        raise ValueError(f"{name} must be at most {most:,}, not {value!r:.60}")
     return int(value)

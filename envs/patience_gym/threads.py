@@ -21,7 +21,7 @@ def in_slices(work: Callable[..., None], arrays: Sequence[np.ndarray], threads: 
         for start in pending:
             work(*(array[start : start + SLICE] for array in arrays))
 
-    helpers = [_pool(os.getpid(), threads - 1).submit(drain) for _ in range(threads - 1)]
+    helpers = [_pool(os.getpid(), threads - 1).submit(drain) for _ in range(min(threads - 1, len(arrays[0]) // SLICE))]
     try:
         drain()
     finally:

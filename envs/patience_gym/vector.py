@@ -13,10 +13,11 @@ from patience_gym.engine import Engine
 from patience_gym.position import Position
 from patience_gym.rendering import RENDER_METADATA, check_render_mode, render_slot
 from patience_gym.sampling import MoveSpace
+from patience_gym.seeding import SeededDeals
 from patience_gym.starts import read_start
 
 
-class PatienceVectorEnv(VectorEnv):
+class PatienceVectorEnv(SeededDeals, VectorEnv):
     """What `gym.make_vec` builds: the compiled engine, with all three of Gymnasium's autoreset modes."""
 
     def __init__(
@@ -31,6 +32,7 @@ class PatienceVectorEnv(VectorEnv):
         self.metadata = {**RENDER_METADATA, "autoreset_mode": self.autoreset_mode}
         self.render_mode = check_render_mode(render_mode)
         self.engine = Engine(game, num_envs, **options)
+        self._seed_deals(self.np_random_seed)
         self.num_envs = self.engine.size
         self.action_names = self.engine.moves
         self.single_action_space = MoveSpace(len(self.action_names))
@@ -63,8 +65,10 @@ class PatienceVectorEnv(VectorEnv):
         start = read_start(self.engine.game, options, self.num_envs)
         slots = np.flatnonzero(chosen)
         self.engine.seed(seed, slots)
-        if isinstance(seed, int):
-            super().reset(seed=seed)
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+        elif seed is not None:
+            self._np_random_seed = -1  # no one seed gives these deals
         self.engine.start(slots, start)
         self._show()
         no = np.zeros(self.num_envs, np.bool_)

@@ -1,31 +1,78 @@
 """Wrappers for libraries that expect the action mask inside the observation."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space
 
 from patience_gym.options import refuse_unknown
 
-# For each library, its keys for the observation and the mask, and the mask's type.
-_STYLES: dict[str, tuple[str, str, Any]] = {
-    "rllib": ("observations", "action_mask", np.float32),
-    "tianshou": ("obs", "mask", np.bool_),
-}
+
+class Style(NamedTuple):
+    """How one library wants the two together."""
+
+    observation_key: str
+    mask_key: str
+    mask_type: Any
+
+    def space(self, observations: gym.Space, moves: Any) -> spaces.Dict:
+        masks = spaces.Box(0, 1, (int(moves.n),), self.mask_type)
+        return spaces.Dict({self.observation_key: observations, self.mask_key: masks})
+
+    def combine(self, observation: np.ndarray, mask: np.ndarray) -> dict[str, np.ndarray]:
+        return {self.observation_key: observation, self.mask_key: mask.astype(self.mask_type)}
+
+
+STYLES = {"rllib": Style("observations", "action_mask", np.float32), "tianshou": Style("obs", "mask", np.bool_)}
 
 
 class MaskInObservation(gym.ObservationWrapper[Any, Any, np.ndarray], gym.utils.RecordConstructorArgs):
-    """Observations become `{"observations", "action_mask"}` for "rllib", or `{"obs", "mask"}` for "tianshou"."""
+    """Observations become `{"observations", "action_mask"}` for "rllib", or `{"obs", "mask"}` for "tianshou".
+
+    It takes one game or a batch.
+    """
+
+    def __new__(cls, env: Any = None, *args: Any, **kwargs: Any) -> Any:
+        return MaskInObservations(env, *args, **kwargs) if isinstance(env, VectorEnv) else super().__new__(cls)
 
     def __init__(self, env: gym.Env[np.ndarray, Any], style: str = "rllib") -> None:
-        refuse_unknown([style], _STYLES, "style")
+        refuse_unknown([style], STYLES, "style")
         gym.utils.RecordConstructorArgs.__init__(self, style=style)
         gym.ObservationWrapper.__init__(self, env)
-        self.observation_key, self.mask_key, self.mask_type = _STYLES[style]
-        mask_space = spaces.Box(0, 1, (len(env.get_wrapper_attr("action_names")),), self.mask_type)
-        self.observation_space = spaces.Dict({self.observation_key: env.observation_space, self.mask_key: mask_space})
+        self.observation_key, self.mask_key, self.mask_type = STYLES[style]
+        self.observation_space = STYLES[style].space(env.observation_space, env.action_space)
 
     def observation(self, observation: np.ndarray) -> dict[str, np.ndarray]:
-        mask = self.env.get_wrapper_attr("action_masks")()
-        return {self.observation_key: observation, self.mask_key: mask.astype(self.mask_type)}
+        style = Style(self.observation_key, self.mask_key, self.mask_type)
+        return style.combine(observation, self.env.get_wrapper_attr("action_masks")())
+
+
+class MaskInObservations(VectorWrapper):
+    """What `MaskInObservation` makes of a batch."""
+
+    def __init__(self, env: VectorEnv, style: str = "rllib") -> None:
+        refuse_unknown([style], STYLES, "style")
+        super().__init__(env)
+        self.style = STYLES[style]
+        self.single_observation_space = self.style.space(env.single_observation_space, env.single_action_space)
+        self.observation_space = batch_space(self.single_observation_space, env.num_envs)
+        self._masks = np.zeros(self.observation_space[self.style.mask_key].shape, np.int8)  # type: ignore[index]
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        observations, infos = self.env.reset(seed=seed, options=options)
+        return self._combine(observations, infos), infos
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        observations, rewards, terminated, truncated, infos = self.env.step(actions)
+        for slot in np.flatnonzero(infos.get("_final_obs", ())):
+            last_mask = infos["final_info"]["action_mask"][slot]
+            infos["final_obs"][slot] = self.style.combine(infos["final_obs"][slot], last_mask)
+        return self._combine(observations, infos), rewards, terminated, truncated, infos
+
+    def _combine(self, observations: np.ndarray, infos: dict[str, Any]) -> dict[str, np.ndarray]:
+        """A partial reset reports the masks of its own slots only."""
+        np.copyto(self._masks, infos["action_mask"], where=infos["_action_mask"][:, None])
+        return self.style.combine(observations, self._masks)

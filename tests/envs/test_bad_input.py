@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import gymnasium as gym
@@ -160,3 +161,35 @@ def test_a_state_fits_only_its_own_game_and_options():
 def test_a_mask_with_no_move_cannot_be_sampled():
     with pytest.raises(ValueError, match="mask 1 allows no action"):
         sample_legal([[1, 0], [0, 0]], np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("option", [{"num_threads": 10**5}, {"max_episode_steps": 2**63}])
+def test_limits_are_stated(option):
+    with pytest.raises(ValueError, match="must be at most"):
+        gym.make_vec("AcesUp-v0", 2, **option)
+
+
+def test_an_unknown_option_is_also_pythons_type_error():
+    with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'"):
+        gym.make("AcesUp-v0", frameskip=1)
+
+
+def test_a_damaged_state_is_refused_or_is_a_real_game(env_id):
+    env, twin = gym.make(env_id).unwrapped, gym.make(env_id).unwrapped
+    env.reset(options={"deal": 2})
+    saved, refused = env.save_state(), 0
+    damaged = [saved._replace(table=saved.table[:-1]), saved._replace(mask=b""), saved._replace(table=None)]
+    for field in ("table", "mask"):
+        content = getattr(saved, field)
+        for index, flip in itertools.product(range(len(content)), (1, 200)):
+            changed = content[:index] + bytes([content[index] ^ flip]) + content[index + 1 :]
+            damaged.append(saved._replace(**{field: changed}))
+    for state in damaged:
+        try:
+            seen, info = env.restore_state(state)
+        except ValueError:
+            refused += 1
+        else:
+            expected, expected_info = twin.reset(options={"position": env.position})
+            np.testing.assert_equal((seen, info), (expected, expected_info))
+    assert refused > len(damaged) / 2

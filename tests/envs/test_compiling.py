@@ -47,6 +47,26 @@ def test_machine_code_is_cached_but_never_stale(install):
     rules = install / "patience_gym/games/aces_up.py"
     rules.write_text(rules.read_text().replace("table.score += 1", "table.score += 20"))
     assert step() == ("20.0", True)
+    assert len(list(install.rglob("*step_first*.nbi"))) == 1, "superseded files are cleared out"
+
+    for kind in ("nbi", "nbc"):
+        for path in install.rglob(f"*step_first*.{kind}"):
+            path.write_bytes(b"")
+        assert [step(), step()] == [("20.0", True), ("20.0", False)]
+
+
+def test_an_edit_after_the_import_does_not_label_the_old_code(install):
+    edit = """
+import pathlib, patience_gym.games.aces_up as rules
+path = pathlib.Path(rules.__file__)
+path.write_text(path.read_text().replace("table.score += 1", "table.score += 20"))
+"""
+    assert [run(code, PYTHONPATH=str(install))[0] for code in (edit + FIRST_STEP, FIRST_STEP)] == ["1.0", "20.0"]
+
+
+def test_a_full_disk_only_means_compiling(install):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))"
+    assert run(full + FIRST_STEP, PYTHONPATH=str(install), PYTHONDONTWRITEBYTECODE="1")[0] == "1.0"
 
 
 def test_works_with_nowhere_to_write(install):

@@ -111,7 +111,7 @@ def mark_legal(table: Table, mask: np.ndarray) -> bool:
     gaps, stacked = empty_piles(table), stacked_piles(table)
     must_discard = (table.options[FORCED_DISCARDS] != 0) & (discardable != 0)
     movable = (ALL_PILES ^ gaps if table.options[LONE_MOVES] else stacked) * (not must_discard)
-    has_stock = stock_size(table) > 0
+    has_stock = stock_size(table) >= PILES  # the same as any, but no made-up table can then deal past its end
 
     bits.write_flags(discardable, mask, 0, PILES)
     bits.copy_bytes(MOVES_BETWEEN[movable, gaps], 0, mask, FIRST_GAP_MOVE, len(GAP_MOVES))

@@ -1,0 +1,1 @@
+"""Compiling, caching and processor instructions: the only place for Numba's internals."""
