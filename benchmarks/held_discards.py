@@ -5,11 +5,11 @@ import argparse
 from timing import print_table
 
 from patience_agents import evaluate, load_agent
+from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL
 from patience_agents.evaluation.results import differences
 from patience_agents.evaluation.statistics import Estimate, proportion
 
 GAME = "AcesUp-v0"
-FIRST_VALIDATION_DEAL = 2**31
 
 
 def percent(estimate: Estimate) -> str:

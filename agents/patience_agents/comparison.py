@@ -9,10 +9,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from patience_agents.evaluation.arena import is_repeatable
 from patience_agents.evaluation.evaluate import Deals, Evaluation, evaluate, read_deals
 from patience_agents.evaluation.results import Row, is_baseline, result_rows
 from patience_agents.loading import load_agent
-from patience_agents.players.agent import Agent
 from patience_agents.progress import progress_bar
 from patience_agents.recording import RecordedGame
 from patience_agents.reports import charts
@@ -70,13 +70,14 @@ class Comparison:
             return RecordedGame(
                 env, start, solve(env, deal=deal, env_options=options, budget=self.budget).moves, options
             )
-        if played.moves is None:  # our agents repeat themselves exactly, so their moves need no keeping
-            played, places = (
-                evaluate(played.player, env, [deal], options, seed=played.evaluation_seed, keep_moves=True),
-                np.zeros(1, int),
-            )
-        assert played.moves is not None
-        return RecordedGame(env, start, [find_game(env).moves[move] for move in played.moves[places[0]]], options)
+        moves = None if played.moves is None else played.moves[places[0]]
+        if moves is None:  # our agents repeat themselves exactly, so their moves need no keeping
+            settings: dict[str, Any] = {"seed": played.evaluation_seed, "deterministic": played.deterministic}
+            again = evaluate(played.player, env, [deal], options, keep_moves=True, **settings)
+            if again.moves is None or again.games[0] != played.games[places[0]]:
+                raise ValueError(f"{name} does not repeat its game on deal {deal}: evaluate it with keep_moves=True")
+            moves = again.moves[0]
+        return RecordedGame(env, start, [find_game(env).moves[move] for move in moves], options)
 
     def replay(self, deal: int, *names: str) -> Replay:
         """These agents, or all, side by side on one deal."""
@@ -138,7 +139,7 @@ def compare(
             seed=seed,
             progress=progress,
             name=name,
-            keep_moves=not isinstance(player, Agent),
+            keep_moves=not is_repeatable(player),
         )
         for name, player in players.items()
     }

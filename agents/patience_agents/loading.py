@@ -1,22 +1,23 @@
 """`load_agent`: from a name, a run folder or a Stable-Baselines3 file to something that plays."""
 
 import os
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from patience_agents.files import PathLike
-from patience_agents.folders import describe_differences, read_manifest
+from patience_agents.folders import read_manifest
 from patience_agents.players.agent import Agent
 from patience_agents.players.baselines import GreedyAgent, RandomAgent
+from patience_agents.players.foreign import load_zip
 from patience_agents.players.planner import PlannerAgent
 from patience_agents.players.policy import MlpAgent, PpoAgent
-from patience_agents.training.checkpoint import load_tensors
 from patience_agents.training.curves import read_curve
 from patience_agents.training.recipe import ALGORITHMS
-from patience_agents.training.runs import CURVE, MANIFEST, WEIGHTS
+from patience_agents.training.runs import CURVE, MANIFEST, WEIGHTS, read_weights
 from patience_gym.game import Game, find_game
-from patience_gym.options import refuse_unknown
+from patience_gym.options import suggestion
 
 BASELINES = {"random": RandomAgent, "greedy": GreedyAgent}
 SHIPPED = Path(__file__).parent / "weights"
@@ -27,7 +28,7 @@ def load_agent(
 ) -> Any:
     """Load "random", "greedy", the shipped "ppo", "ppo-mlp" or "planner", or a folder written by `train`.
 
-    A Stable-Baselines3 `.zip` needs `allow_pickle=True`, because opening one can run any code.
+    A Stable-Baselines3 file needs `allow_pickle=True`, because opening one can run any code.
     """
     game = find_game(env_id)
     options = game.rule_options(env_options)
@@ -37,19 +38,34 @@ def load_agent(
         return BASELINES[str(name_or_path)](game.id, options)
     if name_or_path in ALGORITHMS:
         return _load_run(SHIPPED / game.id / name_or_path, f"the shipped {name_or_path}", game, options)
-    path = Path(name_or_path)
-    if path.suffix == ".zip" and not path.is_dir():
-        if not allow_pickle:
-            raise ValueError(
-                f"opening {path} unpickles it, which can run any code: if you trust it, "
-                "pass allow_pickle=True or --allow-pickle"
-            )
-        from patience_agents.players.foreign import load_zip
+    path = _find(name_or_path)
+    if path.is_dir():
+        return _load_run(path, str(path), game, options)
+    if not zipfile.is_zipfile(path):
+        raise ValueError(f"{path} is damaged, or is neither a run folder nor a Stable-Baselines3 model")
+    if not allow_pickle:
+        raise ValueError(
+            f"opening {path} unpickles it, which can run any code: if you trust it, "
+            "pass allow_pickle=True or --allow-pickle"
+        )
+    return load_zip(path, game)
 
-        return load_zip(path, game, (env_options or {}).get("observation", "default"))
-    if not path.exists():
-        refuse_unknown([str(name_or_path)], [*BASELINES, *ALGORITHMS], "agent or run folder")
-    return _load_run(path, str(path), game, options)
+
+def weights_file(name_or_path: PathLike, env_id: str) -> Path:
+    """The file that holds what a trained agent has learned."""
+    path = SHIPPED / env_id / name_or_path if name_or_path in ALGORITHMS else _find(name_or_path)
+    return path / WEIGHTS if path.is_dir() else path
+
+
+def _find(name: PathLike) -> Path:
+    for path in (Path(name), Path(f"{os.fspath(name)}.zip")):  # `model.save("final")` adds the suffix
+        if path.exists():
+            return path
+    hint = suggestion(os.fspath(name), [*BASELINES, *ALGORITHMS])
+    raise ValueError(
+        f"unknown agent {os.fspath(name)!r:.200}, and there is no such run folder, "
+        f"nor such a model to open with --allow-pickle: {hint}"
+    )
 
 
 def _load_run(folder: Path, called: str, game: Game, options: dict[str, Any]) -> Agent:
@@ -58,13 +74,8 @@ def _load_run(folder: Path, called: str, game: Game, options: dict[str, Any]) ->
     manifest = read_manifest(folder / MANIFEST)
     if not manifest.get("finished"):
         raise ValueError(f"{called} has not finished training: continue it with train --resume")
-    if not (folder / WEIGHTS).is_file():
-        raise ValueError(f"{called} is damaged: it has no {WEIGHTS}")
-    tensors, notes = load_tensors((folder / WEIGHTS).read_bytes(), folder / WEIGHTS)
     recipe = manifest["request"]
-    mismatch = "; ".join(describe_differences(notes.get("recipe"), recipe, "the recipe"))
-    if mismatch:
-        raise ValueError(f"{called} is damaged: its {WEIGHTS} and {MANIFEST} disagree ({mismatch})")
+    tensors = read_weights(folder, recipe)
     if recipe["env"] != game.id:
         raise ValueError(f"{called} was trained for {recipe['env']}, not {game.id}")
     if recipe["env_options"] != options:

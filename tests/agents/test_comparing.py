@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from patience_agents import compare, evaluate, load_agent, record_dataset
+from patience_agents import Agent, Budget, Comparison, compare, evaluate, load_agent, record_dataset
 from patience_agents.evaluation import statistics
 
 GAME = "UpAndUpStock-v0"
@@ -107,7 +107,9 @@ def test_an_agent_plays_only_its_own_game():
 def test_a_minari_dataset_loads_back_and_replays(tmp_path, monkeypatch):
     minari = pytest.importorskip("minari", reason="the minari extra is not installed")
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    record_dataset("greedy", "UpAndUp-v0", "patience/greedy-v0", [3, 9, 4], {"cards": 30})
+    with pytest.warns(UserWarning, match="overlap"):
+        record_dataset("greedy", "UpAndUp-v0", "patience/greedy-v0", [3, 9, 4], {"cards": 30, "observation": "compact"})
+    assert list(minari.list_local_datasets()) == ["patience/greedy-v0"]
     dataset = minari.load_dataset("patience/greedy-v0")
     env = dataset.recover_environment()
     assert [episode.infos["deal"][0] for episode in dataset] == [3, 9, 4]
@@ -116,3 +118,51 @@ def test_a_minari_dataset_loads_back_and_replays(tmp_path, monkeypatch):
         assert np.array_equal([step[0] for step in steps], episode.observations)
         assert np.array_equal([step[-1]["action_mask"] for step in steps], episode.infos["action_mask"])
         assert [step[1:3] for step in steps[1:]] == list(zip(episode.rewards, episode.terminations, strict=True))
+
+
+def test_a_failed_recording_leaves_no_folder(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari", reason="the minari extra is not installed")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    for name in ("mydata", "../mine-v0", "data/mine-v0"):
+        with pytest.raises(ValueError, match="data"):
+            record_dataset(lambda observation, mask: pytest.fail("it played"), GAME, name, [2**32])
+
+    def full_disk(*arguments):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("minari.dataset._storages.hdf5_storage.HDF5Storage.update_episodes", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        record_dataset("greedy", GAME, "patience/mine-v0", [2**32])
+    assert (minari.list_local_datasets(), list(tmp_path.iterdir())) == ({}, [])
+
+
+def test_the_solvers_paired_intervals_count_undecided_deals_both_ways():
+    capped, full = (
+        compare({"greedy": "greedy"}, GAME, 200, bound=True, budget=budget).rows[1]
+        for budget in (Budget(nodes=20), Budget())
+    )
+    assert (capped["unknown"] > 50, full["unknown"]) == (True, 0)
+    for figure in ("win_diff", "score_diff"):
+        assert capped[f"{figure}_ci_low"] < capped[figure] < full[figure] < capped[f"{figure}_ci_high"]
+
+
+def test_intervals_stay_within_what_is_possible():
+    random, _, solver = compare({"random": "random", "greedy": "greedy"}, "AcesUp-v0", [0, 2], bound=True).rows
+    assert (random["score_ci_low"], solver["score_ci_high"]) == (0, 48)
+    assert -48 <= random["score_diff_ci_low"] < random["score_diff_ci_high"] <= 48
+    assert 0 <= random["score_gap_ci_low"] < random["score_gap_ci_high"] <= 48
+
+
+def test_a_replay_is_the_game_that_was_scored_or_an_error():
+    class Whimsical(Agent):
+        def act(self, compact, masks, state, deterministic):
+            return np.array([self.rng.choice(np.flatnonzero(mask)) for mask in masks])
+
+    sampled = Comparison({"mine": evaluate("ppo-mlp", GAME, 12, deterministic=False)})
+    for result in (compare({"mine": Whimsical(GAME)}, GAME, 12), sampled):
+        replayed = [result.game("mine", deal) for deal in range(12)]
+        games = result.evaluations["mine"].games
+        assert [(len(game.moves), game.moments[-1].score) for game in replayed] == games[["steps", "score"]].tolist()
+    unkept = Comparison({"mine": evaluate(Whimsical(GAME), GAME, 12)})
+    with pytest.raises(ValueError, match="does not repeat"):
+        [unkept.game("mine", deal) for deal in range(12)]

@@ -1,26 +1,25 @@
 """What must hold for every shipped agent on every game."""
 
+import warnings
+
 import gymnasium as gym
 import numpy as np
 import pytest
 
-from helpers import NARROW, random_moments, set_up, with_unseen_reversed
+from helpers import NARROW, random_moments, set_up
 from model import PACK
-from patience_agents import compare, evaluate, load_agent
+from patience_agents import Agent, compare, evaluate, load_agent
 from patience_gym import GAMES, Position
 
 
 def some_moments(env_id, games=4):
-    env, twin = gym.make(env_id), gym.make(env_id)
-    moments = [
-        (seen, twin.reset(options={"position": with_unseen_reversed(env)})[0], env.unwrapped.action_masks())
-        for seen in random_moments(env, games)
-    ]
+    env = gym.make(env_id)
+    moments = [(seen, env.unwrapped.action_masks()) for seen in random_moments(env, games)]
     return map(np.array, zip(*moments[:60], strict=True))
 
 
 def test_one_observation_or_a_batch_gives_the_same_legal_moves(name, env_id):
-    agent, (seen, _, masks) = load_agent(name, env_id), some_moments(env_id)
+    agent, (seen, masks) = load_agent(name, env_id), some_moments(env_id)
     state = agent.initial_state(np.arange(len(seen)))
     actions, _ = agent.predict(seen, state, action_masks=masks)
     assert masks[np.arange(len(masks)), actions].all()
@@ -30,12 +29,51 @@ def test_one_observation_or_a_batch_gives_the_same_legal_moves(name, env_id):
 
 
 def test_the_order_of_unseen_cards_never_changes_a_move(name, env_id):
-    agent, (seen, reordered, masks) = load_agent(name, env_id), some_moments(env_id)
-    state = agent.initial_state(np.arange(len(seen)))
-    assert np.array_equal(
-        agent.predict(seen, state, action_masks=masks)[0],
-        agent.predict(reordered, state, action_masks=masks)[0],
+    """Two whole games, alike but for the bottom of the stock, go alike until a card from there shows."""
+    agent, env, twin, compared = load_agent(name, env_id), gym.make(env_id), gym.make(env_id), 0
+    for deal in range(4):
+        seen = env.reset(options={"deal": deal})[0]
+        start = env.unwrapped.position
+        other = twin.reset(options={"position": Position(start.piles, start.stock[:-12] + start.stock[-12:][::-1])})[0]
+        states, over = [agent.initial_state(np.array([deal])) for _ in range(2)], False
+        while not over and (len(env.unwrapped.position.stock) > 12 or not start.stock):
+            action, states[0] = agent.predict(seen, states[0])
+            other_action, states[1] = agent.predict(other, states[1])
+            assert action == other_action
+            (seen, _, over, *_), other = env.step(action), twin.step(action)[0]
+            compared += env.unwrapped.position != twin.unwrapped.position
+    assert compared or not start.stock
+
+
+def test_a_narrowed_mask_is_obeyed_but_an_illegal_move_is_not_hidden():
+    class Stubborn(Agent):
+        def act(self, compact, masks, state, deterministic):
+            return np.full(len(compact), self.move)
+
+    agent = Stubborn("AcesUp-v0")
+    seen, info = gym.make("AcesUp-v0").reset(
+        options={"position": Position(["AC 4H", "AD 9H", "AH 2S", "AS 3D"], "2C 3C 4C 5C")}
     )
+    narrowed = info["action_mask"] * (np.arange(18) != 0)
+    agent.move = 0
+    assert agent.predict(seen, action_masks=narrowed)[0] == 16
+    agent.move = 3
+    assert agent.predict(seen, action_masks=narrowed)[0] == 3
+
+
+def test_dropping_the_state_is_warned_of_and_keeping_it_is_not():
+    def play(keep):
+        agent, env = load_agent("ppo-mlp", "UpAndUpStock-v0"), gym.make("UpAndUpStock-v0")
+        for deal in range(10):
+            (seen, _), state, over, cut_off = env.reset(options={"deal": deal}), None, False, False
+            while not (over or cut_off):
+                action, state = agent.predict(seen, state if keep else None)
+                seen, _, over, cut_off, _ = env.step(action)
+
+    with pytest.warns(UserWarning, match="state is being dropped"):
+        play(keep=False)
+    with warnings.catch_warnings(action="error"):
+        play(keep=True)
 
 
 def test_a_finished_slot_gets_end(name, env_id):

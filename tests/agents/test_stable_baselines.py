@@ -2,20 +2,24 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import MaskablePPO
+from sb3_contrib import QRDQN, TRPO, MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
-from stable_baselines3 import DQN, PPO
+from sb3_contrib.common.maskable.evaluation import evaluate_policy
+from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common import env_util
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
+from stable_baselines3.common.utils import set_random_seed
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 
 from helpers import random_moments
 from patience_agents import MovePolicy, evaluate, load_agent, make_vec_env
 from patience_agents.players.policy import MlpAgent, PpoAgent
 from patience_agents.training.ppo import PpoLearner
 from patience_agents.training.recipe import make_recipe
+from patience_gym.wrappers import MaskInObservation
 
 GAME = "patience_gym:AcesUp-v0"
 QUICK = {"n_steps": 64, "batch_size": 64, "n_epochs": 1, "seed": 0}
+BRISK = {"lone_moves": False}  # so that an untrained model cannot idle until the step limit
 
 
 @pytest.mark.parametrize(
@@ -116,3 +120,122 @@ def test_the_compiled_network_matches_torch(env_id, algo, player):
         ours = torch.tensor(np.where(masks, agent.logits(compact, masks), -np.inf)).softmax(1)
         theirs = learner.ppo.policy.get_distribution(torch.tensor(seen[None]), masks).distribution.probs
         assert torch.allclose(ours.float(), theirs, atol=1e-4)
+
+
+def scores_in_its_own_environment(model, env, prepare=lambda seen: seen):
+    scores = []
+    for deal in range(8):
+        (seen, info), over, cut_off = env.reset(options={"deal": deal}), False, False
+        while not (over or cut_off):
+            action, _ = model.predict(prepare(seen), deterministic=True, action_masks=info["action_mask"])
+            seen, _, over, cut_off, info = env.step(action)
+        scores.append(info["score"])
+    return scores
+
+
+def test_a_normalised_model_plays_with_its_statistics_or_is_refused(cli, tmp_path):
+    normaliser = VecNormalize(make_vec_env(GAME, 4))
+    model = MaskablePPO("MlpPolicy", normaliser, **QUICK).learn(256)
+    expected, count = (
+        scores_in_its_own_environment(model, gym.make(GAME), normaliser.normalize_obs),
+        normaliser.obs_rms.count,
+    )
+    assert evaluate(model, GAME, 8).games["score"].tolist() == expected
+    assert expected != scores_in_its_own_environment(model, gym.make(GAME))
+    assert normaliser.obs_rms.count == count
+
+    model.save(tmp_path / "model")
+    normaliser.save(tmp_path / "statistics")
+    with pytest.raises(ValueError, match=r"VecNormalize\.load"):
+        evaluate(MaskablePPO.load(tmp_path / "model"), GAME, 8)
+    status, _, errors = cli("benchmark", GAME, "--agents", tmp_path / "model.zip", "--allow-pickle", "--out", tmp_path)
+    assert (status, "VecNormalize" in errors) == (2, True)
+    whole = MaskablePPO.load(tmp_path / "model", VecNormalize.load(tmp_path / "statistics", make_vec_env(GAME)))
+    assert evaluate(whole, GAME, 8).games["score"].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("policy", "make"),
+    [
+        ("MlpPolicy", lambda: gym.make(GAME, observation="compact", **BRISK)),
+        ("MultiInputPolicy", lambda: MaskInObservation(gym.make(GAME, **BRISK))),
+        ("MultiInputPolicy", lambda: MaskInObservation(gym.make(GAME, observation="compact", **BRISK), "tianshou")),
+    ],
+)
+def test_a_model_gets_the_observations_that_it_was_trained_on(policy, make, tmp_path):
+    model = MaskablePPO(policy, make(), **QUICK).learn(64)
+    model.save(tmp_path / "final.v2")
+    for agent in (model, load_agent(tmp_path / "final.v2", GAME, allow_pickle=True)):
+        assert evaluate(agent, GAME, 8, BRISK).games["score"].tolist() == scores_in_its_own_environment(model, make())
+
+
+def test_any_other_space_is_refused_with_the_way_out():
+    with pytest.raises(ValueError, match=r"AcesUp-v0 has 18 actions.*pass evaluate a function"):
+        evaluate(PPO("MlpPolicy", VecFrameStack(make_vec_env(GAME), 2)), GAME, 1)
+
+
+@pytest.mark.parametrize("algorithm", [A2C, PPO, DQN, QRDQN, TRPO, RecurrentPPO])
+def test_a_file_opens_as_the_algorithm_that_wrote_it(algorithm, tmp_path):
+    small = {"buffer_size": 10} if algorithm in (DQN, QRDQN) else {}
+    algorithm("MlpLstmPolicy" if algorithm is RecurrentPPO else "MlpPolicy", GAME, **small).save(tmp_path / "final")
+    assert type(load_agent(tmp_path / "final", GAME, allow_pickle=True).model) is algorithm
+
+
+@pytest.mark.filterwarnings("ignore:.*illegal move")
+@pytest.mark.parametrize("algorithm", [MaskablePPO, DQN])
+def test_a_sampling_model_follows_the_seed_and_leaves_torchs_alone(algorithm):
+    model = algorithm("MlpPolicy", gym.make(GAME), **({"buffer_size": 10} if algorithm is DQN else {}))
+    model.exploration_rate, before = 0.9, torch.get_rng_state()
+    first, again, other = (evaluate(model, GAME, 6, seed=seed, deterministic=False).games for seed in (0, 0, 1))
+    assert (np.array_equal(first, again), np.array_equal(first, other)) == (True, False)
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def side_by_side(**options):
+    pair = make_vec_env(GAME, 2, seed=0, env_kwargs=options), env_util.make_vec_env(GAME, 2, seed=0, env_kwargs=options)
+    for env in pair:
+        env.set_options([{"deal": 1}, {"deal": 2}])
+    return pair
+
+
+def test_the_native_environment_answers_as_stable_baselines_own_does():
+    ours, theirs = side_by_side(lone_moves=False)
+    assert np.array_equal(ours.reset(), theirs.reset())
+    assert np.array_equal(ours.render(), theirs.render())
+    assert ours.metadata == theirs.metadata
+    for env in (ours, theirs):
+        env.set_attr("note", "all")
+        env.set_attr("note", "second", indices=1)
+    for name in ("render_mode", "observation_space", "action_space", "action_names", "position", "note"):
+        assert ours.get_attr(name) == theirs.get_attr(name)
+    assert ours.get_attr("spec")[0].id == theirs.get_attr("spec")[0].id
+    assert np.array_equal(ours.get_attr("action_masks")[1](), theirs.get_attr("action_masks")[1]())
+    assert ours.action_space.sample() == theirs.action_space.sample()
+    dones = np.zeros(2, bool)
+    while not dones.any():
+        actions = ours.action_masks().argmax(axis=1)
+        (_, _, dones, infos), (*_, expected) = ours.step(actions), theirs.step(actions)
+        for info, other in zip(infos, expected, strict=True):
+            for timed in (info, other):
+                assert timed.get("episode", {"t": 0}).pop("t") >= 0
+            np.testing.assert_equal(info, other)
+    with pytest.raises(ValueError, match="would change nothing"):
+        ours.set_attr("reward", "win")
+
+
+def test_stable_baselines_global_seed_governs_an_unseeded_environment():
+    def first_games():
+        set_random_seed(3)
+        return make_vec_env(GAME, 2).reset()
+
+    assert np.array_equal(first_games(), first_games())
+
+
+@pytest.mark.filterwarnings("error:Evaluation environment is not wrapped")
+def test_evaluate_policy_reports_true_returns_under_normalisation():
+    model = MaskablePPO("MlpPolicy", gym.make(GAME), seed=0)
+    ours, theirs = (
+        evaluate_policy(model, VecNormalize(env, norm_obs=False), 2, return_episode_rewards=True)
+        for env in side_by_side(lone_moves=False)
+    )
+    assert ours == theirs

@@ -1,7 +1,10 @@
 import csv
 import json
+import pickle
+import random
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -173,3 +176,9 @@ def test_stored_runs_still_resume(stored, tmp_path, capsys):
 
 def test_stored_weights_still_play_the_same_games():
     assert evaluate(FIXTURES / "format-1/trained", GAME, 8).games["score"].tolist() == [16, 23, 20, 33, 27, 19, 18, 36]
+
+
+def test_training_leaves_the_global_generators_as_they_were(tmp_path):
+    before = pickle.dumps((random.getstate(), np.random.get_state(), torch.get_rng_state().tolist()))  # noqa: NPY002
+    train(GAME, tmp_path, steps=100, progress=False)
+    assert before == pickle.dumps((random.getstate(), np.random.get_state(), torch.get_rng_state().tolist()))  # noqa: NPY002

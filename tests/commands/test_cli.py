@@ -103,7 +103,8 @@ def test_a_folder_name_stays_text_in_the_csv(cli, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "source", [("--deals", "3:6"), ("--deck", DECK.lower()), ("--pysol", 32000), ("--decks", "decks.txt")]
+    "source",
+    [("--deals", "3:6"), ("--deck", DECK.lower()), ("--pysol", "#00000000000000032000"), ("--decks", "decks.txt")],
 )
 def test_solve_prints_json_lines_that_replay(cli, source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -137,6 +138,9 @@ def test_solve_prints_json_lines_that_replay(cli, source, tmp_path, monkeypatch)
         ("benchmark --workers 0", "workers must be"),
         ("solve AcesUp-v0", "exactly one"),
         ("solve AcesUp-v0 --deck QD,KD", "missing AC"),
+        ("benchmark --workers 99999999999", "workers must be at most"),
+        ("benchmark --seeds 20000", "seeds must be at most"),
+        ("benchmark --seeds 9000", "at most 10,000 trials"),
         ("solve AcesUp-v0 --decks absent.txt", "absent.txt: No such file"),
         ("solve AcesUp-v0 --deals 9:3", "--deals"),
         ("solve AcesUp-v0 --pysol 0", "game number"),
@@ -153,6 +157,12 @@ def test_bad_input_gets_one_clear_line_and_writes_nothing(cli, arguments, cause,
     assert (status, output, errors.count("\n")) == (2, "", 1)
     assert cause in errors
     assert not list(tmp_path.iterdir())
+
+
+def test_repeated_decks_are_warned_of(cli, tmp_path):
+    (tmp_path / "decks.txt").write_text(f"{DECK}\n" * 3)
+    with pytest.warns(UserWarning, match="2 of the 3 decks repeat"):
+        cli("solve", "UpAndUp-v0", "--decks", tmp_path / "decks.txt", "--workers", 1)
 
 
 def test_set_reads_booleans_numbers_and_text():

@@ -5,6 +5,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import numpy as np
+import pandas as pd
+import psutil
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -12,13 +15,14 @@ from hypothesis import strategies as st
 from helpers import ROOT, wait_for
 from patience_agents import solve_many, sweep
 from patience_agents.experiments.sweep import read_experiment
-from patience_agents.workers import Workers
+from patience_agents.workers import ClusterLostError, WorkerLostError, Workers
 
 EXPERIMENT = """
 games = ["UpAndUpStock-v0"]
 agents = ["greedy", "ppo"]
 seeds = [0, 5]
 deals = 300
+first_deal = 0
 steps = 12_000
 bound = true
 
@@ -99,6 +103,70 @@ def test_a_local_worker_that_dies_costs_only_time(tmp_path):
     with Workers(2) as workers:
         workers.run(job() for _ in range(4))
     assert results == ["done"] * 4
+
+
+def test_a_call_that_ends_every_worker_says_how_to_go_on():
+    def job():
+        yield partial(os._exit, 1)
+
+    with Workers(2) as workers, pytest.raises(WorkerLostError, match="--resume"):
+        workers.run([job()])
+
+
+def test_losing_the_scheduler_says_how_to_go_on(tmp_path):
+    pytest.importorskip("distributed", reason="the cluster extra is not installed")
+    command = [sys.executable, "-m", "distributed.cli.dask_scheduler", "--host", "127.0.0.1", "--port", "0"]
+    command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", tmp_path / "address"]
+    scheduler = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+
+    def jobs():
+        yield (lambda: (yield os.getpid))()
+        yield (lambda: (yield scheduler.kill() or os.getpid))()
+
+    try:
+        wait_for(
+            lambda: (tmp_path / "address").exists() and (tmp_path / "address").read_text().endswith("}"), scheduler
+        )
+        address = json.loads((tmp_path / "address").read_text())["address"]
+        with pytest.raises(ClusterLostError, match="--resume"), Workers(cluster=address) as workers:
+            workers.run(jobs())
+    finally:
+        scheduler.kill()
+        scheduler.wait()
+
+
+def test_no_more_workers_start_than_there_are_jobs():
+    def job():
+        yield os.getpid
+
+    def processes():
+        return {child.pid for child in psutil.Process().children() if "popen_loky" in " ".join(child.cmdline())}
+
+    before = processes()
+    with Workers(12) as workers:
+        workers.run([job(), job()])
+        assert len(processes() - before) == 2
+
+
+@pytest.mark.parametrize("deals", [np.arange(3), pd.RangeIndex(3), pd.Series([0, 1, 2])])
+def test_deals_may_be_any_sequence(deals):
+    assert [found.deal for found in solve_many("UpAndUp-v0", deals=deals, workers=1)] == [0, 1, 2]
+
+
+def test_rewards_can_be_swept_and_the_overlap_of_deals_is_warned_of(tmp_path):
+    text = 'games = "AcesUp-v0"\nagents = ["greedy", "ppo"]\n[options]\nreward = ["win", "score"]'
+    with pytest.warns(UserWarning, match="first_deal"):
+        greedy, *learners = read_experiment(written(tmp_path, text), {}).trials
+    assert (greedy.name, [(trial.name, trial.recipe.settings["win_share"]) for trial in learners]) == (
+        "greedy",
+        [("ppo reward=win", 1), ("ppo reward=score", 0)],
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_an_experiment_is_read_in_the_usual_encodings(tmp_path, encoding):
+    (tmp_path / "saved.toml").write_bytes(f"# café\n{EXPERIMENT}".replace("\n", "\r\n").encode(encoding))
+    assert read_experiment(tmp_path / "saved.toml", {}) == read_experiment(written(tmp_path, EXPERIMENT), {})
 
 
 def test_one_failed_trial_does_not_lose_the_others(cli, tmp_path):

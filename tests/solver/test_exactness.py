@@ -65,7 +65,7 @@ def small_position(rng, cards, deals):
 def test_held_discards_are_found_wherever_they_pay():
     """Holding rarely matters, so these positions are picked from many, by a search that compares none."""
     rng, checked = random.Random(1), 0
-    while checked < 12:
+    for _ in range(100_000):
         position = small_position(rng, 16, 3)
         eager, holding = (
             solve("AcesUp-v0", position=position, env_options=options).best_score
@@ -74,6 +74,9 @@ def test_held_discards_are_found_wherever_they_pay():
         if holding > eager:
             assert check_against_brute_force("AcesUp-v0", position).best_score > eager
             checked += 1
+            if checked == 12:
+                break
+    assert checked == 12
 
 
 @pytest.mark.parametrize("game", ["UpAndUp-v0", "UpAndUpStock-v0"])

@@ -92,7 +92,7 @@ def benchmark(
         **given(deals=None if deals is None else read_deal_range(deals), steps=steps),
         **given(workers=workers, cluster=cluster, checkpoint_every=checkpoint_every),
     )
-    _show(outcome, out, as_json)
+    _show(outcome, as_json)
 
 
 def sweep(
@@ -110,8 +110,6 @@ def sweep(
     as_json: flags.Json = False,
 ) -> None:
     """Run every combination of games, agents, settings and seeds, into one report."""
-    from patience_agents.experiments.sweep import sweep_folder
-
     outcome = patience_agents.sweep(
         experiment,
         out,
@@ -122,11 +120,11 @@ def sweep(
         overwrite=overwrite,
         **given(workers=workers, cluster=cluster, checkpoint_every=checkpoint_every),
     )
-    _show(outcome, sweep_folder(experiment, out), as_json)
+    _show(outcome, as_json)
 
 
-def _show(outcome: "Outcome", folder: Path, as_json: bool) -> None:
+def _show(outcome: "Outcome", as_json: bool) -> None:
     print(json.dumps(outcome.rows) if as_json else outcome)
-    notify(f"\nOpen {folder / 'report.html'}; beside it are results.json, games.csv and chart.png.")
+    notify(f"\nOpen {Path(outcome.folder or '', 'report.html')}; beside it are results.json, games.csv and chart.png.")
     if outcome.failures:
         raise ValueError(f"{len(outcome.failures)} failed, and --resume tries them again: {outcome.failures[0]}")

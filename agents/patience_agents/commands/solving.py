@@ -4,9 +4,12 @@ import hashlib
 import itertools
 import json
 import tempfile
-from collections.abc import Iterable, Iterator
+import warnings
+from array import array
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import IO, Annotated, Any
 
@@ -25,7 +28,7 @@ def solve(
     decks: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A deck on each line, or in a 'deck' column.")
     ] = None,
-    pysol: Annotated[int | None, typer.Option(metavar="N", help="PySolFC's game N.")] = None,
+    pysol: Annotated[str | None, typer.Option(metavar="N", help="PySolFC's game N, such as 123456 or ms24.")] = None,
     options: flags.Set = None,
     as_json: flags.Json = False,
     nodes: flags.Nodes = None,
@@ -37,6 +40,7 @@ def solve(
     overwrite: flags.Overwrite = False,
 ) -> None:
     """Find the best play with every card known. "lost" is a proof; "unknown" means the budget ran out."""
+    from patience_agents.evaluation.arena import score_range
     from patience_agents.solving.journal import open_journal
     from patience_agents.solving.summary import Summary, describe
     from patience_gym import parse_deck
@@ -46,21 +50,22 @@ def solve(
         raise ValueError("give exactly one of --deals, --deck, --decks and --pysol")
     if resume and out is None:
         raise ValueError("--resume needs the --out folder of the earlier run")
-    game, budget, summary = find_game(env), read_budget(nodes, megabytes), Summary()
+    game, budget = find_game(env), read_budget(nodes, megabytes)
     env_options = game.rule_options(read_assignments(options))
+    summary = Summary(score_range(game.id, env_options))
 
     with ExitStack() as stack:
-        source: Iterable[Any]
+        starts: Callable[[], Iterable[Any]]
         if deals is not None:
-            source = numbers = read_deal_range(deals)
-            kind, count, identity = "deals", len(numbers), f"{numbers.start}:{numbers.stop}"
+            numbers = read_deal_range(deals)
+            kind, count, identity, starts = "deals", len(numbers), f"{numbers.start}:{numbers.stop}", numbers.__iter__
         else:
             single = (
                 patience_agents.pysol_deck(pysol) if pysol is not None else None if deck is None else parse_deck(deck)
             )
             spool = stack.enter_context(tempfile.TemporaryFile())
             count, identity = _spool([single] if single else patience_agents.read_decks(decks or ""), spool)
-            kind, source = "decks", (line.decode() for line in spool)
+            kind, starts = "decks", partial(_unspool, spool)
         if count == 1 and cluster is None and workers is None:
             workers = 1
 
@@ -68,24 +73,29 @@ def solve(
             summary.add(record)
             say(line if as_json else describe(record, summary.decks, with_moves=count == 1))
 
-        def solutions() -> Iterator[patience_agents.Solution]:
-            remaining: dict[str, Any] = {kind: itertools.islice(source, summary.decks, None)}
+        def solutions(wanted: Iterable[Any]) -> Iterator[patience_agents.Solution]:
+            remaining: dict[str, Any] = {kind: wanted}
             return patience_agents.solve_many(
                 game.id, env_options=env_options, budget=budget, workers=workers, cluster=cluster, **remaining
             )
 
-        solutions()  # checks the flags, and starts nothing, before the folder is touched
+        solutions(())  # checks the flags, and starts nothing, before the folder is touched
         journal = None
         if out is not None:
             request = {"env": game.id, "env_options": env_options, kind: identity, **asdict(budget)}
             journal = stack.enter_context(open_journal(out, request, resume, overwrite))
-            for record in journal.replay():
+            for record in journal.replay(starts()):
                 report(record, json.dumps(record))
             if resume:
                 notify(f"resuming from deck {summary.decks}")
         bar = stack.enter_context(progress_bar("solving", count, " decks", count > 1, summary.decks))
-        for solution in stack.enter_context(closing(solutions())):  # type: ignore[type-var]
-            record = solution.as_json()
+        kept = journal.out_of_turn if journal else {}
+        unsolved: Iterator[Any] = itertools.islice(starts(), summary.decks, None)
+        in_turn, ahead = itertools.tee(unsolved)
+        fresh = solutions(start for start in ahead if start not in kept)
+        stack.enter_context(closing(fresh))  # type: ignore[type-var]
+        for start in in_turn:
+            record = kept.get(start) or next(fresh).as_json()
             line = json.dumps(record) if as_json or journal else ""
             if journal:
                 journal.add(line)
@@ -97,11 +107,22 @@ def solve(
 
 def _spool(decks: Iterable[tuple[str, ...]], spool: IO[bytes]) -> tuple[int, str]:
     """Check and copy every deck before any is solved, so that a bad line costs no time. Return count and digest."""
-    count, digest = 0, hashlib.sha256()
+    import numpy as np
+
+    hashes, digest = array("q"), hashlib.sha256()
     for deck in decks:
         line = " ".join(deck).encode() + b"\n"
         spool.write(line)
         digest.update(line)
-        count += 1
+        hashes.append(hash(line))
+    if repeats := len(hashes) - len(np.unique(hashes)):
+        warnings.warn(
+            f"{repeats:,} of the {len(hashes):,} decks repeat an earlier one, so the intervals are too narrow",
+            stacklevel=2,
+        )
+    return len(hashes), digest.hexdigest()
+
+
+def _unspool(spool: IO[bytes]) -> Iterator[str]:
     spool.seek(0)
-    return count, digest.hexdigest()
+    return (line.decode().rstrip() for line in spool)

@@ -2,13 +2,18 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from patience_agents.generators import borrowed_generators, seed_generators
 from patience_agents.players.agent import Agent
+from patience_agents.players.foreign import Inputs, check_playable, model_of, with_seeded_exploration
 from patience_gym import chance
 from patience_gym.engine import Engine
+from patience_gym.game import find_game
 
 GAME = np.dtype(
     [
@@ -47,11 +52,12 @@ class ShippedSeat:
 class GuestSeat:
     """Anything with Stable-Baselines3's `predict`, with or without masks, or a function of observation and mask."""
 
-    def __init__(self, guest: Any, slots: int, observation: str, deterministic: bool) -> None:
+    def __init__(self, guest: Any, slots: int, inputs: Inputs, deterministic: bool) -> None:
         self.predict = getattr(guest, "predict", None)
         if self.predict is None and not callable(guest):
             raise ValueError(f"an agent needs a predict method or must be a function, not {type(guest).__name__}")
-        self.guest, self.observation, self.deterministic = guest, observation, deterministic
+        self.guest, self.deterministic = guest, deterministic
+        self.inputs, self.observation = inputs, inputs.observation
         parameters = inspect.signature(self.predict or guest).parameters
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         self.keywords = [
@@ -81,9 +87,38 @@ class GuestSeat:
             "deterministic": self.deterministic,
             "action_masks": legal,
         }
-        actions, self.state = self.predict(observations, **{name: offered[name] for name in self.keywords})
+        seen = self.inputs.prepare(observations, legal)
+        actions, self.state = self.predict(seen, **{name: offered[name] for name in self.keywords})
         self.starting = np.zeros_like(self.starting)
         return actions
+
+
+def is_repeatable(agent: Any) -> bool:
+    """Whether its game follows from the seed and the deal. That is promised only of the agents that we wrote."""
+    return isinstance(agent, Agent) and type(agent).__module__.startswith("patience_agents.")
+
+
+def seat_for(
+    agent: Any, env_id: str, slots: int, observation: str = "default", seed: int = 0, deterministic: bool = True
+) -> ShippedSeat | GuestSeat:
+    if isinstance(agent, Agent):
+        return ShippedSeat(agent, slots, seed, deterministic)
+    inputs = check_playable(agent, find_game(env_id), "this model")
+    if inputs is None:
+        return GuestSeat(agent, slots, Inputs(observation), deterministic)
+    return GuestSeat(with_seeded_exploration(model_of(agent), seed), slots, inputs, deterministic)
+
+
+def score_range(env_id: str, env_options: Mapping[str, Any]) -> tuple[int, int]:
+    """The lowest and the highest score that a deal can end with."""
+    return _score_range(env_id, tuple(env_options.items()))
+
+
+@cache
+def _score_range(env_id: str, options: tuple[tuple[str, Any], ...]) -> tuple[int, int]:
+    engine = Engine(env_id, 1, **dict(options))
+    engine.start(np.arange(1))
+    return 0, int(engine.game.rules.perfect_score(engine.tables.view(np.recarray)[0]))
 
 
 def play_deals(
@@ -103,13 +138,23 @@ def play_deals(
     If `moves` has an entry for each deal, the actions played are appended to them.
     """
     options, size = dict(env_options or {}), min(batch_size, len(deals))
-    seat = (
-        ShippedSeat(agent, size, seed, deterministic)
-        if isinstance(agent, Agent)
-        else GuestSeat(agent, size, options.get("observation", "default"), deterministic)
-    )
+    seat = seat_for(agent, env_id, size, options.get("observation", "default"), seed, deterministic)
     options["observation"] = seat.observation
-    engine = Engine(env_id, size, **options)
+    with ExitStack() as stack:
+        if not is_repeatable(agent):
+            stack.enter_context(borrowed_generators())
+            seed_generators(seed, int(deals[0]))
+        return _play(seat, Engine(env_id, size, **options), deals, on_finish, moves)
+
+
+def _play(
+    seat: ShippedSeat | GuestSeat,
+    engine: Engine,
+    deals: np.ndarray,
+    on_finish: Callable[[int], object] | None,
+    moves: list[bytearray] | None,
+) -> np.ndarray:
+    size = engine.size
     engine.warns = False  # illegal moves are counted instead
     games = np.zeros(len(deals), GAME)
     games["deal"] = deals

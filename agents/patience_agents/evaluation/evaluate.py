@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from patience_agents.evaluation.arena import play_deals
+from patience_agents.evaluation.arena import play_deals, score_range
 from patience_agents.evaluation.statistics import mean, proportion
 from patience_agents.files import FORMAT
 from patience_agents.loading import load_agent
@@ -20,6 +20,8 @@ from patience_gym.starts import check_deals
 
 Deals = int | Iterable[int]
 MAX_DEALS = 10**8  # their records then take 1.5 GB
+REPORTED_DEALS = 10**6  # figures are reported on deals below this
+FIRST_VALIDATION_DEAL = 2**31  # and settings are chosen on deals from here
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,6 +36,7 @@ class Evaluation:
     evaluation_seed: int = 0
     player: Any = None  # the agent itself, for replays
     moves: list[bytearray] | None = field(default=None)  # of agents that might not repeat them
+    deterministic: bool = True
 
     @property
     def deals(self) -> int:
@@ -65,8 +68,16 @@ class Evaluation:
         """Whether this is the solver's bound, whose records also hold a ceiling on each score."""
         return "ceiling" in (self.games.dtype.names or ())
 
+    @property
+    def at_best(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each deal's win and score, with all that the solver left open going its way."""
+        if self.sees_all_cards:
+            return self.games["won"] | self.games["unknown"], self.games["ceiling"]
+        return self.games["won"], self.games["score"]
+
     def row(self) -> dict[str, Any]:
-        wins, score = proportion(self.wins, self.deals), mean(self.games["score"])
+        possible = score_range(self.env, self.env_options)
+        wins, score = proportion(self.wins, self.deals), mean(self.games["score"]).within(*possible)
         row = {"format": FORMAT, "env": self.env, "env_options": self.env_options, "agent": self.agent}
         row |= {"seed": self.seed, "evaluation_seed": self.evaluation_seed, "deals": self.deals, "wins": self.wins}
         row |= dict(zip(("win_rate", "ci_low", "ci_high"), wins, strict=True))
@@ -76,7 +87,7 @@ class Evaluation:
             unknown = int(self.games["unknown"].sum())
             row |= {"unknown": unknown, "unproven": int((self.games["score"] < self.games["ceiling"]).sum())}
             row["ci_high"] = proportion(self.wins + unknown, self.deals).high
-            row["score_ci_high"] = mean(self.games["ceiling"]).high
+            row["score_ci_high"] = mean(self.games["ceiling"]).within(*possible).high
         return row
 
     def __repr__(self) -> str:
@@ -105,7 +116,7 @@ def evaluate(
     """
     game, numbers = find_game(env_id), read_deals(deals)
     options = game.rule_options(env_options)
-    check_count("batch_size", batch_size)
+    batch_size, seed = check_count("batch_size", batch_size), check_count("seed", seed, 0)
     if isinstance(agent, str | os.PathLike):
         name, agent = name or str(agent), load_agent(agent, env_id, env_options)
     if isinstance(agent, Agent) and (agent.game, agent.env_options) != (game, options):
@@ -124,7 +135,7 @@ def evaluate(
             on_finish=bar.update,
             moves=moves,
         )
-    result = Evaluation(game.id, options, name, games, getattr(agent, "seed", None), seed, agent, moves)
+    result = Evaluation(game.id, options, name, games, getattr(agent, "seed", None), seed, agent, moves, deterministic)
     if result.illegal_moves:
         spoiled = np.count_nonzero(games["illegal"])
         message = f"{name} tried {result.illegal_moves:,} illegal moves in {spoiled:,} of {len(games):,} games"

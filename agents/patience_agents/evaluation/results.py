@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from patience_agents.evaluation.arena import score_range
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.evaluation.statistics import Estimate, mean, paired_proportions, proportion
 from patience_agents.files import FORMAT, csv_text, replacing
@@ -26,7 +27,7 @@ def result_rows(evaluations: Sequence[Evaluation], references: Sequence[Evaluati
                 wins, score = differences(evaluation, peer)
                 row |= _named(f"{prefix}win_diff", wins) | _named(f"{prefix}score_diff", score)
         for bound in [peer.games for peer in peers if peer.sees_all_cards and not evaluation.sees_all_cards]:
-            row |= _distance_from(bound, evaluation.games)
+            row |= _distance_from(bound, evaluation)
         rows.append(row)
     return rows
 
@@ -41,15 +42,32 @@ def is_baseline(evaluation: Evaluation, baseline: str) -> bool:
 
 
 def differences(first: Evaluation, second: Evaluation) -> tuple[Estimate, Estimate]:
-    """How far `first` is ahead on the same deals, in win rate and in mean score."""
+    """How far `first` is ahead on the same deals, in win rate and in mean score.
+
+    What the solver left open counts against it at one end of each interval, and for it at the other.
+    """
     if first is second:
         return Estimate(0.0, 0.0, 0.0), Estimate(0.0, 0.0, 0.0)
-    lead = first.games["score"].astype(np.int16) - second.games["score"]
-    return paired_proportions(first.games["won"], second.games["won"]), mean(lead)
+    lowest, highest = score_range(first.env, first.env_options)
+
+    def lead(ours: tuple[np.ndarray, np.ndarray], theirs: tuple[np.ndarray, np.ndarray]) -> tuple[Estimate, Estimate]:
+        score = mean(ours[1].astype(np.int16) - theirs[1]).within(lowest - highest, highest - lowest)
+        return paired_proportions(ours[0], theirs[0]), score
+
+    ours, theirs = ((side.games["won"], side.games["score"]) for side in (first, second))
+    found = lead(ours, theirs)
+    if not (first.sees_all_cards or second.sees_all_cards):
+        return found
+    wins, score = (
+        Estimate(middle.value, least.low, most.high)
+        for middle, least, most in zip(found, lead(ours, second.at_best), lead(first.at_best, theirs), strict=True)
+    )
+    return wins, score
 
 
-def _distance_from(bound: np.ndarray, games: np.ndarray) -> Row:
+def _distance_from(bound: np.ndarray, evaluation: Evaluation) -> Row:
     """Deals that the solver left open widen the intervals, each in the direction that it could go."""
+    games, (lowest, highest) = evaluation.games, score_range(evaluation.env, evaluation.env_options)
     wins, winnable = int(games["won"].sum()), bound["won"] | games["won"]
     surely, perhaps = (
         proportion(wins, int(winnable.sum())),
@@ -57,9 +75,8 @@ def _distance_from(bound: np.ndarray, games: np.ndarray) -> Row:
     )
     score = games["score"].astype(np.int16)
     least, most = mean(np.maximum(bound["score"], score) - score), mean(bound["ceiling"] - score)
-    return _named("winnable_won", surely._replace(low=perhaps.low)) | _named(
-        "score_gap", least._replace(high=most.high)
-    )
+    gap = least._replace(high=most.high).within(0, highest - lowest)
+    return _named("winnable_won", surely._replace(low=perhaps.low)) | _named("score_gap", gap)
 
 
 def _named(name: str, estimate: Estimate) -> Row:

@@ -15,6 +15,13 @@ class Estimate(NamedTuple):
     low: float | None
     high: float | None
 
+    def within(self, least: float, most: float) -> "Estimate":
+        """The interval without the part that is impossible."""
+        if self.value is None or self.low is None or self.high is None:
+            return self
+        low, high = max(self.low, min(least, self.value)), min(self.high, max(most, self.value))
+        return Estimate(self.value, float(low), float(high))
+
 
 def proportion(successes: int, trials: int) -> Estimate:
     """With the Wilson interval."""

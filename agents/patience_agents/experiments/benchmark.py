@@ -1,13 +1,14 @@
 """`benchmark`: the main job."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from patience_agents.experiments.outcome import Outcome
 from patience_agents.experiments.study import Study, run_study
-from patience_agents.experiments.trials import options_for, trials_for
+from patience_agents.experiments.trials import MAX_TRIALS, options_for, trials_for
 from patience_agents.files import PathLike
 from patience_agents.solving.search import Budget
 from patience_agents.training.recipe import ALGORITHMS
@@ -45,13 +46,19 @@ def benchmark(
     Each environment option applies to those of the games that have it. Training uses `seeds` seeds,
     counting up from `seed`; with `pretrained`, the shipped weights play instead.
     """
-    games = [find_game(env) for env in ([envs] if isinstance(envs, str) else envs or GAMES)]
+    ids = [envs] if isinstance(envs, str) else [] if envs is None else list(envs)
+    games = [find_game(env) for env in ids or GAMES]
     names = _split_agents(agents) if isinstance(agents, str) else [os.fspath(agent) for agent in agents]
-    training_seeds = list(range(check_count("seed", seed, 0), seed + check_count("seeds", seeds)))
+    seed, seeds = check_count("seed", seed, 0), check_count("seeds", seeds, most=MAX_TRIALS)
+    training_seeds, learners = list(range(seed, seed + seeds)), [] if pretrained else set(names) & set(ALGORITHMS)
     if steps is not None:
         check_count("steps", steps)
-    if settings and (pretrained or not set(names) & set(ALGORITHMS)):
+    if settings and not learners:
         raise ValueError("training settings were given, but no agent is being trained")
+    if (steps is not None or seeds > 1) and not learners:
+        warnings.warn("`steps` and `seeds` have no effect, since no agent is being trained", stacklevel=2)
+    if len(games) * len(learners) * seeds > MAX_TRIALS:
+        raise ValueError(f"a study holds at most {MAX_TRIALS:,} trials: use fewer seeds")
 
     trials = []
     for game, options in zip(games, options_for(games, env_options or {}), strict=True):

@@ -24,6 +24,7 @@ class Outcome:
 
     comparisons: Mapping[str, Comparison]  # by game
     failures: list[str]
+    folder: Path | None = None  # where its files are
 
     @classmethod
     def gather(

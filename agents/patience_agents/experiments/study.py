@@ -1,7 +1,9 @@
 """Running trials: train, play the deals in shards, and write the results. Every finished part is kept."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,9 +13,9 @@ import numpy as np
 from patience_agents.evaluation.arena import GAME, play_deals
 from patience_agents.evaluation.evaluate import Evaluation, read_deals
 from patience_agents.experiments.outcome import RESULT_FILES, Outcome
-from patience_agents.experiments.trials import Trial
-from patience_agents.files import write_file, write_json
-from patience_agents.folders import claim
+from patience_agents.experiments.trials import MAX_TRIALS, Trial, label_digest
+from patience_agents.files import write_file
+from patience_agents.folders import LOCK, Contents, claim
 from patience_agents.loading import load_agent
 from patience_agents.players.agent import Agent
 from patience_agents.progress import notify, progress_bar
@@ -22,11 +24,24 @@ from patience_agents.solving.search import Budget
 from patience_agents.training.checkpoint import load_tensors, save_tensors
 from patience_agents.training.recipe import check_device
 from patience_agents.training.runs import CHECKPOINT_EVERY, training_job
-from patience_agents.workers import Job, Workers
+from patience_agents.training.runs import CONTENTS as RUN
+from patience_agents.workers import ClusterLostError, Job, Workers
 from patience_gym.options import check_count
 
 MANIFEST, TRAINED, SHARDS = "study.json", "trained", "shards"
 AGENT_SHARD, SOLVER_SHARD = 5000, 250  # deals
+
+
+def _runs_and_shards(folder: Path, request: Mapping[str, Any]) -> Iterator[Path]:
+    """Users may keep runs of their own in `trained`, so only those that the study names are its own."""
+    digests = {label_digest(label) for label in request.get("trials", ())}
+    for manifest in (folder / TRAINED).glob(f"*-seed*-*/{RUN.manifest}"):
+        if manifest.parent.name.rpartition("-")[2] in digests:
+            yield from (manifest.parent / LOCK, *RUN.written(manifest.parent))
+    yield from (folder / SHARDS).glob(f"*-{'[0-9a-f]' * 6}-[0-9]*-[0-9]*.safetensors")
+
+
+CONTENTS = Contents(MANIFEST, RESULT_FILES, (TRAINED, SHARDS), _runs_and_shards)
 
 
 @dataclass(frozen=True)
@@ -41,13 +56,16 @@ class Study:
 
     def __post_init__(self) -> None:
         read_deals(self.deals)
-        check_count("seed", self.seed, 0)
-        labels = [trial.label for trial in self.trials]
-        if not labels:
+        object.__setattr__(self, "seed", check_count("seed", self.seed, 0))
+        if not self.trials:
             raise ValueError("there are no agents to play")
-        for label in labels:
-            if labels.count(label) > 1:
-                raise ValueError(f"{label} is listed twice")
+        if len(self.trials) > MAX_TRIALS:
+            raise ValueError(f"a study holds at most {MAX_TRIALS:,} trials")
+        ((label, times),) = Counter(trial.label for trial in self.trials).most_common(1)
+        if times > 1:
+            raise ValueError(f"{label} is listed twice")
+        if self.budget != Budget() and not self.bound:
+            warnings.warn("the solver's budget has no effect without `bound`", stacklevel=2)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -80,17 +98,17 @@ def run_study(
     if workers.cluster is None or device != "cuda":  # a cluster's GPUs are checked where they are
         check_device(device)
     solvers, references = study.extra_trials()
-    contents = (MANIFEST, TRAINED, SHARDS, *RESULT_FILES)
-    with workers, claim(folder, contents, study.as_json(), resume, overwrite) as manifest:
-        runner = _Runner(study, folder, workers, progress)
+    inputs = [trial.source for trial in study.trials if trial.source]
+    with workers, claim(folder, CONTENTS, study.as_json(), resume, overwrite, inputs) as held:
+        runner = _Runner(study, held.folder, workers, progress)
         runner.train(device, checkpoint_every)
         runner.play([*study.trials, *solvers, *references])
         outcome = Outcome.gather(
             runner.evaluations([*study.trials, *solvers]), runner.evaluations(references), runner.failures, study.budget
         )
-        outcome.write(folder)
-        write_json(folder / MANIFEST, manifest | {"finished": not outcome.failures, "failures": outcome.failures})
-    return outcome
+        outcome.write(held.folder)
+        held.record(finished=not outcome.failures, failures=outcome.failures)
+    return replace(outcome, folder=held.folder if outcome.failures else folder)
 
 
 class _Runner:
@@ -112,7 +130,7 @@ class _Runner:
     def play(self, trials: Sequence[Trial]) -> None:
         (self.folder / SHARDS).mkdir(exist_ok=True)
         trials = [trial for trial in trials if trial.label not in self.failures]
-        missing = [(trial, path, deals) for trial in trials for path, deals in self._shards(trial) if not path.exists()]
+        missing = [(trial, *shard) for trial in trials for shard in self._shards(trial) if not _is_whole(trial, *shard)]
         total = len(trials) * len(self.study.deals)
         done = total - sum(len(deals) for _, _, deals in missing)
         players = {trial.label: self._player(trial) for trial in trials}
@@ -128,7 +146,7 @@ class _Runner:
         for trial in trials:
             if trial.label not in self.failures:
                 player = self._player(trial)
-                games = np.concatenate([_read_shard(path, player is None) for path, _ in self._shards(trial)])
+                games = np.concatenate([_read_shard(trial, *shard) for shard in self._shards(trial)])
                 seed = player.seed if isinstance(player, Agent) else None
                 evaluations.append(
                     Evaluation(trial.env, trial.env_options, trial.name, games, seed, self.study.seed, player)
@@ -159,19 +177,33 @@ class _Runner:
         bar.update(len(deals))
 
     def _guarded(self, trial: Trial, job: Job) -> Job:
-        """A failure ends its own trial and no other, unless it is the output folder that cannot be written."""
+        """A failure ends its own trial and no other, unless the output folder or the cluster is at fault."""
         try:
             yield from job
         except Exception as error:
-            if isinstance(error, OSError) and str(error.filename).startswith(str(self.folder)):
+            unwritable = isinstance(error, OSError) and str(error.filename).startswith(str(self.folder))
+            if unwritable or isinstance(error, ClusterLostError):
                 raise
             self.failures[trial.label] = f"{type(error).__name__}: {error}".splitlines()[0]
             notify(f"{trial.label} failed: {self.failures[trial.label]}")
 
 
-def _read_shard(path: Path, solved: bool) -> np.ndarray:
+def _read_shard(trial: Trial, path: Path, deals: range) -> np.ndarray:
     columns, _ = load_tensors(path.read_bytes(), path)
-    games = np.zeros(len(columns["deal"]), SOLVED_GAME if solved else GAME)
+    games = np.zeros(len(deals), GAME if trial.recipe or trial.player else SOLVED_GAME)
+    if columns.keys() != set(games.dtype.names or ()) or not np.array_equal(columns["deal"], read_deals(deals)):
+        raise ValueError(f"{path} is damaged: it does not hold its deals")
     for name, column in columns.items():
         games[name] = column
     return games
+
+
+def _is_whole(trial: Trial, path: Path, deals: range) -> bool:
+    try:
+        _read_shard(trial, path, deals)
+    except FileNotFoundError:
+        return False
+    except ValueError as error:
+        notify(f"{error}; playing those deals again")
+        return False
+    return True

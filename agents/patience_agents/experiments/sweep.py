@@ -1,26 +1,27 @@
 """`sweep`: games × agents × settings × seeds, from a TOML file."""
 
-import codecs
 import itertools
 import math
 import tomllib
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL
 from patience_agents.experiments.outcome import Outcome
 from patience_agents.experiments.study import Study, run_study
-from patience_agents.experiments.trials import Trial, options_for, trials_for
-from patience_agents.files import FORMAT, PathLike, check_format
+from patience_agents.experiments.trials import MAX_TRIALS, Trial, options_for, trials_for
+from patience_agents.files import FORMAT, PathLike, check_format, open_text
 from patience_agents.loading import BASELINES
 from patience_agents.solving.search import Budget
 from patience_agents.training.recipe import ALGORITHMS, preset
 from patience_agents.training.runs import CHECKPOINT_EVERY
 from patience_agents.workers import Workers
 from patience_gym.game import find_game
-from patience_gym.options import Option, check_count, refuse_unknown
+from patience_gym.options import INTERFACE_OPTIONS, Option, check_count, refuse_unknown
 
-MAX_BYTES, MAX_TRIALS = 1 << 20, 10_000
+MAX_LENGTH = 1 << 20  # characters
 DEFAULTS: dict[str, Any] = {
     "format": FORMAT,
     "games": None,
@@ -53,7 +54,7 @@ def sweep(
     """Run every combination in an experiment file into one folder, by default `results/<its name>`."""
     return run_study(
         read_experiment(Path(experiment), env_options or {}, budget),
-        sweep_folder(experiment, out),
+        Path("results", Path(experiment).stem) if out is None else Path(out),
         Workers(workers, cluster),
         device=device,
         checkpoint_every=checkpoint_every,
@@ -63,18 +64,13 @@ def sweep(
     )
 
 
-def sweep_folder(experiment: PathLike, out: PathLike | None) -> Path:
-    return Path("results", Path(experiment).stem) if out is None else Path(out)
-
-
 def read_experiment(path: Path, env_options: Mapping[str, Any], budget: Budget = Budget()) -> Study:
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
+    with open_text(path) as file:
+        content = file.read(MAX_LENGTH + 1)
     try:
-        if len(content) > MAX_BYTES:
+        if len(content) > MAX_LENGTH:
             raise ValueError("it is over a megabyte, so it is not an experiment")
-        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        given = tomllib.loads(content.decode("utf-16" if is_utf16 else "utf-8-sig"))
+        given = tomllib.loads(content)
         check_format(given.get("format", FORMAT), "it")
         refuse_unknown(given, DEFAULTS, "key")
         plan = DEFAULTS | given
@@ -84,9 +80,16 @@ def read_experiment(path: Path, env_options: Mapping[str, Any], budget: Budget =
         trials = list(itertools.islice(_trials(plan, env_options, path.parent), MAX_TRIALS + 1))
         if len(trials) > MAX_TRIALS:
             raise ValueError(f"it has more than {MAX_TRIALS:,} trials")
-        return Study(trials, range(first, first + deals), bound=plan["bound"], budget=budget)
+        study = Study(trials, range(first, first + deals), bound=plan["bound"], budget=budget)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path}: {error}") from None
+    if "first_deal" not in given:
+        warnings.warn(
+            f"{path} plays the deals that `evaluate` and `benchmark` report on, which flatters whatever is chosen "
+            f"by them. Add first_deal = {FIRST_VALIDATION_DEAL} to tune, or first_deal = 0 to report.",
+            stacklevel=3,
+        )
+    return study
 
 
 def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) -> Iterator[Trial]:
@@ -108,18 +111,27 @@ def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) 
         raise ValueError("seeds must not be empty")
     refuse_unknown(settings, {name: None for agent in learners for name in preset(agent, games[0].id)}, "setting")
 
+    if (plan["steps"] is not None or len(seeds) > 1) and not learners:
+        warnings.warn("`steps` and `seeds` have no effect, since no agent is being trained", stacklevel=4)
+    # Options that leave the rules alone make no new game. Only the reward matters, and only to a learner.
+    aims = {"reward": options.pop("reward")} if learners and "reward" in options else {}
+    for option in INTERFACE_OPTIONS:
+        if isinstance(options.get(option.name), list) and len(options[option.name]) > 1:
+            raise ValueError(f"{option.name} changes nothing for these agents, so there is no choice to make")
+
     for game, its_options in zip(games, options_for(games, options), strict=True):
-        for chosen_options, agent in itertools.product([chosen for chosen, _ in _grid(its_options, {})], agents):
+        for rule_options, agent in itertools.product([chosen for chosen, _ in _grid(its_options, {})], agents):
             defaults = preset(agent, game.id) if agent in learners else {}
             own = {name: value for name, value in settings.items() if name in defaults}
             source = (
                 agent if agent in (*BASELINES, *ALGORITHMS) or not (beside / agent).exists() else str(beside / agent)
             )
-            for chosen, varied in _grid(own, defaults):
+            for chosen, varied in _grid(own | aims if agent in learners else {}, defaults):
+                aim = {name: chosen.pop(name) for name in aims if name in chosen}
                 name, steps = " ".join([agent, *varied]), chosen.pop("steps", plan["steps"])
                 yield from trials_for(
                     game.id,
-                    chosen_options,
+                    rule_options | aim,
                     source,
                     list(seeds),
                     steps,

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from patience_agents.loading import BASELINES, SHIPPED, load_agent
+from patience_agents.loading import BASELINES, load_agent, weights_file
+from patience_agents.players.foreign import check_playable
 from patience_agents.training.recipe import ALGORITHMS, Recipe, make_recipe
-from patience_agents.training.runs import WEIGHTS
 from patience_gym.game import Game, find_game
 from patience_gym.options import refuse_unknown
+
+MAX_TRIALS = 10_000
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Trial:
     recipe: Recipe | None = None
     player: Any = field(default=None, compare=False)
     weights: str | None = None  # a digest, so that resuming notices if they have changed
+    source: Path | None = None  # the file that holds them
 
     @property
     def label(self) -> str:
@@ -38,8 +41,11 @@ class Trial:
     def slug(self) -> str:
         """A name for its files: readable, safe on any system, and its own."""
         seed = f"-seed{self.recipe.seed}" if self.recipe else ""
-        digest = hashlib.sha256(json.dumps(self.label).encode()).hexdigest()[:6]
-        return f"{self.env}-{re.sub(r'[^A-Za-z0-9.=-]+', '_', self.name)[-40:]}{seed}-{digest}"
+        return f"{self.env}-{re.sub(r'[^A-Za-z0-9.=-]+', '_', self.name)[-40:]}{seed}-{label_digest(self.label)}"
+
+
+def label_digest(label: str) -> str:
+    return hashlib.sha256(json.dumps(label).encode()).hexdigest()[:6]
 
 
 def options_for(games: Sequence[Game], options: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -69,8 +75,9 @@ def trials_for(
             Trial(game.id, options, name, make_recipe(game.id, agent, steps, seed, env_options, settings))
             for seed in seeds
         ]
-    player, digest = load_agent(agent, game.id, options, allow_pickle=allow_pickle), None
-    if agent not in BASELINES:
-        path = SHIPPED / game.id / agent if agent in ALGORITHMS else Path(agent)
-        digest = hashlib.sha256((path / WEIGHTS if path.is_dir() else path).read_bytes()).hexdigest()
-    return [Trial(game.id, options, name, player=player, weights=digest)]
+    player = load_agent(agent, game.id, options, allow_pickle=allow_pickle)
+    if agent in BASELINES:
+        return [Trial(game.id, options, name, player=player)]
+    check_playable(player, game, name)
+    path = weights_file(agent, game.id)
+    return [Trial(game.id, options, name, None, player, hashlib.sha256(path.read_bytes()).hexdigest(), path)]

@@ -1,6 +1,8 @@
 """The call that every agent answers, and the memory that it keeps for each slot."""
 
+import warnings
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -13,12 +15,14 @@ from patience_gym.game import find_game
 
 # For each slot: the state of its random numbers, and a record of the agent's MEMORY.
 State = tuple[np.ndarray, np.ndarray]
+_MIXER = np.random.default_rng(0).integers(2**63, size=128)  # hashes a compact observation
 
 
 class Agent(ABC):
     """A player of one game, with MaskablePPO's `predict`."""
 
     MEMORY: ClassVar[np.dtype] = np.dtype([("unused", np.uint8)])
+    CAN_CIRCLE: ClassVar[bool] = False  # if its memory is dropped
     curve: tuple[Mapping[str, float], ...] = ()  # the learning curve, if it was trained
     seed: int | None = None  # the seed that it was trained with
 
@@ -26,6 +30,7 @@ class Agent(ABC):
         self.game = find_game(env_id)
         self.env_options = self.game.rule_options(env_options)
         self.rng = np.random.default_rng()  # seeds the slots when `predict` gets no state
+        self._lately_seen: deque[np.ndarray] = deque(maxlen=32)  # in calls without a state
 
     @property
     def rules(self) -> Any:
@@ -53,17 +58,35 @@ class Agent(ABC):
         """
         compact, legal = read_observations(self.game, observation, self.new_table())
         allowed = legal if action_masks is None else _read_masks(action_masks, legal.shape)
+        if state is None and self.CAN_CIRCLE:
+            self._warn_of_circling(compact)
         state = self._carry_over(state, episode_start, len(compact))
-        masks = legal & allowed
-        masks[:, -1] |= ~masks.any(axis=1)  # a finished slot's mask may allow only `end`
+        masks, slots = legal & allowed, np.arange(len(compact))
+        at_odds = ~masks.any(axis=1)  # as when a finished slot's mask allows only `end`
+        masks[at_odds, -1] = 1
         actions = self.act(compact, masks, state, deterministic)
-        refused = allowed[np.arange(len(actions)), actions] == 0
-        actions[refused] = allowed[refused].argmax(axis=1)
+        # A legal move that the caller ruled out gives way. An illegal one is passed on, to be seen for what it is.
+        ruled_out = (legal[slots, actions] != 0) & (allowed[slots, actions] == 0)
+        actions[ruled_out] = masks[ruled_out].argmax(axis=1)
+        actions[at_odds] = allowed[at_odds].argmax(axis=1)
         return actions.reshape(np.shape(observation)[:-1]), state
 
     @abstractmethod
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
         """`predict` for compact observations and int8 masks from the engine. It updates `state` in place."""
+
+    def _warn_of_circling(self, compact: np.ndarray) -> None:
+        """A slot has come back to a recent position for the second time, by way of others."""
+        now = compact @ _MIXER[: compact.shape[1]]
+        before = [seen for seen in self._lately_seen if seen.shape == now.shape]
+        self._lately_seen.append(now)
+        if before and ((np.sum(now == np.array(before), axis=0) > 1) & (now != before[-1])).any():
+            self._lately_seen = deque(maxlen=0)  # once is enough
+            warnings.warn(
+                "this agent is going round in circles because its state is being dropped: "
+                "call it as `action, state = agent.predict(observation, state, ...)`",
+                stacklevel=3,
+            )
 
     def _carry_over(self, state: State | None, episode_start: Any, slots: int) -> State:
         if state is None:

@@ -25,6 +25,7 @@ class PolicyAgent(Agent):
     """Plays its policy's favourite move, or samples one, among those that repeat no recent position."""
 
     MEMORY = np.dtype([("visited", np.uint64, MAX_IDLE_MOVES), ("idle", np.int64)])
+    CAN_CIRCLE = True
 
     @abstractmethod
     def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:

@@ -6,6 +6,9 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
+from patience_agents.evaluation.arena import GuestSeat, ShippedSeat, seat_for
 from patience_agents.files import PathLike
 from patience_agents.loading import load_agent
 from patience_agents.practice.lessons import LESSON_GAME, LESSONS
@@ -44,13 +47,14 @@ def play(
         source = f"deal {deal}" if deck is None else "your deck"
         heading = f"{game.title}, {source}. Piles grow downwards, so each one's top card is printed last."
     player = None if agent is None else load_agent(agent, game.id, options, allow_pickle=allow_pickle)
+    seat = None if player is None else seat_for(player, game.id, 1, seed=secrets.randbits(32))
 
     try:
         print(heading)
-        if player is None:
+        if seat is None:
             _take_moves(table)
         else:
-            _watch(table, player, delay)
+            _watch(table, seat, delay)
     except (EOFError, KeyboardInterrupt):
         print()
 
@@ -63,14 +67,12 @@ def _take_moves(table: PracticeTable) -> None:
         print(table.respond(line))
 
 
-def _watch(table: PracticeTable, player: Any, delay: float) -> None:
+def _watch(table: PracticeTable, seat: ShippedSeat | GuestSeat, delay: float) -> None:
     print(table.view(), flush=True)
-    state = None
+    seat.start(np.arange(1), np.zeros(1, np.uint64))
     while not table.is_over:
         time.sleep(delay)
-        action, state = player.predict(
-            table.observation, state, deterministic=True, action_masks=table.env.action_masks()
-        )
+        (action,) = seat.choose(table.env.engine.observe(kind=seat.observation), table.env.engine.masks.copy())
         move = table.game.moves[action]
         if move not in table.legal:
             raise ValueError(f"the agent chose the illegal move {move}. {table.respond(move)}")

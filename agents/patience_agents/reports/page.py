@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from html import escape
 from typing import Any, Literal
 
 from patience_agents.comparison import Comparison
@@ -41,5 +42,12 @@ def _section(comparison: Comparison) -> dict[str, Any]:
         "name": game_label(rows[0]),
         "table": html_table(rows),
         "charts": {description: b64encode(chart.png()).decode() for description, chart in charts.items()},
-        "replays": {f"Deal {deal}": comparison.replay(deal, *names).fragment() for deal in shown if names},
+        "replays": {f"Deal {deal}": _replay(comparison, deal, names) for deal in shown if names},
     }
+
+
+def _replay(comparison: Comparison, deal: int, names: Sequence[str]) -> str:
+    try:
+        return comparison.replay(deal, *names).fragment()
+    except ValueError as error:  # a user's model may not repeat itself
+        return f"<p>{escape(str(error))}</p>"

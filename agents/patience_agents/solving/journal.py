@@ -1,46 +1,68 @@
 """A folder of solutions that grows as they are found, so that `solve` can stop and resume."""
 
+import itertools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from patience_agents.files import check_format, write_json
-from patience_agents.folders import claim
+from patience_agents.files import check_format
+from patience_agents.folders import Contents, claim
+from patience_agents.progress import notify
 
-MANIFEST, SOLUTIONS = CONTENTS = "solve.json", "solutions.jsonl"
+SOLUTIONS = "solutions.jsonl"
+CONTENTS = Contents("solve.json", (SOLUTIONS,))
+Record = dict[str, Any]
+Start = int | str  # a deal's number, or else a deck
+_FIELDS = {"deck": str, "status": str, "best_score": int, "proven": bool, "ceiling": int, "moves": list}
 
 
 class Journal:
-    """Only whole lines count, so a line torn by a crash is dropped and solved again."""
+    """A line for each start, in order. One that is torn, damaged or missing is solved again."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.file = file
+        self.out_of_turn: dict[Start, Record] = {}  # the sound lines beyond the first fault
 
-    def replay(self) -> Iterator[dict[str, Any]]:
-        """Yield what is already solved. Read this to its end before adding more."""
+    def replay(self, starts: Iterable[Start]) -> Iterator[Record]:
+        """Yield the solutions of the first starts. Read this to its end before adding more."""
         self.file.seek(0)
-        end = 0
+        end, expected = 0, iter(starts)
         for number, line in enumerate(self.file, 1):
-            if line.endswith(b"\n"):
-                try:
-                    record = dict(json.loads(line))
-                except (ValueError, TypeError):
-                    raise ValueError(f"{self.file.name}, line {number}, is damaged: delete from there on") from None
-                check_format(record.get("format"), self.file.name)
-                end += len(line)
-                yield record
+            record = self._read(line)
+            if record is None or _start_of(record) != next(expected, None):
+                if line.endswith(b"\n"):
+                    notify(f"{self.file.name}, line {number}, is damaged or out of place: mending from there")
+                rest = filter(None, map(self._read, itertools.chain([line], self.file)))
+                self.out_of_turn = {_start_of(record): record for record in rest}
+                break
+            end += len(line)
+            yield record
         self.file.truncate(end)
 
     def add(self, line: str) -> None:
         self.file.write(line.encode() + b"\n")
         self.file.flush()
 
+    def _read(self, line: bytes) -> Record | None:
+        try:
+            record = dict(json.loads(line))
+        except (ValueError, TypeError, RecursionError):
+            return None
+        if "format" in record:
+            check_format(record["format"], self.file.name)
+        is_whole = all(isinstance(record.get(name), kind) for name, kind in _FIELDS.items())
+        return record if is_whole and isinstance(record.get("deal", ""), int | None) and line.endswith(b"\n") else None
+
+
+def _start_of(record: Record) -> Start:
+    return record["deck"] if record["deal"] is None else record["deal"]
+
 
 @contextmanager
 def open_journal(folder: Path, request: Mapping[str, Any], resume: bool, overwrite: bool) -> Iterator[Journal]:
-    with claim(folder, CONTENTS, request, resume, overwrite) as manifest:
-        with (folder / SOLUTIONS).open("a+b") as file:
+    with claim(folder, CONTENTS, request, resume, overwrite) as held:
+        with (held.folder / SOLUTIONS).open("a+b") as file:
             yield Journal(file)
-        write_json(folder / MANIFEST, manifest | {"finished": True})
+        held.record(finished=True)

@@ -29,10 +29,8 @@ class Budget:
     megabytes: int = 256
 
     def __post_init__(self) -> None:
-        if check_count("nodes", self.nodes) >= 2**62:
-            raise ValueError(f"nodes must be below 2**62, not {self.nodes}")
-        if check_count("megabytes", self.megabytes) > 2**16:
-            raise ValueError(f"megabytes must be at most {2**16}, not {self.megabytes}")
+        object.__setattr__(self, "nodes", check_count("nodes", self.nodes, most=2**62 - 1))
+        object.__setattr__(self, "megabytes", check_count("megabytes", self.megabytes, most=2**16))
 
 
 def search(engine: Engine, budget: Budget) -> tuple[np.ndarray, np.ndarray]:
@@ -41,7 +39,7 @@ def search(engine: Engine, budget: Budget) -> tuple[np.ndarray, np.ndarray]:
     verdicts, lines = np.zeros(engine.size, VERDICT), np.zeros((engine.size, STEP_LIMIT), np.uint8)
     solve_all = _kernel(playing_rules(engine.game), solver, moves)
     workspace = _workspace(solver, budget.megabytes, threading.get_ident())
-    if not solve_all(engine.tables, engine.masks, workspace, int(budget.nodes), verdicts, lines):
+    if not solve_all(engine.tables, engine.masks, workspace, budget.nodes, verdicts, lines):
         raise RuntimeError("the solver chose an illegal move, which is a bug in patience-gym")
     return verdicts, lines
 

@@ -86,9 +86,10 @@ def solve_many(
     """Solve a stream of deal numbers or of decks on all cores, yielding solutions in order."""
     game = find_game(env_id)
     options, pool = game.rule_options(env_options), Workers(workers, cluster)
-    if (deals is None) == (decks is None) or isinstance(decks, str) or not isinstance(deals or [], Iterable):
+    starts: Any = decks if deals is None else deals
+    if (deals is None) == (decks is None) or isinstance(decks, str) or not isinstance(starts, Iterable):
         raise ValueError("give either deals, such as range(1000), or decks, a list of decks")
-    source: Iterator[Any] = iter(deals) if deals is not None else map(_deck_codes, decks or ())
+    source: Iterator[Any] = map(_deck_codes, starts) if deals is None else iter(starts)
     finished: dict[int, Iterator[Solution]] = {}
     shard_size = 1
 

@@ -17,7 +17,8 @@ def describe(record: Mapping[str, Any], place: int, with_moves: bool) -> str:
 class Summary:
     """Intervals count what is unknown both ways: as lost for the low end, and as won for the high."""
 
-    def __init__(self) -> None:
+    def __init__(self, possible: tuple[int, int]) -> None:
+        self.possible = possible  # the lowest and the highest score
         self.decks, self.unproven = 0, 0
         self.statuses, self.scores, self.ceilings = Counter[str](), Counter[int](), Counter[int]()
 
@@ -34,7 +35,7 @@ class Summary:
         won, lost, unknown = (self.statuses[status] for status in ("won", "lost", "unknown"))
         least, most = proportion(won, self.decks), proportion(won + unknown, self.decks)
         score, ceiling = (
-            counted_mean(np.array(list(counts)), np.array(list(counts.values())))
+            counted_mean(np.array(list(counts)), np.array(list(counts.values()))).within(*self.possible)
             for counts in (self.scores, self.ceilings)
         )
         return (

@@ -19,6 +19,7 @@ class Checkpoint:
     state: Tensors  # what the learner needs in order to go on
     weights: Tensors  # what an agent needs in order to play
     curve: list[dict[str, Any]]  # totals for each stretch of the run
+    recipe: dict[str, Any] | None = None  # optional in the format
 
     @property
     def steps(self) -> int:
@@ -27,14 +28,14 @@ class Checkpoint:
     def to_bytes(self) -> bytes:
         tensors = {f"state.{name}": array for name, array in self.state.items()}
         tensors |= {f"weights.{name}": array for name, array in self.weights.items()}
-        return save_tensors(tensors, curve=self.curve)
+        return save_tensors(tensors, curve=self.curve, recipe=self.recipe)
 
     @classmethod
     def from_bytes(cls, content: bytes, source: object) -> "Checkpoint":
         tensors, notes = load_tensors(content, source)
         if "state.steps" not in tensors or "curve" not in notes:
             raise ValueError(f"{source} is not a checkpoint")
-        return cls(section("state", tensors), section("weights", tensors), notes["curve"])
+        return cls(section("state", tensors), section("weights", tensors), notes["curve"], notes.get("recipe"))
 
 
 def section(prefix: str, tensors: Tensors) -> Tensors:

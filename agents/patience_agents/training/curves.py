@@ -3,13 +3,15 @@
 import csv
 import io
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from patience_agents.files import FORMAT, check_format, csv_text, write_file
+from patience_agents.files import FORMAT, check_format, csv_text, open_text, write_file
 
 COLUMNS = ("steps", "seconds", "games", "win_rate", "mean_score", "truncated", "steps_per_second")
+EVENT_FILES = "events.out.tfevents." + "[0-9]" * 15
 Curve = tuple[dict[str, float], ...]
 
 
@@ -32,17 +34,21 @@ def write_curve(path: Path, curve: Curve) -> None:
 
 
 def read_curve(path: Path) -> Curve:
+    """An agent plays without its curve, so one that a spreadsheet has changed costs only a warning."""
     try:
-        rows = list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
-        formats = {int(row["format"]) for row in rows}
-    except (KeyError, TypeError, ValueError, csv.Error) as error:
-        raise ValueError(f"{path} is damaged: {error!r}") from None
+        with open_text(path) as file:
+            rows = [{name: float(row[name]) for name in (*COLUMNS, "format")} for row in csv.DictReader(file)]
+        formats = {int(row.pop("format")) for row in rows}
+    except (OSError, KeyError, TypeError, ValueError, OverflowError, csv.Error) as error:
+        warnings.warn(
+            f"{path} is not as it was written ({error!r}), so there is no learning curve: "
+            "move it away, and train --resume rebuilds it",
+            stacklevel=2,
+        )
+        return ()
     for found in formats:
         check_format(found, path)
-    try:
-        return tuple({name: float(row[name]) for name in COLUMNS} for row in rows)
-    except (KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is damaged: {error!r}") from None
+    return tuple(rows)
 
 
 def write_events(folder: Path, curve: Curve, after: int) -> None:

@@ -8,8 +8,12 @@ import numpy as np
 import torch
 from torch import nn
 
+from patience_agents.generators import seed_generators
 from patience_agents.training.checkpoint import Tensors, section
 from patience_agents.training.recipe import Recipe
+
+FUSED = torch.__version__ >= "2.4"  # from which Adam's quicker form runs on a CPU
+LARGEST_WEIGHT = 1e9  # three layers of these stay within float32
 
 
 @dataclass
@@ -44,7 +48,10 @@ class Learner(ABC):
 
     def update(self) -> Tally:
         self._seed_libraries()
-        return self._update()
+        try:
+            return self._update()
+        finally:  # if that is why the update failed, this says so better
+            self._refuse_divergence()
 
     @abstractmethod
     def _update(self) -> Tally:
@@ -74,10 +81,15 @@ class Learner(ABC):
         self.steps = int(state["steps"][0])
 
     def _seed_libraries(self) -> None:
-        """Torch's and NumPy's global generators follow from the seed and the step, so need no saving."""
-        seed = int(np.random.SeedSequence([self.recipe.seed, self.steps]).generate_state(1)[0])
-        torch.manual_seed(seed)
-        np.random.seed(seed)  # noqa: NPY002 (Stable-Baselines3 shuffles with it)
+        """The global generators follow from the seed and the step, so need no saving."""
+        seed_generators(self.recipe.seed, self.steps)
+
+    def _refuse_divergence(self) -> None:
+        if not all((np.abs(tensor) < LARGEST_WEIGHT).all() for tensor in self.weights().values()):
+            raise ValueError(
+                f"training diverged by step {self.steps:,}: the weights are huge or not numbers. "
+                f"Try a learning_rate below {self.recipe.settings['learning_rate']:g}."
+            )
 
 
 def prefixed(prefix: str, tensors: Mapping[str, torch.Tensor]) -> Tensors:

@@ -12,8 +12,8 @@ from patience_agents.players.planner import make_judge
 from patience_agents.tactics import playing_rules, tactics_for
 from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge, known_outcomes, worth_of
 from patience_agents.training.checkpoint import Tensors
-from patience_agents.training.learner import Learner, Tally, make_network, prefixed
-from patience_agents.training.recipe import Recipe
+from patience_agents.training.learner import FUSED, Learner, Tally, make_network, prefixed
+from patience_agents.training.recipe import FEWEST_UPDATES, Recipe
 from patience_gym import bits
 from patience_gym.cards import PACK
 from patience_gym.compiler import kernel
@@ -22,7 +22,6 @@ from patience_gym.kernels import advance
 
 MAX_TURNS = PACK  # each turn deals, or moves a card that never makes progress again
 KEPT_ANYWAY = 0.1  # the share of hopeless turns that is learned from
-FEWEST_UPDATES = 16
 TYPICAL_STEPS = 64  # in a game
 
 
@@ -34,7 +33,7 @@ class PlannerLearner(Learner):
         self.rules, self.planning = playing_rules(self.engine.game), tactics_for(self.engine.game, "planning")
         inputs = self.planning.turn_size(self.rules)
         self.model = make_network(inputs, recipe.settings["layers"], OUTCOMES).to(self.device)
-        self.optimizer = torch.optim.Adam(self.model.parameters(), fused=True)
+        self.optimizer = torch.optim.Adam(self.model.parameters(), fused=FUSED)
         self.features = np.empty((games * MAX_TURNS, inputs), np.float32)
         self.targets = np.empty((games * MAX_TURNS, OUTCOMES), np.float32)
         self.stakes = np.empty(games * MAX_TURNS, np.float32)

@@ -8,13 +8,12 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
 from patience_agents.training.checkpoint import Tensors
-from patience_agents.training.learner import Learner, Tally, prefixed
+from patience_agents.training.learner import FUSED, Learner, Tally, prefixed
 from patience_agents.training.move_policy import MovePolicy
-from patience_agents.training.recipe import Recipe
+from patience_agents.training.recipe import Recipe, ppo_batches
 from patience_agents.vec_env import PatienceVecEnv
 from patience_gym.engine import Step
 
-FEWEST_UPDATES = 16  # a short run plays fewer games at once, so that it still learns something
 _PASSED_ON = ("n_steps", "n_epochs", "gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef")
 
 
@@ -49,7 +48,7 @@ class PpoLearner(Learner):
     def __init__(self, recipe: Recipe, device: str) -> None:
         super().__init__(recipe)
         settings, plain = recipe.settings, recipe.algo == "ppo-mlp"
-        n_envs = min(settings["n_envs"], max(recipe.steps // (FEWEST_UPDATES * settings["n_steps"]), 2))
+        n_envs, batch_size = ppo_batches(recipe.steps, settings)
         self.env = TrainingEnv(recipe, n_envs, "default" if plain else "compact")
         design: dict[str, Any] = (
             {"net_arch": settings["layers"], "activation_fn": torch.nn.ReLU}
@@ -61,14 +60,12 @@ class PpoLearner(Learner):
                 "sharpness": settings["sharpness"],
             }
         )
-        rollout = n_envs * settings["n_steps"]
-        batches = -(-rollout // settings["batch_size"])
         self.ppo = MaskablePPO(
             "MlpPolicy" if plain else MovePolicy,
             self.env,
             learning_rate=lambda _: self.learning_rate,
-            batch_size=max(-(-rollout // batches), 2),
-            policy_kwargs={**design, "optimizer_kwargs": {"eps": 1e-5, "fused": True}},
+            batch_size=batch_size,
+            policy_kwargs={**design, "optimizer_kwargs": {"eps": 1e-5, "fused": FUSED}},
             seed=recipe.seed,
             device=torch.device(device),
             **{name: settings[name] for name in _PASSED_ON},

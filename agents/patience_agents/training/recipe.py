@@ -9,12 +9,15 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
+
 from patience_agents.network import MAX_WIDTH
 from patience_agents.tactics.outcomes import OUTCOMES
 from patience_gym.game import find_game
 from patience_gym.options import check_count, refuse_unknown
 
 ALGORITHMS = ("ppo", "ppo-mlp", "planner")
+FEWEST_UPDATES = 16  # a short run plays fewer games at once, so that it still learns something
 _MAY_BE_ZERO = ("held_discards", "beam", "shortfalls")
 _AT_MOST = {"gamma": 1, "win_share": 1, "gae_lambda": 1, "td_lambda": 1, "layers": MAX_WIDTH, "beam": 65536}
 # Presets aim at a mixture of winning and scoring. The environment's `reward` option, if given, picks one.
@@ -60,7 +63,23 @@ def make_recipe(
         raise ValueError(f"a training seed must be below 2**32, not {seed}")
     if "observation" in (env_options or {}):
         warnings.warn("the option 'observation' does not affect training: each algorithm has its own", stacklevel=2)
+    if algo != "planner":
+        ppo_batches(steps, chosen)
     return Recipe(game.id, options, algo, steps, int(seed), chosen)
+
+
+def ppo_batches(steps: int, settings: Mapping[str, Any]) -> tuple[int, int]:
+    """How many games PPO plays at once, and the size of minibatch that splits their steps most evenly."""
+    n_envs = min(settings["n_envs"], max(steps // (FEWEST_UPDATES * settings["n_steps"]), 2))
+    rollout = n_envs * settings["n_steps"]
+    batches = -(-rollout // settings["batch_size"])
+    size = max(-(-rollout // batches), 2)
+    if rollout % size == 1:
+        raise ValueError(
+            f"training would diverge: n_envs × n_steps is {rollout}, so a batch_size of {settings['batch_size']} "
+            "leaves a minibatch of one step, whose advantage cannot be normalised"
+        )
+    return n_envs, size
 
 
 def check_device(device: str) -> None:
@@ -89,7 +108,11 @@ def _check_setting(name: str, value: Any, example: Any) -> Any:
         return [_check_setting(name, item, example[0]) for item in value]
     if isinstance(example, int):
         number: float = check_count(name, value, 0 if name in _MAY_BE_ZERO else 1)
-    elif isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e30:
+    elif (
+        isinstance(value, bool)
+        or not isinstance(value, int | float | np.integer | np.floating)
+        or not 0 <= value < 1e30
+    ):
         raise ValueError(f"{name} must be a number from 0 up, not {value!r:.60}")
     else:
         number = float(value)

@@ -1,27 +1,26 @@
 """`train`, and the run folder that it keeps."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from patience_agents.files import PathLike, write_file, write_json
-from patience_agents.folders import claim, read_manifest
+from patience_agents.files import PathLike, write_file
+from patience_agents.folders import Claim, Contents, claim, describe_differences, latest_request
 from patience_agents.progress import advance, notify, progress_bar
-from patience_agents.training.checkpoint import Checkpoint, save_tensors
-from patience_agents.training.curves import summarise, write_curve, write_events
+from patience_agents.training.checkpoint import Checkpoint, Tensors, load_tensors, save_tensors
+from patience_agents.training.curves import EVENT_FILES, summarise, write_curve, write_events
 from patience_agents.training.recipe import Recipe, check_device, make_recipe
 from patience_agents.workers import Job
 from patience_gym.game import find_game
 from patience_gym.options import check_count
 
-MANIFEST, WEIGHTS, CURVE, CHECKPOINT, EVENTS = CONTENTS = (
-    "run.json",
-    "weights.safetensors",
-    "curve.csv",
-    "checkpoint.safetensors",
-    "tensorboard",
+MANIFEST, WEIGHTS, CHECKPOINT = "run.json", "weights.safetensors", "checkpoint.safetensors"
+CURVE, EVENTS = "curve.csv", "tensorboard"
+CONTENTS = Contents(
+    MANIFEST, (CURVE, WEIGHTS, CHECKPOINT), (EVENTS,), lambda folder, _: (folder / EVENTS).glob(EVENT_FILES)
 )
 CHECKPOINT_EVERY = 500_000
 
@@ -46,9 +45,8 @@ def train(
     `algo` is "ppo" (the default), "ppo-mlp" or "planner". What is left out comes from the game's
     preset or, when resuming, from the run itself.
     """
-    folder, earlier = Path(out), dict[str, Any]()
-    if resume and (folder / MANIFEST).exists():
-        earlier = read_manifest(folder / MANIFEST)["request"]
+    folder = Path(out)
+    earlier = latest_request(folder, CONTENTS) if resume else {}
     algo = algo or earlier.get("algo", "ppo")
     alike = earlier if (earlier.get("algo"), earlier.get("env")) == (algo, find_game(env_id).id) else {}
     recipe = make_recipe(
@@ -80,45 +78,89 @@ def training_job(folder: Path, recipe: Recipe, device: str, checkpoint_every: in
             advance(bar, min(run.steps, recipe.steps) - before)
 
 
+def read_weights(folder: Path, recipe: Mapping[str, Any]) -> Tensors:
+    """The weights of a finished run, which must be those of this recipe."""
+    if not (folder / WEIGHTS).is_file():
+        raise ValueError(f"{folder} is damaged: it has no {WEIGHTS}")
+    tensors, notes = load_tensors((folder / WEIGHTS).read_bytes(), folder / WEIGHTS)
+    _check_origin(folder, WEIGHTS, notes.get("recipe"), recipe)
+    return tensors
+
+
+def _check_origin(folder: Path, file: str, stated: Any, recipe: Mapping[str, Any]) -> None:
+    mismatch = "; ".join(describe_differences(stated, recipe, "the recipe"))
+    if mismatch:
+        raise ValueError(f"{folder} is damaged: its {file} and {MANIFEST} disagree ({mismatch})")
+
+
 class Run:
     """A run folder that this process holds."""
 
-    def __init__(self, folder: Path, recipe: Recipe, manifest: dict[str, Any]) -> None:
-        self.folder, self.recipe, self.manifest = folder, recipe, manifest
-        path = folder / CHECKPOINT
+    def __init__(self, held: Claim, recipe: Recipe) -> None:
+        self.held, self.folder, self.recipe = held, held.folder, recipe
+        path = self.folder / CHECKPOINT
         self.checkpoint = Checkpoint.from_bytes(path.read_bytes(), path) if path.exists() else None
+        if self.checkpoint and self.checkpoint.recipe:
+            _check_origin(self.folder, CHECKPOINT, self.checkpoint.recipe, recipe.as_json())
+        if self.finished:
+            self._mend()
 
     @property
     def steps(self) -> int:
-        return self.checkpoint.steps if self.checkpoint else self.manifest.get("steps_done", 0)
+        return self.checkpoint.steps if self.checkpoint else self.held.manifest.get("steps_done", 0)
 
     @property
     def finished(self) -> bool:
-        return bool(self.manifest.get("finished"))
+        return bool(self.held.manifest.get("finished"))
 
     def next_segment(self, device: str, checkpoint_every: int) -> Callable[..., Checkpoint]:
-        self.manifest["device"] = device
+        self.held.manifest["device"] = device
         until = min((self.steps // checkpoint_every + 1) * checkpoint_every, self.recipe.steps)
         return partial(_train_segment, self.recipe, device, self.checkpoint, until)
 
     def save(self, checkpoint: Checkpoint) -> None:
         """Each write is atomic, and they are ordered so that stopping between any two loses nothing."""
-        curve = summarise(checkpoint.curve)
-        write_events(self.folder / EVENTS, curve, after=self.steps)
-        write_curve(self.folder / CURVE, curve)
+        write_events(self.folder / EVENTS, summarise(checkpoint.curve), after=self.steps)
         write_file(self.folder / CHECKPOINT, checkpoint.to_bytes())
         self.checkpoint = checkpoint
+        self._save_curve(checkpoint)
         if checkpoint.steps >= self.recipe.steps:
-            write_file(self.folder / WEIGHTS, save_tensors(checkpoint.weights, recipe=self.recipe.as_json()))
+            self._save_weights(checkpoint)
             seconds = round(sum(point["seconds"] for point in checkpoint.curve), 1)
-            self.manifest |= {"finished": True, "steps_done": checkpoint.steps, "seconds": seconds}
-            write_json(self.folder / MANIFEST, self.manifest)
+            self.held.record(finished=True, steps_done=checkpoint.steps, seconds=seconds)
+
+    def _save_weights(self, checkpoint: Checkpoint) -> None:
+        write_file(self.folder / WEIGHTS, save_tensors(checkpoint.weights, recipe=self.recipe.as_json()))
+
+    def _save_curve(self, checkpoint: Checkpoint) -> None:
+        try:
+            write_curve(self.folder / CURVE, summarise(checkpoint.curve))
+        except OSError as error:  # a spreadsheet may hold it open
+            warnings.warn(
+                f"{error.filename} was not updated ({error.strerror}); delete it, and --resume rebuilds it",
+                stacklevel=2,
+            )
+
+    def _mend(self) -> None:
+        """Rebuild what a finished run has lost from its last checkpoint."""
+        last = self.checkpoint if self.checkpoint and self.checkpoint.steps >= self.recipe.steps else None
+        try:
+            read_weights(self.folder, self.recipe.as_json())
+        except ValueError as error:
+            if last is None:
+                raise ValueError(f"{error}, and no last checkpoint to rebuild it from: train it afresh") from None
+            notify(f"{error}; rebuilding it from the checkpoint")
+            self._save_weights(last)
+        if last and not (self.folder / CURVE).exists():
+            self._save_curve(last)
+        if last and not any((self.folder / EVENTS).glob(EVENT_FILES)):
+            write_events(self.folder / EVENTS, summarise(last.curve), after=0)
 
 
 @contextmanager
 def open_run(folder: Path, recipe: Recipe, resume: bool, overwrite: bool) -> Iterator[Run]:
-    with claim(folder, CONTENTS, recipe.as_json(), resume, overwrite) as manifest:
-        yield Run(folder, recipe, manifest)
+    with claim(folder, CONTENTS, recipe.as_json(), resume, overwrite) as held:
+        yield Run(held, recipe)
 
 
 def _train_segment(*args: Any, **kwargs: Any) -> Checkpoint:

@@ -1,6 +1,5 @@
 """Training from one checkpoint to the next. This is all that a worker does for a run."""
 
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import asdict
@@ -8,6 +7,7 @@ from typing import Any
 
 import torch
 
+from patience_agents.generators import borrowed_generators
 from patience_agents.training.checkpoint import Checkpoint
 from patience_agents.training.learner import Tally
 from patience_agents.training.planner import PlannerLearner
@@ -15,7 +15,6 @@ from patience_agents.training.ppo import PpoLearner
 from patience_agents.training.recipe import Recipe, check_device
 
 CURVE_POINTS = 100
-_global_generators = threading.Lock()  # learners seed torch's and NumPy's, so threads must take turns
 
 
 def train_segment(
@@ -23,21 +22,24 @@ def train_segment(
 ) -> Checkpoint:
     """Train until at least `until` steps are done. Where segments end makes no difference to the weights."""
     check_device(device)
-    with _global_generators:
+    with borrowed_generators():
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # small networks gain little from more, and sums then have one order
         try:
             learner = (PlannerLearner if recipe.algo == "planner" else PpoLearner)(recipe, device)
             curve = [dict(point) for point in start.curve] if start else []
             if start:
-                learner.restore(start.state)
+                try:
+                    learner.restore(start.state)
+                except (KeyError, RuntimeError, ValueError) as error:
+                    raise ValueError(f"the checkpoint is from another run: {error}") from None
             while learner.steps < until:
                 before, began = learner.steps, time.perf_counter()
                 tally = learner.update()
                 _extend(curve, tally, learner.steps, time.perf_counter() - began, recipe.steps)
                 if on_update:
                     on_update(learner.steps - before)
-            return Checkpoint(learner.state(), learner.weights(), curve)
+            return Checkpoint(learner.state(), learner.weights(), curve, recipe.as_json())
         finally:
             torch.set_num_threads(threads)
 

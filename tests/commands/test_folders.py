@@ -1,0 +1,161 @@
+"""Only what we wrote is deleted, and only once its replacement is whole; damage is mended or named."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from helpers import DECK
+from patience_agents import benchmark, load_agent, train
+
+GAME = "UpAndUpStock-v0"
+QUICK = {"steps": 200, "progress": False}
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    return train(GAME, tmp_path_factory.mktemp("run"), steps=2000, progress=False)
+
+
+@pytest.fixture
+def run(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "run")
+
+
+def test_overwriting_a_benchmark_spares_what_it_did_not_write(tmp_path):
+    settings = {"deals": 5, "out": tmp_path, "workers": 1, "progress": False}
+    benchmark(GAME, agents="ppo", steps=200, **settings)
+    (ours,) = (tmp_path / "trained").iterdir()
+    mine = train(GAME, tmp_path / "trained/mine", **QUICK)
+    (tmp_path / "shards/notes.txt").write_text("mine")
+    before = contents(mine)
+    with pytest.raises(ValueError, match=r"would delete .* which this run reads"):
+        benchmark(GAME, agents=[ours], overwrite=True, **settings)
+    outcome = benchmark(GAME, agents=["greedy", mine], overwrite=True, **settings)
+    assert (contents(mine), (tmp_path / "shards/notes.txt").exists(), ours.exists()) == (before, True, False)
+    assert (json.loads((tmp_path / "results.json").read_text()), outcome.folder) == (outcome.rows, tmp_path)
+    assert not list(tmp_path.glob("shards/*ppo*")) + list(tmp_path.glob(".replacement"))
+
+
+@pytest.mark.parametrize("flag", ["overwrite", "resume"])
+def test_a_users_own_run_json_is_not_taken_for_ours(tmp_path, flag):
+    (tmp_path / "run.json").write_text('{"lr": 0.1}')
+    (tmp_path / "tensorboard").mkdir()
+    (tmp_path / "tensorboard/events.out.tfevents.1").write_text("mine")
+    before = contents(tmp_path)
+    with pytest.raises(ValueError, match="not a patience-gym file"):
+        train(GAME, tmp_path, **{flag: True}, **QUICK)
+    assert contents(tmp_path) == before
+
+
+def test_overwriting_a_run_spares_other_logs(run):
+    (run / "tensorboard/events.out.tfevents.17.laptop").write_text("mine")
+    train(GAME, run, overwrite=True, **QUICK)
+    assert (run / "tensorboard/events.out.tfevents.17.laptop").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ["n_envs=1", "n_steps=5", "batch_size=2"],
+        ["learning_rate=1e29"],
+        ["learning_rate=1e3", "batch_size=8", "sharpness=1e29"],
+    ],
+)
+def test_a_diverging_replacement_is_named_and_costs_nothing(cli, run, settings):
+    before, flags = contents(run), [word for setting in settings for word in ("--param", setting)]
+    status, _, errors = cli("train", GAME, "--steps", 1000, "--out", run, "--overwrite", *flags)
+    assert (status, "diverge" in errors, contents(run)) == (2, True, before)
+
+
+@pytest.mark.parametrize("renames", range(1, 12))
+def test_a_replacement_stopped_at_any_rename_resumes_to_the_same_weights(run, tmp_path, monkeypatch, renames):
+    request = {"steps": 100, "seed": 1, "progress": False}
+    old, new = (folder / "weights.safetensors" for folder in (run, train(GAME, tmp_path / "new", **request)))
+    before, rename, count = old.read_bytes(), Path.replace, iter(range(renames, -1, -1))
+
+    def fail_at_last(path, target):
+        if not next(count, 0):
+            raise KeyboardInterrupt
+        return rename(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", fail_at_last)
+        try:
+            train(GAME, run, overwrite=True, **request)
+        except KeyboardInterrupt:
+            assert {path.read_bytes() for path in run.rglob("weights.safetensors")} & {before, new.read_bytes()}
+    train(GAME, run, **request, **{"overwrite" if renames == 1 else "resume": True})
+    assert (old.read_bytes(), (run / ".replacement").exists()) == (new.read_bytes(), False)
+
+
+def test_resuming_rebuilds_what_a_finished_run_has_lost_or_names_it(run):
+    before = contents(run)
+    (run / "weights.safetensors").unlink()
+    (run / "curve.csv").unlink()
+    train(GAME, run, resume=True)
+    assert contents(run) == before
+    (run / "weights.safetensors").write_bytes(b"")
+    (run / "checkpoint.safetensors").unlink()
+    with pytest.raises(ValueError, match=r"is damaged.*no last checkpoint"):
+        train(GAME, run, resume=True)
+
+
+def test_a_checkpoint_from_another_run_is_refused(run, tmp_path):
+    shutil.copy(train(GAME, tmp_path / "other", seed=5, **QUICK) / "checkpoint.safetensors", run)
+    with pytest.raises(ValueError, match=r"checkpoint\.safetensors and run\.json disagree"):
+        train(GAME, run, resume=True)
+
+
+def test_a_curve_that_is_held_open_or_resaved_costs_only_a_warning(tmp_path, monkeypatch):
+    rename = Path.replace
+
+    def held_open(path, target):
+        if target.name == "curve.csv":
+            raise PermissionError(13, "in use")
+        return rename(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", held_open)
+        with pytest.warns(UserWarning, match="curve.csv was not updated"):
+            train(GAME, tmp_path, steps=2000, progress=False)
+    train(GAME, tmp_path, resume=True)
+    assert load_agent(tmp_path, GAME).curve
+    (tmp_path / "curve.csv").write_text((tmp_path / "curve.csv").read_text().replace(",", ";").replace(".", ","))
+    with pytest.warns(UserWarning, match="no learning curve"):
+        assert load_agent(tmp_path, GAME).curve == ()
+
+
+def test_a_damaged_shard_is_played_again(tmp_path):
+    settings = {"agents": "random,greedy", "deals": 20, "out": tmp_path, "workers": 1, "progress": False}
+    rows = benchmark(GAME, **settings).rows
+    shard = next(tmp_path.glob("shards/*"))
+    shard.write_bytes(shard.read_bytes()[:-9])
+    assert benchmark(GAME, resume=True, **settings).rows == rows
+
+
+@pytest.mark.parametrize("source", [("--deals", "5"), ("--decks", "decks.txt")])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda lines: lines[:1] + lines[2:],
+        lambda lines: lines[::-1],
+        lambda lines: [*lines, lines[0]],
+        lambda lines: [lines[0], '{"format": 1}\n', "junk\n", *lines[3:]],
+    ],
+)
+def test_damaged_solutions_are_mended(cli, tmp_path, monkeypatch, source, damage):
+    monkeypatch.chdir(tmp_path)
+    decks = [np.random.default_rng(seed).permutation(DECK.split()) for seed in range(5)]
+    Path("decks.txt").write_text("\n".join(map(" ".join, decks)))
+    command, path = ["solve", GAME, *source, "--out", "out", "--json", "--workers", 1], Path("out/solutions.jsonl")
+    whole = cli(*command)[1]
+    path.write_text("".join(damage(whole.splitlines(keepends=True))))
+    status, output, errors = cli(*command, "--resume")
+    assert (status, output, path.read_text(), "mending" in errors) == (0, whole, whole, True)
