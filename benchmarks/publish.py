@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from timing import print_table
 
-from patience_agents.files import read_json, write_file
+from patience_agents.evaluation.tables import by_game, cells, estimate
 from patience_agents.reports.charts import headline_chart, learning_chart
-from patience_agents.reports.tables import by_game, cells, estimate
-from patience_agents.training.curves import read_curve
+from patience_agents.store.curves import read_curve
+from patience_agents.store.files import read_json, write_file
 from patience_gym import GAMES
 
 IMAGES = Path(__file__).parents[1] / "docs/images"

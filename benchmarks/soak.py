@@ -9,8 +9,8 @@ import numpy as np
 from timing import hardware, print_table
 
 from patience_gym import GAMES, sample_legal
-from patience_gym.compiler import kernel
-from patience_gym.table import IN_STOCK, NONE, OUT_OF_PLAY
+from patience_gym.jit.compiler import kernel
+from patience_gym.rules.record import IN_STOCK, NONE, OUT_OF_PLAY
 
 BATCH = 4096
 ILLEGAL_SHARE = 0.1  # of actions that are drawn with no regard to the mask

@@ -13,8 +13,9 @@ import workloads
 from timing import Measured, hardware, print_table, rates, use_one_core
 
 from patience_agents import evaluate
-from patience_gym import GAMES
+from patience_gym.games import MAIN
 
+GAMES = [game.id for game in MAIN]
 ACES = "AcesUp-v0"
 FIRST_STEP = "import gymnasium as gym; e = gym.make('patience_gym:{}'); e.step(e.reset()[1]['action_mask'].argmax())"
 PEERS = {
@@ -148,11 +149,11 @@ def training(rounds: int, seconds: float) -> None:
     """Training is bound by torch and by describing moves, so it is shown apart from the engine."""
     import torch
 
-    from patience_agents.training.ppo import PpoLearner
+    from patience_agents.algorithms.records import ALGORITHMS
     from patience_agents.training.recipe import make_recipe
 
     def measure(game: str, algo: str) -> str:
-        learner, in_env = PpoLearner(make_recipe(game, algo), "cpu"), [0.0]
+        learner, in_env = ALGORITHMS[algo].new_learner(make_recipe(game, algo), "cpu"), [0.0]
         step = learner.env.step_wait
 
         def timed_step() -> object:

@@ -9,8 +9,8 @@ from timing import print_table
 
 from patience_agents import solve_many
 from patience_agents.evaluation.statistics import proportion
-from patience_agents.files import write_file
 from patience_agents.reports.charts import panels
+from patience_agents.store.files import write_file
 
 CARDS = (10, 12, 15, 18, 20, 23, 26, 30, 35, 40)
 

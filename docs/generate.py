@@ -1,25 +1,18 @@
 """Write each game's page and picture from the code. A test fails if they fall behind it."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from patience_agents.files import write_file
 from patience_agents.practice.guides import rule_sheet
+from patience_agents.store.files import write_file
 from patience_gym import GAMES, Game
+from patience_gym.engine.observation import parts, space
+from patience_gym.engine.showing import slot_scene
 from patience_gym.env import PatienceEnv
-from patience_gym.observation import parts, space
-from patience_gym.rendering import slot_scene
+from patience_gym.games import SHIPPED
 
 DOCS = Path(__file__).parent
-KINDS = {
-    r"\d+>x": "discard a pile's top card",
-    r"\d+>\d+": "move a top card to another pile, in order of source and then of target",
-    r"s>\d+": "play the stock's face-up card",
-    "deal": "deal a card onto every pile",
-    "end": "acknowledge a game that starts finished; then it is the only legal move",
-}
 NOTES = {
     "AcesUp-v0": """\
 Most published figures assume `lone_moves=False, forced_discards=True`. Each freedom matters to a player who knows the
@@ -38,6 +31,9 @@ cards, of which the first `cards` are dealt. A position set by hand may leave ca
     "UpAndUpWinnable-v0": """\
 These deals keep some of the runs of the won position that they came from, so figures on them say little about
 [uniform deals](UpAndUp-v0.md).""",
+    "FiringSquad-v0": """\
+This is the game that PySolFC calls Firing Squad. In a `Position` and in the observation, the reserve is a fifth
+pile.""",
     "UpAndUpStock-v0": """\
 This is the game that PySolFC calls Up and Up. A position set by hand may leave cards out, but may not have an empty
 pile while there is a stock.""",
@@ -53,12 +49,9 @@ def span(first: int, last: int) -> str:
 
 
 def actions(game: Game) -> Iterator[tuple[str, str, str]]:
-    def kind(indexed: tuple[int, str]) -> str:
-        return next(meaning for pattern, meaning in KINDS.items() if re.fullmatch(pattern, indexed[1]))
-
-    for meaning, group in groupby(enumerate(game.moves), kind):
-        indices, names = zip(*group, strict=True)
-        shown = [f"`{name}`" for name in names]
+    for meaning, group in groupby(range(len(game.moves)), lambda action: game.actions[action].kind.meaning):
+        indices = list(group)
+        shown = [f"`{game.moves[action]}`" for action in indices]
         yield span(indices[0], indices[-1]), ", ".join([*shown[:2], "...", shown[-1]] if shown[3:] else shown), meaning
 
 
@@ -84,7 +77,7 @@ def page(game: Game) -> str:
 
 {rule_sheet(game.id)}
 
-{NOTES.get(game.id, "")}
+{NOTES.get(game.id, f"This is the game that PySolFC calls {game.title}.")}
 
 ## Actions
 
@@ -119,8 +112,9 @@ def picture(game: Game) -> str:
 
 
 def files() -> dict[Path, str]:
-    pages = {DOCS / f"games/{game.id}.md": page(game) for game in GAMES.values()}
-    return pages | {DOCS / f"images/{game.id}.svg": picture(game) for game in GAMES.values()}
+    games = [GAMES[definition.id] for definition in SHIPPED]
+    pages = {DOCS / f"games/{game.id}.md": page(game) for game in games}
+    return pages | {DOCS / f"images/{game.id}.svg": picture(game) for game in games}
 
 
 if __name__ == "__main__":

@@ -4,14 +4,20 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-import patience_gym
+from patience_gym.games import MAIN, SHIPPED
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=list(patience_gym.GAMES))
+@pytest.fixture(params=[game.id for game in SHIPPED])
 def env_id(request):
+    return request.param
+
+
+@pytest.fixture(params=[game.id for game in MAIN])
+def main_id(request):
+    """A game with tactics and weights of its own."""
     return request.param
 
 
@@ -25,7 +31,7 @@ def reference():
 @pytest.fixture
 def cli(capsys):
     """Runs the command line in this process, and returns its status, output and errors."""
-    from patience_agents.cli import main
+    from patience_agents.commands.main import main
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stopped:

@@ -128,10 +128,77 @@ class UpAndUpStock(UpAndUp):
         return sum(map(len, self.piles))
 
 
+class Fortunes(AcesUp):
+    def moves(self):
+        longer = {
+            f"{move}:{count}" for move in self.gap_moves(2) for count in range(2, len(self.piles[int(move[0]) - 1]) + 1)
+        }
+        return super().moves() | longer
+
+    def play(self, move):
+        if ":" not in move:
+            return super().play(move)
+        piles, source, count = list(self.piles), int(move[0]) - 1, int(move[4:])
+        piles[source], piles[int(move[2]) - 1] = piles[source][:-count], piles[source][-count:]
+        return replace(self, piles=tuple(piles))
+
+
+class RussianAces(AcesUp):
+    def play(self, move):
+        if move != "deal":
+            return super().play(move)
+        game = self
+        for number in ([n for n, pile in enumerate(self.piles, 1) if not pile] or [1, 2, 3, 4])[: len(self.stock)]:
+            game = game.shifted("s", number)
+        return game
+
+
+class FiringSquad(AcesUp):
+    """The reserve is the fifth pile."""
+
+    @property
+    def without_reserve(self):
+        return AcesUp(self.piles[:4], self.stock)
+
+    def moves(self):
+        piles = list(enumerate(self.piles[:4], 1))
+        own = {f"r>{n}" for n, pile in piles if not pile} if self.piles[4] else {f"{n}>r" for n, pile in piles if pile}
+        return self.without_reserve.moves() | own
+
+    def play(self, move):
+        if move == "deal":
+            dealt = self.without_reserve.play(move)
+            return replace(self, piles=(*dealt.piles, self.piles[4]), stock=dealt.stock)
+        return super().play(move.replace("r", "5"))
+
+    def over(self):
+        has_use = () in self.piles[:4] if self.piles[4] else any(len(pile) > 1 for pile in self.piles)
+        return self.without_reserve.over() and not has_use
+
+    def won(self):
+        return self.without_reserve.won() and not self.piles[4]
+
+
+class TrustyTwelve(UpAndUpStock):
+    def follows(self, card, other):
+        return RANKS.index(card[0]) + 1 == RANKS.index(other[0])
+
+    def moves(self):
+        return {move for move in super().moves() if move[0] != "s"}
+
+
+class SweetSixteen(TrustyTwelve):
+    def follows(self, card, other):
+        return super().follows(card, other) and (card[1] in "DH") != (other[1] in "DH")
+
+    def key(self):
+        return tuple(tuple((card[0], card[1] in "DH") for card in pile) for pile in self.piles), len(self.stock)
+
+
 def model_of(env_id, position, **options):
-    if env_id == "AcesUp-v0":
-        return AcesUp(position.piles, position.stock, **options)
-    return (UpAndUpStock if env_id == "UpAndUpStock-v0" else UpAndUp)(position.piles, position.stock)
+    name = env_id.removesuffix("-v0")
+    model = globals()[{"UpAndUpWinnable": "UpAndUp", "KnottyNines": "TrustyTwelve"}.get(name, name)]
+    return model(position.piles, position.stock, **(options if model is AcesUp else {}))
 
 
 def best_score(game):

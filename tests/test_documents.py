@@ -11,7 +11,7 @@ import typer
 
 import patience_agents
 from helpers import ROOT
-from patience_agents.cli import app
+from patience_agents.commands.main import app
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
@@ -69,7 +69,7 @@ def run_script(name, *arguments, prelude=""):
 def test_the_soak_passes_and_can_fail():
     assert "every invariant held" in run_script("soak.py", "--steps", "2000000").stdout
     miscounting = """
-from patience_gym.engine import Engine
+from patience_gym.engine.batch import Engine
 step = Engine.step
 Engine.step = lambda *args, **kwargs: (result := step(*args, **kwargs))._replace(rewards=2 * result.rewards)
 """

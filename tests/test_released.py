@@ -1,6 +1,7 @@
 """Nothing released changes. The fixtures were written by the release itself: see `released.py`."""
 
 import gzip
+import importlib
 import json
 import pickle
 
@@ -27,3 +28,8 @@ def test_pickled_environments_and_saved_states_go_on_as_they_would_have(game):
     assert {name: play_on(pickle.loads(content)) for name, (content, _) in stored.items()} == {
         name: expected for name, (_, expected) in stored.items()
     }
+
+
+def test_every_released_module_still_imports_under_its_name():
+    for name in (FIXTURES / "format-1/modules.txt").read_text().split():
+        assert importlib.import_module(name).__name__.partition(".")[0] == name.partition(".")[0]

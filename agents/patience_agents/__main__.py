@@ -1,3 +1,3 @@
-from patience_agents.cli import main
+from patience_agents.commands.main import main
 
 main()

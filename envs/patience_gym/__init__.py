@@ -2,15 +2,35 @@
 
 from importlib.metadata import version
 
+from patience_gym import moved
 from patience_gym.cards import parse_cards, parse_deck
 from patience_gym.game import GAMES, Game, register
+from patience_gym.games import SHIPPED
 from patience_gym.position import Position
+from patience_gym.rules import Option, Rules, RulesError
 from patience_gym.sampling import sample_legal
 
-__all__ = ["GAMES", "Game", "Position", "parse_cards", "parse_deck", "register", "sample_legal"]
+__all__ = [
+    "GAMES",
+    "Game",
+    "Option",
+    "Position",
+    "Rules",
+    "RulesError",
+    "parse_cards",
+    "parse_deck",
+    "register",
+    "sample_legal",
+]
 __version__ = version("patience-gym")
+__getattr__ = moved.forward(
+    __name__,
+    {name: f"jit.{name}" for name in ("bits", "compiler")}
+    | {name: f"engine.{name}" for name in ("kernels", "observation", "starts", "threads")}
+    | {"chance": "rules.chance", "table": "rules.record"}
+    | {f"games.{name}": f"tuned.{name}" for name in ("aces_up", "building")}
+    | {f"games.up_and_up{name}": f"tuned.up_and_up{name}" for name in ("", "_stock", "_winnable")},
+)
 
-register(Game("AcesUp-v0", "Aces Up", "patience_gym.games.aces_up"))
-register(Game("UpAndUp-v0", "Up and Up", "patience_gym.games.up_and_up", headline="mean_score"))
-register(Game("UpAndUpWinnable-v0", "Up and Up on winnable deals", "patience_gym.games.up_and_up_winnable"))
-register(Game("UpAndUpStock-v0", "Up and Up with a stock", "patience_gym.games.up_and_up_stock"))
+for _definition in SHIPPED:
+    register(_definition)

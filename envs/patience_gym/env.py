@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from patience_gym.engine import Engine
+from patience_gym.engine.batch import Engine
+from patience_gym.engine.showing import RENDER_METADATA, check_render_mode, render_slot
+from patience_gym.engine.starts import read_start
+from patience_gym.game import Game
 from patience_gym.position import Position
-from patience_gym.rendering import RENDER_METADATA, check_render_mode, render_slot
 from patience_gym.sampling import MoveSpace
 from patience_gym.seeding import SeededDeals
-from patience_gym.starts import read_start
 
 _ONLY_SLOT = np.zeros(1, np.int64)
 
@@ -29,7 +30,7 @@ class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
     metadata = RENDER_METADATA
     _truncates = False  # only if it is given a limit of its own
 
-    def __init__(self, game: str, render_mode: str | None = None, **options: Any) -> None:
+    def __init__(self, game: str | Game, render_mode: str | None = None, **options: Any) -> None:
         self.render_mode = check_render_mode(render_mode)
         self.engine = Engine(game, 1, **options)
         self._truncates = options.get("max_episode_steps") is not None

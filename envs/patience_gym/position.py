@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from patience_gym.cards import Cards, parse_cards, refuse_repeats
+from patience_gym.rendering.scene import Scene
 
 
 @dataclass(frozen=True, init=False)
@@ -32,6 +33,4 @@ class Position:
 
     def _repr_svg_(self) -> str:
         """Draws it in a notebook, with the stock face down."""
-        from patience_gym.rendering.scene import Scene
-
         return Scene(self).svg()

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from patience_gym import bits
-from patience_gym.compiler import inlined, kernel
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import inlined, kernel
 
 WORD = 56  # bits that can be read in one go from any place in a string of bytes
 _PADDING = np.zeros(8, np.uint8)
@@ -31,6 +31,25 @@ def _pick_all(words: np.ndarray, width: int, luck: np.ndarray, actions: np.ndarr
     return all_had_one
 
 
+@kernel
+def _pick_all_wide(words: np.ndarray, width: int, luck: np.ndarray, actions: np.ndarray) -> bool:
+    """The same for rows of any width, which is slower."""
+    all_had_one = True
+    for row in range(len(actions)):
+        legal = 0
+        for start in range(0, width, WORD):
+            legal += bits.count(_read(words, row * width + start, min(width - start, WORD)))
+        chosen, action = np.int64(luck[row] * legal), 0
+        for start in range(0, width, WORD):
+            part = _read(words, row * width + start, min(width - start, WORD))
+            here = -np.int64(np.uint64(chosen) < np.uint64(bits.count(part)))
+            action |= start + bits.nth(part, chosen & here) & here
+            chosen -= bits.count(part)
+        actions[row] = action
+        all_had_one &= legal > 0
+    return all_had_one
+
+
 @inlined
 def _read(words: np.ndarray, start: int, length: int) -> int:
     return words[np.uint64(start >> 3)] >> (start & 7) & (1 << length) - 1
@@ -51,15 +70,11 @@ def sample_legal(masks: Any, rng: np.random.Generator) -> Any:
 def pick_legal(masks: np.ndarray, luck: np.ndarray) -> np.ndarray:
     """For each mask, the legal action that lies the fraction `luck` of the way through them."""
     games, width = masks.shape
-    if width > 2 * WORD:  # wider than any game here
-        passed = np.cumsum(masks != 0, axis=1)
-        actions, all_had_one = (passed > (luck * passed[:, -1])[:, None]).argmax(axis=1), passed[:, -1].all()
-    else:
-        packed = np.packbits(masks if masks.dtype.kind in "biu" else masks != 0, bitorder="little")
-        padded = np.concatenate((packed, _PADDING))
-        words = np.ndarray(len(packed) + 1, "<i8", padded, strides=(1,))  # one starts at every byte
-        actions = np.empty(games, np.int64)
-        all_had_one = _pick_all(words, width, luck, actions)
+    packed = np.packbits(masks if masks.dtype.kind in "biu" else masks != 0, bitorder="little")
+    padded = np.concatenate((packed, _PADDING))
+    words = np.ndarray(len(packed) + 1, "<i8", padded, strides=(1,))  # one starts at every byte
+    actions = np.empty(games, np.int64)
+    all_had_one = (_pick_all if width <= 2 * WORD else _pick_all_wide)(words, width, luck, actions)
     if not all_had_one:
         raise ValueError(f"mask {masks.any(axis=1).argmin()} allows no action")
     return actions

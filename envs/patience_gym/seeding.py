@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from patience_gym.engine import Engine
+from patience_gym.engine.batch import Engine
 
 
 class SeededDeals:

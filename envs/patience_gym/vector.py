@@ -9,12 +9,13 @@ from gymnasium import Space
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from patience_gym.engine import Engine
+from patience_gym.engine.batch import Engine
+from patience_gym.engine.showing import RENDER_METADATA, check_render_mode, render_slot
+from patience_gym.engine.starts import read_start
+from patience_gym.game import Game
 from patience_gym.position import Position
-from patience_gym.rendering import RENDER_METADATA, check_render_mode, render_slot
 from patience_gym.sampling import MoveSpace
 from patience_gym.seeding import SeededDeals
-from patience_gym.starts import read_start
 
 
 class PatienceVectorEnv(SeededDeals, VectorEnv):
@@ -22,7 +23,7 @@ class PatienceVectorEnv(SeededDeals, VectorEnv):
 
     def __init__(
         self,
-        game: str,
+        game: str | Game,
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,

@@ -10,6 +10,7 @@ from helpers import NARROW, random_moments, set_up
 from model import PACK
 from patience_agents import Agent, compare, evaluate, load_agent
 from patience_gym import GAMES, Position
+from patience_gym.games import MAIN
 
 
 def some_moments(env_id, games=4):
@@ -18,8 +19,8 @@ def some_moments(env_id, games=4):
     return map(np.array, zip(*moments[:60], strict=True))
 
 
-def test_one_observation_or_a_batch_gives_the_same_legal_moves(name, env_id):
-    agent, (seen, masks) = load_agent(name, env_id), some_moments(env_id)
+def test_one_observation_or_a_batch_gives_the_same_legal_moves(name, main_id):
+    agent, (seen, masks) = load_agent(name, main_id), some_moments(main_id)
     state = agent.initial_state(np.arange(len(seen)))
     actions, _ = agent.predict(seen, state, action_masks=masks)
     assert masks[np.arange(len(masks)), actions].all()
@@ -28,9 +29,9 @@ def test_one_observation_or_a_batch_gives_the_same_legal_moves(name, env_id):
         assert (action.shape, action) == ((), actions[slot])
 
 
-def test_the_order_of_unseen_cards_never_changes_a_move(name, env_id):
+def test_the_order_of_unseen_cards_never_changes_a_move(name, main_id):
     """Two whole games, alike but for the bottom of the stock, go alike until a card from there shows."""
-    agent, env, twin, compared = load_agent(name, env_id), gym.make(env_id), gym.make(env_id), 0
+    agent, env, twin, compared = load_agent(name, main_id), gym.make(main_id), gym.make(main_id), 0
     for deal in range(4):
         seen = env.reset(options={"deal": deal})[0]
         start = env.unwrapped.position
@@ -76,19 +77,19 @@ def test_dropping_the_state_is_warned_of_and_keeping_it_is_not():
         play(keep=True)
 
 
-def test_a_finished_slot_gets_end(name, env_id):
-    seen, info = gym.make(env_id).reset(seed=0)
+def test_a_finished_slot_gets_end(name, main_id):
+    seen, info = gym.make(main_id).reset(seed=0)
     only_end = np.arange(len(info["action_mask"])) == len(info["action_mask"]) - 1
-    assert load_agent(name, env_id).predict(seen, action_masks=only_end)[0] == only_end.argmax()
+    assert load_agent(name, main_id).predict(seen, action_masks=only_end)[0] == only_end.argmax()
 
 
-def test_results_do_not_depend_on_the_batch_and_match_a_plain_loop(name, env_id):
-    games = evaluate(name, env_id, 30).games
-    assert np.array_equal(games, evaluate(name, env_id, 30, batch_size=7).games)
-    assert np.array_equal(games[::-1], evaluate(name, env_id, range(29, -1, -1)).games)
+def test_results_do_not_depend_on_the_batch_and_match_a_plain_loop(name, main_id):
+    games = evaluate(name, main_id, 30).games
+    assert np.array_equal(games, evaluate(name, main_id, 30, batch_size=7).games)
+    assert np.array_equal(games[::-1], evaluate(name, main_id, range(29, -1, -1)).games)
     assert not games["illegal"].any()
     if name != "random":
-        agent, env, state = load_agent(name, env_id), gym.make(env_id), None
+        agent, env, state = load_agent(name, main_id), gym.make(main_id), None
         for game in games[:4]:
             (seen, info), starting, over = env.reset(options={"deal": int(game["deal"])}), True, False
             while not over:
@@ -99,13 +100,13 @@ def test_results_do_not_depend_on_the_batch_and_match_a_plain_loop(name, env_id)
 
 @pytest.mark.parametrize("deterministic", [True, False])
 @pytest.mark.parametrize("learned", ["greedy", "ppo", "ppo-mlp"])
-def test_no_agent_loops(learned, env_id, deterministic):
-    assert evaluate(learned, env_id, 1000, deterministic=deterministic).truncated == 0
+def test_no_agent_loops(learned, main_id, deterministic):
+    assert evaluate(learned, main_id, 1000, deterministic=deterministic).truncated == 0
 
 
 @pytest.mark.parametrize("stateless", ["greedy", "planner"])
-def test_greedy_and_the_planner_need_no_memory_to_finish(stateless, env_id):
-    agent, env = load_agent(stateless, env_id), gym.make(env_id)
+def test_greedy_and_the_planner_need_no_memory_to_finish(stateless, main_id):
+    agent, env = load_agent(stateless, main_id), gym.make(main_id)
     for deal in range(8):
         (seen, _), over, cut_off = env.reset(options={"deal": deal}), False, False
         while not (over or cut_off):
@@ -142,9 +143,7 @@ def test_greedy_keeps_to_narrower_rules():
     assert evaluate("greedy", "AcesUp-v0", 500, NARROW).illegal_moves == 0
 
 
-@pytest.mark.parametrize(
-    ("game", "deals"), [("AcesUp-v0", 15_000), *((game, 300) for game in GAMES if game != "AcesUp-v0")]
-)
+@pytest.mark.parametrize(("game", "deals"), [("AcesUp-v0", 15_000), *((game.id, 300) for game in MAIN[1:])])
 def test_shipped_weights_beat_greedy(game, deals):
     rows = compare({"ppo": "ppo", "planner": "planner"}, game, deals).rows
     figure = "win_diff_ci_low" if GAMES[game].headline == "win_rate" else "score_diff_ci_low"

@@ -12,8 +12,8 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNo
 
 from helpers import random_moments
 from patience_agents import MovePolicy, evaluate, load_agent, make_vec_env
+from patience_agents.learners.ppo import PpoLearner
 from patience_agents.players.policy import MlpAgent, PpoAgent
-from patience_agents.training.ppo import PpoLearner
 from patience_agents.training.recipe import make_recipe
 from patience_gym.wrappers import MaskInObservation
 
@@ -108,10 +108,10 @@ def test_a_zip_opens_only_on_request(tmp_path):
 
 
 @pytest.mark.parametrize(("algo", "player"), [("ppo", PpoAgent), ("ppo-mlp", MlpAgent)])
-def test_the_compiled_network_matches_torch(env_id, algo, player):
-    learner, env = PpoLearner(make_recipe(env_id, algo, 4000), "cpu"), gym.make(env_id)
+def test_the_compiled_network_matches_torch(main_id, algo, player):
+    learner, env = PpoLearner(make_recipe(main_id, algo, 4000), "cpu"), gym.make(main_id)
     learner.update()
-    agent = player(env_id, {}, learner.weights())
+    agent = player(main_id, {}, learner.weights())
     for seen in random_moments(env, 1):
         masks, compact = (
             env.unwrapped.engine.masks,

@@ -15,7 +15,7 @@ import pytest
 
 from helpers import COMMAND, FIXTURES, wait_for
 from patience_agents import train
-from patience_agents.training.checkpoint import Checkpoint
+from patience_agents.store.checkpoint import Checkpoint
 
 GAME, STEPS = "UpAndUpStock-v0", 100_000
 

@@ -60,8 +60,8 @@ def test_leaving_is_clean(leave):
     assert (child.wait(), "Traceback" in child.before) == (0, False)
 
 
-def test_watching_an_agent(cli, env_id):
-    status, output, _ = cli("play", env_id, "--deal", 1, "--agent", "greedy", "--delay", 0)
+def test_watching_an_agent(cli, main_id):
+    status, output, _ = cli("play", main_id, "--deal", 1, "--agent", "greedy", "--delay", 0)
     assert status == 0
     assert output.splitlines()[-1].startswith(("Won", "Blocked"))
 

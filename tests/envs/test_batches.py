@@ -8,7 +8,7 @@ from scipy import stats
 
 from patience_agents import make_vec_env
 from patience_gym import sample_legal
-from patience_gym.chance import FIRST_UNNUMBERED_DEAL, draw_deal, streams
+from patience_gym.rules.chance import FIRST_UNNUMBERED_DEAL, draw_deal, streams
 
 
 def same(first, second):

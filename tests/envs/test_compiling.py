@@ -44,7 +44,7 @@ def test_machine_code_is_cached_but_never_stale(install):
 
     assert step() == ("1.0", True)
     assert step() == ("1.0", False)
-    rules = install / "patience_gym/games/aces_up.py"
+    rules = install / "patience_gym/tuned/aces_up.py"
     rules.write_text(rules.read_text().replace("table.score += 1", "table.score += 20"))
     assert step() == ("20.0", True)
     assert len(list(install.rglob("*step_first*.nbi"))) == 1, "superseded files are cleared out"

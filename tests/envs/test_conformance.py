@@ -13,13 +13,14 @@ from scipy import stats
 from stable_baselines3.common.env_checker import check_env as check_sb3_env
 
 from helpers import FIXTURES, NARROW, legal, play, random_moments, with_unseen_reversed
-from model import PACK, model_of
+from model import PACK, AcesUp, model_of
 from patience_agents import make_vec_env
-from patience_gym import GAMES, sample_legal
+from patience_gym import sample_legal
+from patience_gym.games import SHIPPED
 from pinning import fingerprint
 
 VARIANTS = [
-    *((env_id, {}) for env_id in GAMES),
+    *((game.id, {}) for game in SHIPPED),
     ("AcesUp-v0", {"lone_moves": False}),
     ("AcesUp-v0", {"forced_discards": True}),
     ("AcesUp-v0", NARROW),
@@ -57,7 +58,7 @@ def test_follows_the_plain_model(game, options):
             assert (terminated, info["is_success"], info["illegal"]) == (model.over(), model.won(), False)
         assert legal(env) == {"end"}
         missing = cards - Counter(env.unwrapped.position.cards)
-        assert missing.total() == (info["score"] if game == "AcesUp-v0" else 0)
+        assert missing.total() == (info["score"] if isinstance(model, AcesUp) else 0)
 
 
 @OBSERVATIONS
@@ -168,9 +169,9 @@ def test_illegal_moves_change_nothing_warn_once_and_run_into_the_limit(env_id):
 def test_a_deck_is_dealt_in_order(env_id):
     env = gym.make(env_id)
     env.reset(options={"deck": PACK})
-    position, piles = env.unwrapped.position, len(env.unwrapped.position.piles)
+    position, piles = env.unwrapped.position, env.unwrapped.engine.game.definition.piles
     dealt = PACK[: 52 - len(position.stock)]
-    assert position.piles == tuple(tuple(dealt[pile::piles]) for pile in range(piles))
+    assert position.piles[:piles] == tuple(tuple(dealt[pile::piles]) for pile in range(piles))
     assert position.stock == tuple(PACK[len(dealt) :])
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 
 import gymnasium as gym
 import pytest
@@ -10,21 +11,26 @@ from helpers import legal, play
 from model import model_of
 from patience_agents import pysol_deck
 
+RECORDS = {"AcesUp": 200, "UpAndUpStock": 200} | dict.fromkeys(
+    ("Fortunes", "RussianAces", "FiringSquad", "TrustyTwelve", "KnottyNines", "SweetSixteen"), 48
+)
 
-@pytest.mark.parametrize(("game", "name"), [("AcesUp-v0", "aces-up"), ("UpAndUpStock-v0", "up-and-up-stock")])
-def test_every_recorded_game_replays(reference, game, name):
+
+@pytest.mark.parametrize("title", RECORDS)
+def test_every_recorded_game_replays(reference, title):
+    game, name = f"{title}-v0", re.sub(r"\B([A-Z])", r"-\1", title).lower()
     env = gym.make(game)
     records = [
         json.loads(line) for line in gzip.decompress((reference / f"{name}-games.jsonl.gz").read_bytes()).splitlines()
     ]
-    assert len(records) == 200
+    assert len(records) == RECORDS[title]
     for record in records:
         assert " ".join(pysol_deck(record["deal"])) == record["deck"]
         _, info = env.reset(options={"deck": record["deck"]})
         for index, step in enumerate(record["steps"]):
             position = env.unwrapped.position
             assert ([" ".join(pile) for pile in position.piles], len(position.stock)) == (
-                step["piles"],
+                step["piles"] + ([step["reserve"] or ""] if "reserve" in step else []),
                 step["stock"],
             )
             if legal(env) == {"end"}:  # PySolFC plays on, but only with moves that achieve nothing

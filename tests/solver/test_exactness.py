@@ -12,7 +12,8 @@ from helpers import NARROW, play
 from model import PACK, RANKS, best_score, model_of
 from patience_agents import Budget, RecordedGame, find_losing_move, solve, solve_many
 from patience_agents.solving.bound import solve_deals
-from patience_gym import Position
+from patience_gym import Position, register
+from patience_gym.games import AcesUp, UpAndUp, UpAndUpStock
 
 
 def check_replay(env_id, start, solution, **options):
@@ -139,15 +140,15 @@ def test_winnable_deals_are_won(cards):
     assert solve_deals("UpAndUpWinnable-v0", np.arange(200, dtype=np.uint64), {"cards": cards}, Budget())["won"].all()
 
 
-def test_whole_deals_replay_from_their_decks(env_id):
-    for solution in solve_many(env_id, deals=range(15), workers=1):
-        check_replay(env_id, {"deck": solution.deck}, solution)
+def test_whole_deals_replay_from_their_decks(main_id):
+    for solution in solve_many(main_id, deals=range(15), workers=1):
+        check_replay(main_id, {"deck": solution.deck}, solution)
 
 
 @pytest.mark.parametrize("budget", [Budget(nodes=1), Budget(nodes=300), Budget(megabytes=1)])
-def test_a_small_budget_gives_unknown_and_never_a_wrong_answer(env_id, budget):
+def test_a_small_budget_gives_unknown_and_never_a_wrong_answer(main_id, budget):
     deals = np.arange(40, dtype=np.uint64)
-    full, capped = solve_deals(env_id, deals, {}, Budget()), solve_deals(env_id, deals, {}, budget)
+    full, capped = solve_deals(main_id, deals, {}, Budget()), solve_deals(main_id, deals, {}, budget)
     assert ((capped["score"] <= full["ceiling"]) & (full["score"] <= capped["ceiling"])).all()
     assert (capped["won"] | capped["unknown"])[full["won"]].all()
     assert budget.nodes > 1 or (capped["score"] < capped["ceiling"]).any()
@@ -162,3 +163,57 @@ def test_the_losing_move_is_found():
     assert RecordedGame("AcesUp-v0", {"position": found.position}, found.winning_moves).moments[-1].won
     hopeless = {"position": Position(["AC 2D", "AD 2H", "AH 2S", "AS 2C"])}
     assert find_losing_move(RecordedGame("AcesUp-v0", hopeless, ["end"])).verdict == "never winnable"
+
+
+def without_tactics(definition):
+    return register(type("Generic", (definition,), {"id": f"Generic{definition.id}", "tactics": None})).id
+
+
+@pytest.mark.parametrize("definition", [AcesUp, UpAndUp, UpAndUpStock], ids=lambda game: game.id)
+def test_the_specialists_agree_with_the_generic_solver(definition):
+    generic, rng = without_tactics(definition), random.Random(2)
+    if definition is AcesUp:
+        rules = [{"lone_moves": lone, "forced_discards": forced} for lone in (True, False) for forced in (True, False)]
+        cases = [{"position": small_position(rng, 22, 4), "env_options": rng.choice(rules)} for _ in range(300)]
+    else:
+        cases = [{"deal": deal, "env_options": {"cards": 26} if definition is UpAndUp else {}} for deal in range(40)]
+    proofs = 0
+    for case in cases:
+        ours, theirs = solve(definition.id, **case), solve(generic, **case, budget=Budget(nodes=500_000))
+        assert theirs.best_score <= ours.best_score == ours.ceiling <= theirs.ceiling, case
+        proofs += theirs.proven
+    assert proofs > 0.7 * len(cases)
+
+
+@pytest.mark.parametrize("game", ["Fortunes-v0", "RussianAces-v0", "FiringSquad-v0"])
+def test_the_generic_solver_loses_nothing_in_the_relatives_of_aces_up(game):
+    rng, scores = random.Random(0), set()
+    for _ in range(25):
+        position = small_position(rng, 9, 1)
+        scores.add(
+            check_against_brute_force(
+                game, Position([*position.piles, *[""] * ("Squad" in game)], position.stock)
+            ).best_score
+        )
+    assert len(scores) > 1
+
+
+@pytest.mark.parametrize(("game", "piles"), [("KnottyNines-v0", 9), ("SweetSixteen-v0", 16)])
+def test_the_generic_solver_loses_nothing_by_its_symmetries(game, piles):
+    rng, statuses = random.Random(0), set()
+    for _ in range(25):
+        live = rng.sample(PACK[:20], 9)
+        dead = [rank + suit for rank in "79JK" for suit in "CDHS"][: piles - 5]
+        statuses.add(check_against_brute_force(game, Position(live[:5] + dead, live[5:])).status)
+    assert statuses == {"won", "lost"}
+
+
+@pytest.mark.parametrize("budget", [Budget(nodes=300), Budget(megabytes=1)])
+def test_the_generic_solver_is_honest_about_its_budget(budget):
+    deals = np.arange(60, dtype=np.uint64)
+    full, capped = (solve_deals("TrustyTwelve-v0", deals, {}, limit) for limit in (Budget(), budget))
+    assert not full["unknown"].any()
+    assert capped["unknown"].any()
+    assert ((capped["score"] <= full["score"]) & (full["score"] <= capped["ceiling"])).all()
+    for solution in solve_many("TrustyTwelve-v0", deals=range(20), budget=budget, workers=1):
+        check_replay("TrustyTwelve-v0", {"deck": solution.deck}, solution)

@@ -9,7 +9,7 @@ import typer
 if TYPE_CHECKING:
     from patience_agents.solving.search import Budget
 
-IDS = "AcesUp-v0, UpAndUp-v0, UpAndUpWinnable-v0 or UpAndUpStock-v0"
+IDS = "an id such as AcesUp-v0, or module:Id for a game of your own"
 
 Env = Annotated[str, typer.Argument(metavar="ENV", help=f"The game: {IDS}.")]
 Set = Annotated[

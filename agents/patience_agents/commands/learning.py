@@ -9,7 +9,7 @@ import typer
 import patience_agents
 from patience_agents.commands import arguments as flags
 from patience_agents.commands.arguments import given, read_assignments, read_budget, read_deal_range
-from patience_agents.progress import notify
+from patience_agents.running.progress import notify
 
 if TYPE_CHECKING:
     from patience_agents.experiments.outcome import Outcome
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 def train(
     env: flags.Env,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for weights, settings and the learning curve.")],
-    algo: Annotated[str | None, typer.Option(help="ppo (the default), ppo-mlp or planner.")] = None,
+    algo: Annotated[
+        str | None, typer.Option(help="ppo, ppo-mlp or planner. By default, the first that suits the game.")
+    ] = None,
     steps: flags.Steps = None,
     seed: Annotated[int | None, typer.Option(help="The training seed. By default, 0.")] = None,
     options: flags.Set = None,
@@ -43,10 +45,17 @@ def train(
 
 
 def benchmark(
-    envs: Annotated[list[str] | None, typer.Argument(metavar="[ENV]...", help=f"{flags.IDS}. By default, all.")] = None,
+    envs: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ENV]...", help=f"Each is {flags.IDS}. By default, the four main games."),
+    ] = None,
     agents: Annotated[
-        str, typer.Option(help="Any of random, greedy, ppo, ppo-mlp, planner and run folders, with commas between.")
-    ] = "random,greedy,ppo",
+        str | None,
+        typer.Option(
+            help="Any of random, greedy, ppo, ppo-mlp, planner and run folders, with commas between. "
+            "By default, random, greedy and PPO."
+        ),
+    ] = None,
     deals: Annotated[
         str | None, typer.Option(metavar="N", help="A count, or a range such as 500:1000. By default, 20000.")
     ] = None,

@@ -18,7 +18,7 @@ import typer
 import patience_agents
 from patience_agents.commands import arguments as flags
 from patience_agents.commands.arguments import given, read_assignments, read_budget, read_deal_range
-from patience_agents.progress import notify, progress_bar, say
+from patience_agents.running.progress import notify, progress_bar, say
 
 
 def solve(

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from patience_agents.generators import borrowed_generators, seed_generators
 from patience_agents.players.agent import Agent
 from patience_agents.players.foreign import Inputs, check_playable, model_of, with_seeded_exploration
-from patience_gym import chance
-from patience_gym.engine import Engine
-from patience_gym.game import find_game
+from patience_agents.running.generators import borrowed_generators, seed_generators
+from patience_gym.engine.batch import Engine
+from patience_gym.game import Game, find_game
+from patience_gym.rules import chance
 
 GAME = np.dtype(
     [
@@ -99,7 +99,7 @@ def is_repeatable(agent: Any) -> bool:
 
 
 def seat_for(
-    agent: Any, env_id: str, slots: int, observation: str = "default", seed: int = 0, deterministic: bool = True
+    agent: Any, env_id: str | Game, slots: int, observation: str = "default", seed: int = 0, deterministic: bool = True
 ) -> ShippedSeat | GuestSeat:
     if isinstance(agent, Agent):
         return ShippedSeat(agent, slots, seed, deterministic)
@@ -109,21 +109,21 @@ def seat_for(
     return GuestSeat(with_seeded_exploration(model_of(agent), seed), slots, inputs, deterministic)
 
 
-def score_range(env_id: str, env_options: Mapping[str, Any]) -> tuple[int, int]:
+def score_range(env_id: str | Game, env_options: Mapping[str, Any]) -> tuple[int, int]:
     """The lowest and the highest score that a deal can end with."""
-    return _score_range(env_id, tuple(env_options.items()))
+    return _score_range(find_game(env_id), tuple(env_options.items()))
 
 
 @cache
-def _score_range(env_id: str, options: tuple[tuple[str, Any], ...]) -> tuple[int, int]:
-    engine = Engine(env_id, 1, **dict(options))
+def _score_range(game: Game, options: tuple[tuple[str, Any], ...]) -> tuple[int, int]:
+    engine = Engine(game, 1, **dict(options))
     engine.start(np.arange(1))
-    return 0, int(engine.game.rules.perfect_score(engine.tables.view(np.recarray)[0]))
+    return 0, engine.perfect_score(0)
 
 
 def play_deals(
     agent: Any,
-    env_id: str,
+    env_id: str | Game,
     deals: np.ndarray,
     env_options: Mapping[str, Any] | None = None,
     *,

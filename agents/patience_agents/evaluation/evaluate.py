@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from patience_agents.algorithms.loading import load_agent
 from patience_agents.evaluation.arena import play_deals, score_range
 from patience_agents.evaluation.statistics import mean, proportion
-from patience_agents.files import FORMAT
-from patience_agents.loading import load_agent
 from patience_agents.players.agent import Agent
-from patience_agents.progress import progress_bar
+from patience_agents.running.progress import progress_bar
+from patience_agents.store.files import FORMAT
+from patience_gym.engine.starts import check_deals
 from patience_gym.game import find_game
 from patience_gym.options import check_count
-from patience_gym.starts import check_deals
 
 Deals = int | Iterable[int]
 MAX_DEALS = 10**8  # their records then take 1.5 GB
@@ -91,7 +91,7 @@ class Evaluation:
         return row
 
     def __repr__(self) -> str:
-        from patience_agents.reports.tables import text_table
+        from patience_agents.evaluation.tables import text_table
 
         return text_table([self.row()])
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from patience_agents.algorithms.loading import BASELINES
 from patience_agents.evaluation.arena import score_range
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.evaluation.statistics import Estimate, mean, paired_proportions, proportion
-from patience_agents.files import FORMAT, csv_text, replacing
-from patience_agents.loading import BASELINES
+from patience_agents.store.files import FORMAT, csv_text, replacing
 
 Row = dict[str, Any]
 GAME_COLUMNS = ("deal", "won", "score", "steps", "truncated", "illegal")

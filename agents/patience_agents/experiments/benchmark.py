@@ -6,22 +6,23 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from patience_agents.algorithms.records import ALGORITHMS
 from patience_agents.experiments.outcome import Outcome
 from patience_agents.experiments.study import Study, run_study
-from patience_agents.experiments.trials import MAX_TRIALS, options_for, trials_for
-from patience_agents.files import PathLike
+from patience_agents.experiments.trials import MAX_TRIALS, default_agents, options_for, trials_for
+from patience_agents.running.workers import Workers
 from patience_agents.solving.search import Budget
-from patience_agents.training.recipe import ALGORITHMS
+from patience_agents.store.files import PathLike
 from patience_agents.training.runs import CHECKPOINT_EVERY
-from patience_agents.workers import Workers
-from patience_gym.game import GAMES, find_game
+from patience_gym.game import find_game
+from patience_gym.games import MAIN
 from patience_gym.options import check_count
 
 
 def benchmark(
     envs: str | Sequence[str] | None = None,
     *,
-    agents: str | Sequence[PathLike] = ("random", "greedy", "ppo"),
+    agents: str | Sequence[PathLike] | None = None,
     deals: int | range = 20_000,
     steps: int | None = None,
     seeds: int = 1,
@@ -43,11 +44,13 @@ def benchmark(
 ) -> Outcome:
     """Train the agents that learn, play every agent on the same deals, and write the results to `out`.
 
+    By default the agents are random, greedy and PPO, on Aces Up and the three forms of Up and Up.
     Each environment option applies to those of the games that have it. Training uses `seeds` seeds,
     counting up from `seed`; with `pretrained`, the shipped weights play instead.
     """
     ids = [envs] if isinstance(envs, str) else [] if envs is None else list(envs)
-    games = [find_game(env) for env in ids or GAMES]
+    games = [find_game(env) for env in ids or [definition.id for definition in MAIN]]
+    agents = default_agents(games) if agents is None else agents
     names = _split_agents(agents) if isinstance(agents, str) else [os.fspath(agent) for agent in agents]
     seed, seeds = check_count("seed", seed, 0), check_count("seeds", seeds, most=MAX_TRIALS)
     training_seeds, learners = list(range(seed, seed + seeds)), [] if pretrained else set(names) & set(ALGORITHMS)
@@ -64,7 +67,7 @@ def benchmark(
     for game, options in zip(games, options_for(games, env_options or {}), strict=True):
         for name in names:
             trials += trials_for(
-                game.id,
+                game,
                 options,
                 name,
                 training_seeds,

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from patience_agents.comparison import Comparison
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.evaluation.results import Row, same_game, write_games
-from patience_agents.files import versions, write_file, write_json
+from patience_agents.evaluation.tables import agent_label, game_label, html_table, text_table
+from patience_agents.experiments.comparison import Comparison
+from patience_agents.experiments.page import report_page
 from patience_agents.reports.charts import headline_chart
-from patience_agents.reports.page import report_page
-from patience_agents.reports.tables import agent_label, game_label, html_table, text_table
 from patience_agents.solving.search import Budget
+from patience_agents.store.files import versions, write_file, write_json
 
 RESULTS, GAMES, CHART, REPORT = RESULT_FILES = "results.json", "games.csv", "chart.png", "report.html"
 

@@ -10,22 +10,22 @@ from typing import Any
 
 import numpy as np
 
+from patience_agents.algorithms.loading import load_agent
 from patience_agents.evaluation.arena import GAME, play_deals
 from patience_agents.evaluation.evaluate import Evaluation, read_deals
 from patience_agents.experiments.outcome import RESULT_FILES, Outcome
 from patience_agents.experiments.trials import MAX_TRIALS, Trial, label_digest
-from patience_agents.files import write_file
-from patience_agents.folders import LOCK, Contents, claim
-from patience_agents.loading import load_agent
 from patience_agents.players.agent import Agent
-from patience_agents.progress import notify, progress_bar
+from patience_agents.running.progress import notify, progress_bar
+from patience_agents.running.workers import ClusterLostError, Job, Workers
 from patience_agents.solving.bound import SOLVED_GAME, SOLVER, solve_deals
 from patience_agents.solving.search import Budget
-from patience_agents.training.checkpoint import load_tensors, save_tensors
+from patience_agents.store.checkpoint import load_tensors, save_tensors
+from patience_agents.store.files import write_file
+from patience_agents.store.folders import LOCK, Contents, claim
+from patience_agents.store.runs import CONTENTS as RUN
 from patience_agents.training.recipe import check_device
 from patience_agents.training.runs import CHECKPOINT_EVERY, training_job
-from patience_agents.training.runs import CONTENTS as RUN
-from patience_agents.workers import ClusterLostError, Job, Workers
 from patience_gym.options import check_count
 
 MANIFEST, TRAINED, SHARDS = "study.json", "trained", "shards"
@@ -77,7 +77,7 @@ class Study:
 
     def extra_trials(self) -> tuple[list[Trial], list[Trial]]:
         """For each game, the solver if it is wanted; and greedy, if it is needed only for paired differences."""
-        games = {(trial.env, str(trial.env_options)): (trial.env, trial.env_options) for trial in self.trials}.values()
+        games = {(trial.env, str(trial.env_options)): (trial.game, trial.env_options) for trial in self.trials}.values()
         greedy = [Trial(env, options, "greedy", player=load_agent("greedy", env, options)) for env, options in games]
         solvers = [Trial(env, options, SOLVER) for env, options in games if self.bound]
         return solvers, [trial for trial in greedy if trial not in self.trials]
@@ -155,7 +155,7 @@ class _Runner:
 
     def _player(self, trial: Trial) -> Any:
         return (
-            load_agent(self.folder / TRAINED / trial.slug, trial.env, trial.env_options)
+            load_agent(self.folder / TRAINED / trial.slug, trial.game, trial.env_options)
             if trial.recipe
             else trial.player
         )
@@ -169,9 +169,9 @@ class _Runner:
     def _shard_job(self, trial: Trial, player: Any, path: Path, deals: range, bar: Any) -> Job:
         call: Callable[[], np.ndarray]
         if player is None:
-            call = partial(solve_deals, trial.env, read_deals(deals), trial.env_options, self.study.budget)
+            call = partial(solve_deals, trial.game, read_deals(deals), trial.env_options, self.study.budget)
         else:
-            call = partial(play_deals, player, trial.env, read_deals(deals), trial.env_options, seed=self.study.seed)
+            call = partial(play_deals, player, trial.game, read_deals(deals), trial.env_options, seed=self.study.seed)
         games = yield call
         write_file(path, save_tensors({name: games[name] for name in games.dtype.names}))
         bar.update(len(deals))

@@ -8,16 +8,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from patience_agents.algorithms.loading import BASELINES
+from patience_agents.algorithms.records import ALGORITHMS, preset
 from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL
 from patience_agents.experiments.outcome import Outcome
 from patience_agents.experiments.study import Study, run_study
-from patience_agents.experiments.trials import MAX_TRIALS, Trial, options_for, trials_for
-from patience_agents.files import FORMAT, PathLike, check_format, open_text
-from patience_agents.loading import BASELINES
+from patience_agents.experiments.trials import MAX_TRIALS, Trial, default_agents, options_for, trials_for
+from patience_agents.running.workers import Workers
 from patience_agents.solving.search import Budget
-from patience_agents.training.recipe import ALGORITHMS, preset
+from patience_agents.store.files import FORMAT, PathLike, check_format, open_text
 from patience_agents.training.runs import CHECKPOINT_EVERY
-from patience_agents.workers import Workers
 from patience_gym.game import find_game
 from patience_gym.options import INTERFACE_OPTIONS, Option, check_count, refuse_unknown
 
@@ -25,7 +25,7 @@ MAX_LENGTH = 1 << 20  # characters
 DEFAULTS: dict[str, Any] = {
     "format": FORMAT,
     "games": None,
-    "agents": ["random", "greedy", "ppo"],
+    "agents": None,
     "seeds": [0],
     "deals": 10_000,
     "first_deal": 0,
@@ -95,7 +95,7 @@ def read_experiment(path: Path, env_options: Mapping[str, Any], budget: Budget =
 def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) -> Iterator[Trial]:
     games = [find_game(env) for env in _names(plan, "games")]
     agents, options, settings = (
-        _names(plan, "agents"),
+        default_agents(games) if plan["agents"] is None else _names(plan, "agents"),
         {**_table(plan, "options"), **env_options},
         _table(plan, "settings"),
     )
@@ -130,7 +130,7 @@ def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) 
                 aim = {name: chosen.pop(name) for name in aims if name in chosen}
                 name, steps = " ".join([agent, *varied]), chosen.pop("steps", plan["steps"])
                 yield from trials_for(
-                    game.id,
+                    game,
                     rule_options | aim,
                     source,
                     list(seeds),
@@ -159,7 +159,9 @@ def _grid(table: Mapping[str, Any], defaults: Mapping[str, Any]) -> Iterator[tup
 def _names(plan: dict[str, Any], key: str) -> list[str]:
     names = [plan[key]] if isinstance(plan[key], str) else plan[key]
     if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
-        raise ValueError(f"{key} must be a list of names, such as {key} = {DEFAULTS[key] or ['AcesUp-v0']}")
+        raise ValueError(
+            f"{key} must be a list of names, such as {key} = {['AcesUp-v0' if key == 'games' else 'greedy']}"
+        )
     return names
 
 

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from patience_agents.loading import BASELINES, load_agent, weights_file
+from patience_agents.algorithms.loading import BASELINES, load_agent, weights_file
+from patience_agents.algorithms.records import ALGORITHMS
 from patience_agents.players.foreign import check_playable
-from patience_agents.training.recipe import ALGORITHMS, Recipe, make_recipe
-from patience_gym.game import Game, find_game
+from patience_agents.store.recipe import Recipe
+from patience_agents.training.recipe import make_recipe
+from patience_gym.game import Game
 from patience_gym.options import refuse_unknown
 
 MAX_TRIALS = 10_000
@@ -21,13 +23,17 @@ MAX_TRIALS = 10_000
 class Trial:
     """An agent to be trained from `recipe`, or one that is ready as `player`; with neither, the solver."""
 
-    env: str
+    game: Game
     env_options: dict[str, Any]
     name: str
     recipe: Recipe | None = None
     player: Any = field(default=None, compare=False)
     weights: str | None = None  # a digest, so that resuming notices if they have changed
     source: Path | None = None  # the file that holds them
+
+    @property
+    def env(self) -> str:
+        return self.game.id
 
     @property
     def label(self) -> str:
@@ -41,11 +47,16 @@ class Trial:
     def slug(self) -> str:
         """A name for its files: readable, safe on any system, and its own."""
         seed = f"-seed{self.recipe.seed}" if self.recipe else ""
-        return f"{self.env}-{re.sub(r'[^A-Za-z0-9.=-]+', '_', self.name)[-40:]}{seed}-{label_digest(self.label)}"
+        env, name = (re.sub(r"[^A-Za-z0-9.=-]+", "_", text)[-40:] for text in (self.env, self.name))
+        return f"{env}-{name}{seed}-{label_digest(self.label)}"
 
 
 def label_digest(label: str) -> str:
     return hashlib.sha256(json.dumps(label).encode()).hexdigest()[:6]
+
+
+def default_agents(games: Sequence[Game]) -> list[str]:
+    return ["random", "greedy", "ppo" if all(map(ALGORITHMS["ppo"].suits, games)) else "ppo-mlp"]
 
 
 def options_for(games: Sequence[Game], options: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -56,7 +67,7 @@ def options_for(games: Sequence[Game], options: Mapping[str, Any]) -> list[dict[
 
 
 def trials_for(
-    env_id: str,
+    game: Game,
     env_options: Mapping[str, Any],
     agent: str,
     seeds: list[int],
@@ -68,16 +79,14 @@ def trials_for(
     allow_pickle: bool = False,
 ) -> list[Trial]:
     """One trial for each seed if the agent is to be trained, or else one. Bad input fails here, before any work."""
-    game = find_game(env_id)
     options, name = game.rule_options(env_options), name or agent
     if agent in ALGORITHMS and not pretrained:
         return [
-            Trial(game.id, options, name, make_recipe(game.id, agent, steps, seed, env_options, settings))
-            for seed in seeds
+            Trial(game, options, name, make_recipe(game, agent, steps, seed, env_options, settings)) for seed in seeds
         ]
-    player = load_agent(agent, game.id, options, allow_pickle=allow_pickle)
+    player = load_agent(agent, game, options, allow_pickle=allow_pickle)
     if agent in BASELINES:
-        return [Trial(game.id, options, name, player=player)]
+        return [Trial(game, options, name, player=player)]
     check_playable(player, game, name)
     path = weights_file(agent, game.id)
-    return [Trial(game.id, options, name, None, player, hashlib.sha256(path.read_bytes()).hexdigest(), path)]
+    return [Trial(game, options, name, None, player, hashlib.sha256(path.read_bytes()).hexdigest(), path)]

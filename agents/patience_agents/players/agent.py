@@ -9,9 +9,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from patience_agents.players.sight import read_observations
-from patience_agents.tactics import playing_rules
-from patience_gym.engine import new_tables
-from patience_gym.game import find_game
+from patience_gym.game import Game, find_game
+from patience_gym.rules.roles import CompiledRules
 
 # For each slot: the state of its random numbers, and a record of the agent's MEMORY.
 State = tuple[np.ndarray, np.ndarray]
@@ -26,19 +25,19 @@ class Agent(ABC):
     curve: tuple[Mapping[str, float], ...] = ()  # the learning curve, if it was trained
     seed: int | None = None  # the seed that it was trained with
 
-    def __init__(self, env_id: str, env_options: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, env_id: str | Game, env_options: Mapping[str, Any] | None = None) -> None:
         self.game = find_game(env_id)
         self.env_options = self.game.rule_options(env_options)
         self.rng = np.random.default_rng()  # seeds the slots when `predict` gets no state
         self._lately_seen: deque[np.ndarray] = deque(maxlen=32)  # in calls without a state
 
     @property
-    def rules(self) -> Any:
-        return playing_rules(self.game)
+    def rules(self) -> CompiledRules:
+        return self.game.playing_rules
 
     def new_table(self) -> np.ndarray:
         """Room for a kernel to lay out what it sees."""
-        return new_tables(1, self.env_options)
+        return self.game.new_tables(1, self.env_options)
 
     def initial_state(self, seeds: np.ndarray) -> State:
         return seeds.astype(np.uint64), np.zeros(len(seeds), self.MEMORY)

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from functools import cache
-from types import ModuleType
 
 import numpy as np
 
 from patience_agents.players.agent import Agent, State
 from patience_agents.tactics import tactics_for
-from patience_gym.chance import STRIDE, scramble
-from patience_gym.compiler import kernel
-from patience_gym.observation import read_compact
+from patience_agents.tactics.roles import Moves
+from patience_gym.engine.observation import read_compact
+from patience_gym.jit.compiler import kernel
+from patience_gym.rules.chance import STRIDE, scramble
+from patience_gym.rules.roles import CompiledRules
 from patience_gym.sampling import pick_legal
 
 
@@ -30,19 +31,25 @@ class RandomAgent(Agent):
 class GreedyAgent(Agent):
     """One step of look-ahead on a fixed evaluation: see `greedy_move` in each game's tactics."""
 
+    MEMORY = np.dtype([("turn", np.uint16)])
+
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
         actions = np.empty(len(compact), np.int64)
-        _greedy_kernel(self.rules, tactics_for(self.game, "moves"))(compact, masks, self.new_table(), actions)
+        play_greedily = _greedy_kernel(self.rules, tactics_for(self.game, "moves"))
+        play_greedily(compact, masks, state[1], self.new_table(), actions)
         return actions
 
 
 @cache
-def _greedy_kernel(rules: ModuleType, moves: ModuleType) -> Callable[..., None]:
+def _greedy_kernel(rules: CompiledRules, moves: Moves) -> Callable[..., None]:
     @kernel
-    def play_greedily(compact: np.ndarray, masks: np.ndarray, table: np.ndarray, actions: np.ndarray) -> None:
-        end = len(rules.MOVES) - 1
+    def play_greedily(
+        compact: np.ndarray, masks: np.ndarray, memories: np.ndarray, table: np.ndarray, actions: np.ndarray
+    ) -> None:
         for slot in range(len(compact)):
             read_compact(rules, compact[slot], table[0])
-            actions[slot] = end if masks[slot, end] else moves.greedy_move(rules, table[0], masks[slot])
+            mask, turn = masks[slot], memories[slot].turn
+            actions[slot] = rules.END if mask[rules.END] else moves.greedy_move(rules, table[0], mask, turn)
+            memories[slot].turn += 1
 
     return play_greedily

@@ -12,8 +12,7 @@ from gymnasium import spaces
 
 from patience_agents.players.sight import read_observations
 from patience_gym import Game
-from patience_gym.engine import new_tables
-from patience_gym.observation import space
+from patience_gym.engine.observation import space
 from patience_gym.wrappers import STYLES, Style
 
 # A saved model does not name its algorithm, but each has a setting of its own. The first that fits is taken.
@@ -87,7 +86,7 @@ def check_playable(agent: Any, game: Game, name: str) -> Inputs | None:
     if last_seen is not None:  # a model keeps its last input, in its file too
         try:
             last_seen = last_seen[inputs.style.observation_key] if inputs.style else last_seen
-            read_observations(game, last_seen, new_tables(1, game.rule_options()))
+            read_observations(game, last_seen, game.new_tables(1, game.rule_options()))
         except ValueError:
             raise ValueError(
                 f"{name} was trained on altered observations of {game.id}, so its score here would be wrong. "

@@ -2,24 +2,26 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from patience_agents.network import MAX_WIDTH, read_network
 from patience_agents.players.agent import Agent, State
 from patience_agents.players.policy import hash_position
-from patience_agents.tactics import playing_rules, tactics_for
+from patience_agents.tactics import tactics_for
+from patience_agents.tactics.network import MAX_WIDTH, read_network
 from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge
-from patience_gym import Game, bits
-from patience_gym.compiler import kernel
-from patience_gym.observation import read_compact
+from patience_agents.tactics.roles import Planning
+from patience_gym import Game
+from patience_gym.engine.observation import read_compact
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import kernel
 from patience_gym.options import check_count
+from patience_gym.rules.roles import CompiledRules
 
 
 def make_judge(game: Game, tensors: Mapping[str, np.ndarray], settings: Mapping[str, Any]) -> Judge:
-    inputs = tactics_for(game, "planning").turn_size(playing_rules(game))
+    inputs = tactics_for(game, "planning").turn_size(game.playing_rules)
     shortfalls, worth = np.array(settings["shortfalls"], np.int64), np.array(settings["worth"], np.float64)
     if not shortfalls.shape == worth.shape == (OUTCOMES,):
         raise ValueError(f"shortfalls and worth must each list {OUTCOMES} numbers")
@@ -37,7 +39,7 @@ class PlannerAgent(Agent):
 
     def __init__(
         self,
-        env_id: str,
+        env_id: str | Game,
         env_options: Mapping[str, Any],
         tensors: Mapping[str, np.ndarray],
         settings: Mapping[str, Any],
@@ -55,7 +57,7 @@ class PlannerAgent(Agent):
 
 
 @cache
-def _kernel(rules: ModuleType, planning: ModuleType) -> Callable[..., None]:
+def _kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
     @kernel
     def follow_plans(
         judge: Judge,
@@ -67,7 +69,7 @@ def _kernel(rules: ModuleType, planning: ModuleType) -> Callable[..., None]:
         actions: np.ndarray,
     ) -> None:
         features = bits.scratch(MAX_WIDTH, np.float32)[: len(judge.network.first) - 1]
-        chances, table, end = bits.scratch(OUTCOMES, np.float32), tables[0], len(rules.MOVES) - 1
+        chances, table, end = bits.scratch(OUTCOMES, np.float32), tables[0], rules.END
         for slot in range(len(compact)):
             actions[slot], memory = end, memories[slot]
             if masks[slot, end]:

@@ -3,20 +3,22 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import cache
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from patience_agents.network import MAX_WIDTH, Network, read_network, run_network
 from patience_agents.players.agent import Agent, State
 from patience_agents.players.baselines import draw_fractions
 from patience_agents.tactics import tactics_for
-from patience_gym import bits
-from patience_gym.chance import scramble
-from patience_gym.compiler import inlined, kernel
-from patience_gym.observation import read_compact, space, write_default
-from patience_gym.table import TABLE, Table
+from patience_agents.tactics.network import MAX_INPUTS, MAX_WIDTH, Network, read_network, run_network
+from patience_agents.tactics.roles import Features, Moves
+from patience_gym import Game
+from patience_gym.engine.observation import read_compact, space, write_default
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import inlined, kernel
+from patience_gym.rules.chance import scramble
+from patience_gym.rules.record import Record
+from patience_gym.rules.roles import CompiledRules
 
 MAX_IDLE_MOVES = 16  # in a row; after that the agent heads straight for progress
 
@@ -45,7 +47,13 @@ class PolicyAgent(Agent):
 class PpoAgent(PolicyAgent):
     """One small network scores each legal move by the position that it leads to."""
 
-    def __init__(self, env_id: str, env_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:
+    def __init__(
+        self,
+        env_id: str | Game,
+        env_options: Mapping[str, Any],
+        tensors: Mapping[str, np.ndarray],
+        settings: Any = None,
+    ) -> None:
         super().__init__(env_id, env_options)
         self.network = read_network(tensors, "actor", tactics_for(self.game, "features").move_size(self.rules), 1)
 
@@ -59,7 +67,13 @@ class PpoAgent(PolicyAgent):
 class MlpAgent(PolicyAgent):
     """A plain network from the default observation to a logit for each action."""
 
-    def __init__(self, env_id: str, env_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:
+    def __init__(
+        self,
+        env_id: str | Game,
+        env_options: Mapping[str, Any],
+        tensors: Mapping[str, np.ndarray],
+        settings: Any = None,
+    ) -> None:
         super().__init__(env_id, env_options)
         self.network = read_network(tensors, "actor", space(self.rules, "default").shape[0], len(self.game.moves))
 
@@ -70,7 +84,7 @@ class MlpAgent(PolicyAgent):
 
 
 @cache
-def _move_scoring_kernel(rules: ModuleType, features: ModuleType) -> Callable[..., None]:
+def _move_scoring_kernel(rules: CompiledRules, features: Features) -> Callable[..., None]:
     @kernel
     def score_moves(
         network: Network, compact: np.ndarray, masks: np.ndarray, table: np.ndarray, logits: np.ndarray
@@ -78,7 +92,7 @@ def _move_scoring_kernel(rules: ModuleType, features: ModuleType) -> Callable[..
         described = bits.scratch(MAX_WIDTH, np.float32)[: features.move_size(rules)]
         for slot in range(len(compact)):
             read_compact(rules, compact[slot], table[0])
-            for move in range(len(rules.MOVES)):
+            for move in range(rules.END + 1):
                 if masks[slot, move] and features.describe_move(rules, table[0], move, described):
                     run_network(network, described, logits[slot, move:])
 
@@ -86,10 +100,10 @@ def _move_scoring_kernel(rules: ModuleType, features: ModuleType) -> Callable[..
 
 
 @cache
-def _mlp_kernel(rules: ModuleType) -> Callable[..., None]:
+def _mlp_kernel(rules: CompiledRules) -> Callable[..., None]:
     @kernel
     def run_mlp(network: Network, compact: np.ndarray, table: np.ndarray, logits: np.ndarray) -> None:
-        observation = bits.scratch(MAX_WIDTH, np.float32)
+        observation = bits.scratch(MAX_INPUTS, np.float32)
         for slot in range(len(compact)):
             read_compact(rules, compact[slot], table[0])
             write_default(rules, table[0], observation)
@@ -99,7 +113,7 @@ def _mlp_kernel(rules: ModuleType) -> Callable[..., None]:
 
 
 @inlined
-def hash_position(rules: ModuleType, table: Table) -> np.uint64:
+def hash_position(rules: CompiledRules, table: Record) -> np.uint64:
     """A hash of the top cards, the score and the size of the stock. Every move changes one of them."""
     mixed = np.uint64(table.dealt << 8 | table.score)
     for pile in range(rules.PILES):
@@ -108,8 +122,8 @@ def hash_position(rules: ModuleType, table: Table) -> np.uint64:
 
 
 @inlined
-def _leads_back(rules: ModuleType, table: Table, move: int, memory: Any) -> bool:
-    after = bits.scratch(1, TABLE)
+def _leads_back(rules: CompiledRules, table: Record, move: int, memory: Any) -> bool:
+    after = bits.scratch(1, rules.TABLE)
     after[0] = table
     rules.play(after[0], move)
     mixed, visited = hash_position(rules, after[0]), False
@@ -119,7 +133,7 @@ def _leads_back(rules: ModuleType, table: Table, move: int, memory: Any) -> bool
 
 
 @cache
-def _choice_kernel(rules: ModuleType, moves: ModuleType) -> Callable[..., None]:
+def _choice_kernel(rules: CompiledRules, moves: Moves) -> Callable[..., None]:
     @kernel
     def choose(
         compact: np.ndarray,
@@ -134,13 +148,14 @@ def _choice_kernel(rules: ModuleType, moves: ModuleType) -> Callable[..., None]:
             read_compact(rules, compact[slot], table)
             memory, best, best_logit = memories[slot], -1, -np.inf
             may_idle = 0 <= memory.idle < MAX_IDLE_MOVES
-            for move in range(len(rules.MOVES)):
+            for move in range(rules.END + 1):
                 if masks[slot, move] and logits[slot, move] > best_logit:
                     is_idle = moves.is_idle(rules, table, move)
                     if not is_idle or (may_idle and not _leads_back(rules, table, move, memory)):
                         best, best_logit = move, logits[slot, move]
             if best < 0:  # only hops are legal, and the policy has run out of them
-                best, memory.idle = moves.greedy_move(rules, table, masks[slot]), MAX_IDLE_MOVES
+                memory.idle = max(memory.idle + 1, MAX_IDLE_MOVES)
+                best = moves.greedy_move(rules, table, masks[slot], memory.idle)
             elif moves.is_idle(rules, table, best):
                 memory.visited[memory.idle] = hash_position(rules, table)
                 memory.idle += 1

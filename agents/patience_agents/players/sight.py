@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 from functools import cache
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from patience_agents.tactics import playing_rules
 from patience_gym import Game
-from patience_gym.compiler import kernel
-from patience_gym.kernels import refresh_mask
-from patience_gym.observation import COMPACT_SCALE, compact_size, is_sound, parts, read_compact
+from patience_gym.engine.kernels import refresh_mask
+from patience_gym.engine.observation import COMPACT_SCALE, compact_size, is_sound, parts, read_compact
+from patience_gym.jit.compiler import kernel
+from patience_gym.rules.roles import CompiledRules
 
 
 def read_observations(game: Game, observations: Any, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -28,13 +27,13 @@ def read_observations(game: Game, observations: Any, table: np.ndarray) -> tuple
     with np.errstate(invalid="ignore"):
         compact = values.astype(np.uint8, order="C")
     masks = np.empty((len(rows), len(game.moves)), np.int8)
-    if not (np.array_equal(compact, values) and _mask_kernel(playing_rules(game))(compact, table, masks)):
+    if not (np.array_equal(compact, values) and _mask_kernel(game.playing_rules)(compact, table, masks)):
         raise ValueError(f"this is not an observation of {game.id}; agents need them unscaled and unwrapped")
     return compact, masks
 
 
 @cache
-def _mask_kernel(rules: ModuleType) -> Callable[..., bool]:
+def _mask_kernel(rules: CompiledRules) -> Callable[..., bool]:
     @kernel
     def check_and_mask(compact: np.ndarray, table: np.ndarray, masks: np.ndarray) -> bool:
         for slot in range(len(compact)):

@@ -1,6 +1,5 @@
 """Each game's rules on one page."""
 
-import inspect
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +7,7 @@ from patience_gym.game import STEP_LIMIT, find_game
 
 
 def rules(env_id: str, env_options: Mapping[str, Any] | None = None) -> str:
-    """A one-page reference to a game, as plain text. It is the docstring of the game's rules module."""
+    """A one-page reference to a game, as plain text."""
     game = find_game(env_id)
     values = game.rule_options(env_options)
     options = [
@@ -18,7 +17,7 @@ def rules(env_id: str, env_options: Mapping[str, Any] | None = None) -> str:
         [
             f"{game.id}\n",
             rule_sheet(env_id),
-            "\nA card is a rank (A23456789TJQK) and a suit (CDHS). Only a pile's top card moves.",
+            "\nA card is a rank (A23456789TJQK) and a suit (CDHS).",
             f"A game that starts finished takes the move `end`. One that reaches {STEP_LIMIT:,} steps is lost.",
             *(["\nOptions in force (change them with --set name=value):", *options] if options else []),
         ]
@@ -26,7 +25,5 @@ def rules(env_id: str, env_options: Mapping[str, Any] | None = None) -> str:
 
 
 def rule_sheet(env_id: str) -> str:
-    """A game that only deals differently adds its own page to that of the game whose moves it uses."""
-    own = find_game(env_id).rules
-    modules = dict.fromkeys([inspect.getmodule(own.play), own])
-    return "\n\n".join(inspect.getdoc(module) or "" for module in modules)
+    """The docstrings of its class and of the games that it extends."""
+    return find_game(env_id).rules.RULE_SHEET

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from patience_agents.loading import load_agent
+from patience_agents.algorithms.loading import load_agent
 from patience_agents.practice.guides import rules
 from patience_agents.practice.lessons import Lesson
 from patience_agents.practice.refusals import explain_refusal
@@ -37,9 +37,8 @@ class PracticeTable:
 
     @property
     def help(self) -> str:
-        return HELP.format(
-            examples=" or ".join(move for move in ("2>x", "2>3", "s>3", "deal") if move in self.game.moves)
-        )
+        examples = {move.kind: move.name for move in reversed(self.game.actions[:-1])}
+        return HELP.format(examples=" or ".join(list(examples.values())[::-1][:5]))
 
     def view(self) -> str:
         """The table, and anything that there is to announce."""
@@ -72,6 +71,7 @@ class PracticeTable:
             return "Legal moves: " + " ".join(self.legal)
         if command == "hint":
             return self._hint()
+        command = {move.lower(): move for move in self.game.moves}.get(command, command)
         if command not in self.legal:
             return explain_refusal(self.game, self.env_options, self.env.position, self.legal, command)
         self.history.append(self.env.save_state())
@@ -82,7 +82,7 @@ class PracticeTable:
         table = self.env.engine.tables.view(np.recarray)[0]
         if self.legal != ["end"]:
             return f"Cut off after {STEP_LIMIT:,} moves, with a score of {table.score}."
-        if table.score == self.game.rules.perfect_score(table):
+        if table.score == self.env.engine.perfect_score(0):
             return f"Won, with a score of {table.score}!"
         return f"Blocked: no move makes progress. The score is {table.score}."
 
@@ -90,7 +90,7 @@ class PracticeTable:
         name = "planner"
         try:
             agent = load_agent(name, self.game.id, self.env_options)
-        except ValueError:  # the shipped weights are for the default options only
+        except ValueError:  # weights ship for four games only, with their default options
             name, agent = "greedy", load_agent("greedy", self.game.id, self.env_options)
         move = self.game.moves[agent.predict(self.observation)[0]]
         return f"Hint: {move}. That is what {name} would play; it sees only what you see, so this is no promise."

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from patience_agents.algorithms.loading import load_agent
 from patience_agents.evaluation.arena import GuestSeat, ShippedSeat, seat_for
-from patience_agents.files import PathLike
-from patience_agents.loading import load_agent
 from patience_agents.practice.lessons import LESSON_GAME, LESSONS
 from patience_agents.practice.table import PracticeTable
+from patience_agents.store.files import PathLike
 from patience_gym.cards import Cards
 from patience_gym.game import find_game
 

@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter
 
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.evaluation.statistics import proportion
-from patience_agents.reports.tables import Row, agent_label, by_game, estimate, game_label
+from patience_agents.evaluation.tables import Row, agent_label, by_game, estimate, game_label
 from patience_gym.game import find_game
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
-from patience_agents.files import PathLike, write_file
-from patience_agents.recording import Moment, RecordedGame
 from patience_agents.reports.templating import render_template
+from patience_agents.store.files import PathLike, write_file
+from patience_agents.store.recording import Moment, RecordedGame
+from patience_gym.engine.showing import scene_after
 from patience_gym.game import find_game
 from patience_gym.rendering.scene import Scene
 from patience_gym.rendering.svg import SUIT_DEFINITIONS
@@ -69,11 +70,15 @@ class Replay:
 
 
 def _scenes(game: RecordedGame) -> list[Scene]:
-    face_up = find_game(game.env).rules.STOCK_FACE_UP
-    return [
-        Scene(moment.position, face_up, None if moment.illegal else moment.move, moment.score)
-        for moment in game.moments
-    ]
+    played, scenes = find_game(game.env), []
+    actions = dict(zip(played.moves, played.actions, strict=True))
+    for before, moment in zip([game.moments[0], *game.moments], game.moments, strict=False):
+        move = None if moment.illegal or moment.move is None else actions[moment.move]
+        dealt_to = [
+            pile for pile, cards in enumerate(moment.position.piles) if {*cards[-1:]} & {*before.position.stock}
+        ]
+        scenes.append(scene_after(played, moment.position, move, moment.score, dealt_to))
+    return scenes
 
 
 def _note(game: RecordedGame, index: int) -> str:

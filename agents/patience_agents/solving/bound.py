@@ -7,18 +7,19 @@ import numpy as np
 
 from patience_agents.evaluation.arena import GAME
 from patience_agents.solving.search import Budget, search
-from patience_gym.engine import Engine
+from patience_gym import Game
+from patience_gym.engine.batch import Engine
 
 SOLVER = "solver"
 SOLVED_GAME = np.dtype([*GAME.descr, ("ceiling", np.uint8), ("unknown", np.bool_)])
 
 
-def solve_deals(env_id: str, deals: np.ndarray, env_options: Mapping[str, Any], budget: Budget) -> np.ndarray:
+def solve_deals(env_id: str | Game, deals: np.ndarray, env_options: Mapping[str, Any], budget: Budget) -> np.ndarray:
     engine, games = Engine(env_id, len(deals), **env_options), np.zeros(len(deals), SOLVED_GAME)
     engine.deal(np.arange(len(deals)), deals)
     verdicts, _ = search(engine, budget)
     games["deal"], games["steps"] = deals, verdicts["length"]
     games["score"], games["ceiling"] = verdicts["score"], verdicts["ceiling"]
-    games["won"] = verdicts["score"] == verdicts["perfect"]
+    games["won"] = verdicts["won"]
     games["unknown"] = ~games["won"] & (verdicts["ceiling"] == verdicts["perfect"])
     return games

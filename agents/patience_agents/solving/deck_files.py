@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from patience_agents.files import PathLike, open_text
+from patience_agents.store.files import PathLike, open_text
 from patience_gym import parse_cards, parse_deck
 from patience_gym.cards import PACK
 

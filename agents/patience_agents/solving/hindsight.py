@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from patience_agents.recording import RecordedGame
 from patience_agents.solving.search import Budget
 from patience_agents.solving.solutions import solve
+from patience_agents.store.recording import RecordedGame
 from patience_gym import Position
 
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from patience_agents.files import check_format
-from patience_agents.folders import Contents, claim
-from patience_agents.progress import notify
+from patience_agents.running.progress import notify
+from patience_agents.store.files import check_format
+from patience_agents.store.folders import Contents, claim
 
 SOLUTIONS = "solutions.jsonl"
 CONTENTS = Contents("solve.json", (SOLUTIONS,))

@@ -4,21 +4,24 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from patience_agents.tactics import playing_rules, tactics_for
-from patience_gym import bits
-from patience_gym.compiler import kernel
-from patience_gym.engine import Engine
-from patience_gym.game import STEP_LIMIT
-from patience_gym.kernels import advance
+from patience_agents.tactics import tactics_for
+from patience_agents.tactics.roles import Moves, Solver
+from patience_gym.engine.batch import Engine
+from patience_gym.engine.kernels import advance, is_won
+from patience_gym.game import STEP_LIMIT, Game
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import kernel
 from patience_gym.options import check_count
+from patience_gym.rules.roles import CompiledRules
 
 MAX_LINE = 8192  # more moves than any solver writes
-VERDICT = np.dtype([("score", np.uint8), ("ceiling", np.uint8), ("perfect", np.uint8), ("length", np.int16)])
+VERDICT = np.dtype(
+    [*((name, np.uint8) for name in ("score", "ceiling", "perfect")), ("won", np.bool_), ("length", np.int16)]
+)
 
 
 @dataclass(frozen=True)
@@ -37,37 +40,46 @@ def search(engine: Engine, budget: Budget) -> tuple[np.ndarray, np.ndarray]:
     """Solve every slot and play its best line out. Return a VERDICT and a row of moves for each."""
     solver, moves = tactics_for(engine.game, "solver"), tactics_for(engine.game, "moves")
     verdicts, lines = np.zeros(engine.size, VERDICT), np.zeros((engine.size, STEP_LIMIT), np.uint8)
-    solve_all = _kernel(playing_rules(engine.game), solver, moves)
-    workspace = _workspace(solver, budget.megabytes, threading.get_ident())
+    solve_all = _kernel(engine.game.playing_rules, solver, moves)
+    workspace = workspace_for(engine.game, budget)
     if not solve_all(engine.tables, engine.masks, workspace, budget.nodes, verdicts, lines):
         raise RuntimeError("the solver chose an illegal move, which is a bug in patience-gym")
     return verdicts, lines
 
 
+def workspace_for(game: Game, budget: Budget) -> Any:
+    return _workspace(game.playing_rules, tactics_for(game, "solver"), budget.megabytes, threading.get_ident())
+
+
 @lru_cache(maxsize=2)
-def _workspace(solver: ModuleType, megabytes: int, thread: int) -> Any:
-    return solver.new_workspace(megabytes << 20)
+def _workspace(rules: CompiledRules, solver: Solver, megabytes: int, thread: int) -> Any:
+    return solver.new_workspace(rules, megabytes << 20)
 
 
 @cache
-def _kernel(rules: ModuleType, solver: ModuleType, tactics: ModuleType) -> Callable[..., bool]:
+def _kernel(rules: CompiledRules, solver: Solver, tactics: Moves) -> Callable[..., bool]:
     @kernel
     def solve_all(
         tables: np.ndarray, masks: np.ndarray, workspace: Any, nodes: int, verdicts: np.ndarray, lines: np.ndarray
     ) -> bool:
-        found, end = bits.scratch(MAX_LINE, np.uint8), len(rules.MOVES) - 1
+        found, end = bits.scratch(MAX_LINE, np.uint8), rules.END
         for slot in range(len(tables)):
             table, mask, verdict = tables[slot], masks[slot], verdicts[slot]
             length, verdict.ceiling = solver.solve(rules, table, workspace, nodes, found)
             played = 0
-            while not table.finished and played < STEP_LIMIT:  # greedy finishes the game: scores never fall
+            while not table.finished and played < STEP_LIMIT:  # greedy finishes a line that stops short
                 move = (
-                    end if mask[end] else found[played] if played < length else tactics.greedy_move(rules, table, mask)
+                    end
+                    if mask[end]
+                    else found[played]
+                    if played < length
+                    else tactics.greedy_move(rules, table, mask, played)
                 )
                 if advance(rules, table, mask, move, False)[1]:
                     return False
                 lines[slot, played], played = move, played + 1
             verdict.score, verdict.perfect, verdict.length = table.score, rules.perfect_score(table), played
+            verdict.won, verdict.ceiling = is_won(rules, table), max(verdict.ceiling, table.score)
         return True
 
     return solve_all

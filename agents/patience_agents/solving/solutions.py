@@ -9,14 +9,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from patience_agents.files import FORMAT
+from patience_agents.running.workers import Job, Workers
 from patience_agents.solving.search import Budget, search
-from patience_agents.workers import Job, Workers
+from patience_agents.store.files import FORMAT
 from patience_gym import Position, parse_deck
 from patience_gym.cards import CODES, NAMES, Cards
-from patience_gym.engine import Engine
-from patience_gym.game import find_game
-from patience_gym.starts import check_deals, read_start
+from patience_gym.engine.batch import Engine
+from patience_gym.engine.starts import check_deals, read_start
+from patience_gym.game import Game, find_game
 
 Status = Literal["won", "lost", "unknown"]
 SHARD_SECONDS = 1.0  # short enough that stopping loses little
@@ -62,13 +62,16 @@ def solve(
     budget: Budget = Budget(),
 ) -> Solution:
     """Find the best play for one deal, deck or position, knowing every card."""
+    deck = None if deck is None else parse_deck(deck)
     starts = {"deal": deal, "deck": deck, "position": position}
     given = {name: value for name, value in starts.items() if value is not None}
     if len(given) != 1:
         raise ValueError("give exactly one of deal, deck and position")
     engine = Engine(env_id, 1, **find_game(env_id).rule_options(env_options))
     engine.start(np.arange(1), read_start(engine.game, given, 1))
-    decks = None if position is not None else engine.tables["deck"].copy()
+    decks = (
+        None if position is not None else np.array([engine.tables["deck"][0] if deck is None else _deck_codes(deck)])
+    )
     numbers = None if deal is None else np.array([deal])
     return next(_solutions(engine.moves, numbers, decks, *_compact(*search(engine, budget))))
 
@@ -96,7 +99,7 @@ def solve_many(
     def job(index: int, shard: list[Any]) -> Job:
         nonlocal shard_size
         starts = check_deals(shard) if deals is not None else np.array(shard, np.uint8)
-        seconds, *results = yield partial(_solve_shard, game.id, options, starts, budget)
+        seconds, *results = yield partial(_solve_shard, game, options, starts, budget)
         finished[index] = _solutions(game.moves, starts if deals is not None else None, *results)
         in_time = int(SHARD_SECONDS * len(shard) / max(seconds, 1e-6))
         shard_size = max(min(in_time, 4 * len(shard), LARGEST_SHARD), shard_size // 2, 1)
@@ -117,14 +120,14 @@ def _deck_codes(deck: Cards) -> list[int]:
     return [CODES[name] for name in parse_deck(deck)]
 
 
-def _solve_shard(env_id: str, options: dict[str, Any], starts: np.ndarray, budget: Budget) -> tuple[Any, ...]:
+def _solve_shard(game: Game, options: dict[str, Any], starts: np.ndarray, budget: Budget) -> tuple[Any, ...]:
     """Solve deal numbers, or rows of card codes. Return the time taken, the decks, the verdicts and the moves."""
-    began, engine, slots = time.perf_counter(), Engine(env_id, len(starts), **options), np.arange(len(starts))
+    began, engine, slots = time.perf_counter(), Engine(game, len(starts), **options), np.arange(len(starts))
     if starts.ndim == 1:
         engine.deal(slots, starts)
     else:
         engine.deal_decks(slots, starts)
-    decks = engine.tables["deck"].copy()
+    decks = engine.tables["deck"].copy() if starts.ndim == 1 else starts  # laying out may reorder the engine's
     verdicts, moves = _compact(*search(engine, budget))
     return time.perf_counter() - began, decks, verdicts, moves
 
@@ -139,8 +142,8 @@ def _solutions(
     spelled = np.array(names, object)[lines].tolist()
     dealt = itertools.repeat(None) if decks is None else map(tuple, np.array(NAMES, object)[decks].tolist())
     numbers = itertools.repeat(None) if deals is None else deals.tolist()
-    for (score, ceiling, perfect, length), line, deck, deal in zip(
+    for (score, ceiling, perfect, won, length), line, deck, deal in zip(
         verdicts.tolist(), spelled, dealt, numbers, strict=False
     ):
-        status: Status = "won" if score == perfect else "lost" if ceiling < perfect else "unknown"
+        status: Status = "won" if won else "lost" if ceiling < perfect else "unknown"
         yield Solution(status, score, ceiling, tuple(line[:length]), deck, deal)

@@ -1,33 +1,44 @@
-"""What agents and solvers know about each game beyond its rules.
+"""What agents, the solver and the practice table know about a game beyond its rules.
 
-Every role is a module of compiled functions that take the game's rules as their first argument:
-
-- `moves`: `is_idle` and `greedy_move`.
-- `features`: `move_size` and `describe_move`.
-- `planning`: `turn_size`, `new_workspace` and `plan`.
-- `solver`: `new_workspace` and `solve`.
+Each role in `roles.py` is played by a module of that name in the package that a game's class gives as its
+`tactics`, or else by the one in `generic`.
 """
 
 import importlib
-from types import ModuleType
-from typing import Literal
+import importlib.util
+from functools import cache
+from typing import Any, Literal, overload
 
+from patience_agents.tactics.roles import Features, Moves, Planning, Refusals, Solver
 from patience_gym import Game
+from patience_gym.rules.lineage import claimed
 
-_FAMILIES = {
-    "AcesUp-v0": "aces_up",
-    "UpAndUp-v0": "up_and_up",
-    "UpAndUpWinnable-v0": "up_and_up",
-    "UpAndUpStock-v0": "up_and_up",
-}
+GENERIC = f"{__name__}.generic"
 
 
-def tactics_for(game: Game, role: Literal["moves", "features", "planning", "solver"]) -> ModuleType:
-    if game.id not in _FAMILIES:
-        raise ValueError(f"{game.id} has no {role} in patience_agents.tactics, which this needs")
-    return importlib.import_module(f"{__name__}.{_FAMILIES[game.id]}.{role}")
+@overload
+def tactics_for(game: Game, role: Literal["moves"]) -> Moves: ...
+@overload
+def tactics_for(game: Game, role: Literal["features"]) -> Features: ...
+@overload
+def tactics_for(game: Game, role: Literal["planning"]) -> Planning: ...
+@overload
+def tactics_for(game: Game, role: Literal["solver"]) -> Solver: ...
+@overload
+def tactics_for(game: Game, role: Literal["refusals"]) -> Refusals: ...
+def tactics_for(game: Game, role: str) -> Any:
+    home = _home(game, role)
+    if home is None:
+        raise ValueError(f"this needs hand-written {role}, which {game.id} does not have; ppo-mlp needs none")
+    return importlib.import_module(home)
 
 
-def playing_rules(game: Game) -> ModuleType:
-    """The module that defines a game's moves. Games that differ only in dealing share machine code."""
-    return importlib.import_module(game.rules.play.__module__)
+def has_tactics(game: Game, role: str) -> bool:
+    return _home(game, role) is not None
+
+
+@cache
+def _home(game: Game, role: str) -> str | None:
+    packages = [game.definition and claimed(game.definition, "tactics"), GENERIC]
+    modules = (f"{package}.{role}" for package in packages if package)
+    return next(filter(importlib.util.find_spec, modules), None)

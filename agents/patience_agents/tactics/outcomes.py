@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patience_agents.network import Network, run_network
-from patience_gym.compiler import inlined
+from patience_agents.tactics.network import Network, run_network
+from patience_gym.jit.compiler import inlined
 
 OUTCOMES = 8
 MAX_PLAN = 1000

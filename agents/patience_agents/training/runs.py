@@ -7,21 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from patience_agents.files import PathLike, write_file
-from patience_agents.folders import Claim, Contents, claim, describe_differences, latest_request
-from patience_agents.progress import advance, notify, progress_bar
-from patience_agents.training.checkpoint import Checkpoint, Tensors, load_tensors, save_tensors
-from patience_agents.training.curves import EVENT_FILES, summarise, write_curve, write_events
-from patience_agents.training.recipe import Recipe, check_device, make_recipe
-from patience_agents.workers import Job
+from patience_agents.algorithms.records import default_algorithm
+from patience_agents.running.progress import advance, notify, progress_bar
+from patience_agents.running.workers import Job
+from patience_agents.store.checkpoint import Checkpoint, save_tensors
+from patience_agents.store.curves import EVENT_FILES, summarise, write_curve, write_events
+from patience_agents.store.files import PathLike, write_file
+from patience_agents.store.folders import Claim, claim, latest_request
+from patience_agents.store.recipe import Recipe
+from patience_agents.store.runs import CHECKPOINT, CONTENTS, CURVE, EVENTS, WEIGHTS, check_origin, read_weights
+from patience_agents.training.recipe import check_device, make_recipe
 from patience_gym.game import find_game
 from patience_gym.options import check_count
 
-MANIFEST, WEIGHTS, CHECKPOINT = "run.json", "weights.safetensors", "checkpoint.safetensors"
-CURVE, EVENTS = "curve.csv", "tensorboard"
-CONTENTS = Contents(
-    MANIFEST, (CURVE, WEIGHTS, CHECKPOINT), (EVENTS,), lambda folder, _: (folder / EVENTS).glob(EVENT_FILES)
-)
 CHECKPOINT_EVERY = 500_000
 
 
@@ -42,12 +40,12 @@ def train(
 ) -> Path:
     """Train an agent into the folder `out`, and return that for `load_agent`.
 
-    `algo` is "ppo" (the default), "ppo-mlp" or "planner". What is left out comes from the game's
-    preset or, when resuming, from the run itself.
+    `algo` is "ppo", "ppo-mlp" or "planner"; by default, the first that the game can use. What is left out
+    comes from the game's preset or, when resuming, from the run itself.
     """
     folder = Path(out)
     earlier = latest_request(folder, CONTENTS) if resume else {}
-    algo = algo or earlier.get("algo", "ppo")
+    algo = algo or earlier.get("algo") or default_algorithm(find_game(env_id))
     alike = earlier if (earlier.get("algo"), earlier.get("env")) == (algo, find_game(env_id).id) else {}
     recipe = make_recipe(
         env_id,
@@ -78,21 +76,6 @@ def training_job(folder: Path, recipe: Recipe, device: str, checkpoint_every: in
             advance(bar, min(run.steps, recipe.steps) - before)
 
 
-def read_weights(folder: Path, recipe: Mapping[str, Any]) -> Tensors:
-    """The weights of a finished run, which must be those of this recipe."""
-    if not (folder / WEIGHTS).is_file():
-        raise ValueError(f"{folder} is damaged: it has no {WEIGHTS}")
-    tensors, notes = load_tensors((folder / WEIGHTS).read_bytes(), folder / WEIGHTS)
-    _check_origin(folder, WEIGHTS, notes.get("recipe"), recipe)
-    return tensors
-
-
-def _check_origin(folder: Path, file: str, stated: Any, recipe: Mapping[str, Any]) -> None:
-    mismatch = "; ".join(describe_differences(stated, recipe, "the recipe"))
-    if mismatch:
-        raise ValueError(f"{folder} is damaged: its {file} and {MANIFEST} disagree ({mismatch})")
-
-
 class Run:
     """A run folder that this process holds."""
 
@@ -101,7 +84,7 @@ class Run:
         path = self.folder / CHECKPOINT
         self.checkpoint = Checkpoint.from_bytes(path.read_bytes(), path) if path.exists() else None
         if self.checkpoint and self.checkpoint.recipe:
-            _check_origin(self.folder, CHECKPOINT, self.checkpoint.recipe, recipe.as_json())
+            check_origin(self.folder, CHECKPOINT, self.checkpoint.recipe, recipe.as_json())
         if self.finished:
             self._mend()
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import torch
 
-from patience_agents.generators import borrowed_generators
-from patience_agents.training.checkpoint import Checkpoint
-from patience_agents.training.learner import Tally
-from patience_agents.training.planner import PlannerLearner
-from patience_agents.training.ppo import PpoLearner
-from patience_agents.training.recipe import Recipe, check_device
+from patience_agents.algorithms.records import ALGORITHMS
+from patience_agents.learners.learner import Tally
+from patience_agents.running.generators import borrowed_generators
+from patience_agents.store.checkpoint import Checkpoint
+from patience_agents.store.recipe import Recipe
+from patience_agents.training.recipe import check_device
 
 CURVE_POINTS = 100
 
@@ -26,7 +26,7 @@ def train_segment(
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # small networks gain little from more, and sums then have one order
         try:
-            learner = (PlannerLearner if recipe.algo == "planner" else PpoLearner)(recipe, device)
+            learner = ALGORITHMS[recipe.algo].new_learner(recipe, device)
             curve = [dict(point) for point in start.curve] if start else []
             if start:
                 try:

@@ -69,6 +69,8 @@ def _parts(value: Any) -> Iterator[Any]:
         yield value.__name__
     elif isinstance(value, FunctionType):
         yield from (value.__code__, value.__defaults__, getattr(value, "source_digest", None))
+        if hasattr(value, "source"):  # its messages name its lines
+            yield from (Path(value.source[0]).name, value.__code__.co_firstlineno, value.__code__.co_linetable)
         yield from (cell.cell_contents for cell in value.__closure__ or ())
         yield from _globals_used(value.__globals__, names_used(value.__code__), set())
     elif isinstance(value, type) and not issubclass(value, BaseException):
@@ -83,7 +85,11 @@ def _parts(value: Any) -> Iterator[Any]:
 
 
 def _members(holder: type | ModuleType) -> Iterator[Any]:
+    """A copy of a class in a worker lacks the members that only repeat a base's, so those never count."""
+    bases = getattr(holder, "__bases__", ())
     for name, member in sorted(vars(holder).items()):
+        if any(vars(base).get(name, bases) is member for base in bases):
+            continue
         if not name.startswith("__") and not isinstance(member, ModuleType):
             yield from (name, member)
 

@@ -1,10 +1,11 @@
 """Where everything on the table goes. SVG and pixels are both drawn from this."""
 
-from patience_gym.rendering.scene import Scene
 from patience_gym.rendering.shapes import Box, Label, Picture, Pip
+from patience_gym.rendering.spread import Spread
 
 CARD_WIDTH, CARD_HEIGHT, FAN = 52, 72, 21
-PITCH, MARGIN, HEADER, FOOTER = 60, 14, 30, 34
+PITCH, APART, MARGIN, HEADER, FOOTER = 60, 12, 14, 30, 34
+NARROWEST = 332  # as with four piles, so that the caption fits
 FIXED_HEIGHT = 400  # thirteen cards fit at full spread; taller piles close up
 
 FELT, MARKING, PALE, GOLD = "#1d6b47", "#4c9170", "#e8f3ec", "#ffc933"
@@ -14,30 +15,33 @@ INKS = {"C": "#16181d", "S": "#16181d", "D": "#c4161c", "H": "#c4161c"}
 Shapes = list[Box | Pip | Label]
 
 
-def lay_out(scene: Scene, fixed_size: bool) -> Picture:
+def lay_out(scene: Spread, fixed_size: bool) -> Picture:
     piles, stock = scene.position.piles, scene.position.stock
     tallest = max([1, *map(len, piles)])
     height = FIXED_HEIGHT if fixed_size else HEADER + (tallest - 1) * FAN + CARD_HEIGHT + FOOTER
     room = height - HEADER - CARD_HEIGHT - FOOTER
     shapes: Shapes = [Label(MARGIN, height - 11, 14, scene.caption, PALE)]
 
-    for index, pile in enumerate(piles):
-        x, fan = MARGIN + index * PITCH, min(FAN, room / max(len(pile) - 1, 1))
-        shapes += _place(x, str(index + 1), marked=index == scene.departure)
+    x = MARGIN
+    for index, (name, pile) in enumerate(zip(scene.names, piles, strict=True)):
+        x += APART * (not name.isdigit())
+        fan = min(FAN, room / max(len(pile) - 1, 1))
+        shapes += _place(x, name, marked=index == scene.departure)
         for depth, card in enumerate(pile):
-            on_top = depth == len(pile) - 1
-            shapes += _card(x, HEADER + depth * fan, card, on_top, marked=on_top and index in scene.arrivals)
+            shapes += _card(x, HEADER + depth * fan, card, depth == len(pile) - 1, scene.has_arrived(index, depth))
+        x += PITCH
 
-    x = MARGIN + len(piles) * PITCH + 12
+    x += APART
     if stock:
-        shapes += _place(x, "stock", marked=(scene.move or "").startswith(("s>", "deal")))
+        shapes += _place(x, "stock", marked=scene.drew)
         shapes += _card(x, HEADER, scene.face_up, True, False) if scene.face_up else _back(x, HEADER, len(stock))
-    return Picture(x + CARD_WIDTH + MARGIN, height, FELT, shapes)
+    return Picture(max(x + CARD_WIDTH + MARGIN, NARROWEST), height, FELT, shapes)
 
 
 def _place(x: float, name: str, marked: bool) -> Shapes:
     """A pile's name and outline. The name is on a tab if the last move took a card from there."""
-    tab: Shapes = [Box(x + 5, 7, CARD_WIDTH - 10, 18, GOLD)] if marked else []
+    inset = 5 if len(name) <= len("stock") else -4
+    tab: Shapes = [Box(x + inset, 7, CARD_WIDTH - 2 * inset, 18, GOLD)] if marked else []
     label = Label(x + CARD_WIDTH / 2, 21, 13, name, INKS["S"] if marked else PALE, centred=True)
     return [*tab, label, Box(x, HEADER, CARD_WIDTH, CARD_HEIGHT, None, MARKING, 1.5)]
 

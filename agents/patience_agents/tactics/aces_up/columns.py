@@ -10,11 +10,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from patience_gym import bits
 from patience_gym.cards import PACK
-from patience_gym.compiler import compiled, inlined
-from patience_gym.games.aces_up import PILES
-from patience_gym.table import Table, height, stock_size
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.record import Record, height, stock_size
+from patience_gym.tuned.aces_up import PILES
 
 NO_CARD = 63
 NONE_MOVED = 0x3F3F3F3F
@@ -34,7 +34,7 @@ Columns: TypeAlias = Any
 
 
 @compiled
-def read_columns(table: Table, columns: Columns) -> None:
+def read_columns(table: Record, columns: Columns) -> None:
     number, count, in_play = bits.scratch(PACK, np.int64), 0, 0
     for pile in range(PILES):
         card, cards = table.top[pile], height(table, pile)

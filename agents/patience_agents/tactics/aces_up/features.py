@@ -1,16 +1,15 @@
 """Aces Up as a network sees it. A card is described not by name but by what can beat it, and where."""
 
-from types import ModuleType
-
 import numpy as np
 
 from patience_agents.tactics.aces_up.moves import is_idle
 from patience_agents.tactics.tally import blocks, clear, tally
-from patience_gym import bits
 from patience_gym.cards import PACK
-from patience_gym.compiler import compiled, inlined
-from patience_gym.games.aces_up import BEATEN_BY, DEAL, FIRST_GAP_MOVE, PILES, discardable_piles, play
-from patience_gym.table import IN_STOCK, NONE, TABLE, Table, rank, stock_size, suit
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.record import IN_STOCK, NONE, TABLE, Record, rank, stock_size, suit
+from patience_gym.rules.roles import CompiledRules
+from patience_gym.tuned.aces_up import BEATEN_BY, DEAL, FIRST_GAP_MOVE, PILES, discardable_piles, play
 
 (
     THREAT,  # a table card: its place in the pile × higher cards in the stock × the best one on the table
@@ -33,12 +32,12 @@ FEW = np.array([0, 1, 2, 3, 4, 4, 5, 5, 5, 5, 5, 5, 5, 5], np.uint8)  # counts, 
 
 
 @inlined
-def move_size(rules: ModuleType) -> int:
+def move_size(rules: CompiledRules) -> int:
     return MOVE_SIZE
 
 
 @inlined
-def stock_cards(table: Table) -> int:
+def stock_cards(table: Record) -> int:
     cards = 0
     for card in range(PACK):
         cards |= (table.under[card] == IN_STOCK) << card
@@ -57,7 +56,7 @@ def _hardness(card: int, stock: int) -> int:
 
 
 @compiled
-def describe_position(rules: ModuleType, table: Table, out: np.ndarray) -> None:
+def describe_position(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
     clear(out)
     stock, in_pile = stock_cards(table), bits.scratch(PILES, np.int64)
     tops = seconds = on_table = 0
@@ -107,7 +106,7 @@ def describe_position(rules: ModuleType, table: Table, out: np.ndarray) -> None:
 
 
 @inlined
-def describe_move(rules: ModuleType, table: Table, move: int, out: np.ndarray) -> bool:
+def describe_move(rules: CompiledRules, table: Record, move: int, out: np.ndarray) -> bool:
     """Describe the position that a move leads to once the discards that it allows are made, or from which
     a deal is made. Return whether the move is worth considering.
     """

@@ -17,10 +17,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from patience_agents.tactics.aces_up.columns import NO_CARD, card_of
-from patience_gym import bits
 from patience_gym.cards import PACK
-from patience_gym.compiler import inlined
-from patience_gym.games.aces_up import PILES
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import inlined
+from patience_gym.tuned.aces_up import PILES
 
 # What a search found out. Sets of cards are numbered as in `columns`.
 FINDINGS = [

@@ -1,12 +1,12 @@
 """Aces Up: which moves achieve nothing, and which one greedy plays."""
 
-from types import ModuleType
-
 import numpy as np
 
-from patience_gym import bits
-from patience_gym.compiler import inlined
-from patience_gym.games.aces_up import (
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import inlined
+from patience_gym.rules.record import NONE, Record, put, take
+from patience_gym.rules.roles import CompiledRules
+from patience_gym.tuned.aces_up import (
     DEAL,
     FIRST_GAP_MOVE,
     GAP_MOVES,
@@ -15,17 +15,16 @@ from patience_gym.games.aces_up import (
     stacked_piles,
     strength,
 )
-from patience_gym.table import NONE, Table, put, take
 
 
 @inlined
-def is_idle(rules: ModuleType, table: Table, move: int) -> bool:
+def is_idle(rules: CompiledRules, table: Record, move: int) -> bool:
     """Moving a pile's only card just renumbers the piles, which is nothing to one who cannot see the stock."""
     return FIRST_GAP_MOVE <= move < DEAL and table.under[table.top[GAP_MOVES[move - FIRST_GAP_MOVE, 0]]] == NONE
 
 
 @inlined
-def greedy_move(rules: ModuleType, table: Table, mask: np.ndarray) -> int:
+def greedy_move(rules: CompiledRules, table: Record, mask: np.ndarray, turn: int) -> int:
     """Discard; else fill a gap; else deal.
 
     The best move to a gap uncovers a discard that opens a gap again, and the next best any discard.

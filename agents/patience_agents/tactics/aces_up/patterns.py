@@ -1,16 +1,15 @@
 """The planner's view of Aces Up: the features that PPO has, and longer patterns within piles and suits."""
 
-from types import ModuleType
-
 import numpy as np
 
 from patience_agents.tactics.aces_up.features import FEW, POSITION_SIZE, SUIT_CARDS, describe_position, stock_cards
 from patience_agents.tactics.tally import blocks, tally
-from patience_gym import bits
 from patience_gym.cards import PACK
-from patience_gym.compiler import compiled
-from patience_gym.games.aces_up import BEATEN_BY, PILES
-from patience_gym.table import NONE, Table, rank
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled
+from patience_gym.rules.record import NONE, Record, rank
+from patience_gym.rules.roles import CompiledRules
+from patience_gym.tuned.aces_up import BEATEN_BY, PILES
 
 (
     _,
@@ -25,7 +24,7 @@ UNSEEN, ALONE, ON_TOP, SECOND, DEEP, GONE = range(6)
 
 
 @compiled
-def describe_turn(rules: ModuleType, table: Table, out: np.ndarray) -> None:
+def describe_turn(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
     describe_position(rules, table, out)
     stock, on_table, place = stock_cards(table), 0, bits.scratch(PACK, np.uint8)
     for card in range(PACK):

@@ -1,7 +1,6 @@
 """Aces Up planning: list every position that can be reached before the next deal, and go to the best."""
 
 from itertools import permutations
-from types import ModuleType
 
 import numpy as np
 
@@ -9,11 +8,13 @@ from patience_agents.tactics.aces_up.features import stock_cards
 from patience_agents.tactics.aces_up.moves import is_idle
 from patience_agents.tactics.aces_up.patterns import TURN_SIZE, describe_turn
 from patience_agents.tactics.outcomes import OUTCOMES, Judge, known_outcomes, predict_outcomes, worth_of
-from patience_gym import bits
 from patience_gym.cards import PACK
-from patience_gym.chance import scramble
-from patience_gym.compiler import compiled, inlined
-from patience_gym.games.aces_up import (
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.chance import scramble
+from patience_gym.rules.record import NONE, TABLE, Record, stock_size
+from patience_gym.rules.roles import CompiledRules
+from patience_gym.tuned.aces_up import (
     DEAL,
     FIRST_GAP_MOVE,
     FORCED_DISCARDS,
@@ -26,7 +27,6 @@ from patience_gym.games.aces_up import (
     perfect_score,
     play,
 )
-from patience_gym.table import NONE, TABLE, Table, stock_size
 
 MAX_POSITIONS = 512
 MASK_SIZE = DEAL + 1
@@ -36,7 +36,7 @@ LAST_DEALS = np.array(list(permutations(range(PILES))), np.uint8)
 Workspace = tuple[np.ndarray, np.ndarray]
 
 
-def turn_size(rules: ModuleType) -> int:
+def turn_size(rules: CompiledRules) -> int:
     return TURN_SIZE
 
 
@@ -46,7 +46,7 @@ def new_workspace(judge: Judge) -> Workspace:
 
 
 @inlined
-def _key(table: Table) -> np.uint64:
+def _key(table: Record) -> np.uint64:
     """Within a turn a pile is known by its top card and whether that is alone; the order of piles is not."""
     key = np.uint64(0)
     for pile in range(PILES):
@@ -56,7 +56,7 @@ def _key(table: Table) -> np.uint64:
 
 
 @compiled
-def _reach(rules: ModuleType, tables: np.ndarray, links: np.ndarray, may_hold: bool) -> int:
+def _reach(rules: CompiledRules, tables: np.ndarray, links: np.ndarray, may_hold: bool) -> int:
     """List the positions that `tables[0]` leads to without a deal, nearest first, and return how many."""
     mask = bits.scratch(MASK_SIZE, np.int8)
     links[0].key, count, parent = _key(tables[0]), 1, 0
@@ -83,7 +83,7 @@ def _reach(rules: ModuleType, tables: np.ndarray, links: np.ndarray, may_hold: b
 
 
 @inlined
-def _best_ending(rules: ModuleType, tables: np.ndarray, links: np.ndarray) -> int:
+def _best_ending(rules: CompiledRules, tables: np.ndarray, links: np.ndarray) -> int:
     """With the stock empty, the index of the position with the best score and then the fewest gaps."""
     best = best_merit = 0
     for index in range(_reach(rules, tables, links, False)):
@@ -95,7 +95,7 @@ def _best_ending(rules: ModuleType, tables: np.ndarray, links: np.ndarray) -> in
 
 @compiled
 def _average_last_deal(
-    rules: ModuleType, judge: Judge, table: Table, tables: np.ndarray, links: np.ndarray, chances: np.ndarray
+    rules: CompiledRules, judge: Judge, table: Record, tables: np.ndarray, links: np.ndarray, chances: np.ndarray
 ) -> None:
     """The last four cards are known but for their order, so the chances can be counted exactly."""
     cards, ending = stock_cards(table), bits.scratch(OUTCOMES, np.float32)
@@ -113,9 +113,9 @@ def _average_last_deal(
 
 @compiled
 def plan(
-    rules: ModuleType,
+    rules: CompiledRules,
     judge: Judge,
-    table: Table,
+    table: Record,
     workspace: Workspace,
     moves: np.ndarray,
     features: np.ndarray,

@@ -1,6 +1,5 @@
 """The Aces Up solver: a depth-first search over turns, with results shared through the memo."""
 
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,10 +22,11 @@ from patience_agents.tactics.aces_up.memo import (
     recall,
 )
 from patience_agents.tactics.aces_up.turns import LOOKUP_SIZE, MAX_TURN, STATE, freedoms_with, list_turn, play_move
-from patience_gym import bits
-from patience_gym.compiler import compiled, inlined
-from patience_gym.games.aces_up import DEAL, FORCED_DISCARDS, LONE_MOVES, PILES, perfect_score
-from patience_gym.table import Table, stock_size
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.record import Record, stock_size
+from patience_gym.rules.roles import CompiledRules
+from patience_gym.tuned.aces_up import DEAL, FORCED_DISCARDS, LONE_MOVES, PILES, perfect_score
 
 MAX_RIVALS = 48
 MAX_DEPTH = 1024  # turns list their shortest routes, so lines stay far below this
@@ -69,7 +69,7 @@ class Workspace(NamedTuple):
     rivals: np.ndarray
 
 
-def new_workspace(memory: int) -> Workspace:
+def new_workspace(rules: CompiledRules, memory: int) -> Workspace:
     size = memory // (FORK.itemsize + RESULT.itemsize)
     return Workspace(
         np.zeros(1, COLUMNS),
@@ -83,7 +83,7 @@ def new_workspace(memory: int) -> Workspace:
 
 
 @compiled
-def solve(rules: ModuleType, table: Table, space: Workspace, nodes: int, moves: np.ndarray) -> tuple[int, int]:
+def solve(rules: CompiledRules, table: Record, space: Workspace, nodes: int, moves: np.ndarray) -> tuple[int, int]:
     """Write the best line found. Return its length, and a score that no line can beat."""
     progress = bits.scratch(1, PROGRESS)[0]
     read_columns(table, space.columns[0])
@@ -111,7 +111,7 @@ def _never_discarded(columns: Columns, deals: int) -> int:
 
 
 @compiled
-def _search(table: Table, space: Workspace, ceiling: int, progress: Any) -> bool:
+def _search(table: Record, space: Workspace, ceiling: int, progress: Any) -> bool:
     """Improve on `progress`. Return False if the nodes or the memory ran out before the search ended."""
     columns, states, frames, results = space.columns[0], space.states, space.frames, space.results
     for root in range(MAX_DEALS + 1):
@@ -220,7 +220,7 @@ def _covering_rival(space: Workspace, rivals: np.ndarray, state: Any) -> int:
 
 
 @compiled
-def _spell_out(table: Table, columns: Columns, progress: Any, moves: np.ndarray) -> int:
+def _spell_out(table: Record, columns: Columns, progress: Any, moves: np.ndarray) -> int:
     """Replay the best line, to write its moves together with those that it does not record."""
     home, moved, deals, length = columns.on_table, NONE_MOVED, stock_size(table) // PILES, 0
     for step in range(progress.depth, -1, -1):

@@ -1,1 +1,11 @@
 """Tactics for the Up and Up games, with and without a stock."""
+
+from typing import Protocol
+
+import numpy as np
+
+from patience_gym.rules.roles import CompiledRules
+
+
+class StackingRules(CompiledRules, Protocol):
+    NEEDS: np.ndarray  # for each card, the rank that it may be played on

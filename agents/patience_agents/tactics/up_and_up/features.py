@@ -3,11 +3,10 @@
 A layout's features are the same after any hops. Those of a move add how the runs lie at present.
 """
 
-from types import ModuleType
-
 import numpy as np
 
 from patience_agents.tactics.tally import blocks, clear, tally
+from patience_agents.tactics.up_and_up import StackingRules
 from patience_agents.tactics.up_and_up.layouts import (
     EMPTY,
     LAYOUT,
@@ -25,12 +24,12 @@ from patience_agents.tactics.up_and_up.layouts import (
     read_move,
     wraps,
 )
-from patience_gym import bits
 from patience_gym.cards import PACK
-from patience_gym.compiler import compiled, inlined
-from patience_gym.games.building import PILES, is_hop
-from patience_gym.games.up_and_up import in_order
-from patience_gym.table import IN_STOCK, NONE, Table, next_in_stock, rank
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.record import IN_STOCK, NONE, Record, next_in_stock, rank
+from patience_gym.tuned.building import PILES, is_hop
+from patience_gym.tuned.up_and_up import in_order
 
 # A card is waiting if it is in the stock or, without a stock, has yet to be put on its predecessor.
 (
@@ -67,17 +66,17 @@ from patience_gym.table import IN_STOCK, NONE, Table, next_in_stock, rank
 
 
 @inlined
-def turn_size(rules: ModuleType) -> int:
+def turn_size(rules: StackingRules) -> int:
     return SHARED_SIZE if wraps(rules) else OPEN_SIZE
 
 
 @inlined
-def move_size(rules: ModuleType) -> int:
+def move_size(rules: StackingRules) -> int:
     return turn_size(rules) + EXTRA_SIZE
 
 
 @inlined
-def _count_waiting(rules: ModuleType, table: Table, layout: Layout, waiting: np.ndarray) -> None:
+def _count_waiting(rules: StackingRules, table: Record, layout: Layout, waiting: np.ndarray) -> None:
     if wraps(rules):
         for card in range(PACK):
             waiting[rank(card)] += table.under[card] == IN_STOCK
@@ -93,7 +92,7 @@ def _count_waiting(rules: ModuleType, table: Table, layout: Layout, waiting: np.
 
 
 @compiled
-def describe_layout(rules: ModuleType, table: Table, layout: Layout, perfect: int, out: np.ndarray) -> None:
+def describe_layout(rules: StackingRules, table: Record, layout: Layout, perfect: int, out: np.ndarray) -> None:
     """Describe a layout reached from `table`, using no more of the stock than its face-up card."""
     clear(out)
     showing, waiting = bits.scratch(16, np.int64), bits.scratch(16, np.int64)
@@ -149,7 +148,7 @@ def describe_layout(rules: ModuleType, table: Table, layout: Layout, perfect: in
 
 
 @inlined
-def _describe_buried(rules: ModuleType, table: Table, layout: Layout, showing: np.ndarray, out: np.ndarray) -> None:
+def _describe_buried(rules: StackingRules, table: Record, layout: Layout, showing: np.ndarray, out: np.ndarray) -> None:
     ranks, nearest = ranks_showing(layout), bits.scratch(16, np.int64)
     for top in range(16):
         nearest[top] = 0 if ranks >> top & 1 else 4
@@ -182,7 +181,7 @@ def _describe_buried(rules: ModuleType, table: Table, layout: Layout, showing: n
 
 
 @inlined
-def _describe_fully(rules: ModuleType, table: Table, layout: Layout, out: np.ndarray) -> None:
+def _describe_fully(rules: StackingRules, table: Record, layout: Layout, out: np.ndarray) -> None:
     describe_layout(rules, table, layout, rules.perfect_score(table), out)
     extra, ranks, needed, same = out[turn_size(rules) :], ranks_showing(layout), 0, False
     face_up = next_in_stock(table)
@@ -195,7 +194,7 @@ def _describe_fully(rules: ModuleType, table: Table, layout: Layout, out: np.nda
 
 
 @inlined
-def _is_only_place(rules: ModuleType, table: Table, layout: Layout, pile: int) -> bool:
+def _is_only_place(rules: StackingRules, table: Record, layout: Layout, pile: int) -> bool:
     """Whether the stock's face-up card can be played on this pile and on no other."""
     places = 0
     for other in range(PILES):
@@ -204,7 +203,7 @@ def _is_only_place(rules: ModuleType, table: Table, layout: Layout, pile: int) -
 
 
 @compiled
-def describe_move(rules: ModuleType, table: Table, move: int, out: np.ndarray) -> bool:
+def describe_move(rules: StackingRules, table: Record, move: int, out: np.ndarray) -> bool:
     """Describe the position that a move leads to, and return whether the move is worth considering.
 
     A hop is judged by the progress that it serves: moving the rest of its run, or changing which pile takes
@@ -212,7 +211,7 @@ def describe_move(rules: ModuleType, table: Table, move: int, out: np.ndarray) -
     """
     layout = bits.scratch(1, LAYOUT)[0]
     read_layout(rules, table, layout)
-    if move == len(rules.MOVES) - 1:
+    if move == rules.END:
         _describe_fully(rules, table, layout, out)
         return True
     source, target = read_move(move)

@@ -4,16 +4,16 @@ Suits play no part, and cards under a top run have never moved, so the table tha
 from still says what lies beneath them.
 """
 
-from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from patience_gym import bits
+from patience_agents.tactics.up_and_up import StackingRules
 from patience_gym.cards import PACK
-from patience_gym.compiler import compiled, inlined
-from patience_gym.games.building import PILE_MOVES, PILES, is_hop, pile_move
-from patience_gym.table import NONE, Table, rank
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.record import NONE, Record, rank
+from patience_gym.tuned.building import PILE_MOVES, PILES, is_hop, pile_move
 
 EMPTY = 13  # the top rank of an empty pile
 STOCK = PILES  # the source of a move from the stock
@@ -39,13 +39,13 @@ Layout: TypeAlias = Any
 
 
 @inlined
-def wraps(rules: ModuleType) -> bool:
+def wraps(rules: StackingRules) -> bool:
     """Whether ranks wrap, which they do in the game with a stock."""
     return rules.STOCK_FACE_UP
 
 
 @inlined
-def above(rules: ModuleType, top: int, steps: int) -> int:
+def above(rules: StackingRules, top: int, steps: int) -> int:
     """The rank so many steps up, or down if negative. Off the end, it is 14, which nothing shows."""
     if wraps(rules):
         return (top + steps + 52) % 13
@@ -53,7 +53,7 @@ def above(rules: ModuleType, top: int, steps: int) -> int:
 
 
 @inlined
-def uncover(rules: ModuleType, table: Table, layout: Layout, pile: int, card: int) -> None:
+def uncover(rules: StackingRules, table: Record, layout: Layout, pile: int, card: int) -> None:
     """Make this card of the table the top of a pile."""
     layout.top[pile], layout.length[pile] = rank(card), card != NONE
     while is_hop(table, rules.NEEDS, card):
@@ -63,7 +63,7 @@ def uncover(rules: ModuleType, table: Table, layout: Layout, pile: int, card: in
 
 
 @compiled
-def read_layout(rules: ModuleType, table: Table, layout: Layout) -> None:
+def read_layout(rules: StackingRules, table: Record, layout: Layout) -> None:
     for pile in range(PILES):
         uncover(rules, table, layout, pile, table.top[pile])
     layout.score, layout.dealt = table.score, table.dealt
@@ -78,37 +78,37 @@ def ranks_showing(layout: Layout) -> int:
 
 
 @inlined
-def reach_below(rules: ModuleType, ranks: int, top: int) -> int:
+def reach_below(rules: StackingRules, ranks: int, top: int) -> int:
     """How many ranks in a row are showing just below this one."""
     circle = ranks << 13 | (ranks if wraps(rules) else 0)
     return 12 + top - bits.highest(~circle & (1 << 13 + top) - 1)
 
 
 @inlined
-def reach_above(rules: ModuleType, ranks: int, top: int) -> int:
+def reach_above(rules: StackingRules, ranks: int, top: int) -> int:
     circle = ranks | (ranks << 13 if wraps(rules) else 0)
     return bits.lowest(~circle >> top + 1)
 
 
 @inlined
-def can_dig(rules: ModuleType, layout: Layout, pile: int, ranks: int) -> bool:
+def can_dig(rules: StackingRules, layout: Layout, pile: int, ranks: int) -> bool:
     """Whether a pile's whole run can be moved off it, the last move being progress."""
     return 0 < layout.length[pile] <= reach_below(rules, ranks, layout.top[pile])
 
 
 @inlined
-def lowest_in_run(rules: ModuleType, layout: Layout, pile: int) -> int:
+def lowest_in_run(rules: StackingRules, layout: Layout, pile: int) -> int:
     return above(rules, layout.top[pile], 1 - layout.length[pile])
 
 
 @inlined
-def is_misplaced(rules: ModuleType, layout: Layout, pile: int) -> bool:
+def is_misplaced(rules: StackingRules, layout: Layout, pile: int) -> bool:
     """Whether a pile's run lies on a card that is not lower than the run's start."""
     return layout.rest[pile] != NONE and rank(layout.rest[pile]) >= lowest_in_run(rules, layout, pile)
 
 
 @compiled
-def move_card(rules: ModuleType, table: Table, layout: Layout, source: int, target: int) -> None:
+def move_card(rules: StackingRules, table: Record, layout: Layout, source: int, target: int) -> None:
     """Play a legal move. The table supplies the stock and the buried cards."""
     layout.top[target] = above(rules, layout.top[target], 1)
     layout.length[target] += 1
@@ -140,7 +140,7 @@ def action_of(source: int, target: int) -> int:
 
 
 @compiled
-def follow_move(rules: ModuleType, table: Table, layout: Layout, move: int) -> int:
+def follow_move(rules: StackingRules, table: Record, layout: Layout, move: int) -> int:
     """Play a move and, if it is a hop that can lead to progress from its pile, play on to that progress.
 
     Later cards go to the longest run that takes them. Returns the number of hops, or -1 for no progress.

@@ -1,9 +1,8 @@
 """Up and Up: which moves achieve nothing, and which one greedy plays."""
 
-from types import ModuleType
-
 import numpy as np
 
+from patience_agents.tactics.up_and_up import StackingRules
 from patience_agents.tactics.up_and_up.layouts import (
     FIRST_STOCK_MOVE,
     LAYOUT,
@@ -13,19 +12,19 @@ from patience_agents.tactics.up_and_up.layouts import (
     read_layout,
     wraps,
 )
-from patience_gym import bits
-from patience_gym.compiler import compiled, inlined
-from patience_gym.games.building import PILE_MOVES, PILES, is_hop
-from patience_gym.table import NONE, Table
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.record import NONE, Record
+from patience_gym.tuned.building import PILE_MOVES, PILES, is_hop
 
 
 @inlined
-def is_idle(rules: ModuleType, table: Table, move: int) -> bool:
+def is_idle(rules: StackingRules, table: Record, move: int) -> bool:
     return move < FIRST_STOCK_MOVE and is_hop(table, rules.NEEDS, table.top[PILE_MOVES[move, 0]])
 
 
 @inlined
-def _merit(rules: ModuleType, layout: Layout) -> int:
+def _merit(rules: StackingRules, layout: Layout) -> int:
     """Without a stock: score, then distinct top ranks. With one: distinct top ranks, then lone cards."""
     distinct = bits.count(ranks_showing(layout))
     if not wraps(rules):
@@ -37,15 +36,15 @@ def _merit(rules: ModuleType, layout: Layout) -> int:
 
 
 @compiled
-def greedy_move(rules: ModuleType, table: Table, mask: np.ndarray) -> int:
+def greedy_move(rules: StackingRules, table: Record, mask: np.ndarray, turn: int) -> int:
     """Head for the progress move of most merit. Ties go to the fewest hops, then to the first action.
 
     After a hop the same progress is one hop nearer, so the best choice only improves: there is no loop.
     """
     layouts = bits.scratch(2, LAYOUT)
     read_layout(rules, table, layouts[0])
-    chosen, best = len(rules.MOVES) - 1, -1
-    for move in range(len(rules.MOVES) - 1):
+    chosen, best = rules.END, -1
+    for move in range(rules.END):
         if mask[move]:
             layouts[1] = layouts[0]
             hops = follow_move(rules, table, layouts[1], move)

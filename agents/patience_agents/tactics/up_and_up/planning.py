@@ -1,19 +1,19 @@
 """Up and Up planning: the best progress move by the network or, with nothing hidden, a beam search by it."""
 
-from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
 from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge, known_outcomes, predict_outcomes, worth_of
+from patience_agents.tactics.up_and_up import StackingRules
 from patience_agents.tactics.up_and_up.features import describe_layout
 from patience_agents.tactics.up_and_up.features import turn_size as turn_size
 from patience_agents.tactics.up_and_up.layouts import LAYOUT, Layout, read_layout, wraps
 from patience_agents.tactics.up_and_up.progress import KEY_WORDS, MAX_CHILDREN, list_children, write_key, write_moves
-from patience_gym import bits
 from patience_gym.cards import PACK
-from patience_gym.compiler import compiled, inlined
-from patience_gym.table import Table
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.record import Record
 
 MAX_TURN = 46  # the most hops that can sort ten piles, and the progress move
 MAX_LINE = PACK + 1  # each card makes progress at most once
@@ -39,7 +39,7 @@ def new_workspace(judge: Judge) -> Workspace:
 
 @inlined
 def _judge(
-    rules: ModuleType, judge: Judge, table: Table, layout: Layout, features: np.ndarray, chances: np.ndarray
+    rules: StackingRules, judge: Judge, table: Record, layout: Layout, features: np.ndarray, chances: np.ndarray
 ) -> float:
     perfect = rules.perfect_score(table)
     describe_layout(rules, table, layout, perfect, features)
@@ -52,7 +52,7 @@ def _judge(
 
 @compiled
 def _extend(
-    rules: ModuleType, judge: Judge, table: Table, space: Workspace, depth: int, size: int, features: np.ndarray
+    rules: StackingRules, judge: Judge, table: Record, space: Workspace, depth: int, size: int, features: np.ndarray
 ) -> int:
     """Fill the next layer with the best children of this one, and return its size."""
     key, chances = bits.scratch(KEY_WORDS, np.int64), bits.scratch(OUTCOMES, np.float32)
@@ -81,9 +81,9 @@ def _extend(
 
 @compiled
 def plan(
-    rules: ModuleType,
+    rules: StackingRules,
     judge: Judge,
-    table: Table,
+    table: Record,
     space: Workspace,
     moves: np.ndarray,
     features: np.ndarray,

@@ -8,10 +8,9 @@ A progress move covers a card. If no other of that rank shows, the block breaks 
 which piles are left on which side matters: every such choice is a separate child.
 """
 
-from types import ModuleType
-
 import numpy as np
 
+from patience_agents.tactics.up_and_up import StackingRules
 from patience_agents.tactics.up_and_up.layouts import (
     EMPTY,
     LAYOUT,
@@ -26,19 +25,19 @@ from patience_agents.tactics.up_and_up.layouts import (
     reach_above,
     reach_below,
 )
-from patience_gym import bits
 from patience_gym.cards import PACK
-from patience_gym.chance import scramble
-from patience_gym.compiler import compiled, inlined
-from patience_gym.games.building import PILES
-from patience_gym.table import Table, rank
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.chance import scramble
+from patience_gym.rules.record import Record, rank
+from patience_gym.tuned.building import PILES
 
 MAX_CHILDREN = 10 * 70 + 126  # ways to split eight piles for each source, and nine for the stock
 KEY_WORDS = 4
 
 
 @compiled
-def list_children(rules: ModuleType, table: Table, layout: Layout, children: np.ndarray) -> int:
+def list_children(rules: StackingRules, table: Record, layout: Layout, children: np.ndarray) -> int:
     """Write every layout that is one progress move away, and return how many. Some may be alike."""
     ranks, count = ranks_showing(layout), 0
     for pile in range(PILES):
@@ -54,7 +53,7 @@ def list_children(rules: ModuleType, table: Table, layout: Layout, children: np.
 
 @compiled
 def _list_splits(
-    rules: ModuleType, table: Table, layout: Layout, source: int, covered: int, children: np.ndarray
+    rules: StackingRules, table: Record, layout: Layout, source: int, covered: int, children: np.ndarray
 ) -> int:
     """List the results of moving from `source` onto rank `covered`. Levels count up from that rank."""
     ranks = ranks_showing(layout)
@@ -115,13 +114,13 @@ def _lowest_that_fits(piles: int, level: np.ndarray, floor: np.ndarray, place: i
 
 
 @inlined
-def _set_level(rules: ModuleType, layout: Layout, pile: int, change: int) -> None:
+def _set_level(rules: StackingRules, layout: Layout, pile: int, change: int) -> None:
     layout.top[pile] = above(rules, layout.top[pile], change)
     layout.length[pile] += change
 
 
 @compiled
-def write_key(rules: ModuleType, layout: Layout, key: np.ndarray) -> np.uint64:
+def write_key(rules: StackingRules, layout: Layout, key: np.ndarray) -> np.uint64:
     """Write four words that are equal exactly when layouts differ only by hops and pile order. Return a hash."""
     ranks, codes = ranks_showing(layout), bits.scratch(PILES, np.int64)
     key[0], key[1], key[2], key[3] = 0, 0, 0, layout.dealt << 56
@@ -144,7 +143,7 @@ def write_key(rules: ModuleType, layout: Layout, key: np.ndarray) -> np.uint64:
 
 
 @compiled
-def write_moves(rules: ModuleType, table: Table, layout: Layout, child: Layout, moves: np.ndarray) -> int:
+def write_moves(rules: StackingRules, table: Record, layout: Layout, child: Layout, moves: np.ndarray) -> int:
     """Write the hops and the progress move that lead from a layout to its child, and return how many."""
     copy = bits.scratch(1, LAYOUT)
     copy[0] = layout

@@ -1,10 +1,10 @@
 """The Up and Up solver: a depth-first search over progress moves that visits no layout twice."""
 
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from patience_agents.tactics.up_and_up import StackingRules
 from patience_agents.tactics.up_and_up.layouts import (
     EMPTY,
     LAYOUT,
@@ -16,12 +16,12 @@ from patience_agents.tactics.up_and_up.layouts import (
     wraps,
 )
 from patience_agents.tactics.up_and_up.progress import KEY_WORDS, MAX_CHILDREN, list_children, write_key, write_moves
-from patience_gym import bits
 from patience_gym.cards import PACK
-from patience_gym.compiler import compiled, inlined
-from patience_gym.games.building import PILES
-from patience_gym.games.up_and_up import in_order
-from patience_gym.table import NONE, Table, rank
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.record import NONE, Record, rank
+from patience_gym.tuned.building import PILES
+from patience_gym.tuned.up_and_up import in_order
 
 FIRST_MEMO_SIZE = 1 << 10
 MAX_LINE = 2 * PACK  # a card makes progress at most once from the stock and once from a pile
@@ -36,14 +36,14 @@ class Workspace(NamedTuple):
     pending: np.ndarray  # a stack of indices of layouts still to be searched, with their promise
 
 
-def new_workspace(memory: int) -> Workspace:
+def new_workspace(rules: StackingRules, memory: int) -> Workspace:
     size = max(1 << (memory // (8 * KEY_WORDS)).bit_length() - 1, FIRST_MEMO_SIZE)
     room = MAX_LINE * MAX_CHILDREN
     return Workspace(np.zeros((size, KEY_WORDS), np.int64), np.zeros(room, LAYOUT), np.zeros(room, np.int64))
 
 
 @compiled
-def solve(rules: ModuleType, table: Table, space: Workspace, nodes: int, moves: np.ndarray) -> tuple[int, int]:
+def solve(rules: StackingRules, table: Record, space: Workspace, nodes: int, moves: np.ndarray) -> tuple[int, int]:
     """Write the best line found. Return its length, and a score that no line can beat."""
     progress, size = bits.scratch(1, PROGRESS)[0], FIRST_MEMO_SIZE
     progress.score, progress.length, progress.nodes = table.score, 0, nodes
@@ -57,7 +57,7 @@ def solve(rules: ModuleType, table: Table, space: Workspace, nodes: int, moves: 
 
 @compiled
 def _search(
-    rules: ModuleType, table: Table, space: Workspace, visited: np.ndarray, progress: Any, moves: np.ndarray
+    rules: StackingRules, table: Record, space: Workspace, visited: np.ndarray, progress: Any, moves: np.ndarray
 ) -> bool:
     """Improve on `progress`. Return False if the nodes or the table ran out before the search ended."""
     for slot in range(len(visited)):
@@ -90,7 +90,7 @@ def _search(
 
 
 @inlined
-def _is_new(rules: ModuleType, layout: Layout, visited: np.ndarray) -> bool:
+def _is_new(rules: StackingRules, layout: Layout, visited: np.ndarray) -> bool:
     key = bits.scratch(KEY_WORDS, np.int64)
     slot = np.int64(write_key(rules, layout, key)) & len(visited) - 1
     while visited[slot, KEY_WORDS - 1]:
@@ -106,7 +106,7 @@ def _is_new(rules: ModuleType, layout: Layout, visited: np.ndarray) -> bool:
 
 
 @inlined
-def _promise(rules: ModuleType, layout: Layout) -> int:
+def _promise(rules: StackingRules, layout: Layout) -> int:
     """Only the order of the search: piles kept and ranks showing are what keep a game alive."""
     promise = 8 * bits.count(ranks_showing(layout))
     for pile in range(PILES):
@@ -115,7 +115,7 @@ def _promise(rules: ModuleType, layout: Layout) -> int:
 
 
 @compiled
-def _ceiling(rules: ModuleType, table: Table, layout: Layout) -> int:
+def _ceiling(rules: StackingRules, table: Record, layout: Layout) -> int:
     """The score if a rank that has once shown stayed available for ever, which no real line can beat.
 
     A card is put in order only by moving it, and that needs every card above it, and then the card
@@ -146,7 +146,7 @@ def _ceiling(rules: ModuleType, table: Table, layout: Layout) -> int:
 
 
 @inlined
-def _write_line(rules: ModuleType, table: Table, layouts: np.ndarray, last: int, moves: np.ndarray) -> int:
+def _write_line(rules: StackingRules, table: Record, layouts: np.ndarray, last: int, moves: np.ndarray) -> int:
     line, depth, length = bits.scratch(MAX_LINE, np.int64), 0, 0
     while last:
         line[depth], depth, last = last, depth + 1, layouts[last].parent

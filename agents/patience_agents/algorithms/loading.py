@@ -1,0 +1,91 @@
+"""`load_agent`: from a name, a run folder or a Stable-Baselines3 file to something that plays."""
+
+import os
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from patience_agents.algorithms.records import ALGORITHMS
+from patience_agents.players.agent import Agent
+from patience_agents.players.baselines import GreedyAgent, RandomAgent
+from patience_agents.players.foreign import load_zip
+from patience_agents.store.curves import read_curve
+from patience_agents.store.files import PathLike
+from patience_agents.store.folders import read_manifest
+from patience_agents.store.runs import CURVE, MANIFEST, WEIGHTS, read_weights
+from patience_gym.game import Game, find_game
+from patience_gym.options import suggestion
+
+BASELINES = {"random": RandomAgent, "greedy": GreedyAgent}
+SHIPPED = Path(__file__).parents[1] / "weights"
+
+
+def load_agent(
+    name_or_path: PathLike,
+    env_id: str | Game,
+    env_options: Mapping[str, Any] | None = None,
+    *,
+    allow_pickle: bool = False,
+) -> Any:
+    """Load "random", "greedy", the shipped "ppo", "ppo-mlp" or "planner", or a folder written by `train`.
+
+    A Stable-Baselines3 file needs `allow_pickle=True`, because opening one can run any code.
+    """
+    game = find_game(env_id)
+    options = game.rule_options(env_options)
+    if not isinstance(name_or_path, str | os.PathLike):
+        raise ValueError(f"an agent is loaded by name or by path, not from {type(name_or_path).__name__}")
+    if name_or_path in BASELINES:
+        return BASELINES[str(name_or_path)](game, options)
+    if name_or_path in ALGORITHMS:
+        if not (SHIPPED / game.id / name_or_path).is_dir():
+            raise ValueError(f"no {name_or_path} weights ship for {game.id}: train an agent, and give its folder")
+        return _load_run(SHIPPED / game.id / name_or_path, f"the shipped {name_or_path}", game, options)
+    path = _find(name_or_path)
+    if path.is_dir():
+        return _load_run(path, str(path), game, options)
+    if not zipfile.is_zipfile(path):
+        raise ValueError(f"{path} is damaged, or is neither a run folder nor a Stable-Baselines3 model")
+    if not allow_pickle:
+        raise ValueError(
+            f"opening {path} unpickles it, which can run any code: if you trust it, "
+            "pass allow_pickle=True or --allow-pickle"
+        )
+    return load_zip(path, game)
+
+
+def weights_file(name_or_path: PathLike, env_id: str) -> Path:
+    """The file that holds what a trained agent has learned."""
+    path = SHIPPED / env_id / name_or_path if name_or_path in ALGORITHMS else _find(name_or_path)
+    return path / WEIGHTS if path.is_dir() else path
+
+
+def _find(name: PathLike) -> Path:
+    for path in (Path(name), Path(f"{os.fspath(name)}.zip")):  # `model.save("final")` adds the suffix
+        if path.exists():
+            return path
+    hint = suggestion(os.fspath(name), [*BASELINES, *ALGORITHMS])
+    raise ValueError(
+        f"unknown agent {os.fspath(name)!r:.200}, and there is no such run folder, "
+        f"nor such a model to open with --allow-pickle: {hint}"
+    )
+
+
+def _load_run(folder: Path, called: str, game: Game, options: dict[str, Any]) -> Agent:
+    if not (folder / MANIFEST).is_file():
+        raise ValueError(f"{called} is not a trained agent for {game.id}: there is no {folder / MANIFEST}")
+    manifest = read_manifest(folder / MANIFEST)
+    if not manifest.get("finished"):
+        raise ValueError(f"{called} has not finished training: continue it with train --resume")
+    recipe = manifest["request"]
+    tensors = read_weights(folder, recipe)
+    if recipe["env"] != game.id:
+        raise ValueError(f"{called} was trained for {recipe['env']}, not {game.id}")
+    if recipe["env_options"] != options:
+        raise ValueError(f"{called} was trained with the options {recipe['env_options']}, not {options}")
+
+    agent = ALGORITHMS[recipe["algo"]].player(game, options, tensors, recipe["settings"])
+    agent.seed = recipe["seed"]
+    agent.curve = read_curve(folder / CURVE) if (folder / CURVE).exists() else ()
+    return agent

@@ -1,0 +1,78 @@
+"""One record for each algorithm that learns."""
+
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from patience_agents.algorithms.settings import MlpSettings, PlannerSettings, PpoSettings, Settings
+from patience_agents.learners.batches import ppo_batches
+from patience_agents.players.agent import Agent
+from patience_agents.players.planner import PlannerAgent
+from patience_agents.players.policy import MlpAgent, PpoAgent
+from patience_agents.store.recipe import Recipe
+from patience_agents.tactics import has_tactics
+from patience_agents.tactics.outcomes import OUTCOMES
+from patience_gym import Game
+
+if TYPE_CHECKING:
+    from patience_agents.learners.learner import Learner
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    settings: type[Settings]
+    learner: str  # by name, since only a process that trains loads torch
+    player: Callable[..., Agent]  # from the game, its options, the weights and the settings
+    aims: Mapping[str, Mapping[str, Any]]  # presets mix winning and scoring; the option `reward` picks one
+    needs: str | None = None  # a role of the game's tactics
+    check: Callable[[int, Mapping[str, Any]], object] | None = None  # of the steps and the settings together
+
+    def new_learner(self, recipe: Recipe, device: str) -> "Learner":
+        return resolve_name(f"patience_agents.learners.{self.learner}")(recipe, device)
+
+    def suits(self, game: Game) -> bool:
+        return self.needs is None or has_tactics(game, self.needs)
+
+
+ALGORITHMS = {
+    "ppo": Algorithm(
+        PpoSettings,
+        "ppo:MoveLearner",
+        PpoAgent,
+        {"win": {"win_share": 1.0}, "score": {"win_share": 0.0, "near_miss_cards": 20.0}},
+        needs="features",
+        check=ppo_batches,
+    ),
+    "ppo-mlp": Algorithm(
+        MlpSettings,
+        "ppo:MlpLearner",
+        MlpAgent,
+        {"win": {"card_reward": 0.0}, "score": {"win_reward": 0.0}},
+        check=ppo_batches,
+    ),
+    "planner": Algorithm(
+        PlannerSettings,
+        "planner:PlannerLearner",
+        PlannerAgent,
+        {"win": {"worth": [1.0] + [0.0] * (OUTCOMES - 1)}, "score": {"worth": [1.0] * OUTCOMES}},
+        needs="planning",
+    ),
+}
+
+
+def default_algorithm(game: Game) -> str:
+    return "ppo" if ALGORITHMS["ppo"].suits(game) else "ppo-mlp"
+
+
+def preset(algo: str, env_id: str) -> dict[str, Any]:
+    tables = _presets()[algo]
+    return tables["default"] | tables.get(env_id, {})
+
+
+@cache
+def _presets() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("presets.toml").read_text("utf-8"))

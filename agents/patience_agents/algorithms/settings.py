@@ -1,0 +1,72 @@
+"""Each algorithm's settings, and the values that they may take. `presets.toml` has their defaults."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from patience_agents.tactics.network import MAX_WIDTH
+from patience_agents.tactics.outcomes import OUTCOMES
+
+Count = Annotated[int, Field(ge=1)]
+Whole = Annotated[int, Field(ge=0)]
+Amount = Annotated[float, Field(ge=0, lt=1e30)]
+Positive = Annotated[float, Field(gt=0, lt=1e30)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    steps: Count
+    batch_size: Count
+    learning_rate: Amount
+    layers: Annotated[list[Annotated[int, Field(ge=1, le=MAX_WIDTH)]], Field(min_length=2, max_length=2)]
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        try:
+            accepted = cls(**{name: _plain(value) for name, value in values.items()}).model_dump()
+        except ValidationError as error:
+            name, fault = error.errors()[0]["loc"][0], error.errors()[0]["msg"]
+            fault = fault.replace("Input should", "must").replace("List should", "must").partition(" after ")[0]
+            raise ValueError(f"{name} {fault}, not {values[str(name)]!r:.60}") from None
+        return {name: accepted[name] for name in values}
+
+
+class _Ppo(Settings):
+    n_envs: Count
+    n_steps: Count
+    n_epochs: Count
+    gamma: Share
+    gae_lambda: Share
+    clip_range: Amount
+    ent_coef: Amount
+    vf_coef: Amount
+
+
+class PpoSettings(_Ppo):
+    sharpness: Positive
+    win_share: Share
+    near_miss_cards: Positive
+
+
+class MlpSettings(_Ppo):
+    card_reward: Amount
+    win_reward: Amount
+
+
+class PlannerSettings(Settings):
+    games: Count
+    td_lambda: Share
+    shortfalls: Annotated[list[Whole], Field(min_length=OUTCOMES, max_length=OUTCOMES)]
+    worth: Annotated[list[Amount], Field(min_length=OUTCOMES, max_length=OUTCOMES)]
+    held_discards: Whole
+    beam: Annotated[int, Field(ge=0, le=65536)]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value

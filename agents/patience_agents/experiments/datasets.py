@@ -1,0 +1,100 @@
+"""Recording an agent's games as a Minari dataset."""
+
+import os
+import re
+import tempfile
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL, REPORTED_DEALS, Deals, evaluate, read_deals
+from patience_agents.store.files import FORMAT
+
+_ROOT = "MINARI_DATASETS_PATH"
+
+
+def record_dataset(
+    agent: Any,
+    env_id: str,
+    dataset_id: str,
+    deals: Deals = 100,
+    env_options: Mapping[str, Any] | None = None,
+    *,
+    seed: int = 0,
+) -> Any:
+    """Play each deal once, and store the games among Minari's local datasets. Returns the dataset.
+
+    Each episode's infos hold `action_mask` and its `deal` number. An existing dataset is never replaced.
+    """
+    try:
+        import minari
+        from minari.data_collector import EpisodeBuffer
+        from minari.dataset.minari_dataset import DATASET_ID_RE, parse_dataset_id
+        from minari.namespace import create_namespace, list_local_namespaces
+        from minari.storage import get_dataset_path
+    except ImportError:
+        raise ImportError("recording needs Minari: install patience-gym with its 'minari' extra") from None
+    # Minari finds out only after it has made a folder, and takes any folder called "data" for a dataset's.
+    if not (isinstance(dataset_id, str) and DATASET_ID_RE.fullmatch(dataset_id) and re.search(r"-v\d+$", dataset_id)):
+        raise ValueError(f"a dataset id is a name and a version, such as 'patience/greedy-v0', not {dataset_id!r:.60}")
+    if "data" in dataset_id.split("/"):
+        raise ValueError("Minari cannot list a namespace that is called 'data'")
+    target, numbers = get_dataset_path(dataset_id), read_deals(deals)
+    if target.exists():
+        raise ValueError(f"the dataset {dataset_id} already exists, in {target}")
+    if numbers.min() < REPORTED_DEALS:
+        warnings.warn(
+            "these deals overlap those that `evaluate` and `benchmark` report on, which flatters an agent that "
+            f"learns from them: record others, such as range({2 * FIRST_VALIDATION_DEAL}, ...)",
+            stacklevel=2,
+        )
+    played = evaluate(agent, env_id, numbers, env_options, seed=seed, keep_moves=True)
+    env, episodes = gym.make(f"patience_gym:{played.env}", **(env_options or {})), []
+    env.get_wrapper_attr("engine").warns = False  # `evaluate` has reported illegal moves
+    for index, (deal, moves) in enumerate(zip(played.games["deal"].tolist(), played.moves or (), strict=True)):
+        first, first_info = env.reset(options={"deal": deal})
+        observations, rewards, terminations, truncations, infos = zip(*map(env.step, moves), strict=True)
+        columns = {key: np.array([info[key] for info in (first_info, *infos)]) for key in first_info}
+        episodes.append(
+            EpisodeBuffer(
+                id=index,
+                options={"deal": deal},
+                observations=np.array([first, *observations]),
+                actions=np.array(moves, np.int64),
+                rewards=list(rewards),
+                terminations=list(terminations),
+                truncations=list(truncations),
+                infos=columns | {"deal": np.full(len(moves) + 1, deal)},
+            )
+        )
+    with _staging(get_dataset_path()) as staged, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*is set to None")  # Minari asks for an author and a link
+        about = {"algorithm_name": played.agent, "description": f"{played.agent} on {played.env}"}
+        dataset = minari.create_dataset_from_buffers(dataset_id, episodes, env=env, jpeg_encoding=False, **about)
+        dataset.storage.update_metadata({"patience_gym_format": FORMAT})
+        target.parent.mkdir(parents=True, exist_ok=True)
+        (staged / dataset_id).rename(target)
+    namespace = parse_dataset_id(dataset_id)[0]
+    if namespace is not None and namespace not in list_local_namespaces():
+        create_namespace(namespace)
+    return minari.load_dataset(dataset_id)
+
+
+@contextmanager
+def _staging(root: Path) -> Iterator[Path]:
+    """Point Minari at a hidden folder, so that its own never holds half a dataset."""
+    before = os.environ.get(_ROOT)
+    with tempfile.TemporaryDirectory(prefix=".", dir=root) as folder:
+        os.environ[_ROOT] = folder
+        try:
+            yield Path(folder)
+        finally:
+            if before is None:
+                del os.environ[_ROOT]
+            else:
+                os.environ[_ROOT] = before

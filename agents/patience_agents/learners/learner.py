@@ -1,0 +1,100 @@
+"""What the two learners share: a network shape, a schedule, and state that can be saved whole."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from patience_agents.running.generators import seed_generators
+from patience_agents.store.checkpoint import Tensors, section
+from patience_agents.store.recipe import Recipe
+
+FUSED = torch.__version__ >= "2.4"  # from which Adam's quicker form runs on a CPU
+LARGEST_WEIGHT = 1e9  # three layers of these stay within float32
+
+
+@dataclass
+class Tally:
+    """The games that ended during one update."""
+
+    games: int = 0
+    wins: int = 0
+    score: int = 0
+    truncated: int = 0
+
+
+def make_network(inputs: int, layers: Sequence[int], outputs: int) -> nn.Sequential:
+    """The shape that `patience_agents.tactics.network` can run. It starts with outputs near zero."""
+    first, second = layers
+    last = nn.Linear(second, outputs)
+    last.weight.data *= 0.1
+    last.bias.data.zero_()
+    return nn.Sequential(nn.Linear(inputs, first), nn.ReLU(), nn.Linear(first, second), nn.ReLU(), last)
+
+
+class Learner(ABC):
+    """Trains one update at a time. Between updates, `state` is all that the next one depends on."""
+
+    model: nn.Module
+    optimizer: torch.optim.Optimizer
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.steps = 0
+        self._seed_libraries()
+
+    def update(self) -> Tally:
+        self._seed_libraries()
+        try:
+            return self._update()
+        finally:  # if that is why the update failed, this says so better
+            self._refuse_divergence()
+
+    @abstractmethod
+    def _update(self) -> Tally:
+        """Play some steps, add them to `steps`, and learn from them."""
+
+    @abstractmethod
+    def weights(self) -> Tensors:
+        """What the trained agent needs in order to play."""
+
+    @property
+    def learning_rate(self) -> float:
+        """Falls in a straight line to zero over the run."""
+        return self.recipe.settings["learning_rate"] * max(1 - self.steps / self.recipe.steps, 0)
+
+    def state(self) -> Tensors:
+        state = prefixed("model", self.model.state_dict())
+        for name, parameter in self.model.named_parameters():
+            state |= prefixed(f"optimizer.{name}", self.optimizer.state.get(parameter, {}))
+        return state | {"steps": np.array([self.steps])}
+
+    def restore(self, state: Tensors) -> None:
+        self.model.load_state_dict(_section("model", state))
+        saved = self.optimizer.state_dict()
+        names = [name for name, _ in self.model.named_parameters()]
+        saved["state"] = {index: _section(f"optimizer.{name}", state) for index, name in enumerate(names)}
+        self.optimizer.load_state_dict(saved)
+        self.steps = int(state["steps"][0])
+
+    def _seed_libraries(self) -> None:
+        """The global generators follow from the seed and the step, so need no saving."""
+        seed_generators(self.recipe.seed, self.steps)
+
+    def _refuse_divergence(self) -> None:
+        if not all((np.abs(tensor) < LARGEST_WEIGHT).all() for tensor in self.weights().values()):
+            raise ValueError(
+                f"training diverged by step {self.steps:,}: the weights are huge or not numbers. "
+                f"Try a learning_rate below {self.recipe.settings['learning_rate']:g}."
+            )
+
+
+def prefixed(prefix: str, tensors: Mapping[str, torch.Tensor]) -> Tensors:
+    return {f"{prefix}.{name}": tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
+
+
+def _section(prefix: str, state: Tensors) -> dict[str, torch.Tensor]:
+    return {name: torch.tensor(array) for name, array in section(prefix, state).items()}

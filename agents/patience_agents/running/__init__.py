@@ -1,0 +1,1 @@
+"""Workers, progress bars and the global random generators."""

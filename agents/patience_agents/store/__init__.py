@@ -1,0 +1,1 @@
+"""Files, folders and the formats of what is kept in them."""

@@ -1,0 +1,30 @@
+"""The files of a run folder."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from patience_agents.store.checkpoint import Tensors, load_tensors
+from patience_agents.store.curves import EVENT_FILES
+from patience_agents.store.folders import Contents, describe_differences
+
+MANIFEST, WEIGHTS, CHECKPOINT = "run.json", "weights.safetensors", "checkpoint.safetensors"
+CURVE, EVENTS = "curve.csv", "tensorboard"
+CONTENTS = Contents(
+    MANIFEST, (CURVE, WEIGHTS, CHECKPOINT), (EVENTS,), lambda folder, _: (folder / EVENTS).glob(EVENT_FILES)
+)
+
+
+def read_weights(folder: Path, recipe: Mapping[str, Any]) -> Tensors:
+    """The weights of a finished run, which must be those of this recipe."""
+    if not (folder / WEIGHTS).is_file():
+        raise ValueError(f"{folder} is damaged: it has no {WEIGHTS}")
+    tensors, notes = load_tensors((folder / WEIGHTS).read_bytes(), folder / WEIGHTS)
+    check_origin(folder, WEIGHTS, notes.get("recipe"), recipe)
+    return tensors
+
+
+def check_origin(folder: Path, file: str, stated: Any, recipe: Mapping[str, Any]) -> None:
+    mismatch = "; ".join(describe_differences(stated, recipe, "the recipe"))
+    if mismatch:
+        raise ValueError(f"{folder} is damaged: its {file} and {MANIFEST} disagree ({mismatch})")

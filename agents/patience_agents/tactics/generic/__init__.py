@@ -1,0 +1,1 @@
+"""Tactics that know only a game's rules, and the symmetries that it declares."""

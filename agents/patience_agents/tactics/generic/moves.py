@@ -1,0 +1,129 @@
+"""Greedy play in any game, by trying the moves out."""
+
+import numpy as np
+
+from patience_gym.cards import PACK
+from patience_gym.engine.observation import guess_stock
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.chance import draw, scramble
+from patience_gym.rules.record import NO_MOVE, NONE, Record, rank
+from patience_gym.rules.roles import CompiledRules
+
+MAX_POSITIONS = 256  # that one search looks at
+ENDING, DRAWING, SCORING, WINNING = (tier << 32 for tier in range(1, 5))
+ROUTE = np.dtype([("hash", np.uint64), ("first", np.int64), ("last", np.int64)])
+
+
+@compiled
+def is_idle(rules: CompiledRules, table: Record, move: int) -> bool:
+    """It neither scores nor takes a card from the stock."""
+    if move == rules.END:
+        return False
+    after = bits.scratch(1, rules.TABLE)
+    after[0] = table
+    guess_stock(rules, after[0])
+    rules.play(after[0], move)
+    return after[0].score <= table.score and after[0].dealt == table.dealt
+
+
+@compiled
+def greedy_move(rules: CompiledRules, table: Record, mask: np.ndarray, turn: int) -> int:
+    """Head for the nearest move that scores; else for a draw with the most piles filled; else for the end.
+
+    After each move the same goal is one move nearer, so there is no loop. If none is in sight, any move will do.
+    """
+    move, merit = _search(rules, table, mask, True)  # digging into one pile reaches much further
+    if merit < SCORING:
+        move, merit = _search(rules, table, mask, False)
+    if merit:
+        return move
+    legal = 0
+    for move in range(rules.END):
+        legal += mask[move]
+    _, skipped = draw(scramble(_hash(table) + np.uint64(turn)), legal)
+    for move in range(rules.END):
+        skipped -= mask[move]
+        if skipped < 0:
+            return move
+    return rules.END
+
+
+@compiled
+def _search(rules: CompiledRules, table: Record, mask: np.ndarray, one_source: bool) -> tuple[int, int]:
+    """Breadth first through idle moves, a whole level at a time. Return the best route's first move and merit."""
+    tables, routes = bits.scratch(MAX_POSITIONS, rules.TABLE), bits.scratch(MAX_POSITIONS, ROUTE)
+    trial, legal = bits.scratch(1, rules.TABLE), bits.scratch(NO_MOVE, np.int8)
+    tables[0], routes[0].hash = table, _hash(table)
+    guess_stock(rules, tables[0])
+    chosen, best, start, count = rules.END, 0, 0, 1
+    while start < count < MAX_POSITIONS and best < SCORING:
+        level, start = range(start, count), count
+        for node in level:
+            here, route = tables[node], routes[node]
+            if node == 0:
+                bits.copy_bytes(mask, 0, legal, 0, rules.END)
+            elif not rules.mark_legal(here, legal):
+                merit = WINNING if here.score == rules.perfect_score(here) else ENDING + here.score
+                if merit > best:
+                    chosen, best = route.first, merit
+                continue
+            for move in range(rules.END):
+                if not legal[move] or (one_source and node and rules.SOURCES[move] != rules.SOURCES[route.last]):
+                    continue
+                trial[0], first = here, route.first if node else move
+                rules.play(trial[0], move)
+                merit = _merit(rules, table, here, trial[0])
+                if merit > best:
+                    chosen, best = first, merit
+                if not merit and count < MAX_POSITIONS:
+                    tables[count], routes[count].first, routes[count].last = trial[0], first, move
+                    routes[count].hash = _hash(trial[0])
+                    count += _is_last_new(routes[: count + 1])
+    return chosen, best
+
+
+@inlined
+def _merit(rules: CompiledRules, start: Record, before: Record, after: Record) -> int:
+    """Among scoring moves: the score, then the scoring moves that follow, then the distinct ranks on top."""
+    if after.score > start.score:
+        ranks = 0
+        for pile in range(rules.PILES):
+            ranks |= 1 << rank(after.top[pile])
+        return SCORING + (np.int64(after.score) << 16) + (_scoring_moves(rules, after) << 8) + bits.count(ranks)
+    if after.dealt == before.dealt:
+        return 0
+    filled = 0
+    for pile in range(rules.PILES):
+        filled += before.top[pile] != NONE
+    return DRAWING + filled
+
+
+@compiled
+def _scoring_moves(rules: CompiledRules, table: Record) -> int:
+    trial, legal, count = bits.scratch(1, rules.TABLE), bits.scratch(NO_MOVE, np.int8), 0
+    if rules.mark_legal(table, legal):
+        for move in range(rules.END):
+            if legal[move]:
+                trial[0] = table
+                rules.play(trial[0], move)
+                count += trial[0].score > table.score
+    return count
+
+
+@inlined
+def _hash(table: Record) -> np.uint64:
+    mixed = np.uint64(0)
+    for card in range(PACK):
+        mixed = mixed * np.uint64(61) + np.uint64(table.under[card])
+    for pile in range(len(table.top)):
+        mixed = mixed * np.uint64(61) + np.uint64(table.top[pile])
+    return mixed
+
+
+@inlined
+def _is_last_new(routes: np.ndarray) -> bool:
+    seen = False
+    for index in range(len(routes) - 1):
+        seen |= routes[index].hash == routes[len(routes) - 1].hash
+    return not seen

@@ -1,0 +1,157 @@
+"""A solver for any game: one depth-first search that visits no position twice.
+
+A move that scores or draws goes a frame deeper. Within a frame, the positions that other moves reach are taken
+breadth first, so that a line never wanders through them and stays far inside the step limit.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from patience_agents.tactics.generic.keys import MAX_KEY_WORDS, key_words, write_key
+from patience_gym.game import STEP_LIMIT
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.record import NO_MOVE, Record
+from patience_gym.rules.roles import CompiledRules
+
+FIRST_TABLE_SIZE = 1 << 11
+SCORED, IDLE, DREW = range(3)  # how a position was reached, in the order in which they are tried
+
+LINK = np.dtype([("parent", np.int32), ("depth", np.int16), ("move", np.uint8), ("kind", np.uint8)])
+PROGRESS = np.dtype(
+    [
+        ("best", np.int64),  # the score of the best ending so far, or -1
+        ("length", np.int64),  # of its line
+        ("nodes", np.int64),  # left in the budget
+        ("room", np.int64),  # left in the hash table
+        ("highest", np.int64),  # score of any position
+        ("falls", np.bool_),  # some move lowered the score
+        ("cut", np.bool_),  # some line was given up, for its length or for lack of room
+    ],
+    align=True,
+)
+
+
+class Workspace(NamedTuple):
+    visited: np.ndarray  # a hash table of whole keys, so that no two positions are ever confused
+    tables: np.ndarray  # the positions of every open frame
+    links: np.ndarray
+    frames: np.ndarray  # for each, where to look next for each kind of position; and where it starts
+    progress: np.ndarray
+
+
+def new_workspace(rules: CompiledRules, memory: int) -> Workspace:
+    frames = np.zeros((STEP_LIMIT + 2, 4), np.int64)
+    positions = memory // 8 // (rules.TABLE.itemsize + LINK.itemsize)
+    slots = (memory * 7 // 8 - frames.nbytes) // (8 * key_words(rules))
+    visited = np.zeros((min(slots, 2**32), key_words(rules)), np.uint64)
+    tables, links = np.zeros(positions, rules.TABLE), np.zeros(positions, LINK)
+    return Workspace(visited, tables, links, frames, np.zeros(1, PROGRESS))
+
+
+@compiled
+def solve(rules: CompiledRules, table: Record, space: Workspace, nodes: int, moves: np.ndarray) -> tuple[int, int]:
+    progress, perfect, size = space.progress[0], rules.perfect_score(table), FIRST_TABLE_SIZE
+    progress.best, progress.length, progress.nodes = -1, 0, nodes
+    while not _search(rules, table, space, space.visited[:size], moves):
+        if progress.nodes < 0 or size == len(space.visited):
+            return progress.length, perfect
+        size = min(size * 16, len(space.visited))  # a small table is quicker to clear and to read
+    if progress.cut or progress.best == perfect:
+        return progress.length, perfect
+    # Where scores never fall, one above the best ending is held by a game that can only go round in circles.
+    return progress.length, progress.best if progress.falls else progress.highest
+
+
+@compiled
+def _search(rules: CompiledRules, table: Record, space: Workspace, visited: np.ndarray, moves: np.ndarray) -> bool:
+    """Return False if the nodes or the hash table ran out before the search ended."""
+    progress, links, frames, perfect = space.progress[0], space.links, space.frames, rules.perfect_score(table)
+    progress.room, progress.highest, progress.falls, progress.cut = len(visited) * 4 // 5, table.score, False, False
+    for slot in range(len(visited)):
+        visited[slot, 0] = 0
+    space.tables[0], links[0].depth, links[0].kind = table, 0, SCORED
+    _is_new(rules, table, table.deck, visited)
+    for index in range(4):
+        frames[0, index] = 0
+    depth, end = 0, 1
+    while depth >= 0 and progress.best != perfect:
+        node = _next_in_frame(links, frames[depth], end)
+        if node < 0:
+            depth, end = depth - 1, frames[depth, 3]
+            continue
+        if links[node].kind != IDLE:
+            depth += 1
+            for index in range(4):
+                frames[depth, index] = end
+        end = _expand(rules, space, visited, node, end, moves)
+        if progress.nodes < 0 or progress.room < NO_MOVE:
+            return progress.best == perfect
+    return True
+
+
+@inlined
+def _next_in_frame(links: np.ndarray, frame: np.ndarray, end: int) -> int:
+    for kind in (SCORED, IDLE):
+        while frame[kind] < end:
+            frame[kind] += 1
+            if links[frame[kind] - 1].kind == kind:
+                return frame[kind] - 1
+    while frame[DREW] < end:  # last first: those come after the most preparation
+        node = end - 1 - (frame[DREW] - frame[3])
+        frame[DREW] += 1
+        if links[node].kind == DREW:
+            return node
+    return -1
+
+
+@inlined
+def _expand(rules: CompiledRules, space: Workspace, visited: np.ndarray, node: int, end: int, moves: np.ndarray) -> int:
+    """Note an ending, or else add the new positions that are one move away. Return where those end."""
+    progress, here, legal = space.progress[0], space.tables[node], bits.scratch(NO_MOVE, np.int8)
+    progress.highest = max(progress.highest, here.score)
+    if not rules.mark_legal(here, legal):
+        if here.score > progress.best:
+            progress.best, progress.length = here.score, _write_line(space.links, node, moves)
+        return end
+    if space.links[node].depth == STEP_LIMIT or end + rules.END > len(space.tables):
+        progress.cut = True
+        return end
+    for move in range(rules.END):
+        if legal[move]:
+            space.tables[end] = here
+            child, link = space.tables[end], space.links[end]
+            rules.play(child, move)
+            progress.nodes -= 1
+            progress.falls |= child.score < here.score
+            if _is_new(rules, child, space.tables[0].deck, visited):
+                link.parent, link.depth, link.move = node, space.links[node].depth + 1, move
+                link.kind = SCORED if child.score > here.score else IDLE if child.dealt == here.dealt else DREW
+                progress.room -= 1
+                end += 1
+    return end
+
+
+@inlined
+def _is_new(rules: CompiledRules, table: Record, first_deck: np.ndarray, visited: np.ndarray) -> bool:
+    key, size = bits.scratch(MAX_KEY_WORDS, np.uint64), np.uint64(len(visited))
+    slot: Any = (write_key(rules, table, first_deck, key) >> np.uint64(32)) * size >> np.uint64(32)
+    while visited[slot, 0]:
+        differs = np.uint64(0)
+        for word in range(key_words(rules)):
+            differs |= visited[slot, word] ^ key[word]
+        if not differs:
+            return False
+        slot = slot + np.uint64(1) if slot + np.uint64(1) < size else np.uint64(0)
+    for word in range(key_words(rules)):
+        visited[slot, word] = key[word]
+    return True
+
+
+@inlined
+def _write_line(links: np.ndarray, last: int, moves: np.ndarray) -> int:
+    length = links[last].depth
+    for step in range(length - 1, -1, -1):
+        moves[step], last = links[last].move, links[last].parent
+    return length

@@ -1,0 +1,59 @@
+"""The roles of a game's tactics. All but `Refusals` are modules of compiled functions."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from patience_agents.tactics.outcomes import Judge
+from patience_gym import Game, Position
+from patience_gym.rules import Move
+from patience_gym.rules.record import Record
+from patience_gym.rules.roles import CompiledRules
+
+
+class Moves(Hashable, Protocol):
+    """Neither function may depend on the order of unseen cards."""
+
+    def is_idle(self, rules: CompiledRules, table: Record, move: int) -> bool:
+        """Whether a legal move could be part of a loop."""
+
+    def greedy_move(self, rules: CompiledRules, table: Record, mask: np.ndarray, turn: int) -> int:
+        """Played again and again, with `turn` counting up, this must finish the game."""
+
+
+class Features(Hashable, Protocol):
+    def move_size(self, rules: CompiledRules) -> int: ...
+
+    def describe_move(self, rules: CompiledRules, table: Record, move: int, out: np.ndarray) -> bool:
+        """Write `move_size` features, none negative. Return whether the move is worth considering."""
+
+
+class Planning(Hashable, Protocol):
+    def turn_size(self, rules: CompiledRules) -> int: ...
+
+    def new_workspace(self, judge: Judge) -> Any: ...
+
+    def plan(
+        self,
+        rules: CompiledRules,
+        judge: Judge,
+        table: Record,
+        workspace: Any,
+        moves: np.ndarray,
+        features: np.ndarray,
+        chances: np.ndarray,
+    ) -> tuple[int, bool]:
+        """Write the moves up to the next unseen card. Return how many, and whether `chances` are exact."""
+
+
+class Solver(Hashable, Protocol):
+    def new_workspace(self, rules: CompiledRules, memory: int) -> Any: ...
+
+    def solve(self, rules: CompiledRules, table: Record, space: Any, nodes: int, moves: np.ndarray) -> tuple[int, int]:
+        """Write the best line found. Return its length, and a score that no line can beat."""
+
+
+class Refusals(Protocol):
+    def explain(self, game: Game, options: Mapping[str, Any], position: Position, move: Move) -> str:
+        """Which rule an illegal move breaks, given that there is a card for it to move."""

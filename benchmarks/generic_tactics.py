@@ -1,0 +1,49 @@
+"""How the solver and greedy do with no knowledge of a game but its class."""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from timing import hardware, print_table, use_one_core
+
+from patience_agents import Budget, evaluate
+from patience_agents.evaluation.statistics import proportion
+from patience_agents.solving.search import search, workspace_for
+from patience_gym import register
+from patience_gym.engine import Engine
+from patience_gym.games import AcesUp
+
+sys.path.append(str(Path(__file__).parents[1] / "examples"))
+DEALS = {"TrustyTwelve-v0": 1000, "black_hole:BlackHole-v0": 500}
+
+
+@register
+class WithoutTactics(AcesUp):
+    id, tactics = "GenericAcesUp-v0", None
+
+
+def solver_row(game: str, deals: int) -> tuple[object, ...]:
+    engine, budget, positions, verdicts = Engine(game, 1), Budget(), 0, []
+    for deal in (0, *range(deals)):
+        if len(verdicts) == 1:  # the first compiles
+            began, positions = time.process_time(), 0
+        engine.deal(np.arange(1), np.array([deal], np.uint64))
+        verdicts.append(search(engine, budget)[0][0])
+        positions += budget.nodes - workspace_for(engine.game, budget).progress["nodes"][0]
+    rate, found = positions / (time.process_time() - began), np.array(verdicts[1:])
+    won, unknown = int(found["won"].sum()), int((~found["won"] & (found["ceiling"] == found["perfect"])).sum())
+    least, most = proportion(won, deals), proportion(won + unknown, deals)
+    return engine.game.id, deals, f"{least.value:.1%} [{least.low:.1%}, {most.high:.1%}]", unknown, f"{rate / 1e6:.2f}"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--greedy-deals", type=int, default=200_000)
+    arguments = parser.parse_args()
+    use_one_core()
+    print(hardware(), end="\n\n")
+    headings = ["game", "deals", "winnable", "undecided", "M positions a CPU-second"]
+    print_table(headings, [solver_row(*case) for case in DEALS.items()])
+    print(evaluate("greedy", WithoutTactics.id, arguments.greedy_deals))

@@ -1,0 +1,5 @@
+"""Batches of games in arrays: compiled loops, and the checks in front of them."""
+
+from patience_gym.engine.batch import MAX_GAMES, NO_STEP_LIMIT, Engine, Step, new_tables
+
+__all__ = ["MAX_GAMES", "NO_STEP_LIMIT", "Engine", "Step", "new_tables"]

@@ -1,0 +1,227 @@
+"""A batch of games in arrays. All three faces of an environment are thin layers over this."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from patience_gym.cards import CODES, NAMES
+from patience_gym.engine.kernels import kernels_for, narrow_moves
+from patience_gym.engine.observation import space
+from patience_gym.engine.starts import Start
+from patience_gym.engine.threads import in_slices
+from patience_gym.game import STEP_LIMIT, Game, find_game
+from patience_gym.options import check_count, resolve
+from patience_gym.position import Position
+from patience_gym.rules import chance
+from patience_gym.rules.record import TABLE, read_position, write_position
+
+MAX_GAMES = 2**20  # one step's default observations then take up to 2 GiB
+MAX_THREADS = 1024
+NO_STEP_LIMIT = 2**31 - 1
+
+
+class Step(NamedTuple):
+    """What one step did in every slot. Each array is new."""
+
+    observations: np.ndarray
+    masks: np.ndarray
+    rewards: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    scores: np.ndarray
+    won: np.ndarray
+    illegal: np.ndarray
+
+
+class Engine:
+    """`size` games of one kind. What comes from users is checked before anything changes."""
+
+    def __init__(
+        self,
+        game: str | Game,
+        size: int,
+        max_episode_steps: int | None = STEP_LIMIT,
+        num_threads: int = 1,
+        **options: Any,
+    ) -> None:
+        self.game = find_game(game)
+        self.options = resolve(self.game.options, options)
+        self.size = check_count("the number of games", size)
+        if size > MAX_GAMES:
+            raise ValueError(f"a batch holds at most {MAX_GAMES:,} games, not {size:,}")
+        self.num_threads = check_count("num_threads", num_threads, most=MAX_THREADS)
+        limit = STEP_LIMIT if max_episode_steps is None else max_episode_steps
+        self.step_limit = NO_STEP_LIMIT if limit == -1 else check_count("max_episode_steps", limit, most=2**63 - 1)
+        self.moves = self.game.moves
+        self.observation_space = space(self.game.rules, self.options["observation"])
+        self.pay_wins = self.options["reward"] == "win"
+        self.tables = self.game.new_tables(size, self.game.rule_options(options))
+        self.masks = np.zeros((size, len(self.moves)), np.int8)
+        self.streams = chance.streams(None, np.arange(size))
+        self.started = False
+        self.warns = True
+        self._bind_kernels()
+
+    def _bind_kernels(self) -> None:
+        self.kernels = kernels_for(self.game.rules)
+        self._observe = getattr(self.kernels, f"observe_{self.options['observation']}")
+        self._width, self._dtype = self.observation_space.shape[0], self.observation_space.dtype
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("kernels", "_observe")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.tables = self.tables.astype(self.game.rules.TABLE)  # Numba recognises the original dtype object fastest
+        self._bind_kernels()
+
+    def seed(self, seed: int | Sequence[int | None] | None, slots: np.ndarray) -> None:
+        """Seed these slots from one seed, or from a list in which each entry acts as in a single game."""
+        if isinstance(seed, list | tuple | np.ndarray):
+            if len(seed) != self.size:
+                raise ValueError(f"a list of seeds needs one for each of {self.size} slots, not {len(seed)}")
+            seeded = [slot for slot in slots if seed[slot] is not None]
+            self.streams[seeded] = [chance.streams(seed[slot], np.zeros(1))[0] for slot in seeded]
+        elif seed is not None:
+            self.streams[slots] = chance.streams(seed, slots)  # type: ignore[arg-type]
+
+    def start(self, slots: np.ndarray, start: Start = None) -> None:
+        """Begin new games in these slots, from what `read_start` returned."""
+        if not self.started and len(slots) < self.size:
+            raise ValueError("the first reset must start every slot")
+        if start is None:
+            self.kernels.start_random(self.tables, self.masks, slots, self.streams)
+        elif isinstance(start, np.ndarray):
+            self.deal(slots, start[slots])
+        elif isinstance(start, Position):
+            table = self.tables[:1].copy()
+            write_position(table[0], start)
+            self.tables[slots] = table
+            self.kernels.start_set(self.tables, self.masks, slots, False)
+        else:
+            self.deal_decks(slots, np.array([CODES[name] for name in start]))
+        self.started = True
+
+    def deal(self, slots: np.ndarray, deals: np.ndarray) -> None:
+        """Begin the deals with these uint64 numbers, one in each of the slots."""
+        self.kernels.start_deals(self.tables, self.masks, slots, deals)
+        self.started = True
+
+    def deal_decks(self, slots: np.ndarray, decks: np.ndarray) -> None:
+        """Begin games from checked decks of card codes: one for each of the slots, or one for all."""
+        self.tables["deck"][slots] = decks
+        self.kernels.start_set(self.tables, self.masks, slots, True)
+        self.started = True
+
+    def restore(self, table_bytes: bytes, mask_bytes: bytes) -> None:
+        """Take up saved games. Kernels index with these bytes, so all that they claim is checked first."""
+        sizes = [len(part) if isinstance(part, bytes) else None for part in (table_bytes, mask_bytes)]
+        if sizes != [self.tables.nbytes, self.masks.nbytes]:
+            raise ValueError("this state is damaged: it has the wrong size")
+        tables = np.frombuffer(bytearray(table_bytes), self.tables.dtype)
+        masks = np.frombuffer(bytearray(mask_bytes), np.int8).reshape(self.masks.shape)
+        if tables["options"].tobytes() != self.tables["options"].tobytes():
+            raise ValueError("this state was saved with other rule options")
+        if max(tables["finished"].tobytes()) > 1 or not self.kernels.is_consistent(tables, masks):
+            raise ValueError("this state is damaged: its cards, score and legal moves do not agree")
+        self.tables, self.masks, self.started = tables, masks, True
+
+    def step(self, actions: Any, restart_ended: bool = False) -> Step:
+        """Play a move in every running game. An ended one ignores its move, and waits or restarts."""
+        moves = self._check_moves(actions)
+        size = self.size
+        step = Step(
+            np.empty((size, self._width), self._dtype),
+            np.empty_like(self.masks),
+            np.empty(size, np.float32),
+            np.empty(size, np.bool_),
+            np.empty(size, np.bool_),
+            np.empty(size, np.int64),
+            np.empty(size, np.bool_),
+            np.empty(size, np.bool_),
+        )
+        settings = self.step_limit, restart_ended, self.pay_wins
+
+        def play(*arrays: np.ndarray) -> None:
+            tables, masks, streams, moves, observations, new_masks, *outcomes = arrays
+            self.kernels.step(tables, masks, streams, moves, *settings, *outcomes)
+            self._observe(tables, observations)
+            new_masks[...] = masks
+
+        in_slices(play, (self.tables, self.masks, self.streams, moves, *step), self.num_threads)
+        if self.warns and np.count_nonzero(step.illegal):
+            self.warn_of_illegal_move()
+        return step
+
+    def observe(self, slots: np.ndarray | None = None, kind: str | None = None) -> np.ndarray:
+        """These slots' observations, of the kind in the options unless another is asked for."""
+        tables = self.tables if slots is None else self.tables.take(slots)
+        if kind is not None:
+            box = space(self.game.rules, kind)
+            observations = np.empty((len(tables), *box.shape), box.dtype)
+            getattr(self.kernels, f"observe_{kind}")(tables, observations)
+            return observations
+        observations = np.empty((len(tables), self._width), self._dtype)
+        self._observe(tables, observations)
+        return observations
+
+    def keep(self, slots: np.ndarray) -> None:
+        """Shrink the batch to these slots."""
+        self.tables, self.masks, self.streams = self.tables.take(slots), self.masks[slots], self.streams[slots]
+        self.size = len(slots)
+
+    def position(self, slot: int) -> Position:
+        self.require_started()
+        return read_position(self.tables[slot], self.game.rules.PILES)
+
+    def perfect_score(self, slot: int) -> int:
+        return int(self.game.rules.perfect_score(self.tables.view(np.recarray)[slot]))
+
+    def deck(self, slot: int) -> tuple[str, ...]:
+        """The deck that a slot was dealt from."""
+        return tuple(NAMES[card] for card in self.tables["deck"][slot])
+
+    def require_started(self) -> None:
+        if not self.started:
+            raise ResetNeeded("call reset() first")
+
+    def refuse_illegal_move(self, slot: int, move: int) -> None:
+        legal = ", ".join(self.moves[index] for index in np.flatnonzero(self.masks[slot]))
+        where = f" in slot {slot}" if self.size > 1 else ""
+        raise ValueError(f"illegal move {self.moves[move]} (action {move}){where}; legal moves: {legal}")
+
+    def warn_of_illegal_move(self) -> None:
+        if self.warns:
+            self.warns = False
+            warnings.warn(
+                "an illegal move changed nothing but counted as a step. Choose among the legal moves in "
+                "info['action_mask'] or action_masks(), or pass on_illegal='raise'.",
+                stacklevel=4,
+            )
+
+    def _check_moves(self, actions: Any) -> np.ndarray:
+        self.require_started()
+        given = np.asarray(actions)
+        if given.shape != (self.size,):
+            raise ValueError(f"actions must have shape ({self.size},), not {given.shape}")
+        if given.dtype.kind not in "iu":
+            raise ValueError(f"actions must be integers, not {given.dtype}")
+        moves = np.empty(self.size, np.uint8)
+        slot = narrow_moves(np.ascontiguousarray(given, np.int64), len(self.moves), moves)
+        if slot >= 0:
+            raise ValueError(f"action {given[slot]} in slot {slot} is outside 0 to {len(self.moves) - 1}")
+        if self.options["on_illegal"] == "raise":
+            running = ~self.tables["finished"] & (self.tables["steps"] < self.step_limit)
+            for slot in np.flatnonzero(running & (self.masks[np.arange(self.size), moves] == 0))[:1]:
+                self.refuse_illegal_move(slot, moves[slot])
+        return moves
+
+
+def new_tables(size: int, rule_options: dict[str, Any]) -> np.ndarray:
+    """`Game.new_tables`, for a game of up to twelve piles."""
+    tables = np.zeros(size, TABLE)
+    tables["options"][:, : len(rule_options)] = list(rule_options.values())
+    return tables

@@ -1,0 +1,200 @@
+"""The compiled loops of the engine: thin, and built once for each game's rules."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from patience_gym.cards import PACK
+from patience_gym.engine.observation import MAX_COMPACT_SIZE, is_sound, write_compact, write_default
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined, kernel
+from patience_gym.rules.chance import draw_deal, scramble
+from patience_gym.rules.record import IN_STOCK, NO_MOVE, NONE, Record, gather
+from patience_gym.rules.roles import CompiledRules
+
+
+@inlined
+def refresh_mask(rules: CompiledRules, table: Record, mask: np.ndarray) -> bool:
+    """Write the legal moves and return whether the game is over, in which case only `end` is."""
+    over = not rules.mark_legal(table, mask)
+    if over:
+        for move in range(rules.END + 1):
+            mask[move] = 0
+    mask[rules.END] = over
+    return over
+
+
+@compiled
+def begin(rules: CompiledRules, table: Record, mask: np.ndarray) -> None:
+    table.score = rules.count_score(table)
+    table.steps = 0
+    table.finished = False
+    table.last_move = NO_MOVE
+    refresh_mask(rules, table, mask)
+
+
+@compiled
+def deal_deck(rules: CompiledRules, table: Record, mask: np.ndarray) -> None:
+    gather(table)
+    rules.lay_out(table)
+    begin(rules, table, mask)
+
+
+@compiled
+def deal_numbered(rules: CompiledRules, table: Record, mask: np.ndarray, deal: np.uint64) -> None:
+    rules.shuffle(table, scramble(deal))
+    deal_deck(rules, table, mask)
+
+
+@inlined
+def is_won(rules: CompiledRules, table: Record) -> bool:
+    return table.finished and table.score == rules.perfect_score(table)
+
+
+@inlined
+def advance(rules: CompiledRules, table: Record, mask: np.ndarray, move: int, pay_wins: bool) -> tuple[int, bool]:
+    """Play one step. Return its reward, and whether the move was illegal and so changed nothing."""
+    table.steps += 1
+    illegal = mask[move] == 0
+    if illegal or table.finished:
+        return 0, illegal
+    score, table.last_move = table.score, move
+    if move != rules.END:
+        rules.play(table, move)
+    table.finished = refresh_mask(rules, table, mask)
+    return is_won(rules, table) if pay_wins else np.int64(table.score) - score, False
+
+
+@inlined
+def holds_cards_soundly(rules: CompiledRules, table: Record) -> bool:
+    """Whether rules can be run on these bytes: each card is in one place, and every index is in range."""
+    if table.dealt > PACK or table.under[NONE] != NONE:
+        return False
+    stock = 0
+    for place in range(PACK):
+        card = np.int64(table.deck[place])
+        if card >= PACK or (place >= table.dealt and (table.under[card] != IN_STOCK or stock >> card & 1)):
+            return False
+        stock |= (place >= table.dealt) << card
+    for pile in range(rules.PILES, len(table.top)):
+        if table.top[pile] != NONE:
+            return False
+    compact = bits.scratch(MAX_COMPACT_SIZE, np.uint8)
+    write_compact(rules, table, compact)
+    return is_sound(rules, compact)
+
+
+@kernel
+def narrow_moves(actions: np.ndarray, count: int, moves: np.ndarray) -> int:
+    """Copy actions into bytes. Return the first slot whose action is not in `range(count)`, or -1."""
+    outside = 0
+    for slot in range(len(actions)):
+        moves[slot] = actions[slot]
+        outside |= actions[slot] | count - 1 - actions[slot]
+    if outside < 0:
+        for slot in range(len(actions)):
+            if not 0 <= actions[slot] < count:
+                return slot
+    return -1
+
+
+class Kernels(NamedTuple):
+    start_deals: Callable[..., Any]
+    start_random: Callable[..., Any]
+    start_set: Callable[..., Any]
+    step: Callable[..., Any]
+    step_first: Callable[..., Any]
+    observe_compact: Callable[..., Any]
+    observe_default: Callable[..., Any]
+    is_consistent: Callable[..., Any]
+
+
+@cache
+def kernels_for(rules: CompiledRules) -> Kernels:
+    """None of these checks a bound: `Engine` validates everything that it passes in."""
+
+    @kernel
+    def start_deals(tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, deals: np.ndarray) -> None:
+        for index, slot in enumerate(slots):
+            deal_numbered(rules, tables[slot], masks[slot], deals[index])
+
+    @kernel
+    def start_random(tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, streams: np.ndarray) -> None:
+        for slot in slots:
+            streams[slot], deal = draw_deal(streams[slot])
+            deal_numbered(rules, tables[slot], masks[slot], deal)
+
+    @kernel
+    def start_set(tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, from_deck: bool) -> None:
+        for slot in slots:
+            if from_deck:
+                deal_deck(rules, tables[slot], masks[slot])
+            else:
+                begin(rules, tables[slot], masks[slot])
+
+    @kernel
+    def step(
+        tables: np.ndarray,
+        masks: np.ndarray,
+        streams: np.ndarray,
+        moves: np.ndarray,
+        step_limit: int,
+        restart_ended: bool,
+        pay_wins: bool,
+        rewards: np.ndarray,
+        terminated: np.ndarray,
+        truncated: np.ndarray,
+        scores: np.ndarray,
+        won: np.ndarray,
+        illegal: np.ndarray,
+    ) -> None:
+        for slot in range(len(tables)):
+            table, mask = tables[slot], masks[slot]
+            if not table.finished and table.steps < step_limit:
+                rewards[slot], illegal[slot] = advance(rules, table, mask, moves[slot], pay_wins)
+            else:
+                rewards[slot], illegal[slot] = 0, False
+                if restart_ended:
+                    streams[slot], deal = draw_deal(streams[slot])
+                    deal_numbered(rules, table, mask, deal)
+            terminated[slot] = table.finished
+            truncated[slot] = table.steps >= step_limit
+            scores[slot] = table.score
+            won[slot] = is_won(rules, table)
+
+    @kernel
+    def step_first(tables: np.ndarray, masks: np.ndarray, move: int, pay_wins: bool) -> tuple[Any, ...]:
+        table = tables[0]
+        reward, illegal = advance(rules, table, masks[0], move, pay_wins)
+        return float(reward), table.finished, table.score, is_won(rules, table), illegal
+
+    @kernel
+    def observe_compact(tables: np.ndarray, out: np.ndarray) -> None:
+        for slot in range(len(tables)):
+            write_compact(rules, tables[slot], out[slot])
+
+    @kernel
+    def observe_default(tables: np.ndarray, out: np.ndarray) -> None:
+        for slot in range(len(tables)):
+            write_default(rules, tables[slot], out[slot])
+
+    @kernel
+    def is_consistent(tables: np.ndarray, masks: np.ndarray) -> bool:
+        """Whether each table is sound, and its score, ending and mask follow from its cards."""
+        derived = bits.scratch(NO_MOVE, np.int8)
+        for slot in range(len(tables)):
+            table = tables[slot]
+            if not holds_cards_soundly(rules, table) or table.score != rules.count_score(table) or table.steps < 0:
+                return False
+            over = refresh_mask(rules, table, derived)
+            if (table.finished and not over) or rules.END < table.last_move < NO_MOVE:
+                return False
+            for move in range(rules.END + 1):
+                if masks[slot, move] != derived[move]:
+                    return False
+        return True
+
+    observers = observe_compact, observe_default
+    return Kernels(start_deals, start_random, start_set, step, step_first, *observers, is_consistent)

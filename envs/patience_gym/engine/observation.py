@@ -1,0 +1,167 @@
+"""What a player sees. Nothing here reads the order of the unseen cards.
+
+The compact observation is the visible part of a table. The default one has one-hot features for the cards
+near the top and some facts about each pile, and ends with the compact one, so the two hold the same knowledge.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from patience_gym.cards import PACK
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import inlined
+from patience_gym.rules.record import (
+    IN_STOCK,
+    MAX_PLACES,
+    NONE,
+    OUT_OF_PLAY,
+    Record,
+    next_in_stock,
+    rank,
+    stock_size,
+    suit,
+)
+from patience_gym.rules.roles import CompiledRules
+
+SHOWN_DEPTH = 3
+MAX_COMPACT_SIZE = MAX_PLACES + PACK + 2
+COMPACT_SCALE = 64  # a power of two, so that scaling loses nothing
+
+
+class Part(NamedTuple):
+    size: int
+    meaning: str
+
+
+@inlined
+def compact_size(rules: CompiledRules) -> int:
+    return rules.PILES + PACK + 2
+
+
+@inlined
+def card_size(rules: CompiledRules) -> int:
+    return 13 + 4 * rules.SUITS_MATTER
+
+
+def parts(rules: CompiledRules, kind: str) -> list[Part]:
+    """The parts of an observation, in order."""
+    if kind == "compact":
+        return [
+            Part(rules.PILES, f"each pile's top card, or {NONE} if it is empty"),
+            Part(
+                PACK,
+                f"for each card, the card that it lies on; {NONE} at the bottom of a pile, "
+                f"{IN_STOCK} in the stock, {OUT_OF_PLAY} out of play",
+            ),
+            Part(1, "cards in the stock"),
+            Part(1, f"the stock's face-up card, or {NONE} if none shows"),
+        ]
+    one_hot = "rank (13) and suit (4)" if rules.SUITS_MATTER else "rank (13)"
+    return [
+        Part(
+            rules.PILES * SHOWN_DEPTH * card_size(rules),
+            f"for each pile, its top {SHOWN_DEPTH} cards from the top down: one-hot {one_hot}",
+        ),
+        Part(card_size(rules), f"the stock's face-up card, if one shows: one-hot {one_hot}"),
+        Part(rules.PILES * len(rules.PILE_FACTS), f"for each pile: {'; '.join(rules.PILE_FACTS)}"),
+        Part(PACK, "for each card, 1 if it is in the stock"),
+        Part(compact_size(rules), f"the compact observation divided by {COMPACT_SCALE}"),
+    ]
+
+
+def space(rules: CompiledRules, kind: str) -> spaces.Box:
+    size = sum(part.size for part in parts(rules, kind))
+    if kind == "compact":
+        return spaces.Box(0, OUT_OF_PLAY, (size,), np.uint8)
+    return spaces.Box(0.0, 1.0, (size,), np.float32)
+
+
+@inlined
+def face_up_card(rules: CompiledRules, table: Record) -> int:
+    return next_in_stock(table) if rules.STOCK_FACE_UP else NONE
+
+
+@inlined
+def write_compact(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
+    bits.copy_bytes(table.top, 0, out, 0, rules.PILES)
+    bits.copy_bytes(table.under, 0, out, rules.PILES, PACK)
+    out[rules.PILES + PACK] = stock_size(table)
+    out[rules.PILES + PACK + 1] = face_up_card(rules, table)
+
+
+@inlined
+def write_card(rules: CompiledRules, card: int, out: np.ndarray, start: int) -> None:
+    shown = card != NONE
+    out[start + rank(card) * shown] = shown
+    if rules.SUITS_MATTER:
+        out[start + 13 + suit(card)] = shown
+
+
+@inlined
+def write_default(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
+    for index in range((rules.PILES * SHOWN_DEPTH + 1) * card_size(rules)):
+        out[index] = 0
+    start = 0
+    for pile in range(rules.PILES):
+        card = table.top[pile]
+        for _ in range(SHOWN_DEPTH):
+            write_card(rules, card, out, start)
+            card, start = table.under[card], start + card_size(rules)
+    write_card(rules, face_up_card(rules, table), out, start)
+    start += card_size(rules)
+    for pile in range(rules.PILES):
+        rules.write_pile_facts(table, pile, out[start:])
+        start += len(rules.PILE_FACTS)
+    in_stock = out[start:]
+    for card in range(PACK):
+        in_stock[card] = table.under[card] == IN_STOCK
+    compact = bits.scratch(MAX_COMPACT_SIZE, np.uint8)
+    write_compact(rules, table, compact)
+    scaled = in_stock[PACK:]
+    for index in range(compact_size(rules)):
+        scaled[index] = np.float32(compact[index]) * np.float32(1 / COMPACT_SCALE)
+
+
+@inlined
+def is_sound(rules: CompiledRules, compact: np.ndarray) -> bool:
+    """Whether the piles hold each table card once, and the stock is of the stated size."""
+    under, unplaced, stock = compact[rules.PILES :], 0, 0
+    for card in range(PACK):
+        if under[card] > OUT_OF_PLAY:
+            return False
+        unplaced |= (under[card] <= NONE) << card
+        stock += under[card] == IN_STOCK
+    for pile in range(rules.PILES):
+        card = compact[pile]
+        while card != NONE:
+            if card > NONE or not unplaced >> card & 1:
+                return False
+            unplaced, card = unplaced ^ 1 << card, under[card]
+    face_up = under[PACK + 1]
+    shows = face_up < NONE and under[face_up] == IN_STOCK if rules.STOCK_FACE_UP and stock else face_up == NONE
+    return unplaced == 0 and stock == under[PACK] and shows
+
+
+@inlined
+def read_compact(rules: CompiledRules, compact: np.ndarray, table: Record) -> None:
+    """Set a table to what a player knows. Of its deck, only the face-up card means anything."""
+    bits.copy_bytes(compact, 0, table.top, 0, rules.PILES)
+    bits.copy_bytes(compact, rules.PILES, table.under, 0, PACK)
+    table.under[NONE] = NONE
+    table.dealt = PACK - compact[rules.PILES + PACK]
+    if table.dealt < PACK:
+        table.deck[table.dealt] = compact[rules.PILES + PACK + 1]
+    table.score = rules.count_score(table)
+
+
+@inlined
+def guess_stock(rules: CompiledRules, table: Record) -> None:
+    """After `read_compact`, put the unseen cards into the stock in the order of their codes."""
+    shown = face_up_card(rules, table)
+    place = table.dealt + (shown != NONE)
+    for card in range(PACK):
+        if table.under[card] == IN_STOCK and card != shown:
+            table.deck[place] = card
+            place += 1

@@ -1,0 +1,137 @@
+"""Processor instructions that Numba does not expose, for sets of bits and short runs of bytes.
+
+All are portable LLVM, can be called from compiled code only, and check no bounds.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from patience_gym.jit.compiler import inlined
+
+_BYTE, _WORD = ir.IntType(8), ir.IntType(64)
+
+
+@intrinsic
+def count(typing: Any, members: Any) -> Any:
+    """How many members a set has."""
+    return types.int64(types.int64), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+@intrinsic
+def lowest(typing: Any, members: Any) -> Any:
+    """The smallest member, or 64 for the empty set."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.false_bit)
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def highest(typing: Any, members: Any) -> Any:
+    """The largest member, or -1 for the empty set."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.sub(_WORD(63), builder.ctlz(values[0], cgutils.false_bit))
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def nth(typing: Any, members: Any, n: Any) -> Any:
+    """The member that has n smaller ones."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if "+bmi2" not in context.codegen().magic_tuple()[2]:
+            return context.compile_internal(builder, _nth_by_loop, signature, values)
+        deposit = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(_WORD, [_WORD, _WORD]), "llvm.x86.bmi.pdep.64"
+        )
+        only_nth = builder.call(deposit, [builder.shl(_WORD(1), values[1]), values[0]])
+        return builder.cttz(only_nth, cgutils.false_bit)
+
+    return types.int64(types.int64, types.int64), emit
+
+
+def _nth_by_loop(members: int, n: int) -> int:
+    for _ in range(n):
+        members &= members - 1
+    return lowest(members)
+
+
+@intrinsic
+def matches(typing: Any, values: Any, ignored: Any, wanted: Any) -> Any:
+    """Which of an array's first 16 bytes equal `wanted`, leaving the `ignored` bits out of account."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        vector = ir.VectorType(_BYTE, 16)
+
+        def everywhere(byte: Any) -> Any:
+            first = builder.insert_element(vector(None), byte, _WORD(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 16)(None))
+
+        address = builder.bitcast(_address(context, builder, values, given[0], _WORD(0)), vector.as_pointer())
+        kept = builder.and_(builder.load(address, align=1), everywhere(builder.not_(given[1])))
+        equal = builder.icmp_unsigned("==", kept, everywhere(given[2]))
+        return builder.zext(builder.bitcast(equal, ir.IntType(16)), _WORD)
+
+    return types.int64(values, types.uint8, types.uint8), emit
+
+
+@intrinsic
+def copy_bytes(typing: Any, source: Any, start: Any, target: Any, to: Any, length: Any) -> Any:
+    """`target[to : to + length] = source[start : start + length]`, for arrays of single bytes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        reading = _address(context, builder, source, values[0], values[1])
+        writing = _address(context, builder, target, values[2], values[3])
+        cgutils.raw_memcpy(builder, writing, reading, values[4], 1)
+
+    return types.void(source, types.int64, target, types.int64, types.int64), emit
+
+
+@intrinsic(prefer_literal=True)
+def scratch(typing: Any, length: Any, dtype: Any) -> Any:
+    """An unfilled array of constant length on the stack. It lasts until the calling function returns."""
+    if not isinstance(length, types.IntegerLiteral):
+        return None
+    array_type = types.Array(dtype.dtype, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        item = context.get_data_type(array_type.dtype)
+        size = _WORD(context.get_abi_sizeof(item))
+        with builder.goto_entry_block():  # Numba's own helper would fill it, which takes LLVM minutes for a large one
+            data = builder.alloca(ir.ArrayType(item, length.literal_value))
+        data.align = 32
+        array = context.make_array(array_type)(context, builder)
+        first = builder.bitcast(data, item.as_pointer())
+        shape = [_WORD(length.literal_value)]
+        context.populate_array(array, data=first, shape=shape, strides=[size], itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return array_type(length, dtype), emit
+
+
+MAX_FLAGS = 10
+FLAGS = (np.arange(1 << MAX_FLAGS)[:, None] >> np.arange(MAX_FLAGS) & 1).astype(np.int8).ravel()
+
+
+@inlined
+def write_flags(members: int, out: np.ndarray, start: int, length: int) -> None:
+    """Set `out[start + i]` to whether i is a member, for each i below `length`, which is at most 20."""
+    if length <= MAX_FLAGS:
+        copy_bytes(FLAGS, members * MAX_FLAGS, out, start, length)
+    else:
+        copy_bytes(FLAGS, (members & (1 << MAX_FLAGS) - 1) * MAX_FLAGS, out, start, MAX_FLAGS)
+        copy_bytes(FLAGS, (members >> MAX_FLAGS) * MAX_FLAGS, out, start + MAX_FLAGS, length - MAX_FLAGS)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    assert array_type.layout == "C"
+    assert array_type.dtype.bitwidth == 8
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])

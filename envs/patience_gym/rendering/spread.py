@@ -1,0 +1,41 @@
+"""What there is to show of a game at one moment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+
+class Cards(Protocol):
+    @property
+    def piles(self) -> tuple[tuple[str, ...], ...]: ...
+
+    @property
+    def stock(self) -> tuple[str, ...]: ...
+
+
+@dataclass(frozen=True)
+class Spread:
+    position: Cards
+    stock_face_up: bool = False
+    move: str | None = None  # the last one, in the notation
+    score: int | None = None
+    extra_places: tuple[str, ...] = ()  # the names of the last piles
+    arrivals: Mapping[int, int] = field(default_factory=dict, hash=False)  # how many cards it put on each pile
+    departure: int | None = None  # the pile that it took from
+    drew: bool = False  # whether it took from the stock
+
+    @property
+    def caption(self) -> str:
+        parts = {"score": self.score, "stock": len(self.position.stock) or None, "last move": self.move}
+        return "   ".join(f"{name} {value}" for name, value in parts.items() if value is not None)
+
+    @property
+    def face_up(self) -> str | None:
+        return self.position.stock[0] if self.stock_face_up and self.position.stock else None
+
+    @property
+    def names(self) -> list[str]:
+        return [*map(str, range(1, len(self.position.piles) - len(self.extra_places) + 1)), *self.extra_places]
+
+    def has_arrived(self, pile: int, height: int) -> bool:
+        return height >= len(self.position.piles[pile]) - self.arrivals.get(pile, 0)

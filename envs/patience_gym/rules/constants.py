@@ -1,0 +1,37 @@
+"""The constants of `CompiledRules` that follow from a game's moves and symmetries."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from patience_gym.cards import PACK
+from patience_gym.options import Option
+from patience_gym.rules.moves import DEAL, Move
+from patience_gym.rules.record import rank, record_type
+from patience_gym.rules.words import is_red
+
+
+def constants(
+    piles: int,
+    extra_places: tuple[str, ...],
+    actions: Sequence[Move],
+    options: Sequence[Option],
+    piles_alike: bool = False,
+    suits: str = "distinct",
+) -> dict[str, Any]:
+    classes = {"ignored": rank, "colours": lambda card: 2 * rank(card) + is_red(card)}.get(suits, int)
+    return {
+        "PILES": piles + len(extra_places),
+        "EXTRA_PLACES": extra_places,
+        "ACTIONS": tuple(actions),
+        "MOVES": tuple(move.name for move in actions),
+        "SOURCES": np.array([-1 if move.source is None else move.source for move in actions], np.int8),
+        "END": len(actions) - 1,
+        "OPTIONS": tuple(options),
+        "TABLE": record_type(piles + len(extra_places), len(options)),
+        "CARD_CLASS": np.array([classes(card) + 1 for card in range(PACK)], np.uint8),
+        "CLASS_BITS": (classes(PACK - 1) + 2).bit_length(),
+        "ALIKE_PILES": piles * piles_alike,
+        "DEALS_IN_ORDER": any(move.kind == DEAL for move in actions),
+    }

@@ -1,0 +1,146 @@
+"""One game's state as a NumPy record, and the handling of cards that all games share.
+
+Piles are linked lists: `top[pile]` is a card, and `under[card]` is the card that it lies on. So a
+move costs the same, and a record has the same size, however tall a pile grows.
+"""
+
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from patience_gym.cards import CODES, NAMES, PACK
+from patience_gym.jit import bits
+from patience_gym.jit.classes import signed
+from patience_gym.jit.compiler import inlined
+from patience_gym.position import Position
+
+NONE = 52  # the top of an empty pile, and what lies under a pile's bottom card
+IN_STOCK = 53
+OUT_OF_PLAY = 54
+MAX_PILES = 12  # of the smallest record, which takes 128 bytes
+MAX_PLACES = 32
+NO_MOVE = 255
+
+
+@cache
+def record_type(places: int, options: int) -> np.dtype:
+    return np.dtype(
+        [
+            ("top", np.uint8, max(places, MAX_PILES)),
+            ("under", np.uint8, PACK + 1),  # the spare entry makes `under[NONE]` be NONE
+            ("dealt", np.uint8),  # the stock is `deck[dealt:]`
+            ("score", np.uint8),
+            ("finished", np.bool_),  # the episode has terminated
+            ("last_move", np.uint8),  # for pictures; NO_MOVE at the start
+            ("options", np.uint8, max(options, 3)),  # the game's rule options, in the order in which it lists them
+            ("steps", np.int32),
+            ("deck", np.uint8, PACK),
+        ],
+        align=True,
+    )
+
+
+TABLE = record_type(MAX_PILES, 0)
+Record: TypeAlias = Any  # one element of such an array, whose fields compiled code reads as attributes
+Table: TypeAlias = Record  # as games that are modules know it
+
+
+@inlined
+def rank(card: int) -> int:
+    """0 for an ace to 12 for a king, and 13 for NONE."""
+    return signed(card) >> 2
+
+
+@inlined
+def suit(card: int) -> int:
+    return signed(card) & 3
+
+
+@inlined
+def piles_showing(table: Record, wanted: int, piles: int) -> int:
+    """Those of the first `piles` piles whose top card has the wanted rank, as a set of bits."""
+    showing = bits.matches(table.top, 3, wanted << 2)
+    if piles > 16:
+        showing |= bits.matches(table.top[16:], 3, wanted << 2) << 16
+    return showing & (1 << piles) - 1
+
+
+@inlined
+def stock_size(table: Record) -> int:
+    return PACK - table.dealt
+
+
+@inlined
+def next_in_stock(table: Record) -> int:
+    return table.deck[table.dealt] if table.dealt < PACK else NONE
+
+
+@inlined
+def height(table: Record, pile: int) -> int:
+    cards, card = 0, table.top[pile]
+    while card != NONE:
+        cards, card = cards + 1, table.under[card]
+    return cards
+
+
+@inlined
+def cards_in_play(table: Record) -> int:
+    cards = np.uint8(0)  # a sum of bytes takes the processor two or three steps
+    for card in range(PACK):
+        cards = np.uint8(cards + np.uint8(table.under[card] != OUT_OF_PLAY))
+    return signed(cards)
+
+
+@inlined
+def take(table: Record, pile: int) -> int:
+    card = table.top[pile]
+    table.top[pile] = table.under[card]
+    return card
+
+
+@inlined
+def put(table: Record, card: int, pile: int) -> None:
+    table.under[card] = table.top[pile]
+    table.top[pile] = card
+
+
+@inlined
+def deal_card(table: Record, pile: int) -> None:
+    put(table, table.deck[table.dealt], pile)
+    table.dealt += 1
+
+
+@inlined
+def gather(table: Record) -> None:
+    """Clear the piles, leaving the whole deck in the stock."""
+    for pile in range(len(table.top)):
+        table.top[pile] = NONE
+    for card in range(PACK):
+        table.under[card] = IN_STOCK
+    table.under[NONE] = NONE
+    table.dealt = 0
+
+
+def read_position(table: Record, piles: int) -> Position:
+    under = table["under"].tolist()
+
+    def pile_below(card: int) -> list[str]:
+        return [] if card == NONE else [*pile_below(under[card]), NAMES[card]]
+
+    stock = [NAMES[card] for card in table["deck"][table["dealt"] :]]
+    return Position([pile_below(card) for card in table["top"][:piles].tolist()], stock)
+
+
+def write_position(table: Record, position: Position) -> None:
+    table["top"] = NONE
+    table["under"] = OUT_OF_PLAY
+    table["under"][NONE] = NONE
+    for pile, names in enumerate(position.piles):
+        for name in names:
+            table["under"][CODES[name]] = table["top"][pile]
+            table["top"][pile] = CODES[name]
+    stock = [CODES[name] for name in position.stock]
+    table["under"][stock] = IN_STOCK
+    table["deck"] = [card for card in range(PACK) if card not in stock] + stock
+    table["dealt"] = PACK - len(stock)

@@ -1,0 +1,55 @@
+"""A game's rules as kernels take them."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from patience_gym.options import Option
+from patience_gym.position import Position
+from patience_gym.rules.moves import Move
+from patience_gym.rules.record import Record
+
+
+class CompiledRules(Protocol):
+    """At run time this is a module, since Numba can cache a kernel that closes over one."""
+
+    PILES: int  # with any reserve and foundation
+    EXTRA_PLACES: tuple[str, ...]
+    ACTIONS: tuple[Move, ...]
+    MOVES: tuple[str, ...]  # their names
+    SOURCES: np.ndarray  # their sources, or -1
+    END: int  # the last action
+    OPTIONS: tuple[Option, ...]
+    TABLE: np.dtype
+    STOCK_FACE_UP: bool
+    SUITS_MATTER: bool
+    PILE_FACTS: tuple[str, ...]
+    RULE_SHEET: str
+    CARD_CLASS: np.ndarray  # from 1; the rules cannot tell two cards of a class apart
+    CLASS_BITS: int
+    ALIKE_PILES: int  # so many of the first piles can be exchanged ...
+    DEALS_IN_ORDER: bool  # ... but, if this is set, not by one who knows the stock
+
+    def __hash__(self) -> int: ...
+
+    def shuffle(self, table: Record, state: np.uint64) -> np.uint64:
+        """Fill the deck, and return the next random state."""
+
+    def lay_out(self, table: Record) -> None: ...
+
+    def mark_legal(self, table: Record, mask: np.ndarray) -> bool:
+        """Mark the legal moves, `end` aside, and return whether the game goes on."""
+
+    def play(self, table: Record, move: Any) -> None:
+        """Make a legal move, and keep the table's score."""
+
+    def count_score(self, table: Record) -> int: ...
+
+    def perfect_score(self, table: Record) -> int: ...
+
+    def write_pile_facts(self, table: Record, pile: int, out: np.ndarray) -> None: ...
+
+    def can_arise(self, table: Record) -> bool:
+        """False if `check_position` would refuse it. A game that is a module always says True."""
+
+    def check_position(self, position: Position) -> None: ...

@@ -1,0 +1,20 @@
+"""`check_game`: the conformance suite, for any game."""
+
+from typing import Any
+
+from loky import ProcessPoolExecutor
+
+from patience_gym.game import Game, find_game
+from patience_gym.options import check_count
+from patience_gym.testing.suite import run_suite
+
+
+def check_game(env_id: str | Game, *, deals: int = 20, **options: Any) -> None:
+    """Raise RulesError, naming the deal and the moves, if a game with these options breaks the contract.
+
+    The game is compiled afresh in a process of its own, with every index checked.
+    """
+    game = find_game(env_id)
+    arguments = game, game.rule_options(options), check_count("deals", deals)
+    with ProcessPoolExecutor(1, env={"NUMBA_BOUNDSCHECK": "1"}) as process:
+        process.submit(run_suite, *arguments).result()

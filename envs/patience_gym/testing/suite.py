@@ -1,0 +1,115 @@
+"""What must hold for every game, checked along random play."""
+
+import pickle
+import traceback
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from gymnasium.utils.env_checker import check_env
+
+from patience_gym.env import PatienceEnv
+from patience_gym.game import STEP_LIMIT, Game
+from patience_gym.position import Position
+from patience_gym.rules import RulesError
+from patience_gym.sampling import sample_legal
+from patience_gym.testing.claims import check_class, check_symmetries, require
+from patience_gym.vector import PatienceVectorEnv
+
+
+def run_suite(game: Game, options: Mapping[str, Any], deals: int) -> None:
+    warnings.simplefilter("ignore")
+    rng, endings = np.random.default_rng(0), 0
+    env, twin = (PatienceEnv(game, **options) for _ in range(2))
+    batch = PatienceVectorEnv(game, 1, **options)
+    for deal in range(deals):
+        played: list[str] = []
+        try:
+            endings += _check_deal(env, twin, batch, deal, rng, played)
+        except Exception as error:
+            cause = str(error) if isinstance(error, RulesError) else _blame(error, env, played)
+            moves = " ".join(played if len(played) < 30 else [f"{len(played) - 10} moves and", *played[-10:]])
+            raise RulesError(f"{game.id}, deal {deal}, after {moves or 'no moves'}: {cause}") from None
+    if not endings:
+        raise RulesError(
+            f"{game.id}: no random game ended within {STEP_LIMIT:,} steps. If moves can go round in circles, "
+            "say which with `is_idle`"
+        )
+    for observation in ("default", "compact"):
+        check_env(PatienceEnv(game, observation=observation, **options), skip_render_check=True)
+    for mode in ("ansi", "rgb_array"):
+        env.render_mode = mode
+        env.render()
+    copy = pickle.loads(cloudpickle.dumps(env))
+    require(np.array_equal(copy.reset()[0], env.reset()[0]), f"a pickled {game.id} does not go on as the original does")
+
+
+def _check_deal(
+    env: PatienceEnv,
+    twin: PatienceEnv,
+    batch: PatienceVectorEnv,
+    deal: int,
+    rng: np.random.Generator,
+    played: list[str],
+) -> bool:
+    """Returns whether the game ended."""
+    observation, info = env.reset(options={"deal": deal})
+    batch.reset(options={"deal": deal})
+    over = False
+    while not over and len(played) < STEP_LIMIT:
+        require(observation in env.observation_space, "the observation is outside its space")
+        require(info["score"] <= env.engine.perfect_score(0), "the score is above `perfect_score`")
+        _check_state(env, twin, observation, info)
+        action = int(sample_legal(info["action_mask"], rng))
+        if len(played) < 150:  # a game that wanders shows nothing new, and these are slow
+            check_class(env, action)
+            check_symmetries(env, twin, action, rng)
+        played.append(env.action_names[action])
+        observation, reward, over, _, info = env.step(action)
+        in_batch = batch.step([action])
+        same = np.array_equal(in_batch[0][0], observation) and (in_batch[1][0], in_batch[2][0]) == (reward, over)
+        require(same, "a batch and a single game disagree")
+    _check_state(env, twin, observation, info)
+    return over
+
+
+def _check_state(env: PatienceEnv, twin: PatienceEnv, observation: np.ndarray, info: Mapping[str, Any]) -> None:
+    require(info["action_mask"].any(), "the game goes on, but no move is legal")
+    try:
+        twin.restore_state(env.save_state())
+    except ValueError:
+        raise RulesError("a card is lost or in two places, or the score is not that of the cards") from None
+    position, shown = env.position, int(env.engine.game.rules.STOCK_FACE_UP)
+    try:
+        other = Position(position.piles, position.stock[:shown] + position.stock[shown:][::-1])
+        seen, told = twin.reset(options={"position": other})
+    except RulesError:
+        raise
+    except ValueError as error:
+        raise RulesError(f"a position that arose in play is refused: {error}") from None
+    same = np.array_equal(seen, observation) and np.array_equal(told["action_mask"], info["action_mask"])
+    require(same, "the observation or the legal moves depend on more than a player can see")
+
+
+def _blame(error: Exception, env: PatienceEnv, played: list[str]) -> str:
+    """Compiled code gives no line for an IndexError, but the same rules run as Python do."""
+    game, frames = env.engine.game, traceback.extract_tb(error.__traceback__)
+    record, rules = env.engine.tables.view(np.recarray)[0], game.rules
+    try:
+        rules.mark_legal(record, env.engine.masks[0].copy())
+        if played:
+            rules.play(record, game.moves.index(played[-1]))
+        else:
+            rules.lay_out(record)
+    except type(error) as again:
+        frames += traceback.extract_tb(again.__traceback__)
+    except Exception:  # the record may be half changed
+        pass
+    own = [frame for frame in frames if "patience_gym" not in frame.filename and "site-packages" not in frame.filename]
+    where = ""
+    if own:  # a class that was sent here by value has lost its file's name
+        source = getattr(getattr(game.definition, own[-1].name, None), "source", [own[-1].filename])
+        where = f"{source[0]}, line {own[-1].lineno}, in {own[-1].name}: "
+    return f"{where}{type(error).__name__}: {error}"

@@ -1,0 +1,105 @@
+"""Building up by one rank on ten piles, which the Up and Up games share.
+
+Each function takes `needs`, which gives for every card the rank that it may be played on.
+"""
+
+import numpy as np
+
+from patience_gym.cards import PACK
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.record import NONE, Record, piles_showing, rank
+
+PILES = 10
+OTHER_PILES = PILES - 1
+NO_RANK = 14  # no card has it, nor does an empty pile
+
+PILE_MOVES = np.array(
+    [(source, target) for source in range(PILES) for target in range(PILES) if source != target], np.uint8
+)
+PILE_MOVE_NAMES = tuple(f"{source + 1}>{target + 1}" for source, target in PILE_MOVES)
+
+
+def ranks_needed(wrap: bool) -> np.ndarray:
+    """The `needs` of a game, with an entry for NONE too. With `wrap`, an ace goes on a king."""
+    under_an_ace = 12 if wrap else NO_RANK
+    return np.array([*(rank(card) - 1 if rank(card) else under_an_ace for card in range(PACK)), NO_RANK], np.uint8)
+
+
+@inlined
+def pile_move(source: int, target: int) -> int:
+    """The index of a move in PILE_MOVES."""
+    return source * OTHER_PILES + target - (target > source)
+
+
+@inlined
+def ranks_on_top(table: Record) -> int:
+    """The ranks of the top cards, as a set of bits. Hops never change it."""
+    ranks = 0
+    for pile in range(PILES):
+        ranks |= 1 << rank(table.top[pile])
+    return ranks
+
+
+@inlined
+def is_hop(table: Record, needs: np.ndarray, card: int) -> bool:
+    """Whether moving this card would be a hop: it already lies on its predecessor."""
+    return rank(table.under[card]) == needs[card]
+
+
+@inlined
+def can_progress_from(table: Record, needs: np.ndarray, pile: int, ranks: int) -> bool:
+    """Whether the pile's top run can hop away, card by card, until its lowest card moves too."""
+    card = table.top[pile]
+    while ranks >> needs[card] & 1:
+        if not is_hop(table, needs, card):
+            return True
+        card = table.under[card]
+    return False
+
+
+@inlined
+def mark_pile_moves(table: Record, needs: np.ndarray, mask: np.ndarray) -> bool:
+    """Mark the moves between piles, and return whether some sequence of hops leads to progress."""
+    at_once = False
+    for source in range(PILES):
+        card = table.top[source]
+        targets = piles_showing(table, needs[card], PILES)
+        at_once |= (targets != 0) & (not is_hop(table, needs, card))
+        bits.write_flags(closing_up(targets, source), mask, source * OTHER_PILES, OTHER_PILES)
+    return at_once or can_progress(table, needs)
+
+
+@inlined
+def closing_up(piles: int, source: int) -> int:
+    """Renumber a set of piles as PILE_MOVES does, which has no move from `source` to itself."""
+    before = (1 << source) - 1
+    return piles & before | piles >> 1 & ~before
+
+
+@compiled
+def can_progress(table: Record, needs: np.ndarray) -> bool:
+    ranks, found = ranks_on_top(table), False
+    for pile in range(PILES):
+        found = found or can_progress_from(table, needs, pile, ranks)
+    return found
+
+
+PILE_FACTS = (
+    "has one card",
+    "its top card lies on its predecessor",
+    "its top card lies on a lower rank",
+    "another pile shows its top card's rank",
+    "some pile shows the rank that its top card needs",
+    "some pile shows its second card's rank",
+)
+
+
+@inlined
+def write_facts(table: Record, needs: np.ndarray, pile: int, out: np.ndarray) -> None:
+    """For the default observation: what a player takes in at a glance, and a plain network learns slowly."""
+    card, second = table.top[pile], table.under[table.top[pile]]
+    out[0], out[1], out[2] = (card != NONE) & (second == NONE), is_hop(table, needs, card), rank(second) < rank(card)
+    out[3] = (card != NONE) & (piles_showing(table, rank(card), PILES) != 1 << pile)
+    out[4] = piles_showing(table, needs[card], PILES) != 0
+    out[5] = (second != NONE) & (piles_showing(table, rank(second), PILES) != 0)

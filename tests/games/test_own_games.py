@@ -1,0 +1,146 @@
+"""A user's game, as a class or as a module, gets all that ours do."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from helpers import ROOT, legal, random_moments, with_unseen_reversed
+from patience_agents import Budget, compare, evaluate, find_losing_move, load_agent, rules, solve_many, train
+from patience_agents.evaluation.statistics import proportion
+from patience_agents.practice.table import PracticeTable
+from patience_gym import Position
+from patience_gym.testing import check_game
+
+BLACK_HOLE, ACES_TO_GAPS = "black_hole:BlackHole-v0", "aces_to_gaps:AcesToGaps-v0"
+NEIGHBOURS, AS_MODULE = "module_game:Neighbours-v0", "module_variant:AcesToGapsModule-v0"
+
+
+@pytest.mark.parametrize("game", [BLACK_HOLE, ACES_TO_GAPS, NEIGHBOURS, "FiringSquad-v0"])
+def test_check_game_passes_a_sound_game(game):
+    assert check_game(game, deals=4) is None
+
+
+@pytest.mark.parametrize("game", [BLACK_HOLE, NEIGHBOURS, AS_MODULE])
+def test_greedy_beats_random_and_the_solver_bounds_both(game):
+    result = compare({"random": "random", "greedy": "greedy"}, game, 60, bound=True, budget=Budget(nodes=30_000))
+    random, greedy, solver = result.evaluations.values()
+    assert result.rows[1]["random_score_diff_ci_low"] > 0
+    assert (greedy.truncated, greedy.illegal_moves) == (0, 0)
+    assert (np.maximum(random.games["score"], greedy.games["score"]) <= solver.games["ceiling"]).all()
+    assert "<svg" in result.game("solver", 0).moments[-1].position._repr_svg_()
+    assert "greedy" in result.replay(0).fragment()
+
+
+def test_a_class_and_a_module_can_state_the_same_game():
+    env, twin = gym.make(ACES_TO_GAPS), gym.make(AS_MODULE)
+    for _ in random_moments(env, 30):
+        twin.reset(options={"position": env.unwrapped.position})
+        assert legal(env) == legal(twin)
+    assert all("discard every card" in rules(game) and "ace" in rules(game) for game in (ACES_TO_GAPS, AS_MODULE))
+
+
+def test_a_module_gets_all_its_piles_and_signed_ranks():
+    env = gym.make(NEIGHBOURS)
+    env.reset(options={"position": Position(["2C", "3C", "2D", *[""] * 11, "9H", "TH"])})
+    assert legal(env) == {"1>x", "2>x", "15>x"}
+    env.reset(seed=0)
+    assert [len(pile) for pile in env.unwrapped.position.piles] == [1] * 16
+
+
+def test_black_hole_is_as_winnable_as_published():
+    statuses = [solution.status for solution in solve_many(BLACK_HOLE, deals=range(500), workers=1)]
+    won, unknown = statuses.count("won"), statuses.count("unknown")
+    assert proportion(won, 500).low < 0.869 < proportion(won + unknown, 500).high
+    assert unknown < 15
+
+
+def test_the_losing_move_is_found():
+    game = compare({"random": "random"}, BLACK_HOLE, [0]).game("random", 0)
+    found = find_losing_move(game)
+    assert found.verdict == "thrown away"
+    assert found.winning_moves[0] != found.move
+
+
+@pytest.mark.parametrize("game", ["Fortunes-v0", "SweetSixteen-v0"])
+def test_generic_greedy_is_blind_and_needs_no_memory(game):
+    env, twin, agent = gym.make(game), gym.make(game), load_agent("greedy", game)
+    for deal in range(10):
+        (seen, _), over = env.reset(options={"deal": deal}), False
+        while not over:
+            action = agent.predict(seen)[0]
+            assert action == agent.predict(twin.reset(options={"position": with_unseen_reversed(env)})[0])[0]
+            seen, _, over, cut_off, info = env.step(action)
+            assert not cut_off
+            assert not info["illegal"]
+
+
+def test_a_plain_network_is_the_default_learner_and_plays_to_the_end(tmp_path):
+    run = train(ACES_TO_GAPS, tmp_path, steps=2000, progress=False)
+    assert json.loads((run / "run.json").read_text())["request"]["algo"] == "ppo-mlp"
+    assert evaluate(run, ACES_TO_GAPS, 200).truncated == 0
+    with pytest.raises(ValueError, match="needs hand-written planning"):
+        train(ACES_TO_GAPS, tmp_path / "other", algo="planner")
+    with pytest.raises(ValueError, match="no planner weights ship"):
+        load_agent("planner", ACES_TO_GAPS)
+
+
+ACES = ["AC 4H", "AD 9H", "AH", ""]
+
+
+@pytest.mark.parametrize(
+    ("game", "piles", "options", "move", "rule"),
+    [
+        (ACES_TO_GAPS, ["AC 4H", "AD 9H", "AH AS", ""], {}, "1>4", "Only an ace may move"),
+        (ACES_TO_GAPS, ["AC 4H", "AD AS 9H", "AH", ""], {"lone_moves": False}, "3>4", "only card stays put"),
+        (ACES_TO_GAPS, ["AC 4H", "AD AS 9H", "AH", ""], {}, "2>x", "higher card of the same suit"),
+        ("Fortunes-v0", ["AC 4H", "AD AS 9H", "AH", ""], {}, "1>4:3", "Pile 1 has fewer than 3 cards"),
+        ("Fortunes-v0", ["AC 4H", "AD AS 9H", "AH", ""], {}, "1>3:2", "only to an empty pile"),
+        ("Fortunes-v0", ["AC 4H", "AD AS 9H", "AH", ""], {}, "1>r", "no reserve"),
+        ("FiringSquad-v0", [*ACES, "AS"], {}, "1>r", "is full"),
+        ("FiringSquad-v0", [*ACES, "AS"], {}, "r>1", "reserve's card may move only to an empty pile"),
+        ("FiringSquad-v0", [*ACES[:3], "AS", ""], {}, "r>1", "The reserve is empty"),
+        (BLACK_HOLE, ["2C", "5C", *[""] * 15, "AS"], {}, "2>f", "one rank above or below"),
+        (NEIGHBOURS, ["2C", "3C", "9C", *[""] * 13], {}, "3>x", "Type rules"),
+    ],
+)
+def test_a_refusal_gives_the_games_own_reason(game, piles, options, move, rule):
+    assert rule in PracticeTable(game, {"position": Position(piles)}, options).respond(move)
+
+
+def test_the_command_line_and_its_workers_find_a_game_in_the_current_folder(tmp_path):
+    (tmp_path / "mine.py").write_text((ROOT / "examples/black_hole.py").read_text())
+    (tmp_path / "study.toml").write_text('games = "mine:BlackHole-v0"\nsteps = 500\ndeals = 30\nfirst_deal = 0')
+    script = [Path(sys.executable).with_name("patience-gym")]
+
+    def run(*arguments):
+        return subprocess.run([*script, *arguments], cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    swept = run("sweep", "study.toml", "--workers", "2", "--json")
+    assert [row["agent"] for row in json.loads(swept.stdout or "[]")] == ["random", "greedy", "ppo-mlp"], swept.stderr
+    assert "module:Id" in run("rules", "BlackHole-v0").stderr
+    assert "No module named 'mien'" in run("rules", "mien:BlackHole-v0").stderr
+
+
+def test_a_class_in_a_script_reaches_local_and_dask_workers(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        (ROOT / "examples/aces_to_gaps.py").read_text()
+        + """
+if __name__ == "__main__":
+    from distributed import LocalCluster
+    from patience_agents import benchmark
+
+    study = {"agents": "random,greedy", "deals": 50, "progress": False}
+    local = benchmark("AcesToGaps-v0", out="local", workers=2, **study)
+    with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        remote = benchmark("AcesToGaps-v0", out="remote", cluster=cluster.scheduler_address, **study)
+    print(local.rows == remote.rows, len(local.rows), local.failures + remote.failures)
+"""
+    )
+    done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.stdout.strip() == "True 2 []", done.stderr
