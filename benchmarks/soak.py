@@ -9,6 +9,7 @@ import numpy as np
 from timing import hardware, print_table
 
 from patience_gym import GAMES, sample_legal
+from patience_gym.games import MAIN
 from patience_gym.jit.compiler import kernel
 from patience_gym.rules.record import IN_STOCK, NONE, OUT_OF_PLAY
 
@@ -84,6 +85,6 @@ if __name__ == "__main__":
     parser.add_argument("--steps", type=int, default=10**9, help="shared among the games")
     parser.add_argument("--seed", type=int, default=0)
     arguments, began = parser.parse_args(), time.process_time()
-    rows = [soak(game, arguments.steps // len(GAMES), arguments.seed) for game in GAMES]
+    rows = [soak(game.id, arguments.steps // len(MAIN), arguments.seed) for game in MAIN]
     print(f"{hardware()}: every invariant held, in {time.process_time() - began:.0f} CPU-seconds\n")
     print_table(["game", "steps", "illegal", "games", "peak MB after a tenth", "peak MB at the end"], rows)

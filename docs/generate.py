@@ -92,6 +92,8 @@ card are in that order.
 
 {observation(game, "default")}
 
+`observation="open"` adds 52 more: {parts(game.rules, "open")[-1].meaning}.
+
 ## Reward
 
 The change in score or, with `reward="win"`, 1 for the move that wins. [Environments](../environments.md) covers what

@@ -9,12 +9,12 @@ import numpy as np
 from patience_gym.engine.batch import Engine
 from patience_gym.engine.showing import RENDER_METADATA, check_render_mode, render_slot
 from patience_gym.engine.starts import read_start
+from patience_gym.faces import SeededDeals
 from patience_gym.game import Game
 from patience_gym.position import Position
 from patience_gym.sampling import MoveSpace
-from patience_gym.seeding import SeededDeals
 
-_ONLY_SLOT = np.zeros(1, np.int64)
+_ONLY_SLOT, _LEGAL = np.zeros(1, np.int64), np.zeros(1, np.bool_)
 
 
 class SavedState(NamedTuple):
@@ -22,6 +22,7 @@ class SavedState(NamedTuple):
     table: bytes
     mask: bytes
     format: int = 1
+    memory: bytes = b""  # for `avoid_loops`
 
 
 class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
@@ -46,12 +47,14 @@ class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
 
     def action_masks(self) -> np.ndarray:
         self.engine.require_started()
-        return self.engine.masks[0].astype(np.bool_)
+        return self.engine.offered()[0].astype(np.bool_)
 
     def save_state(self) -> SavedState:
         """A copy of the game in progress, for `restore_state`. It is cheap, and can be pickled."""
         self.engine.require_started()
-        return SavedState(self.engine.game.id, self.engine.tables.tobytes(), self.engine.masks.tobytes())
+        engine = self.engine
+        memory = engine.memories.tobytes() if engine.avoids_loops else b""
+        return SavedState(engine.game.id, engine.tables.tobytes(), engine.masks.tobytes(), memory=memory)
 
     def restore_state(self, state: SavedState) -> tuple[np.ndarray, dict[str, Any]]:
         """Go back to a saved game. Returns the observation and info, like `reset`."""
@@ -60,7 +63,7 @@ class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
             raise ValueError(f"restore_state needs what save_state returned for {engine.game.id}")
         if state.format != SavedState._field_defaults["format"]:
             raise ValueError(f"this state has format {state.format}, which is newer: upgrade patience-gym")
-        engine.restore(state.table, state.mask)
+        engine.restore(state.table, state.mask, state.memory)
         return self._report(int(engine.tables["score"][0]), False, False)
 
     def reshuffle_unseen(self, rng: np.random.Generator | int | None = None) -> None:
@@ -89,6 +92,8 @@ class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
         )
         if illegal:
             engine.warn_of_illegal_move()
+        elif engine.avoids_loops:
+            engine.kernels.note_moves(engine.tables, engine.memories, _LEGAL)
         observation, info = self._report(score, won, illegal)
         truncated = self._truncates and bool(engine.tables["steps"][0] >= engine.step_limit)
         return observation, reward, terminated, truncated, info
@@ -110,5 +115,5 @@ class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
     def _report(self, score: int, won: bool, illegal: bool) -> tuple[np.ndarray, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        mask = self.engine.masks[0].copy()
+        mask = self.engine.offered()[0]
         return self.engine.observe()[0], {"action_mask": mask, "score": score, "is_success": won, "illegal": illegal}

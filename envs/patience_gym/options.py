@@ -15,7 +15,7 @@ class UnknownOptionError(ValueError, TypeError):
 @dataclass(frozen=True)
 class Option:
     name: str
-    default: bool | int | str
+    default: Any
     meaning: str
     allowed: Sequence[bool | int | str] = (True, False)
 
@@ -33,10 +33,28 @@ class Option:
         return plain
 
 
+class OpenOption(Option):
+    """One whose values cannot be listed. Whoever uses it checks it."""
+
+    @property
+    def values(self) -> str:
+        return "deals, decks, positions or states"
+
+    def check(self, value: object) -> Any:
+        return value
+
+
 INTERFACE_OPTIONS = (
-    Option("observation", "default", "Floats for a network, or small integers.", ("default", "compact")),
+    Option(
+        "observation",
+        "default",
+        "Floats for a network; small integers; or the floats with the order of the stock.",
+        ("default", "compact", "open"),
+    ),
     Option("reward", "score", "The change in score, or 1 for a win.", ("score", "win")),
     Option("on_illegal", "ignore", "What an illegal move does.", ("ignore", "raise")),
+    Option("avoid_loops", False, "The mask leaves out idle moves that go round in circles."),
+    OpenOption("starts", None, "What resets draw from, in place of all deals."),
 )
 
 

@@ -12,10 +12,10 @@ from gymnasium.vector.utils import batch_space
 from patience_gym.engine.batch import Engine
 from patience_gym.engine.showing import RENDER_METADATA, check_render_mode, render_slot
 from patience_gym.engine.starts import read_start
+from patience_gym.faces import SeededDeals
 from patience_gym.game import Game
 from patience_gym.position import Position
 from patience_gym.sampling import MoveSpace
-from patience_gym.seeding import SeededDeals
 
 
 class PatienceVectorEnv(SeededDeals, VectorEnv):
@@ -52,7 +52,7 @@ class PatienceVectorEnv(SeededDeals, VectorEnv):
 
     def action_masks(self) -> np.ndarray:
         self.engine.require_started()
-        return self.engine.masks.astype(np.bool_)
+        return self.engine.offered().astype(np.bool_)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -74,7 +74,7 @@ class PatienceVectorEnv(SeededDeals, VectorEnv):
         self._show()
         no = np.zeros(self.num_envs, np.bool_)
         scores = self.engine.tables["score"].astype(np.int64)
-        return self.engine.observe(), _infos(self.engine.masks.copy(), scores, no, no.copy(), chosen)
+        return self.engine.observe(), _infos(self.engine.offered(), scores, no, no.copy(), chosen)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         step = self.engine.step(actions, restart_ended=self.autoreset_mode is AutoresetMode.NEXT_STEP)

@@ -101,3 +101,8 @@ os._exit(0)
 def test_environments_load_neither_agents_nor_drawing_libraries():
     heavy = "{'torch', 'patience_agents', 'PIL', 'matplotlib'}"
     assert run(f"{FIRST_STEP}\nimport sys; print({heavy} & set(sys.modules))")[0] == "1.0\nset()"
+
+
+def test_a_games_digest_does_not_depend_on_what_was_used_before():
+    code = "from patience_gym import GAMES; print(sorted(GAMES[game].rules.__name__ for game in list(GAMES)[::{}]))"
+    assert run(code.format(1))[0] == run(code.format(-1))[0]

@@ -97,7 +97,7 @@ ACES = ["AC 4H", "AD 9H", "AH", ""]
     [
         (ACES_TO_GAPS, ["AC 4H", "AD 9H", "AH AS", ""], {}, "1>4", "Only an ace may move"),
         (ACES_TO_GAPS, ["AC 4H", "AD AS 9H", "AH", ""], {"lone_moves": False}, "3>4", "only card stays put"),
-        (ACES_TO_GAPS, ["AC 4H", "AD AS 9H", "AH", ""], {}, "2>x", "higher card of the same suit"),
+        (ACES_TO_GAPS, ["AC 4H", "AD AS 9H", "AH", ""], {}, "3>x", "higher card of the same suit"),
         ("Fortunes-v0", ["AC 4H", "AD AS 9H", "AH", ""], {}, "1>4:3", "Pile 1 has fewer than 3 cards"),
         ("Fortunes-v0", ["AC 4H", "AD AS 9H", "AH", ""], {}, "1>3:2", "only to an empty pile"),
         ("Fortunes-v0", ["AC 4H", "AD AS 9H", "AH", ""], {}, "1>r", "no reserve"),
@@ -136,11 +136,13 @@ if __name__ == "__main__":
     from patience_agents import benchmark
 
     study = {"agents": "random,greedy", "deals": 50, "progress": False}
+    here = benchmark("AcesToGaps-v0", out="here", workers=1, **study)
     local = benchmark("AcesToGaps-v0", out="local", workers=2, **study)
     with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         remote = benchmark("AcesToGaps-v0", out="remote", cluster=cluster.scheduler_address, **study)
-    print(local.rows == remote.rows, len(local.rows), local.failures + remote.failures)
+    print(here.rows == local.rows == remote.rows, len(local.rows), local.failures + remote.failures)
 """
     )
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.stdout.strip() == "True 2 []", done.stderr
+    assert done.stderr.count("compiling") == 1, "workers take the class for the one whose code is cached"

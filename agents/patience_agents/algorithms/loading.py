@@ -10,14 +10,16 @@ from patience_agents.algorithms.records import ALGORITHMS
 from patience_agents.players.agent import Agent
 from patience_agents.players.baselines import GreedyAgent, RandomAgent
 from patience_agents.players.foreign import load_zip
+from patience_agents.players.rollout import SAMPLES, RolloutAgent
 from patience_agents.store.curves import read_curve
 from patience_agents.store.files import PathLike
 from patience_agents.store.folders import read_manifest
 from patience_agents.store.runs import CURVE, MANIFEST, WEIGHTS, read_weights
 from patience_gym.game import Game, find_game
-from patience_gym.options import suggestion
+from patience_gym.options import refuse_unknown, suggestion
 
-BASELINES = {"random": RandomAgent, "greedy": GreedyAgent}
+BASELINES: dict[str, type[Agent]] = {"random": RandomAgent, "greedy": GreedyAgent, "rollout": RolloutAgent}
+SETTINGS = {"rollout": {"samples": SAMPLES}}  # of those that take any
 SHIPPED = Path(__file__).parents[1] / "weights"
 
 
@@ -27,17 +29,22 @@ def load_agent(
     env_options: Mapping[str, Any] | None = None,
     *,
     allow_pickle: bool = False,
+    settings: Mapping[str, Any] | None = None,
 ) -> Any:
-    """Load "random", "greedy", the shipped "ppo", "ppo-mlp" or "planner", or a folder written by `train`.
+    """Load "random", "greedy", "rollout", the shipped "ppo", "ppo-mlp" or "planner", or a folder written by `train`.
 
-    A Stable-Baselines3 file needs `allow_pickle=True`, because opening one can run any code.
+    A Stable-Baselines3 file needs `allow_pickle=True`, because opening one can run any code. Only
+    "rollout" takes `settings`: `{"samples": 32}`.
     """
     game = find_game(env_id)
     options = game.rule_options(env_options)
     if not isinstance(name_or_path, str | os.PathLike):
         raise ValueError(f"an agent is loaded by name or by path, not from {type(name_or_path).__name__}")
+    if settings and name_or_path not in SETTINGS:
+        raise ValueError(f"{name_or_path} takes no settings")
     if name_or_path in BASELINES:
-        return BASELINES[str(name_or_path)](game, options)
+        refuse_unknown(settings or {}, SETTINGS.get(str(name_or_path), ()), f"{name_or_path} setting")
+        return BASELINES[str(name_or_path)](game, options, **(settings or {}))
     if name_or_path in ALGORITHMS:
         if not (SHIPPED / game.id / name_or_path).is_dir():
             raise ValueError(f"no {name_or_path} weights ship for {game.id}: train an agent, and give its folder")

@@ -1,5 +1,6 @@
 """Each algorithm's settings, and the values that they may take. `presets.toml` has their defaults."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -30,8 +31,9 @@ class Settings(BaseModel):
             accepted = cls(**{name: _plain(value) for name, value in values.items()}).model_dump()
         except ValidationError as error:
             name, fault = error.errors()[0]["loc"][0], error.errors()[0]["msg"]
-            fault = fault.replace("Input should", "must").replace("List should", "must").partition(" after ")[0]
-            raise ValueError(f"{name} {fault}, not {values[str(name)]!r:.60}") from None
+            fault = re.sub(r"^\w+ should| after .*", "", fault).replace("less than or equal to", "at most")
+            fault = re.sub(r"have at \w+ (\d+) items", r"be a list of \1 numbers", fault)
+            raise ValueError(f"{name} must{fault}, not {values[str(name)]!r:.60}") from None
         return {name: accepted[name] for name in values}
 
 

@@ -52,7 +52,7 @@ def benchmark(
     agents: Annotated[
         str | None,
         typer.Option(
-            help="Any of random, greedy, ppo, ppo-mlp, planner and run folders, with commas between. "
+            help="Any of random, greedy, rollout, ppo, ppo-mlp, planner and run folders, with commas between. "
             "By default, random, greedy and PPO."
         ),
     ] = None,

@@ -11,6 +11,7 @@ import numpy as np
 from patience_agents.players.agent import Agent
 from patience_agents.players.foreign import Inputs, check_playable, model_of, with_seeded_exploration
 from patience_agents.running.generators import borrowed_generators, seed_generators
+from patience_gym import Simulator, States, View
 from patience_gym.engine.batch import Engine
 from patience_gym.game import Game, find_game
 from patience_gym.rules import chance
@@ -93,20 +94,66 @@ class GuestSeat:
         return actions
 
 
+class ViewSeat:
+    """A function from a `View` to the name of a move. It is not asked for `end`."""
+
+    can_shrink = True
+
+    def __init__(self, guest: Callable[[View], str], game: Game, options: Mapping[str, Any]) -> None:
+        if options.get("observation") == "open":
+            raise ValueError("a view never shows the order of the stock: write a function of (observation, mask)")
+        self.guest, self.observation = guest, "compact"
+        self.simulator = Simulator(game, **game.rule_options(options))
+        self.actions = {name: action for action, name in enumerate(game.moves)}
+
+    def start(self, slots: np.ndarray, deals: np.ndarray) -> None:
+        pass
+
+    def keep(self, slots: np.ndarray) -> None:
+        pass
+
+    def choose(self, observations: np.ndarray, masks: np.ndarray) -> Any:
+        return [self._ask(view) for view in self.simulator.views(observations, masks)]
+
+    def _ask(self, view: View) -> int:
+        move = "end" if view.moves == ("end",) else self.guest(view)
+        if not isinstance(move, str) or move not in self.actions:
+            raise ValueError(f"a function of a view returns a move's name, one of {view.moves}, not {move!r:.60}")
+        return self.actions[move]
+
+
+Seat = ShippedSeat | GuestSeat | ViewSeat
+
+
 def is_repeatable(agent: Any) -> bool:
     """Whether its game follows from the seed and the deal. That is promised only of the agents that we wrote."""
     return isinstance(agent, Agent) and type(agent).__module__.startswith("patience_agents.")
 
 
 def seat_for(
-    agent: Any, env_id: str | Game, slots: int, observation: str = "default", seed: int = 0, deterministic: bool = True
-) -> ShippedSeat | GuestSeat:
+    agent: Any,
+    env_id: str | Game,
+    slots: int,
+    env_options: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    deterministic: bool = True,
+) -> Seat:
+    game, options = find_game(env_id), env_options or {}
     if isinstance(agent, Agent):
         return ShippedSeat(agent, slots, seed, deterministic)
-    inputs = check_playable(agent, find_game(env_id), "this model")
-    if inputs is None:
-        return GuestSeat(agent, slots, Inputs(observation), deterministic)
-    return GuestSeat(with_seeded_exploration(model_of(agent), seed), slots, inputs, deterministic)
+    if inputs := check_playable(agent, game, "this model"):
+        return GuestSeat(with_seeded_exploration(model_of(agent), seed), slots, inputs, deterministic)
+    if callable(agent) and not hasattr(agent, "predict") and _takes_a_view(agent):
+        return ViewSeat(agent, game, options)
+    return GuestSeat(agent, slots, Inputs(options.get("observation", "default")), deterministic)
+
+
+def _takes_a_view(function: Callable[..., Any]) -> bool:
+    """It has one parameter, or else only one without a default and that one is called `view`."""
+    names = list(inspect.signature(function).parameters.values())
+    positional = [name for name in names if name.kind in (name.POSITIONAL_ONLY, name.POSITIONAL_OR_KEYWORD)]
+    needed = [name.name for name in positional if name.default is name.empty]
+    return needed == ["view"] or (len(positional) == 1 and all(name.kind != name.VAR_POSITIONAL for name in names))
 
 
 def score_range(env_id: str | Game, env_options: Mapping[str, Any]) -> tuple[int, int]:
@@ -132,34 +179,37 @@ def play_deals(
     batch_size: int = 4096,
     on_finish: Callable[[int], object] | None = None,
     moves: list[bytearray] | None = None,
+    starts: States | None = None,
 ) -> np.ndarray:
     """Return a GAME record for each deal. A slot whose game ends takes the next deal that is waiting.
 
-    If `moves` has an entry for each deal, the actions played are appended to them.
+    If `moves` has an entry for each deal, the actions played are appended to them. With `starts`, the deals
+    are indices of those.
     """
     options, size = dict(env_options or {}), min(batch_size, len(deals))
-    seat = seat_for(agent, env_id, size, options.get("observation", "default"), seed, deterministic)
+    seat = seat_for(agent, env_id, size, options, seed, deterministic)
     options["observation"] = seat.observation
     with ExitStack() as stack:
         if not is_repeatable(agent):
             stack.enter_context(borrowed_generators())
             seed_generators(seed, int(deals[0]))
-        return _play(seat, Engine(env_id, size, **options), deals, on_finish, moves)
+        return _play(seat, Engine(env_id, size, **options), deals, on_finish, moves, starts)
 
 
 def _play(
-    seat: ShippedSeat | GuestSeat,
+    seat: Seat,
     engine: Engine,
     deals: np.ndarray,
     on_finish: Callable[[int], object] | None,
     moves: list[bytearray] | None,
+    starts: States | None,
 ) -> np.ndarray:
     size = engine.size
     engine.warns = False  # illegal moves are counted instead
     games = np.zeros(len(deals), GAME)
     games["deal"] = deals
     playing, waiting = np.arange(size), size  # each slot's index in `games`, or -1; the next index to start
-    engine.deal(playing, deals[:size])
+    engine.deal(playing, deals[:size], starts)
     seat.start(playing, deals[:size])
     observations, masks, running = engine.observe(), engine.masks.copy(), size
 
@@ -187,7 +237,7 @@ def _play(
         if len(refilled):
             fresh = deals[waiting : waiting + len(refilled)]
             playing[refilled], waiting = np.arange(waiting, waiting + len(refilled)), waiting + len(refilled)
-            engine.deal(refilled, fresh)
+            engine.deal(refilled, fresh, starts)
             seat.start(refilled, fresh)
             observations[refilled], masks[refilled] = engine.observe(refilled), engine.masks[refilled]
         elif 0 < running <= engine.size // 2 and seat.can_shrink:

@@ -2,23 +2,25 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from patience_agents.algorithms.loading import load_agent
-from patience_agents.evaluation.arena import play_deals, score_range
+from patience_agents.evaluation.arena import play_deals, score_range, seat_for
 from patience_agents.evaluation.statistics import mean, proportion
 from patience_agents.players.agent import Agent
 from patience_agents.running.progress import progress_bar
 from patience_agents.store.files import FORMAT
-from patience_gym.engine.starts import check_deals
-from patience_gym.game import find_game
+from patience_gym import Position
+from patience_gym.engine.starts import begin_all, check_deals, list_starts
+from patience_gym.game import Game, find_game
 from patience_gym.options import check_count
 
 Deals = int | Iterable[int]
+DEALS = 1000
 MAX_DEALS = 10**8  # their records then take 1.5 GB
 REPORTED_DEALS = 10**6  # figures are reported on deals below this
 FIRST_VALIDATION_DEAL = 2**31  # and settings are chosen on deals from here
@@ -37,6 +39,14 @@ class Evaluation:
     player: Any = None  # the agent itself, for replays
     moves: list[bytearray] | None = field(default=None)  # of agents that might not repeat them
     deterministic: bool = True
+    avoid_loops: bool = False
+    open_handed: bool = False  # it was shown the order of the stock
+    starts: Sequence[Any] | None = None  # if not all are numbered deals; `deal` is then an index of these
+
+    def start_of(self, deal: int) -> dict[str, Any]:
+        """The options with which `reset` begins one of its games."""
+        start = int(deal) if self.starts is None else self.starts[deal]
+        return {"deal" if isinstance(start, int) else "position" if isinstance(start, Position) else "deck": start}
 
     @property
     def deals(self) -> int:
@@ -65,13 +75,17 @@ class Evaluation:
 
     @property
     def sees_all_cards(self) -> bool:
+        return self.is_bound or self.open_handed
+
+    @property
+    def is_bound(self) -> bool:
         """Whether this is the solver's bound, whose records also hold a ceiling on each score."""
         return "ceiling" in (self.games.dtype.names or ())
 
     @property
     def at_best(self) -> tuple[np.ndarray, np.ndarray]:
         """Each deal's win and score, with all that the solver left open going its way."""
-        if self.sees_all_cards:
+        if self.is_bound:
             return self.games["won"] | self.games["unknown"], self.games["ceiling"]
         return self.games["won"], self.games["score"]
 
@@ -83,7 +97,9 @@ class Evaluation:
         row |= dict(zip(("win_rate", "ci_low", "ci_high"), wins, strict=True))
         row |= dict(zip(("mean_score", "score_ci_low", "score_ci_high"), score, strict=True))
         row |= {"truncated": self.truncated, "illegal_moves": self.illegal_moves, "sees_all_cards": self.sees_all_cards}
-        if self.sees_all_cards:  # what the budget left open counts against the low end and for the high end
+        if self.avoid_loops:
+            row["avoid_loops"] = True
+        if self.is_bound:  # what the budget left open counts against the low end and for the high end
             unknown = int(self.games["unknown"].sum())
             row |= {"unknown": unknown, "unproven": int((self.games["score"] < self.games["ceiling"]).sum())}
             row["ci_high"] = proportion(self.wins + unknown, self.deals).high
@@ -99,7 +115,7 @@ class Evaluation:
 def evaluate(
     agent: Any,
     env_id: str,
-    deals: Deals = 1000,
+    deals: Deals = DEALS,
     env_options: Mapping[str, Any] | None = None,
     *,
     seed: int = 0,
@@ -108,13 +124,16 @@ def evaluate(
     progress: bool = False,
     name: str | None = None,
     keep_moves: bool = False,
+    starts: Any = None,
 ) -> Evaluation:
     """Play each deal exactly once: 0, 1, ... for a count, or else the deal numbers given.
 
-    `agent` is anything that `load_agent` takes or returns, a Stable-Baselines3 model, or a function
-    from one observation and mask to an action.
+    `agent` is anything that `load_agent` takes or returns, a Stable-Baselines3 model, a function from one
+    observation and mask to an action, or one from a `View` to a move's name. `starts` takes the place of `deals`:
+    a list of deals, decks, positions or states.
     """
-    game, numbers = find_game(env_id), read_deals(deals)
+    game = find_game(env_id)
+    env_options, numbers, listed = read_starts(game, env_options, deals, starts)
     options = game.rule_options(env_options)
     batch_size, seed = check_count("batch_size", batch_size), check_count("seed", seed, 0)
     if isinstance(agent, str | os.PathLike):
@@ -134,13 +153,44 @@ def evaluate(
             batch_size=batch_size,
             on_finish=bar.update,
             moves=moves,
+            starts=begin_all(game, options, listed) if listed else None,
         )
-    result = Evaluation(game.id, options, name, games, getattr(agent, "seed", None), seed, agent, moves, deterministic)
+    manner = bool(env_options.get("avoid_loops")), is_open_handed(agent, game, env_options), listed
+    trained_with = getattr(agent, "seed", None)
+    result = Evaluation(game.id, options, name, games, trained_with, seed, agent, moves, deterministic, *manner)
+    if result.truncated > result.deals / 100 and not result.avoid_loops:
+        warnings.warn(
+            f"{name} was cut off in {result.truncated:,} of {result.deals:,} games. If it goes round in circles, "
+            "env_options={'avoid_loops': True} leaves those moves out of its masks",
+            stacklevel=2,
+        )
     if result.illegal_moves:
         spoiled = np.count_nonzero(games["illegal"])
         message = f"{name} tried {result.illegal_moves:,} illegal moves in {spoiled:,} of {len(games):,} games"
         warnings.warn(f"{message}; each changed nothing and counted toward the step limit", stacklevel=2)
     return result
+
+
+def is_open_handed(agent: Any, game: Game, env_options: Mapping[str, Any]) -> bool:
+    return seat_for(agent, game, 1, env_options).observation == "open"
+
+
+def read_starts(
+    game: Game, env_options: Mapping[str, Any] | None, deals: Deals, starts: Any
+) -> tuple[dict[str, Any], np.ndarray, list[Any] | None]:
+    """The options without `starts`, the deals, and the starts if they are more than deals, which then index them."""
+    options = dict(env_options or {})
+    given = [one for one in (starts, options.pop("starts", None)) if one is not None]
+    if not given:
+        return options, read_deals(deals), None
+    if len(given) > 1 or not (isinstance(deals, int) and deals == DEALS):
+        raise ValueError("give only one of deals, starts and the option `starts`")
+    listed = list_starts(game, game.rule_options(options), given[0])
+    if len(set(listed)) < len(listed):
+        warnings.warn("some starts repeat an earlier one, so the intervals are too narrow", stacklevel=3)
+    elif all(isinstance(start, int) for start in listed):
+        return options, read_deals(listed), None  # type: ignore[arg-type]
+    return options, read_deals(len(listed)), listed
 
 
 def read_deals(deals: Deals) -> np.ndarray:

@@ -26,7 +26,7 @@ def result_rows(evaluations: Sequence[Evaluation], references: Sequence[Evaluati
             for peer in [peer for peer in peers if is_baseline(peer, baseline)][:1]:
                 wins, score = differences(evaluation, peer)
                 row |= _named(f"{prefix}win_diff", wins) | _named(f"{prefix}score_diff", score)
-        for bound in [peer.games for peer in peers if peer.sees_all_cards and not evaluation.sees_all_cards]:
+        for bound in [peer.games for peer in peers if peer.is_bound and not evaluation.is_bound]:
             row |= _distance_from(bound, evaluation)
         rows.append(row)
     return rows
@@ -56,7 +56,7 @@ def differences(first: Evaluation, second: Evaluation) -> tuple[Estimate, Estima
 
     ours, theirs = ((side.games["won"], side.games["score"]) for side in (first, second))
     found = lead(ours, theirs)
-    if not (first.sees_all_cards or second.sees_all_cards):
+    if not (first.is_bound or second.is_bound):
         return found
     wins, score = (
         Estimate(middle.value, least.low, most.high)

@@ -12,10 +12,18 @@ Row = Mapping[str, Any]
 BOUND_LABEL = "solver (bound: sees all cards)"
 
 
+def is_bound(row: Row) -> bool:
+    return "unknown" in row
+
+
 def agent_label(row: Row) -> str:
-    if row["sees_all_cards"]:
+    if is_bound(row):
         return BOUND_LABEL
-    return row["agent"] if row["seed"] is None else f"{row['agent']} (seed {row['seed']})"
+    seed = [] if row["seed"] is None else [f"seed {row['seed']}"]
+    notes = ", ".join(
+        seed + ["avoid_loops"] * row.get("avoid_loops", False) + ["sees all cards"] * row["sees_all_cards"]
+    )
+    return f"{row['agent']} ({notes})" if notes else row["agent"]
 
 
 def game_label(row: Row) -> str:

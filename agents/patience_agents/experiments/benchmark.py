@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from patience_agents.algorithms.loading import SETTINGS
 from patience_agents.algorithms.records import ALGORITHMS
 from patience_agents.experiments.outcome import Outcome
 from patience_agents.experiments.study import Study, run_study
@@ -56,6 +57,12 @@ def benchmark(
     training_seeds, learners = list(range(seed, seed + seeds)), [] if pretrained else set(names) & set(ALGORITHMS)
     if steps is not None:
         check_count("steps", steps)
+    fixed = {
+        name: value for name, value in (settings or {}).items() if any(name in SETTINGS.get(one, ()) for one in names)
+    }
+    settings = {name: value for name, value in (settings or {}).items() if name not in fixed}
+    if (env_options or {}).get("starts") is not None and not learners:
+        raise ValueError("`starts` is for training, but no agent is being trained; `deals` chooses the deals to play")
     if settings and not learners:
         raise ValueError("training settings were given, but no agent is being trained")
     if (steps is not None or seeds > 1) and not learners:
@@ -72,7 +79,7 @@ def benchmark(
                 name,
                 training_seeds,
                 steps,
-                settings,
+                fixed if name in SETTINGS else settings,
                 pretrained=pretrained,
                 allow_pickle=allow_pickle,
             )

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from patience_agents.algorithms.loading import load_agent
-from patience_agents.evaluation.arena import is_repeatable
-from patience_agents.evaluation.evaluate import Deals, Evaluation, evaluate, read_deals
+from patience_agents.evaluation.arena import is_repeatable, play_deals
+from patience_agents.evaluation.evaluate import DEALS, Deals, Evaluation, evaluate, read_starts
 from patience_agents.evaluation.results import Row, is_baseline, result_rows
 from patience_agents.evaluation.tables import html_table, text_table
 from patience_agents.reports import charts
@@ -21,6 +21,7 @@ from patience_agents.solving.bound import SOLVER, solve_deals
 from patience_agents.solving.search import Budget
 from patience_agents.solving.solutions import solve
 from patience_agents.store.recording import RecordedGame
+from patience_gym.engine.starts import begin_all
 from patience_gym.game import find_game
 from patience_gym.options import refuse_unknown
 
@@ -65,18 +66,25 @@ class Comparison:
         played, places = self.evaluations[name], np.flatnonzero(self.deals == deal)
         if not len(places):
             raise ValueError(f"deal {deal!r} is not among those that were compared")
-        env, options, start = played.env, played.env_options, {"deal": int(deal)}
-        if played.sees_all_cards:
-            return RecordedGame(
-                env, start, solve(env, deal=deal, env_options=options, budget=self.budget).moves, options
-            )
+        env, options, start = played.env, played.env_options, played.start_of(deal)
+        if played.is_bound:
+            return RecordedGame(env, start, solve(env, **start, env_options=options, budget=self.budget).moves, options)
         moves = None if played.moves is None else played.moves[places[0]]
         if moves is None:  # our agents repeat themselves exactly, so their moves need no keeping
-            settings: dict[str, Any] = {"seed": played.evaluation_seed, "deterministic": played.deterministic}
-            again = evaluate(played.player, env, [deal], options, keep_moves=True, **settings)
-            if again.moves is None or again.games[0] != played.games[places[0]]:
+            again, game = [bytearray()], find_game(env)
+            games = play_deals(
+                played.player,
+                game,
+                self.deals[places[:1]],
+                {**options, "avoid_loops": played.avoid_loops},
+                seed=played.evaluation_seed,
+                deterministic=played.deterministic,
+                moves=again,
+                starts=begin_all(game, options, played.starts) if played.starts else None,
+            )
+            if games[0] != played.games[places[0]]:
                 raise ValueError(f"{name} does not repeat its game on deal {deal}: evaluate it with keep_moves=True")
-            moves = again.moves[0]
+            moves = again[0]
         return RecordedGame(env, start, [find_game(env).moves[move] for move in moves], options)
 
     def replay(self, deal: int, *names: str) -> Replay:
@@ -111,20 +119,23 @@ class Comparison:
 def compare(
     agents: Mapping[str, Any],
     env_id: str,
-    deals: Deals = 1000,
+    deals: Deals = DEALS,
     env_options: Mapping[str, Any] | None = None,
     *,
     bound: bool = False,
     budget: Budget = Budget(),
     seed: int = 0,
     progress: bool = False,
+    starts: Any = None,
 ) -> Comparison:
     """Play each named agent, of any kind that `evaluate` takes, on the same deals. `bound` adds the solver."""
     if not isinstance(agents, Mapping) or not agents or not all(isinstance(name, str) for name in agents):
         raise ValueError('agents must be a dict from names to agents, such as {"mine": model, "greedy": "greedy"}')
     if bound and SOLVER in agents:
         raise ValueError(f"the name {SOLVER!r} is taken by the bound")
-    game, numbers = find_game(env_id), read_deals(deals)
+    game = find_game(env_id)
+    env_options, numbers, listed = read_starts(game, env_options, deals, starts)
+    games: dict[str, Any] = {"starts": listed} if listed else {"deals": numbers}
     options = game.rule_options(env_options)
     players = {
         name: load_agent(agent, env_id, env_options) if isinstance(agent, str | os.PathLike) else agent
@@ -134,22 +145,22 @@ def compare(
         name: evaluate(
             player,
             env_id,
-            numbers,
-            env_options,
+            env_options=env_options,
             seed=seed,
             progress=progress,
             name=name,
             keep_moves=not is_repeatable(player),
+            **games,
         )
         for name, player in players.items()
     }
     has_greedy = any(is_baseline(evaluation, "greedy") for evaluation in evaluations.values())
-    references = [] if has_greedy else [evaluate("greedy", env_id, numbers, options)]
+    references = [] if has_greedy else [evaluate("greedy", env_id, env_options=options, **games)]
     if bound:
-        shards = []
+        shards, pool = [], begin_all(game, options, listed) if listed else None
         with progress_bar(SOLVER, len(numbers), " deals", progress) as bar:
             for shard in np.array_split(numbers, -(-len(numbers) // 20)):  # few at a time, so that Ctrl-C gets in
-                shards.append(solve_deals(game.id, shard, options, budget))
+                shards.append(solve_deals(game.id, shard, options, budget, pool))
                 bar.update(len(shard))
-        evaluations[SOLVER] = Evaluation(game.id, options, SOLVER, np.concatenate(shards))
+        evaluations[SOLVER] = Evaluation(game.id, options, SOLVER, np.concatenate(shards), starts=listed)
     return Comparison(evaluations, references, budget)

@@ -12,8 +12,20 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL, REPORTED_DEALS, Deals, evaluate, read_deals
+from patience_agents.evaluation.evaluate import (
+    DEALS,
+    FIRST_VALIDATION_DEAL,
+    REPORTED_DEALS,
+    Deals,
+    Evaluation,
+    evaluate,
+    read_starts,
+)
+from patience_agents.solving.bound import SOLVER, solve_deals
+from patience_agents.solving.search import Budget
 from patience_agents.store.files import FORMAT
+from patience_gym.engine.starts import begin_all
+from patience_gym.game import Game, find_game
 
 _ROOT = "MINARI_DATASETS_PATH"
 
@@ -22,14 +34,16 @@ def record_dataset(
     agent: Any,
     env_id: str,
     dataset_id: str,
-    deals: Deals = 100,
+    deals: Deals | None = None,
     env_options: Mapping[str, Any] | None = None,
     *,
     seed: int = 0,
+    budget: Budget = Budget(),
 ) -> Any:
-    """Play each deal once, and store the games among Minari's local datasets. Returns the dataset.
+    """Play each deal once (by default, 100), and store the games among Minari's local datasets. Returns the dataset.
 
     Each episode's infos hold `action_mask` and its `deal` number. An existing dataset is never replaced.
+    The agent may also be "solver", which plays the best line that it finds within `budget`.
     """
     try:
         import minari
@@ -44,26 +58,33 @@ def record_dataset(
         raise ValueError(f"a dataset id is a name and a version, such as 'patience/greedy-v0', not {dataset_id!r:.60}")
     if "data" in dataset_id.split("/"):
         raise ValueError("Minari cannot list a namespace that is called 'data'")
-    target, numbers = get_dataset_path(dataset_id), read_deals(deals)
+    game, target = find_game(env_id), get_dataset_path(dataset_id)
+    options, numbers, listed = read_starts(game, env_options, DEALS if deals is None else deals, None)
+    if deals is None and (env_options or {}).get("starts") is None:
+        numbers = numbers[:100]
     if target.exists():
         raise ValueError(f"the dataset {dataset_id} already exists, in {target}")
-    if numbers.min() < REPORTED_DEALS:
+    if not listed and numbers.min() < REPORTED_DEALS:
         warnings.warn(
             "these deals overlap those that `evaluate` and `benchmark` report on, which flatters an agent that "
             f"learns from them: record others, such as range({2 * FIRST_VALIDATION_DEAL}, ...)",
             stacklevel=2,
         )
-    played = evaluate(agent, env_id, numbers, env_options, seed=seed, keep_moves=True)
-    env, episodes = gym.make(f"patience_gym:{played.env}", **(env_options or {})), []
+    if isinstance(agent, str) and agent == SOLVER:
+        played = _solve(game, game.rule_options(options), numbers, listed, budget)
+    else:
+        games: dict[str, Any] = {"starts": listed} if listed else {"deals": numbers}
+        played = evaluate(agent, env_id, env_options=options, seed=seed, keep_moves=True, **games)
+    env, episodes = gym.make(f"patience_gym:{game.id}", **options), []
     env.get_wrapper_attr("engine").warns = False  # `evaluate` has reported illegal moves
     for index, (deal, moves) in enumerate(zip(played.games["deal"].tolist(), played.moves or (), strict=True)):
-        first, first_info = env.reset(options={"deal": deal})
+        first, first_info = env.reset(options=played.start_of(deal))
         observations, rewards, terminations, truncations, infos = zip(*map(env.step, moves), strict=True)
         columns = {key: np.array([info[key] for info in (first_info, *infos)]) for key in first_info}
         episodes.append(
             EpisodeBuffer(
                 id=index,
-                options={"deal": deal},
+                options=None if listed else {"deal": deal},
                 observations=np.array([first, *observations]),
                 actions=np.array(moves, np.int64),
                 rewards=list(rewards),
@@ -74,7 +95,8 @@ def record_dataset(
         )
     with _staging(get_dataset_path()) as staged, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*is set to None")  # Minari asks for an author and a link
-        about = {"algorithm_name": played.agent, "description": f"{played.agent} on {played.env}"}
+        description = f"{played.agent} on {played.env}" + ", seeing all cards" * played.sees_all_cards
+        about = {"algorithm_name": played.agent, "description": description}
         dataset = minari.create_dataset_from_buffers(dataset_id, episodes, env=env, jpeg_encoding=False, **about)
         dataset.storage.update_metadata({"patience_gym_format": FORMAT})
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -83,6 +105,17 @@ def record_dataset(
     if namespace is not None and namespace not in list_local_namespaces():
         create_namespace(namespace)
     return minari.load_dataset(dataset_id)
+
+
+def _solve(
+    game: Game, options: dict[str, Any], deals: np.ndarray, starts: list[Any] | None, budget: Budget
+) -> Evaluation:
+    pool, moves = begin_all(game, options, starts) if starts else None, list[bytearray]()
+    shards = np.array_split(deals, -(-len(deals) // 20))  # few at a time, so that Ctrl-C gets in
+    games = np.concatenate([solve_deals(game, shard, options, budget, pool, moves) for shard in shards])
+    if unproven := np.count_nonzero(games["score"] < games["ceiling"]):
+        warnings.warn(f"{unproven:,} of these lines may not be the best: the solver's budget ran out", stacklevel=3)
+    return Evaluation(game.id, options, SOLVER, games, moves=moves, starts=starts)
 
 
 @contextmanager

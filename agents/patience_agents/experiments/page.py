@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any, Literal
 
-from patience_agents.evaluation.tables import game_label, html_table
+from patience_agents.evaluation.tables import game_label, html_table, is_bound
 from patience_agents.experiments.comparison import Comparison
 from patience_agents.reports.templating import render_template
 from patience_agents.store.files import FORMAT
@@ -31,9 +31,7 @@ def _section(comparison: Comparison) -> dict[str, Any]:
 
     # The two best players, on the first deals where they part.
     headline = find_game(rows[0]["env"]).headline
-    players = {
-        name: row[headline] for name, row in zip(comparison.evaluations, rows, strict=True) if not row["sees_all_cards"]
-    }
+    players = {name: row[headline] for name, row in zip(comparison.evaluations, rows, strict=True) if not is_bound(row)}
     names = sorted(players, key=players.__getitem__, reverse=True)[:2]
     by: Literal["won", "score"] = "won" if headline == "win_rate" else "score"
     deals = comparison.parting_deals(names[0], names[1], by).index if len(names) == 2 else []

@@ -12,7 +12,7 @@ import numpy as np
 
 from patience_agents.algorithms.loading import load_agent
 from patience_agents.evaluation.arena import GAME, play_deals
-from patience_agents.evaluation.evaluate import Evaluation, read_deals
+from patience_agents.evaluation.evaluate import Evaluation, is_open_handed, read_deals
 from patience_agents.experiments.outcome import RESULT_FILES, Outcome
 from patience_agents.experiments.trials import MAX_TRIALS, Trial, label_digest
 from patience_agents.players.agent import Agent
@@ -148,9 +148,9 @@ class _Runner:
                 player = self._player(trial)
                 games = np.concatenate([_read_shard(trial, *shard) for shard in self._shards(trial)])
                 seed = player.seed if isinstance(player, Agent) else None
-                evaluations.append(
-                    Evaluation(trial.env, trial.env_options, trial.name, games, seed, self.study.seed, player)
-                )
+                played = Evaluation(trial.env, trial.env_options, trial.name, games, seed, self.study.seed, player)
+                is_open = player is not None and is_open_handed(player, trial.game, trial.env_options)
+                evaluations.append(replace(played, avoid_loops=trial.avoid_loops, open_handed=is_open))
         return evaluations
 
     def _player(self, trial: Trial) -> Any:
@@ -171,7 +171,8 @@ class _Runner:
         if player is None:
             call = partial(solve_deals, trial.game, read_deals(deals), trial.env_options, self.study.budget)
         else:
-            call = partial(play_deals, player, trial.game, read_deals(deals), trial.env_options, seed=self.study.seed)
+            options = {**trial.env_options, "avoid_loops": trial.avoid_loops}
+            call = partial(play_deals, player, trial.game, read_deals(deals), options, seed=self.study.seed)
         games = yield call
         write_file(path, save_tensors({name: games[name] for name in games.dtype.names}))
         bar.update(len(deals))

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from patience_agents.algorithms.loading import BASELINES
+from patience_agents.algorithms.loading import BASELINES, SETTINGS
 from patience_agents.algorithms.records import ALGORITHMS, preset
 from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL
 from patience_agents.experiments.outcome import Outcome
@@ -105,33 +105,41 @@ def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) 
         else range(min(check_count("seeds", plan["seeds"]), MAX_TRIALS + 1))
     )
     learners = [] if plan["pretrained"] else [agent for agent in agents if agent in ALGORITHMS]
-    if settings and not learners:
+    known = {agent: preset(agent, games[0].id) if agent in learners else SETTINGS.get(agent, {}) for agent in agents}
+    if settings and not any(known.values()):
         raise ValueError("it has settings, but no agent is being trained")
     if not seeds:
         raise ValueError("seeds must not be empty")
-    refuse_unknown(settings, {name: None for agent in learners for name in preset(agent, games[0].id)}, "setting")
+    refuse_unknown(settings, {name: None for own in known.values() for name in own}, "setting")
 
     if (plan["steps"] is not None or len(seeds) > 1) and not learners:
         warnings.warn("`steps` and `seeds` have no effect, since no agent is being trained", stacklevel=4)
-    # Options that leave the rules alone make no new game. Only the reward matters, and only to a learner.
+    # Options that leave the rules alone make no new game. The reward and the starts matter only to a learner.
     aims = {"reward": options.pop("reward")} if learners and "reward" in options else {}
+    guards = {"avoid_loops": options.pop("avoid_loops")} if "avoid_loops" in options else {}
+    starts = {"starts": options.pop("starts")} if "starts" in options else {}
+    if starts and not learners:
+        raise ValueError("`starts` is for training, but no agent is being trained")
     for option in INTERFACE_OPTIONS:
         if isinstance(options.get(option.name), list) and len(options[option.name]) > 1:
             raise ValueError(f"{option.name} changes nothing for these agents, so there is no choice to make")
 
     for game, its_options in zip(games, options_for(games, options), strict=True):
         for rule_options, agent in itertools.product([chosen for chosen, _ in _grid(its_options, {})], agents):
-            defaults = preset(agent, game.id) if agent in learners else {}
+            defaults = preset(agent, game.id) if agent in learners else known[agent]
             own = {name: value for name, value in settings.items() if name in defaults}
             source = (
                 agent if agent in (*BASELINES, *ALGORITHMS) or not (beside / agent).exists() else str(beside / agent)
             )
-            for chosen, varied in _grid(own | aims if agent in learners else {}, defaults):
-                aim = {name: chosen.pop(name) for name in aims if name in chosen}
-                name, steps = " ".join([agent, *varied]), chosen.pop("steps", plan["steps"])
+            for chosen, varied in _grid(own | guards | (aims if agent in learners else {}), defaults):
+                aim = {name: chosen.pop(name) for name in aims | guards if name in chosen}
+                name, steps = (
+                    " ".join([agent, *(word for word in varied if not word.startswith("avoid_loops"))]),
+                    chosen.pop("steps", plan["steps"]),
+                )
                 yield from trials_for(
                     game,
-                    rule_options | aim,
+                    rule_options | aim | starts,
                     source,
                     list(seeds),
                     steps,

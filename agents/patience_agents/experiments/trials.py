@@ -5,10 +5,11 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from patience_agents.algorithms.loading import BASELINES, load_agent, weights_file
+from patience_agents.algorithms.loading import BASELINES, SETTINGS, load_agent, weights_file
 from patience_agents.algorithms.records import ALGORITHMS
 from patience_agents.players.foreign import check_playable
 from patience_agents.store.recipe import Recipe
@@ -30,6 +31,8 @@ class Trial:
     player: Any = field(default=None, compare=False)
     weights: str | None = None  # a digest, so that resuming notices if they have changed
     source: Path | None = None  # the file that holds them
+    avoid_loops: bool = False
+    settings: Mapping[str, Any] = field(default_factory=dict)  # of an agent that does not learn
 
     @property
     def env(self) -> str:
@@ -38,10 +41,11 @@ class Trial:
     @property
     def label(self) -> str:
         options = "".join(f" {name}={value}" for name, value in self.env_options.items())
+        options += " avoid_loops" * self.avoid_loops
         return f"{self.name}{f' (seed {self.recipe.seed})' if self.recipe else ''} on {self.env}{options}"
 
     def as_json(self) -> dict[str, Any]:
-        return self.recipe.as_json() if self.recipe else {"weights": self.weights}
+        return self.recipe.as_json() if self.recipe else {"weights": self.weights, **self.settings}
 
     @property
     def slug(self) -> str:
@@ -80,13 +84,13 @@ def trials_for(
 ) -> list[Trial]:
     """One trial for each seed if the agent is to be trained, or else one. Bad input fails here, before any work."""
     options, name = game.rule_options(env_options), name or agent
+    trial = partial(Trial, game, options, name, avoid_loops=bool(env_options.get("avoid_loops")))
     if agent in ALGORITHMS and not pretrained:
-        return [
-            Trial(game, options, name, make_recipe(game, agent, steps, seed, env_options, settings)) for seed in seeds
-        ]
-    player = load_agent(agent, game, options, allow_pickle=allow_pickle)
+        return [trial(make_recipe(game, agent, steps, seed, env_options, settings)) for seed in seeds]
+    own = {**SETTINGS[agent], **(settings or {})} if agent in SETTINGS else {}
+    player = load_agent(agent, game, options, allow_pickle=allow_pickle, settings=own)
     if agent in BASELINES:
-        return [Trial(game, options, name, player=player)]
+        return [trial(player=player, settings=own)]
     check_playable(player, game, name)
     path = weights_file(agent, game.id)
-    return [Trial(game, options, name, None, player, hashlib.sha256(path.read_bytes()).hexdigest(), path)]
+    return [trial(None, player, hashlib.sha256(path.read_bytes()).hexdigest(), path)]

@@ -31,7 +31,8 @@ class PlannerLearner(Learner):
     def __init__(self, recipe: Recipe, device: str) -> None:
         super().__init__(recipe)
         games = min(recipe.settings["games"], max(recipe.steps // (FEWEST_UPDATES * TYPICAL_STEPS), 1))
-        self.engine, self.device = Engine(recipe.game, games, **recipe.env_options), torch.device(device)
+        self.engine = Engine(recipe.game, games, **recipe.env_options, **recipe.training_options)
+        self.device = torch.device(device)
         self.rules, self.planning = self.engine.game.playing_rules, tactics_for(self.engine.game, "planning")
         inputs = self.planning.turn_size(self.rules)
         self.model = make_network(inputs, recipe.settings["layers"], OUTCOMES).to(self.device)

@@ -24,7 +24,7 @@ class TrainingEnv(PatienceVecEnv):
     """Pays the rewards that a recipe asks for, and tallies the games that end."""
 
     def __init__(self, recipe: Recipe, n_envs: int, observation: str, pay: Callable[[Step], np.ndarray]) -> None:
-        super().__init__(recipe.game, n_envs, observation=observation, **recipe.env_options)
+        super().__init__(recipe.game, n_envs, observation=observation, **recipe.env_options, **recipe.training_options)
         self.pay, self.tally = pay, Tally()
 
     def _rewards(self, step: Step) -> np.ndarray:
@@ -36,7 +36,7 @@ class TrainingEnv(PatienceVecEnv):
         return self.pay(step).astype(np.float32)
 
 
-class PpoLearner(Learner):
+class _PpoLearner(Learner):
     def __init__(self, recipe: Recipe, device: str, observation: str, policy: Any, **design: Any) -> None:
         super().__init__(recipe)
         settings = recipe.settings
@@ -80,19 +80,24 @@ class PpoLearner(Learner):
     def _games(self) -> Tensors:
         engine = self.env.engine
         fields = {name: engine.tables[name] for name in engine.tables.dtype.names or ()}
+        if engine.avoids_loops:
+            fields |= {f"memory.{name}": engine.memories[name] for name in engine.memories.dtype.names or ()}
         return fields | {"masks": engine.masks, "streams": engine.streams}
 
 
-class MoveLearner(PpoLearner):
+class MoveLearner(_PpoLearner):
     def __init__(self, recipe: Recipe, device: str) -> None:
         design = {name: recipe.settings[name] for name in ("layers", "sharpness")}
         super().__init__(
             recipe, device, "compact", MovePolicy, env_id=recipe.game, env_options=recipe.env_options, **design
         )
-        self.perfect = self.env.engine.perfect_score(0)
+        self.perfect = np.full(self.env.num_envs, self.env.engine.perfect_score(0))
 
     def _pay(self, step: Step) -> np.ndarray:
         """What the whole game was worth, from 0 to 1: a share for winning, the rest for coming near."""
+        if self.env.engine.pool is not None:  # a position that was set by hand may have fewer cards
+            for slot in np.flatnonzero(step.terminated).tolist():
+                self.perfect[slot] = self.env.engine.perfect_score(slot)
         shortfall, settings = self.perfect - step.scores, self.recipe.settings
         nearness = np.exp(-shortfall / settings["near_miss_cards"])
         return (settings["win_share"] * (shortfall == 0) + (1 - settings["win_share"]) * nearness) * step.terminated
@@ -102,7 +107,7 @@ class MoveLearner(PpoLearner):
         return prefixed("actor", policy.actor().state_dict())
 
 
-class MlpLearner(PpoLearner):
+class MlpLearner(_PpoLearner):
     def __init__(self, recipe: Recipe, device: str) -> None:
         layers = recipe.settings["layers"]
         super().__init__(recipe, device, "default", "MlpPolicy", net_arch=layers, activation_fn=torch.nn.ReLU)
@@ -114,3 +119,8 @@ class MlpLearner(PpoLearner):
     def weights(self) -> Tensors:
         policy = self.ppo.policy
         return prefixed("actor", torch.nn.Sequential(*policy.mlp_extractor.policy_net, policy.action_net).state_dict())
+
+
+def PpoLearner(recipe: Recipe, device: str) -> _PpoLearner:
+    """The name under which both were released."""
+    return {"ppo": MoveLearner, "ppo-mlp": MlpLearner}[recipe.algo](recipe, device)

@@ -14,6 +14,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from patience_gym.engine.batch import Engine, Step
 from patience_gym.engine.showing import RENDER_METADATA, check_render_mode, render_slot
 from patience_gym.engine.starts import read_start
+from patience_gym.faces import Face
 from patience_gym.game import Game
 from patience_gym.options import check_count
 from patience_gym.sampling import MoveSpace
@@ -35,7 +36,7 @@ def make_vec_env(
     return env
 
 
-class PatienceVecEnv(VecEnv):
+class PatienceVecEnv(Face, VecEnv):
     """Ended games restart within the step, and report `episode` statistics as `Monitor` would."""
 
     _began = time.time()  # for those pickled without one
@@ -129,7 +130,7 @@ class PatienceVecEnv(VecEnv):
 
     def action_masks(self) -> np.ndarray:
         self.engine.require_started()
-        return self.engine.masks.astype(np.bool_)
+        return self.engine.offered().astype(np.bool_)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
         if method_name == "action_masks":
@@ -156,6 +157,9 @@ class PatienceVecEnv(VecEnv):
         return self.action_masks()[slot]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if attr_name == "starts" and indices is None:
+            self.starts = value
+            return
         if attr_name in (*self.engine.options, "max_episode_steps", "num_threads", "position"):
             raise ValueError(f"setting {attr_name} would change nothing: give it to make_vec_env or to set_options")
         if indices is None:

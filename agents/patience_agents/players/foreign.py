@@ -102,7 +102,7 @@ def _match_spaces(model: Any, game: Game, name: str) -> Inputs:
     for known in STYLES.values() if isinstance(seen, spaces.Dict) else ():
         if set(model.observation_space) == {known.observation_key, known.mask_key}:
             seen, style = seen[known.observation_key], known
-    kinds = {space(game.rules, kind).shape: kind for kind in ("default", "compact")}
+    kinds = {space(game.rules, kind).shape: kind for kind in ("default", "compact", "open")}
     if isinstance(seen, spaces.Box) and seen.shape in kinds and model.action_space == spaces.Discrete(moves):
         return Inputs(kinds[seen.shape], style)
     raise ValueError(

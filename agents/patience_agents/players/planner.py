@@ -50,9 +50,18 @@ class PlannerAgent(Agent):
             self.judge = self.judge._replace(beam=0)
 
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
+        return self._follow(compact, masks, state, np.empty(OUTCOMES, np.float32))
+
+    def outlook(self, compact: np.ndarray, mask: np.ndarray) -> tuple[list[int], float]:
+        """For one game that is not over: the moves that it plans, and its chance of winning after them."""
+        state, chances = self.initial_state(np.zeros(1)), np.zeros(OUTCOMES, np.float32)
+        self._follow(compact[None], mask[None], state, chances)
+        return state[1]["moves"][0, : state[1]["length"][0]].tolist(), float(chances[0])
+
+    def _follow(self, compact: np.ndarray, masks: np.ndarray, state: State, chances: np.ndarray) -> np.ndarray:
         planning, actions = tactics_for(self.game, "planning"), np.empty(len(compact), np.int64)
-        workspace = planning.new_workspace(self.judge)
-        _kernel(self.rules, planning)(self.judge, workspace, compact, masks, state[1], self.new_table(), actions)
+        follow_plans, workspace = _kernel(self.rules, planning), planning.new_workspace(self.judge)
+        follow_plans(self.judge, workspace, compact, masks, state[1], self.new_table(), chances, actions)
         return actions
 
 
@@ -66,10 +75,11 @@ def _kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
         masks: np.ndarray,
         memories: np.ndarray,
         tables: np.ndarray,
+        chances: np.ndarray,
         actions: np.ndarray,
     ) -> None:
         features = bits.scratch(MAX_WIDTH, np.float32)[: len(judge.network.first) - 1]
-        chances, table, end = bits.scratch(OUTCOMES, np.float32), tables[0], rules.END
+        table, end = tables[0], rules.END
         for slot in range(len(compact)):
             actions[slot], memory = end, memories[slot]
             if masks[slot, end]:

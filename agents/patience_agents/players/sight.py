@@ -7,27 +7,21 @@ from typing import Any
 import numpy as np
 
 from patience_gym import Game
+from patience_gym.engine.decoding import decode
 from patience_gym.engine.kernels import refresh_mask
-from patience_gym.engine.observation import COMPACT_SCALE, compact_size, is_sound, parts, read_compact
+from patience_gym.engine.observation import is_sound, read_compact
 from patience_gym.jit.compiler import kernel
 from patience_gym.rules.roles import CompiledRules
 
 
 def read_observations(game: Game, observations: Any, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the compact form and the legal moves of default or compact observations, as a batch.
+    """Return the compact form and the legal moves of observations of any kind, as a batch.
 
     `table` is an array of one table that carries the rule options.
     """
-    given, size = np.asarray(observations), compact_size(game.rules)
-    width = sum(part.size for part in parts(game.rules, "default"))
-    if given.ndim not in (1, 2) or given.shape[-1] not in (width, size) or given.dtype.kind not in "fiu":
-        raise ValueError(f"{game.id} observations have shape ({width},) or (games, {width}), not {given.shape}")
-    rows = given.reshape(-1, given.shape[-1])
-    values = rows if rows.shape[1] == size else rows[:, -size:] * COMPACT_SCALE
-    with np.errstate(invalid="ignore"):
-        compact = values.astype(np.uint8, order="C")
-    masks = np.empty((len(rows), len(game.moves)), np.int8)
-    if not (np.array_equal(compact, values) and _mask_kernel(game.playing_rules)(compact, table, masks)):
+    compact = decode(game, observations).compact
+    masks = np.empty((len(compact), len(game.moves)), np.int8)
+    if not _mask_kernel(game.playing_rules)(compact, table, masks):
         raise ValueError(f"this is not an observation of {game.id}; agents need them unscaled and unwrapped")
     return compact, masks
 

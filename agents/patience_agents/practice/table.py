@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from patience_agents.algorithms.loading import load_agent
 from patience_agents.practice.guides import rules
+from patience_agents.practice.hints import hint
 from patience_agents.practice.lessons import Lesson
 from patience_agents.practice.refusals import explain_refusal
 from patience_gym.env import PatienceEnv, SavedState
@@ -70,7 +70,7 @@ class PracticeTable:
         if command == "moves":
             return "Legal moves: " + " ".join(self.legal)
         if command == "hint":
-            return self._hint()
+            return hint(self.env)
         command = {move.lower(): move for move in self.game.moves}.get(command, command)
         if command not in self.legal:
             return explain_refusal(self.game, self.env_options, self.env.position, self.legal, command)
@@ -85,12 +85,3 @@ class PracticeTable:
         if table.score == self.env.engine.perfect_score(0):
             return f"Won, with a score of {table.score}!"
         return f"Blocked: no move makes progress. The score is {table.score}."
-
-    def _hint(self) -> str:
-        name = "planner"
-        try:
-            agent = load_agent(name, self.game.id, self.env_options)
-        except ValueError:  # weights ship for four games only, with their default options
-            name, agent = "greedy", load_agent("greedy", self.game.id, self.env_options)
-        move = self.game.moves[agent.predict(self.observation)[0]]
-        return f"Hint: {move}. That is what {name} would play; it sees only what you see, so this is no promise."

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from patience_agents.algorithms.loading import load_agent
-from patience_agents.evaluation.arena import GuestSeat, ShippedSeat, seat_for
+from patience_agents.evaluation.arena import Seat, seat_for
 from patience_agents.practice.lessons import LESSON_GAME, LESSONS
 from patience_agents.practice.table import PracticeTable
 from patience_agents.store.files import PathLike
@@ -47,7 +47,7 @@ def play(
         source = f"deal {deal}" if deck is None else "your deck"
         heading = f"{game.title}, {source}. Piles grow downwards, so each one's top card is printed last."
     player = None if agent is None else load_agent(agent, game.id, options, allow_pickle=allow_pickle)
-    seat = None if player is None else seat_for(player, game.id, 1, seed=secrets.randbits(32))
+    seat = None if player is None else seat_for(player, game, 1, options, seed=secrets.randbits(32))
 
     try:
         print(heading)
@@ -67,7 +67,7 @@ def _take_moves(table: PracticeTable) -> None:
         print(table.respond(line))
 
 
-def _watch(table: PracticeTable, seat: ShippedSeat | GuestSeat, delay: float) -> None:
+def _watch(table: PracticeTable, seat: Seat, delay: float) -> None:
     print(table.view(), flush=True)
     seat.start(np.arange(1), np.zeros(1, np.uint64))
     while not table.is_over:

@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter
 
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.evaluation.statistics import proportion
-from patience_agents.evaluation.tables import Row, agent_label, by_game, estimate, game_label
+from patience_agents.evaluation.tables import Row, agent_label, by_game, estimate, game_label, is_bound
 from patience_gym.game import find_game
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
@@ -63,7 +63,7 @@ def headline_chart(rows: Sequence[Row], figure: str | None = None) -> Chart:
 
 def difference_chart(rows: Sequence[Row]) -> Chart:
     """For one game, each agent's paired difference from greedy, in wins and in score."""
-    others = [row for row in rows if estimate(row, "win_diff") != (0, 0, 0) and not row["sees_all_cards"]]
+    others = [row for row in rows if estimate(row, "win_diff") != (0, 0, 0) and not is_bound(row)]
     chart, axes = panels(2, 1.0 + 0.36 * max(len(others), 1))
     for axis, figure in zip(axes, ("win_diff", "score_diff"), strict=True):
         _bars(axis, others, figure, _colours(rows))
@@ -145,7 +145,7 @@ def _bars(axis: Axes, rows: Sequence[Row], figure: str, colours: Mapping[str, st
 def _colours(rows: Sequence[Row]) -> dict[str, str]:
     unknown = [name for name in dict.fromkeys(row["agent"] for row in rows) if name not in _KNOWN]
     colours = _KNOWN | {name: _OTHERS[index % len(_OTHERS)] for index, name in enumerate(unknown)}
-    return colours | {row["agent"]: "#444444" for row in rows if row["sees_all_cards"]}
+    return colours | {row["agent"]: "#444444" for row in rows if is_bound(row)}
 
 
 def _shortened(name: str) -> str:

@@ -5,9 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from patience_agents.algorithms.records import ALGORITHMS, preset
+from patience_agents.evaluation.evaluate import REPORTED_DEALS
 from patience_agents.store.recipe import Recipe
+from patience_gym.engine.starts import list_starts
 from patience_gym.game import Game, find_game
 from patience_gym.options import check_count, refuse_unknown
+
+MAX_LISTED_STARTS = 100_000
 
 
 def make_recipe(
@@ -35,7 +39,20 @@ def make_recipe(
         warnings.warn("the option 'observation' does not affect training: each algorithm has its own", stacklevel=2)
     if algorithm.check:
         algorithm.check(steps, chosen)
-    return Recipe(game, options, algo, steps, int(seed), chosen)
+    return Recipe(game, options, algo, steps, int(seed), chosen, _training_options(game, env_options or {}))
+
+
+def _training_options(game: Game, given: Mapping[str, Any]) -> dict[str, Any]:
+    options: dict[str, Any] = {"avoid_loops": True} if given.get("avoid_loops") else {}
+    if (starts := given.get("starts")) is not None:
+        listed = list_starts(game, game.rule_options(given), starts)
+        if len(listed) > MAX_LISTED_STARTS and not isinstance(starts, range):
+            raise ValueError(f"a run's files list its starts, so there can be {MAX_LISTED_STARTS:,}, or else a range")
+        if any(isinstance(start, int) and start < REPORTED_DEALS for start in listed):
+            message = f"training on deals below {REPORTED_DEALS:,} flatters an agent: results are reported on those"
+            warnings.warn(message, stacklevel=3)
+        options["starts"] = starts if isinstance(starts, range) else listed
+    return options
 
 
 def check_device(device: str) -> None:

@@ -14,7 +14,7 @@ from patience_agents.store.checkpoint import Checkpoint, save_tensors
 from patience_agents.store.curves import EVENT_FILES, summarise, write_curve, write_events
 from patience_agents.store.files import PathLike, write_file
 from patience_agents.store.folders import Claim, claim, latest_request
-from patience_agents.store.recipe import Recipe
+from patience_agents.store.recipe import Recipe, read_training_options
 from patience_agents.store.runs import CHECKPOINT, CONTENTS, CURVE, EVENTS, WEIGHTS, check_origin, read_weights
 from patience_agents.training.recipe import check_device, make_recipe
 from patience_gym.game import find_game
@@ -52,7 +52,7 @@ def train(
         algo,
         earlier.get("steps") if steps is None else steps,
         earlier.get("seed", 0) if seed is None else seed,
-        {**alike.get("env_options", {}), **(env_options or {})},
+        {**alike.get("env_options", {}), **read_training_options(alike), **(env_options or {})},
         {**({} if "reward" in (env_options or {}) else alike.get("settings", {})), **(settings or {})},
     )
     check_count("checkpoint_every", checkpoint_every)

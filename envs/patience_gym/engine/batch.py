@@ -9,8 +9,10 @@ from gymnasium.error import ResetNeeded
 
 from patience_gym.cards import CODES, NAMES
 from patience_gym.engine.kernels import kernels_for, narrow_moves
+from patience_gym.engine.loops import MEMORY
 from patience_gym.engine.observation import space
-from patience_gym.engine.starts import Start
+from patience_gym.engine.starts import Start, begin_all, fresh_memories
+from patience_gym.engine.states import States, check_size
 from patience_gym.engine.threads import in_slices
 from patience_gym.game import STEP_LIMIT, Game, find_game
 from patience_gym.options import check_count, resolve
@@ -18,7 +20,6 @@ from patience_gym.position import Position
 from patience_gym.rules import chance
 from patience_gym.rules.record import TABLE, read_position, write_position
 
-MAX_GAMES = 2**20  # one step's default observations then take up to 2 GiB
 MAX_THREADS = 1024
 NO_STEP_LIMIT = 2**31 - 1
 
@@ -39,6 +40,10 @@ class Step(NamedTuple):
 class Engine:
     """`size` games of one kind. What comes from users is checked before anything changes."""
 
+    # For those that were pickled without them.
+    avoids_loops = False
+    pool: States | None = None
+
     def __init__(
         self,
         game: str | Game,
@@ -49,21 +54,36 @@ class Engine:
     ) -> None:
         self.game = find_game(game)
         self.options = resolve(self.game.options, options)
-        self.size = check_count("the number of games", size)
-        if size > MAX_GAMES:
-            raise ValueError(f"a batch holds at most {MAX_GAMES:,} games, not {size:,}")
+        self.size = check_size(check_count("the number of games", size))
         self.num_threads = check_count("num_threads", num_threads, most=MAX_THREADS)
         limit = STEP_LIMIT if max_episode_steps is None else max_episode_steps
         self.step_limit = NO_STEP_LIMIT if limit == -1 else check_count("max_episode_steps", limit, most=2**63 - 1)
         self.moves = self.game.moves
         self.observation_space = space(self.game.rules, self.options["observation"])
         self.pay_wins = self.options["reward"] == "win"
-        self.tables = self.game.new_tables(size, self.game.rule_options(options))
+        self.avoids_loops = self.options["avoid_loops"]
+        self.tables = self.game.new_tables(size, self.rule_options)
+        self.memories = np.zeros(size, MEMORY)
         self.masks = np.zeros((size, len(self.moves)), np.int8)
         self.streams = chance.streams(None, np.arange(size))
         self.started = False
         self.warns = True
         self._bind_kernels()
+        self.draw_from(self.options["starts"])
+
+    @property
+    def rule_options(self) -> dict[str, Any]:
+        return {option.name: self.options[option.name] for option in self.game.rules.OPTIONS}
+
+    @property
+    def states(self) -> States:
+        self.require_started()
+        memories = self.memories.copy() if self.avoids_loops else fresh_memories(self.tables)
+        return States(self.game, self.rule_options, self.tables.copy(), self.masks.copy(), memories)
+
+    def draw_from(self, starts: Any) -> None:
+        """Have later resets draw from these starts or, with None, from all deals."""
+        self.options["starts"] = self.pool = None if starts is None else begin_all(self.game, self.rule_options, starts)
 
     def _bind_kernels(self) -> None:
         self.kernels = kernels_for(self.game.rules)
@@ -74,7 +94,7 @@ class Engine:
         return {name: value for name, value in vars(self).items() if name not in ("kernels", "_observe")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({"memories": np.zeros(state["size"], MEMORY)} | state)
         self.tables = self.tables.astype(self.game.rules.TABLE)  # Numba recognises the original dtype object fastest
         self._bind_kernels()
 
@@ -92,8 +112,16 @@ class Engine:
         """Begin new games in these slots, from what `read_start` returned."""
         if not self.started and len(slots) < self.size:
             raise ValueError("the first reset must start every slot")
-        if start is None:
+        if start is None and self.pool is not None:
+            self.streams[slots] += chance.STRIDE
+            self.load(slots, self.pool[chance.scramble(self.streams[slots]) % np.uint64(len(self.pool))])
+        elif start is None:
             self.kernels.start_random(self.tables, self.masks, slots, self.streams)
+        elif isinstance(start, list):
+            self.load(
+                slots,
+                begin_all(self.game, self.rule_options, [start[slot] for slot in slots] or start[:1])[: len(slots)],
+            )
         elif isinstance(start, np.ndarray):
             self.deal(slots, start[slots])
         elif isinstance(start, Position):
@@ -103,20 +131,33 @@ class Engine:
             self.kernels.start_set(self.tables, self.masks, slots, False)
         else:
             self.deal_decks(slots, np.array([CODES[name] for name in start]))
+        self._began(slots)
+
+    def load(self, slots: np.ndarray, states: States) -> None:
+        """Put checked states into these slots."""
+        self.tables[slots], self.masks[slots], self.memories[slots] = states._arrays
         self.started = True
 
-    def deal(self, slots: np.ndarray, deals: np.ndarray) -> None:
-        """Begin the deals with these uint64 numbers, one in each of the slots."""
-        self.kernels.start_deals(self.tables, self.masks, slots, deals)
+    def _began(self, slots: np.ndarray) -> None:
+        if self.avoids_loops:
+            self.memories[slots] = fresh_memories(self.tables[slots])
         self.started = True
+
+    def deal(self, slots: np.ndarray, deals: np.ndarray, starts: States | None = None) -> None:
+        """Begin the deals with these uint64 numbers, or else the starts with these indices, one in each slot."""
+        if starts is not None:
+            self.load(slots, starts[deals])
+            return
+        self.kernels.start_deals(self.tables, self.masks, slots, deals)
+        self._began(slots)
 
     def deal_decks(self, slots: np.ndarray, decks: np.ndarray) -> None:
         """Begin games from checked decks of card codes: one for each of the slots, or one for all."""
         self.tables["deck"][slots] = decks
         self.kernels.start_set(self.tables, self.masks, slots, True)
-        self.started = True
+        self._began(slots)
 
-    def restore(self, table_bytes: bytes, mask_bytes: bytes) -> None:
+    def restore(self, table_bytes: bytes, mask_bytes: bytes, memory_bytes: bytes = b"") -> None:
         """Take up saved games. Kernels index with these bytes, so all that they claim is checked first."""
         sizes = [len(part) if isinstance(part, bytes) else None for part in (table_bytes, mask_bytes)]
         if sizes != [self.tables.nbytes, self.masks.nbytes]:
@@ -127,6 +168,10 @@ class Engine:
             raise ValueError("this state was saved with other rule options")
         if max(tables["finished"].tobytes()) > 1 or not self.kernels.is_consistent(tables, masks):
             raise ValueError("this state is damaged: its cards, score and legal moves do not agree")
+        if not isinstance(memory_bytes, bytes) or len(memory_bytes) not in (0, self.memories.nbytes):
+            raise ValueError("this state is damaged: it has the wrong size")
+        if self.avoids_loops:
+            self.memories = np.frombuffer(bytearray(memory_bytes), MEMORY) if memory_bytes else fresh_memories(tables)
         self.tables, self.masks, self.started = tables, masks, True
 
     def step(self, actions: Any, restart_ended: bool = False) -> Step:
@@ -143,18 +188,38 @@ class Engine:
             np.empty(size, np.bool_),
             np.empty(size, np.bool_),
         )
-        settings = self.step_limit, restart_ended, self.pay_wins
+        redrawn = np.flatnonzero(self.ended) if restart_ended and self.pool is not None else None
+        settings = self.step_limit, restart_ended and redrawn is None, self.pay_wins
 
         def play(*arrays: np.ndarray) -> None:
-            tables, masks, streams, moves, observations, new_masks, *outcomes = arrays
+            tables, masks, memories, streams, moves, observations, new_masks, *outcomes = arrays
             self.kernels.step(tables, masks, streams, moves, *settings, *outcomes)
             self._observe(tables, observations)
             new_masks[...] = masks
+            if self.avoids_loops:
+                self.kernels.note_moves(tables, memories, outcomes[-1])
+                self.kernels.avoid_loops(tables, memories, new_masks)
 
-        in_slices(play, (self.tables, self.masks, self.streams, moves, *step), self.num_threads)
+        in_slices(play, (self.tables, self.masks, self.memories, self.streams, moves, *step), self.num_threads)
+        if redrawn is not None and len(redrawn):
+            self.start(redrawn)
+            step.observations[redrawn], step.masks[redrawn] = self.observe(redrawn), self.masks[redrawn]
+            step.terminated[redrawn] = step.truncated[redrawn] = step.won[redrawn] = False
+            step.scores[redrawn] = self.tables["score"][redrawn]
         if self.warns and np.count_nonzero(step.illegal):
             self.warn_of_illegal_move()
         return step
+
+    @property
+    def ended(self) -> np.ndarray:
+        return self.tables["finished"] | (self.tables["steps"] >= self.step_limit)
+
+    def offered(self) -> np.ndarray:
+        """A new array of the masks that players are given."""
+        masks = self.masks.copy()
+        if self.avoids_loops:
+            self.kernels.avoid_loops(self.tables, self.memories, masks)
+        return masks
 
     def observe(self, slots: np.ndarray | None = None, kind: str | None = None) -> np.ndarray:
         """These slots' observations, of the kind in the options unless another is asked for."""
@@ -171,7 +236,7 @@ class Engine:
     def keep(self, slots: np.ndarray) -> None:
         """Shrink the batch to these slots."""
         self.tables, self.masks, self.streams = self.tables.take(slots), self.masks[slots], self.streams[slots]
-        self.size = len(slots)
+        self.memories, self.size = self.memories[slots], len(slots)
 
     def position(self, slot: int) -> Position:
         self.require_started()
@@ -204,20 +269,25 @@ class Engine:
 
     def _check_moves(self, actions: Any) -> np.ndarray:
         self.require_started()
-        given = np.asarray(actions)
-        if given.shape != (self.size,):
-            raise ValueError(f"actions must have shape ({self.size},), not {given.shape}")
-        if given.dtype.kind not in "iu":
-            raise ValueError(f"actions must be integers, not {given.dtype}")
-        moves = np.empty(self.size, np.uint8)
-        slot = narrow_moves(np.ascontiguousarray(given, np.int64), len(self.moves), moves)
-        if slot >= 0:
-            raise ValueError(f"action {given[slot]} in slot {slot} is outside 0 to {len(self.moves) - 1}")
+        moves = check_moves(actions, self.size, len(self.moves))
         if self.options["on_illegal"] == "raise":
-            running = ~self.tables["finished"] & (self.tables["steps"] < self.step_limit)
-            for slot in np.flatnonzero(running & (self.masks[np.arange(self.size), moves] == 0))[:1]:
+            for slot in np.flatnonzero(~self.ended & (self.masks[np.arange(self.size), moves] == 0))[:1]:
                 self.refuse_illegal_move(slot, moves[slot])
         return moves
+
+
+def check_moves(actions: Any, size: int, count: int) -> np.ndarray:
+    """One action in `range(count)` for each of `size` games, as bytes."""
+    given = np.asarray(actions)
+    if given.shape != (size,):
+        raise ValueError(f"actions must have shape ({size},), not {given.shape}")
+    if given.dtype.kind not in "iu" and size:
+        raise ValueError(f"actions must be integers, not {given.dtype}")
+    moves = np.empty(size, np.uint8)
+    slot = narrow_moves(np.ascontiguousarray(given, np.int64), count, moves)
+    if slot >= 0:
+        raise ValueError(f"action {given[slot]} in slot {slot} is outside 0 to {count - 1}")
+    return moves
 
 
 def new_tables(size: int, rule_options: dict[str, Any]) -> np.ndarray:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patience_gym.cards import PACK
-from patience_gym.engine.observation import MAX_COMPACT_SIZE, is_sound, write_compact, write_default
+from patience_gym.engine.loops import leave_out_loops, note_move
+from patience_gym.engine.observation import MAX_COMPACT_SIZE, is_sound, write_compact, write_default, write_open
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined, kernel
 from patience_gym.rules.chance import draw_deal, scramble
@@ -108,7 +109,10 @@ class Kernels(NamedTuple):
     step_first: Callable[..., Any]
     observe_compact: Callable[..., Any]
     observe_default: Callable[..., Any]
+    observe_open: Callable[..., Any]
     is_consistent: Callable[..., Any]
+    note_moves: Callable[..., Any]
+    avoid_loops: Callable[..., Any]
 
 
 @cache
@@ -181,6 +185,22 @@ def kernels_for(rules: CompiledRules) -> Kernels:
             write_default(rules, tables[slot], out[slot])
 
     @kernel
+    def observe_open(tables: np.ndarray, out: np.ndarray) -> None:
+        for slot in range(len(tables)):
+            write_open(rules, tables[slot], out[slot])
+
+    @kernel
+    def note_moves(tables: np.ndarray, memories: np.ndarray, illegal: np.ndarray) -> None:
+        for slot in range(len(tables)):
+            if not illegal[slot]:
+                note_move(rules, tables[slot], memories[slot])
+
+    @kernel
+    def avoid_loops(tables: np.ndarray, memories: np.ndarray, masks: np.ndarray) -> None:
+        for slot in range(len(tables)):
+            leave_out_loops(rules, tables[slot], memories[slot], masks[slot])
+
+    @kernel
     def is_consistent(tables: np.ndarray, masks: np.ndarray) -> bool:
         """Whether each table is sound, and its score, ending and mask follow from its cards."""
         derived = bits.scratch(NO_MOVE, np.int8)
@@ -196,5 +216,5 @@ def kernels_for(rules: CompiledRules) -> Kernels:
                     return False
         return True
 
-    observers = observe_compact, observe_default
-    return Kernels(start_deals, start_random, start_set, step, step_first, *observers, is_consistent)
+    stepping = start_deals, start_random, start_set, step, step_first
+    return Kernels(*stepping, observe_compact, observe_default, observe_open, is_consistent, note_moves, avoid_loops)

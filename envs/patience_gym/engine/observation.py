@@ -1,4 +1,4 @@
-"""What a player sees. Nothing here reads the order of the unseen cards.
+"""What a player sees. Only the open observation reads the order of the unseen cards.
 
 The compact observation is the visible part of a table. The default one has one-hot features for the cards
 near the top and some facts about each pile, and ends with the compact one, so the two hold the same knowledge.
@@ -57,6 +57,11 @@ def parts(rules: CompiledRules, kind: str) -> list[Part]:
             ),
             Part(1, "cards in the stock"),
             Part(1, f"the stock's face-up card, or {NONE} if none shows"),
+        ]
+    if kind == "open":
+        return [
+            *parts(rules, "default"),
+            Part(PACK, f"for each card, its place in the stock (from 1, or else 0) / {COMPACT_SCALE}"),
         ]
     one_hot = "rank (13) and suit (4)" if rules.SUITS_MATTER else "rank (13)"
     return [
@@ -125,14 +130,21 @@ def write_default(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
 
 
 @inlined
+def write_open(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
+    write_default(rules, table, out)
+    places = out[len(out) - PACK :]
+    for card in range(PACK):
+        places[card] = 0
+    for place in range(table.dealt, PACK):
+        places[table.deck[place]] = (place - table.dealt + 1) / COMPACT_SCALE
+
+
+@inlined
 def is_sound(rules: CompiledRules, compact: np.ndarray) -> bool:
     """Whether the piles hold each table card once, and the stock is of the stated size."""
-    under, unplaced, stock = compact[rules.PILES :], 0, 0
-    for card in range(PACK):
-        if under[card] > OUT_OF_PLAY:
-            return False
-        unplaced |= (under[card] <= NONE) << card
-        stock += under[card] == IN_STOCK
+    under = compact[rules.PILES :]
+    in_stock = bits.members_equal(under, IN_STOCK)
+    unplaced, stock = (1 << PACK) - 1 ^ in_stock ^ bits.members_equal(under, OUT_OF_PLAY), bits.count(in_stock)
     for pile in range(rules.PILES):
         card = compact[pile]
         while card != NONE:
@@ -147,21 +159,24 @@ def is_sound(rules: CompiledRules, compact: np.ndarray) -> bool:
 @inlined
 def read_compact(rules: CompiledRules, compact: np.ndarray, table: Record) -> None:
     """Set a table to what a player knows. Of its deck, only the face-up card means anything."""
+    read_cards(rules, compact, table)
+    table.score = rules.count_score(table)
+
+
+@inlined
+def read_cards(rules: CompiledRules, compact: np.ndarray, table: Record) -> None:
     bits.copy_bytes(compact, 0, table.top, 0, rules.PILES)
     bits.copy_bytes(compact, rules.PILES, table.under, 0, PACK)
     table.under[NONE] = NONE
     table.dealt = PACK - compact[rules.PILES + PACK]
     if table.dealt < PACK:
         table.deck[table.dealt] = compact[rules.PILES + PACK + 1]
-    table.score = rules.count_score(table)
 
 
 @inlined
 def guess_stock(rules: CompiledRules, table: Record) -> None:
     """After `read_compact`, put the unseen cards into the stock in the order of their codes."""
     shown = face_up_card(rules, table)
-    place = table.dealt + (shown != NONE)
-    for card in range(PACK):
-        if table.under[card] == IN_STOCK and card != shown:
-            table.deck[place] = card
-            place += 1
+    place, unseen = table.dealt + (shown != NONE), bits.members_equal(table.under, IN_STOCK) & ~(1 << shown)
+    while unseen:
+        table.deck[place], place, unseen = bits.lowest(unseen), place + 1, unseen & unseen - 1

@@ -9,9 +9,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
-from patience_gym.jit.compiler import inlined
+from patience_gym.jit.compiler import OPTIONS, inlined
 
 _BYTE, _WORD = ir.IntType(8), ir.IntType(64)
 
@@ -115,6 +115,23 @@ def scratch(typing: Any, length: Any, dtype: Any) -> Any:
         return array._getvalue()
 
     return array_type(length, dtype), emit
+
+
+@inlined
+def members_equal(values: np.ndarray, wanted: int) -> int:
+    """`matches`, for the first 52 bytes."""
+    low = matches(values, 0, wanted) | matches(values[16:], 0, wanted) << 16
+    return low | matches(values[32:], 0, wanted) << 32 | matches(values[36:], 0, wanted) << 36
+
+
+def count_equal(values: np.ndarray, wanted: int) -> int:
+    """How many of the first 52 bytes are `wanted`. This one can be called from Python too."""
+    return int(np.count_nonzero(values[:52] == wanted))
+
+
+@overload(count_equal, jit_options={"forceinline": True, **OPTIONS}, strict=False)
+def _count_equal(values: Any, wanted: Any) -> Any:
+    return lambda values, wanted: count(members_equal(values, wanted))
 
 
 MAX_FLAGS = 10

@@ -27,7 +27,7 @@ from numba.extending import (
 )
 
 from patience_gym.jit import syntax
-from patience_gym.jit.fingerprint import is_from_library, names_used
+from patience_gym.jit.fingerprint import is_from_library, names_used, note_source
 from patience_gym.jit.mistakes import Reporting
 
 # Unlike our kernels, a game's methods may make lists, and fail as in Python on a bad index or a division by zero.
@@ -132,6 +132,7 @@ def signed(number: Any) -> int:
     return int(number)
 
 
+note_source(signed)
 type_callable(signed)(lambda context: lambda number: types.int64 if isinstance(number, types.Integer) else None)
 lower_builtin(signed, types.Integer)(
     lambda context, builder, call, values: context.cast(builder, values[0], call.args[0], types.int64)

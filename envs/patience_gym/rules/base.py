@@ -140,6 +140,9 @@ class Rules:
             table.deal(pile)
 
 
+keep_sources(Rules)
+
+
 def members_of(definition: type[Rules]) -> dict[str, Any]:
     """Its own and the inherited ones, in the order in which their names were first defined."""
     classes = reversed(definition.__mro__[:-1])

@@ -8,7 +8,7 @@ import numpy as np
 from patience_gym.cards import PACK
 from patience_gym.options import Option
 from patience_gym.rules.moves import DEAL, Move
-from patience_gym.rules.record import rank, record_type
+from patience_gym.rules.record import MAX_PLACES, rank, record_type
 from patience_gym.rules.words import is_red
 
 
@@ -27,6 +27,8 @@ def constants(
         "ACTIONS": tuple(actions),
         "MOVES": tuple(move.name for move in actions),
         "SOURCES": np.array([-1 if move.source is None else move.source for move in actions], np.int8),
+        "TARGETS": np.array([-1 if move.target is None else move.target for move in actions], np.int8),
+        "MOVES_FROM": _moves_from(actions),
         "END": len(actions) - 1,
         "OPTIONS": tuple(options),
         "TABLE": record_type(piles + len(extra_places), len(options)),
@@ -35,3 +37,10 @@ def constants(
         "ALIKE_PILES": piles * piles_alike,
         "DEALS_IN_ORDER": any(move.kind == DEAL for move in actions),
     }
+
+
+def _moves_from(actions: Sequence[Move]) -> np.ndarray:
+    sources = [MAX_PLACES if move.source is None else move.source for move in actions[:-1]]
+    rows = [[action for action, source in enumerate(sources) if source == place] for place in range(MAX_PLACES + 1)]
+    width = max(map(len, rows))
+    return np.array([row + [len(sources)] * (width - len(row)) for row in rows], np.uint8)

@@ -86,10 +86,7 @@ def height(table: Record, pile: int) -> int:
 
 @inlined
 def cards_in_play(table: Record) -> int:
-    cards = np.uint8(0)  # a sum of bytes takes the processor two or three steps
-    for card in range(PACK):
-        cards = np.uint8(cards + np.uint8(table.under[card] != OUT_OF_PLAY))
-    return signed(cards)
+    return PACK - bits.count_equal(table.under, OUT_OF_PLAY)
 
 
 @inlined

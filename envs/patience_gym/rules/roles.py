@@ -18,6 +18,8 @@ class CompiledRules(Protocol):
     ACTIONS: tuple[Move, ...]
     MOVES: tuple[str, ...]  # their names
     SOURCES: np.ndarray  # their sources, or -1
+    TARGETS: np.ndarray
+    MOVES_FROM: np.ndarray  # a row of actions for each place, padded with END; the last is for those with no source
     END: int  # the last action
     OPTIONS: tuple[Option, ...]
     TABLE: np.dtype

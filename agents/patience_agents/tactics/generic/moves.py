@@ -12,6 +12,7 @@ from patience_gym.rules.roles import CompiledRules
 
 MAX_POSITIONS = 256  # that one search looks at
 ENDING, DRAWING, SCORING, WINNING = (tier << 32 for tier in range(1, 5))
+_WEIGHTS = scramble(np.arange(1, PACK + 1, dtype=np.uint64))
 ROUTE = np.dtype([("hash", np.uint64), ("first", np.int64), ("last", np.int64)])
 
 
@@ -41,7 +42,7 @@ def greedy_move(rules: CompiledRules, table: Record, mask: np.ndarray, turn: int
     legal = 0
     for move in range(rules.END):
         legal += mask[move]
-    _, skipped = draw(scramble(_hash(table) + np.uint64(turn)), legal)
+    _, skipped = draw(scramble(_hash(rules, table) + np.uint64(turn)), legal)
     for move in range(rules.END):
         skipped -= mask[move]
         if skipped < 0:
@@ -54,7 +55,7 @@ def _search(rules: CompiledRules, table: Record, mask: np.ndarray, one_source: b
     """Breadth first through idle moves, a whole level at a time. Return the best route's first move and merit."""
     tables, routes = bits.scratch(MAX_POSITIONS, rules.TABLE), bits.scratch(MAX_POSITIONS, ROUTE)
     trial, legal = bits.scratch(1, rules.TABLE), bits.scratch(NO_MOVE, np.int8)
-    tables[0], routes[0].hash = table, _hash(table)
+    tables[0], routes[0].hash = table, _hash(rules, table)
     guess_stock(rules, tables[0])
     chosen, best, start, count = rules.END, 0, 0, 1
     while start < count < MAX_POSITIONS and best < SCORING:
@@ -78,7 +79,7 @@ def _search(rules: CompiledRules, table: Record, mask: np.ndarray, one_source: b
                     chosen, best = first, merit
                 if not merit and count < MAX_POSITIONS:
                     tables[count], routes[count].first, routes[count].last = trial[0], first, move
-                    routes[count].hash = _hash(trial[0])
+                    routes[count].hash = _hash(rules, trial[0])
                     count += _is_last_new(routes[: count + 1])
     return chosen, best
 
@@ -112,11 +113,12 @@ def _scoring_moves(rules: CompiledRules, table: Record) -> int:
 
 
 @inlined
-def _hash(table: Record) -> np.uint64:
+def _hash(rules: CompiledRules, table: Record) -> np.uint64:
+    """To one who cannot see the stock, piles that are alike are so whatever is left to deal."""
     mixed = np.uint64(0)
     for card in range(PACK):
-        mixed = mixed * np.uint64(61) + np.uint64(table.under[card])
-    for pile in range(len(table.top)):
+        mixed += _WEIGHTS[card] * np.uint64(table.under[card])
+    for pile in range(rules.ALIKE_PILES, rules.PILES):
         mixed = mixed * np.uint64(61) + np.uint64(table.top[pile])
     return mixed
 

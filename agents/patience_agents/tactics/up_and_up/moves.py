@@ -49,6 +49,7 @@ def greedy_move(rules: StackingRules, table: Record, mask: np.ndarray, turn: int
             layouts[1] = layouts[0]
             hops = follow_move(rules, table, layouts[1], move)
             merit = _merit(rules, layouts[1]) * 16 + 15 - hops
-            if hops >= 0 and merit > best:
+            merit = merit if hops >= 0 else 0  # for a mask that leaves nothing better
+            if merit > best:
                 chosen, best = move, merit
     return chosen

@@ -1,0 +1,105 @@
+"""Laying observations out as tables, once each is known to be one that the game could show."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from patience_gym.cards import PACK
+from patience_gym.engine.decoding import Decoded, Shown, impossible, read_shown
+from patience_gym.engine.imagining import SimulatorKernels, simulator_kernels
+from patience_gym.engine.kernels import kernels_for
+from patience_gym.engine.observation import parts
+from patience_gym.game import Game
+from patience_gym.position import Position
+from patience_gym.rules.record import IN_STOCK, write_position
+
+
+@dataclass(frozen=True)
+class Reader:
+    game: Game
+    rule_options: Mapping[str, Any]
+
+    @property
+    def kernels(self) -> SimulatorKernels:
+        return simulator_kernels(self.game.playing_rules)
+
+    def read(self, decoded: Decoded, keeps: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's legal moves, and its table if it `keeps` them, with unseen cards in the order of their codes."""
+        tables, masks = self._blank(len(decoded.compact), keeps)
+        row = self.kernels.read(decoded.compact, tables, masks, keeps)
+        if row >= 0:
+            self._check(row, decoded.compact[row])
+            raise impossible(self.game, row, "it cannot arise with these options")
+        if self.game.definition is None:  # a game that is a module checks positions only in Python
+            for row, compact in enumerate(decoded.compact):
+                self._check(row, compact)
+        if decoded.stock_places is not None:
+            places = np.where(tables["under"][:, :PACK] == IN_STOCK, decoded.stock_places.astype(np.int16), -1)
+            tables["deck"] = np.argsort(places, axis=1, kind="stable")
+        if decoded.kind != "compact":
+            again = self.observe(tables, "open") if decoded.kind == "open" else self.widen(decoded.compact)
+            differs = (again != decoded.rows.astype(np.float32, copy=False)).any(axis=1)
+            if differs.any():
+                raise impossible(self.game, int(differs.argmax()), "its features do not agree with its cards")
+        return tables, masks
+
+    def read_in_names(self, compact: np.ndarray) -> tuple[list[Shown], list[int], np.ndarray]:
+        """Each row's cards, score and legal moves. An afterstate that waits for a card has no moves."""
+        shown, first = [self._shown(row, codes) for row, codes in enumerate(compact)], 0
+        tables, masks = self._blank(len(shown), True)
+        while (passed := self.kernels.read(compact[first:], tables[first:], masks[first:], True)) >= 0:
+            row, first = first + passed, first + passed + 1
+            if not self._is_waiting(shown[row]):
+                self._check(row, compact[row])
+                raise impossible(self.game, row, "it cannot arise with these options")
+            table = tables.view(np.recarray)[row]
+            write_position(table, Position(shown[row].piles, shown[row].stock))
+            table.score, masks[row] = self.game.rules.count_score(table), 0
+        return shown, tables["score"].tolist(), masks
+
+    def observe(self, tables: np.ndarray, kind: str) -> np.ndarray:
+        observations = self._room(len(tables), kind)
+        getattr(kernels_for(self.game.rules), f"observe_{kind}")(tables, observations)
+        return observations
+
+    def widen(self, compact: np.ndarray) -> np.ndarray:
+        """The default observations that hold these sound compact ones."""
+        observations = self._room(len(compact), "default")
+        self.kernels.widen(compact, self.game.new_tables(1, self.rule_options), observations)
+        return observations
+
+    def _blank(self, rows: int, keeps: bool) -> tuple[np.ndarray, np.ndarray]:
+        tables = self.game.new_tables(rows if keeps else 1, self.rule_options)
+        return tables, np.empty((rows, len(self.game.moves)), np.int8)
+
+    def _room(self, rows: int, kind: str) -> np.ndarray:
+        width = sum(part.size for part in parts(self.game.rules, kind))
+        return np.empty((rows, width), np.uint8 if kind == "compact" else np.float32)
+
+    def _shown(self, row: int, compact: np.ndarray) -> Shown:
+        try:
+            return read_shown(self.game, compact)
+        except ValueError as error:
+            raise impossible(self.game, row, error) from None
+
+    def _check(self, row: int, compact: np.ndarray) -> None:
+        """Slowly, but with the cause."""
+        shown = self._shown(row, compact)
+        try:
+            if self.game.rules.STOCK_FACE_UP and shown.unseen and not shown.face_up:
+                raise ValueError("no card is face up on the stock, as in an afterstate")
+            self.game.check_position(Position(shown.piles, shown.stock))
+        except ValueError as error:
+            raise impossible(self.game, row, error) from None
+
+    def _is_waiting(self, shown: Shown) -> bool:
+        """Whether it would be possible once the stock had shown a card and filled the gaps."""
+        stock = shown.stock
+        piles = [pile or ([stock.pop()] if stock else []) for pile in shown.piles]
+        try:
+            self.game.check_position(Position(piles, stock))
+        except ValueError:
+            return False
+        return bool(shown.unseen)

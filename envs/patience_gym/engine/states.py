@@ -1,0 +1,85 @@
+"""Games as values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from patience_gym.engine.kernels import kernels_for
+from patience_gym.game import Game
+from patience_gym.position import Position
+from patience_gym.rules.record import read_position
+
+MAX_GAMES = 2**20  # one step's default observations then take up to 2 GiB
+FORMAT = 1
+
+
+def check_size(games: int) -> int:
+    if games > MAX_GAMES:
+        raise ValueError(f"a batch holds at most {MAX_GAMES:,} games, not {games:,}")
+    return games
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class States:
+    """Games of one kind, with their unseen cards. They never change, and are indexed like an array."""
+
+    game: Game
+    rule_options: Mapping[str, Any]
+    _tables: np.ndarray
+    _masks: np.ndarray
+    _memories: np.ndarray  # for `avoid_loops`
+
+    def __len__(self) -> int:
+        return len(self._tables)
+
+    def __getitem__(self, index: Any) -> "States":
+        rows = np.arange(*index.indices(len(self))) if isinstance(index, slice) else np.atleast_1d(index)
+        if rows.ndim > 1 or (rows.size and rows.dtype.kind not in "biu"):
+            raise IndexError(f"states take a number, a slice, or a flat array of numbers or flags, not {index!r:.60}")
+        rows = np.arange(len(self))[rows] if rows.dtype.kind == "b" else rows.astype(np.int64, copy=False)
+        check_size(len(rows))
+        return States(self.game, self.rule_options, *(array.take(rows, axis=0) for array in self._arrays))
+
+    @property
+    def scores(self) -> np.ndarray:
+        return self._tables["score"].astype(np.int64)
+
+    @property
+    def terminated(self) -> np.ndarray:
+        return self._tables["finished"].copy()
+
+    @property
+    def positions(self) -> tuple[Position, ...]:
+        return tuple(read_position(table, self.game.rules.PILES) for table in self._tables)
+
+    @property
+    def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self._tables, self._masks, self._memories
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} states of {self.game.id}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"format": FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if (found := state.pop("format")) > FORMAT:
+            raise ValueError(f"these states have format {found}, which is newer: upgrade patience-gym")
+        rules = state["game"].rules
+        vars(self).update(state, _tables=state["_tables"].astype(rules.TABLE))
+        fits = self._masks.shape == (len(self), len(rules.MOVES)) and len(self._memories) == len(self)
+        if not (fits and kernels_for(rules).is_consistent(self._tables, self._masks)):
+            raise ValueError(f"these states are damaged, or the rules of {self.game.id} have changed")
+
+
+def check_states(states: object, game: Game, rule_options: Mapping[str, Any]) -> States:
+    if not isinstance(states, States):
+        raise ValueError(f"states come from a Simulator or an environment's `states`, not as {type(states).__name__}")
+    if states.game != game:
+        other = states.game.id if states.game.id != game.id else f"an earlier definition of {game.id}"
+        raise ValueError(f"these states, from row 0 on, are of {other}, not {game.id}")
+    if states.rule_options != rule_options:
+        raise ValueError(f"these states, from row 0 on, have the options {states.rule_options}, not {rule_options}")
+    return states

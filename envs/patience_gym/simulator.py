@@ -1,0 +1,164 @@
+"""Search and afterstates for any game. All that starts from observations knows only what they show."""
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from patience_gym.engine.batch import Engine, check_moves
+from patience_gym.engine.decoding import decode
+from patience_gym.engine.reading import Reader
+from patience_gym.engine.starts import fresh_memories
+from patience_gym.engine.states import States, check_size, check_states
+from patience_gym.game import Game
+from patience_gym.rules import chance
+
+Seed = int | np.random.Generator | np.ndarray | None
+
+
+class Afterstates(NamedTuple):
+    """An entry for each legal move of each row: what is known after it, before it turns up any unseen card."""
+
+    rows: np.ndarray
+    actions: np.ndarray
+    observations: np.ndarray
+    rewards: np.ndarray
+    draws: np.ndarray  # the unseen cards that the move turns up, which are still in the stock
+
+
+class PlayOut(NamedTuple):
+    scores: np.ndarray
+    won: np.ndarray
+    steps: np.ndarray  # that the play-out took
+
+
+class View(NamedTuple):
+    """An observation in names. Piles run from bottom to top, and `unseen` is in the order of the cards' codes."""
+
+    piles: tuple[tuple[str, ...], ...]
+    unseen: tuple[str, ...]
+    face_up: str | None
+    score: int
+    moves: tuple[str, ...]
+
+
+class Simulator:
+    """Takes the options of `gym.make`. Its methods change nothing that they are given.
+
+    A `seed` is a number, a NumPy generator, or an array with a number for each row, which makes each row's
+    result independent of the others.
+    """
+
+    def __init__(self, env_id: str | Game, **options: Any) -> None:
+        options.pop("render_mode", None)
+        self._engine = Engine(env_id, 1, **options)
+        self.game, self.rule_options = self._engine.game, self._engine.rule_options
+        self._reader = Reader(self.game, self.rule_options)
+        self.action_names, self.observation_space = self.game.moves, self._engine.observation_space
+
+    def from_observations(self, observations: Any, seed: Seed = None) -> States:
+        """A game for each row, with its unseen cards in a uniformly random order. An open row has none."""
+        decoded = decode(self.game, observations)
+        streams, (tables, masks) = _streams(seed, len(decoded.rows)), self._reader.read(decoded)
+        if decoded.kind != "open":
+            self._reader.kernels.shuffle_unseen(tables, streams)
+        return States(self.game, self.rule_options, tables, masks, fresh_memories(tables))
+
+    def observe(self, states: States) -> np.ndarray:
+        return self._reader.observe(self._own(states)._tables, self._engine.options["observation"])
+
+    def legal(self, states: States) -> np.ndarray:
+        """The masks that an environment would give, as bool."""
+        masks = self._own(states)._masks.copy()
+        if self._engine.avoids_loops:
+            self._engine.kernels.avoid_loops(states._tables, states._memories, masks)
+        return masks.view(np.bool_)
+
+    def step(self, states: States, actions: Any) -> tuple[States, np.ndarray, np.ndarray]:
+        """New states, rewards and terminations. A terminated game ignores its action, and no game is cut off."""
+        engine, size = self._engine, len(self._own(states))
+        moves = check_moves(actions, size, len(self.action_names))
+        tables, masks, memories = (_copy(array) for array in states._arrays)
+        rewards, scores = np.empty(size, np.float32), np.empty(size, np.int64)
+        terminated, truncated, won, illegal = np.empty((4, size), np.bool_)
+        outcomes = rewards, terminated, truncated, scores, won, illegal
+        engine.kernels.step(tables, masks, engine.streams, moves, 2**62, False, engine.pay_wins, *outcomes)
+        if illegal.any():
+            if engine.options["on_illegal"] == "raise":
+                row = illegal.argmax()
+                raise ValueError(f"illegal move {self.action_names[moves[row]]} (action {moves[row]}) in row {row}")
+            engine.warn_of_illegal_move()
+        if engine.avoids_loops:
+            engine.kernels.note_moves(tables, memories, illegal)
+        return States(self.game, self.rule_options, tables, masks, memories), rewards, terminated
+
+    def play_out(self, states: States, seed: Seed = None) -> PlayOut:
+        """Random legal play to the end of each game, or to the step limit."""
+        engine, won = self._engine, np.empty(len(self._own(states)), np.bool_)
+        tables, memories, streams = _copy(states._tables), _copy(states._memories), _streams(seed, len(states))
+        streams = chance.scramble(~streams)  # unlike those that shuffled the cards, if the seed is the same
+        play_out = self._reader.kernels.play_out
+        play_out(tables, states._masks, memories, streams, engine.step_limit, engine.avoids_loops, won)
+        return PlayOut(tables["score"].astype(np.int64), won, tables["steps"] - states._tables["steps"])
+
+    def afterstates(self, observations: Any, masks: Any = None) -> Afterstates:
+        """`masks` narrows the moves, as `avoid_loops` does. An open observation hides nothing, so draws nothing."""
+        decoded, kind = decode(self.game, observations), self._engine.options["observation"]
+        if kind == "open" != decoded.kind:
+            raise ValueError(f"open afterstates need open observations, not {decoded.kind} ones")
+        tables, legal = self._reader.read(decoded, keeps=decoded.kind == "open")
+        places = np.flatnonzero(_narrowed(legal, masks))
+        size, rows = check_size(len(places)), places // len(self.action_names)
+        actions, rewards, draws = (
+            places - rows * len(self.action_names),
+            np.empty(size, np.float32),
+            np.zeros(size, np.int64),
+        )
+        if kind == "open":
+            states = States(self.game, self.rule_options, tables, legal, fresh_memories(tables))
+            states, rewards, _ = self.step(states[rows], actions)
+            return Afterstates(rows, actions, self.observe(states), rewards, draws)
+        kernels, seen = self._reader.kernels, np.empty((size, decoded.compact.shape[1]), np.uint8)
+        kernels.afterstates(decoded.compact, tables, rows, actions, self._engine.pay_wins, seen, rewards, draws)
+        seen = self._reader.widen(seen) if kind == "default" else seen
+        return Afterstates(rows, actions, seen, rewards, draws)
+
+    def view(self, observation: Any, mask: Any = None) -> View:
+        """One observation, or afterstate, in names. One that waits for a card has no moves."""
+        if np.ndim(observation) != 1:
+            raise ValueError(f"view takes one observation, not shape {np.shape(observation)}; views takes a batch")
+        return self.views(observation, mask)[0]
+
+    def views(self, observations: Any, masks: Any = None) -> list[View]:
+        shown, scores, legal = self._reader.read_in_names(decode(self.game, observations).compact)
+        moves = (tuple(itertools.compress(self.action_names, row)) for row in _narrowed(legal, masks).tolist())
+        return [View(*cards, score, names) for cards, score, names in zip(shown, scores, moves, strict=True)]
+
+    def _own(self, states: States) -> States:
+        return check_states(states, self.game, self.rule_options)
+
+
+def _streams(seed: Seed, rows: int) -> np.ndarray:
+    if isinstance(seed, np.random.Generator):
+        seed = int(seed.integers(2**63))
+    if not isinstance(seed, np.ndarray | list | range):
+        return chance.streams(seed, np.arange(rows))
+    seeds = np.asarray(seed)
+    if seeds.shape != (rows,) or seeds.dtype.kind not in "iu":
+        raise ValueError(
+            f"an array of seeds needs a whole number for each of {rows} rows, not {seeds.shape} of {seeds.dtype}"
+        )
+    return chance.scramble(seeds.astype(np.uint64) + chance.STRIDE)
+
+
+def _narrowed(legal: np.ndarray, masks: Any) -> np.ndarray:
+    if masks is None:
+        return legal.view(np.bool_)
+    if np.atleast_2d(masks).shape != legal.shape:
+        raise ValueError(f"masks must have shape {legal.shape}, not {np.shape(masks)}")
+    return legal.view(np.bool_) & (np.atleast_2d(masks) != 0)
+
+
+def _copy(array: np.ndarray) -> np.ndarray:
+    """NumPy would copy records field by field, which is ten times slower."""
+    return array.view(np.uint8).copy().view(array.dtype)

@@ -1,0 +1,147 @@
+"""Agents on the simulator, and what evaluation, training and datasets make of its options."""
+
+import json
+import re
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+from helpers import DECK, NARROW, random_moments, with_unseen_reversed
+from patience_agents import RolloutAgent, benchmark, compare, evaluate, load_agent, record_dataset, sweep, train
+from patience_agents.practice.table import PracticeTable
+from patience_gym import Position
+
+ACES, STOCK = "AcesUp-v0", "UpAndUpStock-v0"
+ONE_GAP = Position(["AC 2D", "AD KH", "AH AS 3S", ""])
+LAST_DEAL = Position(["AC", "AD", "AH", ""], "AS 2C 2D 2H")
+UNREPORTED = range(2**32, 2**32 + 50)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "deals"), [(ACES, 800), ("UpAndUp-v0", 30), (STOCK, 80), ("KnottyNines-v0", 300), ("FiringSquad-v0", 20)]
+)
+def test_rollout_beats_greedy(env_id, deals):
+    """docs/results.md has every id: the other relatives need more deals than a test can play."""
+    (row,) = compare({"rollout": "rollout"}, env_id, deals).rows
+    assert row["score_diff_ci_low"] > 0
+    assert (row["truncated"], row["illegal_moves"]) == (0, 0)
+
+
+def test_rollout_is_blind_and_plays_each_deal_alone():
+    env, twin, agent = gym.make(STOCK), gym.make(STOCK), RolloutAgent(STOCK, samples=4)
+    state = agent.initial_state(np.array([3]))
+    for seen in random_moments(env, 1):
+        other = twin.reset(options={"position": with_unseen_reversed(env)})[0]
+        assert agent.predict(seen, state)[0] == agent.predict(other, state)[0]
+    whole, in_threes = (evaluate(agent, STOCK, 10, batch_size=size).games for size in (10, 3))
+    assert np.array_equal(whole, in_threes)
+
+
+def test_the_number_of_samples_is_a_setting(tmp_path):
+    assert load_agent("rollout", ACES, settings={"samples": 3}).samples == 3
+    for settings, cause in (({"sample": 3}, "did you mean 'samples'"), ({"samples": 10**6}, "at most 1,024")):
+        with pytest.raises(ValueError, match=cause):
+            load_agent("rollout", ACES, settings=settings)
+    plan = f'games = "{STOCK}"\nagents = "rollout"\ndeals = 9\nfirst_deal = 0\n[settings]\nsamples = [1, 2]'
+    (tmp_path / "plan.toml").write_text(plan + "\n[options]\navoid_loops = [false, true]")
+    (played,) = sweep(tmp_path / "plan.toml", tmp_path / "out", workers=1, progress=False).comparisons.values()
+    assert {name: (one.player.samples, one.avoid_loops) for name, one in played.evaluations.items()} == {
+        f"rollout samples={samples}{' (avoid_loops)' * guard}": (samples, guard)
+        for samples in (1, 2)
+        for guard in (False, True)
+    }
+
+
+def test_a_function_of_a_view_is_an_agent():
+    by_view = evaluate(lambda view: view.moves[0], ACES, 50, NARROW)
+    assert np.array_equal(by_view.games, evaluate(lambda observation, mask: mask.argmax(), ACES, 50, NARROW).games)
+    with pytest.raises(ValueError, match=r"returns a move's name, one of .*not 0"):
+        evaluate(lambda view: 0, ACES, 1)
+
+
+def test_a_policy_that_loops_is_told_of_the_option_that_stops_it(tmp_path):
+    with pytest.warns(UserWarning, match="cut off in .*'avoid_loops': True"):
+        evaluate(lambda view: view.moves[0], STOCK, 10)
+    assert evaluate(lambda view: view.moves[0], STOCK, 100, {"avoid_loops": True}).truncated == 0
+    study = {"deals": 200, "env_options": {"avoid_loops": True}}
+    outcome = benchmark(ACES, agents="random", out=tmp_path, workers=1, progress=False, **study)
+    guarded = outcome.comparisons[ACES].evaluations["random (avoid_loops)"]
+    assert np.array_equal(guarded.games, evaluate("random", ACES, **study).games)
+    assert not np.array_equal(guarded.games, evaluate("random", ACES, 200).games)
+
+
+def test_the_plain_networks_weights_do_as_well_as_a_users_agent():
+    shipped = load_agent("ppo-mlp", STOCK)
+
+    class Plain:
+        def predict(self, observation, action_masks):
+            for index, layer in enumerate(shipped.network):
+                observation = (np.maximum(observation, 0) if index else observation) @ layer[1:] + layer[0]
+            return np.where(action_masks, observation, -np.inf).argmax(axis=1), None
+
+    plain = evaluate(Plain(), STOCK, 10_000, {"avoid_loops": True})
+    assert plain.win_rate > evaluate(shipped, STOCK, 10_000).win_rate - 0.01
+    assert plain.truncated < 50
+
+
+def test_every_table_marks_an_agent_that_is_shown_the_stock():
+    result = compare(
+        {"mine": lambda seen, mask: mask.argmax(), "greedy": "greedy"}, ACES, 5, {"observation": "open", **NARROW}
+    )
+    assert [row["sees_all_cards"] for row in result.rows] == [True, False]
+    assert all("mine (sees all cards)" in table for table in (str(result), result._repr_html_()))
+    assert result.game("mine", 0).moments[-1].score == result.evaluations["mine"].games["score"][0]
+
+
+def test_each_start_is_played_once():
+    result = compare({"greedy": "greedy"}, ACES, starts=[ONE_GAP, DECK, 7], bound=True)
+    greedy, solver = result.evaluations.values()
+    assert greedy.games["deal"].tolist() == [0, 1, 2]
+    assert greedy.games["score"][2] == evaluate("greedy", ACES, [7]).mean_score
+    assert solver.games["won"][0]
+    assert result.game("greedy", 0).moments[0].position == result.game("solver", 0).moments[0].position == ONE_GAP
+    assert evaluate("greedy", ACES, env_options={"starts": [7, 9]}).games["deal"].tolist() == [7, 9]
+    with pytest.raises(ValueError, match="only one of"):
+        evaluate("greedy", ACES, 5, starts=[7])
+
+
+def test_training_takes_both_options_and_resumes_with_them(tmp_path):
+    def run(name, **given):
+        folder = train(ACES, tmp_path / name, algo="ppo-mlp", steps=3000, progress=False, **given)
+        return folder, load_file(folder / "weights.safetensors")["actor.4.weight"]
+
+    options = {"avoid_loops": True, "starts": [ONE_GAP, LAST_DEAL]}
+    (folder, whole), (_, in_parts) = run("a", env_options=options), run("b", env_options=options, checkpoint_every=500)
+    assert np.array_equal(whole, in_parts)
+    assert not np.array_equal(whole, run("c", env_options={"starts": [ONE_GAP, LAST_DEAL]})[1])
+    assert min(point["mean_score"] for point in load_agent(folder, ACES).curve) >= 45
+    assert json.loads((folder / "run.json").read_text())["request"]["training_options"]["avoid_loops"]
+    assert np.array_equal(whole, run("a", resume=True)[1])
+    with pytest.raises(ValueError, match="starts"):
+        run("a", resume=True, env_options={"starts": UNREPORTED})
+
+
+def test_the_solvers_games_can_be_recorded(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    dataset = record_dataset("solver", STOCK, "solver-v0", UNREPORTED[:8])
+    best = compare({"greedy": "greedy"}, STOCK, UNREPORTED[:8], bound=True).evaluations["solver"].games["score"]
+    assert [episode.infos["score"][-1] for episode in dataset] == best.tolist()
+    assert "seeing all cards" in dataset.storage.metadata["description"]
+
+
+@pytest.mark.parametrize(
+    ("game", "start", "options", "words"),
+    [
+        (ACES, {"position": ONE_GAP}, {}, r"Hint: 3>4\. That moves 3S to an empty pile, and uncovers AS\..* 100%"),
+        (ACES, {"position": ONE_GAP}, NARROW, r"to an empty pile, .* a score of 48\.0, against"),
+        ("UpAndUp-v0", {"deal": 0}, {}, r"That puts .. on .., and uncovers .*a way to a score of \d\d"),
+        ("SweetSixteen-v0", {"deal": 0}, {}, r"empties its place\. Played out greedily on 64 guesses"),
+    ],
+)
+def test_a_hint_says_why_and_what_to_expect(game, start, options, words):
+    table = PracticeTable(game, start, options)
+    hint = table.respond("hint")
+    assert re.search(words, hint), hint
+    assert not any(card in hint for card in table.env.position.stock)

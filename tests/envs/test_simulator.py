@@ -1,0 +1,165 @@
+"""The simulator agrees with the environments, and knows no more than it is shown."""
+
+import pickle
+from collections import Counter
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from scipy import stats
+
+from helpers import legal, random_moments, with_unseen_reversed
+from model import model_of
+from patience_gym import Position, Simulator, sample_legal
+
+ACES, STOCK = "AcesUp-v0", "UpAndUpStock-v0"
+GAMES = pytest.mark.parametrize("game", [ACES, "UpAndUp-v0", STOCK, "FiringSquad-v0", "SweetSixteen-v0"])
+
+
+def observe(game, piles, stock="", observation="compact"):
+    return gym.make(game, observation=observation).reset(options={"position": Position(piles, stock)})[0]
+
+
+@GAMES
+@pytest.mark.parametrize("options", [{"observation": "compact", "avoid_loops": True}, {"reward": "win"}], ids=str)
+def test_it_steps_as_a_batch_does_and_leaves_old_states_alone(game, options):
+    envs, sim, rng = (
+        gym.make_vec(game, 40, autoreset_mode="Disabled", **options),
+        Simulator(game, **options),
+        np.random.default_rng(0),
+    )
+    seen, infos = envs.reset(seed=0)
+    first = states = envs.unwrapped.states
+    positions = first.positions
+    for _ in range(80):
+        assert np.array_equal(sim.observe(states), seen)
+        assert np.array_equal(sim.legal(states), infos["action_mask"])
+        actions = sample_legal(infos["action_mask"], rng)
+        seen, rewards, terminated, _, infos = envs.step(actions)
+        states, *outcome = sim.step(states, actions)
+        assert np.array_equal(outcome, [rewards, terminated])
+        assert np.array_equal(states.scores, infos["score"])
+    assert terminated.any()
+    assert first.positions == positions != states.positions
+
+
+@GAMES
+def test_views_and_afterstates_follow_the_plain_model(game):
+    env, sim = gym.make(game), Simulator(game)
+    shown = env.unwrapped.engine.game.rules.STOCK_FACE_UP
+    for seen in random_moments(env, 4):
+        position, view, after = env.unwrapped.position, sim.view(seen), sim.afterstates(seen)
+        model, hidden = model_of(game, position), set(position.stock[shown:])
+        assert (view.piles, set(view.unseen), view.score) == (position.piles, hidden, model.score())
+        assert (view.face_up, set(view.moves)) == (position.stock[0] if shown else None, legal(env))
+        assert [sim.action_names[action] for action in after.actions] == list(view.moves)
+        for move, then, reward, draws in zip(view.moves, sim.views(after.observations), *after[3:], strict=True):
+            true = model if move == "end" else model.play(move)
+            assert then.piles == tuple(tuple(card for card in pile if card not in hidden) for pile in true.piles)
+            assert (set(then.unseen), reward) == (hidden, true.score() - model.score())
+            assert draws == len(hidden - set(true.stock[shown:]))
+
+
+@pytest.mark.parametrize("game", [ACES, STOCK, "SweetSixteen-v0"])
+def test_the_order_of_unseen_cards_changes_no_guess_and_no_afterstate(game):
+    env, twin, sim, differed = gym.make(game), gym.make(game), Simulator(game), False
+    for seen in random_moments(env, 2):
+        other = twin.reset(options={"position": with_unseen_reversed(env)})[0]
+        differed |= twin.unwrapped.states.positions != env.unwrapped.states.positions
+        guess = sim.from_observations(seen, 1)
+        assert guess.positions == sim.from_observations(other, 1).positions
+        assert np.array_equal(sim.observe(guess)[0], seen)
+        assert all(map(np.array_equal, sim.afterstates(seen), sim.afterstates(other)))
+    assert differed
+
+
+@pytest.mark.parametrize("seed", [0, np.arange(24_000)], ids=["one seed", "one for each row"])
+def test_guesses_are_uniform(seed):
+    seen = observe(STOCK, [rank + "C" for rank in "A23456789T"], "2D 3D 4D 5D 6D")
+    guesses = Simulator(STOCK).from_observations(np.tile(seen, (24_000, 1)), seed)
+    orders = Counter(position.stock for position in guesses.positions)
+    assert (len(orders), {order[0] for order in orders}) == (24, {"2D"})
+    assert stats.chisquare(list(orders.values())).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("game", [ACES, "SweetSixteen-v0"])
+def test_play_outs_score_as_random_play_does(game):
+    envs, rng = gym.make_vec(game, 4000, autoreset_mode="Disabled", observation="compact"), np.random.default_rng(0)
+    infos, ended = envs.reset(seed=0)[1], np.zeros(1, bool)
+    states, sim = envs.unwrapped.states, Simulator(game)
+    while not ended.all():
+        *_, terminated, truncated, infos = envs.step(sample_legal(infos["action_mask"], rng))
+        ended = terminated | truncated
+    played = sim.play_out(states, 0)
+    assert stats.ttest_rel(played.scores, infos["score"]).pvalue > 1e-3
+    assert np.array_equal(played.won, played.scores == (48 if game == ACES else 52))
+    assert np.array_equal(played.scores, sim.play_out(states, 0).scores)
+    assert not np.array_equal(played.scores, sim.play_out(states, 1).scores)
+
+
+def test_an_open_observation_adds_the_order_of_the_stock():
+    env, sim = gym.make(ACES, observation="open"), Simulator(ACES, observation="open")
+    seen, _ = env.reset(options={"deal": 1})
+    assert seen in env.observation_space
+    assert np.array_equal(seen[:-52], gym.make(ACES).reset(options={"deal": 1})[0])
+    assert sim.from_observations(seen, 0).positions == (env.unwrapped.position,)
+    after = sim.afterstates(seen)
+    assert np.array_equal(after.observations[-1], env.step(after.actions[-1])[0])
+    assert not after.draws.any()
+    with pytest.raises(ValueError, match="need open observations"):
+        sim.afterstates(seen[:-52])
+
+
+def test_states_are_selected_like_an_array_and_pickle():
+    envs = gym.make_vec(ACES, 3)
+    envs.reset(seed=0)
+    states, (a, b, c) = envs.unwrapped.states, envs.unwrapped.positions
+    picked = [states[index].positions for index in (-1, slice(1, None), [2, 2, 0], np.array([True, False, True]), [])]
+    assert picked == [(c,), (b, c), (c, c, a), (a, c), ()]
+    assert pickle.loads(pickle.dumps(states)).positions == (a, b, c)
+    for index in (3, [0.5], [True]):
+        with pytest.raises(IndexError):
+            states[index]
+    with pytest.raises(ValueError, match="at most 1,048,576"):
+        states[np.zeros(2**20 + 1, int)]
+    nothing = Simulator(ACES).afterstates(np.zeros((0, 58), np.uint8))
+    assert nothing.observations.shape == (0, *envs.single_observation_space.shape)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({0: 99}, "99 is not the code of a card"),
+        ({1: 0}, "AC is in two places"),
+        ({0: 52}, "AC is on the table, but in no pile"),
+        ({56: 8}, "gives the stock 8 cards, but puts 4 there"),
+        ({57: 4}, "2C cannot be face up"),
+        ({0: 52, 4: 54}, "lacks AC"),
+        ({8: 54, 56: 3}, "multiple of four"),
+        ({5: 0.5}, "not the codes of cards"),
+    ],
+)
+def test_an_impossible_observation_is_refused_with_its_row_and_cause(changes, cause):
+    rows = np.tile(observe(ACES, ["AC", "AD", "AH", "AS"], "2C 2D 2H 2S"), (3, 1)).astype(float)
+    rows[2, list(changes)] = list(changes.values())
+    for call in (Simulator(ACES).from_observations, Simulator(ACES).afterstates, Simulator(ACES).views):
+        with pytest.raises(ValueError, match=f"row 2 .*{cause}"):
+            call(rows)
+
+
+def test_features_that_disagree_and_states_of_another_game_are_refused():
+    sim, seen = Simulator(ACES), gym.make(ACES).reset(seed=0)[0]
+    states = sim.from_observations(seen, 0)
+    seen[:13] = 1
+    for call, cause in [
+        (lambda: sim.afterstates(seen), "row 0 .* do not agree"),
+        (lambda: sim.afterstates(seen[:-1]), "have shape"),
+        (lambda: Simulator(STOCK).legal(states), "are of AcesUp-v0, not UpAndUpStock-v0"),
+        (lambda: Simulator(ACES, lone_moves=False).play_out(states), "have the options"),
+        (lambda: sim.observe(seen), "not as ndarray"),
+        (lambda: sim.step(states, [18]), "outside 0 to 17"),
+        (lambda: sim.play_out(states, np.arange(2)), "each of 1 rows"),
+        (lambda: Simulator(ACES, on_illegal="raise").step(states, [4]), "illegal move 1>2"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            call()
