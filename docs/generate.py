@@ -1,7 +1,7 @@
 """Write each game's page and picture from the code. A test fails if they fall behind it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import count, groupby
 from pathlib import Path
 
 from patience_agents.practice.guides import rule_sheet
@@ -106,10 +106,18 @@ all games share: masks, `info`, resets and the step limit.
 
 
 def picture(game: Game) -> str:
+    """The first deal from 5 on that lasts ten moves and, if the game has a long move, offers one then."""
     env = PatienceEnv(game.id)
-    env.reset(options={"deal": 5})
-    for _ in range(9):
-        env.step(env.action_masks().nonzero()[0][-1 if env.engine.tables["steps"][0] < 3 else 0])
+    long_moves = [action for action, move in enumerate(game.actions) if move.count > 1]
+    for deal in count(5):
+        env.reset(options={"deal": deal})
+        for step in range(9):
+            env.step(env.action_masks().nonzero()[0][-1 if step < 3 else 0])
+        offered = [action for action in long_moves if env.action_masks()[action]]
+        if offered:
+            env.step(offered[0])
+        if not env.action_masks()[-1] and bool(offered) == bool(long_moves):
+            break
     return slot_scene(env.engine, 0).svg() + "\n"
 
 

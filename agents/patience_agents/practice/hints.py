@@ -77,5 +77,5 @@ def _describe(game: Game, position: Position, move: Move) -> str:
         deed = f"puts {cards} on {onto[-1]}" if onto else f"moves {cards} to an empty pile"
     if move.source is None:
         return f"That {deed}, from the stock."
-    left = f"uncovers {pile[-move.count - 1]}" if len(pile) > move.count else "empties its place"
+    left = f"uncovers {pile[-move.count - 1]}" if len(pile) > move.count else "leaves a gap"
     return f"That {deed}, and {left}."
