@@ -1,62 +1,69 @@
 """Today's speed beside that of an earlier commit, and each relative's beside Up and Up with a stock."""
 
 import argparse
-import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 import workloads
-from timing import Measured, hardware, print_table, rates, use_one_core
+from timing import Workload, hardware, print_table, rates, use_one_core
 
-MAIN = {"AcesUp-v0": 100, "UpAndUp-v0": 10, "UpAndUpWinnable-v0": 100, "UpAndUpStock-v0": 100}  # deals to solve
+MAIN = {"AcesUp-v0": 6, "UpAndUp-v0": 3, "UpAndUpWinnable-v0": 20, "UpAndUpStock-v0": 20}  # deals to solve at a time
+KINDS = "batch", "single game", "solver"
 CHECKOUT = Path(__file__).resolve().parents[1]
 
 
-def measure() -> dict[str, float]:
-    """In a process that has one release on its path. Every figure is a rate, so that more is better."""
-    from patience_agents import Budget, solve_many
+def serve() -> None:
+    """In a process that has one release on its path: answer each line with a rate."""
+    from patience_agents import Budget, solve
 
-    figures = {}
-    for game, deals in MAIN.items():
-        began = time.process_time()
-        single = workloads.single(game)
-        single()
-        figures[f"{game} start"] = 1 / (time.process_time() - began)
-        loads = {"batch": workloads.batch(game, observation="compact"), "single game": single}
-        figures |= {f"{game} {name}": max(rate.rounds) for name, rate in rates(loads, 3, 0.1).items()}
-        for count in (1, deals):
+    def solver(game: str) -> Workload:
+        return lambda: (len([solve(game, deal=deal, budget=Budget(nodes=200_000)) for deal in range(MAIN[game])]), None)
+
+    makers = dict(zip(KINDS, (partial(workloads.batch, observation="compact"), workloads.single, solver), strict=True))
+    loads: dict[str, Workload] = {}
+    for line in sys.stdin:
+        game, kind = line.strip().split(" ", 1)
+        if kind == "cold compile":
             began = time.process_time()
-            list(solve_many(game, deals=range(count), budget=Budget(nodes=200_000), workers=1))
-        figures[f"{game} solver"] = deals / (time.process_time() - began)
-    return figures
+            workloads.single(game)()
+            print(1 / (time.process_time() - began), flush=True)
+        else:
+            loads[line] = loads.get(line) or makers[kind](game)
+            print(rates({"": loads[line]}, 1, 0.02)[""].median, flush=True)
 
 
-def run(tree: Path, cache: Path) -> dict[str, float]:
+def server(tree: Path, cache: Path) -> subprocess.Popen:
     variables = {"PYTHONPATH": f"{tree / 'envs'}{os.pathsep}{tree / 'agents'}", "NUMBA_CACHE_DIR": str(cache)}
-    command = [sys.executable, __file__, "--measure"]
-    return json.loads(subprocess.run(command, env=os.environ | variables, check=True, stdout=subprocess.PIPE).stdout)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, __file__, "--serve"], env=os.environ | variables, **pipes)
+
+
+def ask(process: subprocess.Popen, game: str, kind: str) -> float:
+    print(game, kind, file=process.stdin, flush=True)
+    return float(process.stdout.readline())
 
 
 def beside(commit: str, rounds: int) -> None:
+    """The two take turns many times a second, since the machine's pace may change from one second to the next."""
     with tempfile.TemporaryDirectory() as scratch:
         archive = subprocess.run(["git", "-C", CHECKOUT, "archive", commit], check=True, stdout=subprocess.PIPE).stdout
         subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
-        trees = {Path(scratch, "ours"): CHECKOUT, Path(scratch, "theirs"): Path(scratch)}
-        pairs = [[run(tree, cache) for cache, tree in trees.items()] for _ in range(rounds)]
+        with server(CHECKOUT, Path(scratch, "ours")) as ours, server(Path(scratch), Path(scratch, "theirs")) as theirs:
 
-    def ratio(figure: str, runs: slice = slice(None)) -> str:
-        return Measured([ours[figure] / theirs[figure] for ours, theirs in pairs[runs]]).show(suffix="×")
+            def ratio(game: str, kind: str, turns: int) -> str:
+                return f"{median(ask(ours, game, kind) / ask(theirs, game, kind) for _ in range(turns)):.2f}×"
 
-    kinds = "batch", "single game", "solver"
-    rows = [
-        (game, *(ratio(f"{game} {kind}") for kind in kinds), ratio(f"{game} start", slice(1)).split()[0])
-        for game in MAIN
-    ]
-    print_table([f"speed against {commit}", *kinds, "cold compile"], rows)
+            rows = [
+                (game, ratio(game, "cold compile", 1), *(ratio(game, kind, 4 * rounds) for kind in KINDS))
+                for game in MAIN
+            ]
+    print_table([f"speed against {commit}", "cold compile", *KINDS], rows)
 
 
 def relatives(rounds: int) -> None:
@@ -72,11 +79,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--commit", default="e2f1ea2")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--measure", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     use_one_core()
-    if arguments.measure:
-        print(json.dumps(measure()))
+    if arguments.serve:
+        serve()
     else:
         print(hardware(), end="\n\n")
         beside(arguments.commit, arguments.rounds)

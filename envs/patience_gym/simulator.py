@@ -107,17 +107,14 @@ class Simulator:
         if kind == "open" != decoded.kind:
             raise ValueError(f"open afterstates need open observations, not {decoded.kind} ones")
         tables, legal = self._reader.read(decoded, keeps=decoded.kind == "open")
-        places = np.flatnonzero(_narrowed(legal, masks))
-        size, rows = check_size(len(places)), places // len(self.action_names)
-        actions, rewards, draws = (
-            places - rows * len(self.action_names),
-            np.empty(size, np.float32),
-            np.zeros(size, np.int64),
-        )
+        rows = np.flatnonzero(_narrowed(legal, masks))
+        size = check_size(len(rows))
         if kind == "open":
+            rows, actions = np.divmod(rows, len(self.action_names))
             states = States(self.game, self.rule_options, tables, legal, fresh_memories(tables))
             states, rewards, _ = self.step(states[rows], actions)
-            return Afterstates(rows, actions, self.observe(states), rewards, draws)
+            return Afterstates(rows, actions, self.observe(states), rewards, np.zeros(size, np.int64))
+        actions, rewards, draws = np.empty(size, np.int64), np.empty(size, np.float32), np.empty(size, np.int64)
         kernels, seen = self._reader.kernels, np.empty((size, decoded.compact.shape[1]), np.uint8)
         kernels.afterstates(decoded.compact, tables, rows, actions, self._engine.pay_wins, seen, rewards, draws)
         seen = self._reader.widen(seen) if kind == "default" else seen

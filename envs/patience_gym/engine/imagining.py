@@ -144,7 +144,8 @@ def simulator_kernels(rules: CompiledRules) -> SimulatorKernels:
         draws: np.ndarray,
     ) -> None:
         after, mask = bits.scratch(1, rules.TABLE), bits.scratch(NO_MOVE, np.int8)
-        for index in range(len(rows)):
+        for index in range(len(rows)):  # each comes as a place in the masks
+            rows[index], actions[index] = divmod(np.uint64(rows[index]), np.uint64(rules.END + 1))
             if index == 0 or rows[index] != rows[index - 1]:
                 read_compact(rules, shown[rows[index]], blank[0])
                 guess_stock(rules, blank[0])
