@@ -58,14 +58,12 @@ def hide_draws(rules: CompiledRules, before: Record, after: Record) -> int:
     known, end = first_unseen(rules, before), first_unseen(rules, after)
     for place in range(after.dealt - 1, known - 1, -1):
         card = after.deck[place]
-        pile = bits.lowest(bits.matches(after.top, 0, card) & (1 << rules.PILES) - 1)
-        if pile < rules.PILES:
-            after.top[pile] = after.under[card]
-        else:  # it is buried, out of play, or beyond the sixteenth pile
-            for pile in range(rules.PILES):
-                after.top[pile] = after.under[card] if after.top[pile] == card else after.top[pile]
-            for other in range(PACK):
-                after.under[other] = after.under[card] if after.under[other] == card else after.under[other]
+        below, was_on_top = after.under[card], False
+        for pile in range(rules.PILES):
+            was_on_top |= after.top[pile] == card
+            after.top[pile] = below if after.top[pile] == card else after.top[pile]
+        for other in range(0 if was_on_top else PACK):
+            after.under[other] = below if after.under[other] == card else after.under[other]
         after.under[card] = IN_STOCK
     if end > known:
         after.dealt = known

@@ -23,17 +23,22 @@ MAX_PLACES = 32
 NO_MOVE = 255
 
 
-@cache
 def record_type(places: int, options: int) -> np.dtype:
+    """Games of one size share one object: Numba is slow to recognise another that is merely equal."""
+    return _record_type(max(places, MAX_PILES), max(options, 3))
+
+
+@cache
+def _record_type(places: int, options: int) -> np.dtype:
     return np.dtype(
         [
-            ("top", np.uint8, max(places, MAX_PILES)),
+            ("top", np.uint8, places),
             ("under", np.uint8, PACK + 1),  # the spare entry makes `under[NONE]` be NONE
             ("dealt", np.uint8),  # the stock is `deck[dealt:]`
             ("score", np.uint8),
             ("finished", np.bool_),  # the episode has terminated
             ("last_move", np.uint8),  # for pictures; NO_MOVE at the start
-            ("options", np.uint8, max(options, 3)),  # the game's rule options, in the order in which it lists them
+            ("options", np.uint8, options),  # the game's rule options, in the order in which it lists them
             ("steps", np.int32),
             ("deck", np.uint8, PACK),
         ],
