@@ -3,14 +3,12 @@
 import argparse
 from pathlib import Path
 
-import numpy as np
 from timing import print_table
 
-from patience_agents.evaluation.tables import by_game, cells, estimate
-from patience_agents.reports.charts import headline_chart, learning_chart
-from patience_agents.store.curves import read_curve
+from patience_agents.evaluation.tables import by_game, cells, seed_cells
+from patience_agents.reports.charts import headline_chart
+from patience_agents.reports.learning import learning_chart
 from patience_agents.store.files import read_json, write_file
-from patience_gym import GAMES
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
 
@@ -31,22 +29,16 @@ def headline(folders: list[Path]) -> None:
 
 
 def seeds(folders: list[Path]) -> None:
-    """The spread between training seeds, apart from each seed's error over the deals."""
     (folder,) = folders
-    rows, curves, table = read_json(folder / "results.json"), {}, []
+    rows, curves = read_json(folder / "results.json"), {}
     for run in folder.glob("trained/*"):
-        recipe = read_json(run / "run.json")["request"]
-        curves[recipe["env"], recipe["algo"], recipe["seed"]] = read_curve(run / "curve.csv")
+        manifest = read_json(run / "run.json")
+        curves[tuple(manifest["request"][key] for key in ("env", "algo", "seed"))] = manifest["validation"]
     chart = learning_chart(rows, [curves.get((row["env"], row["agent"], row["seed"]), ()) for row in rows])
     write_file(IMAGES / "learning-curves.png", chart.png())
-    for game, agent in dict.fromkeys((row["env"], row["agent"]) for row in rows):
-        figure = GAMES[game].headline
-        own = [estimate(row, figure) for row in rows if (row["env"], row["agent"]) == (game, agent)]
-        values, lows, highs = np.array(own).T * (100 if figure == "win_rate" else 1)
-        spread = f"{values.std(ddof=1):.2f} ({values.min():.2f} to {values.max():.2f})" if len(values) > 1 else ""
-        unit = "%" if figure == "win_rate" else ""
-        table.append((game, agent, f"{values.mean():.2f}{unit}", spread, f"± {np.mean(highs - lows) / 2:.2f}"))
-    print_table(["game", "agent", "mean", "between seeds: deviation (range)", "over deals: 95% interval"], table)
+    tables = {game: seed_cells(own) for game, own in by_game(rows).items()}
+    headings = ["game", "agent", "mean", "interquartile mean", "beats greedy, %"]
+    print_table(headings, [(game, line[0], *line[2:]) for game, table in tables.items() for line in table[1:]])
 
 
 if __name__ == "__main__":

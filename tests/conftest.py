@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from patience_gym.games import MAIN, SHIPPED
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, and waiting threads spin
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
 

@@ -9,6 +9,7 @@ from .experiments.sweep import sweep as sweep
 from .learners.move_policy import MovePolicy as MovePolicy
 from .learners.vec_env import make_vec_env as make_vec_env
 from .players.agent import Agent as Agent
+from .players.player import Player as Player
 from .players.rollout import RolloutAgent as RolloutAgent
 from .practice.guides import rules as rules
 from .practice.terminal import play as play

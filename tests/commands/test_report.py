@@ -41,6 +41,9 @@ def test_the_report_works_offline_on_a_phone(browser, tmp_path, monkeypatch):
     assert replay.locator(".table").first.inner_html() != before
     replay.locator("input").press("End")
     assert sorted(note.split()[0] for note in replay.locator(".note").all_inner_texts()) == ["lost", "won"]
+    replay.locator(".parting").click()
+    assert all(note.endswith("where they part") for note in replay.locator(".note").all_inner_texts())
+    assert page.locator(".verdict").bounding_box()["y"] < page.locator("table").first.bounding_box()["y"]
     assert (problems, [url for url in requests if not url.startswith("data:")]) == ([], [alone.as_uri()])
 
 

@@ -1,15 +1,19 @@
 """`load_agent`: from a name, a run folder or a Stable-Baselines3 file to something that plays."""
 
 import os
+import re
 import zipfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from patience_agents.algorithms.records import ALGORITHMS
 from patience_agents.players.agent import Agent
 from patience_agents.players.baselines import GreedyAgent, RandomAgent
 from patience_agents.players.foreign import load_zip
+from patience_agents.players.player import Player
 from patience_agents.players.rollout import SAMPLES, RolloutAgent
 from patience_agents.store.curves import read_curve
 from patience_agents.store.files import PathLike
@@ -31,7 +35,8 @@ def load_agent(
     allow_pickle: bool = False,
     settings: Mapping[str, Any] | None = None,
 ) -> Any:
-    """Load "random", "greedy", "rollout", the shipped "ppo", "ppo-mlp" or "planner", or a folder written by `train`.
+    """Load "random", "greedy", "rollout", the shipped "ppo", "ppo-mlp" or "planner", a folder written by `train`,
+    or the agent at `module:attribute`.
 
     A Stable-Baselines3 file needs `allow_pickle=True`, because opening one can run any code. Only
     "rollout" takes `settings`: `{"samples": 32}`.
@@ -49,6 +54,8 @@ def load_agent(
         if not (SHIPPED / game.id / name_or_path).is_dir():
             raise ValueError(f"no {name_or_path} weights ship for {game.id}: train an agent, and give its folder")
         return _load_run(SHIPPED / game.id / name_or_path, f"the shipped {name_or_path}", game, options)
+    if is_attribute(name_or_path):
+        return _import_agent(str(name_or_path), game, env_options, allow_pickle)
     path = _find(name_or_path)
     if path.is_dir():
         return _load_run(path, str(path), game, options)
@@ -60,6 +67,35 @@ def load_agent(
             "pass allow_pickle=True or --allow-pickle"
         )
     return load_zip(path, game)
+
+
+def resolve_agent(
+    agent: Any, env_id: str | Game, env_options: Mapping[str, Any] | None = None, *, allow_pickle: bool = False
+) -> Any:
+    """Load it if it is a name or a path, also inside a `Player`, and check that it is for this game."""
+    game = find_game(env_id)
+    if isinstance(agent, Player):
+        return replace(agent, agent=resolve_agent(agent.agent, game, env_options, allow_pickle=allow_pickle))
+    if isinstance(agent, str | os.PathLike):
+        return load_agent(agent, game, env_options, allow_pickle=allow_pickle)
+    options = game.rule_options(env_options)
+    if isinstance(agent, Agent) and (agent.game, agent.env_options) != (game, options):
+        raise ValueError(f"this agent plays {agent.game.id} with {agent.env_options}, not {game.id} with {options}")
+    return agent
+
+
+def is_attribute(name: object) -> bool:
+    return isinstance(name, str) and bool(re.fullmatch(r"[\w.]+:[\w.]+", name)) and not Path(name).exists()
+
+
+def _import_agent(name: str, game: Game, env_options: Mapping[str, Any] | None, allow_pickle: bool) -> Any:
+    try:
+        found = resolve_name(name)
+    except (ModuleNotFoundError, AttributeError) as error:
+        raise ValueError(f"cannot import the agent {name}: {error}") from None
+    if isinstance(found, type):
+        raise ValueError(f"{name} is a class: name an instance of it, or a function")
+    return resolve_agent(found, game, env_options, allow_pickle=allow_pickle)
 
 
 def weights_file(name_or_path: PathLike, env_id: str) -> Path:
@@ -93,6 +129,7 @@ def _load_run(folder: Path, called: str, game: Game, options: dict[str, Any]) ->
         raise ValueError(f"{called} was trained with the options {recipe['env_options']}, not {options}")
 
     agent = ALGORITHMS[recipe["algo"]].player(game, options, tensors, recipe["settings"])
-    agent.seed = recipe["seed"]
+    agent.seed, agent.settings = recipe["seed"], {"steps": recipe["steps"], **recipe["settings"]}
+    agent.validation = tuple(manifest.get("validation", ()))
     agent.curve = read_curve(folder / CURVE) if (folder / CURVE).exists() else ()
     return agent

@@ -28,6 +28,7 @@ class Algorithm:
     learner: str  # by name, since only a process that trains loads torch
     player: Callable[..., Agent]  # from the game, its options, the weights and the settings
     aims: Mapping[str, Mapping[str, Any]]  # presets mix winning and scoring; the option `reward` picks one
+    validation_share: float  # of the steps that it trains for, so many can be played for about 5% of the time
     needs: str | None = None  # a role of the game's tactics
     check: Callable[[int, Mapping[str, Any]], object] | None = None  # of the steps and the settings together
 
@@ -44,6 +45,7 @@ ALGORITHMS = {
         "ppo:MoveLearner",
         PpoAgent,
         {"win": {"win_share": 1.0}, "score": {"win_share": 0.0, "near_miss_cards": 20.0}},
+        validation_share=0.25,
         needs="features",
         check=ppo_batches,
     ),
@@ -52,6 +54,7 @@ ALGORITHMS = {
         "ppo:MlpLearner",
         MlpAgent,
         {"win": {"card_reward": 0.0}, "score": {"win_reward": 0.0}},
+        validation_share=0.5,
         check=ppo_batches,
     ),
     "planner": Algorithm(
@@ -59,6 +62,7 @@ ALGORITHMS = {
         "planner:PlannerLearner",
         PlannerAgent,
         {"win": {"worth": [1.0] + [0.0] * (OUTCOMES - 1)}, "score": {"worth": [1.0] * OUTCOMES}},
+        validation_share=0.08,
         needs="planning",
     ),
 }

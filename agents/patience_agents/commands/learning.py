@@ -29,6 +29,15 @@ def train(
     checkpoint_every: flags.CheckpointEvery = None,
     resume: flags.Resume = False,
     overwrite: flags.Overwrite = False,
+    start_from: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Begin with this run's or shipped agent's weights.")
+    ] = None,
+    more_steps: Annotated[
+        int | None, typer.Option(help="Train the finished run in --out for so many steps more.")
+    ] = None,
+    validation_deals: Annotated[
+        int | None, typer.Option(help="For each point of the learning curve; 0 for none.")
+    ] = None,
 ) -> None:
     """Train an agent into a run folder, which load_agent and --agents take."""
     patience_agents.train(
@@ -39,6 +48,7 @@ def train(
         device=device,
         resume=resume,
         overwrite=overwrite,
+        **given(start_from=start_from, more_steps=more_steps, validation_deals=validation_deals),
         **given(algo=algo, steps=steps, seed=seed, checkpoint_every=checkpoint_every),
     )
     print(f"The trained agent is in {out}")
@@ -52,7 +62,8 @@ def benchmark(
     agents: Annotated[
         str | None,
         typer.Option(
-            help="Any of random, greedy, rollout, ppo, ppo-mlp, planner and run folders, with commas between. "
+            help="Any of random, greedy, rollout, ppo, ppo-mlp, planner, run folders and module:attribute, "
+            "with commas between. "
             "By default, random, greedy and PPO."
         ),
     ] = None,

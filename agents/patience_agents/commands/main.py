@@ -42,7 +42,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
     except (ValueError, MemoryError, BrokenExecutor) as error:
-        _fail(str(error) or "out of memory")
+        _fail(", ".join([str(error) or "out of memory", *getattr(error, "__notes__", ())]))
     except Exception as error:
         if not hasattr(error, "format_message"):  # Typer's usage errors have it, and no public base class
             raise

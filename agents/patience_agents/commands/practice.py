@@ -16,7 +16,10 @@ def play(
     ] = None,
     deck: Annotated[str | None, typer.Option(help='Play this deck, such as "QD KD ...".')] = None,
     lesson: Annotated[int | None, typer.Option(metavar="1..4", help="Play a prepared Aces Up lesson.")] = None,
-    agent: Annotated[str | None, typer.Option(metavar="NAME", help="Watch this agent or run folder play.")] = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Watch this agent, run folder or module:attribute play.")
+    ] = None,
+    hints: Annotated[str | None, typer.Option(metavar="NAME", help="The agent that gives the hints.")] = None,
     delay: Annotated[float, typer.Option(help="Seconds between an agent's moves.")] = 0.5,
     options: flags.Set = None,
     allow_pickle: flags.AllowPickle = False,
@@ -29,6 +32,7 @@ def play(
         deck=deck,
         lesson=lesson,
         agent=agent,
+        hints=hints,
         env_options=env_options,
         delay=delay,
         allow_pickle=allow_pickle,

@@ -1,6 +1,5 @@
 """Playing each of a list of deals exactly once."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import cache
@@ -8,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from patience_agents.players.agent import Agent
-from patience_agents.players.foreign import Inputs, check_playable, model_of, with_seeded_exploration
+from patience_agents.evaluation.seats import Seat, is_repeatable, seat_for
 from patience_agents.running.generators import borrowed_generators, seed_generators
-from patience_gym import Simulator, States, View
+from patience_gym import States
 from patience_gym.engine.batch import Engine
 from patience_gym.game import Game, find_game
-from patience_gym.rules import chance
 
 GAME = np.dtype(
     [
@@ -26,134 +23,6 @@ GAME = np.dtype(
         ("illegal", np.uint16),  # how many illegal moves were tried
     ]
 )
-
-
-class ShippedSeat:
-    """One of our agents, on compact observations, with random numbers that follow from each deal."""
-
-    observation = "compact"
-    can_shrink = True
-
-    def __init__(self, agent: Agent, slots: int, seed: int, deterministic: bool) -> None:
-        self.agent, self.deterministic = agent, deterministic
-        self.state = agent.initial_state(np.zeros(slots))
-        self.key = chance.streams(seed, np.zeros(1))
-
-    def start(self, slots: np.ndarray, deals: np.ndarray) -> None:
-        self.state[0][slots] = chance.scramble(self.key ^ deals)
-        self.state[1][slots] = 0
-
-    def keep(self, slots: np.ndarray) -> None:
-        self.state = self.state[0][slots], self.state[1][slots]
-
-    def choose(self, observations: np.ndarray, masks: np.ndarray) -> Any:
-        return self.agent.act(observations, masks, self.state, self.deterministic)
-
-
-class GuestSeat:
-    """Anything with Stable-Baselines3's `predict`, with or without masks, or a function of observation and mask."""
-
-    def __init__(self, guest: Any, slots: int, inputs: Inputs, deterministic: bool) -> None:
-        self.predict = getattr(guest, "predict", None)
-        if self.predict is None and not callable(guest):
-            raise ValueError(f"an agent needs a predict method or must be a function, not {type(guest).__name__}")
-        self.guest, self.deterministic = guest, deterministic
-        self.inputs, self.observation = inputs, inputs.observation
-        parameters = inspect.signature(self.predict or guest).parameters
-        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-        self.keywords = [
-            name
-            for name in ("state", "episode_start", "deterministic", "action_masks")
-            if takes_any or name in parameters
-        ]
-        self.state, self.starting = None, np.ones(slots, np.bool_)
-
-    @property
-    def can_shrink(self) -> bool:
-        return self.state is None  # we cannot know how a guest's memory is laid out
-
-    def start(self, slots: np.ndarray, deals: np.ndarray) -> None:
-        self.starting[slots] = True
-
-    def keep(self, slots: np.ndarray) -> None:
-        self.starting = self.starting[slots]
-
-    def choose(self, observations: np.ndarray, masks: np.ndarray) -> Any:
-        legal = masks.astype(np.bool_)
-        if self.predict is None:
-            return [self.guest(observation, mask) for observation, mask in zip(observations, legal, strict=True)]
-        offered = {
-            "state": self.state,
-            "episode_start": self.starting,
-            "deterministic": self.deterministic,
-            "action_masks": legal,
-        }
-        seen = self.inputs.prepare(observations, legal)
-        actions, self.state = self.predict(seen, **{name: offered[name] for name in self.keywords})
-        self.starting = np.zeros_like(self.starting)
-        return actions
-
-
-class ViewSeat:
-    """A function from a `View` to the name of a move. It is not asked for `end`."""
-
-    can_shrink = True
-
-    def __init__(self, guest: Callable[[View], str], game: Game, options: Mapping[str, Any]) -> None:
-        if options.get("observation") == "open":
-            raise ValueError("a view never shows the order of the stock: write a function of (observation, mask)")
-        self.guest, self.observation = guest, "compact"
-        self.simulator = Simulator(game, **game.rule_options(options))
-        self.actions = {name: action for action, name in enumerate(game.moves)}
-
-    def start(self, slots: np.ndarray, deals: np.ndarray) -> None:
-        pass
-
-    def keep(self, slots: np.ndarray) -> None:
-        pass
-
-    def choose(self, observations: np.ndarray, masks: np.ndarray) -> Any:
-        return [self._ask(view) for view in self.simulator.views(observations, masks)]
-
-    def _ask(self, view: View) -> int:
-        move = "end" if view.moves == ("end",) else self.guest(view)
-        if not isinstance(move, str) or move not in self.actions:
-            raise ValueError(f"a function of a view returns a move's name, one of {view.moves}, not {move!r:.60}")
-        return self.actions[move]
-
-
-Seat = ShippedSeat | GuestSeat | ViewSeat
-
-
-def is_repeatable(agent: Any) -> bool:
-    """Whether its game follows from the seed and the deal. That is promised only of the agents that we wrote."""
-    return isinstance(agent, Agent) and type(agent).__module__.startswith("patience_agents.")
-
-
-def seat_for(
-    agent: Any,
-    env_id: str | Game,
-    slots: int,
-    env_options: Mapping[str, Any] | None = None,
-    seed: int = 0,
-    deterministic: bool = True,
-) -> Seat:
-    game, options = find_game(env_id), env_options or {}
-    if isinstance(agent, Agent):
-        return ShippedSeat(agent, slots, seed, deterministic)
-    if inputs := check_playable(agent, game, "this model"):
-        return GuestSeat(with_seeded_exploration(model_of(agent), seed), slots, inputs, deterministic)
-    if callable(agent) and not hasattr(agent, "predict") and _takes_a_view(agent):
-        return ViewSeat(agent, game, options)
-    return GuestSeat(agent, slots, Inputs(options.get("observation", "default")), deterministic)
-
-
-def _takes_a_view(function: Callable[..., Any]) -> bool:
-    """It has one parameter, or else only one without a default and that one is called `view`."""
-    names = list(inspect.signature(function).parameters.values())
-    positional = [name for name in names if name.kind in (name.POSITIONAL_ONLY, name.POSITIONAL_OR_KEYWORD)]
-    needed = [name.name for name in positional if name.default is name.empty]
-    return needed == ["view"] or (len(positional) == 1 and all(name.kind != name.VAR_POSITIONAL for name in names))
 
 
 def score_range(env_id: str | Game, env_options: Mapping[str, Any]) -> tuple[int, int]:
@@ -186,14 +55,13 @@ def play_deals(
     If `moves` has an entry for each deal, the actions played are appended to them. With `starts`, the deals
     are indices of those.
     """
-    options, size = dict(env_options or {}), min(batch_size, len(deals))
-    seat = seat_for(agent, env_id, size, options, seed, deterministic)
-    options["observation"] = seat.observation
+    seat = seat_for(agent, env_id, min(batch_size, len(deals)), env_options, seed, deterministic)
+    options = {**(env_options or {}), "observation": seat.observation}
     with ExitStack() as stack:
         if not is_repeatable(agent):
             stack.enter_context(borrowed_generators())
             seed_generators(seed, int(deals[0]))
-        return _play(seat, Engine(env_id, size, **options), deals, on_finish, moves, starts)
+        return _play(seat, Engine(env_id, seat.slots, **options), deals, on_finish, moves, starts)
 
 
 def _play(
@@ -214,8 +82,18 @@ def _play(
     observations, masks, running = engine.observe(), engine.masks.copy(), size
 
     while running:
-        actions = seat.choose(observations, masks)
-        step = engine.step(actions)
+        actions = None
+        try:
+            actions = seat.choose(observations, masks)
+            step = engine.step(actions)
+        except Exception as error:
+            culprit = seat.asked if actions is None else _first_nonsense(actions, engine)
+            if culprit is not None and playing[culprit] >= 0:
+                error.add_note(f"on deal {deals[playing[culprit]]}")
+            else:
+                error.add_note(f"in a batch from deal {deals[playing[playing >= 0]].min()}")
+            raise
+        seat.note(actions, step.rewards)
         observations, masks = step.observations, step.masks
         if moves is not None:
             for slot in np.flatnonzero(playing >= 0):
@@ -246,3 +124,9 @@ def _play(
             seat.keep(kept)
             playing, observations, masks = playing[kept], observations[kept], masks[kept]
     return games
+
+
+def _first_nonsense(actions: Any, engine: Engine) -> int | None:
+    given = actions if isinstance(actions, list) else np.atleast_1d(actions).tolist()
+    sound = [isinstance(action, int | np.integer) and 0 <= action < len(engine.moves) for action in given]
+    return sound.index(False) if len(sound) == engine.size and not all(sound) else None

@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from patience_agents.algorithms.loading import load_agent
-from patience_agents.evaluation.arena import play_deals, score_range, seat_for
+from patience_agents.algorithms.loading import resolve_agent
+from patience_agents.evaluation.arena import play_deals, score_range
+from patience_agents.evaluation.seats import seat_for
 from patience_agents.evaluation.statistics import mean, proportion
+from patience_agents.evaluation.tables import text_table
 from patience_agents.players.agent import Agent
+from patience_agents.players.player import Player
 from patience_agents.running.progress import progress_bar
 from patience_agents.store.files import FORMAT
 from patience_gym import Position
@@ -42,6 +45,8 @@ class Evaluation:
     avoid_loops: bool = False
     open_handed: bool = False  # it was shown the order of the stock
     starts: Sequence[Any] | None = None  # if not all are numbered deals; `deal` is then an index of these
+    algorithm: str | None = None  # its name without the settings that a sweep adds
+    choices: Mapping[str, Any] = field(default_factory=dict)  # those settings
 
     def start_of(self, deal: int) -> dict[str, Any]:
         """The options with which `reset` begins one of its games."""
@@ -97,6 +102,10 @@ class Evaluation:
         row |= dict(zip(("win_rate", "ci_low", "ci_high"), wins, strict=True))
         row |= dict(zip(("mean_score", "score_ci_low", "score_ci_high"), score, strict=True))
         row |= {"truncated": self.truncated, "illegal_moves": self.illegal_moves, "sees_all_cards": self.sees_all_cards}
+        row |= {
+            "algorithm": self.algorithm or self.agent,
+            "settings": {**(trained(self.player, "settings") or {}), **self.choices},
+        }
         if self.avoid_loops:
             row["avoid_loops"] = True
         if self.is_bound:  # what the budget left open counts against the low end and for the high end
@@ -107,8 +116,6 @@ class Evaluation:
         return row
 
     def __repr__(self) -> str:
-        from patience_agents.evaluation.tables import text_table
-
         return text_table([self.row()])
 
 
@@ -136,11 +143,7 @@ def evaluate(
     env_options, numbers, listed = read_starts(game, env_options, deals, starts)
     options = game.rule_options(env_options)
     batch_size, seed = check_count("batch_size", batch_size), check_count("seed", seed, 0)
-    if isinstance(agent, str | os.PathLike):
-        name, agent = name or str(agent), load_agent(agent, env_id, env_options)
-    if isinstance(agent, Agent) and (agent.game, agent.env_options) != (game, options):
-        raise ValueError(f"this agent plays {agent.game.id} with {agent.env_options}, not {game.id} with {options}")
-    name = name or getattr(agent, "__name__", type(agent).__name__)
+    name, agent = name or _name_of(agent), resolve_agent(agent, game, env_options)
     moves = [bytearray() for _ in numbers] if keep_moves else None
     with progress_bar(name, len(numbers), " deals", progress) as bar:
         games = play_deals(
@@ -156,7 +159,7 @@ def evaluate(
             starts=begin_all(game, options, listed) if listed else None,
         )
     manner = bool(env_options.get("avoid_loops")), is_open_handed(agent, game, env_options), listed
-    trained_with = getattr(agent, "seed", None)
+    trained_with = trained(agent, "seed")
     result = Evaluation(game.id, options, name, games, trained_with, seed, agent, moves, deterministic, *manner)
     if result.truncated > result.deals / 100 and not result.avoid_loops:
         warnings.warn(
@@ -169,6 +172,20 @@ def evaluate(
         message = f"{name} tried {result.illegal_moves:,} illegal moves in {spoiled:,} of {len(games):,} games"
         warnings.warn(f"{message}; each changed nothing and counted toward the step limit", stacklevel=2)
     return result
+
+
+def trained(agent: Any, fact: str) -> Any:
+    """What an agent, or the one in a `Player`, knows of its training: its seed, settings, curve or validation."""
+    inner = agent.agent if isinstance(agent, Player) else agent
+    if isinstance(agent, Player) and getattr(agent, fact, None) not in (None, ()):
+        return getattr(agent, fact)
+    found = getattr(inner, fact, None)
+    return found if isinstance(inner, Agent) or (fact == "seed" and isinstance(found, int)) else None
+
+
+def _name_of(agent: Any) -> str:
+    agent = agent.agent if isinstance(agent, Player) else agent
+    return str(agent) if isinstance(agent, str | os.PathLike) else getattr(agent, "__name__", type(agent).__name__)
 
 
 def is_open_handed(agent: Any, game: Game, env_options: Mapping[str, Any]) -> bool:

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from patience_agents.algorithms.loading import BASELINES
+from patience_agents.evaluation import seeds
 from patience_agents.evaluation.arena import score_range
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.evaluation.statistics import Estimate, mean, paired_proportions, proportion
+from patience_agents.evaluation.tables import by_algorithm
 from patience_agents.store.files import FORMAT, csv_text, replacing
+from patience_gym.game import find_game
 
 Row = dict[str, Any]
 GAME_COLUMNS = ("deal", "won", "score", "steps", "truncated", "illegal")
@@ -29,7 +32,57 @@ def result_rows(evaluations: Sequence[Evaluation], references: Sequence[Evaluati
         for bound in [peer.games for peer in peers if peer.is_bound and not evaluation.is_bound]:
             row |= _distance_from(bound, evaluation)
         rows.append(row)
+    for runs in by_algorithm(rows).values():
+        if len(runs) > 1:
+            own = [evaluations[index] for index in runs]
+            greedy = [
+                peer for peer in (*evaluations, *references) if same_game(peer, own[0]) and is_baseline(peer, "greedy")
+            ]
+            summary = _across_seeds(own, greedy[:1])
+            for index in runs:
+                rows[index]["across_seeds"] = summary
     return rows
+
+
+class Difference(NamedTuple):
+    """How far one agent is ahead of another on the same deals, each figure with its 95% interval."""
+
+    win_rate: Estimate
+    mean_score: Estimate
+    chance: Estimate | None  # that a run of it beats a run of the other in the headline figure, if either has seeds
+
+
+def difference(first: Sequence[Evaluation], second: Sequence[Evaluation]) -> Difference:
+    """Each side has an evaluation for each of its seeds."""
+    if len(first) == len(second) == 1:
+        return Difference(*differences(first[0], second[0]), None)
+    lowest, highest = score_range(first[0].env, first[0].env_options)
+
+    def lead(figure: str, most: int) -> Estimate:
+        found = seeds.lead(_figures(first, figure), _figures(second, figure))
+        if first[0].is_bound or second[0].is_bound:  # what the solver left open counts both ways
+            low = seeds.lead(_figures(first, figure), _figures(second, figure, at_best=True)).low
+            found = Estimate(found.value, low, seeds.lead(_figures(first, figure, True), _figures(second, figure)).high)
+        return found.within(-most, most)
+
+    headline = find_game(first[0].env).headline
+    chance = seeds.chance_of_beating(_figures(first, headline), _figures(second, headline))
+    return Difference(lead("win_rate", 1), lead("mean_score", highest - lowest), chance)
+
+
+def _figures(runs: Sequence[Evaluation], figure: str, at_best: bool = False) -> np.ndarray:
+    sides = [run.at_best if at_best else (run.games["won"], run.games["score"]) for run in runs]
+    return np.array([side[figure == "mean_score"] for side in sides])
+
+
+def _across_seeds(runs: Sequence[Evaluation], greedy: Sequence[Evaluation]) -> Row:
+    figure = find_game(runs[0].env).headline
+    possible = (0, 1) if figure == "win_rate" else score_range(runs[0].env, runs[0].env_options)
+    middle, iqm = (found.within(*possible) for found in seeds.mean_and_iqm(_figures(runs, figure)))
+    summary = {"seeds": len(runs), "figure": figure} | _named("mean", middle) | _named("iqm", iqm)
+    if greedy:
+        summary |= _named("beats_greedy", seeds.chance_of_beating(_figures(runs, figure), _figures(greedy, figure)))
+    return summary
 
 
 def same_game(first: Evaluation, second: Evaluation) -> bool:

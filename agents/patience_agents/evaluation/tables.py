@@ -1,6 +1,8 @@
 """Result rows as tables for people, with each interval beside its figure."""
 
-from collections.abc import Mapping, Sequence
+import re
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -9,6 +11,14 @@ from tabulate import tabulate
 from patience_gym.game import find_game
 
 Row = Mapping[str, Any]
+WIDTH, WIDEST_NAME = 100, 40
+FIGURES = {"win_rate": ("win rate, %", 100), "mean_score": ("mean score", 1)}
+_WORDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {sign: f"{{{sign}}}" for sign in "[]*`"}  # each has a meaning at the start of a line, or in a ligature
+    | {sign: f"\\text{word}{{}}" for sign, word in _WORDS.items()}
+)
 BOUND_LABEL = "solver (bound: sees all cards)"
 
 
@@ -38,6 +48,14 @@ def by_game(rows: Sequence[Row]) -> dict[str, list[Row]]:
     for row in rows:
         games.setdefault(game_label(row), []).append(row)
     return games
+
+
+def by_algorithm(rows: Sequence[Row]) -> dict[tuple[str, str], list[int]]:
+    """The indices of the rows that differ only in their seed, by the game and the agent's label without one."""
+    groups: dict[tuple[str, str], list[int]] = {}
+    for index, row in enumerate(rows):
+        groups.setdefault((game_label(row), agent_label({**row, "seed": None})), []).append(index)
+    return groups
 
 
 def estimate(row: Row, name: str) -> tuple[Any, Any, Any]:
@@ -76,30 +94,86 @@ def cells(rows: Sequence[Row]) -> list[list[str]]:
     return [list(line) for line in zip(*shown, strict=True)]
 
 
-def _title(game: str, rows: Sequence[Row]) -> str:
-    return f"{game}: {rows[0]['deals']:,} deals, 95% intervals"
+def seed_cells(rows: Sequence[Row]) -> list[list[str]]:
+    """Likewise for the agents that have several seeds, if any has."""
+    summaries = {agent_label({**row, "seed": None}): row["across_seeds"] for row in rows if "across_seeds" in row}
+    if not summaries:
+        return []
+    name, scale = FIGURES[find_game(rows[0]["env"]).headline]
+    body = [
+        [
+            label,
+            str(own["seeds"]),
+            _figure(own, "mean", scale),
+            _figure(own, "iqm", scale),
+            _figure(own, "beats_greedy", 100),
+        ]
+        for label, own in summaries.items()
+    ]
+    return [["across seeds", "seeds", name, "interquartile mean", "beats greedy, %"], *body]
+
+
+def _tables(rows: Sequence[Row]) -> Iterator[tuple[str, list[list[list[str]]]]]:
+    for game, own in by_game(rows).items():
+        yield f"{game}: {own[0]['deals']:,} deals, 95% intervals", list(filter(None, [cells(own), seed_cells(own)]))
 
 
 def text_table(rows: Sequence[Row]) -> str:
-    blocks = []
-    for game, its_rows in by_game(rows).items():
-        table = [[cell if cell.isprintable() else repr(cell) for cell in line] for line in cells(its_rows)]
-        lines = tabulate(table, "firstrow", "simple", disable_numparse=True)
-        blocks.append(f"{_title(game, its_rows)}\n{lines}")
-    return "\n\n".join(blocks)
+    return "\n\n".join(
+        title + "\n" + "\n\n".join(part for table in tables for part in _fitted(table))
+        for title, tables in _tables(rows)
+    )
+
+
+def _fitted(table: list[list[str]]) -> Iterator[str]:
+    """The table in as many parts as it takes to fit a terminal, each with the first column."""
+    printable = [[cell if cell.isprintable() else repr(cell) for cell in line] for line in table]
+
+    def drawn(first: int, end: int) -> str:
+        lines = [[textwrap.fill(line[0], WIDEST_NAME), *line[first:end]] for line in printable]
+        return tabulate([line for line in lines if any(line[1:])], "firstrow", "simple", disable_numparse=True)
+
+    first = 1
+    for end in range(2, len(table[0]) + 1):
+        if end == len(table[0]) or max(map(len, drawn(first, end + 1).splitlines())) > WIDTH:
+            yield drawn(first, end)
+            first = end
 
 
 def html_table(rows: Sequence[Row]) -> str:
     def line(tag: str, texts: Sequence[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts) + "</tr>"
 
-    tables = []
-    for game, its_rows in by_game(rows).items():
-        headings, *body = cells(its_rows)
-        tables.append(
-            # The class keeps a notebook from reading dollar signs in names as mathematics.
-            f'<table class="tex2jax_ignore mathjax_ignore"><caption>{escape(_title(game, its_rows))}</caption>'
-            f"<thead>{line('th', headings)}</thead>"
-            f"<tbody>{''.join(line('td', texts) for texts in body)}</tbody></table>"
-        )
-    return "".join(tables)
+    return "".join(
+        # The class keeps a notebook from reading dollar signs in names as mathematics.
+        f'<table class="tex2jax_ignore mathjax_ignore"><caption>{"" if index else escape(title)}</caption>'
+        f"<thead>{line('th', headings)}</thead><tbody>{''.join(line('td', texts) for texts in body)}</tbody></table>"
+        for title, tables in _tables(rows)
+        for index, (headings, *body) in enumerate(tables)
+    )
+
+
+def latex_table(rows: Sequence[Row]) -> str:
+    """A `table` for each game, for a document that uses booktabs. It has the headline figure, to fit a page."""
+
+    def line(texts: Sequence[str]) -> str:
+        return " & ".join(map(_latex_text, texts)) + r" \\"
+
+    lines = []
+    for (title, (full, *seeds)), own in zip(_tables(rows), by_game(rows).values(), strict=True):
+        lead = "wins" if find_game(own[0]["env"]).headline == "win_rate" else "score"
+        wanted = "agent", "win rate, %", "mean score", f"{lead} - greedy's", "ILLEGAL"
+        main = [
+            [cell for cell, heading in zip(texts, full[0], strict=True) if heading.startswith(wanted)] for texts in full
+        ]
+        lines += [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{_latex_text(title)}}}"]
+        for headings, *body in (main, *seeds):
+            lines += [rf"\begin{{tabular}}{{l{'r' * (len(headings) - 1)}}}", r"\toprule", line(headings), r"\midrule"]
+            lines += [*map(line, body), r"\bottomrule", r"\end{tabular}\par\medskip"]
+        lines.append(r"\end{table}")
+    return "\n".join(lines) + "\n"
+
+
+def _latex_text(text: str) -> str:
+    escaped = " ".join(text.split()).translate(_LATEX)
+    return re.sub(r"(?<![\w)])-(?=\d)", "$-$", re.sub(r"-(?=-)", "-{}", escaped))

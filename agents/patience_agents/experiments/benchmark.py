@@ -3,11 +3,13 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from patience_agents.algorithms.loading import SETTINGS
 from patience_agents.algorithms.records import ALGORITHMS
+from patience_agents.experiments.entrants import Entrant, list_entrants, seeds_of
 from patience_agents.experiments.outcome import Outcome
 from patience_agents.experiments.study import Study, run_study
 from patience_agents.experiments.trials import MAX_TRIALS, default_agents, options_for, trials_for
@@ -23,7 +25,7 @@ from patience_gym.options import check_count
 def benchmark(
     envs: str | Sequence[str] | None = None,
     *,
-    agents: str | Sequence[PathLike] | None = None,
+    agents: str | Sequence[PathLike] | Mapping[str, Any] | None = None,
     deals: int | range = 20_000,
     steps: int | None = None,
     seeds: int = 1,
@@ -46,13 +48,15 @@ def benchmark(
     """Train the agents that learn, play every agent on the same deals, and write the results to `out`.
 
     By default the agents are random, greedy and PPO, on Aces Up and the three forms of Up and Up.
+    `agents` may be a dict of names and agents, as in `compare`.
     Each environment option applies to those of the games that have it. Training uses `seeds` seeds,
     counting up from `seed`; with `pretrained`, the shipped weights play instead.
     """
     ids = [envs] if isinstance(envs, str) else [] if envs is None else list(envs)
     games = [find_game(env) for env in ids or [definition.id for definition in MAIN]]
     agents = default_agents(games) if agents is None else agents
-    names = _split_agents(agents) if isinstance(agents, str) else [os.fspath(agent) for agent in agents]
+    entrants = _list_agents(agents)
+    names = [entrant.agent for entrant in entrants if isinstance(entrant.agent, str)]
     seed, seeds = check_count("seed", seed, 0), check_count("seeds", seeds, most=MAX_TRIALS)
     training_seeds, learners = list(range(seed, seed + seeds)), [] if pretrained else set(names) & set(ALGORITHMS)
     if steps is not None:
@@ -72,17 +76,15 @@ def benchmark(
 
     trials = []
     for game, options in zip(games, options_for(games, env_options or {}), strict=True):
-        for name in names:
-            trials += trials_for(
-                game,
-                options,
-                name,
-                training_seeds,
-                steps,
-                fixed if name in SETTINGS else settings,
-                pretrained=pretrained,
-                allow_pickle=allow_pickle,
-            )
+        own = []
+        for name, agent, place in entrants:
+            its_settings = fixed if isinstance(agent, str) and agent in SETTINGS else settings
+            loading = {"pretrained": pretrained or place is not None, "allow_pickle": allow_pickle}
+            own.append(trials_for(game, options, agent, training_seeds, steps, its_settings, name=name, **loading))
+        for entrant, found, its_seed in zip(
+            entrants, own, seeds_of(entrants, [found[0].player for found in own]), strict=True
+        ):
+            trials += found if entrant.place is None else [replace(found[0], seed=its_seed)]
     numbers = deals if isinstance(deals, range) else range(check_count("deals", deals))
     return run_study(
         Study(trials, numbers, seed, bound, budget),
@@ -96,5 +98,14 @@ def benchmark(
     )
 
 
-def _split_agents(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+def _list_agents(agents: Any) -> list[Entrant]:
+    if isinstance(agents, Mapping):
+        entrants = list_entrants(agents)
+    else:
+        given = (
+            [name.strip() for name in agents.split(",") if name.strip()] if isinstance(agents, str) else list(agents)
+        )
+        if not all(isinstance(agent, str | os.PathLike) for agent in given):
+            raise ValueError('to benchmark an agent of your own, name it: agents={"mine": policy, "greedy": "greedy"}')
+        entrants = [Entrant(os.fspath(agent), agent) for agent in given]
+    return [one._replace(agent=os.fspath(one.agent)) if isinstance(one.agent, os.PathLike) else one for one in entrants]

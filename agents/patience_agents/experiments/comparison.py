@@ -1,20 +1,21 @@
 """`compare`: several agents on the same deals of one game."""
 
-import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from patience_agents.algorithms.loading import load_agent
-from patience_agents.evaluation.arena import is_repeatable, play_deals
+from patience_agents.algorithms.loading import resolve_agent
+from patience_agents.evaluation.arena import play_deals
 from patience_agents.evaluation.evaluate import DEALS, Deals, Evaluation, evaluate, read_starts
-from patience_agents.evaluation.results import Row, is_baseline, result_rows
-from patience_agents.evaluation.tables import html_table, text_table
-from patience_agents.reports import charts
+from patience_agents.evaluation.results import Difference, Row, difference, is_baseline, result_rows
+from patience_agents.evaluation.seats import is_repeatable
+from patience_agents.evaluation.tables import FIGURES, by_algorithm, game_label
+from patience_agents.experiments.entrants import list_entrants, seeds_of
+from patience_agents.experiments.findings import Findings
 from patience_agents.reports.replay import Replay
 from patience_agents.running.progress import progress_bar
 from patience_agents.solving.bound import SOLVER, solve_deals
@@ -27,25 +28,68 @@ from patience_gym.options import refuse_unknown
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
-    """Shows itself as a table. `evaluations` holds each agent's games, by name."""
+class Comparison(Findings):
+    """Of one game. `evaluations` holds each agent's games, by name."""
 
     evaluations: Mapping[str, Evaluation]
     references: Sequence[Evaluation] = ()  # greedy, if it was played only for the paired differences
     budget: Budget = Budget()
+    failures = ()
+
+    @property
+    def comparisons(self) -> Mapping[str, "Comparison"]:  # type: ignore[override]
+        return {game_label(self.rows[0]): self}
 
     @cached_property
     def rows(self) -> list[Row]:
-        """The rows of `results.json`."""
         return result_rows(list(self.evaluations.values()), self.references)
 
     @property
     def deals(self) -> np.ndarray:
         return next(iter(self.evaluations.values())).games["deal"]
 
+    @property
+    def runs(self) -> dict[str, list[str]]:
+        """For each agent, the names of its evaluations: one for each seed."""
+        names = list(self.evaluations)
+        groups = {label: [names[index] for index in runs] for (_, label), runs in by_algorithm(self.rows).items()}
+        return {
+            label if len(runs) > 1 or runs[0].startswith(f"{label} (") else runs[0]: runs
+            for label, runs in groups.items()
+        }
+
+    @property
+    def ranking(self) -> list[str]:
+        """The agents that do not see all cards, the best first."""
+        figure = find_game(self.rows[0]["env"]).headline
+        blind = {name: runs for name, runs in self.runs.items() if not self.evaluations[runs[0]].sees_all_cards}
+        return sorted(blind, key=lambda name: -np.mean([getattr(self.evaluations[run], figure) for run in blind[name]]))
+
+    @property
+    def verdict(self) -> str:
+        """Who leads, by how much, and whether the interval supports it."""
+        if not self.ranking:
+            return "Every agent here sees all cards, so none is ranked."
+        figure, (best, *others) = find_game(self.rows[0]["env"]).headline, self.ranking
+        value = np.mean([getattr(self.evaluations[run], figure) for run in self.runs[best]])
+        result = f"wins {value:.2%} of deals" if figure == "win_rate" else f"scores {value:.2f} on average"
+        if not others:
+            return f"{best} {result}, with no other agent to compare."
+        (lead, low, high), scale = getattr(self.difference(best, others[0]), figure), FIGURES[figure][1]
+        margin = f"{lead * scale:.2f}{' points' * (figure == 'win_rate')} more than {others[0]}"
+        if low is None:
+            return f"{best} {result}, {margin}, but one deal shows nothing."
+        support = "supports that lead" if low > 0 else "includes zero, so the lead may be luck"
+        return f"{best} {result}, {margin}; the interval, {low * scale:.2f} to {high * scale:.2f}, {support}."
+
+    def difference(self, first: str, second: str) -> Difference:
+        """How far `first` is ahead, paired by deal. A name without its seed stands for all of that agent's seeds."""
+        known = self.runs | {name: [name] for name in self.evaluations}
+        refuse_unknown([first, second], known, "agent")
+        return difference(*([self.evaluations[run] for run in known[name]] for name in (first, second)))
+
     def to_frame(self) -> pd.DataFrame:
-        """A row for each agent."""
-        return pd.DataFrame(self.rows, index=list(self.evaluations))
+        return super().to_frame().set_axis(list(self.evaluations))
 
     def parting_deals(self, first: str, second: str, by: Literal["won", "score"] = "won") -> pd.DataFrame:
         """The deals that only one of two agents won or, `by="score"`, on which their scores differ."""
@@ -91,34 +135,10 @@ class Comparison:
         """These agents, or all, side by side on one deal."""
         return Replay({name: self.game(name, deal) for name in names or self.evaluations})
 
-    def plot_headline(self) -> charts.Chart:
-        """Win rates or, for a game that is played for score, mean scores."""
-        return charts.headline_chart(self.rows)
-
-    def plot_win_rates(self) -> charts.Chart:
-        return charts.headline_chart(self.rows, "win_rate")
-
-    def plot_scores(self) -> charts.Chart:
-        return charts.score_chart(list(self.evaluations.values()))
-
-    def plot_differences(self) -> charts.Chart:
-        """Each agent's paired difference from greedy."""
-        return charts.difference_chart(self.rows)
-
-    def plot_learning_curves(self) -> charts.Chart:
-        curves = [getattr(evaluation.player, "curve", ()) for evaluation in self.evaluations.values()]
-        return charts.learning_chart(self.rows, curves)
-
-    def __repr__(self) -> str:
-        return text_table(self.rows)
-
-    def _repr_html_(self) -> str:
-        return html_table(self.rows)
-
 
 def compare(
     agents: Mapping[str, Any],
-    env_id: str,
+    env_id: str | None = None,
     deals: Deals = DEALS,
     env_options: Mapping[str, Any] | None = None,
     *,
@@ -128,32 +148,50 @@ def compare(
     progress: bool = False,
     starts: Any = None,
 ) -> Comparison:
-    """Play each named agent, of any kind that `evaluate` takes, on the same deals. `bound` adds the solver."""
-    if not isinstance(agents, Mapping) or not agents or not all(isinstance(name, str) for name in agents):
-        raise ValueError('agents must be a dict from names to agents, such as {"mine": model, "greedy": "greedy"}')
+    """Play each named agent, of any kind that `evaluate` takes, on the same deals. `bound` adds the solver.
+
+    A list of agents is one agent's training seeds. An `Evaluation` is not played again, and the game, options and
+    deals that are not given are then its own.
+    """
+    entrants = list_entrants(agents)
     if bound and SOLVER in agents:
         raise ValueError(f"the name {SOLVER!r} is taken by the bound")
+    finished = [entrant.agent for entrant in entrants if isinstance(entrant.agent, Evaluation)]
+    if finished:
+        env_id, env_options = env_id or finished[0].env, {**finished[0].env_options, **(env_options or {})}
+        if isinstance(deals, int) and deals == DEALS and starts is None and "starts" not in env_options:
+            starts = finished[0].starts
+            deals = DEALS if starts else finished[0].games["deal"]
+    if env_id is None:
+        raise ValueError("compare needs a game's id, unless an agent is a finished Evaluation")
     game = find_game(env_id)
     env_options, numbers, listed = read_starts(game, env_options, deals, starts)
     games: dict[str, Any] = {"starts": listed} if listed else {"deals": numbers}
-    options = game.rule_options(env_options)
-    players = {
-        name: load_agent(agent, env_id, env_options) if isinstance(agent, str | os.PathLike) else agent
-        for name, agent in agents.items()
-    }
-    evaluations = {
-        name: evaluate(
-            player,
-            env_id,
-            env_options=env_options,
-            seed=seed,
-            progress=progress,
-            name=name,
-            keep_moves=not is_repeatable(player),
-            **games,
-        )
-        for name, player in players.items()
-    }
+    options, evaluations = game.rule_options(env_options), {}
+    for one in finished:
+        if (one.env, one.env_options, one.starts) != (game.id, options, listed) or not np.array_equal(
+            one.games["deal"], numbers
+        ):
+            raise ValueError(
+                f"{one.agent} was evaluated on {one.deals:,} deals of {one.env} with {one.env_options}, which are not "
+                f"these {len(numbers):,} of {game.id} with {options}: agents are compared on the same deals"
+            )
+    players = [resolve_agent(entrant.agent, game, env_options) for entrant in entrants]
+    for entrant, player, its_seed in zip(entrants, players, seeds_of(entrants, players), strict=True):
+        if not isinstance(player, Evaluation):
+            keeps = not is_repeatable(player)
+            player = evaluate(
+                player,
+                env_id,
+                env_options=env_options,
+                seed=seed,
+                progress=progress,
+                name=entrant.name,
+                keep_moves=keeps,
+                **games,
+            )
+        label = entrant.name if entrant.place is None else f"{entrant.name} (seed {its_seed})"
+        evaluations[label] = replace(player, agent=entrant.name, algorithm=None, seed=its_seed)
     has_greedy = any(is_baseline(evaluation, "greedy") for evaluation in evaluations.values())
     references = [] if has_greedy else [evaluate("greedy", env_id, env_options=options, **games)]
     if bound:

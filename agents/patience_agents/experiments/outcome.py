@@ -1,26 +1,22 @@
-"""What a benchmark or a sweep found, and the files that say so."""
+"""What a benchmark or a sweep found."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import pandas as pd
+from typing import Any
 
 from patience_agents.evaluation.evaluate import Evaluation
-from patience_agents.evaluation.results import Row, same_game, write_games
-from patience_agents.evaluation.tables import agent_label, game_label, html_table, text_table
+from patience_agents.evaluation.results import Difference, Row, same_game
+from patience_agents.evaluation.tables import agent_label, game_label
 from patience_agents.experiments.comparison import Comparison
-from patience_agents.experiments.page import report_page
-from patience_agents.reports.charts import headline_chart
+from patience_agents.experiments.findings import Findings
 from patience_agents.solving.search import Budget
-from patience_agents.store.files import versions, write_file, write_json
-
-RESULTS, GAMES, CHART, REPORT = RESULT_FILES = "results.json", "games.csv", "chart.png", "report.html"
+from patience_gym.options import refuse_unknown
 
 
 @dataclass(frozen=True, repr=False)
-class Outcome:
-    """Shows itself as a table."""
+class Outcome(Findings):
+    """A `Comparison` for each game. If there is only one, its own methods work here too."""
 
     comparisons: Mapping[str, Comparison]  # by game
     failures: list[str]
@@ -48,24 +44,19 @@ class Outcome:
 
     @property
     def rows(self) -> list[Row]:
-        """The rows of `results.json`."""
         return [row for comparison in self.comparisons.values() for row in comparison.rows]
 
-    def to_frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.rows)
+    def difference(self, first: str, second: str, game: str | None = None) -> Difference:
+        return self._comparison(game).difference(first, second)
 
-    def write(self, folder: Path) -> None:
-        comparisons = list(self.comparisons.values())
-        write_games(
-            folder / GAMES, [played for comparison in comparisons for played in comparison.evaluations.values()]
-        )
-        write_json(folder / RESULTS, self.rows)
-        if comparisons:
-            write_file(folder / CHART, headline_chart(self.rows).png())
-        write_file(folder / REPORT, report_page(comparisons, self.failures, versions()))
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("evaluations", "deals", "runs", "ranking", "verdict", "parting_deals", "game", "replay"):
+            raise AttributeError(f"'Outcome' object has no attribute {name!r}")
+        return getattr(self._comparison(None), name)
 
-    def __repr__(self) -> str:
-        return text_table(self.rows)
-
-    def _repr_html_(self) -> str:
-        return html_table(self.rows)
+    def _comparison(self, game: str | None) -> Comparison:
+        if game is None and len(self.comparisons) != 1:
+            raise ValueError(f"choose a game, as in outcome.comparisons[game], from {', '.join(self.comparisons)}")
+        game = game or next(iter(self.comparisons))
+        refuse_unknown([game], self.comparisons, "game")
+        return self.comparisons[game]

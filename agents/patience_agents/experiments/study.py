@@ -8,14 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from patience_agents.algorithms.loading import load_agent
 from patience_agents.evaluation.arena import GAME, play_deals
-from patience_agents.evaluation.evaluate import Evaluation, is_open_handed, read_deals
-from patience_agents.experiments.outcome import RESULT_FILES, Outcome
+from patience_agents.evaluation.evaluate import Evaluation, is_open_handed, read_deals, trained
+from patience_agents.experiments.findings import RESULT_FILES
+from patience_agents.experiments.outcome import Outcome
 from patience_agents.experiments.trials import MAX_TRIALS, Trial, label_digest
-from patience_agents.players.agent import Agent
 from patience_agents.running.progress import notify, progress_bar
 from patience_agents.running.workers import ClusterLostError, Job, Workers
 from patience_agents.solving.bound import SOLVED_GAME, SOLVER, solve_deals
@@ -147,9 +148,10 @@ class _Runner:
             if trial.label not in self.failures:
                 player = self._player(trial)
                 games = np.concatenate([_read_shard(trial, *shard) for shard in self._shards(trial)])
-                seed = player.seed if isinstance(player, Agent) else None
+                seed = trained(player, "seed") if trial.seed is None else trial.seed
                 played = Evaluation(trial.env, trial.env_options, trial.name, games, seed, self.study.seed, player)
                 is_open = player is not None and is_open_handed(player, trial.game, trial.env_options)
+                played = replace(played, algorithm=trial.algorithm, choices=trial.choices)
                 evaluations.append(replace(played, avoid_loops=trial.avoid_loops, open_handed=is_open))
         return evaluations
 
@@ -173,8 +175,10 @@ class _Runner:
         else:
             options = {**trial.env_options, "avoid_loops": trial.avoid_loops}
             call = partial(play_deals, player, trial.game, read_deals(deals), options, seed=self.study.seed)
+            if trial.digest and not self.workers.is_in_process:
+                call = _packed(call)
         games = yield call
-        write_file(path, save_tensors({name: games[name] for name in games.dtype.names}))
+        write_file(path, save_tensors({name: games[name] for name in games.dtype.names}, agent=trial.digest))
         bar.update(len(deals))
 
     def _guarded(self, trial: Trial, job: Job) -> Job:
@@ -185,12 +189,28 @@ class _Runner:
             unwritable = isinstance(error, OSError) and str(error.filename).startswith(str(self.folder))
             if unwritable or isinstance(error, ClusterLostError):
                 raise
-            self.failures[trial.label] = f"{type(error).__name__}: {error}".splitlines()[0]
+            self.failures[trial.label] = ", ".join(
+                [f"{type(error).__name__}: {error}".splitlines()[0], *getattr(error, "__notes__", ())]
+            )
             notify(f"{trial.label} failed: {self.failures[trial.label]}")
 
 
+def _packed(call: Callable[[], np.ndarray]) -> Callable[[], np.ndarray]:
+    """Pickled here and unpickled within the call, so that a failure of either is the trial's and not the pool's."""
+    try:
+        return partial(_unpack_and_call, cloudpickle.dumps(call))
+    except Exception as error:  # pickling can fail in any way
+        raise ValueError(f"it cannot be sent to a worker ({error}); workers=1 plays it in this process") from None
+
+
+def _unpack_and_call(packed: bytes) -> np.ndarray:
+    return cloudpickle.loads(packed)()
+
+
 def _read_shard(trial: Trial, path: Path, deals: range) -> np.ndarray:
-    columns, _ = load_tensors(path.read_bytes(), path)
+    columns, notes = load_tensors(path.read_bytes(), path)
+    if notes.get("agent") != trial.digest:
+        raise ValueError(f"{trial.name} is not as it was when it played deals {deals.start} to {deals[-1]}")
     games = np.zeros(len(deals), GAME if trial.recipe or trial.player else SOLVED_GAME)
     if columns.keys() != set(games.dtype.names or ()) or not np.array_equal(columns["deal"], read_deals(deals)):
         raise ValueError(f"{path} is damaged: it does not hold its deals")

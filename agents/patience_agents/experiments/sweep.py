@@ -5,6 +5,7 @@ import math
 import tomllib
 import warnings
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -132,25 +133,18 @@ def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) 
                 agent if agent in (*BASELINES, *ALGORITHMS) or not (beside / agent).exists() else str(beside / agent)
             )
             for chosen, varied in _grid(own | guards | (aims if agent in learners else {}), defaults):
-                aim = {name: chosen.pop(name) for name in aims | guards if name in chosen}
-                name, steps = (
-                    " ".join([agent, *(word for word in varied if not word.startswith("avoid_loops"))]),
-                    chosen.pop("steps", plan["steps"]),
+                choices = {name: chosen[name] for name in varied if name not in guards}
+                name = " ".join([agent, *(f"{name}={value}" for name, value in choices.items())])
+                given = rule_options | starts | {name: chosen.pop(name) for name in aims | guards if name in chosen}
+                steps = chosen.pop("steps", plan["steps"])
+                found = trials_for(
+                    game, given, source, list(seeds), steps, chosen, name=name, pretrained=plan["pretrained"]
                 )
-                yield from trials_for(
-                    game,
-                    rule_options | aim | starts,
-                    source,
-                    list(seeds),
-                    steps,
-                    chosen,
-                    name=name,
-                    pretrained=plan["pretrained"],
-                )
+                yield from (replace(trial, algorithm=agent, choices=choices) for trial in found)
 
 
 def _grid(table: Mapping[str, Any], defaults: Mapping[str, Any]) -> Iterator[tuple[dict[str, Any], list[str]]]:
-    """Every combination of the listed values, with the words that tell it from the others."""
+    """Every combination of the listed values, with the names that tell it from the others."""
     axes = {}
     for name, value in table.items():
         if value == []:
@@ -161,7 +155,7 @@ def _grid(table: Mapping[str, Any], defaults: Mapping[str, Any]) -> Iterator[tup
         raise ValueError(f"it has more than {MAX_TRIALS:,} trials")
     for values in itertools.product(*axes.values()):
         chosen = dict(zip(axes, values, strict=True))
-        yield chosen, [f"{name}={value}" for name, value in chosen.items() if len(axes[name]) > 1]
+        yield chosen, [name for name in chosen if len(axes[name]) > 1]
 
 
 def _names(plan: dict[str, Any], key: str) -> list[str]:

@@ -4,14 +4,24 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from patience_agents.algorithms.loading import BASELINES, SETTINGS, load_agent, weights_file
+from patience_agents.algorithms.loading import (
+    BASELINES,
+    SETTINGS,
+    is_attribute,
+    load_agent,
+    resolve_agent,
+    weights_file,
+)
 from patience_agents.algorithms.records import ALGORITHMS
+from patience_agents.evaluation.seats import seat_for
+from patience_agents.experiments.entrants import digest_of
 from patience_agents.players.foreign import check_playable
+from patience_agents.players.player import Player
 from patience_agents.store.recipe import Recipe
 from patience_agents.training.recipe import make_recipe
 from patience_gym.game import Game
@@ -33,6 +43,10 @@ class Trial:
     source: Path | None = None  # the file that holds them
     avoid_loops: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)  # of an agent that does not learn
+    seed: int | None = None  # if it is one of a list
+    digest: str | None = field(default=None, compare=False)  # of a user's own agent, which each of its shards carries
+    algorithm: str | None = field(default=None, compare=False)  # its name without `choices`
+    choices: Mapping[str, Any] = field(default_factory=dict, compare=False)  # the settings that a sweep varies
 
     @property
     def env(self) -> str:
@@ -42,7 +56,8 @@ class Trial:
     def label(self) -> str:
         options = "".join(f" {name}={value}" for name, value in self.env_options.items())
         options += " avoid_loops" * self.avoid_loops
-        return f"{self.name}{f' (seed {self.recipe.seed})' if self.recipe else ''} on {self.env}{options}"
+        seed = self.recipe.seed if self.recipe else self.seed
+        return f"{self.name}{'' if seed is None else f' (seed {seed})'} on {self.env}{options}"
 
     def as_json(self) -> dict[str, Any]:
         return self.recipe.as_json() if self.recipe else {"weights": self.weights, **self.settings}
@@ -73,7 +88,7 @@ def options_for(games: Sequence[Game], options: Mapping[str, Any]) -> list[dict[
 def trials_for(
     game: Game,
     env_options: Mapping[str, Any],
-    agent: str,
+    agent: Any,
     seeds: list[int],
     steps: int | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -85,6 +100,13 @@ def trials_for(
     """One trial for each seed if the agent is to be trained, or else one. Bad input fails here, before any work."""
     options, name = game.rule_options(env_options), name or agent
     trial = partial(Trial, game, options, name, avoid_loops=bool(env_options.get("avoid_loops")))
+    if not isinstance(agent, str) or is_attribute(agent):
+        player = resolve_agent(agent, game, options, allow_pickle=allow_pickle)
+        if "observation" in env_options and not getattr(player, "observation", None):
+            given = player if isinstance(player, Player) else Player(player)
+            player = replace(given, observation=env_options["observation"])
+        seat_for(player, game, 1, env_options)  # refuses what could never be played
+        return [trial(player=player, digest=digest_of(player))]
     if agent in ALGORITHMS and not pretrained:
         return [trial(make_recipe(game, agent, steps, seed, env_options, settings)) for seed in seeds]
     own = {**SETTINGS[agent], **(settings or {})} if agent in SETTINGS else {}

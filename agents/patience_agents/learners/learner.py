@@ -80,6 +80,20 @@ class Learner(ABC):
         self.optimizer.load_state_dict(saved)
         self.steps = int(state["steps"][0])
 
+    def adopt(self, weights: Tensors, state: Tensors) -> None:
+        """Begin with another run's model: all of it if its `state` was kept, or else the part that plays."""
+        shapes, wanted = ({name: array.shape for name, array in own.items()} for own in (weights, self.weights()))
+        if misfits := [name for name in wanted if shapes.get(name) != wanted[name]]:
+            name = misfits[0]
+            raise ValueError(f"those weights do not fit: {name} has shape {shapes.get(name)}, not {wanted[name]}")
+        if state:
+            self.model.load_state_dict(_section("model", state))
+        else:
+            self._load_player({name.partition(".")[2]: torch.tensor(array) for name, array in weights.items()})
+
+    def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
+        self.model.load_state_dict(layers)
+
     def _seed_libraries(self) -> None:
         """The global generators follow from the seed and the step, so need no saving."""
         seed_generators(self.recipe.seed, self.steps)

@@ -1,7 +1,7 @@
 """MaskablePPO on the native vector environment, driven one update at a time."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -74,6 +74,8 @@ class _PpoLearner(Learner):
 
     def restore(self, state: Tensors) -> None:
         super().restore(state)
+        if self.recipe.origin and len(state["games.streams"]) != self.env.num_envs:
+            return  # a short run has been extended, and now plays more games at once
         for name, array in self._games().items():
             array[...] = state[f"games.{name}"]
 
@@ -106,6 +108,11 @@ class MoveLearner(_PpoLearner):
         policy: Any = self.ppo.policy
         return prefixed("actor", policy.actor().state_dict())
 
+    def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
+        """The saved logit becomes each move's liking, and the values start afresh."""
+        last = {name: torch.cat([0 * layers[name], layers[name]]) for name in ("4.weight", "4.bias")}
+        self.model.get_submodule("network").load_state_dict({**layers, **last})
+
 
 class MlpLearner(_PpoLearner):
     def __init__(self, recipe: Recipe, device: str) -> None:
@@ -117,8 +124,13 @@ class MlpLearner(_PpoLearner):
         return self.recipe.settings["card_reward"] * step.rewards + self.recipe.settings["win_reward"] * step.won
 
     def weights(self) -> Tensors:
-        policy = self.ppo.policy
-        return prefixed("actor", torch.nn.Sequential(*policy.mlp_extractor.policy_net, policy.action_net).state_dict())
+        return prefixed("actor", self._actor().state_dict())
+
+    def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
+        self._actor().load_state_dict(layers)
+
+    def _actor(self) -> torch.nn.Sequential:
+        return torch.nn.Sequential(*self.ppo.policy.mlp_extractor.policy_net, self.ppo.policy.action_net)
 
 
 def PpoLearner(recipe: Recipe, device: str) -> _PpoLearner:

@@ -22,7 +22,9 @@ class Agent(ABC):
 
     MEMORY: ClassVar[np.dtype] = np.dtype([("unused", np.uint8)])
     CAN_CIRCLE: ClassVar[bool] = False  # if its memory is dropped
-    curve: tuple[Mapping[str, float], ...] = ()  # the learning curve, if it was trained
+    curve: tuple[Mapping[str, float], ...] = ()  # of the games that it trained on
+    validation: tuple[Mapping[str, float], ...] = ()  # its results on validation deals as it trained
+    settings: Mapping[str, Any] = {}
     seed: int | None = None  # the seed that it was trained with
 
     def __init__(self, env_id: str | Game, env_options: Mapping[str, Any] | None = None) -> None:

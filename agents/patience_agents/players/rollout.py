@@ -25,6 +25,7 @@ class RolloutAgent(Agent):
     ) -> None:
         super().__init__(env_id, env_options)
         self.samples = check_count("samples", samples, most=MAX_SAMPLES)
+        self.settings = {"samples": self.samples}
         freedom = max(self.samples - 1, 1)
         self.doubt = stdtrit(freedom, CONFIDENCE) / np.sqrt(freedom)  # of Student's t test
         self.simulator = Simulator(self.game, observation="compact", **self.env_options)

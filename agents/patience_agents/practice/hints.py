@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from patience_agents.algorithms.loading import load_agent
+from patience_agents.evaluation.seats import seat_for
 from patience_agents.players.planner import PlannerAgent
 from patience_agents.players.rollout import RolloutAgent
 from patience_gym import Game, Position
@@ -15,17 +16,24 @@ from patience_gym.rules import BUILD, DEAL, DISCARD, PLAY_STOCK, Move
 SAMPLES = 64
 
 
-def hint(env: PatienceEnv) -> str:
+def hint(env: PatienceEnv, adviser: Any = None) -> str:
     engine = env.engine
     compact, mask = engine.observe(kind="compact")[0], engine.masks[0]
-    agent = _adviser(engine.game, engine.rule_options)
+    agent, sight = adviser or _adviser(engine.game, engine.rule_options), "It sees only what you see, so this"
     if isinstance(agent, PlannerAgent):
         action, estimate = _ask_planner(agent, env, compact, mask)
-    else:
+    elif isinstance(agent, RolloutAgent):
         action, estimate = _ask_rollout(agent, compact, mask)
+    else:
+        seat = seat_for(agent, engine.game, 1, engine.rule_options)
+        (action,) = seat.choose(engine.observe(kind=seat.observation), engine.masks.copy())
+        if not (0 <= action < len(mask) and mask[action]):
+            return f"No hint: the agent chose action {action}, which is not legal."
+        estimate = _ask_rollout(RolloutAgent(engine.game, engine.rule_options, SAMPLES), compact, mask, action)[1]
+        sight = "It sees the stock, but this" if seat.observation == "open" else sight
     move = engine.game.actions[action]
     why = _describe(engine.game, env.position, move)
-    return f"Hint: {move.name}. {why} {estimate} It sees only what you see, so this is no promise."
+    return f"Hint: {move.name}. {why} {estimate} {sight} is no promise."
 
 
 def _adviser(game: Game, options: Mapping[str, Any]) -> PlannerAgent | RolloutAgent:
@@ -47,16 +55,20 @@ def _ask_planner(agent: PlannerAgent, env: PatienceEnv, compact: np.ndarray, mas
     return plan[0], f"The planner {sequel}sees a way to a score of {tables['score'][0]}."
 
 
-def _ask_rollout(agent: RolloutAgent, compact: np.ndarray, mask: np.ndarray) -> tuple[int, str]:
+def _ask_rollout(
+    agent: RolloutAgent, compact: np.ndarray, mask: np.ndarray, chosen: int | None = None
+) -> tuple[int, str]:
     _, actions, scores = agent.final_scores(compact[None], mask[None], np.zeros(1, np.uint64))
-    (chosen,) = agent.act(compact[None], mask[None], agent.initial_state(np.zeros(1)), True)
+    is_own = chosen is None
+    if chosen is None:
+        chosen = int(agent.act(compact[None], mask[None], agent.initial_state(np.zeros(1)), True)[0])
     means = dict(zip(actions.tolist(), scores.mean(axis=1), strict=True))
     guesses = f" on {scores.shape[1]} guesses at the unseen cards" * (scores.shape[1] > 1)
     estimate = f"Played out greedily{guesses}, it ends with a score of {means.pop(chosen):.1f}"
     if not means:
         return chosen, f"{estimate}; it is the only move."
     rival = max(means, key=means.__getitem__)
-    too_close = ", which is too close to tell" * bool(means[rival] > scores[actions == chosen].mean())
+    too_close = ", which is too close to tell" * bool(is_own and means[rival] > scores[actions == chosen].mean())
     return chosen, f"{estimate}, against {means[rival]:.1f} for {agent.game.moves[rival]}{too_close}."
 
 

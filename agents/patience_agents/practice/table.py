@@ -26,6 +26,7 @@ class PracticeTable:
         self.game, self.env_options = self.env.engine.game, env_options
         self.observation, _ = self.env.reset(options=dict(start))
         self.history: list[SavedState] = []
+        self.adviser: Any = None
 
     @property
     def legal(self) -> list[str]:
@@ -70,7 +71,7 @@ class PracticeTable:
         if command == "moves":
             return "Legal moves: " + " ".join(self.legal)
         if command == "hint":
-            return hint(self.env)
+            return hint(self.env, self.adviser)
         command = {move.lower(): move for move in self.game.moves}.get(command, command)
         if command not in self.legal:
             return explain_refusal(self.game, self.env_options, self.env.position, self.legal, command)

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from patience_agents.algorithms.loading import load_agent
-from patience_agents.evaluation.arena import Seat, seat_for
+from patience_agents.algorithms.loading import resolve_agent
+from patience_agents.evaluation.seats import Seat, seat_for
 from patience_agents.practice.lessons import LESSON_GAME, LESSONS
 from patience_agents.practice.table import PracticeTable
-from patience_agents.store.files import PathLike
 from patience_gym.cards import Cards
 from patience_gym.game import find_game
 
@@ -23,12 +22,16 @@ def play(
     deal: int | None = None,
     deck: Cards | None = None,
     lesson: int | None = None,
-    agent: PathLike | None = None,
+    agent: Any = None,
     env_options: Mapping[str, Any] | None = None,
     delay: float = 0.5,
     allow_pickle: bool = False,
+    hints: Any = None,
 ) -> None:
-    """Play by typing moves or, given an agent, watch it play with `delay` seconds between moves."""
+    """Play by typing moves or, given an agent, watch it play with `delay` seconds between moves.
+
+    `hints` is the agent that the command `hint` asks, in place of ours.
+    """
     game = find_game(env_id)
     options = game.rule_options(env_options)
     if sum(start is not None for start in (deal, deck, lesson)) > 1:
@@ -46,8 +49,10 @@ def play(
         table = PracticeTable(game.id, {"deal": deal} if deck is None else {"deck": deck}, options)
         source = f"deal {deal}" if deck is None else "your deck"
         heading = f"{game.title}, {source}. Piles grow downwards, so each one's top card is printed last."
-    player = None if agent is None else load_agent(agent, game.id, options, allow_pickle=allow_pickle)
+    player = None if agent is None else resolve_agent(agent, game.id, options, allow_pickle=allow_pickle)
     seat = None if player is None else seat_for(player, game, 1, options, seed=secrets.randbits(32))
+
+    table.adviser = None if hints is None else resolve_agent(hints, game, options, allow_pickle=allow_pickle)
 
     try:
         print(heading)
@@ -74,6 +79,7 @@ def _watch(table: PracticeTable, seat: Seat, delay: float) -> None:
         time.sleep(delay)
         (action,) = seat.choose(table.env.engine.observe(kind=seat.observation), table.env.engine.masks.copy())
         move = table.game.moves[action]
+        seat.note([action], np.zeros(1))
         if move not in table.legal:
             raise ValueError(f"the agent chose the illegal move {move}. {table.respond(move)}")
         print(f"> {move}{table.respond(move)}", flush=True)

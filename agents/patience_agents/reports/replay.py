@@ -21,6 +21,12 @@ class Replay:
 
     games: Mapping[str, RecordedGame]
 
+    @property
+    def parting(self) -> int | None:
+        """How many moves all the games share, if they then differ."""
+        turns = zip(*(game.moves for game in self.games.values()), strict=False)
+        return next((index for index, moves in enumerate(turns) if len(set(moves)) > 1), None)
+
     def fragment(self) -> str:
         """HTML for the stepper, for a page that includes `replay-assets.html` once."""
         players = []
@@ -34,15 +40,18 @@ class Replay:
                 for scene in _scenes(game)
             ]
             notes = [_note(game, index) for index in range(len(frames))]
+            if self.parting is not None:
+                notes[self.parting + 1] += ", where they part"
             players.append({"name": name, "pieces": list(pieces), "frames": frames, "notes": notes})
-        return render_template(
-            "replay.html", players=players, last=max(len(player["frames"]) for player in players) - 1
-        )
+        last = max(len(player["frames"]) for player in players) - 1
+        parting = None if self.parting is None else self.parting + 1
+        choices = {name: game.moves[parting - 1] for name, game in self.games.items()} if parting else {}
+        return render_template("replay.html", players=players, last=last, parting=parting, choices=choices)
 
     def _repr_html_(self) -> str:
         """In a frame of its own, since notebooks do not agree on when to run an output's scripts."""
         page = render_template("replay-assets.html", suits=SUIT_DEFINITIONS) + self.fragment()
-        style = "width:100%;height:540px;border:0"
+        style = "width:100%;height:580px;border:0"
         return f'<div><iframe title="replay" style="{style}" srcdoc="{escape(page)}"></iframe></div>'
 
     def save_gif(self, path: PathLike, seconds_per_move: float = 0.6) -> Path:

@@ -68,6 +68,10 @@ class Workers:
 
         return self._count or cpu_count()
 
+    @property
+    def is_in_process(self) -> bool:
+        return self.cluster is None and self.count == 1
+
     def run(self, jobs: Iterable[Job]) -> None:
         for _ in self.progress(jobs):
             pass

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ class Checkpoint:
     weights: Tensors  # what an agent needs in order to play
     curve: list[dict[str, Any]]  # totals for each stretch of the run
     recipe: dict[str, Any] | None = None  # optional in the format
+    validation: list[dict[str, Any]] = field(default_factory=list)  # likewise
 
     @property
     def steps(self) -> int:
@@ -28,14 +29,15 @@ class Checkpoint:
     def to_bytes(self) -> bytes:
         tensors = {f"state.{name}": array for name, array in self.state.items()}
         tensors |= {f"weights.{name}": array for name, array in self.weights.items()}
-        return save_tensors(tensors, curve=self.curve, recipe=self.recipe)
+        return save_tensors(tensors, curve=self.curve, recipe=self.recipe, validation=self.validation)
 
     @classmethod
     def from_bytes(cls, content: bytes, source: object) -> "Checkpoint":
         tensors, notes = load_tensors(content, source)
         if "state.steps" not in tensors or "curve" not in notes:
             raise ValueError(f"{source} is not a checkpoint")
-        return cls(section("state", tensors), section("weights", tensors), notes["curve"], notes.get("recipe"))
+        state, weights = section("state", tensors), section("weights", tensors)
+        return cls(state, weights, notes["curve"], notes.get("recipe"), notes.get("validation", []))
 
 
 def section(prefix: str, tensors: Tensors) -> Tensors:

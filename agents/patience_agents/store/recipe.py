@@ -16,6 +16,7 @@ class Recipe:
     seed: int
     settings: dict[str, Any]
     training_options: dict[str, Any] = field(default_factory=dict)  # `avoid_loops` and `starts`, if they are set
+    origin: dict[str, Any] = field(default_factory=dict)  # the weights that it began with; the steps it was extended at
 
     @property
     def env(self) -> str:
@@ -27,7 +28,7 @@ class Recipe:
             if "starts" in options:
                 options["starts"] = _write_starts(options["starts"])
             stated["training_options"] = options
-        return stated
+        return stated | ({"origin": self.origin} if self.origin else {})
 
 
 def read_training_options(stated: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,17 +8,23 @@ from typing import Any
 import torch
 
 from patience_agents.algorithms.records import ALGORITHMS
-from patience_agents.learners.learner import Tally
 from patience_agents.running.generators import borrowed_generators
 from patience_agents.store.checkpoint import Checkpoint
 from patience_agents.store.recipe import Recipe
 from patience_agents.training.recipe import check_device
+from patience_agents.training.validation import next_due, validate
 
 CURVE_POINTS = 100
 
 
 def train_segment(
-    recipe: Recipe, device: str, start: Checkpoint | None, until: int, on_update: Callable[[int], object] | None = None
+    recipe: Recipe,
+    device: str,
+    start: Checkpoint | None,
+    until: int,
+    on_update: Callable[[int], object] | None = None,
+    validation_deals: int = 0,
+    adopted: Checkpoint | None = None,
 ) -> Checkpoint:
     """Train until at least `until` steps are done. Where segments end makes no difference to the weights."""
     check_device(device)
@@ -28,28 +34,36 @@ def train_segment(
         try:
             learner = ALGORITHMS[recipe.algo].new_learner(recipe, device)
             curve = [dict(point) for point in start.curve] if start else []
+            validation = list(start.validation) if start else []
+            if adopted:
+                learner.adopt(adopted.weights, adopted.state)
             if start:
                 try:
                     learner.restore(start.state)
                 except (KeyError, RuntimeError, ValueError) as error:
                     raise ValueError(f"the checkpoint is from another run: {error}") from None
             while learner.steps < until:
-                before, began = learner.steps, time.perf_counter()
+                before, began, cpu_began = learner.steps, time.perf_counter(), time.thread_time()
                 tally = learner.update()
-                _extend(curve, tally, learner.steps, time.perf_counter() - began, recipe.steps)
+                times = {"seconds": time.perf_counter() - began, "cpu_seconds": time.thread_time() - cpu_began}
+                _extend(curve, times | asdict(tally), learner.steps, recipe.steps)
+                if validation_deals and learner.steps >= next_due(recipe, before):
+                    spent = sum(point.get("cpu_seconds", point["seconds"]) for point in curve)
+                    found = validate(recipe, learner.weights(), validation_deals)
+                    validation.append({"steps": learner.steps, "cpu_seconds": round(spent, 2), **found})
                 if on_update:
                     on_update(learner.steps - before)
-            return Checkpoint(learner.state(), learner.weights(), curve, recipe.as_json())
+            return Checkpoint(learner.state(), learner.weights(), curve, recipe.as_json(), validation)
         finally:
             torch.set_num_threads(threads)
 
 
-def _extend(curve: list[dict[str, Any]], tally: Tally, steps: int, seconds: float, total: int) -> None:
+def _extend(curve: list[dict[str, Any]], amounts: dict[str, Any], steps: int, total: int) -> None:
     """Add an update to the last point, or start a new one once that spans its share of the run."""
     began = curve[-2]["steps"] if len(curve) > 1 else 0
     if not curve or (curve[-1]["steps"] - began) * CURVE_POINTS >= total:
-        curve.append({"steps": steps, "seconds": 0.0, **asdict(Tally())})
+        curve.append({})
     point = curve[-1]
     point["steps"] = steps
-    for name, amount in {"seconds": seconds, **asdict(tally)}.items():
-        point[name] += amount
+    for name, amount in amounts.items():
+        point[name] = point.get(name, 0) + amount

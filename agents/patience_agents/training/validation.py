@@ -1,0 +1,33 @@
+"""Playing validation deals as a run trains. That touches nothing that the learner uses."""
+
+from typing import Any
+
+import numpy as np
+
+from patience_agents.algorithms.records import ALGORITHMS
+from patience_agents.evaluation.arena import play_deals
+from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL
+from patience_agents.store.checkpoint import Tensors
+from patience_agents.store.recipe import Recipe
+
+VALIDATIONS = 10  # in a run
+TYPICAL_STEPS = 64  # in a game
+FEWEST_DEALS, MOST_DEALS = 10, 20_000
+
+
+def default_deals(recipe: Recipe) -> int:
+    steps = recipe.steps * ALGORITHMS[recipe.algo].validation_share / max(recipe.settings.get("beam", 0), 1)
+    return min(max(int(steps / (VALIDATIONS * TYPICAL_STEPS)), FEWEST_DEALS), MOST_DEALS)
+
+
+def next_due(recipe: Recipe, steps: int) -> int:
+    """The step at which the first validation after `steps` falls."""
+    return -(-(steps * VALIDATIONS // recipe.steps + 1) * recipe.steps // VALIDATIONS)
+
+
+def validate(recipe: Recipe, weights: Tensors, deals: int) -> dict[str, Any]:
+    agent = ALGORITHMS[recipe.algo].player(recipe.game, recipe.env_options, weights, recipe.settings)
+    games = play_deals(
+        agent, recipe.game, FIRST_VALIDATION_DEAL + np.arange(deals, dtype=np.uint64), recipe.env_options
+    )
+    return {"deals": deals, "win_rate": float(games["won"].mean()), "mean_score": float(games["score"].mean())}
