@@ -11,7 +11,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from patience_agents.algorithms.loading import load_agent
+from patience_agents.algorithms.loading import BASELINES, load_agent
 from patience_agents.evaluation.arena import GAME, play_deals
 from patience_agents.evaluation.evaluate import Evaluation, is_open_handed, read_deals, trained
 from patience_agents.experiments.findings import RESULT_FILES
@@ -81,7 +81,8 @@ class Study:
         games = {(trial.env, str(trial.env_options)): (trial.game, trial.env_options) for trial in self.trials}.values()
         greedy = [Trial(env, options, "greedy", player=load_agent("greedy", env, options)) for env, options in games]
         solvers = [Trial(env, options, SOLVER) for env, options in games if self.bound]
-        return solvers, [trial for trial in greedy if trial not in self.trials]
+        played = [(trial.game, trial.env_options) for trial in self.trials if type(trial.player) is BASELINES["greedy"]]
+        return solvers, [trial for trial in greedy if (trial.game, trial.env_options) not in played]
 
 
 def run_study(

@@ -16,8 +16,10 @@ FEWEST_DEALS, MOST_DEALS = 10, 20_000
 
 
 def default_deals(recipe: Recipe) -> int:
-    steps = recipe.steps * ALGORITHMS[recipe.algo].validation_share / max(recipe.settings.get("beam", 0), 1)
-    return min(max(int(steps / (VALIDATIONS * TYPICAL_STEPS)), FEWEST_DEALS), MOST_DEALS)
+    """A short run gives more of its time to them, since a curve of a few deals shows nothing."""
+    share = recipe.steps * ALGORITHMS[recipe.algo].validation_share / (VALIDATIONS * TYPICAL_STEPS)
+    deals = max(share, min(recipe.steps / 150, 500)) / max(recipe.settings.get("beam", 0), 1)
+    return min(max(int(deals), FEWEST_DEALS), MOST_DEALS)
 
 
 def next_due(recipe: Recipe, steps: int) -> int:
