@@ -68,6 +68,8 @@ def test_finished_evaluations_are_compared_without_playing(result):
     assert again.difference("theirs", "greedy") == result.difference("random", "greedy")
     with pytest.raises(ValueError, match="same deals"):
         compare({"a": mine, "b": evaluate("greedy", ACES, 150, NARROW)})
+    with pytest.raises(ValueError, match="same deals"):
+        compare({"a": mine}, deals=1000)
 
 
 def test_a_benchmark_answers_as_a_comparison_does(tmp_path):

@@ -42,7 +42,8 @@ def test_a_callback_can_end_a_run_which_can_then_go_further(tmp_path):
     with pytest.raises(ZeroDivisionError):
         run(tmp_path, more_steps=20_000, callback=lambda point: 1 / 0)
     assert steps_done() == stopped, "the finished run stays until the longer one is whole"
-    run(tmp_path, more_steps=20_000, resume=True)
+    for _ in range(2):
+        run(tmp_path, more_steps=20_000, resume=True)
     after = load_agent(tmp_path, GAME)
     assert stopped + 20_000 <= steps_done() < stopped + 23_000
     assert after.validation[:2] == before.validation

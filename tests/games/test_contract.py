@@ -151,17 +151,17 @@ def distance(card, other):
 
 def test_python_means_what_it_does_in_python():
     """Signed ranks, a plain helper, a closure, a list, defaults, nested generators and six options, on 32 piles."""
-    wanted = 1
+    wanted = {1}
 
     class Wide(Rules):
         id, piles, perfect_score, moves = "Wide-v0", 32, 52, (DISCARD,)
         a, b, c, d, e = (Option(False, "Unused.") for _ in range(5))
         least = Option(1, "How many neighbours.", range(9))
-        spared = (3, 5)
+        spared = [3, 5]  # noqa: RUF012
 
         def neighbours(self, table, pile, reach=2):
             near = [other for other in range(self.piles) if 0 < abs(other - pile) <= reach and table.has_cards(other)]
-            return sum(distance(table.top(pile), table.top(other)) == wanted for other in near)
+            return sum(distance(table.top(pile), table.top(other)) in wanted for other in near)
 
         def can_discard(self, table, pile):
             beaten = any(all(suit(table.top(pile)) - s != -1 for s in (0, k)) for k in self.spared if k < 4)
@@ -206,6 +206,12 @@ gym.make("Upward-v0").reset()
     done = subprocess.run([sys.executable], input=code, capture_output=True, text=True, check=False)
     assert done.stdout.strip() == str(np.array([0, 0, 1, 1] + [0] * 14)), done.stderr
     assert "need the class to be in a file" in done.stderr.splitlines()[-1]
+
+
+def test_a_variant_is_not_held_to_the_positions_of_its_base():
+    five = GAMES[register(variant(AcesUp, piles=5)).id]
+    position = Position(["AC", "AD", "AH", "AS", "2C"], "3C 4C")
+    assert five.check_position(position) == position
 
 
 def test_claims_last_only_as_long_as_the_rules():

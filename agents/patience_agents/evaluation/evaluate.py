@@ -122,7 +122,7 @@ class Evaluation:
 def evaluate(
     agent: Any,
     env_id: str,
-    deals: Deals = DEALS,
+    deals: Deals | None = None,
     env_options: Mapping[str, Any] | None = None,
     *,
     seed: int = 0,
@@ -133,7 +133,7 @@ def evaluate(
     keep_moves: bool = False,
     starts: Any = None,
 ) -> Evaluation:
-    """Play each deal exactly once: 0, 1, ... for a count, or else the deal numbers given.
+    """Play each deal exactly once: 0, 1, ... for a count, by default 1,000, or else the deal numbers given.
 
     `agent` is anything that `load_agent` takes or returns, a Stable-Baselines3 model, a function from one
     observation and mask to an action, or one from a `View` to a move's name. `starts` takes the place of `deals`:
@@ -193,14 +193,14 @@ def is_open_handed(agent: Any, game: Game, env_options: Mapping[str, Any]) -> bo
 
 
 def read_starts(
-    game: Game, env_options: Mapping[str, Any] | None, deals: Deals, starts: Any
+    game: Game, env_options: Mapping[str, Any] | None, deals: Deals | None, starts: Any, usual: int = DEALS
 ) -> tuple[dict[str, Any], np.ndarray, list[Any] | None]:
     """The options without `starts`, the deals, and the starts if they are more than deals, which then index them."""
     options = dict(env_options or {})
     given = [one for one in (starts, options.pop("starts", None)) if one is not None]
     if not given:
-        return options, read_deals(deals), None
-    if len(given) > 1 or not (isinstance(deals, int) and deals == DEALS):
+        return options, read_deals(usual if deals is None else deals), None
+    if len(given) > 1 or deals is not None:
         raise ValueError("give only one of deals, starts and the option `starts`")
     listed = list_starts(game, game.rule_options(options), given[0])
     if len(set(listed)) < len(listed):

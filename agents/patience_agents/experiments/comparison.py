@@ -10,7 +10,7 @@ import pandas as pd
 
 from patience_agents.algorithms.loading import resolve_agent
 from patience_agents.evaluation.arena import play_deals
-from patience_agents.evaluation.evaluate import DEALS, Deals, Evaluation, evaluate, read_starts
+from patience_agents.evaluation.evaluate import Deals, Evaluation, evaluate, read_starts
 from patience_agents.evaluation.results import Difference, Row, difference, is_baseline, result_rows
 from patience_agents.evaluation.seats import is_repeatable
 from patience_agents.evaluation.tables import FIGURES, by_algorithm, game_label
@@ -84,7 +84,11 @@ class Comparison(Findings):
 
     def difference(self, first: str, second: str) -> Difference:
         """How far `first` is ahead, paired by deal. A name without its seed stands for all of that agent's seeds."""
-        known = self.runs | {name: [name] for name in self.evaluations}
+        agents = [self.evaluations[runs[0]].agent for runs in self.runs.values()]
+        known = {
+            agent: runs for agent, runs in zip(agents, self.runs.values(), strict=True) if agents.count(agent) == 1
+        }
+        known |= self.runs | {name: [name] for name in self.evaluations}
         refuse_unknown([first, second], known, "agent")
         return difference(*([self.evaluations[run] for run in known[name]] for name in (first, second)))
 
@@ -139,7 +143,7 @@ class Comparison(Findings):
 def compare(
     agents: Mapping[str, Any],
     env_id: str | None = None,
-    deals: Deals = DEALS,
+    deals: Deals | None = None,
     env_options: Mapping[str, Any] | None = None,
     *,
     bound: bool = False,
@@ -159,9 +163,9 @@ def compare(
     finished = [entrant.agent for entrant in entrants if isinstance(entrant.agent, Evaluation)]
     if finished:
         env_id, env_options = env_id or finished[0].env, {**finished[0].env_options, **(env_options or {})}
-        if isinstance(deals, int) and deals == DEALS and starts is None and "starts" not in env_options:
+        if deals is None and starts is None and "starts" not in env_options:
             starts = finished[0].starts
-            deals = DEALS if starts else finished[0].games["deal"]
+            deals = None if starts else finished[0].games["deal"]
     if env_id is None:
         raise ValueError("compare needs a game's id, unless an agent is a finished Evaluation")
     game = find_game(env_id)
@@ -169,9 +173,8 @@ def compare(
     games: dict[str, Any] = {"starts": listed} if listed else {"deals": numbers}
     options, evaluations = game.rule_options(env_options), {}
     for one in finished:
-        if (one.env, one.env_options, one.starts) != (game.id, options, listed) or not np.array_equal(
-            one.games["deal"], numbers
-        ):
+        same_game = (one.env, one.env_options, one.starts) == (game.id, options, listed)
+        if not (same_game and np.array_equal(one.games["deal"], numbers)):
             raise ValueError(
                 f"{one.agent} was evaluated on {one.deals:,} deals of {one.env} with {one.env_options}, which are not "
                 f"these {len(numbers):,} of {game.id} with {options}: agents are compared on the same deals"

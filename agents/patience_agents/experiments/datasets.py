@@ -13,7 +13,6 @@ import gymnasium as gym
 import numpy as np
 
 from patience_agents.evaluation.evaluate import (
-    DEALS,
     FIRST_VALIDATION_DEAL,
     REPORTED_DEALS,
     Deals,
@@ -59,9 +58,7 @@ def record_dataset(
     if "data" in dataset_id.split("/"):
         raise ValueError("Minari cannot list a namespace that is called 'data'")
     game, target = find_game(env_id), get_dataset_path(dataset_id)
-    options, numbers, listed = read_starts(game, env_options, DEALS if deals is None else deals, None)
-    if deals is None and (env_options or {}).get("starts") is None:
-        numbers = numbers[:100]
+    options, numbers, listed = read_starts(game, env_options, deals, None, usual=100)
     if target.exists():
         raise ValueError(f"the dataset {dataset_id} already exists, in {target}")
     if not listed and numbers.min() < REPORTED_DEALS:

@@ -1,7 +1,8 @@
 """Runs that do not begin from nothing: from another run's weights, or from their own last checkpoint."""
 
 import hashlib
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,57 @@ from patience_agents.algorithms.loading import weights_file
 from patience_agents.store.checkpoint import Checkpoint
 from patience_agents.store.files import PathLike
 from patience_agents.store.folders import read_manifest
+from patience_agents.store.recipe import Recipe
 from patience_agents.store.runs import CHECKPOINT, MANIFEST, check_origin, read_weights
+from patience_agents.training.run_folder import run_segment
 from patience_gym import Game
 
 
-def finished_run(folder: Path) -> Checkpoint:
+@dataclass(frozen=True)
+class Origin:
+    stated: dict[str, Any]  # what the recipe says of it
+    checkpoint: Checkpoint | None = None
+    is_own: bool = False
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """What the run that it comes from was asked for."""
+        return (self.checkpoint and self.checkpoint.recipe) or {}
+
+    def first_checkpoint(self, recipe: Recipe, device: str) -> Checkpoint | None:
+        if self.checkpoint is None:
+            return None
+        was = self.request
+        if was["algo"] != recipe.algo:
+            raise ValueError(f"{recipe.algo} cannot start from a run of {was['algo']}")
+        if not self.is_own:
+            return run_segment(recipe, device, None, 0, adopted=self.checkpoint)
+        if (was["env"], was["env_options"]) != (recipe.env, recipe.env_options):
+            raise ValueError(f"this run is on {was['env']} with {was['env_options']}: to change those, use start_from")
+        return run_segment(recipe, device, self.checkpoint, 0)
+
+
+def other_run(name: PathLike, game: Game, so_far: Origin) -> Origin:
+    """A run folder, or a shipped agent."""
+    file = weights_file(name, game.id)
+    checkpoint = _finished_run(file.parent)
+    return Origin(so_far.stated | {"weights": hashlib.sha256(file.read_bytes()).hexdigest()}, checkpoint)
+
+
+def own_checkpoint(folder: Path) -> Origin:
+    last = _finished_run(folder)
+    if not last.state:
+        raise ValueError(f"{folder} has no checkpoint to go on from, but a new run can start_from it")
+    stated = (last.recipe or {}).get("origin", {})
+    return Origin(stated | {"extended_at": [*stated.get("extended_at", []), last.steps]}, last, is_own=True)
+
+
+def is_extended_by(request: Mapping[str, Any], steps: int) -> bool:
+    """So that repeating a command with --resume carries on, and does not add the steps again."""
+    return request.get("origin", {}).get("extended_at", [None])[-1] == request.get("steps", 0) - steps
+
+
+def _finished_run(folder: Path) -> Checkpoint:
     """Its last checkpoint or, if that has been deleted, just its weights."""
     if not (folder / MANIFEST).is_file():
         raise ValueError(f"{folder} is not a run folder: it has no {MANIFEST}")
@@ -26,9 +73,3 @@ def finished_run(folder: Path) -> Checkpoint:
     last = Checkpoint.from_bytes(path.read_bytes(), path)
     check_origin(folder, CHECKPOINT, last.recipe or manifest["request"], manifest["request"])
     return replace(last, recipe=manifest["request"])
-
-
-def source_run(name: PathLike, game: Game) -> tuple[Checkpoint, dict[str, Any]]:
-    """A run folder, or a shipped agent, to start from; and what a recipe says of it."""
-    file = weights_file(name, game.id)
-    return finished_run(file.parent), {"weights": hashlib.sha256(file.read_bytes()).hexdigest()}

@@ -22,7 +22,7 @@ from patience_agents.store.runs import (
     check_origin,
     read_weights,
 )
-from patience_agents.training.validation import next_due
+from patience_agents.training.validation import default_deals, next_due
 
 
 class Run:
@@ -44,9 +44,12 @@ class Run:
         return bool(self.held.manifest.get("finished"))
 
     def next_segment(
-        self, device: str, checkpoint_every: int, validation_deals: int = 0, to_validation: bool = False
+        self, device: str, checkpoint_every: int, validation_deals: int | None = None, to_validation: bool = False
     ) -> Callable[..., Checkpoint]:
         self.held.manifest["device"] = device
+        if validation_deals is None:  # one curve keeps to the same deals
+            so_far = self.checkpoint.validation if self.checkpoint else []
+            validation_deals = so_far[-1]["deals"] if so_far else default_deals(self.recipe)
         until = min((self.steps // checkpoint_every + 1) * checkpoint_every, self.recipe.steps)
         until = min(until, next_due(self.recipe, self.steps)) if to_validation else until
         return partial(run_segment, self.recipe, device, self.checkpoint, until, validation_deals=validation_deals)

@@ -9,13 +9,12 @@ from patience_agents.algorithms.records import default_algorithm
 from patience_agents.running.progress import advance, notify, progress_bar
 from patience_agents.running.workers import Job
 from patience_agents.store.files import PathLike
-from patience_agents.store.folders import REPLACEMENT, latest_request
+from patience_agents.store.folders import latest_request
 from patience_agents.store.recipe import Recipe, read_training_options
-from patience_agents.store.runs import CONTENTS, MANIFEST
-from patience_agents.training.origins import finished_run, source_run
+from patience_agents.store.runs import CONTENTS
+from patience_agents.training.origins import Origin, is_extended_by, other_run, own_checkpoint
 from patience_agents.training.recipe import check_device, make_recipe
-from patience_agents.training.run_folder import open_run, run_segment
-from patience_agents.training.validation import default_deals
+from patience_agents.training.run_folder import open_run
 from patience_gym.game import Game, find_game
 from patience_gym.options import check_count
 
@@ -51,48 +50,27 @@ def train(
     """
     folder, game = Path(out), find_game(env_id)
     earlier = latest_request(folder, CONTENTS) if resume else {}
-    source, origin, extended = None, earlier.get("origin", {}), None
-    if more_steps is not None and not (resume and _is_unfinished(folder)):
-        if start_from is not None or steps is not None:
-            raise ValueError(
-                "more_steps goes on from the run's own weights and steps: give neither start_from nor steps"
-            )
-        extended = finished_run(folder)
-        if not extended.state:
-            raise ValueError(f"{folder} has no checkpoint to go on from, but a new run can start_from it")
-        earlier, resume, overwrite = extended.recipe or {}, False, True
-        steps, origin = extended.steps + check_count("more_steps", more_steps), dict(earlier.get("origin", {}))
-        origin["extended_at"] = [*origin.get("extended_at", []), extended.steps]
+    origin = Origin(earlier.get("origin", {}))
+    if more_steps is not None and (start_from is not None or steps is not None):
+        raise ValueError("more_steps goes on from the run's own weights and steps: give neither start_from nor steps")
+    if more_steps is not None and not is_extended_by(earlier, more_steps):
+        origin, resume, overwrite = own_checkpoint(folder), False, True
+        earlier, steps = origin.request, origin.stated["extended_at"][-1] + check_count("more_steps", more_steps)
     elif start_from is not None:
-        source, stated = source_run(start_from, game)
-        its, origin = source.recipe or {}, origin | stated
-        if (algo := algo or its["algo"]) != its["algo"]:
-            raise ValueError(f"{algo} cannot start from {start_from}, which is a run of {its['algo']}")
-        settings = {"layers": its["settings"]["layers"], **(settings or {})}
-    recipe = replace(_recipe_like(earlier, game, algo, steps, seed, env_options, settings), origin=origin)
-    if extended and (earlier["env"], earlier["env_options"], earlier["algo"]) != (
-        game.id,
-        recipe.env_options,
-        recipe.algo,
-    ):
-        raise ValueError(
-            f"{folder} is a run of {earlier['algo']} on {earlier['env']} with {earlier['env_options']}: "
-            "to change those, use start_from"
+        origin = other_run(start_from, game, origin)
+        algo, settings = (
+            algo or origin.request["algo"],
+            {"layers": origin.request["settings"]["layers"], **(settings or {})},
         )
-    deals = (
-        default_deals(recipe)
-        if validation_deals is None
-        else check_count("validation_deals", validation_deals, 0, 10**6)
-    )
-    if callback and not deals:
+    recipe = replace(_recipe_like(earlier, game, algo, steps, seed, env_options, settings), origin=origin.stated)
+    if validation_deals is not None and not check_count("validation_deals", validation_deals, 0, 10**6) and callback:
         raise ValueError("a callback is given the results on validation deals, so validation_deals cannot be 0")
     check_count("checkpoint_every", checkpoint_every)
     check_device(device)
-    # This is worked out before the folder is touched, since the weights may not fit.
-    first = run_segment(recipe, device, extended, 0, adopted=source) if source or extended else None
+    first = origin.first_checkpoint(recipe, device)  # before the folder is touched, since the weights may not fit
 
     with open_run(folder, recipe, resume, overwrite) as run:
-        if origin and not (run.checkpoint or run.finished):
+        if recipe.origin and not (run.checkpoint or run.finished):
             if first is None:
                 raise ValueError(f"{folder} stopped before its first checkpoint: repeat the command that began it")
             run.save(first)
@@ -100,7 +78,9 @@ def train(
             notify(f"resuming from step {run.steps}")
         with progress_bar(f"{recipe.algo} on {recipe.env}", recipe.steps, " steps", progress, run.steps) as bar:
             while not run.finished:
-                segment = run.next_segment(device, checkpoint_every, deals, to_validation=callback is not None)
+                segment = run.next_segment(
+                    device, checkpoint_every, validation_deals, to_validation=callback is not None
+                )
                 run.save(checkpoint := segment(on_update=lambda done: advance(bar, done)))
                 due = [point for point in checkpoint.validation if point["steps"] == checkpoint.steps]
                 if callback and due and callback(dict(due[0])) and not run.finished:
@@ -130,15 +110,11 @@ def _recipe_like(
     )
 
 
-def _is_unfinished(folder: Path) -> bool:
-    return (folder / REPLACEMENT / MANIFEST).exists()
-
-
 def training_job(folder: Path, recipe: Recipe, device: str, checkpoint_every: int, bar: Any) -> Job:
     """`train` as a job for workers, which always carries on from what the folder holds."""
     with open_run(folder, recipe, resume=True, overwrite=False) as run:
         advance(bar, min(run.steps, recipe.steps))
         while not run.finished:
             before = run.steps
-            run.save((yield run.next_segment(device, checkpoint_every, default_deals(recipe))))
+            run.save((yield run.next_segment(device, checkpoint_every)))
             advance(bar, min(run.steps, recipe.steps) - before)

@@ -36,7 +36,7 @@ def read_start(game: Game, options: Mapping[str, Any] | None, slots: int) -> Sta
             raise ValueError(f"deal must be one number, or one for each of {slots} slots, not shape {deals.shape}")
         return np.broadcast_to(deals, slots)
     check = parse_deck if kind == "deck" else game.check_position
-    if not (_is_list(given) and (kind == "position" or _is_whole_deck(given[0]))):
+    if not (_is_list(given) and (_is_whole_deck(given[0]) if kind == "deck" else isinstance(given[0], Position))):
         return check(given)
     if len(given) != slots:
         raise ValueError(f"a list of {kind}s needs one for each of {slots} slots, not {len(given)}")

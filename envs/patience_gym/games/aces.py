@@ -125,7 +125,7 @@ class FiringSquad(AcesUp):
 
     id, title = "FiringSquad-v0", "Firing Squad"
     moves = DISCARD, SHIFT, RESERVE, RELEASE, DEAL
-    piles_alike, suits = True, "alike"
+    piles_alike, suits, can_arise = True, "alike", AcesUp.can_arise
     lone_moves, forced_discards = True, False
 
     def can_release(self, table: Table, pile: int) -> bool:

@@ -10,7 +10,7 @@ class Refilling(Stacking):
 
     def shift(self, table: Table, source: int, target: int) -> None:
         table.move(source, target)
-        if table.is_empty(source):
+        if table.is_empty(source) and table.stock > 0:
             table.deal(source)
 
     def ends_early(self, table: Table) -> bool:
@@ -45,6 +45,7 @@ class UpAndUpStock(Refilling):
     id, title = "UpAndUpStock-v0", "Up and Up with a stock"
     piles, moves = 10, (SHIFT, PLAY_STOCK)
     piles_alike, suits = True, "ignored"
+    can_arise = Refilling.can_arise
     tuned, tactics = "patience_gym.tuned.up_and_up_stock", "patience_agents.tactics.up_and_up"
 
     def can_stack(self, card: int, onto: int) -> bool:
@@ -72,6 +73,7 @@ class TrustyTwelve(Refilling):
     id, title = "TrustyTwelve-v0", "Trusty Twelve"
     piles = 12
     piles_alike, suits, tuned = True, "ignored", "patience_gym.tuned.descending:TWELVE"
+    can_arise = Refilling.can_arise
 
     def can_stack(self, card: int, onto: int) -> bool:
         """A card goes only on the rank just above it. Aces are low."""
@@ -84,6 +86,7 @@ class KnottyNines(TrustyTwelve):
     id, title, headline = "KnottyNines-v0", "Knotty Nines", "mean_score"
     piles = 9
     piles_alike, suits, tuned = True, "ignored", "patience_gym.tuned.descending:NINE"
+    can_arise = Refilling.can_arise
 
 
 class SweetSixteen(TrustyTwelve):
@@ -92,6 +95,7 @@ class SweetSixteen(TrustyTwelve):
     id, title = "SweetSixteen-v0", "Sweet Sixteen"
     piles = 16
     piles_alike, suits, tuned = True, "colours", "patience_gym.tuned.descending:SIXTEEN"
+    can_arise = Refilling.can_arise
 
     def can_stack(self, card: int, onto: int) -> bool:
         """A card goes only on the rank just above it, in the other colour. Aces are low."""

@@ -62,6 +62,7 @@ def expose(
     options: Mapping[str, Any] = _CHECKED,
 ) -> None:
     """Let compiled code call `cls(*fields)` and use the members. Cached code tells classes apart by `label`."""
+    constants = {name: frozen(value) for name, value in constants.items()}
     kind = type(label, (_Instance,), {"constants": constants, "field_names": fields})
     register_model(kind)(_Model)
 
@@ -149,6 +150,13 @@ def values_used(function: FunctionType) -> dict[str, Any]:
     return used
 
 
+def frozen(value: Any) -> Any:
+    """Numba takes only a tuple as a constant collection."""
+    if isinstance(value, list | set | frozenset | range):
+        return tuple(map(frozen, sorted(value) if isinstance(value, set | frozenset) else value))
+    return value
+
+
 def is_plain_function(value: Any) -> bool:
     return isinstance(value, FunctionType) and not is_from_library(value) and not hasattr(value, "source_digest")
 
@@ -204,7 +212,9 @@ class Translator:
     def _value(self, value: Any) -> Any:
         if is_plain_function(value):
             return self.function(value)
-        return self._namespace(value.__mro__) if isinstance(value, type) and value in self.cls.__mro__ else value
+        return (
+            self._namespace(value.__mro__) if isinstance(value, type) and value in self.cls.__mro__ else frozen(value)
+        )
 
     def _namespace(self, classes: tuple[type, ...]) -> ModuleType:
         """Stands for a base class, as in `AcesUp.can_shift(self, ...)`."""

@@ -59,9 +59,9 @@ def names_used(code: CodeType) -> list[str]:
 def _parts(value: Any) -> Iterator[Any]:
     if isinstance(value, np.ndarray):
         yield from (value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest())
-    elif isinstance(value, tuple):
+    elif isinstance(value, tuple | list):
         yield from (*getattr(value, "_fields", ()), *value)
-    elif isinstance(value, frozenset):
+    elif isinstance(value, frozenset | set):
         yield from sorted(map(repr, value))
     elif isinstance(value, CodeType):
         yield from (value.co_code, value.co_exceptiontable, value.co_consts, value.co_names, value.co_varnames)

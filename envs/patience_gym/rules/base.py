@@ -9,7 +9,7 @@ from patience_gym.rules.moves import Kind, extra_places
 from patience_gym.rules.record import Record
 from patience_gym.rules.table import Table
 
-CLAIMS = "piles_alike", "suits", "tuned", "tactics"
+CLAIMS = "piles_alike", "suits", "tuned", "tactics", "can_arise"
 
 
 class Option(options.Option):
@@ -85,6 +85,7 @@ class Rules:
         return False
 
     def can_arise(self, table: Table) -> bool:
+        # This too is a claim: other rules lead to other positions.
         return True
 
     def can_discard(self, table: Table, pile: int) -> bool:

@@ -81,6 +81,8 @@ def _functions(definition: Any, actions: list[Move], label: str) -> dict[str, An
     numbers = [(KINDS.index(kind), source or 0, target or 0, count) for kind, source, target, count in actions[:-1]]
     details, perfect_varies = np.array(numbers, np.int8), callable(definition.perfect_score)
 
+    checks_positions = claimed(definition, "can_arise") is not Rules.can_arise
+
     def lay_out(record: Record) -> None:
         definition(record).lay_out(Table(record, piles, places, face_up, False, 0))
 
@@ -142,7 +144,9 @@ def _functions(definition: Any, actions: list[Move], label: str) -> dict[str, An
         for place in range(piles, places):
             if record.under[record.top[place]] != NONE:
                 return False
-        return definition(record).can_arise(Table(record, piles, places, face_up, True, 0)) != 0
+        if checks_positions:
+            return definition(record).can_arise(Table(record, piles, places, face_up, True, 0)) != 0
+        return True
 
     def write_pile_facts(record: Record, pile: int, out: np.ndarray) -> None:
         facts.write_facts(record, places, pile, out)
@@ -151,7 +155,7 @@ def _functions(definition: Any, actions: list[Move], label: str) -> dict[str, An
         for place, cards in zip(extra_places(kinds), position.piles[piles:], strict=True):
             if len(cards) > 1:
                 raise ValueError(f"the {place} holds one card, not {len(cards)}")
-        if reason := objection(definition, {}, position, "can_arise"):
+        if checks_positions and (reason := objection(definition, {}, position, "can_arise")):
             raise ValueError(f"this position cannot arise in {definition.id}. {reason}")
 
     functions = {"check_position": check_position}
