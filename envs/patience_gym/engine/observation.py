@@ -28,6 +28,10 @@ from patience_gym.rules.roles import CompiledRules
 SHOWN_DEPTH = 3
 MAX_COMPACT_SIZE = MAX_PLACES + PACK + 2
 COMPACT_SCALE = 64  # a power of two, so that scaling loses nothing
+_ONE_HOT_ROOM = 32
+_ONE_HOT = np.zeros((PACK + 1, _ONE_HOT_ROOM), np.float32)
+_ONE_HOT[range(PACK), np.arange(PACK) // 4] = _ONE_HOT[range(PACK), 13 + np.arange(PACK) % 4] = 1
+_ONE_HOT = _ONE_HOT.ravel()
 
 
 class Part(NamedTuple):
@@ -98,17 +102,15 @@ def write_compact(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
 
 @inlined
 def write_card(rules: CompiledRules, card: int, out: np.ndarray, start: int) -> None:
-    shown = card != NONE
-    out[start + rank(card) * shown] = shown
-    if rules.SUITS_MATTER:
-        out[start + 13 + suit(card)] = shown
+    """This spills a little into what comes next, since one wide store costs less than several narrow ones."""
+    bits.copy_bytes(_ONE_HOT, card * _ONE_HOT_ROOM, out, start, 16 + 4 * rules.SUITS_MATTER)
 
 
 @inlined
-def write_default(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
-    for index in range((rules.PILES * SHOWN_DEPTH + 1) * card_size(rules)):
-        out[index] = 0
-    start = 0
+def write_default(rules: CompiledRules, given: Record, out: np.ndarray) -> None:
+    own = bits.scratch(1, rules.TABLE)  # which no write to `out` can change, so nothing is read or worked out twice
+    own[0] = given
+    table, start = own[0], 0
     for pile in range(rules.PILES):
         card = table.top[pile]
         for _ in range(SHOWN_DEPTH):
@@ -119,14 +121,16 @@ def write_default(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
     for pile in range(rules.PILES):
         rules.write_pile_facts(table, pile, out[start:])
         start += len(rules.PILE_FACTS)
-    in_stock = out[start:]
-    for card in range(PACK):
-        in_stock[card] = table.under[card] == IN_STOCK
-    compact = bits.scratch(MAX_COMPACT_SIZE, np.uint8)
-    write_compact(rules, table, compact)
-    scaled = in_stock[PACK:]
-    for index in range(compact_size(rules)):
-        scaled[index] = np.float32(compact[index]) * np.float32(1 / COMPACT_SCALE)
+    for card in (0, 16, 32, PACK - 16):
+        bits.flag_bytes(table.under, card, out, start + card, IN_STOCK)
+    start += PACK
+    for pile in range(0, rules.PILES, 16):
+        bits.widen_bytes(table.top, pile, out, start + pile, 1 / COMPACT_SCALE)
+    start += rules.PILES
+    for card in (0, 16, 32, PACK - 16):
+        bits.widen_bytes(table.under, card, out, start + card, 1 / COMPACT_SCALE)
+    out[start + PACK] = np.float32(stock_size(table)) / np.float32(COMPACT_SCALE)
+    out[start + PACK + 1] = np.float32(face_up_card(rules, table)) / np.float32(COMPACT_SCALE)
 
 
 @inlined

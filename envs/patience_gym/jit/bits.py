@@ -13,7 +13,7 @@ from numba.extending import intrinsic, overload
 
 from patience_gym.jit.compiler import OPTIONS, inlined
 
-_BYTE, _WORD = ir.IntType(8), ir.IntType(64)
+_WORD, _FLOATS = ir.IntType(64), ir.VectorType(ir.FloatType(), 16)
 
 
 @intrinsic
@@ -69,15 +69,9 @@ def matches(typing: Any, values: Any, ignored: Any, wanted: Any) -> Any:
     """Which of an array's first 16 bytes equal `wanted`, leaving the `ignored` bits out of account."""
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        vector = ir.VectorType(_BYTE, 16)
-
-        def everywhere(byte: Any) -> Any:
-            first = builder.insert_element(vector(None), byte, _WORD(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 16)(None))
-
-        address = builder.bitcast(_address(context, builder, values, given[0], _WORD(0)), vector.as_pointer())
-        kept = builder.and_(builder.load(address, align=1), everywhere(builder.not_(given[1])))
-        equal = builder.icmp_unsigned("==", kept, everywhere(given[2]))
+        loaded = _load(context, builder, values, given[0], _WORD(0))
+        kept = builder.and_(loaded, _everywhere(builder, builder.not_(given[1])))
+        equal = builder.icmp_unsigned("==", kept, _everywhere(builder, given[2]))
         return builder.zext(builder.bitcast(equal, ir.IntType(16)), _WORD)
 
     return types.int64(values, types.uint8, types.uint8), emit
@@ -85,14 +79,52 @@ def matches(typing: Any, values: Any, ignored: Any, wanted: Any) -> Any:
 
 @intrinsic
 def copy_bytes(typing: Any, source: Any, start: Any, target: Any, to: Any, length: Any) -> Any:
-    """`target[to : to + length] = source[start : start + length]`, for arrays of single bytes."""
+    """`target[to : to + length] = source[start : start + length]`, for arrays with items of one size."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         reading = _address(context, builder, source, values[0], values[1])
         writing = _address(context, builder, target, values[2], values[3])
-        cgutils.raw_memcpy(builder, writing, reading, values[4], 1)
+        cgutils.raw_memcpy(builder, writing, reading, values[4], source.dtype.bitwidth // 8)
 
     return types.void(source, types.int64, target, types.int64, types.int64), emit
+
+
+@intrinsic
+def widen_bytes(typing: Any, source: Any, start: Any, target: Any, to: Any, scale: Any) -> Any:
+    """`target[to : to + 16] = scale * source[start : start + 16]`, from bytes to float32."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        numbers = builder.uitofp(_load(context, builder, source, *given[:2]), _FLOATS)
+        _store(context, builder, builder.fmul(numbers, _everywhere(builder, given[4])), target, *given[2:4])
+
+    return types.void(source, types.int64, target, types.int64, types.float32), emit
+
+
+@intrinsic
+def flag_bytes(typing: Any, source: Any, start: Any, target: Any, to: Any, wanted: Any) -> Any:
+    """`target[to : to + 16] = source[start : start + 16] == wanted`, from bytes to float32."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        equal = builder.icmp_unsigned("==", _load(context, builder, source, *given[:2]), _everywhere(builder, given[4]))
+        _store(context, builder, builder.uitofp(equal, _FLOATS), target, *given[2:4])
+
+    return types.void(source, types.int64, target, types.int64, types.uint8), emit
+
+
+@intrinsic
+def flag_overlaps(typing: Any, sets: Any, starts: Any, members: Any, out: Any) -> Any:
+    """`out[i] = any(sets[start + i] & own for start, own in zip(starts, members))`, for i below 6. It reads 8."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        shared = nothing = ir.VectorType(_WORD, 8)(None)
+        for start, own in zip(*(cgutils.unpack_tuple(builder, values) for values in given[1:3]), strict=True):
+            row = _load(context, builder, sets, given[0], start, 8)
+            shared = builder.or_(shared, builder.and_(row, _everywhere(builder, own, 8)))
+        flags = builder.uitofp(builder.icmp_unsigned("!=", shared, nothing), ir.VectorType(ir.FloatType(), 8))
+        six = builder.shuffle_vector(flags, flags, ir.VectorType(ir.IntType(32), 6)(list(range(6))))
+        _store(context, builder, six, out, given[3], _WORD(0))
+
+    return types.void(sets, starts, members, out), emit
 
 
 @intrinsic(prefer_literal=True)
@@ -150,5 +182,20 @@ def write_flags(members: int, out: np.ndarray, start: int, length: int) -> None:
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
     assert array_type.layout == "C"
-    assert array_type.dtype.bitwidth == 8
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+
+
+def _load(context: Any, builder: Any, array_type: Any, array: Any, index: Any, lanes: int = 16) -> Any:
+    address = _address(context, builder, array_type, array, index)
+    vector = ir.VectorType(context.get_data_type(array_type.dtype), lanes)
+    return builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
+
+
+def _store(context: Any, builder: Any, vector: Any, array_type: Any, array: Any, index: Any) -> None:
+    address = _address(context, builder, array_type, array, index)
+    builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)
+
+
+def _everywhere(builder: Any, item: Any, lanes: int = 16) -> Any:
+    first = builder.insert_element(ir.VectorType(item.type, lanes)(None), item, _WORD(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))

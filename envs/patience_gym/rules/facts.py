@@ -1,28 +1,64 @@
-"""What the default observation says of each pile, in a game that has no facts of its own."""
+"""What the default observation says of each pile: what a player takes in at a glance, and a network learns slowly.
+
+A fact is data, so that all six of a pile's can be worked out at once.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
-from patience_gym.rules.record import NONE, Record, piles_showing, rank, suit
-from patience_gym.rules.words import ACE, KING, rank_above
+from patience_gym.rules.record import NONE, Record
 
-PILE_FACTS = (
-    "is empty",
-    "has one card",
-    "its top card lies on a neighbouring rank",
-    "another place shows its top card's suit",
-    "some place shows the rank above its top card's",
-    "some place shows the rank below (ranks wrap round)",
-)
+CODES = np.arange(NONE + 1)
+CARD, OTHER = CODES[:, None], CODES  # a relation is a matrix with a row for each card and a column for each other
+BOTH = (CARD != NONE) & (OTHER != NONE)
+NEVER = np.zeros_like(BOTH)
+SAME_SUIT = BOTH & (CARD % 4 == OTHER % 4)
+RANK_ABOVE, SAME_RANK, RANK_BELOW = (BOTH & ((OTHER // 4 - CARD // 4) % 13 == step) for step in (1, 0, 12))
+_ROW = 8
+
+
+class Fact(NamedTuple):
+    """It is true of a pile if any of these relations holds."""
+
+    top_to_second: np.ndarray = NEVER
+    top_to_another_top: np.ndarray = NEVER
+    second_to_another_top: np.ndarray = NEVER
+
+
+IS_EMPTY, HAS_ONE_CARD = Fact((CARD == NONE) & (OTHER == NONE)), Fact((CARD != NONE) & (OTHER == NONE))
+
+
+def tabulate(facts: dict[str, Fact]) -> np.ndarray:
+    """For each of a fact's relations, each card and each fact: the set of related cards."""
+    sets = np.zeros((len(Fact._fields), len(CODES), _ROW), np.int64)
+    sets[..., : len(facts)] = np.moveaxis(np.array(list(facts.values())) @ (1 << CODES), 0, -1)
+    return sets.ravel()
+
+
+@inlined
+def write_tabulated(sets: np.ndarray, table: Record, places: int, pile: int, out: np.ndarray) -> None:
+    card, second, tops = np.int64(table.top[pile]), np.int64(table.under[table.top[pile]]), 0
+    for place in range(places):
+        tops |= 1 << table.top[place]
+    starts = card * _ROW, (card + NONE + 1) * _ROW, (second + 2 * (NONE + 1)) * _ROW
+    bits.flag_overlaps(sets, starts, (1 << second, tops ^ 1 << card, tops ^ 1 << card), out)
+
+
+_USUAL = {
+    "is empty": IS_EMPTY,
+    "has one card": HAS_ONE_CARD,
+    "its top card lies on a neighbouring rank": Fact(top_to_second=RANK_ABOVE | RANK_BELOW),
+    "another place shows its top card's suit": Fact(top_to_another_top=SAME_SUIT),
+    "some place shows the rank above its top card's": Fact(top_to_another_top=RANK_ABOVE),
+    "some place shows the rank below (ranks wrap round)": Fact(top_to_another_top=RANK_BELOW),
+}
+PILE_FACTS, _USUAL_SETS = tuple(_USUAL), tabulate(_USUAL)
 
 
 @inlined
 def write_facts(table: Record, places: int, pile: int, out: np.ndarray) -> None:
-    card, second, same_suit = table.top[pile], table.under[table.top[pile]], 0
-    for other in range(places):
-        same_suit += (table.top[other] != NONE) & (suit(table.top[other]) == suit(card))
-    shown, above, below = card != NONE, rank_above(card), KING if rank(card) == ACE else rank(card) - 1
-    out[0], out[1] = not shown, shown & (second == NONE)
-    out[2], out[3] = shown & ((rank(second) == above) | (rank(second) == below)), shown & (same_suit > 1)
-    out[4] = shown & (piles_showing(table, above, places) != 0)
-    out[5] = shown & (piles_showing(table, below, places) != 0)
+    """For a game that has no facts of its own."""
+    write_tabulated(_USUAL_SETS, table, places, pile, out)

@@ -9,6 +9,7 @@ from patience_gym.jit.compiler import inlined
 from patience_gym.position import Position
 from patience_gym.rules.base import options_of
 from patience_gym.rules.chance import shuffle as shuffle
+from patience_gym.rules.facts import CARD, HAS_ONE_CARD, IS_EMPTY, OTHER, SAME_SUIT, Fact, tabulate, write_tabulated
 from patience_gym.rules.lineage import rule_sheet
 from patience_gym.rules.record import NONE, OUT_OF_PLAY, Record, cards_in_play, put, rank, stock_size, suit, take
 
@@ -49,6 +50,7 @@ def _beats(card: int, other: int) -> bool:
 
 # For each card, the cards that beat it. Nothing beats NONE.
 BEATEN_BY = np.array([*(sum(1 << card for card in range(PACK) if _beats(card, other)) for other in range(PACK)), 0])
+_SCALED_STRENGTH = np.array([*(strength(card) / 12 for card in range(PACK)), 0], np.float32)
 
 
 @inlined
@@ -130,25 +132,21 @@ def perfect_score(table: Record) -> int:
     return PACK - PILES
 
 
-PILE_FACTS = (
-    "is empty",
-    "has one card",
-    "its top card can be discarded",
-    "its second card beats its top card",
-    "its second card would beat, or be beaten by, another top card",
-    "its top card's strength / 12",
-)
+_BEATEN = (BEATEN_BY[CARD] >> OTHER & 1).astype(bool)
+_FACTS = {
+    "is empty": IS_EMPTY,
+    "has one card": HAS_ONE_CARD,
+    "its top card can be discarded": Fact(top_to_another_top=_BEATEN),
+    "its second card beats its top card": Fact(top_to_second=_BEATEN),
+    "its second card would beat, or be beaten by, another top card": Fact(second_to_another_top=SAME_SUIT),
+}
+PILE_FACTS, _FACT_SETS = (*_FACTS, "its top card's strength / 12"), tabulate(_FACTS)
 
 
 @inlined
 def write_pile_facts(table: Record, pile: int, out: np.ndarray) -> None:
-    """For the default observation: what a player takes in at a glance, and a plain network learns slowly."""
-    card, second, matches = table.top[pile], table.under[table.top[pile]], False
-    for other in range(PILES):
-        matches |= (other != pile) & (table.top[other] != NONE) & (suit(table.top[other]) == suit(second))
-    out[0], out[1] = card == NONE, (card != NONE) & (second == NONE)
-    out[2], out[3] = discardable_piles(table) >> pile & 1, BEATEN_BY[card] >> second & 1
-    out[4], out[5] = matches & (second != NONE), strength(card) * (card != NONE) / 12
+    write_tabulated(_FACT_SETS, table, PILES, pile, out)
+    out[5] = _SCALED_STRENGTH[table.top[pile]]
 
 
 def check_position(position: Position) -> None:

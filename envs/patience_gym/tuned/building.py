@@ -8,6 +8,7 @@ import numpy as np
 from patience_gym.cards import PACK
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.facts import CARD, HAS_ONE_CARD, OTHER, SAME_RANK, Fact, tabulate, write_tabulated
 from patience_gym.rules.record import NONE, Record, piles_showing, rank
 
 PILES = 10
@@ -85,21 +86,21 @@ def can_progress(table: Record, needs: np.ndarray) -> bool:
     return found
 
 
-PILE_FACTS = (
-    "has one card",
-    "its top card lies on its predecessor",
-    "its top card lies on a lower rank",
-    "another pile shows its top card's rank",
-    "some pile shows the rank that its top card needs",
-    "some pile shows its second card's rank",
-)
+def _facts(wrap: bool) -> dict[str, Fact]:
+    needed = ranks_needed(wrap)[CARD] == OTHER // 4
+    return {
+        "has one card": HAS_ONE_CARD,
+        "its top card lies on its predecessor": Fact(top_to_second=needed),
+        "its top card lies on a lower rank": Fact(top_to_second=OTHER // 4 < CARD // 4),
+        "another pile shows its top card's rank": Fact(top_to_another_top=SAME_RANK),
+        "some pile shows the rank that its top card needs": Fact(top_to_another_top=needed),
+        "some pile shows its second card's rank": Fact(top_to_second=SAME_RANK, second_to_another_top=SAME_RANK),
+    }
+
+
+PILE_FACTS, _SETS, _WRAPPING_SETS = tuple(_facts(False)), tabulate(_facts(False)), tabulate(_facts(True))
 
 
 @inlined
 def write_facts(table: Record, needs: np.ndarray, pile: int, out: np.ndarray) -> None:
-    """For the default observation: what a player takes in at a glance, and a plain network learns slowly."""
-    card, second = table.top[pile], table.under[table.top[pile]]
-    out[0], out[1], out[2] = (card != NONE) & (second == NONE), is_hop(table, needs, card), rank(second) < rank(card)
-    out[3] = (card != NONE) & (piles_showing(table, rank(card), PILES) != 1 << pile)
-    out[4] = piles_showing(table, needs[card], PILES) != 0
-    out[5] = (second != NONE) & (piles_showing(table, rank(second), PILES) != 0)
+    write_tabulated(_SETS if needs[0] == NO_RANK else _WRAPPING_SETS, table, PILES, pile, out)
