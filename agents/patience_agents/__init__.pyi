@@ -7,6 +7,7 @@ from .experiments.comparison import compare as compare
 from .experiments.datasets import record_dataset as record_dataset
 from .experiments.sweep import sweep as sweep
 from .learners.move_policy import MovePolicy as MovePolicy
+from .learners.plain_policy import PlainPolicy as PlainPolicy
 from .learners.vec_env import make_vec_env as make_vec_env
 from .players.agent import Agent as Agent
 from .players.player import Player as Player

@@ -9,7 +9,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from patience_agents.algorithms.records import ALGORITHMS
+from patience_agents.algorithms.records import ALGORITHMS, complete_settings
 from patience_agents.players.agent import Agent
 from patience_agents.players.baselines import GreedyAgent, RandomAgent
 from patience_agents.players.foreign import load_zip
@@ -128,8 +128,9 @@ def _load_run(folder: Path, called: str, game: Game, options: dict[str, Any]) ->
     if recipe["env_options"] != options:
         raise ValueError(f"{called} was trained with the options {recipe['env_options']}, not {options}")
 
-    agent = ALGORITHMS[recipe["algo"]].player(game, options, tensors, recipe["settings"])
-    agent.seed, agent.settings = recipe["seed"], {"steps": recipe["steps"], **recipe["settings"]}
+    settings = complete_settings(recipe)
+    agent = ALGORITHMS[recipe["algo"]].player(game, options, tensors, settings)
+    agent.seed, agent.settings = recipe["seed"], {"steps": recipe["steps"], **settings}
     agent.validation = tuple(manifest.get("validation", ()))
     agent.curve = read_curve(folder / CURVE) if (folder / CURVE).exists() else ()
     return agent

@@ -12,11 +12,11 @@ from patience_agents.algorithms.settings import MlpSettings, PlannerSettings, Pp
 from patience_agents.learners.batches import ppo_batches
 from patience_agents.players.agent import Agent
 from patience_agents.players.planner import PlannerAgent
-from patience_agents.players.policy import MlpAgent, PpoAgent
+from patience_agents.players.policy import MlpAgent, ppo_agent
 from patience_agents.store.recipe import Recipe
-from patience_agents.tactics import has_tactics
+from patience_agents.tactics import choose_features, has_tactics
 from patience_agents.tactics.outcomes import OUTCOMES
-from patience_gym import Game
+from patience_gym.game import Game, find_game
 
 if TYPE_CHECKING:
     from patience_agents.learners.learner import Learner
@@ -29,6 +29,7 @@ class Algorithm:
     player: Callable[..., Agent]  # from the game, its options, the weights and the settings
     aims: Mapping[str, Mapping[str, Any]]  # presets mix winning and scoring; the option `reward` picks one
     validation_share: float  # of the steps that it trains for, so many can be played for about 5% of the time
+    design: tuple[str, ...] = ("layers",)  # the settings that its weights depend on
     needs: str | None = None  # a role of the game's tactics
     check: Callable[[int, Mapping[str, Any]], object] | None = None  # of the steps and the settings together
 
@@ -43,10 +44,10 @@ ALGORITHMS = {
     "ppo": Algorithm(
         PpoSettings,
         "ppo:MoveLearner",
-        PpoAgent,
+        ppo_agent,
         {"win": {"win_share": 1.0}, "score": {"win_share": 0.0, "near_miss_cards": 20.0}},
         validation_share=0.25,
-        needs="features",
+        design=("layers", "features"),
         check=ppo_batches,
     ),
     "ppo-mlp": Algorithm(
@@ -55,6 +56,7 @@ ALGORITHMS = {
         MlpAgent,
         {"win": {"card_reward": 0.0}, "score": {"win_reward": 0.0}},
         validation_share=0.5,
+        design=("layers", "shared_trunk", "relabel"),
         check=ppo_batches,
     ),
     "planner": Algorithm(
@@ -68,13 +70,18 @@ ALGORITHMS = {
 }
 
 
-def default_algorithm(game: Game) -> str:
-    return "ppo" if ALGORITHMS["ppo"].suits(game) else "ppo-mlp"
+def complete_settings(request: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that a stored run names, and those that it implies."""
+    return ALGORITHMS[request["algo"]].settings.implied() | request["settings"]
 
 
-def preset(algo: str, env_id: str) -> dict[str, Any]:
-    tables = _presets()[algo]
-    return tables["default"] | tables.get(env_id, {})
+def preset(algo: str, env_id: str | Game, features: str | None = None) -> dict[str, Any]:
+    game, algorithm, tables = find_game(env_id), ALGORITHMS[algo], _presets()[algo]
+    chosen = algorithm.settings.implied() | tables["default"]
+    if "features" in chosen and choose_features(game, features) == "generic":
+        chosen |= tables["generic"] | (algorithm.aims["score"] if game.headline == "mean_score" else {})
+        return chosen
+    return chosen | tables.get(game.id, {})
 
 
 @cache

@@ -1,8 +1,11 @@
-"""Each algorithm's settings, and the values that they may take. `presets.toml` has their defaults."""
+"""Each algorithm's settings, and the values that they may take. `presets.toml` has their defaults.
+
+A default here is what a run means when its files do not name that setting.
+"""
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -26,6 +29,10 @@ class Settings(BaseModel):
     layers: Annotated[list[Annotated[int, Field(ge=1, le=MAX_WIDTH)]], Field(min_length=2, max_length=2)]
 
     @classmethod
+    def implied(cls) -> dict[str, Any]:
+        return {name: field.default for name, field in cls.model_fields.items() if not field.is_required()}
+
+    @classmethod
     def checked(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         try:
             accepted = cls(**{name: _plain(value) for name, value in values.items()}).model_dump()
@@ -46,17 +53,21 @@ class _Ppo(Settings):
     clip_range: Amount
     ent_coef: Amount
     vf_coef: Amount
+    avoid_loops: bool = False
 
 
 class PpoSettings(_Ppo):
     sharpness: Positive
     win_share: Share
     near_miss_cards: Positive
+    features: Literal["generic", "tuned"] = "tuned"
 
 
 class MlpSettings(_Ppo):
     card_reward: Amount
     win_reward: Amount
+    shared_trunk: bool = False
+    relabel: bool = False
 
 
 class PlannerSettings(Settings):

@@ -12,7 +12,7 @@ from patience_agents.algorithms.records import ALGORITHMS
 from patience_agents.experiments.entrants import Entrant, list_entrants, seeds_of
 from patience_agents.experiments.outcome import Outcome
 from patience_agents.experiments.study import Study, run_study
-from patience_agents.experiments.trials import MAX_TRIALS, default_agents, options_for, trials_for
+from patience_agents.experiments.trials import DEFAULT_AGENTS, MAX_TRIALS, options_for, trials_for
 from patience_agents.running.workers import Workers
 from patience_agents.solving.search import Budget
 from patience_agents.store.files import PathLike
@@ -54,7 +54,7 @@ def benchmark(
     """
     ids = [envs] if isinstance(envs, str) else [] if envs is None else list(envs)
     games = [find_game(env) for env in ids or [definition.id for definition in MAIN]]
-    agents = default_agents(games) if agents is None else agents
+    agents = DEFAULT_AGENTS if agents is None else agents
     entrants = _list_agents(agents)
     names = [entrant.agent for entrant in entrants if isinstance(entrant.agent, str)]
     seed, seeds = check_count("seed", seed, 0), check_count("seeds", seeds, most=MAX_TRIALS)

@@ -14,7 +14,7 @@ from patience_agents.algorithms.records import ALGORITHMS, preset
 from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL
 from patience_agents.experiments.outcome import Outcome
 from patience_agents.experiments.study import Study, run_study
-from patience_agents.experiments.trials import MAX_TRIALS, Trial, default_agents, options_for, trials_for
+from patience_agents.experiments.trials import DEFAULT_AGENTS, MAX_TRIALS, Trial, options_for, trials_for
 from patience_agents.running.workers import Workers
 from patience_agents.solving.search import Budget
 from patience_agents.store.files import FORMAT, PathLike, check_format, open_text
@@ -96,7 +96,7 @@ def read_experiment(path: Path, env_options: Mapping[str, Any], budget: Budget =
 def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) -> Iterator[Trial]:
     games = [find_game(env) for env in _names(plan, "games")]
     agents, options, settings = (
-        default_agents(games) if plan["agents"] is None else _names(plan, "agents"),
+        DEFAULT_AGENTS if plan["agents"] is None else _names(plan, "agents"),
         {**_table(plan, "options"), **env_options},
         _table(plan, "settings"),
     )
@@ -106,7 +106,7 @@ def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) 
         else range(min(check_count("seeds", plan["seeds"]), MAX_TRIALS + 1))
     )
     learners = [] if plan["pretrained"] else [agent for agent in agents if agent in ALGORITHMS]
-    known = {agent: preset(agent, games[0].id) if agent in learners else SETTINGS.get(agent, {}) for agent in agents}
+    known = {agent: preset(agent, games[0]) if agent in learners else SETTINGS.get(agent, {}) for agent in agents}
     if settings and not any(known.values()):
         raise ValueError("it has settings, but no agent is being trained")
     if not seeds:
@@ -127,7 +127,7 @@ def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) 
 
     for game, its_options in zip(games, options_for(games, options), strict=True):
         for rule_options, agent in itertools.product([chosen for chosen, _ in _grid(its_options, {})], agents):
-            defaults = preset(agent, game.id) if agent in learners else known[agent]
+            defaults = preset(agent, game) if agent in learners else known[agent]
             own = {name: value for name, value in settings.items() if name in defaults}
             source = (
                 agent if agent in (*BASELINES, *ALGORITHMS) or not (beside / agent).exists() else str(beside / agent)

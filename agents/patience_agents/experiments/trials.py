@@ -28,6 +28,7 @@ from patience_gym.game import Game
 from patience_gym.options import refuse_unknown
 
 MAX_TRIALS = 10_000
+DEFAULT_AGENTS = "random", "greedy", "ppo"
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,6 @@ class Trial:
 
 def label_digest(label: str) -> str:
     return hashlib.sha256(json.dumps(label).encode()).hexdigest()[:6]
-
-
-def default_agents(games: Sequence[Game]) -> list[str]:
-    return ["random", "greedy", "ppo" if all(map(ALGORITHMS["ppo"].suits, games)) else "ppo-mlp"]
 
 
 def options_for(games: Sequence[Game], options: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -12,6 +12,7 @@ from stable_baselines3.common.logger import Logger
 from patience_agents.learners.batches import ppo_batches
 from patience_agents.learners.learner import FUSED, Learner, Tally, prefixed
 from patience_agents.learners.move_policy import MovePolicy
+from patience_agents.learners.plain_policy import PlainPolicy
 from patience_agents.learners.vec_env import PatienceVecEnv
 from patience_agents.store.checkpoint import Tensors
 from patience_agents.store.recipe import Recipe
@@ -24,7 +25,8 @@ class TrainingEnv(PatienceVecEnv):
     """Pays the rewards that a recipe asks for, and tallies the games that end."""
 
     def __init__(self, recipe: Recipe, n_envs: int, observation: str, pay: Callable[[Step], np.ndarray]) -> None:
-        super().__init__(recipe.game, n_envs, observation=observation, **recipe.env_options, **recipe.training_options)
+        options = {"avoid_loops": recipe.settings["avoid_loops"], **recipe.env_options, **recipe.training_options}
+        super().__init__(recipe.game, n_envs, observation=observation, **options)
         self.pay, self.tally = pay, Tally()
 
     def _rewards(self, step: Step) -> np.ndarray:
@@ -89,7 +91,7 @@ class _PpoLearner(Learner):
 
 class MoveLearner(_PpoLearner):
     def __init__(self, recipe: Recipe, device: str) -> None:
-        design = {name: recipe.settings[name] for name in ("layers", "sharpness")}
+        design = {name: recipe.settings[name] for name in ("layers", "sharpness", "features")}
         super().__init__(
             recipe, device, "compact", MovePolicy, env_id=recipe.game, env_options=recipe.env_options, **design
         )
@@ -106,18 +108,25 @@ class MoveLearner(_PpoLearner):
 
     def weights(self) -> Tensors:
         policy: Any = self.ppo.policy
-        return prefixed("actor", policy.actor().state_dict())
+        return prefixed("actor", policy.actor().state_dict()) | prefixed("cards", policy.cards.state_dict())
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
         """The saved logit becomes each move's liking, and the values start afresh."""
         last = {name: torch.cat([0 * layers[name], layers[name]]) for name in ("4.weight", "4.bias")}
-        self.model.get_submodule("network").load_state_dict({**layers, **last})
+        for part in map(self.model.get_submodule, ("network", "cards")):
+            part.load_state_dict({name: last.get(name, layers[name]) for name in part.state_dict()})
 
 
 class MlpLearner(_PpoLearner):
     def __init__(self, recipe: Recipe, device: str) -> None:
-        layers = recipe.settings["layers"]
-        super().__init__(recipe, device, "default", "MlpPolicy", net_arch=layers, activation_fn=torch.nn.ReLU)
+        design = {name: recipe.settings[name] for name in ("layers", "shared_trunk", "relabel")}
+        if design["shared_trunk"] or design["relabel"]:
+            game = {"env_id": recipe.game, "env_options": recipe.env_options}
+            super().__init__(recipe, device, "compact", PlainPolicy, **game, **design)
+        else:
+            super().__init__(
+                recipe, device, "default", "MlpPolicy", net_arch=design["layers"], activation_fn=torch.nn.ReLU
+            )
 
     def _pay(self, step: Step) -> np.ndarray:
         """A plain network learns best if it is paid as it scores."""
@@ -130,6 +139,8 @@ class MlpLearner(_PpoLearner):
         self._actor().load_state_dict(layers)
 
     def _actor(self) -> torch.nn.Sequential:
+        if isinstance(self.ppo.policy, PlainPolicy):
+            return self.ppo.policy.network
         return torch.nn.Sequential(*self.ppo.policy.mlp_extractor.policy_net, self.ppo.policy.action_net)
 
 

@@ -10,6 +10,10 @@ import numpy as np
 from patience_agents.players.agent import Agent, State
 from patience_agents.players.baselines import draw_fractions
 from patience_agents.tactics import tactics_for
+from patience_agents.tactics.generic import moves as generic_moves
+from patience_agents.tactics.generic.afterstates import Lookahead
+from patience_agents.tactics.generic.relabelling import relabel
+from patience_agents.tactics.generic.relations import ROWS, WIDTH
 from patience_agents.tactics.network import MAX_INPUTS, MAX_WIDTH, Network, read_network, run_network
 from patience_agents.tactics.roles import Features, Moves
 from patience_gym import Game
@@ -39,13 +43,16 @@ class PolicyAgent(Agent):
             noise = np.column_stack([draw_fractions(state[0]) for _ in self.game.moves])
             logits -= np.log(-np.log(noise + 1e-300))
         actions = np.empty(len(compact), np.int64)
-        choose = _choice_kernel(self.rules, tactics_for(self.game, "moves"))
+        choose = _choice_kernel(self.rules, self._moves())
         choose(compact, masks, logits, state[1], self.new_table(), actions)
         return actions
 
+    def _moves(self) -> Moves:
+        return tactics_for(self.game, "moves")
+
 
 class PpoAgent(PolicyAgent):
-    """One small network scores each legal move by the position that it leads to."""
+    """One small network scores each legal move by tuned features of the position that it leads to."""
 
     def __init__(
         self,
@@ -64,6 +71,31 @@ class PpoAgent(PolicyAgent):
         return logits
 
 
+class GenericPpoAgent(PolicyAgent):
+    """Likewise with generic features. It uses none of a game's tactics, even where there are some."""
+
+    def __init__(self, env_id: str | Game, env_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:
+        super().__init__(env_id, env_options)
+        self.lookahead, self.network = Lookahead(self.game, self.env_options), read_network(tensors, "actor", WIDTH, 1)
+        self.table = np.array(tensors.get("cards.table", ()), np.float32)
+        if self.table.shape != (ROWS, WIDTH) or not np.isfinite(self.table).all():
+            raise ValueError("cards.table is missing, has the wrong shape or is not finite")
+
+    def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        prospects, logits = self.lookahead.prospects(compact, masks), np.full(masks.shape, -np.inf, np.float32)
+        _score_rows(self.network, prospects.features(self.table), prospects.places, logits.ravel())
+        return logits
+
+    def _moves(self) -> Moves:
+        return generic_moves
+
+
+def ppo_agent(
+    game: Game, env_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray], settings: Mapping[str, Any]
+) -> PolicyAgent:
+    return (GenericPpoAgent if settings["features"] == "generic" else PpoAgent)(game, env_options, tensors)
+
+
 class MlpAgent(PolicyAgent):
     """A plain network from the default observation to a logit for each action."""
 
@@ -76,11 +108,19 @@ class MlpAgent(PolicyAgent):
     ) -> None:
         super().__init__(env_id, env_options)
         self.network = read_network(tensors, "actor", space(self.rules, "default").shape[0], len(self.game.moves))
+        self.relabels = bool(settings and settings.get("relabel"))
 
     def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        compact, actions = relabel(self.game, compact) if self.relabels else (compact, None)
         logits = np.empty(masks.shape, np.float32)
         _mlp_kernel(self.rules)(self.network, compact, self.new_table(), logits)
-        return logits
+        return logits if actions is None else np.take_along_axis(logits, actions, axis=1)
+
+
+@kernel
+def _score_rows(network: Network, features: np.ndarray, places: np.ndarray, logits: np.ndarray) -> None:
+    for row in range(len(places)):
+        run_network(network, features[row], logits[places[row] :])
 
 
 @cache

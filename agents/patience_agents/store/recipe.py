@@ -16,6 +16,7 @@ class Recipe:
     seed: int
     settings: dict[str, Any]
     training_options: dict[str, Any] = field(default_factory=dict)  # `avoid_loops` and `starts`, if they are set
+    implied: Mapping[str, Any] = field(default_factory=dict)  # values of settings that go without saying
     origin: dict[str, Any] = field(default_factory=dict)  # the weights that it began with; the steps it was extended at
 
     @property
@@ -23,7 +24,8 @@ class Recipe:
         return self.game.id
 
     def as_json(self) -> dict[str, Any]:
-        stated = {name: getattr(self, name) for name in ("env", "env_options", "algo", "steps", "seed", "settings")}
+        stated = {name: getattr(self, name) for name in ("env", "env_options", "algo", "steps", "seed")}
+        stated["settings"] = {name: value for name, value in self.settings.items() if value != self.implied.get(name)}
         if options := dict(self.training_options):
             if "starts" in options:
                 options["starts"] = _write_starts(options["starts"])

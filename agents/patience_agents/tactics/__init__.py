@@ -29,12 +29,23 @@ def tactics_for(game: Game, role: Literal["refusals"]) -> Refusals: ...
 def tactics_for(game: Game, role: str) -> Any:
     home = _home(game, role)
     if home is None:
-        raise ValueError(f"this needs hand-written {role}, which {game.id} does not have; ppo-mlp needs none")
+        raise ValueError(f"this needs hand-written {role}, which {game.id} does not have")
     return importlib.import_module(home)
 
 
 def has_tactics(game: Game, role: str) -> bool:
     return _home(game, role) is not None
+
+
+def choose_features(game: Game, asked: str | None) -> str:
+    """The features that `ppo` is to use: by default, the game's own if it has any."""
+    if asked is None:
+        return "tuned" if has_tactics(game, "features") else "generic"
+    if asked not in ("generic", "tuned"):
+        raise ValueError(f"features must be 'generic' or 'tuned', not {asked!r:.60}")
+    if asked == "tuned" and not has_tactics(game, "features"):
+        raise ValueError(f"{game.id} has no tuned features: use the generic ones")
+    return asked
 
 
 @cache

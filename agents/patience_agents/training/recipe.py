@@ -25,9 +25,13 @@ def make_recipe(
     """Check what was asked for, and fill in the rest from the game's preset."""
     game = find_game(env_id)
     refuse_unknown([algo], ALGORITHMS, "algorithm")
-    algorithm, options, chosen = ALGORITHMS[algo], game.rule_options(env_options), preset(algo, game.id)
+    algorithm, options, chosen = (
+        ALGORITHMS[algo],
+        game.rule_options(env_options),
+        preset(algo, game, (settings or {}).get("features")),
+    )
     if not algorithm.suits(game):
-        raise ValueError(f"{algo} needs hand-written {algorithm.needs}, which {game.id} does not have: train ppo-mlp")
+        raise ValueError(f"{algo} needs hand-written {algorithm.needs}, which {game.id} does not have: train ppo")
     refuse_unknown(settings or {}, chosen, f"{algo} setting")
     aim = algorithm.aims.get((env_options or {}).get("reward", ""), {})
     chosen = algorithm.settings.checked({**chosen, **aim, **(settings or {})})
@@ -39,7 +43,8 @@ def make_recipe(
         warnings.warn("the option 'observation' does not affect training: each algorithm has its own", stacklevel=2)
     if algorithm.check:
         algorithm.check(steps, chosen)
-    return Recipe(game, options, algo, steps, int(seed), chosen, _training_options(game, env_options or {}))
+    training_options = _training_options(game, env_options or {})
+    return Recipe(game, options, algo, steps, int(seed), chosen, training_options, algorithm.settings.implied())
 
 
 def _training_options(game: Game, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from patience_agents.algorithms.records import default_algorithm
+from patience_agents.algorithms.records import ALGORITHMS, complete_settings
 from patience_agents.running.progress import advance, notify, progress_bar
 from patience_agents.running.workers import Job
 from patience_agents.store.files import PathLike
@@ -42,7 +42,7 @@ def train(
 ) -> Path:
     """Train an agent into the folder `out`, and return that for `load_agent`.
 
-    `algo` is "ppo", "ppo-mlp" or "planner"; by default, the first that the game can use. What is left out
+    `algo` is "ppo", "ppo-mlp" or "planner"; by default, the first. What is left out
     comes from the game's preset or, when resuming, from the run itself.
 
     `start_from` is a run whose weights this one begins with. `more_steps` trains the finished run in `out` further.
@@ -58,10 +58,8 @@ def train(
         earlier, steps = origin.request, origin.stated["extended_at"][-1] + check_count("more_steps", more_steps)
     elif start_from is not None:
         origin = other_run(start_from, game, origin)
-        algo, settings = (
-            algo or origin.request["algo"],
-            {"layers": origin.request["settings"]["layers"], **(settings or {})},
-        )
+        algo, theirs = algo or origin.request["algo"], complete_settings(origin.request)
+        settings = {name: theirs[name] for name in ALGORITHMS[origin.request["algo"]].design} | dict(settings or {})
     recipe = replace(_recipe_like(earlier, game, algo, steps, seed, env_options, settings), origin=origin.stated)
     if validation_deals is not None and not check_count("validation_deals", validation_deals, 0, 10**6) and callback:
         raise ValueError("a callback is given the results on validation deals, so validation_deals cannot be 0")
@@ -98,15 +96,22 @@ def _recipe_like(
     settings: Mapping[str, Any] | None,
 ) -> Recipe:
     """What is not given is as in the earlier request."""
-    algo = algo or earlier.get("algo") or default_algorithm(game)
+    algo = algo or earlier.get("algo") or "ppo"
     alike = earlier if (earlier.get("algo"), earlier.get("env")) == (algo, game.id) else {}
+    kept = complete_settings(alike) if alike else {}
+    if "reward" in (env_options or {}):
+        kept = {
+            name: value
+            for name, value in kept.items()
+            if not any(name in aim for aim in ALGORITHMS[algo].aims.values())
+        }
     return make_recipe(
         game,
         algo,
         earlier.get("steps") if steps is None else steps,
         earlier.get("seed", 0) if seed is None else seed,
         {**alike.get("env_options", {}), **read_training_options(alike), **(env_options or {})},
-        {**({} if "reward" in (env_options or {}) else alike.get("settings", {})), **(settings or {})},
+        {**kept, **(settings or {})},
     )
 
 

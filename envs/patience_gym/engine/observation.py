@@ -19,9 +19,7 @@ from patience_gym.rules.record import (
     OUT_OF_PLAY,
     Record,
     next_in_stock,
-    rank,
     stock_size,
-    suit,
 )
 from patience_gym.rules.roles import CompiledRules
 

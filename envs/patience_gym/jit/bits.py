@@ -94,7 +94,7 @@ def widen_bytes(typing: Any, source: Any, start: Any, target: Any, to: Any, scal
     """`target[to : to + 16] = scale * source[start : start + 16]`, from bytes to float32."""
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        numbers = builder.uitofp(_load(context, builder, source, *given[:2]), _FLOATS)
+        numbers = builder.uitofp(_load(context, builder, source, given[0], given[1]), _FLOATS)
         _store(context, builder, builder.fmul(numbers, _everywhere(builder, given[4])), target, *given[2:4])
 
     return types.void(source, types.int64, target, types.int64, types.float32), emit
@@ -109,6 +109,20 @@ def flag_bytes(typing: Any, source: Any, start: Any, target: Any, to: Any, wante
         _store(context, builder, builder.uitofp(equal, _FLOATS), target, *given[2:4])
 
     return types.void(source, types.int64, target, types.int64, types.uint8), emit
+
+
+@intrinsic(prefer_literal=True)
+def add_floats(typing: Any, source: Any, start: Any, target: Any, to: Any, length: Any) -> Any:
+    """`target[to : to + length] += source[start : start + length]`, for a constant length."""
+    if not isinstance(length, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        added = _load(context, builder, source, *given[:2], length.literal_value)
+        total = builder.fadd(_load(context, builder, target, *given[2:4], length.literal_value), added)
+        _store(context, builder, total, target, *given[2:4])
+
+    return types.void(source, types.int64, target, types.int64, length), emit
 
 
 @intrinsic

@@ -32,6 +32,7 @@ def constants(
         "END": len(actions) - 1,
         "OPTIONS": tuple(options),
         "TABLE": record_type(piles + len(extra_places), len(options)),
+        "SUITS": suits,
         "CARD_CLASS": np.array([classes(card) + 1 for card in range(PACK)], np.uint8),
         "CLASS_BITS": (classes(PACK - 1) + 2).bit_length(),
         "ALIKE_PILES": piles * piles_alike,

@@ -16,7 +16,7 @@ CARD, OTHER = CODES[:, None], CODES  # a relation is a matrix with a row for eac
 BOTH = (CARD != NONE) & (OTHER != NONE)
 NEVER = np.zeros_like(BOTH)
 SAME_SUIT = BOTH & (CARD % 4 == OTHER % 4)
-RANK_ABOVE, SAME_RANK, RANK_BELOW = (BOTH & ((OTHER // 4 - CARD // 4) % 13 == step) for step in (1, 0, 12))
+RANK_ABOVE, SAME_RANK, RANK_BELOW = (BOTH & (step == (OTHER // 4 - CARD // 4) % 13) for step in (1, 0, 12))
 _ROW = 8
 
 

@@ -27,6 +27,7 @@ class CompiledRules(Protocol):
     SUITS_MATTER: bool
     PILE_FACTS: tuple[str, ...]
     RULE_SHEET: str
+    SUITS: str  # as the game declares them
     CARD_CLASS: np.ndarray  # from 1; the rules cannot tell two cards of a class apart
     CLASS_BITS: int
     ALIKE_PILES: int  # so many of the first piles can be exchanged ...

@@ -9,7 +9,7 @@ from patience_gym.cards import PACK
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined
 from patience_gym.rules.facts import CARD, HAS_ONE_CARD, OTHER, SAME_RANK, Fact, tabulate, write_tabulated
-from patience_gym.rules.record import NONE, Record, piles_showing, rank
+from patience_gym.rules.record import Record, piles_showing, rank
 
 PILES = 10
 OTHER_PILES = PILES - 1

@@ -1,0 +1,114 @@
+"""One spelling for all the positions that differ only by a game's declared symmetries."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from patience_gym import Game
+from patience_gym.cards import PACK
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import inlined, kernel
+from patience_gym.rules.record import IN_STOCK, MAX_PLACES, NONE, OUT_OF_PLAY, rank, suit
+
+KEY_DEPTH = 12
+ROOM = OUT_OF_PLAY + 1  # for an entry for each code of a card, or each place
+
+
+class Symmetries(NamedTuple):
+    alike_piles: int
+    suits_alike: bool
+    twins: np.ndarray  # for each card, the set of those that the rules cannot tell from it
+    moves: np.ndarray  # for each action: its kind and count as one number, its source + 1 and its target + 1
+    actions: np.ndarray  # by those three
+
+
+def relabel(game: Game, compact: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions with their piles in order of rank and their cards renamed; and what each action becomes there."""
+    positions, actions = np.empty_like(compact), np.empty((len(compact), len(game.moves)), np.int64)
+    _relabel(_symmetries_of(game), compact, positions, actions)
+    return positions, actions
+
+
+@cache
+def _symmetries_of(game: Game) -> Symmetries:
+    rules = game.rules
+    families = list(dict.fromkeys((move.kind, move.count) for move in game.actions))
+    family = [families.index((move.kind, move.count)) for move in game.actions]
+    moves = np.column_stack([family, rules.SOURCES + 1, rules.TARGETS + 1]).astype(np.uint8)
+    actions = np.zeros((len(families), rules.PILES + 1, rules.PILES + 1), np.uint8)
+    actions[tuple(moves.T)] = np.arange(len(moves))
+    twins = (rules.CARD_CLASS[:, None] == rules.CARD_CLASS) @ (1 << np.arange(PACK))
+    return Symmetries(rules.ALIKE_PILES, rules.SUITS == "alike", twins, moves, actions)
+
+
+@kernel
+def _relabel(symmetries: Symmetries, compact: np.ndarray, positions: np.ndarray, actions: np.ndarray) -> None:
+    places = compact.shape[1] - PACK - 2
+    order, new_place = bits.scratch(MAX_PLACES, np.uint8), bits.scratch(ROOM, np.uint8)
+    names = bits.scratch(ROOM, np.uint8)
+    for row in range(len(compact)):
+        seen, out, under = compact[row], positions[row], compact[row, places:]
+        _order_piles(symmetries.alike_piles, seen, order[:places])
+        _name_cards(symmetries, seen, order[:places], names)
+        new_place[0] = 0
+        for place in range(places):
+            out[place], new_place[order[place] + 1] = names[seen[order[place]]], place + 1
+        for card in range(PACK):
+            out[places + names[card]] = names[under[card]]
+        out[places + PACK], out[places + PACK + 1] = under[PACK], names[under[PACK + 1]]
+        moves = symmetries.moves
+        for move in range(len(moves)):
+            actions[row, move] = symmetries.actions[
+                moves[move, 0], new_place[moves[move, 1]], new_place[moves[move, 2]]
+            ]
+
+
+@inlined
+def _order_piles(alike: int, seen: np.ndarray, order: np.ndarray) -> None:
+    """By their ranks from the top down."""
+    keys = bits.scratch(MAX_PLACES, np.int64)
+    for pile in range(len(order)):
+        card, key, order[pile] = seen[pile], 0, pile
+        for depth in range(KEY_DEPTH):
+            if card == NONE:
+                break
+            card, key = seen[len(order) + card], key | rank(card) + 1 << 4 * (KEY_DEPTH - depth)
+        keys[pile] = key << 5 | pile
+    for pile in range(alike):
+        earlier = 0
+        for other in range(alike):
+            earlier += keys[other] < keys[pile]
+        order[earlier] = pile
+
+
+@inlined
+def _name_cards(symmetries: Symmetries, seen: np.ndarray, order: np.ndarray, names: np.ndarray) -> None:
+    """Suits that are alike, and twins, take their names in order of appearance: by depth, and then in the stock."""
+    under, met, level = seen[len(order) :], bits.scratch(ROOM, np.uint8), 0
+    count = 0
+    for pile in order:
+        met[count], count = seen[pile], count + (seen[pile] != NONE)
+    while level < count:
+        below, level = under[met[level]], level + 1
+        met[count], count = below, count + (below != NONE)
+    met[count], count = under[PACK + 1], count + (under[PACK + 1] != NONE)
+    for others in (
+        bits.members_equal(under, IN_STOCK) & ~(1 << under[PACK + 1]),
+        bits.members_equal(under, OUT_OF_PLAY),
+    ):
+        while others:
+            met[count], count, others = bits.lowest(others), count + 1, others & others - 1
+
+    free, suits, named = -1, bits.scratch(4, np.int64), 0
+    for old in range(4):
+        suits[old] = -1
+    for card in met[:PACK]:
+        if symmetries.suits_alike:
+            if suits[suit(card)] < 0:
+                suits[suit(card)], named = named, named + 1
+            names[card] = 4 * rank(card) + suits[suit(card)]
+        else:
+            names[card] = bits.lowest(symmetries.twins[card] & free)
+            free ^= 1 << names[card]
+    names[NONE], names[IN_STOCK], names[OUT_OF_PLAY] = NONE, IN_STOCK, OUT_OF_PLAY

@@ -1,0 +1,196 @@
+"""A layer that reads a position as cards and their relations, knowing only the symmetries that a game declares.
+
+Each visible card adds up rows of one table: for its rank, its place, its neighbours in the pile, each related card
+that is visible, and how many related cards are unseen. The sums go through a ReLU and are added over the cards, so
+the order of piles and of suits that are alike cannot matter.
+"""
+
+import itertools
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from patience_gym import Game
+from patience_gym.cards import PACK
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined, kernel
+from patience_gym.rules import is_red
+from patience_gym.rules.record import IN_STOCK, MAX_PLACES, NONE, rank, suit
+
+WIDTH = 64
+SHARE = np.float32(1 / 8)  # of each card in the total, which keeps that near 1
+
+# Where a card is: so deep in a pile, in the reserve or on the foundation, or face up on the stock.
+DEEP, FIRST_EXTRA, FACE_UP, SPOTS = 3, 4, 6, 7
+# Where a related card is: at one of those, or in the same pile.
+JUST_UNDER, FAR_UNDER, JUST_OVER, FAR_OVER, VIEWS = range(SPOTS, SPOTS + 5)
+KINDS, NEIGHBOURS, COUNTS = 13, 2 * 25 + 1, 14
+
+_SIZES = COUNTS, COUNTS, COUNTS, PACK + 1, 13 * SPOTS, COUNTS**2, 4, MAX_PLACES, 2 * NEIGHBOURS, 2 * NEIGHBOURS
+GAIN, DRAWS, GAPS, STOCK, RANK, HEIGHTS, SUIT, PILE, UNDER, OVER, UNSEEN, PAIRS, ROWS = itertools.accumulate(
+    (0, *_SIZES, KINDS * COUNTS, KINDS * SPOTS * VIEWS)
+)
+MOST_ROWS = 6 + KINDS + PACK  # of one card
+
+
+class Relations(NamedTuple):
+    kinds: np.ndarray  # of the relation of each card to each other, or -1
+    members: np.ndarray  # for each card, the set of the cards of each kind, and then of any
+    neighbours: np.ndarray  # what each card is to each other that it might touch, and to NONE
+    suits: np.ndarray  # a row for each card
+    piles: np.ndarray  # a row for each place
+    spots: np.ndarray  # for each place, the spot of its top card
+
+
+@cache
+def relations_of(game: Game) -> Relations:
+    rules, suits = game.rules, game.rules.SUITS
+    cards, piles = range(PACK), rules.PILES - len(rules.EXTRA_PLACES)
+    kinds = np.array([[_kind(card, other, suits) for other in cards] for card in cards], np.int8)
+    members = [*(kinds == kind for kind in range(KINDS)), kinds >= 0] @ (1 << np.arange(PACK))
+    neighbours = [[*(_neighbour(card, other, suits) for other in cards), 0] for card in cards]
+    return Relations(
+        kinds,
+        np.ascontiguousarray(members.T),
+        np.array(neighbours, np.uint8),
+        np.array([suit(card) * (suits == "distinct") for card in cards], np.uint8),
+        np.arange(rules.PILES, dtype=np.uint8) * np.uint8(not rules.ALIKE_PILES),
+        np.array([*[0] * piles, *range(FIRST_EXTRA, FIRST_EXTRA + len(rules.EXTRA_PLACES))], np.uint8),
+    )
+
+
+def _likeness(card: int, other: int, suits: str) -> int:
+    """0 if the suits match as far as the game can tell, 1 if they do not, and 2 if only the colours match."""
+    same_suit, same_colour = suit(card) == suit(other), is_red(card) == is_red(other)
+    likeness = {"ignored": 0, "colours": not same_colour, "alike": not same_suit}
+    return int(likeness.get(suits, 0 if same_suit else 1 + same_colour))
+
+
+def _kind(card: int, other: int, suits: str) -> int:
+    """Cards are related by the same or the next rank, or by their suit. An ace may be high or low, so is neither."""
+    step = (rank(other) - rank(card) + 1) % 13
+    if card == other:
+        return -1
+    if suit(card) == suit(other) and suits in ("alike", "distinct"):
+        if step <= 2 and rank(other):
+            return step
+        return 9 if not rank(other) else 10 if rank(other) > rank(card) else 11
+    return 3 * _likeness(card, other, suits) + step if step <= 2 else -1
+
+
+def _neighbour(card: int, other: int, suits: str) -> int:
+    return 13 + rank(other) - rank(card) + 25 * (_likeness(card, other, suits) == 1)
+
+
+SEAT = np.dtype([(name, np.uint8) for name in ("pile", "depth", "height", "spot", "under", "over")], align=True)
+
+
+@inlined
+def _seat_cards(relations: Relations, compact: np.ndarray, seats: np.ndarray) -> tuple[int, int, int]:
+    """Note where each visible card is. Return the sets of visible and of unseen cards, and the number of gaps."""
+    places = len(relations.piles)
+    under, visible, gaps = compact[places:], 0, 0
+    for pile in range(places):
+        card, height = compact[pile], 0
+        while card != NONE:
+            card, height = under[card], height + 1
+        card, over, gaps = compact[pile], np.uint8(NONE), gaps + (height == 0)
+        for depth in range(height):
+            seat, visible = seats[card], visible | 1 << card
+            seat.pile, seat.depth, seat.spot = pile, depth, relations.spots[pile] + min(depth, DEEP)
+            seat.height, seat.under, seat.over = height - 1 - depth, under[card], over
+            card, over = under[card], card
+    face_up = under[PACK + 1]
+    if face_up != NONE:
+        seat, visible = seats[face_up], visible | 1 << face_up
+        seat.pile, seat.depth, seat.height, seat.spot, seat.under, seat.over = places, 0, 0, FACE_UP, NONE, NONE
+    return visible, bits.members_equal(under, IN_STOCK) & ~visible, gaps
+
+
+@inlined
+def _list_rows(relations: Relations, seats: np.ndarray, card: int, visible: int, unseen: int, rows: np.ndarray) -> int:
+    seat, members, kinds = seats[card], relations.members[card], relations.kinds[card]
+    is_covered, last = np.int64(seat.depth > 0), COUNTS - 1
+    rows[0] = RANK + rank(card) * SPOTS + seat.spot
+    rows[1] = HEIGHTS + min(seat.depth, last) * COUNTS + min(seat.height, last)
+    rows[2] = UNDER + relations.neighbours[card, seat.under] * 2 + is_covered
+    rows[3] = OVER + relations.neighbours[card, seat.over] * 2 + (seat.depth > 1)
+    count = 4
+    rows[count], count = SUIT + relations.suits[card], count + (relations.suits[card] > 0)
+    if seat.spot <= DEEP and relations.piles[seat.pile]:
+        rows[count], count = PILE + seat.pile, count + 1
+    related = members[KINDS] & unseen
+    while related:
+        kind = kinds[bits.lowest(related)]
+        rows[count], count = UNSEEN + kind * COUNTS + bits.count(members[kind] & unseen), count + 1
+        related &= ~members[kind]
+    related = members[KINDS] & visible
+    while related:
+        other, related = bits.lowest(related), related & related - 1
+        lower = np.int64(seats[other].depth) - seat.depth
+        in_pile = JUST_UNDER + 2 * (lower < 0) + (abs(lower) > 1)
+        view = in_pile if seats[other].pile == seat.pile else np.int64(seats[other].spot)
+        rows[count], count = PAIRS + (kinds[other] * SPOTS + seat.spot) * VIEWS + view, count + 1
+    return count
+
+
+@compiled
+def _pass_through(
+    relations: Relations,
+    table: np.ndarray,
+    compact: np.ndarray,
+    gain: int,
+    draws: int,
+    pooled: np.ndarray,
+    gradient: np.ndarray,
+) -> None:
+    """Write `pooled`; or else, given room for the table's `gradient`, read it as the gradient at the output."""
+    seats, rows, shared = bits.scratch(PACK, SEAT), bits.scratch(MOST_ROWS, np.int64), bits.scratch(4, np.int64)
+    common, total = bits.scratch(WIDTH, np.float32), bits.scratch(WIDTH, np.float32)
+    gathered, is_backward = bits.scratch(WIDTH, np.float32), len(gradient) > 0
+    visible, unseen, gaps = _seat_cards(relations, compact, seats)
+    shared[0], shared[1] = GAIN + min(max(gain + 1, 0), COUNTS - 1), DRAWS + min(draws, COUNTS - 1)
+    shared[2], shared[3] = GAPS + min(gaps, COUNTS - 1), STOCK + bits.count(unseen)
+    for unit in range(WIDTH):
+        common[unit] = gathered[unit] = 0
+    for row in shared:
+        bits.add_floats(table, row * WIDTH, common, 0, WIDTH)
+
+    cards = visible | 1 << NONE  # one more, with the shared rows alone, speaks for the table as a whole
+    while cards:
+        card, cards = bits.lowest(cards), cards & cards - 1
+        count = _list_rows(relations, seats, card, visible, unseen, rows) if card != NONE else 0
+        bits.copy_bytes(common, 0, total, 0, WIDTH)
+        for index in range(count):
+            bits.add_floats(table, rows[index] * WIDTH, total, 0, WIDTH)
+        if is_backward:
+            for unit in range(WIDTH):
+                total[unit] = SHARE * pooled[unit] if total[unit] > 0 else np.float32(0)
+            for index in range(count):
+                bits.add_floats(total, 0, gradient, rows[index] * WIDTH, WIDTH)
+            bits.add_floats(total, 0, gathered, 0, WIDTH)
+        else:
+            for unit in range(WIDTH):
+                gathered[unit] += total[unit] if total[unit] > 0 else np.float32(0)
+
+    if is_backward:
+        for row in shared:
+            bits.add_floats(gathered, 0, gradient, row * WIDTH, WIDTH)
+    else:
+        for unit in range(WIDTH):
+            pooled[unit] = SHARE * gathered[unit]
+
+
+@kernel
+def relate(
+    relations: Relations,
+    table: np.ndarray,
+    positions: np.ndarray,
+    gains: np.ndarray,
+    draws: np.ndarray,
+    pooled: np.ndarray,
+    gradient: np.ndarray,
+) -> None:
+    for index in range(len(positions)):
+        _pass_through(relations, table, positions[index], np.int64(gains[index]), draws[index], pooled[index], gradient)
