@@ -55,7 +55,8 @@ def behaviour(env_id, options):
     pins = {name: play_on(env, 300) for name, env in faces(env_id, options).items()}
     pins["actions"] = digest(gym.make(env_id).unwrapped.action_names)
     for agent in ("random", "greedy", *(() if options else ("ppo", "ppo-mlp", "planner"))):
-        moves = evaluate(agent, env_id, 20 if agent == "planner" else 300, options, keep_moves=True).moves
+        player = Path(__file__).parent / "fixtures/format-1/shipped-ppo-mlp" / env_id if agent == "ppo-mlp" else agent
+        moves = evaluate(player, env_id, 20 if agent == "planner" else 300, options, keep_moves=True).moves
         pins[agent] = digest(*map(list, moves))
     solutions = solve_many(env_id, deals=range(10), env_options=options, budget=Budget(nodes=100_000), workers=1)
     pins["solver"] = digest(*(solution.moves for solution in solutions))

@@ -8,6 +8,7 @@ import numpy as np
 from patience_gym.engine.batch import Engine, check_moves
 from patience_gym.engine.decoding import decode
 from patience_gym.engine.reading import Reader
+from patience_gym.engine.relabelling import relabel
 from patience_gym.engine.starts import fresh_memories
 from patience_gym.engine.states import States, check_size, check_states
 from patience_gym.game import Game
@@ -119,6 +120,18 @@ class Simulator:
         kernels.afterstates(decoded.compact, tables, rows, actions, self._engine.pay_wins, seen, rewards, draws)
         seen = self._reader.widen(seen) if kind == "default" else seen
         return Afterstates(rows, actions, seen, rewards, draws)
+
+    def relabel(self, observations: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Each row with its piles and suits in a standard order, as far as the game declares them alike.
+
+        The second array has what each action becomes there: `np.take_along_axis(logits, actions, 1)` maps back.
+        """
+        decoded, kind = decode(self.game, observations), self._engine.options["observation"]
+        if "open" in (kind, decoded.kind):
+            raise ValueError("open observations cannot be relabelled: piles are not alike to one who sees the stock")
+        self._reader.read(decoded, keeps=False)
+        compact, actions = relabel(self.game, decoded.compact)
+        return self._reader.widen(compact) if kind == "default" else compact, actions
 
     def view(self, observation: Any, mask: Any = None) -> View:
         """One observation, or afterstate, in names. One that waits for a card has no moves."""

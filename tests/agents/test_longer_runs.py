@@ -67,7 +67,7 @@ def test_a_run_starts_from_anothers_weights_across_options_and_ids(algo, tmp_pat
 
 def test_weights_that_do_not_fit_are_refused_before_anything_is_written(tmp_path):
     source = run(tmp_path / "aces", "AcesUp-v0", start_from="ppo-mlp", steps=100, validation_deals=0)
-    for given, cause in (({}, "do not fit: actor.0.weight has shape"), ({"algo": "ppo"}, "a run of ppo-mlp")):
+    for given, cause in (({}, "do not fit: relabelled.0.weight has shape"), ({"algo": "ppo"}, "a run of ppo-mlp")):
         with pytest.raises(ValueError, match=cause):
             run(tmp_path / "other", start_from=source, **given)
     assert not (tmp_path / "other").exists()

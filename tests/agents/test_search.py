@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 from helpers import DECK, NARROW, random_moments, with_unseen_reversed
 from patience_agents import RolloutAgent, benchmark, compare, evaluate, load_agent, record_dataset, sweep, train
 from patience_agents.practice.table import PracticeTable
-from patience_gym import Position
+from patience_gym import Position, Simulator
 
 ACES, STOCK = "AcesUp-v0", "UpAndUpStock-v0"
 ONE_GAP = Position(["AC 2D", "AD KH", "AH AS 3S", ""])
@@ -73,13 +73,14 @@ def test_a_policy_that_loops_is_told_of_the_option_that_stops_it(tmp_path):
 
 
 def test_the_plain_networks_weights_do_as_well_as_a_users_agent():
-    shipped = load_agent("ppo-mlp", STOCK)
+    shipped, simulator = load_agent("ppo-mlp", STOCK), Simulator(STOCK)
 
     class Plain:
         def predict(self, observation, action_masks):
+            values, actions = simulator.relabel(observation)
             for index, layer in enumerate(shipped.network):
-                observation = (np.maximum(observation, 0) if index else observation) @ layer[1:] + layer[0]
-            return np.where(action_masks, observation, -np.inf).argmax(axis=1), None
+                values = (np.maximum(values, 0) if index else values) @ layer[1:] + layer[0]
+            return np.where(action_masks, np.take_along_axis(values, actions, 1), -np.inf).argmax(axis=1), None
 
     plain = evaluate(Plain(), STOCK, 10_000, {"avoid_loops": True})
     assert plain.win_rate > evaluate(shipped, STOCK, 10_000).win_rate - 0.01
@@ -110,7 +111,7 @@ def test_each_start_is_played_once():
 def test_training_takes_both_options_and_resumes_with_them(tmp_path):
     def run(name, **given):
         folder = train(ACES, tmp_path / name, algo="ppo-mlp", steps=3000, progress=False, **given)
-        return folder, load_file(folder / "weights.safetensors")["actor.4.weight"]
+        return folder, load_file(folder / "weights.safetensors")["relabelled.4.weight"]
 
     options = {"avoid_loops": True, "starts": [ONE_GAP, LAST_DEAL]}
     (folder, whole), (_, in_parts) = run("a", env_options=options), run("b", env_options=options, checkpoint_every=500)

@@ -29,18 +29,20 @@ def run(finished, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("algo", "game", "steps"),
+    ("algo", "settings", "game", "steps"),
     [
-        ("ppo", GAME, 120_000),
-        ("ppo", "AcesUp-v0", 150_000),
-        ("ppo-mlp", "AcesUp-v0", 150_000),
-        ("planner", GAME, 150_000),
+        ("ppo", {}, GAME, 120_000),
+        ("ppo", {}, "AcesUp-v0", 150_000),
+        ("ppo", {"features": "generic"}, "UpAndUpWinnable-v0", 60_000),
+        ("ppo-mlp", {}, "AcesUp-v0", 150_000),
+        ("planner", {}, GAME, 150_000),
     ],
 )
-def test_each_trainer_learns(tmp_path, algo, game, steps):
+def test_each_trainer_learns(tmp_path, algo, settings, game, steps):
     """Against the same network with no updates, since its design alone might beat random play."""
-    trained = train(game, tmp_path / "trained", algo=algo, steps=steps, progress=False)
-    untrained = train(game, tmp_path / "untrained", algo=algo, steps=100, settings={"learning_rate": 0}, progress=False)
+    quietly = {"algo": algo, "validation_deals": 0, "progress": False}
+    trained = train(game, tmp_path / "trained", steps=steps, settings=settings, **quietly)
+    untrained = train(game, tmp_path / "untrained", steps=100, settings=settings | {"learning_rate": 0}, **quietly)
     before, after, chance = compare({"before": untrained, "after": trained, "random": "random"}, game, 1000).rows
     assert after["score_ci_low"] > max(before["score_ci_high"], chance["score_ci_high"]) + 1
 
@@ -56,9 +58,11 @@ def test_weights_follow_from_the_seed_alone(tmp_path, algo):
     assert not any((whole[name] == other[name]).all() for name in whole)
 
 
-def test_a_run_records_its_settings_and_curve(run):
+def test_a_runs_files_are_enough_to_repeat_it_and_tensorboard_shows_its_curve(run, tmp_path):
     manifest = json.loads((run / "run.json").read_text())
-    assert manifest["request"] == make_recipe(GAME, steps=4000, seed=3).as_json()
+    request = manifest["request"]
+    again = train(request.pop("env"), tmp_path / "again", progress=False, **request)
+    assert (again / "weights.safetensors").read_bytes() == (run / "weights.safetensors").read_bytes()
     assert manifest["versions"]["torch"].startswith(torch.__version__.partition("+")[0])
     rows = list(csv.DictReader((run / "curve.csv").read_text().splitlines()))
     events = EventAccumulator(str(run / "tensorboard")).Reload()
@@ -87,9 +91,15 @@ def test_files_from_elsewhere_are_never_replaced(tmp_path):
     assert (tmp_path / "tensorboard").is_dir()
 
 
-def test_the_reward_option_sets_the_aim():
-    shares = [make_recipe(GAME, env_options={"reward": reward}).settings["win_share"] for reward in ("win", "score")]
-    assert shares == [1, 0]
+@pytest.mark.parametrize("algo", ["ppo", "ppo-mlp"])
+def test_a_learner_that_aims_at_wins_is_paid_nothing_for_lost_games(algo):
+    def payments(reward):
+        learner = ALGORITHMS[algo].new_learner(make_recipe("UpAndUp-v0", algo, 20_000, 0, {"reward": reward}), "cpu")
+        learner.update()
+        return learner.ppo.rollout_buffer.rewards
+
+    assert not payments("win").any()
+    assert payments("score").any()
 
 
 def test_resuming_with_other_settings_names_the_difference(run):

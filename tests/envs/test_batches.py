@@ -8,7 +8,6 @@ from scipy import stats
 
 from patience_agents import make_vec_env
 from patience_gym import sample_legal
-from patience_gym.rules.chance import FIRST_UNNUMBERED_DEAL, draw_deal, streams
 
 
 def same(first, second):
@@ -62,11 +61,11 @@ def test_neighbouring_seeds_share_no_deals():
     assert len(np.unique(np.concatenate(batches), axis=0)) == 2500
 
 
-def test_unnumbered_deals_are_never_evaluation_deals():
-    _, deals = draw_deal(streams(0, np.arange(100_000)))
-    assert (deals & np.uint64(FIRST_UNNUMBERED_DEAL)).all()
-    env = gym.make("AcesUp-v0")
-    assert np.array_equal(env.reset(seed=0)[0], env.reset(options={"deal": int(deals[0])})[0])
+def test_unnumbered_resets_never_give_evaluation_deals():
+    """Among so many of each, a thousand would be shared if resets drew from the first 2**24."""
+    envs = gym.make_vec("UpAndUp-v0", 2**17, observation="compact")
+    numbered, drawn = envs.reset(options={"deal": np.arange(2**17)})[0], envs.reset(seed=0)[0]
+    assert not set(map(bytes, numbered)) & set(map(bytes, drawn))
 
 
 def test_returned_arrays_are_fresh(env_id):

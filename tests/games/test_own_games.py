@@ -79,10 +79,19 @@ def test_generic_greedy_is_blind_and_needs_no_memory(game):
             assert not info["illegal"]
 
 
-def test_a_plain_network_is_the_default_learner_and_plays_to_the_end(tmp_path):
-    run = train(ACES_TO_GAPS, tmp_path, steps=2000, progress=False)
-    assert json.loads((run / "run.json").read_text())["request"]["algo"] == "ppo-mlp"
-    assert evaluate(run, ACES_TO_GAPS, 200).truncated == 0
+@pytest.mark.parametrize(("game", "algo"), [(ACES_TO_GAPS, None), (NEIGHBOURS, None), (NEIGHBOURS, "ppo-mlp")])
+def test_ppo_trains_on_any_game_and_plays_to_the_end(game, algo, tmp_path):
+    row = evaluate(train(game, tmp_path, algo=algo, steps=2000, progress=False), game, 200).row()
+    assert (row["truncated"], row["illegal_moves"], row["settings"].get("features")) == (
+        0,
+        0,
+        None if algo else "generic",
+    )
+
+
+def test_what_needs_tactics_says_so(tmp_path):
+    with pytest.raises(ValueError, match="no tuned features"):
+        train(ACES_TO_GAPS, tmp_path / "other", settings={"features": "tuned"})
     with pytest.raises(ValueError, match="needs hand-written planning"):
         train(ACES_TO_GAPS, tmp_path / "other", algo="planner")
     with pytest.raises(ValueError, match="no planner weights ship"):
@@ -121,7 +130,7 @@ def test_the_command_line_and_its_workers_find_a_game_in_the_current_folder(tmp_
         return subprocess.run([*script, *arguments], cwd=tmp_path, capture_output=True, text=True, check=False)
 
     swept = run("sweep", "study.toml", "--workers", "2", "--json")
-    assert [row["agent"] for row in json.loads(swept.stdout or "[]")] == ["random", "greedy", "ppo-mlp"], swept.stderr
+    assert [row["agent"] for row in json.loads(swept.stdout or "[]")] == ["random", "greedy", "ppo"], swept.stderr
     assert "module:Id" in run("rules", "BlackHole-v0").stderr
     assert "No module named 'mien'" in run("rules", "mien:BlackHole-v0").stderr
 

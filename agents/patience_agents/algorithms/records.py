@@ -80,8 +80,13 @@ def preset(algo: str, env_id: str | Game, features: str | None = None) -> dict[s
     chosen = algorithm.settings.implied() | tables["default"]
     if "features" in chosen and choose_features(game, features) == "generic":
         chosen |= tables["generic"] | (algorithm.aims["score"] if game.headline == "mean_score" else {})
-        return chosen
+        cost = max(game.rules.PILES / 4, 1) ** 1.5  # of a step: more piles mean more moves, and more cards on show
+        return chosen | {"steps": int(round(chosen["steps"] / cost, -4))}
     return chosen | tables.get(game.id, {})
+
+
+def former_preset(algo: str) -> dict[str, Any]:
+    return _presets()[algo].get("former", {})
 
 
 @cache

@@ -18,9 +18,7 @@ if TYPE_CHECKING:
 def train(
     env: flags.Env,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for weights, settings and the learning curve.")],
-    algo: Annotated[
-        str | None, typer.Option(help="ppo, ppo-mlp or planner. By default, the first that suits the game.")
-    ] = None,
+    algo: Annotated[str | None, typer.Option(help="ppo, ppo-mlp or planner. By default, ppo.")] = None,
     steps: flags.Steps = None,
     seed: Annotated[int | None, typer.Option(help="The training seed. By default, 0.")] = None,
     options: flags.Set = None,

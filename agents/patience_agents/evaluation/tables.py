@@ -79,6 +79,7 @@ def cells(rows: Sequence[Row]) -> list[list[str]]:
     )
     columns = {
         "agent": [agent_label(row) for row in rows],
+        "features": [str(row.get("settings", {}).get("features", "")) for row in rows],
         "win rate, %": [_figure(row, "win_rate", 100) for row in rows],
         "mean score": [_figure(row, "mean_score", 1) for row in rows],
         "wins - greedy's, %": [_figure(row, "win_diff", 100, "+") for row in rows],
@@ -162,7 +163,7 @@ def latex_table(rows: Sequence[Row]) -> str:
     lines = []
     for (title, (full, *seeds)), own in zip(_tables(rows), by_game(rows).values(), strict=True):
         lead = "wins" if find_game(own[0]["env"]).headline == "win_rate" else "score"
-        wanted = "agent", "win rate, %", "mean score", f"{lead} - greedy's", "ILLEGAL"
+        wanted = "agent", "features", "win rate, %", "mean score", f"{lead} - greedy's", "ILLEGAL"
         main = [
             [cell for cell, heading in zip(texts, full[0], strict=True) if heading.startswith(wanted)] for texts in full
         ]

@@ -23,7 +23,7 @@ from patience_agents.solving.bound import SOLVED_GAME, SOLVER, solve_deals
 from patience_agents.solving.search import Budget
 from patience_agents.store.checkpoint import load_tensors, save_tensors
 from patience_agents.store.files import write_file
-from patience_agents.store.folders import LOCK, Contents, claim
+from patience_agents.store.folders import LOCK, Contents, claim, latest_request
 from patience_agents.store.runs import CONTENTS as RUN
 from patience_agents.training.recipe import check_device
 from patience_agents.training.runs import CHECKPOINT_EVERY, training_job
@@ -99,6 +99,8 @@ def run_study(
     check_count("checkpoint_every", checkpoint_every)
     if workers.cluster is None or device != "cuda":  # a cluster's GPUs are checked where they are
         check_device(device)
+    begun = latest_request(folder, CONTENTS).get("trials", {}) if resume else {}
+    study = replace(study, trials=[trial.as_begun(begun.get(trial.label)) for trial in study.trials])
     solvers, references = study.extra_trials()
     inputs = [trial.source for trial in study.trials if trial.source]
     with workers, claim(folder, CONTENTS, study.as_json(), resume, overwrite, inputs) as held:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from patience_agents.algorithms.loading import (
     resolve_agent,
     weights_file,
 )
-from patience_agents.algorithms.records import ALGORITHMS
+from patience_agents.algorithms.records import ALGORITHMS, former_preset
 from patience_agents.evaluation.seats import seat_for
 from patience_agents.experiments.entrants import digest_of
 from patience_agents.players.foreign import check_playable
@@ -48,6 +48,7 @@ class Trial:
     digest: str | None = field(default=None, compare=False)  # of a user's own agent, which each of its shards carries
     algorithm: str | None = field(default=None, compare=False)  # its name without `choices`
     choices: Mapping[str, Any] = field(default_factory=dict, compare=False)  # the settings that a sweep varies
+    former_recipe: Callable[[], Recipe] | None = field(default=None, compare=False)
 
     @property
     def env(self) -> str:
@@ -62,6 +63,12 @@ class Trial:
 
     def as_json(self) -> dict[str, Any]:
         return self.recipe.as_json() if self.recipe else {"weights": self.weights, **self.settings}
+
+    def as_begun(self, stored: Mapping[str, Any] | None) -> "Trial":
+        """With the former defaults, if those are all that set it apart from the trial in a study's files."""
+        if self.former_recipe and stored not in (None, self.as_json()) and self.former_recipe().as_json() == stored:
+            return replace(self, recipe=self.former_recipe())
+        return self
 
     @property
     def slug(self) -> str:
@@ -105,7 +112,11 @@ def trials_for(
         seat_for(player, game, 1, env_options)  # refuses what could never be played
         return [trial(player=player, digest=digest_of(player))]
     if agent in ALGORITHMS and not pretrained:
-        return [trial(make_recipe(game, agent, steps, seed, env_options, settings)) for seed in seeds]
+        recipe, former = partial(make_recipe, game, agent, steps), former_preset(agent) | dict(settings or {})
+        return [
+            trial(recipe(seed, env_options, settings), former_recipe=partial(recipe, seed, env_options, former))
+            for seed in seeds
+        ]
     own = {**SETTINGS[agent], **(settings or {})} if agent in SETTINGS else {}
     player = load_agent(agent, game, options, allow_pickle=allow_pickle, settings=own)
     if agent in BASELINES:

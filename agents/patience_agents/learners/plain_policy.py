@@ -8,17 +8,17 @@ import torch
 
 from patience_agents.learners.game_policy import NEVER, GamePolicy
 from patience_agents.learners.learner import make_network
-from patience_agents.tactics.generic.relabelling import relabel
 from patience_gym.engine.observation import space
 from patience_gym.engine.reading import Reader
+from patience_gym.engine.relabelling import relabel
 from patience_gym.game import Game
 
 
 class PlainPolicy(GamePolicy):
     """Two ReLU layers give a logit for each action and, with `shared_trunk`, the value too.
 
-    With `relabel`, the network sees the piles in order of rank and the suits in order of appearance, as far as
-    the game declares them alike. Compact observations are the quickest to store, and it widens them itself:
+    With `relabel`, the network sees what `Simulator.relabel` gives. Compact observations are the quickest to
+    store, and it widens them itself:
 
         MaskablePPO(PlainPolicy, make_vec_env(game, 512, observation="compact"), policy_kwargs={"env_id": game})
     """

@@ -14,6 +14,7 @@ from patience_agents.learners.learner import FUSED, Learner, Tally, prefixed
 from patience_agents.learners.move_policy import MovePolicy
 from patience_agents.learners.plain_policy import PlainPolicy
 from patience_agents.learners.vec_env import PatienceVecEnv
+from patience_agents.players.policy import RELABELLED
 from patience_agents.store.checkpoint import Tensors
 from patience_agents.store.recipe import Recipe
 from patience_gym.engine.batch import Step
@@ -133,7 +134,7 @@ class MlpLearner(_PpoLearner):
         return self.recipe.settings["card_reward"] * step.rewards + self.recipe.settings["win_reward"] * step.won
 
     def weights(self) -> Tensors:
-        return prefixed("actor", self._actor().state_dict())
+        return prefixed(RELABELLED if self.recipe.settings["relabel"] else "actor", self._actor().state_dict())
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
         self._actor().load_state_dict(layers)

@@ -12,12 +12,12 @@ from patience_agents.players.baselines import draw_fractions
 from patience_agents.tactics import tactics_for
 from patience_agents.tactics.generic import moves as generic_moves
 from patience_agents.tactics.generic.afterstates import Lookahead
-from patience_agents.tactics.generic.relabelling import relabel
 from patience_agents.tactics.generic.relations import ROWS, WIDTH
 from patience_agents.tactics.network import MAX_INPUTS, MAX_WIDTH, Network, read_network, run_network
 from patience_agents.tactics.roles import Features, Moves
 from patience_gym import Game
 from patience_gym.engine.observation import read_compact, space, write_default
+from patience_gym.engine.relabelling import relabel
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined, kernel
 from patience_gym.rules.chance import scramble
@@ -25,6 +25,7 @@ from patience_gym.rules.record import Record
 from patience_gym.rules.roles import CompiledRules
 
 MAX_IDLE_MOVES = 16  # in a row; after that the agent heads straight for progress
+RELABELLED = "relabelled"  # the name of an actor that reads such observations, so that none is played without them
 
 
 class PolicyAgent(Agent):
@@ -107,8 +108,8 @@ class MlpAgent(PolicyAgent):
         settings: Any = None,
     ) -> None:
         super().__init__(env_id, env_options)
-        self.network = read_network(tensors, "actor", space(self.rules, "default").shape[0], len(self.game.moves))
-        self.relabels = bool(settings and settings.get("relabel"))
+        self.relabels, (inputs,) = f"{RELABELLED}.0.weight" in tensors, space(self.rules, "default").shape
+        self.network = read_network(tensors, RELABELLED if self.relabels else "actor", inputs, len(self.game.moves))
 
     def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
         compact, actions = relabel(self.game, compact) if self.relabels else (compact, None)

@@ -16,8 +16,8 @@ class Recipe:
     seed: int
     settings: dict[str, Any]
     training_options: dict[str, Any] = field(default_factory=dict)  # `avoid_loops` and `starts`, if they are set
-    implied: Mapping[str, Any] = field(default_factory=dict)  # values of settings that go without saying
     origin: dict[str, Any] = field(default_factory=dict)  # the weights that it began with; the steps it was extended at
+    implied: Mapping[str, Any] = field(default_factory=dict)  # values of settings that go without saying
 
     @property
     def env(self) -> str:

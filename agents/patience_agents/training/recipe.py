@@ -25,11 +25,8 @@ def make_recipe(
     """Check what was asked for, and fill in the rest from the game's preset."""
     game = find_game(env_id)
     refuse_unknown([algo], ALGORITHMS, "algorithm")
-    algorithm, options, chosen = (
-        ALGORITHMS[algo],
-        game.rule_options(env_options),
-        preset(algo, game, (settings or {}).get("features")),
-    )
+    algorithm, options = ALGORITHMS[algo], game.rule_options(env_options)
+    chosen = preset(algo, game, (settings or {}).get("features"))
     if not algorithm.suits(game):
         raise ValueError(f"{algo} needs hand-written {algorithm.needs}, which {game.id} does not have: train ppo")
     refuse_unknown(settings or {}, chosen, f"{algo} setting")
@@ -44,7 +41,7 @@ def make_recipe(
     if algorithm.check:
         algorithm.check(steps, chosen)
     training_options = _training_options(game, env_options or {})
-    return Recipe(game, options, algo, steps, int(seed), chosen, training_options, algorithm.settings.implied())
+    return Recipe(game, options, algo, steps, int(seed), chosen, training_options, implied=algorithm.settings.implied())
 
 
 def _training_options(game: Game, given: Mapping[str, Any]) -> dict[str, Any]:

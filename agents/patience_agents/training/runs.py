@@ -42,8 +42,8 @@ def train(
 ) -> Path:
     """Train an agent into the folder `out`, and return that for `load_agent`.
 
-    `algo` is "ppo", "ppo-mlp" or "planner"; by default, the first. What is left out
-    comes from the game's preset or, when resuming, from the run itself.
+    `algo` is "ppo", "ppo-mlp" or "planner"; by default, the first. What is left out comes from the game's preset
+    or, when resuming, from the run itself.
 
     `start_from` is a run whose weights this one begins with. `more_steps` trains the finished run in `out` further.
     `callback` is given each result on the validation deals, and ends the run there by returning True.

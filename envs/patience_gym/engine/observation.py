@@ -27,9 +27,8 @@ SHOWN_DEPTH = 3
 MAX_COMPACT_SIZE = MAX_PLACES + PACK + 2
 COMPACT_SCALE = 64  # a power of two, so that scaling loses nothing
 _ONE_HOT_ROOM = 32
-_ONE_HOT = np.zeros((PACK + 1, _ONE_HOT_ROOM), np.float32)
-_ONE_HOT[range(PACK), np.arange(PACK) // 4] = _ONE_HOT[range(PACK), 13 + np.arange(PACK) % 4] = 1
-_ONE_HOT = _ONE_HOT.ravel()
+_ONE_HOT = np.zeros((PACK + 1) * _ONE_HOT_ROOM, np.float32)
+_ONE_HOT[[card * _ONE_HOT_ROOM + place for card in range(PACK) for place in (card // 4, 13 + card % 4)]] = 1
 
 
 class Part(NamedTuple):

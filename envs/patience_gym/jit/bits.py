@@ -118,8 +118,8 @@ def add_floats(typing: Any, source: Any, start: Any, target: Any, to: Any, lengt
         return None
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        added = _load(context, builder, source, *given[:2], length.literal_value)
-        total = builder.fadd(_load(context, builder, target, *given[2:4], length.literal_value), added)
+        added = _load(context, builder, source, given[0], given[1], length.literal_value)
+        total = builder.fadd(_load(context, builder, target, given[2], given[3], length.literal_value), added)
         _store(context, builder, total, target, *given[2:4])
 
     return types.void(source, types.int64, target, types.int64, length), emit

@@ -14,11 +14,11 @@ _NO_GRADIENT = np.empty(0, np.float32)
 class Prospects(NamedTuple):
     """An entry for each move that is worth considering."""
 
+    relations: Relations
     places: np.ndarray  # in the flattened masks
     positions: np.ndarray
     gains: np.ndarray
     draws: np.ndarray
-    relations: Relations
 
     def features(self, table: np.ndarray) -> np.ndarray:
         pooled = np.empty((len(self.places), WIDTH), np.float32)
@@ -41,5 +41,5 @@ class Lookahead:
         worthwhile = (after.draws > 0) | (after.observations[:, alike:] != compact[after.rows, alike:]).any(axis=1)
         worthwhile |= np.bincount(after.rows, worthwhile)[after.rows] == 0
         places = after.rows * masks.shape[1] + after.actions
-        entries = places, after.observations, after.rewards, after.draws
-        return Prospects(*(entry[worthwhile] for entry in entries), relations_of(self.game))
+        kept = (entry[worthwhile] for entry in (places, after.observations, after.rewards, after.draws))
+        return Prospects(relations_of(self.game), *kept)

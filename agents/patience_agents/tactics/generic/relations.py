@@ -193,4 +193,4 @@ def relate(
     gradient: np.ndarray,
 ) -> None:
     for index in range(len(positions)):
-        _pass_through(relations, table, positions[index], np.int64(gains[index]), draws[index], pooled[index], gradient)
+        _pass_through(relations, table, positions[index], int(gains[index]), draws[index], pooled[index], gradient)

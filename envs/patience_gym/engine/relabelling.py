@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patience_gym import Game
 from patience_gym.cards import PACK
+from patience_gym.game import Game
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined, kernel
 from patience_gym.rules.record import IN_STOCK, MAX_PLACES, NONE, OUT_OF_PLAY, rank, suit
@@ -24,7 +24,7 @@ class Symmetries(NamedTuple):
 
 
 def relabel(game: Game, compact: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The positions with their piles in order of rank and their cards renamed; and what each action becomes there."""
+    """Sound positions with their piles in order and their cards renamed; and what each action becomes there."""
     positions, actions = np.empty_like(compact), np.empty((len(compact), len(game.moves)), np.int64)
     _relabel(_symmetries_of(game), compact, positions, actions)
     return positions, actions
@@ -66,15 +66,14 @@ def _relabel(symmetries: Symmetries, compact: np.ndarray, positions: np.ndarray,
 
 @inlined
 def _order_piles(alike: int, seen: np.ndarray, order: np.ndarray) -> None:
-    """By their ranks from the top down."""
+    """By height, and then by their ranks from the top down. Heights are what a plain network cannot easily see."""
     keys = bits.scratch(MAX_PLACES, np.int64)
     for pile in range(len(order)):
-        card, key, order[pile] = seen[pile], 0, pile
-        for depth in range(KEY_DEPTH):
-            if card == NONE:
-                break
-            card, key = seen[len(order) + card], key | rank(card) + 1 << 4 * (KEY_DEPTH - depth)
-        keys[pile] = key << 5 | pile
+        card, ranks, height, order[pile] = seen[pile], 0, 0, pile
+        while card != NONE:
+            ranks |= rank(card) << 4 * KEY_DEPTH >> 4 * min(height + 1, KEY_DEPTH + 1)
+            card, height = seen[len(order) + card], height + 1
+        keys[pile] = (height << 4 * KEY_DEPTH | ranks) << 5 | pile
     for pile in range(alike):
         earlier = 0
         for other in range(alike):
