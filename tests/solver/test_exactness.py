@@ -34,6 +34,9 @@ def check_against_brute_force(env_id, position, **options):
         True,
     ), position
     check_replay(env_id, {"position": position}, solution, **options)
+    verdict = solve(env_id, position=position, env_options=options, wins_only=True)
+    assert (verdict.status, verdict.ceiling >= solution.best_score) == (solution.status, True), position
+    check_replay(env_id, {"position": position}, verdict, **options)
     return solution
 
 
@@ -138,6 +141,19 @@ def test_up_and_up_winnability(reference):
 @pytest.mark.parametrize("cards", [10, 11, 19, 33, 52])
 def test_winnable_deals_are_won(cards):
     assert solve_deals("UpAndUpWinnable-v0", np.arange(200, dtype=np.uint64), {"cards": cards}, Budget())["won"].all()
+
+
+def test_wins_only_gives_the_same_verdicts_on_whole_deals(main_id):
+    full, quick = (solve_many(main_id, deals=range(30), wins_only=only, workers=1) for only in (False, True))
+    assert [found.status for found in quick] == [found.status for found in full]
+
+
+def test_wins_only_claims_no_best_score_and_is_not_mixed_with_a_full_run(cli, tmp_path):
+    command = "solve", "UpAndUp-v0", "--deals", "0:3", "--workers", 1, "--out", tmp_path
+    status, output, _ = cli(*command, "--wins-only")
+    assert (status, "deal 2: lost" in output, "score" in output) == (0, True, False)
+    status, _, errors = cli(*command, "--resume")
+    assert (status, "wins_only" in errors) == (2, True)
 
 
 def test_whole_deals_replay_from_their_decks(main_id):

@@ -31,6 +31,9 @@ def solve(
     pysol: Annotated[str | None, typer.Option(metavar="N", help="PySolFC's game N, such as 123456 or ms24.")] = None,
     options: flags.Set = None,
     as_json: flags.Json = False,
+    wins_only: Annotated[
+        bool, typer.Option("--wins-only", help="Ask only whether each deck can be won, which is quicker.")
+    ] = False,
     nodes: flags.Nodes = None,
     megabytes: flags.Megabytes = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the solutions here too, for --resume.")] = None,
@@ -52,7 +55,7 @@ def solve(
         raise ValueError("--resume needs the --out folder of the earlier run")
     game, budget = find_game(env), read_budget(nodes, megabytes)
     env_options = game.rule_options(read_assignments(options))
-    summary = Summary(score_range(game.id, env_options))
+    summary = Summary(None if wins_only else score_range(game.id, env_options))
 
     with ExitStack() as stack:
         starts: Callable[[], Iterable[Any]]
@@ -71,18 +74,25 @@ def solve(
 
         def report(record: dict[str, Any], line: str) -> None:
             summary.add(record)
-            say(line if as_json else describe(record, summary.decks, with_moves=count == 1))
+            say(line if as_json else describe(record, summary.decks, count == 1, wins_only))
 
         def solutions(wanted: Iterable[Any]) -> Iterator[patience_agents.Solution]:
             remaining: dict[str, Any] = {kind: wanted}
             return patience_agents.solve_many(
-                game.id, env_options=env_options, budget=budget, workers=workers, cluster=cluster, **remaining
+                game.id,
+                env_options=env_options,
+                budget=budget,
+                wins_only=wins_only,
+                workers=workers,
+                cluster=cluster,
+                **remaining,
             )
 
         solutions(())  # checks the flags, and starts nothing, before the folder is touched
         journal = None
         if out is not None:
             request = {"env": game.id, "env_options": env_options, kind: identity, **asdict(budget)}
+            request |= {"wins_only": True} if wins_only else {}
             journal = stack.enter_context(open_journal(out, request, resume, overwrite))
             for record in journal.replay(starts()):
                 report(record, json.dumps(record))

@@ -56,7 +56,7 @@ class TunedFeatures(torch.nn.Module):
         return torch.from_numpy(moves[:count]), places[:count]
 
 
-FEATURES = {"generic": GenericFeatures, "tuned": TunedFeatures}
+FEATURES: dict[str, type[GenericFeatures | TunedFeatures]] = {"generic": GenericFeatures, "tuned": TunedFeatures}
 
 
 @cache

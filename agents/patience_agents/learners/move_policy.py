@@ -41,7 +41,7 @@ class MovePolicy(GamePolicy):
         super().__init__(*args, env_id=env_id, env_options=env_options, layers=layers, **kwargs)
 
     def _build_network(self) -> None:
-        self.cards: Any = FEATURES[self.features](self.game, self.env_options)
+        self.cards = FEATURES[self.features](self.game, self.env_options)
         self.network = make_network(self.cards.size, self.layers, 2)
         self.log_sharpness = torch.nn.Parameter(torch.tensor([self.first_sharpness]).log())
 

@@ -36,13 +36,13 @@ class Budget:
         object.__setattr__(self, "megabytes", check_count("megabytes", self.megabytes, most=2**16))
 
 
-def search(engine: Engine, budget: Budget) -> tuple[np.ndarray, np.ndarray]:
+def search(engine: Engine, budget: Budget, wins_only: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """Solve every slot and play its best line out. Return a VERDICT and a row of moves for each."""
     solver, moves = tactics_for(engine.game, "solver"), tactics_for(engine.game, "moves")
     verdicts, lines = np.zeros(engine.size, VERDICT), np.zeros((engine.size, STEP_LIMIT), np.uint8)
     solve_all = _kernel(engine.game.playing_rules, solver, moves)
     workspace = workspace_for(engine.game, budget)
-    if not solve_all(engine.tables, engine.masks, workspace, budget.nodes, verdicts, lines):
+    if not solve_all(engine.tables, engine.masks, workspace, budget.nodes, wins_only, verdicts, lines):
         raise RuntimeError("the solver chose an illegal move, which is a bug in patience-gym")
     return verdicts, lines
 
@@ -60,12 +60,18 @@ def _workspace(rules: CompiledRules, solver: Solver, megabytes: int, thread: int
 def _kernel(rules: CompiledRules, solver: Solver, tactics: Moves) -> Callable[..., bool]:
     @kernel
     def solve_all(
-        tables: np.ndarray, masks: np.ndarray, workspace: Any, nodes: int, verdicts: np.ndarray, lines: np.ndarray
+        tables: np.ndarray,
+        masks: np.ndarray,
+        workspace: Any,
+        nodes: int,
+        wins_only: bool,
+        verdicts: np.ndarray,
+        lines: np.ndarray,
     ) -> bool:
         found, end = bits.scratch(MAX_LINE, np.uint8), rules.END
         for slot in range(len(tables)):
             table, mask, verdict = tables[slot], masks[slot], verdicts[slot]
-            length, verdict.ceiling = solver.solve(rules, table, workspace, nodes, found)
+            length, verdict.ceiling = solver.solve(rules, table, workspace, nodes, wins_only, found)
             played = 0
             while not table.finished and played < STEP_LIMIT:  # greedy finishes a line that stops short
                 move = (

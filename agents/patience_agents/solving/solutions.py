@@ -17,10 +17,12 @@ from patience_gym.cards import CODES, NAMES, Cards
 from patience_gym.engine.batch import Engine
 from patience_gym.engine.starts import check_deals, read_start
 from patience_gym.game import Game, find_game
+from patience_gym.options import Option
 
 Status = Literal["won", "lost", "unknown"]
 SHARD_SECONDS = 1.0  # short enough that stopping loses little
 LARGEST_SHARD = 5000
+_WINS_ONLY = Option("wins_only", False, "")
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,12 @@ def solve(
     position: Position | None = None,
     env_options: Mapping[str, Any] | None = None,
     budget: Budget = Budget(),
+    wins_only: bool = False,
 ) -> Solution:
-    """Find the best play for one deal, deck or position, knowing every card."""
+    """Find the best play for one deal, deck or position, knowing every card.
+
+    `wins_only` is quicker: it settles whether the game can be won, but not the best score of a lost one.
+    """
     deck = None if deck is None else parse_deck(deck)
     starts = {"deal": deal, "deck": deck, "position": position}
     given = {name: value for name, value in starts.items() if value is not None}
@@ -73,7 +79,9 @@ def solve(
         None if position is not None else np.array([engine.tables["deck"][0] if deck is None else _deck_codes(deck)])
     )
     numbers = None if deal is None else np.array([deal])
-    return next(_solutions(engine.moves, numbers, decks, *_compact(*search(engine, budget))))
+    return next(
+        _solutions(engine.moves, numbers, decks, *_compact(*search(engine, budget, _WINS_ONLY.check(wins_only))))
+    )
 
 
 def solve_many(
@@ -83,12 +91,13 @@ def solve_many(
     decks: Iterable[Cards] | None = None,
     env_options: Mapping[str, Any] | None = None,
     budget: Budget = Budget(),
+    wins_only: bool = False,
     workers: int | None = None,
     cluster: str | None = None,
 ) -> Iterator[Solution]:
     """Solve a stream of deal numbers or of decks on all cores, yielding solutions in order."""
     game = find_game(env_id)
-    options, pool = game.rule_options(env_options), Workers(workers, cluster)
+    options, pool, wins_only = game.rule_options(env_options), Workers(workers, cluster), _WINS_ONLY.check(wins_only)
     starts: Any = decks if deals is None else deals
     if (deals is None) == (decks is None) or isinstance(decks, str) or not isinstance(starts, Iterable):
         raise ValueError("give either deals, such as range(1000), or decks, a list of decks")
@@ -99,7 +108,7 @@ def solve_many(
     def job(index: int, shard: list[Any]) -> Job:
         nonlocal shard_size
         starts = check_deals(shard) if deals is not None else np.array(shard, np.uint8)
-        seconds, *results = yield partial(_solve_shard, game, options, starts, budget)
+        seconds, *results = yield partial(_solve_shard, game, options, starts, budget, wins_only)
         finished[index] = _solutions(game.moves, starts if deals is not None else None, *results)
         in_time = int(SHARD_SECONDS * len(shard) / max(seconds, 1e-6))
         shard_size = max(min(in_time, 4 * len(shard), LARGEST_SHARD), shard_size // 2, 1)
@@ -120,7 +129,9 @@ def _deck_codes(deck: Cards) -> list[int]:
     return [CODES[name] for name in parse_deck(deck)]
 
 
-def _solve_shard(game: Game, options: dict[str, Any], starts: np.ndarray, budget: Budget) -> tuple[Any, ...]:
+def _solve_shard(
+    game: Game, options: dict[str, Any], starts: np.ndarray, budget: Budget, wins_only: bool
+) -> tuple[Any, ...]:
     """Solve deal numbers, or rows of card codes. Return the time taken, the decks, the verdicts and the moves."""
     began, engine, slots = time.perf_counter(), Engine(game, len(starts), **options), np.arange(len(starts))
     if starts.ndim == 1:
@@ -128,7 +139,7 @@ def _solve_shard(game: Game, options: dict[str, Any], starts: np.ndarray, budget
     else:
         engine.deal_decks(slots, starts)
     decks = engine.tables["deck"].copy() if starts.ndim == 1 else starts  # laying out may reorder the engine's
-    verdicts, moves = _compact(*search(engine, budget))
+    verdicts, moves = _compact(*search(engine, budget, wins_only))
     return time.perf_counter() - began, decks, verdicts, moves
 
 

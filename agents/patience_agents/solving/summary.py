@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 
-def describe(record: Mapping[str, Any], place: int, with_moves: bool) -> str:
+def describe(record: Mapping[str, Any], place: int, with_moves: bool, wins_only: bool = False) -> str:
     name = f"deck {place}" if record["deal"] is None else f"deal {record['deal']}"
     doubt = "" if record["proven"] else f" so far, and at most {record['ceiling']}"
-    line = f"{name}: {record['status']}, best score {record['best_score']}{doubt}"
+    line = f"{name}: {record['status']}" + ("" if wins_only else f", best score {record['best_score']}{doubt}")
     return f"{line}\ndeck: {record['deck']}\nmoves: {' '.join(record['moves'])}" if with_moves else line
 
 
 class Summary:
     """Intervals count what is unknown both ways: as lost for the low end, and as won for the high."""
 
-    def __init__(self, possible: tuple[int, int]) -> None:
-        self.possible = possible  # the lowest and the highest score
+    def __init__(self, possible: tuple[int, int] | None) -> None:
+        self.possible = possible  # the lowest and the highest score, or None if scores were not sought
         self.decks, self.unproven = 0, 0
         self.statuses, self.scores, self.ceilings = Counter[str](), Counter[int](), Counter[int]()
 
@@ -34,13 +34,15 @@ class Summary:
 
         won, lost, unknown = (self.statuses[status] for status in ("won", "lost", "unknown"))
         least, most = proportion(won, self.decks), proportion(won + unknown, self.decks)
+        counts = f"{self.decks:,} decks: {won:,} won, {lost:,} lost, {unknown:,} unknown"
+        winnable = f"winnable: {least.value:.3%} [{least.low:.3%}, {most.high:.3%}]"
+        if self.possible is None:
+            return f"{counts}\n{winnable} (95% interval)"
         score, ceiling = (
-            counted_mean(np.array(list(counts)), np.array(list(counts.values()))).within(*self.possible)
-            for counts in (self.scores, self.ceilings)
+            counted_mean(np.array(list(tally)), np.array(list(tally.values()))).within(*self.possible)
+            for tally in (self.scores, self.ceilings)
         )
         return (
-            f"{self.decks:,} decks: {won:,} won, {lost:,} lost, {unknown:,} unknown; "
-            f"{self.unproven:,} best scores unproven\n"
-            f"winnable: {least.value:.3%} [{least.low:.3%}, {most.high:.3%}]\n"
+            f"{counts}; {self.unproven:,} best scores unproven\n{winnable}\n"
             f"mean best score: {score.value:.3f} [{score.low:.3f}, {ceiling.high:.3f}] (95% intervals)"
         )

@@ -50,8 +50,13 @@ class Planning(Hashable, Protocol):
 class Solver(Hashable, Protocol):
     def new_workspace(self, rules: CompiledRules, memory: int) -> Any: ...
 
-    def solve(self, rules: CompiledRules, table: Record, space: Any, nodes: int, moves: np.ndarray) -> tuple[int, int]:
-        """Write the best line found. Return its length, and a score that no line can beat."""
+    def solve(
+        self, rules: CompiledRules, table: Record, space: Any, nodes: int, wins_only: bool, moves: np.ndarray
+    ) -> tuple[int, int]:
+        """Write the best line found. Return its length, and a score that no line can beat.
+
+        With `wins_only`, it may pass over any line that cannot win.
+        """
 
 
 class Refusals(Protocol):

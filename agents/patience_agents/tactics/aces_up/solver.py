@@ -83,13 +83,19 @@ def new_workspace(rules: CompiledRules, memory: int) -> Workspace:
 
 
 @compiled
-def solve(rules: CompiledRules, table: Record, space: Workspace, nodes: int, moves: np.ndarray) -> tuple[int, int]:
+def solve(
+    rules: CompiledRules, table: Record, space: Workspace, nodes: int, wins_only: bool, moves: np.ndarray
+) -> tuple[int, int]:
     """Write the best line found. Return its length, and a score that no line can beat."""
     progress = bits.scratch(1, PROGRESS)[0]
     read_columns(table, space.columns[0])
     progress.score, progress.nodes, progress.depth, progress.line_holds = table.score, nodes, 0, False
     progress.lone_moves = table.options[LONE_MOVES] != 0
     ceiling = perfect_score(table) - _never_discarded(space.columns[0], stock_size(table) // PILES)
+    if wins_only and table.score < perfect_score(table):
+        if ceiling < perfect_score(table):
+            return 0, ceiling
+        progress.score = ceiling - 1  # the score to beat
     # Most wins need no held discard, and looking for those first is far quicker.
     for holds in range(1 if table.options[FORCED_DISCARDS] else 2):
         progress.holds = holds != 0

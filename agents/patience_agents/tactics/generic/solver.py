@@ -51,7 +51,10 @@ def new_workspace(rules: CompiledRules, memory: int) -> Workspace:
 
 
 @compiled
-def solve(rules: CompiledRules, table: Record, space: Workspace, nodes: int, moves: np.ndarray) -> tuple[int, int]:
+def solve(
+    rules: CompiledRules, table: Record, space: Workspace, nodes: int, wins_only: bool, moves: np.ndarray
+) -> tuple[int, int]:
+    """Knowing no line to be hopeless before its end, this has nothing to save with `wins_only`."""
     progress, perfect, size = space.progress[0], rules.perfect_score(table), FIRST_TABLE_SIZE
     progress.best, progress.length, progress.nodes = -1, 0, nodes
     while not _search(rules, table, space, space.visited[:size], moves):

@@ -43,10 +43,13 @@ def new_workspace(rules: StackingRules, memory: int) -> Workspace:
 
 
 @compiled
-def solve(rules: StackingRules, table: Record, space: Workspace, nodes: int, moves: np.ndarray) -> tuple[int, int]:
+def solve(
+    rules: StackingRules, table: Record, space: Workspace, nodes: int, wins_only: bool, moves: np.ndarray
+) -> tuple[int, int]:
     """Write the best line found. Return its length, and a score that no line can beat."""
     progress, size = bits.scratch(1, PROGRESS)[0], FIRST_MEMO_SIZE
-    progress.score, progress.length, progress.nodes = table.score, 0, nodes
+    progress.length, progress.nodes = 0, nodes
+    progress.score = max(table.score, rules.perfect_score(table) - 1 if wins_only else 0)  # the score to beat
     read_layout(rules, table, space.layouts[0])
     while not _search(rules, table, space, space.visited[:size], progress, moves):
         if progress.nodes <= 0 or size == len(space.visited):
@@ -70,7 +73,7 @@ def _search(
         parent = pending[waiting] & 0xFFFFFFFF
         if layouts[parent].score > progress.score:
             progress.score, progress.length = layouts[parent].score, _write_line(rules, table, layouts, parent, moves)
-        if progress.score == ceiling:
+        if progress.score >= ceiling:
             return True
         if not wraps(rules) and _ceiling(rules, table, layouts[parent]) <= progress.score:
             continue
