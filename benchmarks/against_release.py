@@ -11,10 +11,11 @@ from pathlib import Path
 from statistics import median
 
 import workloads
-from timing import Workload, hardware, print_table, rates, use_one_core
+from figures import parser_for, report
+from timing import Workload, rates, use_one_core
 
 MAIN = {"AcesUp-v0": 6, "UpAndUp-v0": 3, "UpAndUpWinnable-v0": 20, "UpAndUpStock-v0": 20}  # deals to solve at a time
-KINDS = "batch", "single game", "solver"
+KINDS = "compact batch", "default batch", "single game", "solver", "`ppo-mlp` training"
 CHECKOUT = Path(__file__).resolve().parents[1]
 
 
@@ -25,7 +26,17 @@ def serve() -> None:
     def solver(game: str) -> Workload:
         return lambda: (len([solve(game, deal=deal, budget=Budget(nodes=200_000)) for deal in range(MAIN[game])]), None)
 
-    makers = dict(zip(KINDS, (partial(workloads.batch, observation="compact"), workloads.single, solver), strict=True))
+    def training(game: str) -> Workload:
+        import torch
+        from patience_agents.training.ppo import PpoLearner
+
+        from patience_agents.training.recipe import make_recipe
+
+        torch.set_num_threads(1)
+        return workloads.updates(PpoLearner(make_recipe(game, "ppo-mlp"), "cpu"))
+
+    batches = partial(workloads.batch, observation="compact"), workloads.batch
+    makers = dict(zip(KINDS, (*batches, workloads.single, solver, training), strict=True))
     loads: dict[str, Workload] = {}
     for line in sys.stdin:
         game, kind = line.strip().split(" ", 1)
@@ -60,10 +71,14 @@ def beside(commit: str, rounds: int) -> None:
                 return f"{median(ask(ours, game, kind) / ask(theirs, game, kind) for _ in range(turns)):.2f}×"
 
             rows = [
-                (game, ratio(game, "cold compile", 1), *(ratio(game, kind, 4 * rounds) for kind in KINDS))
+                (
+                    game,
+                    ratio(game, "cold compile", 1),
+                    *(ratio(game, kind, rounds * (1 if "training" in kind else 4)) for kind in KINDS),
+                )
                 for game in MAIN
             ]
-    print_table([f"speed against {commit}", "cold compile", *KINDS], rows)
+    report("release", [f"speed against {commit}", "cold compile", *KINDS], rows)
 
 
 def relatives(rounds: int) -> None:
@@ -72,11 +87,11 @@ def relatives(rounds: int) -> None:
     found = rates({game: workloads.batch(game, observation="compact") for game in list(GAMES)[3:]}, 2 * rounds, 0.1)
     stock = found.pop("UpAndUpStock-v0")
     rows = [(game, rate.show(1e6), (rate / stock).show(suffix="×")) for game, rate in found.items()]
-    print_table(["4,096 games, compact", "M steps/s", "against UpAndUpStock-v0"], rows)
+    report("relatives-speed", ["4,096 games, compact", "M steps/s", "against UpAndUpStock-v0"], rows)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("--commit", default="e2f1ea2")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
@@ -85,6 +100,5 @@ if __name__ == "__main__":
     if arguments.serve:
         serve()
     else:
-        print(hardware(), end="\n\n")
         beside(arguments.commit, arguments.rounds)
         relatives(arguments.rounds)

@@ -1,12 +1,12 @@
 """How the solver and greedy do with no knowledge of a game but its class."""
 
-import argparse
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
-from timing import hardware, print_table, use_one_core
+from figures import parser_for, report
+from timing import use_one_core
 
 from patience_agents import Budget, evaluate
 from patience_agents.evaluation.statistics import proportion
@@ -39,11 +39,12 @@ def solver_row(game: str, deals: int) -> tuple[object, ...]:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("--greedy-deals", type=int, default=200_000)
     arguments = parser.parse_args()
     use_one_core()
-    print(hardware(), end="\n\n")
     headings = ["game", "deals", "winnable", "undecided", "M positions a CPU-second"]
-    print_table(headings, [solver_row(*case) for case in DEALS.items()])
-    print(evaluate("greedy", WithoutTactics.id, arguments.greedy_deals))
+    report("generic-solver", headings, [solver_row(*case) for case in DEALS.items()])
+    result = evaluate("greedy", WithoutTactics.id, arguments.greedy_deals)
+    wins = "{:.2%} [{:.2%}, {:.2%}]".format(*proportion(result.wins, result.deals))
+    report("generic-greedy", ["generic greedy", "deals", "wins"], [("AcesUp-v0", f"{result.deals:,}", wins)])

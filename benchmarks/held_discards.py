@@ -1,8 +1,6 @@
 """Does dealing with a discard in hand help a blind player? The shipped planner with and without, on paired deals."""
 
-import argparse
-
-from timing import print_table
+from figures import parser_for, report
 
 from patience_agents import evaluate, load_agent
 from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL
@@ -17,7 +15,7 @@ def percent(estimate: Estimate) -> str:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("--deals", type=int, default=500_000)
     deals = range(FIRST_VALIDATION_DEAL, FIRST_VALIDATION_DEAL + parser.parse_args().deals)
     results = []
@@ -26,7 +24,8 @@ if __name__ == "__main__":
         planner.judge = planner.judge._replace(held_discards=held)
         results.append(evaluate(planner, GAME, deals, progress=True))
     rates = [percent(proportion(result.wins, result.deals)) for result in results]
-    print_table(
+    report(
+        "held-discards",
         ["never holds: win rate, %", "may hold one", "paired difference"],
         [(*rates, percent(differences(results[1], results[0])[0]))],
     )

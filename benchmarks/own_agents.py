@@ -7,7 +7,9 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
-from timing import hardware, print_table, rates, use_one_core
+import workloads
+from figures import parser_for, report
+from timing import rates, use_one_core
 
 from patience_agents import Evaluation, compare, evaluate, load_agent, train
 from patience_agents.training import segments
@@ -38,6 +40,14 @@ def evaluating() -> str:
 
     found = rates({"ours": ours, "own": own_loop}, 5, 0.4)
     return (found["ours"] / found["own"]).show(suffix="×")
+
+
+def greedy() -> str:
+    def ours() -> tuple[int, None]:
+        return int(evaluate("greedy", GAME, DEALS).games["steps"].sum()), None
+
+    found = rates({"ours": ours, "bare": workloads.batch(GAME, observation="compact")}, 5, 0.4)
+    return (found["ours"] / found["bare"]).show(suffix="×")
 
 
 def validating(game: str, algo: str) -> str:
@@ -71,9 +81,12 @@ def statistics() -> str:
 
 
 if __name__ == "__main__":
+    parser_for(__doc__).parse_args()
     use_one_core()
-    print(hardware(), end="\n\n")
-    rows = [("a batched `predict` in `evaluate`, against a loop over the native batch", evaluating())]
+    rows = [
+        ("a batched `predict` in `evaluate`, against a loop over the native batch", evaluating()),
+        ("`greedy` in `evaluate`, against random steps of a compact batch", greedy()),
+    ]
     for game, algo in ((GAME, "ppo"), ("UpAndUpStock-v0", "ppo"), (GAME, "ppo-mlp"), (GAME, "planner")):
         rows.append((f"validation's addition to `{algo}` on {game}", validating(game, algo)))
-    print_table(["what", "cost"], [*rows, ("statistics for 10 seeds of 100,000 deals", statistics())])
+    report("own-agents", ["what", "rate or cost"], [*rows, ("statistics for 10 seeds of 100,000 deals", statistics())])

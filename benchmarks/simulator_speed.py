@@ -1,12 +1,12 @@
 """The simulator and `avoid_loops` beside the batch, and the rollout agent. One core, compact, 4,096 rows."""
 
-import argparse
 import time
 
 import gymnasium as gym
 import numpy as np
 import workloads
-from timing import Workload, hardware, print_table, rates, use_one_core
+from figures import parser_for, report
+from timing import Workload, rates, use_one_core
 
 from patience_agents import RolloutAgent, evaluate
 from patience_gym import Simulator, sample_legal
@@ -34,22 +34,21 @@ def loads_for(game: str) -> dict[str, Workload]:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("games", nargs="*", default=["AcesUp-v0", "UpAndUp-v0", "UpAndUpStock-v0", "TrustyTwelve-v0"])
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--deals", type=int, default=1000, help="for the rollout agent")
     arguments = parser.parse_args()
     use_one_core()
-    print(hardware(), end="\n\n")
     rows = []
     for game in arguments.games:
         found = rates(loads_for(game), arguments.rounds, 0.1)
         batch = found.pop("batch")
         rows.append((game, *((rate / batch).show(suffix="×") for rate in found.values())))
-    print_table(["against the batch's steps a second", *found], rows)
+    report("simulator", ["against the batch's steps a second", *found], rows)
     agent = RolloutAgent("AcesUp-v0", samples=4)
     evaluate(agent, "AcesUp-v0", 1)
     began = time.process_time()
     evaluate(agent, "AcesUp-v0", arguments.deals)
     seconds = (time.process_time() - began) / arguments.deals
-    print(f"`rollout` with four samples: {1000 * seconds:.1f} ms a game of Aces Up")
+    report("rollout-speed", ["`rollout`", "ms a game"], [("AcesUp-v0, four samples", f"{1000 * seconds:.1f}")])

@@ -1,12 +1,11 @@
 """Play a billion random steps, illegal ones included, checking invariants and watching memory."""
 
-import argparse
 import resource
 import time
 
 import gymnasium as gym
 import numpy as np
-from timing import hardware, print_table
+from figures import parser_for, report
 
 from patience_gym import GAMES, sample_legal
 from patience_gym.games import MAIN
@@ -81,10 +80,10 @@ def _peak_megabytes() -> int:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("--steps", type=int, default=10**9, help="shared among the games")
     parser.add_argument("--seed", type=int, default=0)
     arguments, began = parser.parse_args(), time.process_time()
     rows = [soak(game.id, arguments.steps // len(MAIN), arguments.seed) for game in MAIN]
-    print(f"{hardware()}: every invariant held, in {time.process_time() - began:.0f} CPU-seconds\n")
-    print_table(["game", "steps", "illegal", "games", "peak MB after a tenth", "peak MB at the end"], rows)
+    print(f"every invariant held, in {time.process_time() - began:.0f} CPU-seconds\n")
+    report("soak", ["game", "steps", "illegal", "games", "peak MB after a tenth", "peak MB at the end"], rows)

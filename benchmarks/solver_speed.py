@@ -1,12 +1,12 @@
 """How fast the solver proves best scores under the narrow Aces Up rules, on one core."""
 
-import argparse
 import resource
 import shlex
 import subprocess
 import time
 
-from timing import Measured, hardware, print_table, use_one_core
+from figures import parser_for, report
+from timing import Measured, use_one_core
 
 from patience_agents import solve_many
 
@@ -29,7 +29,7 @@ def peer_rate(command: str, deals: int) -> float:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("--deals", type=int, default=20_000, help="in each round")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--peer", help="a command that solves as many random deals, to be timed in turn with ours")
@@ -42,5 +42,4 @@ if __name__ == "__main__":
         if arguments.peer:
             theirs.rounds.append(peer_rate(arguments.peer, arguments.deals))
     peer = (theirs.show(), (ours / theirs).show(suffix="×")) if arguments.peer else ("not given", "")
-    print(hardware(), end="\n\n")
-    print_table(["our deals per CPU-second", "the peer's", "ratio"], [(ours.show(), *peer)])
+    report("solver-peer", ["our deals per CPU-second", "the peer's", "ratio"], [(ours.show(), *peer)])

@@ -1,6 +1,5 @@
 """Our speed beside the peers', in one run. Each figure is the median of the rounds, with their range."""
 
-import argparse
 import os
 import subprocess
 import sys
@@ -10,9 +9,9 @@ import tracemalloc
 from functools import partial
 
 import workloads
-from timing import Measured, hardware, print_table, rates, use_one_core
+from figures import parser_for, report, run_sections
+from timing import Measured, rates, use_one_core
 
-from patience_agents import evaluate
 from patience_gym.games import MAIN
 
 GAMES = [game.id for game in MAIN]
@@ -34,11 +33,12 @@ def threads(rounds: int, seconds: float) -> None:
     for game, observation in ((ACES, "compact"), (ACES, "default"), ("UpAndUpStock-v0", "compact")):
         make = partial(workloads.batch, game, 262_144, True, clock, observation=observation)
         one, two = rates({str(count): make(num_threads=count) for count in (1, 2)}, rounds, seconds, clock).values()
-        rows.append((f"{game}, {observation}", one.show(1e6), two.show(1e6), (two / one).show(suffix="×")))
-    print_table(["`step` on 262,144 games", "one thread, M steps/s", "two threads", "gain"], rows)
+        rows.append((f"{game}, {observation}", (two / one).show(suffix="×")))
+    report("threads", ["`step` on 262,144 games", "two threads against one"], rows)
 
 
 def peers(rounds: int, seconds: float) -> None:
+    use_one_core()
     loads = {}
     for name, make in PEERS.items():
         try:
@@ -53,78 +53,64 @@ def peers(rounds: int, seconds: float) -> None:
         loads[f"{game} single"] = workloads.single(game)
     found = rates(loads, rounds, seconds)
 
-    def row(label: str, ours: str, *others: str) -> list[str]:
-        ratios = [(found[ours] / found[other]).show(suffix="×") if other in found else "missing" for other in others]
-        return [label, found[ours].show(1e6), *ratios]
+    def row(game: str, kind: str, *others: str) -> list[str]:
+        ours = found[f"{game} {kind}"]
+        ratios = [(ours / found[other]).show(suffix="×") if other in found else "missing" for other in others]
+        return [ours.show(1e6), *ratios]
 
-    print_table(["peer", "M steps/s"], [row(name, name) if name in found else [name, "missing"] for name in PEERS])
-    for title, kind, others in (
-        ("4,096 games, compact", "compact", [KUHN]),
-        ("4,096 games, compact, `step` alone", "step", [CARTPOLES]),
-        ("one game through `gym.make`", "single", [CARTPOLE, SOLITAIRE]),
-    ):
-        print_table(
-            [title, "M steps/s", *(f"against {other}" for other in others)],
-            [row(game, f"{game} {kind}", *others) for game in GAMES],
-        )
-    print_table(
-        ["4,096 games, default observation", "M steps/s", f"against {GAME_2048}", "against only writing the bytes"],
-        [row(game, f"{game} default", GAME_2048, f"{game} writing") for game in GAMES],
+    report(
+        "batch",
+        ["M steps/s, 4,096 games", "default observation", f"against {GAME_2048}", "compact", f"against {KUHN}"],
+        [(game, *row(game, "default", GAME_2048), *row(game, "compact", KUHN)) for game in GAMES],
+    )
+    report(
+        "limits",
+        ["4,096 games", "compact `step` alone, against CartPole's", "default, against only writing its bytes"],
+        [(game, row(game, "step", CARTPOLES)[1], row(game, "default", f"{game} writing")[1]) for game in GAMES],
+    )
+    report(
+        "single",
+        ["one game through `gym.make`", "M steps/s", f"against {CARTPOLE}", f"against {SOLITAIRE}"],
+        [(game, *row(game, "single", CARTPOLE, SOLITAIRE)) for game in GAMES],
+    )
+    report(
+        "peers",
+        ["peer", "M steps/s"],
+        [(name, found[name].show(1e6) if name in found else "missing") for name in PEERS],
     )
 
 
 def vec_env(rounds: int, seconds: float) -> None:
+    use_one_core()
     rows = []
     for game in GAMES:
         loads = {str(native): workloads.stable_baselines(game, native) for native in (True, False)}
         native, dummy = rates(loads, rounds, seconds).values()
         rows.append((game, native.show(1e6), (native / dummy).show(suffix="×")))
-    print_table(["native `VecEnv`, 1,024 games", "M steps/s", "against `DummyVecEnv`"], rows)
-
-
-def evaluation(rounds: int, seconds: float) -> None:
-    def greedy() -> tuple[int, None]:
-        return int(evaluate("greedy", ACES, 1_000_000).games["steps"].sum()), None
-
-    evaluate("greedy", ACES, 1)
-    bare, evaluating = workloads.batch(ACES, observation="compact"), Measured([])
-    stepping = Measured([])
-    for _ in range(min(rounds, 3)):
-        began = time.process_time()
-        evaluating.rounds.append(greedy()[0] / (time.process_time() - began))
-        stepping.rounds.append(rates({"": bare}, 1, seconds)[""].median)
-    tracemalloc.start()
-    evaluate("greedy", ACES, 1_000_000)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    print_table(
-        ["evaluating", "M steps/s", "time against bare compact stepping", "peak memory"],
-        [
-            (
-                "greedy, a million Aces Up deals",
-                evaluating.show(1e6),
-                (stepping / evaluating).show(suffix="×"),
-                f"{peak / 1e6:.0f} MB",
-            )
-        ],
-    )
+    report("vec-env", ["native `VecEnv`, 1,024 games", "M steps/s", "against `DummyVecEnv`"], rows)
 
 
 def scaling(rounds: int, seconds: float) -> None:
+    use_one_core()
     rows = []
     for observation in ("compact", "default"):
+        loads, peaks = {}, {}
         for size in (4096, 40_960, 409_600):
             tracemalloc.start()
-            work = workloads.batch(ACES, size, observation=observation)
-            peak = tracemalloc.get_traced_memory()[1]
+            loads[f"{size:,}"] = workloads.batch(ACES, size, observation=observation)
+            peaks[f"{size:,}"] = tracemalloc.get_traced_memory()[1] // size
             tracemalloc.stop()
-            rows.append(
-                (f"{size:,}, {observation}", rates({"": work}, rounds, seconds)[""].show(1e6), f"{peak / size:,.0f}")
-            )
-    print_table(["Aces Up games", "M steps/s", "peak bytes for each game"], rows)
+        found = rates(loads, rounds, seconds)
+        usual = found.pop("4,096")
+        rows += [
+            (f"{size}, {observation}", (rate / usual).show(suffix="×"), peaks[size]) for size, rate in found.items()
+        ]
+    report("scaling", ["Aces Up games", "rate against 4,096", "peak bytes for each game"], rows)
 
 
 def startup(rounds: int, seconds: float) -> None:
+    use_one_core()
+
     def timed(code: str, **environment: str) -> float:
         began = time.perf_counter()
         subprocess.run([sys.executable, "-c", code], env=os.environ | environment, check=True, capture_output=True)
@@ -140,8 +126,10 @@ def startup(rounds: int, seconds: float) -> None:
             ]
         ours, bare = (Measured(list(times)) for times in zip(*pairs, strict=True))
         rows.append((game, f"{compiling:.1f}", ours.show(), (ours / bare).show(suffix="×")))
-    print_table(
-        ["import and first step", "first time, s", "once compiled, s", "against importing Gymnasium and Numba"], rows
+    report(
+        "startup",
+        ["import and first step", "first time, s", "once compiled, s", "against importing Gymnasium and Numba"],
+        rows,
     )
 
 
@@ -152,8 +140,8 @@ def training(rounds: int, seconds: float) -> None:
     from patience_agents.algorithms.records import ALGORITHMS
     from patience_agents.training.recipe import make_recipe
 
-    def measure(game: str, algo: str) -> str:
-        learner, in_env = ALGORITHMS[algo].new_learner(make_recipe(game, algo), "cpu"), [0.0]
+    def measure(game: str, algo: str, **settings: str) -> str:
+        learner, in_env = ALGORITHMS[algo].new_learner(make_recipe(game, algo, settings=settings), "cpu"), [0.0]
         step = learner.env.step_wait
 
         def timed_step() -> object:
@@ -161,35 +149,25 @@ def training(rounds: int, seconds: float) -> None:
             in_env[0] += time.process_time() - began
             return result
 
-        def work() -> tuple[int, None]:
-            before = learner.steps
-            learner.update()
-            return learner.steps - before, None
-
-        work()
+        (work := workloads.updates(learner))()
         learner.env.step_wait, began = timed_step, time.process_time()
         speed = rates({"": work}, rounds, seconds)[""]
         return f"{speed.show(1e3)}; {in_env[0] / (time.process_time() - began):.0%}"
 
+    use_one_core()
     torch.set_num_threads(1)
-    print_table(
-        ["training: k steps/s; share spent in the environment", "`ppo`", "`ppo-mlp`"],
-        [(game, measure(game, "ppo"), measure(game, "ppo-mlp")) for game in GAMES],
+    report(
+        "training",
+        ["k steps/s; share spent in the environment", "`ppo`", "`ppo`, generic", "`ppo-mlp`"],
+        [
+            (game, measure(game, "ppo"), measure(game, "ppo", features="generic"), measure(game, "ppo-mlp"))
+            for game in GAMES
+        ],
     )
 
 
 if __name__ == "__main__":
-    sections = {
-        section.__name__: section for section in (threads, peers, vec_env, evaluation, scaling, startup, training)
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
+    parser = parser_for(__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=0.2, help="for each workload in each round")
-    arguments = parser.parse_args()
-    print(hardware(), end="\n\n")
-    for name, section in sections.items():
-        if name in arguments.only:
-            if section is not threads:
-                use_one_core()
-            section(arguments.rounds, arguments.seconds)
+    run_sections(parser, threads, peers, vec_env, scaling, startup, training)

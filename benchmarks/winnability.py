@@ -1,41 +1,55 @@
-"""The share of Up and Up deals that can be won, for each number of cards."""
+"""The share of deals that can be won by a player who knows every card."""
 
-import argparse
 from collections import Counter
-from pathlib import Path
+from typing import Any
 
 import numpy as np
-from timing import print_table
+from figures import parser_for, report, run_sections
 
-from patience_agents import solve_many
-from patience_agents.evaluation.statistics import proportion
+from patience_agents import Budget, solve_many
+from patience_agents.evaluation.statistics import Estimate, proportion
 from patience_agents.reports.charts import panels
-from patience_agents.store.files import write_file
 
-CARDS = (10, 12, 15, 18, 20, 23, 26, 30, 35, 40)
+ACES, FORCED = "AcesUp-v0", {"forced_discards": True}
+# The game, its options, the deals and the positions for each.
+CASES = {
+    "Aces Up": (ACES, {}, 50_000, 20_000_000),
+    "Aces Up, forced discards": (ACES, FORCED, 250_000, 20_000_000),
+    "Aces Up, forced discards and no lone moves": (ACES, FORCED | {"lone_moves": False}, 1_000_000, 20_000_000),
+    "Up and Up with a stock": ("UpAndUpStock-v0", {}, 100_000, 20_000_000),
+}
+CARDS, DEALS_FOR_EACH = (10, 12, 15, 18, 20, 23, 26, 30, 35, 40), 10_000
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--deals", type=int, default=20_000)
-    parser.add_argument("--workers", type=int)
-    parser.add_argument("--chart", type=Path, default=Path("docs/images/winnability.png"))
-    arguments = parser.parse_args()
-    deals, rows, shares = arguments.deals, [], []
-    for cards in CARDS:
-        solutions = solve_many(
-            "UpAndUp-v0", deals=range(deals), env_options={"cards": cards}, workers=arguments.workers
-        )
-        counts = Counter(solution.status for solution in solutions)
-        least, most = proportion(counts["won"], deals), proportion(counts["won"] + counts["unknown"], deals)
-        shares.append((least.value, least.low, most.high))
-        rows.append((cards, f"{counts['won']:,}", counts["unknown"], "{:.3%} [{:.3%}, {:.3%}]".format(*shares[-1])))
-    print_table(["`cards`", "won", "unknown", "winnable"], rows)
 
+def winnable(game: str, options: dict[str, Any], deals: int, nodes: int = Budget().nodes) -> tuple[Estimate, int]:
+    """The share, with an interval that counts the undecided deals both ways; and their number."""
+    solutions = solve_many(game, deals=range(deals), env_options=options, budget=Budget(nodes), wins_only=True)
+    counts = Counter(solution.status for solution in solutions)
+    least, most = proportion(counts["won"], deals), proportion(counts["won"] + counts["unknown"], deals)
+    return Estimate(least.value, least.low, most.high), counts["unknown"]
+
+
+def shown(share: Estimate, undecided: int) -> tuple[str, str]:
+    return "{:.2%} [{:.2%}, {:.2%}]".format(*share), f"{undecided:,}"
+
+
+def games() -> None:
+    rows = [(name, f"{case[2]:,}", f"{case[3]:,}", *shown(*winnable(*case))) for name, case in CASES.items()]
+    report("winnable", ["game", "deals", "`--nodes`", "winnable", "undecided"], rows)
+
+
+def by_cards() -> None:
+    found = [winnable("UpAndUp-v0", {"cards": cards}, DEALS_FOR_EACH) for cards in CARDS]
     chart, (axis,) = panels(1, 3.2, width=6.5)
-    share, low, high = 100 * np.array(shares).T
+    share, low, high = 100 * np.array([share for share, _ in found]).T
     axis.plot(CARDS, np.where(share > 0, share, np.nan), marker="o")
     axis.vlines(CARDS, np.maximum(low, 1e-3), high, color="black")
     axis.set(xlabel="cards", ylabel="winnable, % (95% interval)", yscale="log", ylim=(1e-3, 200))
-    axis.set_title(f"UpAndUp-v0, {deals:,} deals at each point", fontsize=10)
+    axis.set_title(f"UpAndUp-v0, {DEALS_FOR_EACH:,} deals at each point", fontsize=10)
     axis.yaxis.set_major_formatter("{x:g}")
-    write_file(arguments.chart, chart.png())
+    rows = [(cards, *shown(*own)) for cards, own in zip(CARDS, found, strict=True)]
+    report("winnable-by-cards", ["`cards`", "winnable", "undecided"], rows, chart.png())
+
+
+if __name__ == "__main__":
+    run_sections(parser_for(__doc__), games, by_cards)

@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 
-from timing import hardware, print_table
+from figures import parser_for, report
 
 JOBS = {
     "four training runs": "benchmark UpAndUpStock-v0 --agents ppo --seeds 4 --steps 100000 --deals 5000",
@@ -21,9 +21,10 @@ def seconds(job: str, workers: int) -> float:
 
 
 if __name__ == "__main__":
+    parser_for(__doc__).parse_args()
     times = {name: (seconds(job, 1), seconds(job, 2)) for name, job in JOBS.items()}
-    print(hardware(), end="\n\n")
-    print_table(
+    report(
+        "workers",
         ["job", "one worker, s", "two workers, s", "gain"],
         [(name, f"{one:.0f}", f"{two:.0f}", f"{one / two:.2f}×") for name, (one, two) in times.items()],
     )

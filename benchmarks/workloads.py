@@ -63,6 +63,15 @@ def stable_baselines(env_id: str, native: bool, size: int = 1024) -> Workload:
     return work
 
 
+def updates(learner: Any) -> Workload:
+    def work() -> tuple[int, None]:
+        before = learner.steps
+        learner.update()
+        return learner.steps - before, None
+
+    return work
+
+
 def writing(env_id: str) -> Workload:
     """Only filling a new array of the size of the default observations."""
     shape = BATCH, *gym.make(env_id).observation_space.shape

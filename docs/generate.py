@@ -1,11 +1,15 @@
-"""Write each game's page and picture from the code. A test fails if they fall behind it."""
+"""Write each game's page and picture from the code, and the figures that benchmarks/ has stored into their pages.
 
+A test fails if any falls behind.
+"""
+
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, groupby
 from pathlib import Path
 
 from patience_agents.practice.guides import rule_sheet
-from patience_agents.store.files import write_file
+from patience_agents.store.files import read_json, write_file
 from patience_gym import GAMES, Game
 from patience_gym.engine.observation import parts, space
 from patience_gym.engine.showing import slot_scene
@@ -13,6 +17,8 @@ from patience_gym.env import PatienceEnv
 from patience_gym.games import SHIPPED
 
 DOCS = Path(__file__).parent
+FIGURES = DOCS.parent / "benchmarks/figures"
+FIGURE = re.compile(r"(<!-- (table|picture): ([\w-]+)(?:, (.*?))? -->\n).*?(<!-- end -->)", re.DOTALL)
 NOTES = {
     "AcesUp-v0": """\
 Most published figures assume `lone_moves=False, forced_discards=True`. Each freedom matters to a player who knows the
@@ -121,9 +127,22 @@ def picture(game: Game) -> str:
     return slot_scene(env.engine, 0).svg() + "\n"
 
 
+def with_figures(path: Path) -> str:
+    """The page, with what lies between each `<!-- table: name -->` or `<!-- picture: name, text -->` and its end."""
+
+    def filled(marks: re.Match) -> str:
+        start, kind, name, text, end = marks.groups()
+        stored, image = read_json(FIGURES / f"{name}.json"), (DOCS / f"images/{name}.png").relative_to(path.parent)
+        shown = table(stored["headings"], stored["rows"]) if kind == "table" else f"![{text}]({image.as_posix()})"
+        return f"{start}{shown}\n\n<sub>`{stored['command']}` on {stored['hardware']}</sub>\n{end}"
+
+    return FIGURE.sub(filled, path.read_text("utf-8"))
+
+
 def files() -> dict[Path, str]:
     games = [GAMES[definition.id] for definition in SHIPPED]
     pages = {DOCS / f"games/{game.id}.md": page(game) for game in games}
+    pages |= {path: with_figures(path) for path in (DOCS.parent / "README.md", *DOCS.glob("*.md"))}
     return pages | {DOCS / f"images/{game.id}.svg": picture(game) for game in games}
 
 

@@ -36,6 +36,32 @@ def test_links_lead_somewhere_and_commands_parse(page):
         commands[name].make_context(name, arguments)
 
 
+def blocks(page, language):
+    pattern = rf"^(<!-- not run: .+ -->\n)?```{language}\n((?s:.*?))^```"
+    return [code for excuse, code in re.findall(pattern, page.read_text("utf-8"), re.MULTILINE) if not excuse]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_python_blocks_run_in_order(page, tmp_path):
+    (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), "utf-8")
+    result = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+    assert "Warning" not in result.stderr
+
+
+@pytest.mark.parametrize("text", [text for page in PAGES for text in blocks(page, "toml")], ids=lambda text: text[:20])
+def test_toml_blocks_run_as_experiments(text, tmp_path):
+    """With fewer steps and deals."""
+    (tmp_path / "experiment.toml").write_text(re.sub(r"(?m)^(steps|deals) = [\d_]+", r"\1 = 50", text))
+    outcome = patience_agents.sweep(tmp_path / "experiment.toml", tmp_path / "out", workers=1, progress=False)
+    assert (bool(outcome.rows), outcome.failures) == (True, [])
+
+
+def test_every_stored_figure_is_shown():
+    marks = re.findall(r"<!-- (?:table|picture): ([\w-]+)", "".join(page.read_text("utf-8") for page in PAGES))
+    assert set(marks) == {path.stem for path in ROOT.glob("benchmarks/figures/*.json")}
+
+
 def test_every_public_name_imports_and_is_documented():
     text = "".join(page.read_text("utf-8") for page in PAGES)
     for name in patience_agents.__all__:

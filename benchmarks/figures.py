@@ -1,0 +1,52 @@
+"""Printing a figure and, with `--publish`, storing it for `make docs` to write into the manual."""
+
+import argparse
+import os
+import platform
+import re
+import shlex
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from patience_agents.store.files import FORMAT, write_file, write_json
+
+STORED = Path(__file__).parent / "figures"
+IMAGES = Path(__file__).parents[1] / "docs/images"
+
+
+def parser_for(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, allow_abbrev=False)
+    parser.add_argument("--publish", action="store_true", help="store the figures for `make docs`")
+    return parser
+
+
+def run_sections(parser: argparse.ArgumentParser, *sections: Callable[..., None]) -> None:
+    """Run those that `--only` names, giving each the parser's other arguments."""
+    named = {section.__name__: section for section in sections}
+    parser.add_argument("--only", nargs="+", choices=named, default=list(named))
+    arguments = vars(parser.parse_args())
+    chosen, _ = arguments.pop("only"), arguments.pop("publish")
+    for name, section in named.items():
+        if name in chosen:
+            section(**arguments)
+
+
+def report(name: str, headings: Sequence[str], rows: Iterable[Sequence[object]], picture: bytes | None = None) -> None:
+    body = [[str(cell) for cell in row] for row in rows]
+    for row in (headings, ["---"] * len(headings), *body):
+        print("| " + " | ".join(row) + " |")
+    print(hardware(), end="\n\n", flush=True)
+    if "--publish" in sys.argv:
+        arguments = [argument for argument in sys.argv[1:] if argument != "--publish"]
+        command = shlex.join(["python", f"benchmarks/{Path(sys.argv[0]).name}", *arguments])
+        figure = {"command": command, "hardware": hardware(), "headings": headings, "rows": body}
+        write_json(STORED / f"{name}.json", {"format": FORMAT, **figure})
+        if picture:
+            write_file(IMAGES / f"{name}.png", picture)
+
+
+def hardware() -> str:
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return f"{named[1] if named else platform.processor()}, {os.cpu_count()} cores"

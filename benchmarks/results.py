@@ -1,0 +1,127 @@
+"""How well the agents play. Runs and finished deals are kept in results/, so a stopped section carries on."""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from figures import parser_for, report, run_sections
+
+from patience_agents import Budget, benchmark, train
+from patience_agents.algorithms.loading import SHIPPED as WEIGHTS
+from patience_agents.evaluation.tables import FIGURES, Row, by_game, cells, estimate
+from patience_agents.reports.charts import headline_chart
+from patience_agents.store.files import read_json
+from patience_gym.game import find_game
+from patience_gym.games import MAIN, SHIPPED
+
+sys.path.append(str(Path(__file__).parents[1] / "examples"))
+KEPT = Path("results")
+MAIN_IDS = [game.id for game in MAIN]
+RELATIVES = [game.id for game in SHIPPED if game not in MAIN]
+EXAMPLES = ["aces_to_gaps:AcesToGaps-v0", "black_hole:BlackHole-v0"]
+# The planner searches games with nothing hidden to the end, which is too slow for so many deals.
+DEALS = {"AcesUp-v0": 1_000_000, "UpAndUpStock-v0": 100_000, "UpAndUp-v0": 100_000, "UpAndUpWinnable-v0": 100_000}
+PLANNED = "AcesUp-v0", "UpAndUpStock-v0"
+
+
+def played(study: str, game: str, agents: dict[str, Any], deals: int, **more: Any) -> list[Row]:
+    out = KEPT / study / find_game(game).id
+    outcome = benchmark(game, agents=agents, deals=deals, pretrained=True, out=out, resume=True, **more)
+    if outcome.failures:
+        raise SystemExit("\n".join(outcome.failures))
+    return [row | {"seed": None} for row in outcome.rows]
+
+
+def generic_run(game: str) -> Path:
+    out = KEPT / "generic" / find_game(game).id
+    return train(game, out, settings={"features": "generic"}, resume=True)
+
+
+def named(*agents: str) -> dict[str, str]:
+    return {agent: agent for agent in agents}
+
+
+def shown(row: Row, name: str) -> str:
+    scale, sign = 100 if name.startswith("win") else 1, "+" * name.endswith("diff")
+    return "{} [{}, {}]".format(*(f"{scale * part:{sign}.2f}" for part in estimate(row, name)))
+
+
+def lead(greedy: Row, row: Row, figure: str | None = None) -> list[str]:
+    figure = figure or find_game(row["env"]).headline
+    difference = "win_diff" if figure == "win_rate" else "score_diff"
+    return [row["env"], FIGURES[figure][0], shown(greedy, figure), shown(row, figure), shown(row, difference)]
+
+
+def columns(rows: Sequence[Row], wanted: Iterable[str]) -> list[list[str]]:
+    headings, *body = cells(rows)
+    return [[dict(zip(headings, line, strict=True)).get(heading, "") for heading in wanted] for line in body]
+
+
+def agents() -> None:
+    rows = []
+    for game, deals in DEALS.items():
+        entrants = named("random", "greedy", "ppo-mlp") | {"ppo, generic": generic_run(game), "ppo": "ppo"}
+        rows += played("agents", game, entrants | named(*["planner"] * (game in PLANNED)), deals)
+    for game, own in by_game(rows).items():
+        by_wins = find_game(game).headline == "win_rate"
+        wanted = ["agent", *["win rate, %", "wins - greedy's, %"] * by_wins, "mean score", "score - greedy's"]
+        report(f"agents-{game}", [f"{own[0]['deals']:,} deals", *wanted[1:]], columns(own, wanted))
+    figures = [(row["env"], row["agent"], shown(row, find_game(row["env"]).headline)) for row in rows]
+    report("headline", ["game", "agent", "figure"], figures, headline_chart(rows).png())
+
+
+def relatives() -> None:
+    rows = []
+    for game in RELATIVES + EXAMPLES:
+        ppo = generic_run(game) if game in EXAMPLES else "ppo"
+        rows.append(lead(*played("relatives", game, {"greedy": "greedy", "ppo": ppo}, 50_000)))
+    report("relatives", ["50,000 deals", "figure", "`greedy`", "`ppo`", "lead"], rows)
+
+
+def rollout() -> None:
+    pairs = [played("rollout", game, named("greedy", "rollout"), 1000) for game in MAIN_IDS + RELATIVES]
+    rows = [(pair[0]["env"], *lead(*pair, "mean_score")[2:]) for pair in pairs]
+    report("rollout", ["mean score on 1,000 deals", "`greedy`", "`rollout`", "lead"], rows)
+
+
+def bound() -> None:
+    wanted, rows = ["agent", "win rate, %", "winnable won, %", "short of best", "undecided"], []
+    for game in DEALS:
+        own = played("bound", game, named("greedy", "ppo", "planner"), 1000, bound=True, budget=Budget(5_000_000))
+        rows += [["" if place else game, *line] for place, line in enumerate(columns(own, wanted))]
+    report("bound", ["1,000 deals", *wanted], rows)
+
+
+def default() -> None:
+    """What `make benchmark` runs, from an empty cache."""
+    with tempfile.TemporaryDirectory() as folder:
+        began, command = time.perf_counter(), [sys.executable, "-m", "patience_agents", "benchmark", "--out", "out"]
+        subprocess.run(["env", f"NUMBA_CACHE_DIR={folder}", *command], cwd=folder, check=True, stdout=subprocess.PIPE)
+        seconds, games = time.perf_counter() - began, by_game(read_json(Path(folder, "out/results.json")))
+    megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
+    title = f"20,000 deals, in {seconds:.0f} s; at most {megabytes} MB in a process"
+    report("default", [title, "figure", "`greedy`", "`ppo`", "lead"], [lead(*own[1:]) for own in games.values()])
+
+
+def weights() -> None:
+    def cost(folder: Path) -> str:
+        if not folder.is_dir():
+            return ""
+        run = read_json(folder / "run.json")
+        return f"{run['request']['steps'] / 1e6:g}M; {run['seconds'] / 60:.1f}"
+
+    algos = "ppo", "ppo-mlp", "planner"
+    rows = [
+        (game, *(cost(WEIGHTS / game / algo) for algo in algos), cost(generic_run(game)) if game in MAIN_IDS else "")
+        for game in MAIN_IDS + RELATIVES
+    ]
+    report("weights", ["steps; minutes", *(f"`{algo}`" for algo in algos), "`ppo`, generic (not shipped)"], rows)
+
+
+if __name__ == "__main__":
+    run_sections(parser_for(__doc__), agents, relatives, rollout, bound, default, weights)
