@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: benchmark install test examples lint docs notebooks speed
+.PHONY: benchmark install test slow examples lint docs notebooks speed
 
 benchmark: .venv/.installed
 	$(BIN)/patience-gym benchmark $(ARGS)
@@ -10,6 +10,9 @@ install: .venv/.installed
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n 2 $(ARGS)
+
+slow: .venv/.installed-dev
+	$(BIN)/pytest -n 2 -m slow $(ARGS)
 
 # Tianshou holds pandas back, so its extra is kept out of `make test`.
 examples: .venv/.installed-dev .venv/.installed-examples

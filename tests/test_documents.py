@@ -70,6 +70,7 @@ def test_every_public_name_imports_and_is_documented():
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_notebooks_run_and_are_stored_with_pictures(path, tmp_path, monkeypatch):
     import nbclient
     import nbformat

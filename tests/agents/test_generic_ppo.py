@@ -76,10 +76,11 @@ def test_relabelling_keeps_each_moves_meaning_and_is_the_same_for_a_mirror_image
         before, after = simulator.afterstates(seen), simulator.afterstates(standard)
         expected = dict(zip(actions[before.actions], map(ranks, before.observations), strict=True))
         assert dict(zip(after.actions, map(ranks, after.observations), strict=True)) == expected
-        mirrored = twin.reset(options={"position": mirror(env)})[0]
-        alike.append(simulator.view(simulator.relabel(mirrored)[0][0]).piles == simulator.view(standard).piles)
         assert ranks(standard) == ranks(seen)
-    assert np.mean(alike) > 0.3, "piles of the same ranks may tie"
+        if len(set(map(tuple, ranks(seen)))) == len(ranks(seen)):  # else piles of the same ranks tie
+            mirrored = twin.reset(options={"position": mirror(env)})[0]
+            alike.append(simulator.view(simulator.relabel(mirrored)[0][0]).piles == simulator.view(standard).piles)
+    assert set(alike) == {True}
 
 
 def test_what_cannot_be_relabelled_is_refused():
@@ -111,6 +112,7 @@ def test_shipped_generic_weights_start_a_run_on_another_game(tmp_path):
 
 
 @pytest.mark.parametrize("game", [game.id for game in SHIPPED if game not in MAIN])
+@pytest.mark.slow
 def test_each_relatives_shipped_weights_beat_greedy(game):
     """In score, which takes far fewer deals to tell than wins."""
     (row,) = compare({"ppo": "ppo"}, game, 3000).rows

@@ -22,6 +22,7 @@ UNREPORTED = range(2**32, 2**32 + 50)
 @pytest.mark.parametrize(
     ("env_id", "deals"), [(ACES, 800), ("UpAndUp-v0", 30), (STOCK, 80), ("KnottyNines-v0", 300), ("FiringSquad-v0", 20)]
 )
+@pytest.mark.slow
 def test_rollout_beats_greedy(env_id, deals):
     """docs/results.md has every id: the other relatives need more deals than a test can play."""
     (row,) = compare({"rollout": "rollout"}, env_id, deals).rows
@@ -116,7 +117,7 @@ def test_training_takes_both_options_and_resumes_with_them(tmp_path):
     options = {"avoid_loops": True, "starts": [ONE_GAP, LAST_DEAL]}
     (folder, whole), (_, in_parts) = run("a", env_options=options), run("b", env_options=options, checkpoint_every=500)
     assert np.array_equal(whole, in_parts)
-    assert not np.array_equal(whole, run("c", env_options={"starts": [ONE_GAP, LAST_DEAL]})[1])
+    assert not np.array_equal(whole, run("c", env_options=options | {"avoid_loops": False})[1])
     assert min(point["mean_score"] for point in load_agent(folder, ACES).curve) >= 45
     assert json.loads((folder / "run.json").read_text())["request"]["training_options"]["avoid_loops"]
     assert np.array_equal(whole, run("a", resume=True)[1])

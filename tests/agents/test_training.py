@@ -38,6 +38,7 @@ def run(finished, tmp_path):
         ("planner", {}, GAME, 150_000),
     ],
 )
+@pytest.mark.slow
 def test_each_trainer_learns(tmp_path, algo, settings, game, steps):
     """Against the same network with no updates, since its design alone might beat random play."""
     quietly = {"algo": algo, "validation_deals": 0, "progress": False}

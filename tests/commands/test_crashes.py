@@ -48,6 +48,7 @@ def start(tmp_path):
     for process in started:
         process.kill()
         process.wait()
+        process.stderr.close()
 
 
 def steps_saved(folder):

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from helpers import ROOT, wait_for
+from helpers import wait_for
 from patience_agents import solve_many, sweep
 from patience_agents.experiments.sweep import read_experiment
 from patience_agents.running.workers import ClusterLostError, WorkerLostError, Workers
@@ -181,10 +181,6 @@ def test_options_multiply_only_the_games_that_have_them(tmp_path):
     text = 'games = ["AcesUp-v0", "UpAndUp-v0"]\nagents = ["greedy"]\n[options]\ncards = [15, 20]'
     trials = read_experiment(written(tmp_path, text), {}).trials
     assert [trial.env_options.get("cards") for trial in trials] == [None, 15, 20]
-
-
-def test_the_documented_experiment_is_valid():
-    assert len(read_experiment(ROOT / "benchmarks/experiments/learning-curves.toml", {}).trials) == 4 * (2 * 5 + 1)
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,7 @@ def test_a_module_gets_all_its_piles_and_signed_ranks():
     assert [len(pile) for pile in env.unwrapped.position.piles] == [1] * 16
 
 
+@pytest.mark.slow
 def test_black_hole_is_as_winnable_as_published():
     statuses = [solution.status for solution in solve_many(BLACK_HOLE, deals=range(500), workers=1)]
     won, unknown = statuses.count("won"), statuses.count("unknown")

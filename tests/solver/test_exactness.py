@@ -205,7 +205,7 @@ def test_the_specialists_agree_with_the_generic_solver(definition):
 def test_the_generic_solver_loses_nothing_in_the_relatives_of_aces_up(game):
     rng, scores = random.Random(0), set()
     for _ in range(25):
-        position = small_position(rng, 11, 1)
+        position = small_position(rng, *rng.choice([(11, 1), (18, 0)]))
         scores.add(
             check_against_brute_force(
                 game, Position([*position.piles, *[""] * ("Squad" in game)], position.stock)

@@ -32,6 +32,8 @@ def make_recipe(
     refuse_unknown(settings or {}, chosen, f"{algo} setting")
     aim = algorithm.aims.get((env_options or {}).get("reward", ""), {})
     chosen = algorithm.settings.checked({**chosen, **aim, **(settings or {})})
+    if "avoid_loops" in chosen and not (env_options or {}).get("avoid_loops", True):
+        chosen["avoid_loops"] = False  # the option, given outright, overrules the preset
     preset_steps = chosen.pop("steps")
     steps = check_count("steps", preset_steps if steps is None else steps)
     if check_count("seed", seed, 0) >= 2**32:
