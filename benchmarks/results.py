@@ -34,6 +34,8 @@ def played(study: str, game: str, agents: dict[str, Any], deals: int, **more: An
     outcome = benchmark(game, agents=agents, deals=deals, pretrained=True, out=out, resume=True, **more)
     if outcome.failures:
         raise SystemExit("\n".join(outcome.failures))
+    if any(row["truncated"] for row in outcome.rows):
+        raise SystemExit(f"games of {game} were cut off, which the tables have no column for")
     return [row | {"seed": None} for row in outcome.rows]
 
 

@@ -20,7 +20,7 @@ UNREPORTED = range(2**32, 2**32 + 50)
 
 
 @pytest.mark.parametrize(
-    ("env_id", "deals"), [(ACES, 800), ("UpAndUp-v0", 30), (STOCK, 80), ("KnottyNines-v0", 300), ("FiringSquad-v0", 20)]
+    ("env_id", "deals"), [(ACES, 800), ("UpAndUp-v0", 30), (STOCK, 80), ("KnottyNines-v0", 300), ("FiringSquad-v0", 60)]
 )
 @pytest.mark.slow
 def test_rollout_beats_greedy(env_id, deals):
