@@ -1,17 +1,16 @@
 """The PPO designs on equal CPU time, with five seeds each."""
 
-import time
+import tempfile
 from pathlib import Path
+from statistics import mean
 
-import torch
 from figures import parser_for, report
 
 from patience_agents import benchmark, train
-from patience_agents.algorithms.records import ALGORITHMS, former_preset
+from patience_agents.algorithms.records import former_preset
 from patience_agents.evaluation.tables import by_game, seed_cells
 from patience_agents.reports.learning import learning_chart
 from patience_agents.store.files import read_json
-from patience_agents.training.recipe import make_recipe
 
 GAMES, SEEDS, KEPT = ("AcesUp-v0", "UpAndUpStock-v0"), range(5), Path("results/designs")
 DESIGNS = {
@@ -22,14 +21,18 @@ DESIGNS = {
 }
 
 
+def cpu_seconds(run: Path) -> float:
+    return read_json(run / "run.json")["validation"][-1]["cpu_seconds"]
+
+
 def steps_in(seconds: float, game: str, algo: str, settings: dict) -> int:
-    """The learning rate's schedule needs the steps in advance, so the pace is measured first."""
-    learner = ALGORITHMS[algo].new_learner(make_recipe(game, algo, settings=settings), "cpu")
-    learner.update()
-    before, began = learner.steps, time.process_time()
-    while time.process_time() - began < 2:
-        learner.update()
-    return int(round(seconds * (learner.steps - before) / (time.process_time() - began), -4))
+    """The learning rate's schedule needs the steps in advance, and the pace changes as an agent learns."""
+    steps = 100_000
+    for _ in range(2):
+        with tempfile.TemporaryDirectory() as folder:
+            trial = train(game, folder, algo=algo, settings=settings, steps=steps, validation_deals=1)
+            steps = int(round(steps * seconds / cpu_seconds(trial), -4))
+    return steps
 
 
 def runs_of(game: str, design: str, seconds: float) -> list[Path]:
@@ -43,16 +46,17 @@ def runs_of(game: str, design: str, seconds: float) -> list[Path]:
 if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--seconds", type=float, default=20, help="for each run")
-    seconds, rows, curves = parser.parse_args().seconds, [], []
-    torch.set_num_threads(1)
+    seconds, rows, curves, spent = parser.parse_args().seconds, [], [], {}
     for game in GAMES:
-        agents = {"greedy": "greedy"} | {design: runs_of(game, design, seconds) for design in DESIGNS}
+        runs = {design: runs_of(game, design, seconds) for design in DESIGNS}
+        spent[game] = {design: f"{mean(map(cpu_seconds, own)):.0f}" for design, own in runs.items()}
+        agents = {"greedy": "greedy"} | runs
         outcome = benchmark(game, agents=agents, deals=10_000, out=KEPT / game / "played", resume=True, workers=1)
         rows, curves = rows + outcome.rows, curves + outcome.curves
     table = [
-        ("" if place else game, design, *figures)
+        ("" if place else game, design, spent[game].get(design, ""), *figures)
         for game, own in by_game(rows).items()
         for place, (design, _, *figures) in enumerate(seed_cells(own)[1:])
     ]
-    headings = ["10,000 deals", "design", "win rate, %", "interquartile mean", "beats greedy, %"]
+    headings = ["10,000 deals", "design", "CPU-seconds", "win rate, %", "interquartile mean", "beats greedy, %"]
     report("designs", headings, table, learning_chart(rows, curves, "cpu_seconds").png())
