@@ -1,58 +1,26 @@
 """Today's speed beside that of an earlier commit, and each relative's beside Up and Up with a stock."""
 
-import argparse
 import os
 import subprocess
 import sys
 import tempfile
-import time
-from functools import partial
 from pathlib import Path
 from statistics import median
 
 import workloads
 from figures import parser_for, report
-from timing import Workload, rates, use_one_core
+from rate_server import KINDS, MAIN
+from timing import rates, use_one_core
 
-MAIN = {"AcesUp-v0": 6, "UpAndUp-v0": 3, "UpAndUpWinnable-v0": 20, "UpAndUpStock-v0": 20}  # deals to solve at a time
-KINDS = "compact batch", "default batch", "single game", "solver", "`ppo-mlp` training"
 CHECKOUT = Path(__file__).resolve().parents[1]
-
-
-def serve() -> None:
-    """In a process that has one release on its path: answer each line with a rate."""
-    from patience_agents import Budget, solve
-
-    def solver(game: str) -> Workload:
-        return lambda: (len([solve(game, deal=deal, budget=Budget(nodes=200_000)) for deal in range(MAIN[game])]), None)
-
-    def training(game: str) -> Workload:
-        import torch
-        from patience_agents.training.ppo import PpoLearner
-
-        from patience_agents.training.recipe import make_recipe
-
-        torch.set_num_threads(1)
-        return workloads.updates(PpoLearner(make_recipe(game, "ppo-mlp"), "cpu"))
-
-    batches = partial(workloads.batch, observation="compact"), workloads.batch
-    makers = dict(zip(KINDS, (*batches, workloads.single, solver, training), strict=True))
-    loads: dict[str, Workload] = {}
-    for line in sys.stdin:
-        game, kind = line.strip().split(" ", 1)
-        if kind == "cold compile":
-            began = time.process_time()
-            workloads.single(game)()
-            print(1 / (time.process_time() - began), flush=True)
-        else:
-            loads[line] = loads.get(line) or makers[kind](game)
-            print(rates({"": loads[line]}, 1, 0.02)[""].median, flush=True)
 
 
 def server(tree: Path, cache: Path) -> subprocess.Popen:
     variables = {"PYTHONPATH": f"{tree / 'envs'}{os.pathsep}{tree / 'agents'}", "NUMBA_CACHE_DIR": str(cache)}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, __file__, "--serve"], env=os.environ | variables, **pipes)
+    return subprocess.Popen(
+        [sys.executable, CHECKOUT / "benchmarks/rate_server.py"], env=os.environ | variables, **pipes
+    )
 
 
 def ask(process: subprocess.Popen, game: str, kind: str) -> float:
@@ -94,11 +62,7 @@ if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--commit", default="e2f1ea2")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     use_one_core()
-    if arguments.serve:
-        serve()
-    else:
-        beside(arguments.commit, arguments.rounds)
-        relatives(arguments.rounds)
+    beside(arguments.commit, arguments.rounds)
+    relatives(arguments.rounds)
