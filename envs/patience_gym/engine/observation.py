@@ -26,6 +26,8 @@ from patience_gym.rules.roles import CompiledRules
 SHOWN_DEPTH = 3
 MAX_COMPACT_SIZE = MAX_PLACES + PACK + 2
 COMPACT_SCALE = 64  # a power of two, so that scaling loses nothing
+# A batch outgrows the cache, so each write asks for the memory this many values on, which arrives while we work.
+_AHEAD = 1024
 _ONE_HOT_ROOM = 32
 _ONE_HOT = np.zeros((PACK + 1) * _ONE_HOT_ROOM, np.float32)
 _ONE_HOT[[card * _ONE_HOT_ROOM + place for card in range(PACK) for place in (card // 4, 13 + card % 4)]] = 1
@@ -100,6 +102,7 @@ def write_compact(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
 @inlined
 def write_card(rules: CompiledRules, card: int, out: np.ndarray, start: int) -> None:
     """This spills a little into what comes next, since one wide store costs less than several narrow ones."""
+    bits.prefetch(out, start + _AHEAD)
     bits.copy_bytes(_ONE_HOT, card * _ONE_HOT_ROOM, out, start, 16 + 4 * rules.SUITS_MATTER)
 
 
@@ -116,15 +119,18 @@ def write_default(rules: CompiledRules, given: Record, out: np.ndarray) -> None:
     write_card(rules, face_up_card(rules, table), out, start)
     start += card_size(rules)
     for pile in range(rules.PILES):
+        bits.prefetch(out, start + _AHEAD)
         rules.write_pile_facts(table, pile, out[start:])
         start += len(rules.PILE_FACTS)
     for card in (0, 16, 32, PACK - 16):
+        bits.prefetch(out, start + card + _AHEAD)
         bits.flag_bytes(table.under, card, out, start + card, IN_STOCK)
     start += PACK
     for pile in range(0, rules.PILES, 16):
         bits.widen_bytes(table.top, pile, out, start + pile, 1 / COMPACT_SCALE)
     start += rules.PILES
     for card in (0, 16, 32, PACK - 16):
+        bits.prefetch(out, start + card + _AHEAD)
         bits.widen_bytes(table.under, card, out, start + card, 1 / COMPACT_SCALE)
     out[start + PACK] = np.float32(stock_size(table)) / np.float32(COMPACT_SCALE)
     out[start + PACK + 1] = np.float32(face_up_card(rules, table)) / np.float32(COMPACT_SCALE)

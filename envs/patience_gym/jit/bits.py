@@ -90,6 +90,20 @@ def copy_bytes(typing: Any, source: Any, start: Any, target: Any, to: Any, lengt
 
 
 @intrinsic
+def prefetch(typing: Any, target: Any, to: Any) -> Any:
+    """Start bringing `target[to]` into the cache, to be written. It is only a hint, so any index is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        address, flag = builder.bitcast(_address(context, builder, target, *given), cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        writing, nearest_cache, data = flag(1), flag(3), flag(1)
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch")
+        builder.call(hint, [address, writing, nearest_cache, data])
+
+    return types.void(target, types.int64), emit
+
+
+@intrinsic
 def widen_bytes(typing: Any, source: Any, start: Any, target: Any, to: Any, scale: Any) -> Any:
     """`target[to : to + 16] = scale * source[start : start + 16]`, from bytes to float32."""
 
