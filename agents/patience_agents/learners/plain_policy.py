@@ -45,14 +45,15 @@ class PlainPolicy(GamePolicy):
         return super()._get_constructor_parameters() | {"shared_trunk": self.shared_trunk, "relabel": self.relabel}
 
     def _judge(self, compact: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+        device = self.device  # which Stable-Baselines3 searches for each time
         if self.relabel:
             compact, actions = relabel(self.game, compact)
-        inputs = hidden = torch.as_tensor(Reader(self.game, self.env_options).widen(compact), device=self.device)
+        inputs = hidden = torch.as_tensor(Reader(self.game, self.env_options).widen(compact), device=device)
         *trunk, head = self.network
         for layer in trunk:
             hidden = layer(hidden)
         logits = head(hidden)
         if self.relabel:
-            logits = logits.gather(1, torch.as_tensor(actions, device=self.device))
-        logits = logits.masked_fill(torch.as_tensor(masks == 0, device=self.device), NEVER)
+            logits = logits.gather(1, torch.as_tensor(actions, device=device))
+        logits = logits.masked_fill(torch.as_tensor(masks == 0, device=device), NEVER)
         return logits.log_softmax(1), self.critic(hidden if self.shared_trunk else inputs)

@@ -38,6 +38,10 @@ class TrainingEnv(PatienceVecEnv):
         self.tally.truncated += int((ended & ~step.terminated).sum())
         return self.pay(step).astype(np.float32)
 
+    def _infos(self, step: Step) -> list[dict[str, Any]]:
+        """PPO needs only what is added when a game ends."""
+        return [{} for _ in range(self.num_envs)]
+
 
 class _PpoLearner(Learner):
     def __init__(self, recipe: Recipe, device: str, observation: str, policy: Any, **design: Any) -> None:

@@ -81,12 +81,7 @@ class PatienceVecEnv(Face, VecEnv):
         step = self.engine.step(self._actions)
         rewards, dones = self._rewards(step), step.terminated | step.truncated
         self._returns += rewards
-        infos = [
-            {"action_mask": mask, "score": score, "is_success": won, "illegal": illegal, "TimeLimit.truncated": False}
-            for mask, score, won, illegal in zip(
-                step.masks, step.scores.tolist(), step.won.tolist(), step.illegal.tolist(), strict=True
-            )
-        ]
+        infos = self._infos(step)
         self._show()
         ended = np.flatnonzero(dones)
         if len(ended):
@@ -111,6 +106,14 @@ class PatienceVecEnv(Face, VecEnv):
 
     def _rewards(self, step: Step) -> np.ndarray:
         return step.rewards
+
+    def _infos(self, step: Step) -> list[dict[str, Any]]:
+        return [
+            {"action_mask": mask, "score": score, "is_success": won, "illegal": illegal, "TimeLimit.truncated": False}
+            for mask, score, won, illegal in zip(
+                step.masks, step.scores.tolist(), step.won.tolist(), step.illegal.tolist(), strict=True
+            )
+        ]
 
     def _note_starts(self, slots: np.ndarray) -> None:
         self._first_masks[slots] = self.engine.masks[slots]
