@@ -46,6 +46,14 @@ def test_intervals_across_seeds_cover_the_truth(runs, spread, monkeypatch):
     assert np.mean(widths) < 1.1 * exact
 
 
+def test_seeds_that_never_win_leave_the_doubt_of_so_few_deals():
+    result = compare({"losers": ["random", "random"], "loser": "random"}, ACES, 100)
+    (summary,), wilson = result.across_seeds().to_dict("records"), pytest.approx(0.037, abs=1e-4)
+    assert (summary["mean"], summary["mean_ci_high"], summary["iqm_ci_high"]) == (0, wilson, wilson)
+    lead = result.difference("losers", "loser").win_rate
+    assert (lead.value, -lead.low, lead.high) == (0, wilson, wilson)
+
+
 def test_seeds_keep_their_rows_and_gain_a_summary(result):
     runs = [f"{NAME} (seed {seed})" for seed in range(3)]
     assert list(result.evaluations) == [*runs, "random", "greedy"]

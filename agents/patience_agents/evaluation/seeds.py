@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from patience_agents.evaluation.statistics import CONFIDENCE, Estimate
+from patience_agents.evaluation.statistics import CONFIDENCE, Estimate, proportion
 
 RESAMPLES = 400
 
@@ -60,6 +60,8 @@ def _estimates(statistic: Callable[..., Sequence[float]], *sides: np.ndarray) ->
 
     margins = [_margin(on_seeds(side), len(own)) for side, own in enumerate(means) if len(own) > 1]
     margin = np.sqrt(np.square([*margins, _margin(on_deals, deals)]).sum(axis=0))
+    if sides[0].dtype == np.bool_:  # resampling cannot bring up a win or a loss that was too rare to be seen
+        margin = np.maximum(margin, proportion(0, deals).high or 0)
     return [Estimate(*map(float, ends)) for ends in zip(values, values - margin, values + margin, strict=True)]
 
 
