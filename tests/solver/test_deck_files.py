@@ -31,7 +31,7 @@ SUIT_FIRST = " ".join(card[::-1] for card in PACK)
 ROWS = "\n".join(" ".join(PACK[start : start + 4]) for start in range(0, 52, 4))
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("text", LAYOUTS, ids=range(len(LAYOUTS)))
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
