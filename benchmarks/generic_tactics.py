@@ -9,7 +9,7 @@ from figures import parser_for, report
 from timing import use_one_core
 
 from patience_agents import Budget, evaluate
-from patience_agents.evaluation.statistics import proportion
+from patience_agents.evaluation.statistics import proportion, winnable_share
 from patience_agents.solving.search import search, workspace_for
 from patience_gym import register
 from patience_gym.engine import Engine
@@ -34,8 +34,8 @@ def solver_row(game: str, deals: int) -> tuple[object, ...]:
         positions += budget.nodes - workspace_for(engine.game, budget).progress["nodes"][0]
     rate, found = positions / (time.process_time() - began), np.array(verdicts[1:])
     won, unknown = int(found["won"].sum()), int((~found["won"] & (found["ceiling"] == found["perfect"])).sum())
-    least, most = proportion(won, deals), proportion(won + unknown, deals)
-    return engine.game.id, deals, f"{least.value:.1%} [{least.low:.1%}, {most.high:.1%}]", unknown, f"{rate / 1e6:.2f}"
+    share = "{:.1%} [{:.1%}, {:.1%}]".format(*winnable_share(won, unknown, deals))
+    return engine.game.id, deals, share, unknown, f"{rate / 1e6:.2f}"
 
 
 if __name__ == "__main__":

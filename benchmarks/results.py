@@ -13,7 +13,7 @@ from figures import parser_for, report, run_sections
 
 from patience_agents import Budget, benchmark, train
 from patience_agents.algorithms.loading import SHIPPED as WEIGHTS
-from patience_agents.evaluation.tables import FIGURES, Row, by_game, cells, estimate
+from patience_agents.evaluation.tables import FIGURES, Row, by_game, cells, figure_cell
 from patience_agents.reports.charts import headline_chart
 from patience_agents.store.files import read_json
 from patience_gym.game import find_game
@@ -49,8 +49,7 @@ def named(*agents: str) -> dict[str, str]:
 
 
 def shown(row: Row, name: str) -> str:
-    scale, sign = 100 if name.startswith("win") else 1, "+" * name.endswith("diff")
-    return "{} [{}, {}]".format(*(f"{scale * part:{sign}.2f}" for part in estimate(row, name)))
+    return figure_cell(row, name, 100 if name.startswith("win") else 1, "+" * name.endswith("diff"))
 
 
 def lead(greedy: Row, row: Row, figure: str | None = None) -> list[str]:

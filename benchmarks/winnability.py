@@ -7,26 +7,25 @@ import numpy as np
 from figures import parser_for, report, run_sections
 
 from patience_agents import Budget, solve_many
-from patience_agents.evaluation.statistics import Estimate, proportion
+from patience_agents.evaluation.statistics import Estimate, winnable_share
 from patience_agents.reports.charts import panels
 
 ACES, FORCED = "AcesUp-v0", {"forced_discards": True}
-# The game, its options, the deals and the positions for each.
+# The game, its options and the deals.
 CASES = {
-    "Aces Up": (ACES, {}, 50_000, 20_000_000),
-    "Aces Up, forced discards": (ACES, FORCED, 250_000, 20_000_000),
-    "Aces Up, forced discards and no lone moves": (ACES, FORCED | {"lone_moves": False}, 1_000_000, 20_000_000),
-    "Up and Up with a stock": ("UpAndUpStock-v0", {}, 100_000, 20_000_000),
+    "Aces Up": (ACES, {}, 50_000),
+    "Aces Up, forced discards": (ACES, FORCED, 250_000),
+    "Aces Up, forced discards and no lone moves": (ACES, FORCED | {"lone_moves": False}, 1_000_000),
+    "Up and Up with a stock": ("UpAndUpStock-v0", {}, 100_000),
 }
 CARDS, DEALS_FOR_EACH = (10, 12, 15, 18, 20, 23, 26, 30, 35, 40), 10_000
 
 
-def winnable(game: str, options: dict[str, Any], deals: int, nodes: int = Budget().nodes) -> tuple[Estimate, int]:
-    """The share, with an interval that counts the undecided deals both ways; and their number."""
-    solutions = solve_many(game, deals=range(deals), env_options=options, budget=Budget(nodes), wins_only=True)
+def winnable(game: str, options: dict[str, Any], deals: int) -> tuple[Estimate, int]:
+    """The share, and the number of undecided deals."""
+    solutions = solve_many(game, deals=range(deals), env_options=options, wins_only=True)
     counts = Counter(solution.status for solution in solutions)
-    least, most = proportion(counts["won"], deals), proportion(counts["won"] + counts["unknown"], deals)
-    return Estimate(least.value, least.low, most.high), counts["unknown"]
+    return winnable_share(counts["won"], counts["unknown"], deals), counts["unknown"]
 
 
 def shown(share: Estimate, undecided: int) -> tuple[str, str]:
@@ -34,7 +33,7 @@ def shown(share: Estimate, undecided: int) -> tuple[str, str]:
 
 
 def games() -> None:
-    rows = [(name, f"{case[2]:,}", f"{case[3]:,}", *shown(*winnable(*case))) for name, case in CASES.items()]
+    rows = [(name, f"{case[2]:,}", f"{Budget().nodes:,}", *shown(*winnable(*case))) for name, case in CASES.items()]
     report("winnable", ["game", "deals", "`--nodes`", "winnable", "undecided"], rows)
 
 

@@ -31,6 +31,11 @@ def proportion(successes: int, trials: int) -> Estimate:
     return Estimate(successes / trials, float(interval.low), float(interval.high))
 
 
+def winnable_share(won: int, undecided: int, deals: int) -> Estimate:
+    """The undecided deals count as lost for the share and its low end, and as won for its high end."""
+    return proportion(won, deals)._replace(high=proportion(won + undecided, deals).high)
+
+
 def mean(values: np.ndarray) -> Estimate:
     """With Student's t interval."""
     return counted_mean(*np.unique(values, return_counts=True))

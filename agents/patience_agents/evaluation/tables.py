@@ -64,7 +64,7 @@ def estimate(row: Row, name: str) -> tuple[Any, Any, Any]:
     return row.get(name), row.get(f"{prefix}ci_low"), row.get(f"{prefix}ci_high")
 
 
-def _figure(row: Row, name: str, scale: int, sign: str = "") -> str:
+def figure_cell(row: Row, name: str, scale: int, sign: str = "") -> str:
     value, low, high = (None if part is None else f"{part * scale:{sign}.2f}" for part in estimate(row, name))
     if value is None or (sign and estimate(row, name) == (0, 0, 0)):
         return ""
@@ -80,13 +80,13 @@ def cells(rows: Sequence[Row]) -> list[list[str]]:
     columns = {
         "agent": [agent_label(row) for row in rows],
         "features": [str(row.get("settings", {}).get("features", "")) for row in rows],
-        "win rate, %": [_figure(row, "win_rate", 100) for row in rows],
-        "mean score": [_figure(row, "mean_score", 1) for row in rows],
-        "wins - greedy's, %": [_figure(row, "win_diff", 100, "+") for row in rows],
-        "score - greedy's": [_figure(row, "score_diff", 1, "+") for row in rows],
-        over_random[0]: [_figure(row, *over_random[1:], "+") for row in rows],
-        "winnable won, %": [_figure(row, "winnable_won", 100) for row in rows],
-        "short of best": [_figure(row, "score_gap", 1) for row in rows],
+        "win rate, %": [figure_cell(row, "win_rate", 100) for row in rows],
+        "mean score": [figure_cell(row, "mean_score", 1) for row in rows],
+        "wins - greedy's, %": [figure_cell(row, "win_diff", 100, "+") for row in rows],
+        "score - greedy's": [figure_cell(row, "score_diff", 1, "+") for row in rows],
+        over_random[0]: [figure_cell(row, *over_random[1:], "+") for row in rows],
+        "winnable won, %": [figure_cell(row, "winnable_won", 100) for row in rows],
+        "short of best": [figure_cell(row, "score_gap", 1) for row in rows],
         "undecided": [f"{row['unknown']:,}" if "unknown" in row else "" for row in rows],
         "cut off": [f"{row['truncated']:,}" for row in rows],
         "ILLEGAL MOVES": [f"{row['illegal_moves']:,}" if row["illegal_moves"] else "" for row in rows],
@@ -105,9 +105,9 @@ def seed_cells(rows: Sequence[Row]) -> list[list[str]]:
         [
             label,
             str(own["seeds"]),
-            _figure(own, "mean", scale),
-            _figure(own, "iqm", scale),
-            _figure(own, "beats_greedy", 100),
+            figure_cell(own, "mean", scale),
+            figure_cell(own, "iqm", scale),
+            figure_cell(own, "beats_greedy", 100),
         ]
         for label, own in summaries.items()
     ]

@@ -30,12 +30,11 @@ class Summary:
         self.ceilings[record["ceiling"]] += 1
 
     def __str__(self) -> str:
-        from patience_agents.evaluation.statistics import counted_mean, proportion
+        from patience_agents.evaluation.statistics import counted_mean, winnable_share
 
         won, lost, unknown = (self.statuses[status] for status in ("won", "lost", "unknown"))
-        least, most = proportion(won, self.decks), proportion(won + unknown, self.decks)
         counts = f"{self.decks:,} decks: {won:,} won, {lost:,} lost, {unknown:,} unknown"
-        winnable = f"winnable: {least.value:.3%} [{least.low:.3%}, {most.high:.3%}]"
+        winnable = "winnable: {:.3%} [{:.3%}, {:.3%}]".format(*winnable_share(won, unknown, self.decks))
         if self.possible is None:
             return f"{counts}\n{winnable} (95% interval)"
         score, ceiling = (

@@ -27,12 +27,15 @@ class Origin:
         """What the run that it comes from was asked for."""
         return (self.checkpoint and self.checkpoint.recipe) or {}
 
+    def check_algorithm(self, algo: str) -> None:
+        if algo != self.request["algo"]:
+            raise ValueError(f"{algo} cannot start from a run of {self.request['algo']}")
+
     def first_checkpoint(self, recipe: Recipe, device: str) -> Checkpoint | None:
         if self.checkpoint is None:
             return None
         was = self.request
-        if was["algo"] != recipe.algo:
-            raise ValueError(f"{recipe.algo} cannot start from a run of {was['algo']}")
+        self.check_algorithm(recipe.algo)
         if not self.is_own:
             return run_segment(recipe, device, None, 0, adopted=self.checkpoint)
         if (was["env"], was["env_options"]) != (recipe.env, recipe.env_options):

@@ -59,8 +59,7 @@ def train(
     elif start_from is not None:
         origin = other_run(start_from, game, origin)
         algo, theirs = algo or origin.request["algo"], complete_settings(origin.request)
-        if algo != origin.request["algo"]:
-            raise ValueError(f"{algo} cannot start from a run of {origin.request['algo']}")
+        origin.check_algorithm(algo)
         settings = {name: theirs[name] for name in ALGORITHMS[algo].design} | dict(settings or {})
     recipe = replace(_recipe_like(earlier, game, algo, steps, seed, env_options, settings), origin=origin.stated)
     if validation_deals is not None and not check_count("validation_deals", validation_deals, 0, 10**6) and callback:
