@@ -1,54 +1,80 @@
-"""The share of deals that can be won by a player who knows every card."""
+"""The share of deals that can be won by a player who knows every card. Finished counts are kept in results/."""
 
-from collections import Counter
+import math
+import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from figures import parser_for, report, run_sections
 
-from patience_agents import Budget, solve_many
+from patience_agents import solve, solve_many
 from patience_agents.evaluation.statistics import Estimate, winnable_share
 from patience_agents.reports.charts import panels
+from patience_agents.store.files import FORMAT, read_json, write_json
+from patience_gym.games import MAIN, SHIPPED
 
+KEPT = Path("results/winnable")
 ACES, FORCED = "AcesUp-v0", {"forced_discards": True}
 # The game, its options and the deals.
 CASES = {
-    "Aces Up": (ACES, {}, 50_000),
+    "Aces Up": (ACES, {}, 270_000),
     "Aces Up, forced discards": (ACES, FORCED, 250_000),
     "Aces Up, forced discards and no lone moves": (ACES, FORCED | {"lone_moves": False}, 1_000_000),
     "Up and Up with a stock": ("UpAndUpStock-v0", {}, 100_000),
 }
+SECONDS_FOR_A_RELATIVE = 600
 CARDS, DEALS_FOR_EACH = (10, 12, 15, 18, 20, 23, 26, 30, 35, 40), 10_000
+HEADINGS = ["game", "deals", "won", "lost", "undecided", "winnable", "CPU-minutes"]
 
 
-def winnable(game: str, options: dict[str, Any], deals: int) -> tuple[Estimate, int]:
-    """The share, and the number of undecided deals."""
-    solutions = solve_many(game, deals=range(deals), env_options=options, wins_only=True)
-    counts = Counter(solution.status for solution in solutions)
-    return winnable_share(counts["won"], counts["unknown"], deals), counts["unknown"]
+def count(game: str, options: dict[str, Any], deals: int = 2**31, seconds: float = math.inf) -> dict[str, Any]:
+    """Solve deals from 0 up, on one core, until the deals or the time run out."""
+    kept = KEPT / ("-".join(map(str, [game, *options, *options.values(), deals, seconds])) + ".json")
+    if not kept.exists():
+        solve(game, deal=0, env_options=options)  # compiles
+        counts, began = dict.fromkeys(["won", "lost", "unknown"], 0), time.process_time()
+        for solution in solve_many(game, deals=range(deals), env_options=options, wins_only=True, workers=1):
+            counts[solution.status] += 1
+            if time.process_time() - began > seconds:
+                break
+        KEPT.mkdir(parents=True, exist_ok=True)
+        write_json(kept, {"format": FORMAT, **counts, "seconds": time.process_time() - began})
+    found = read_json(kept)
+    return found | {"deals": found["won"] + found["lost"] + found["unknown"]}
 
 
-def shown(share: Estimate, undecided: int) -> tuple[str, str]:
-    return "{:.2%} [{:.2%}, {:.2%}]".format(*share), f"{undecided:,}"
+def share_of(counts: dict[str, Any]) -> Estimate:
+    return winnable_share(counts["won"], counts["unknown"], counts["deals"])
+
+
+def cells(counts: dict[str, Any]) -> list[str]:
+    numbers = [f"{counts[name]:,}" for name in ("deals", "won", "lost", "unknown")]
+    return [*numbers, "{1:.2%} to {2:.2%}".format(*share_of(counts)), f"{counts['seconds'] / 60:.1f}"]
 
 
 def games() -> None:
-    rows = [(name, f"{case[2]:,}", f"{Budget().nodes:,}", *shown(*winnable(*case))) for name, case in CASES.items()]
-    report("winnable", ["game", "deals", "`--nodes`", "winnable", "undecided"], rows)
+    report("winnable", HEADINGS, [(name, *cells(count(*case))) for name, case in CASES.items()])
+
+
+def relatives() -> None:
+    others = [game for game in SHIPPED if game not in MAIN]
+    rows = [(game.title, *cells(count(game.id, {}, seconds=SECONDS_FOR_A_RELATIVE))) for game in others]
+    report("winnable-relatives", HEADINGS, rows)
 
 
 def by_cards() -> None:
-    found = [winnable("UpAndUp-v0", {"cards": cards}, DEALS_FOR_EACH) for cards in CARDS]
+    found = [count("UpAndUp-v0", {"cards": cards}, DEALS_FOR_EACH) for cards in CARDS]
     chart, (axis,) = panels(1, 3.2, width=6.5)
-    share, low, high = 100 * np.array([share for share, _ in found]).T
+    share, low, high = 100 * np.array([share_of(counts) for counts in found]).T
     axis.plot(CARDS, np.where(share > 0, share, np.nan), marker="o")
     axis.vlines(CARDS, np.maximum(low, 1e-3), high, color="black")
     axis.set(xlabel="cards", ylabel="winnable, % (95% interval)", yscale="log", ylim=(1e-3, 200))
     axis.set_title(f"UpAndUp-v0, {DEALS_FOR_EACH:,} deals at each point", fontsize=10)
     axis.yaxis.set_major_formatter("{x:g}")
-    rows = [(cards, *shown(*own)) for cards, own in zip(CARDS, found, strict=True)]
-    report("winnable-by-cards", ["`cards`", "winnable", "undecided"], rows, chart.png())
+    rows = [(cards, *cells(own)) for cards, own in zip(CARDS, found, strict=True)]
+    report("winnable-by-cards", ["`cards`", *HEADINGS[1:]], rows, chart.png())
 
 
 if __name__ == "__main__":
-    run_sections(parser_for(__doc__), games, by_cards)
+    run_sections(parser_for(__doc__), games, relatives, by_cards)

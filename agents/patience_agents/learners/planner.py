@@ -1,7 +1,7 @@
 """Learning the planner's value by TD(λ) from its own games."""
 
+import os
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,20 +9,16 @@ import torch
 
 from patience_agents.learners.batches import FEWEST_UPDATES
 from patience_agents.learners.learner import FUSED, Learner, Tally, make_network, prefixed
+from patience_agents.learners.self_play import MAX_TURNS, NOTE, example_kernel, play_kernel
 from patience_agents.players.planner import make_judge
 from patience_agents.store.checkpoint import Tensors
 from patience_agents.store.recipe import Recipe
 from patience_agents.tactics import tactics_for
-from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge, known_outcomes, worth_of
-from patience_agents.tactics.roles import Planning
-from patience_gym.cards import PACK
+from patience_agents.tactics.choosing import new_turn
+from patience_agents.tactics.outcomes import OUTCOMES, Judge
 from patience_gym.engine.batch import Engine
-from patience_gym.engine.kernels import advance
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import kernel
-from patience_gym.rules.roles import CompiledRules
+from patience_gym.engine.threads import in_slices
 
-MAX_TURNS = PACK  # each turn deals, or moves a card that never makes progress again
 KEPT_ANYWAY = 0.1  # the share of hopeless turns that is learned from
 TYPICAL_STEPS = 64  # in a game
 
@@ -33,85 +29,56 @@ class PlannerLearner(Learner):
         games = min(recipe.settings["games"], max(recipe.steps // (FEWEST_UPDATES * TYPICAL_STEPS), 1))
         self.engine = Engine(recipe.game, games, **recipe.env_options, **recipe.training_options)
         self.device = torch.device(device)
+        self.threads = 1 if device == "cpu" else os.cpu_count() or 1  # one core cannot keep a GPU busy
         self.rules, self.planning = self.engine.game.playing_rules, tactics_for(self.engine.game, "planning")
-        inputs = self.planning.turn_size(self.rules)
+        inputs, choices = self.planning.turn_size(self.rules), 1 + recipe.settings["rivals"]
         self.model = make_network(inputs, recipe.settings["layers"], OUTCOMES).to(self.device)
         self.optimizer = torch.optim.Adam(self.model.parameters(), fused=FUSED)
-        self.features = np.empty((games * MAX_TURNS, inputs), np.float32)
-        self.targets = np.empty((games * MAX_TURNS, OUTCOMES), np.float32)
-        self.stakes = np.empty(games * MAX_TURNS, np.float32)
+        self.positions = np.zeros((games, MAX_TURNS), self.engine.tables.dtype)
+        self.features = np.zeros((games * MAX_TURNS, choices, inputs), np.float32)
+        self.targets = np.zeros((games * MAX_TURNS, choices, OUTCOMES), np.float32)
 
     def weights(self) -> Tensors:
         return prefixed("value", self.model.state_dict())
 
     def _update(self) -> Tally:
-        engine, settings, slots = self.engine, self.recipe.settings, np.arange(self.engine.size)
+        engine, slots = self.engine, np.arange(self.engine.size)
         engine.seed(self.steps << 32 | self.recipe.seed, slots)
         engine.start(slots)
-        judge = make_judge(engine.game, self.weights(), settings)._replace(beam=0)
-        turns, wins = _self_play_kernel(self.rules, self.planning)(
-            judge,
-            self.planning.new_workspace(judge),
-            engine.tables,
-            engine.masks,
-            settings["td_lambda"],
-            self.features,
-            self.targets,
-            self.stakes,
-        )
+        judge = make_judge(engine.game, self.weights(), self.recipe.settings)._replace(beam=0)
+        notes, won = np.zeros(self.positions.shape, NOTE), np.zeros(engine.size, np.bool_)
+        playing = engine.tables, engine.masks, self.positions, notes, won
+        self._share(play_kernel, judge, 1, [self.recipe.settings["td_lambda"]], playing)
 
-        self.optimizer.param_groups[0]["lr"] = self.learning_rate
-        features, targets = (
-            torch.as_tensor(rows[:turns], device=self.device) for rows in (self.features, self.targets)
-        )
         # Choices matter most where hopes are high. Picking by the prediction, not the result, adds no bias.
-        stakes = torch.as_tensor(self.stakes[:turns])
-        chosen = torch.nonzero(torch.rand(turns) < KEPT_ANYWAY + stakes / stakes.mean() / 2).flatten()
-        for batch in chosen[torch.randperm(len(chosen))].tensor_split(max(len(chosen) // settings["batch_size"], 1)):
-            if len(batch):
-                logits = self.model(features.index_select(0, batch.to(self.device)))
-                self.optimizer.zero_grad()
-                torch.nn.functional.binary_cross_entropy_with_logits(logits, targets[batch]).backward()
-                self.optimizer.step()
+        turns = np.flatnonzero(notes["choices"])
+        if len(turns):
+            stakes = notes["stake"].ravel()[turns]
+            picked = np.random.random(len(turns)) < KEPT_ANYWAY + stakes / max(stakes.mean(), 1e-9) / 2
+            turns = np.random.permutation(turns[picked])
+            kept, features, targets = notes.ravel()[turns], self.features[: len(turns)], self.targets[: len(turns)]
+            self._share(example_kernel, judge, 2, [], (self.positions.ravel()[turns], kept, features, targets))
+            self._fit(features, targets, np.arange(features.shape[1]) < kept["choices"][:, None])
         self.steps += int(engine.tables["steps"].sum())
-        return Tally(engine.size, wins, int(engine.tables["score"].sum()))
+        return Tally(engine.size, int(won.sum()), int(engine.tables["score"].sum()))
 
+    def _share(self, kernel: Callable[..., Any], judge: Judge, turns: int, more: list[Any], arrays: Any) -> None:
+        def work(*slices: np.ndarray) -> None:
+            room = (new_turn(self.rules, self.planning, judge) for _ in range(turns))
+            kernel(self.rules, self.planning)(judge, *room, *more, *slices)
 
-@cache
-def _self_play_kernel(rules: CompiledRules, planning: Planning) -> Callable[..., tuple[int, int]]:
-    @kernel
-    def play_out(
-        judge: Judge,
-        workspace: Any,
-        tables: np.ndarray,
-        masks: np.ndarray,
-        td_lambda: float,
-        features: np.ndarray,
-        targets: np.ndarray,
-        stakes: np.ndarray,
-    ) -> tuple[int, int]:
-        """Play each game to its end, recording each turn's position, hopes and λ-return. Return turns and wins."""
-        moves, returns = bits.scratch(MAX_PLAN, np.uint8), bits.scratch(OUTCOMES, np.float32)
-        exact, turns, wins, end = bits.scratch(MAX_TURNS, np.bool_), 0, 0, rules.END
-        for slot in range(len(tables)):
-            table, mask, first = tables[slot], masks[slot], turns
-            while not mask[end]:
-                count, exact[turns - first] = planning.plan(
-                    rules, judge, table, workspace, moves, features[turns], targets[turns]
-                )
-                stakes[turns] = worth_of(judge, targets[turns])
-                for move in moves[:count]:
-                    advance(rules, table, mask, move, False)
-                turns += 1
-            table.steps = max(table.steps, 1)  # a dead deal takes the step `end`
-            wins += table.score == rules.perfect_score(table)
+        in_slices(work, arrays, self.threads, len(arrays[0]) // self.threads + 1)
 
-            known_outcomes(judge, rules.perfect_score(table) - table.score, returns)
-            for turn in range(turns - 1, first - 1, -1):
-                for outcome in range(OUTCOMES):
-                    predicted = targets[turn, outcome]
-                    targets[turn, outcome] = predicted if exact[turn - first] else returns[outcome]
-                    returns[outcome] = (1 - td_lambda) * predicted + td_lambda * targets[turn, outcome]
-        return turns, wins
-
-    return play_out
+    def _fit(self, *examples: np.ndarray) -> None:
+        settings = self.recipe.settings
+        self.optimizer.param_groups[0]["lr"] = self.learning_rate
+        batches = max(len(examples[0]) // settings["batch_size"], 1)
+        split = (torch.as_tensor(rows, device=self.device).tensor_split(batches) for rows in examples)
+        for features, targets, is_listed in zip(*split, strict=True):
+            logits, listed = self.model(features), is_listed[..., None]
+            # The gradient of cross-entropy. What a turn's choices get wrong alike changes no move, so the rest counts more.
+            errors = (logits.detach().sigmoid() - targets) * listed
+            unshared = (errors - errors.sum(1, keepdim=True) / listed.sum(1, keepdim=True)) * listed
+            self.optimizer.zero_grad()
+            logits.backward((errors + settings["contrast"] * unshared) / errors.numel())
+            self.optimizer.step()

@@ -9,7 +9,8 @@ import numpy as np
 from patience_agents.players.agent import Agent, State
 from patience_agents.players.policy import hash_position
 from patience_agents.tactics import tactics_for
-from patience_agents.tactics.network import MAX_WIDTH, read_network
+from patience_agents.tactics.choosing import Turn, choose, new_turn
+from patience_agents.tactics.network import read_network
 from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge
 from patience_agents.tactics.roles import Planning
 from patience_gym import Game
@@ -26,7 +27,8 @@ def make_judge(game: Game, tensors: Mapping[str, np.ndarray], settings: Mapping[
     if not shortfalls.shape == worth.shape == (OUTCOMES,):
         raise ValueError(f"shortfalls and worth must each list {OUTCOMES} numbers")
     held, beam = (check_count(name, settings[name], 0) for name in ("held_discards", "beam"))
-    return Judge(read_network(tensors, "value", inputs, OUTCOMES), shortfalls, worth, held, beam)
+    network = read_network(tensors, "value", inputs, OUTCOMES)
+    return Judge(network, shortfalls, worth, held, beam, float(settings.get("effort", 0)))
 
 
 class PlannerAgent(Agent):
@@ -60,8 +62,9 @@ class PlannerAgent(Agent):
 
     def _follow(self, compact: np.ndarray, masks: np.ndarray, state: State, chances: np.ndarray) -> np.ndarray:
         planning, actions = tactics_for(self.game, "planning"), np.empty(len(compact), np.int64)
-        follow_plans, workspace = _kernel(self.rules, planning), planning.new_workspace(self.judge)
-        follow_plans(self.judge, workspace, compact, masks, state[1], self.new_table(), chances, actions)
+        now, later = (new_turn(self.rules, planning, self.judge) for _ in range(2))
+        now = now._replace(table=self.new_table())
+        _kernel(self.rules, planning)(self.judge, now, later, compact, masks, state[1], chances, actions)
         return actions
 
 
@@ -70,16 +73,15 @@ def _kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
     @kernel
     def follow_plans(
         judge: Judge,
-        workspace: Any,
+        now: Turn,
+        later: Turn,
         compact: np.ndarray,
         masks: np.ndarray,
         memories: np.ndarray,
-        tables: np.ndarray,
         chances: np.ndarray,
         actions: np.ndarray,
     ) -> None:
-        features = bits.scratch(MAX_WIDTH, np.float32)[: len(judge.network.first) - 1]
-        table, end = tables[0], rules.END
+        table, end = now.table[0], rules.END
         for slot in range(len(compact)):
             actions[slot], memory = end, memories[slot]
             if masks[slot, end]:
@@ -87,8 +89,9 @@ def _kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
             read_compact(rules, compact[slot], table)
             on_course = memory.played < memory.length and memory.expected == hash_position(rules, table)
             if not (on_course and masks[slot, memory.moves[memory.played]]):
-                memory.length, _ = planning.plan(rules, judge, table, workspace, memory.moves, features, chances)
-                memory.played = 0
+                best = choose(rules, planning, judge, now, later)
+                memory.played, memory.length = 0, planning.write_choice(rules, table, now.space, best, memory.moves)
+                bits.copy_bytes(now.choices[best].chances, 0, chances, 0, OUTCOMES)
             actions[slot] = memory.moves[memory.played]
             memory.played += 1
             if memory.played < memory.length:  # only a plan's last move can turn up an unseen card

@@ -12,6 +12,8 @@ from patience_gym.jit.compiler import inlined
 
 OUTCOMES = 8
 MAX_PLAN = 1000
+MAX_CHOICES = 1024  # in a turn
+MAX_RIVALS = 7  # choices that a turn may be learned from, besides the one played
 
 
 class Judge(NamedTuple):
@@ -22,6 +24,7 @@ class Judge(NamedTuple):
     worth: np.ndarray  # what each outcome is worth
     held_discards: int  # Aces Up: how many discards may be left unplayed at a deal
     beam: int  # games with nothing hidden: lines searched to the end; 0 looks one turn ahead
+    effort: float = 0.0  # how readily it looks past the next unseen cards
 
 
 @inlined

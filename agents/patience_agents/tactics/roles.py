@@ -30,21 +30,35 @@ class Features(Hashable, Protocol):
 
 
 class Planning(Hashable, Protocol):
+    """A choice is one way to play up to the next unseen card, and a future is what may turn up then."""
+
     def turn_size(self, rules: CompiledRules) -> int: ...
 
     def new_workspace(self, judge: Judge) -> Any: ...
 
-    def plan(
+    def list_choices(self, rules: CompiledRules, judge: Judge, table: Record, space: Any) -> int:
+        """Keep the choices in `space`, and return how many: from 1 to MAX_CHOICES."""
+
+    def judge_choice(
         self,
         rules: CompiledRules,
         judge: Judge,
         table: Record,
-        workspace: Any,
-        moves: np.ndarray,
+        space: Any,
+        index: int,
         features: np.ndarray,
         chances: np.ndarray,
-    ) -> tuple[int, bool]:
-        """Write the moves up to the next unseen card. Return how many, and whether `chances` are exact."""
+    ) -> tuple[float, bool]:
+        """Write its chances and, unless they are exact, its features. Return its worth, and whether they are."""
+
+    def write_choice(self, rules: CompiledRules, table: Record, space: Any, index: int, moves: np.ndarray) -> int:
+        """Write its moves, and return how many."""
+
+    def count_futures(self, rules: CompiledRules, table: Record) -> int:
+        """0 if looking at them could add nothing."""
+
+    def write_future(self, rules: CompiledRules, table: Record, future: int) -> int:
+        """Put its cards next in the deck, and return its weight. The first few must be a fair sample of all."""
 
 
 class Solver(Hashable, Protocol):

@@ -10,18 +10,18 @@ import numpy as np
 SLICE = 8192  # games whose state stays in the processor's cache from one kernel to the next
 
 
-def in_slices(work: Callable[..., None], arrays: Sequence[np.ndarray], threads: int) -> None:
+def in_slices(work: Callable[..., None], arrays: Sequence[np.ndarray], threads: int, size: int = SLICE) -> None:
     """Call `work` on matching slices of the arrays, until all rows are done."""
-    if len(arrays[0]) <= SLICE:
+    if len(arrays[0]) <= size:
         work(*arrays)
         return
-    pending = iter(range(0, len(arrays[0]), SLICE))  # shared: each thread takes the next slice
+    pending = iter(range(0, len(arrays[0]), size))  # shared: each thread takes the next slice
 
     def drain() -> None:
         for start in pending:
-            work(*(array[start : start + SLICE] for array in arrays))
+            work(*(array[start : start + size] for array in arrays))
 
-    helpers = [_pool(os.getpid(), threads - 1).submit(drain) for _ in range(min(threads - 1, len(arrays[0]) // SLICE))]
+    helpers = [_pool(os.getpid(), threads - 1).submit(drain) for _ in range(min(threads - 1, len(arrays[0]) // size))]
     try:
         drain()
     finally:

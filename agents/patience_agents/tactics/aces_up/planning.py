@@ -1,14 +1,14 @@
-"""Aces Up planning: list every position that can be reached before the next deal, and go to the best."""
+"""Aces Up planning: list every position that can be reached before the next deal."""
 
-from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 
+from patience_agents.tactics.aces_up.endings import count_last_deal
 from patience_agents.tactics.aces_up.features import stock_cards
 from patience_agents.tactics.aces_up.moves import is_idle
 from patience_agents.tactics.aces_up.patterns import TURN_SIZE, describe_turn
-from patience_agents.tactics.outcomes import OUTCOMES, Judge, known_outcomes, predict_outcomes, worth_of
-from patience_gym.cards import PACK
+from patience_agents.tactics.outcomes import Judge, known_outcomes, predict_outcomes, worth_of
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined
 from patience_gym.rules.chance import scramble
@@ -20,7 +20,6 @@ from patience_gym.tuned.aces_up import (
     FORCED_DISCARDS,
     GAP_MOVES,
     PILES,
-    deal,
     discardable_piles,
     empty_piles,
     mark_legal,
@@ -31,9 +30,13 @@ from patience_gym.tuned.aces_up import (
 MAX_POSITIONS = 512
 MASK_SIZE = DEAL + 1
 LINK = np.dtype([("key", np.uint64), ("parent", np.int16), ("move", np.uint8)], align=True)
-LAST_DEALS = np.array(list(permutations(range(PILES))), np.uint8)
+SHUFFLING_STRIDE = 2_654_435_761  # a prime, so its multiples visit every future once
 
-Workspace = tuple[np.ndarray, np.ndarray]
+
+class Workspace(NamedTuple):
+    tables: np.ndarray
+    links: np.ndarray
+    listed: np.ndarray  # which of them are choices
 
 
 def turn_size(rules: CompiledRules) -> int:
@@ -41,8 +44,7 @@ def turn_size(rules: CompiledRules) -> int:
 
 
 def new_workspace(judge: Judge) -> Workspace:
-    """Room for the positions of this turn, and for those after the last deal."""
-    return np.zeros((2, MAX_POSITIONS), TABLE), np.zeros((2, MAX_POSITIONS), LINK)
+    return Workspace(np.zeros(MAX_POSITIONS, TABLE), np.zeros(MAX_POSITIONS, LINK), np.zeros(MAX_POSITIONS, np.int64))
 
 
 @inlined
@@ -55,7 +57,7 @@ def _key(table: Record) -> np.uint64:
     return key
 
 
-@compiled
+@inlined
 def _reach(rules: CompiledRules, tables: np.ndarray, links: np.ndarray, may_hold: bool) -> int:
     """List the positions that `tables[0]` leads to without a deal, nearest first, and return how many."""
     mask = bits.scratch(MASK_SIZE, np.int8)
@@ -82,76 +84,62 @@ def _reach(rules: CompiledRules, tables: np.ndarray, links: np.ndarray, may_hold
     return count
 
 
+@compiled
+def list_choices(rules: CompiledRules, judge: Judge, table: Record, space: Workspace) -> int:
+    held = 0 if table.options[FORCED_DISCARDS] or stock_size(table) == 0 else judge.held_discards
+    space.tables[0], count = table, 0
+    for position in range(_reach(rules, space.tables, space.links, held > 0)):
+        space.listed[count] = position
+        count += bits.count(discardable_piles(space.tables[position])) <= held
+    return max(count, 1)  # a list that was cut short may have none
+
+
 @inlined
-def _best_ending(rules: CompiledRules, tables: np.ndarray, links: np.ndarray) -> int:
-    """With the stock empty, the index of the position with the best score and then the fewest gaps."""
-    best = best_merit = 0
-    for index in range(_reach(rules, tables, links, False)):
-        merit = tables[index].score * 8 + PILES - bits.count(empty_piles(tables[index]))
-        if merit > best_merit:
-            best, best_merit = index, merit
-    return best
-
-
-@compiled
-def _average_last_deal(
-    rules: CompiledRules, judge: Judge, table: Record, tables: np.ndarray, links: np.ndarray, chances: np.ndarray
-) -> None:
-    """The last four cards are known but for their order, so the chances can be counted exactly."""
-    cards, ending = stock_cards(table), bits.scratch(OUTCOMES, np.float32)
-    for outcome in range(OUTCOMES):
-        chances[outcome] = 0
-    for order in range(len(LAST_DEALS)):
-        tables[0] = table
-        for pile in range(PILES):
-            tables[0].deck[PACK - PILES + pile] = bits.nth(cards, LAST_DEALS[order, pile])
-        deal(tables[0])
-        known_outcomes(judge, perfect_score(table) - tables[_best_ending(rules, tables, links)].score, ending)
-        for outcome in range(OUTCOMES):
-            chances[outcome] += ending[outcome] / len(LAST_DEALS)
-
-
-@compiled
-def plan(
+def judge_choice(
     rules: CompiledRules,
     judge: Judge,
     table: Record,
-    workspace: Workspace,
-    moves: np.ndarray,
+    space: Workspace,
+    index: int,
     features: np.ndarray,
     chances: np.ndarray,
-) -> tuple[int, bool]:
-    """Write this turn's moves, and the features and chances of the position that they lead to.
-
-    Returns the number of moves, and whether the chances are exact.
-    """
-    tables, links = workspace[0][0], workspace[1][0]
-    tables[0] = table
-    if stock_size(table) == 0:
-        best = _best_ending(rules, tables, links)
-        known_outcomes(judge, perfect_score(table) - tables[best].score, chances)
+) -> tuple[float, bool]:
+    """Between equal chances, it plays for score and then, at the end, for no gaps."""
+    after = space.tables[space.listed[index]]
+    if stock_size(table) > PILES:
+        describe_turn(rules, after, features)
+        predict_outcomes(judge, features, chances)
+    elif stock_size(table):
+        count_last_deal(judge, after, chances)
     else:
-        held = 0 if table.options[FORCED_DISCARDS] else judge.held_discards
-        best, best_worth, candidate = 0, -1.0, bits.scratch(OUTCOMES, np.float32)
-        for index in range(_reach(rules, tables, links, held > 0)):
-            if bits.count(discardable_piles(tables[index])) > held:
-                continue
-            if stock_size(table) == PILES:
-                _average_last_deal(rules, judge, tables[index], workspace[0][1], workspace[1][1], candidate)
-            else:
-                describe_turn(rules, tables[index], features)
-                predict_outcomes(judge, features, candidate)
-            worth = worth_of(judge, candidate) + 1e-9 * tables[index].score  # when all is lost, play for score
-            if worth > best_worth:
-                best, best_worth = index, worth
-                for outcome in range(OUTCOMES):
-                    chances[outcome] = candidate[outcome]
-    describe_turn(rules, tables[best], features)
+        known_outcomes(judge, perfect_score(table) - after.score, chances)
+    gaps = 0 if stock_size(table) else bits.count(empty_piles(after))
+    return worth_of(judge, chances) + 1e-9 * (after.score - gaps / 8), stock_size(table) <= PILES
 
-    length, index = 0, best
-    while index:
-        length, index = length + 1, links[index].parent
+
+@compiled
+def write_choice(rules: CompiledRules, table: Record, space: Workspace, index: int, moves: np.ndarray) -> int:
+    length, position = 0, space.listed[index]
+    while position:
+        length, position = length + 1, space.links[position].parent
+    position = space.listed[index]
     for place in range(length - 1, -1, -1):
-        moves[place], best = links[best].move, links[best].parent
+        moves[place], position = space.links[position].move, space.links[position].parent
     moves[length] = DEAL
-    return length + (stock_size(table) > 0), stock_size(table) <= PILES
+    return length + (stock_size(table) > 0)
+
+
+@inlined
+def count_futures(rules: CompiledRules, table: Record) -> int:
+    unseen = stock_size(table)
+    return unseen * (unseen - 1) * (unseen - 2) * (unseen - 3) if unseen > PILES else 0
+
+
+@inlined
+def write_future(rules: CompiledRules, table: Record, future: int) -> int:
+    unseen, digits = stock_cards(table), future * SHUFFLING_STRIDE % count_futures(rules, table)
+    for pile in range(PILES):
+        left = stock_size(table) - pile
+        card, digits = bits.nth(unseen, digits % left), digits // left
+        table.deck[table.dealt + pile], unseen = card, unseen ^ 1 << card
+    return 1

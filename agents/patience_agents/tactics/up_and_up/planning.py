@@ -1,10 +1,11 @@
-"""Up and Up planning: the best progress move by the network or, with nothing hidden, a beam search by it."""
+"""Up and Up planning: every progress move or, with nothing hidden, the best line of a beam search by the network."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge, known_outcomes, predict_outcomes, worth_of
+from patience_agents.tactics.network import MAX_WIDTH
 from patience_agents.tactics.up_and_up import StackingRules
 from patience_agents.tactics.up_and_up.features import describe_layout
 from patience_agents.tactics.up_and_up.features import turn_size as turn_size
@@ -13,18 +14,20 @@ from patience_agents.tactics.up_and_up.progress import KEY_WORDS, MAX_CHILDREN, 
 from patience_gym.cards import PACK
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.record import Record
+from patience_gym.rules.record import IN_STOCK, Record, next_in_stock, stock_size
 
 MAX_TURN = 46  # the most hops that can sort ten piles, and the progress move
 MAX_LINE = PACK + 1  # each card makes progress at most once
 SEEN_PER_LINE = 32
+RANKS = 13
 
 
 class Workspace(NamedTuple):
-    children: np.ndarray
+    children: np.ndarray  # the choices come first
     layers: np.ndarray  # [progress moves made, place in the beam]
     worth: np.ndarray  # of each layout in the layer being filled
     seen: np.ndarray  # hashes of layouts already judged
+    depth: np.ndarray  # the progress moves in a choice
 
 
 def new_workspace(judge: Judge) -> Workspace:
@@ -34,40 +37,56 @@ def new_workspace(judge: Judge) -> Workspace:
         np.zeros((MAX_LINE, width), LAYOUT),
         np.zeros(width),
         np.zeros(width * SEEN_PER_LINE, np.uint64),
+        np.zeros(1, np.int64),
     )
 
 
-@inlined
-def _judge(
-    rules: StackingRules, judge: Judge, table: Record, layout: Layout, features: np.ndarray, chances: np.ndarray
-) -> float:
-    perfect = rules.perfect_score(table)
+@compiled
+def judge_choice(
+    rules: StackingRules,
+    judge: Judge,
+    table: Record,
+    space: Workspace,
+    index: int,
+    features: np.ndarray,
+    chances: np.ndarray,
+) -> tuple[float, bool]:
+    layout, perfect = space.children[index], rules.perfect_score(table)
     describe_layout(rules, table, layout, perfect, features)
     if layout.score == perfect:
         known_outcomes(judge, 0, chances)
     else:
         predict_outcomes(judge, features, chances)
-    return worth_of(judge, chances)
+    return worth_of(judge, chances), layout.score == perfect
 
 
 @compiled
-def _extend(
-    rules: StackingRules, judge: Judge, table: Record, space: Workspace, depth: int, size: int, features: np.ndarray
-) -> int:
-    """Fill the next layer with the best children of this one, and return its size."""
-    key, chances = bits.scratch(KEY_WORDS, np.int64), bits.scratch(OUTCOMES, np.float32)
-    for index in range(len(space.seen)):
+def _list_new(rules: StackingRules, table: Record, space: Workspace, depth: int, parent: int) -> int:
+    """List those children of a layout that are not among the `seen`, and return how many."""
+    key, kept = bits.scratch(KEY_WORDS, np.int64), 0
+    for index in range(len(space.seen) if parent == 0 else 0):
         space.seen[index] = 0
+    for index in range(list_children(rules, table, space.layers[depth, parent], space.children)):
+        mixed = write_key(rules, space.children[index], key)
+        slot = mixed % np.uint64(len(space.seen))
+        if space.seen[slot] != mixed:
+            space.seen[slot], space.children[kept] = mixed, space.children[index]
+            space.children[kept].parent = parent
+            kept += 1
+    return kept
+
+
+@inlined
+def _extend(rules: StackingRules, judge: Judge, table: Record, space: Workspace, depth: int, size: int) -> int:
+    """Fill the next layer with the best children of this one, and return its size."""
+    features, chances = bits.scratch(MAX_WIDTH, np.float32)[: turn_size(rules)], bits.scratch(OUTCOMES, np.float32)
     kept = worst = 0
     for parent in range(size):
-        for index in range(list_children(rules, table, space.layers[depth, parent], space.children)):
-            child = space.children[index]
-            mixed = write_key(rules, child, key)
-            slot = mixed % np.uint64(len(space.seen))
-            if space.seen[slot] == mixed:
-                continue
-            space.seen[slot], child.parent = mixed, parent
-            worth = _judge(rules, judge, table, child, features, chances)
+        for index in range(_list_new(rules, table, space, depth, parent)):
+            child, (worth, _) = (
+                space.children[index],
+                judge_choice(rules, judge, table, space, index, features, chances),
+            )
             if kept < len(space.worth):
                 worst, kept = kept, kept + 1
             elif worth <= space.worth[worst]:
@@ -80,35 +99,45 @@ def _extend(
 
 
 @compiled
-def plan(
-    rules: StackingRules,
-    judge: Judge,
-    table: Record,
-    space: Workspace,
-    moves: np.ndarray,
-    features: np.ndarray,
-    chances: np.ndarray,
-) -> tuple[int, bool]:
-    """Write the moves of the best line, and the features and chances of the position that it leads to.
-
-    Returns the number of moves, and whether the chances are exact.
-    """
+def list_choices(rules: StackingRules, judge: Judge, table: Record, space: Workspace) -> int:
     read_layout(rules, table, space.layers[0, 0])
-    best_depth, best, best_score, size = 0, 0, -1, 1
-    for depth in range(PACK if judge.beam and not wraps(rules) else 1):
-        size = _extend(rules, judge, table, space, depth, size, features)
+    if wraps(rules) or not judge.beam:
+        space.depth[0] = 1
+        return _list_new(rules, table, space, 0, 0)
+    best, best_score, size = 0, -1, 1
+    for depth in range(PACK):
+        size = _extend(rules, judge, table, space, depth, size)
         for place in range(size):  # scores never fall, so the best line need not be followed to its end
             if space.layers[depth + 1, place].score > best_score:
-                best_depth, best, best_score = depth + 1, place, space.layers[depth + 1, place].score
+                space.depth[0], best, best_score = depth + 1, place, space.layers[depth + 1, place].score
         if size == 0 or best_score == rules.perfect_score(table):
             break
-    _judge(rules, judge, table, space.layers[best_depth, best], features, chances)
+    space.children[0] = space.layers[space.depth[0], best]
+    return 1
 
-    line, count = bits.scratch(MAX_LINE, np.int64), 0
-    for depth in range(best_depth, -1, -1):
-        line[depth], best = best, space.layers[depth, best].parent
-    for depth in range(best_depth):
+
+@compiled
+def write_choice(rules: StackingRules, table: Record, space: Workspace, index: int, moves: np.ndarray) -> int:
+    line, count = bits.scratch(MAX_LINE, LAYOUT), 0
+    line[space.depth[0]] = space.children[index]
+    for depth in range(space.depth[0] - 1, -1, -1):
+        line[depth] = space.layers[depth, line[depth + 1].parent]
+    for depth in range(space.depth[0]):
         if count + MAX_TURN <= MAX_PLAN:
-            layout, child = space.layers[depth, line[depth]], space.layers[depth + 1, line[depth + 1]]
-            count += write_moves(rules, table, layout, child, moves[count:])
-    return count, False
+            count += write_moves(rules, table, line[depth], line[depth + 1], moves[count:])
+    return count
+
+
+@inlined
+def count_futures(rules: StackingRules, table: Record) -> int:
+    """Every progress move takes the face-up card, and a future is the rank of the next."""
+    return RANKS if stock_size(table) > 1 else 0
+
+
+@inlined
+def write_future(rules: StackingRules, table: Record, future: int) -> int:
+    unseen = 0
+    for card in range(4 * future, 4 * future + 4):
+        if table.under[card] == IN_STOCK and card != next_in_stock(table):
+            table.deck[table.dealt + 1], unseen = card, unseen + 1
+    return unseen

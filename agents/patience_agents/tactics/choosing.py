@@ -1,0 +1,102 @@
+"""How a planner chooses a turn's moves: by its network and, in close calls, by looking past the next unseen cards."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from patience_agents.tactics.outcomes import MAX_CHOICES, MAX_PLAN, OUTCOMES, Judge, known_outcomes, worth_of
+from patience_agents.tactics.roles import Planning
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.record import NO_MOVE, Record
+from patience_gym.rules.roles import CompiledRules
+
+DOUBT = 0.05  # the network's typical error in comparing two choices, in log-odds of a win
+TRUST = 64  # the network's own verdict counts as much as this many futures
+ROUND = 16  # futures tried between two looks at which choices are still in the running
+
+CHOICE = np.dtype([("worth", np.float64), ("chances", np.float32, OUTCOMES), ("exact", np.bool_)], align=True)
+
+
+class Turn(NamedTuple):
+    table: np.ndarray  # of one record
+    space: Any  # the game's own
+    choices: np.ndarray
+    features: np.ndarray
+
+
+def new_turn(rules: CompiledRules, planning: Planning, judge: Judge) -> Turn:
+    features = np.zeros(planning.turn_size(rules), np.float32)
+    return Turn(np.zeros(1, rules.TABLE), planning.new_workspace(judge), np.zeros(MAX_CHOICES, CHOICE), features)
+
+
+@compiled
+def judge_choices(rules: CompiledRules, planning: Planning, judge: Judge, turn: Turn) -> tuple[int, int]:
+    """Fill in `turn.choices`, for a game that is not over. Return how many there are, and the best."""
+    table, choices = turn.table[0], turn.choices
+    count, best = planning.list_choices(rules, judge, table, turn.space), 0
+    for index in range(count):
+        choice = choices[index]
+        choice.worth, choice.exact = planning.judge_choice(
+            rules, judge, table, turn.space, index, turn.features, choice.chances
+        )
+        best = index if choice.worth > choices[best].worth else best
+    return count, best
+
+
+@compiled
+def follow_choice(rules: CompiledRules, planning: Planning, judge: Judge, now: Turn, index: int, later: Turn) -> int:
+    """Play a choice with the deck as it lies in `now`. Return where `later.choices` has the best sequel."""
+    moves, mask = bits.scratch(MAX_PLAN, np.uint8), bits.scratch(NO_MOVE, np.int8)
+    later.table[0] = now.table[0]
+    table = later.table[0]
+    for step in range(planning.write_choice(rules, table, now.space, index, moves)):
+        rules.play(table, moves[step])
+    if rules.mark_legal(table, mask):
+        return judge_choices(rules, planning, judge, later)[1]
+    ending = later.choices[0]
+    known_outcomes(judge, rules.perfect_score(table) - table.score, ending.chances)
+    ending.worth = worth_of(judge, ending.chances)
+    return 0
+
+
+@inlined
+def choose(rules: CompiledRules, planning: Planning, judge: Judge, now: Turn, later: Turn) -> int:
+    """Every choice that is still in the running meets the same futures, so that luck mostly cancels."""
+    count, best = judge_choices(rules, planning, judge, now)
+    table, choices = now.table[0], now.choices
+    futures, chance = planning.count_futures(rules, table), choices[best].chances[0]
+    running, totals = bits.scratch(MAX_CHOICES, np.int64), bits.scratch(MAX_CHOICES, np.float64)
+    hunches = bits.scratch(MAX_CHOICES, np.float64)
+    for index in range(count):
+        running[index], totals[index], hunches[index] = index, 0.0, choices[index].worth
+    tried, weights = 0, 0.0
+    while tried < futures:
+        doubt = DOUBT * chance * (1 - chance) * np.sqrt(TRUST / (TRUST + tried))
+        count = _keep_contenders(choices, running, count, best, doubt, judge.effort * doubt / (TRUST + tried))
+        if count < 2:
+            break
+        for future in range(tried, min(tried + ROUND, futures)):
+            weight = planning.write_future(rules, table, future)
+            for place in range(count if weight else 0):
+                sequel = follow_choice(rules, planning, judge, now, running[place], later)
+                totals[running[place]] += weight * later.choices[sequel].worth
+            weights, tried = weights + weight, tried + 1
+        trust = TRUST * (tried < futures)
+        for place in range(count):
+            index = running[place]
+            choices[index].worth = (trust * hunches[index] + totals[index]) / (trust + weights)
+            best = index if place == 0 or choices[index].worth > choices[best].worth else best
+    return best
+
+
+@inlined
+def _keep_contenders(
+    choices: np.ndarray, running: np.ndarray, count: int, best: int, doubt: float, keenness: float
+) -> int:
+    """What more futures could gain falls about as exp(-2 × a choice's lag / doubt)."""
+    kept = 0
+    for place in range(count if keenness > 1 else 0):
+        running[kept] = running[place]
+        kept += choices[best].worth - choices[running[place]].worth < doubt * np.log(keenness) / 2
+    return kept
