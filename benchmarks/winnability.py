@@ -1,4 +1,4 @@
-"""The share of deals that can be won by a player who knows every card. Finished counts are kept in results/."""
+"""The share of deals that can be won by a player who knows every card. It resumes from the counts in results/."""
 
 import math
 import time
@@ -14,7 +14,7 @@ from patience_agents.reports.charts import panels
 from patience_agents.store.files import FORMAT, read_json, write_json
 from patience_gym.games import MAIN, SHIPPED
 
-KEPT = Path("results/winnable")
+KEPT, KEPT_EVERY = Path("results/winnable"), 10_000
 ACES, FORCED = "AcesUp-v0", {"forced_discards": True}
 # The game, its options and the deals.
 CASES = {
@@ -31,17 +31,19 @@ HEADINGS = ["game", "deals", "won", "lost", "undecided", "winnable", "CPU-minute
 def count(game: str, options: dict[str, Any], deals: int = 2**31, seconds: float = math.inf) -> dict[str, Any]:
     """Solve deals from 0 up, on one core, until the deals or the time run out."""
     kept = KEPT / ("-".join(map(str, [game, *options, *options.values(), deals, seconds])) + ".json")
-    if not kept.exists():
-        solve(game, deal=0, env_options=options)  # compiles
-        counts, began = dict.fromkeys(["won", "lost", "unknown"], 0), time.process_time()
-        for solution in solve_many(game, deals=range(deals), env_options=options, wins_only=True, workers=1):
+    KEPT.mkdir(parents=True, exist_ok=True)
+    counts = {"format": FORMAT} | dict.fromkeys(["deals", "won", "lost", "unknown", "seconds"], 0)
+    counts |= read_json(kept) if kept.exists() else {}
+    solve(game, deal=0, env_options=options)  # compiles
+    while counts["deals"] < deals and counts["seconds"] < seconds:
+        began, chunk = time.process_time() - counts["seconds"], range(counts["deals"], deals)[:KEPT_EVERY]
+        for solution in solve_many(game, deals=chunk, env_options=options, wins_only=True, workers=1):
             counts[solution.status] += 1
-            if time.process_time() - began > seconds:
+            counts |= {"deals": counts["deals"] + 1, "seconds": time.process_time() - began}
+            if counts["seconds"] >= seconds:
                 break
-        KEPT.mkdir(parents=True, exist_ok=True)
-        write_json(kept, {"format": FORMAT, **counts, "seconds": time.process_time() - began})
-    found = read_json(kept)
-    return found | {"deals": found["won"] + found["lost"] + found["unknown"]}
+        write_json(kept, counts)
+    return counts
 
 
 def share_of(counts: dict[str, Any]) -> Estimate:

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from patience_agents.tactics.network import MAX_WIDTH
-from patience_agents.tactics.outcomes import MAX_RIVALS, OUTCOMES
+from patience_agents.tactics.outcomes import OUTCOMES
 
 Count = Annotated[int, Field(ge=1)]
 Whole = Annotated[int, Field(ge=0)]
@@ -78,8 +78,6 @@ class PlannerSettings(Settings):
     held_discards: Whole
     beam: Annotated[int, Field(ge=0, le=65536)]
     effort: Amount = 0.0
-    rivals: Annotated[int, Field(ge=0, le=MAX_RIVALS)] = 0
-    contrast: Amount = 0.0
 
 
 def _plain(value: Any) -> Any:

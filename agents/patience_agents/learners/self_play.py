@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from patience_agents.tactics.choosing import Turn, follow_choice, judge_choices
-from patience_agents.tactics.outcomes import MAX_PLAN, MAX_RIVALS, OUTCOMES, Judge, known_outcomes
+from patience_agents.tactics.choosing import Turn, judge_choices
+from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge, known_outcomes
 from patience_agents.tactics.roles import Planning
 from patience_gym.cards import PACK
 from patience_gym.engine.kernels import advance, is_won
@@ -18,11 +18,10 @@ MAX_TURNS = PACK  # each turn deals, or moves a card that never makes progress a
 
 NOTE = np.dtype(
     [
-        ("ranked", np.int16, 1 + MAX_RIVALS),  # the best choices, from the one that was played
-        ("choices", np.int16),  # how many are ranked; 0 if there is nothing to learn
+        ("played", np.int64),  # which of the turn's choices
+        ("is_guess", np.bool_),  # the network's, so there is something to learn
         ("stake", np.float32),
         ("predicted", np.float32, OUTCOMES),
-        ("next_predicted", np.float32, OUTCOMES),
         ("target", np.float32, OUTCOMES),
     ],
     align=True,
@@ -48,10 +47,12 @@ def play_kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]
             table, mask, turns = tables[slot], masks[slot], 0
             while not mask[end]:
                 now.table[0] = positions[slot, turns] = table
-                count, best = judge_choices(rules, planning, judge, now)
+                best = judge_choices(rules, planning, judge, now)[1]
                 for move in moves[: planning.write_choice(rules, table, now.space, best, moves)]:
                     advance(rules, table, mask, move, False)
-                _note_choices(now.choices, count, best, notes[slot], turns)
+                note, choice = notes[slot, turns], now.choices[best]
+                note.played, note.is_guess, note.stake = best, not choice.exact, choice.worth
+                bits.copy_bytes(choice.chances, 0, note.predicted, 0, OUTCOMES)
                 turns += 1
             table.steps = max(table.steps, 1)  # a dead deal takes the step `end`
             won[slot] = is_won(rules, table)
@@ -61,52 +62,27 @@ def play_kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]
 
 
 @inlined
-def _note_choices(choices: np.ndarray, count: int, best: int, notes: np.ndarray, turn: int) -> None:
-    note = notes[turn]
-    note.choices, note.stake = 0 if choices[best].exact else min(count, 1 + MAX_RIVALS), choices[best].worth
-    bits.copy_bytes(choices[best].chances, 0, note.predicted, 0, OUTCOMES)
-    for place in range(note.choices):
-        note.ranked[place], choices[best].worth = best, -1
-        for index in range(count):
-            best = index if choices[index].worth > choices[best].worth else best
-
-
-@inlined
 def _note_returns(judge: Judge, shortfall: int, td_lambda: float, notes: np.ndarray) -> None:
     ending = bits.scratch(OUTCOMES, np.float32)
     known_outcomes(judge, shortfall, ending)
     for outcome in range(OUTCOMES):
-        predicted = returned = ending[outcome]
+        returned = ending[outcome]
         for turn in range(len(notes) - 1, -1, -1):
             note = notes[turn]
-            note.next_predicted[outcome], note.target[outcome] = predicted, returned
-            predicted = note.predicted[outcome]
-            returned = (1 - td_lambda) * predicted + td_lambda * returned if note.choices else predicted
+            note.target[outcome], predicted = returned, note.predicted[outcome]
+            returned = (1 - td_lambda) * predicted + td_lambda * returned if note.is_guess else predicted
 
 
 @cache
-def example_kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
+def feature_kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
     @kernel
-    def write_examples(
-        judge: Judge,
-        now: Turn,
-        later: Turn,
-        positions: np.ndarray,
-        notes: np.ndarray,
-        features: np.ndarray,
-        targets: np.ndarray,
+    def describe_played(
+        judge: Judge, now: Turn, positions: np.ndarray, notes: np.ndarray, features: np.ndarray
     ) -> None:
-        """A rival meets the cards that the played choice met, and is then taken to have had the same luck."""
+        table, chances = now.table[0], now.choices[0].chances
         for turn in range(len(notes)):
-            now.table[0], note = positions[turn], notes[turn]
-            planning.list_choices(rules, judge, now.table[0], now.space)
-            for place in range(min(note.choices, features.shape[1])):
-                index, target = np.int64(note.ranked[place]), targets[turn, place]
-                planning.judge_choice(rules, judge, now.table[0], now.space, index, features[turn, place], target)
-                bits.copy_bytes(note.target, 0, target, 0, OUTCOMES)
-                if place:
-                    sequel = later.choices[follow_choice(rules, planning, judge, now, index, later)]
-                    for outcome in range(OUTCOMES):
-                        target[outcome] += sequel.chances[outcome] - note.next_predicted[outcome]
+            now.table[0] = positions[turn]
+            planning.list_choices(rules, judge, table, now.space)
+            planning.judge_choice(rules, judge, table, now.space, notes[turn].played, features[turn], chances)
 
-    return write_examples
+    return describe_played

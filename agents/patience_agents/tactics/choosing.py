@@ -8,11 +8,11 @@ from patience_agents.tactics.outcomes import MAX_CHOICES, MAX_PLAN, OUTCOMES, Ju
 from patience_agents.tactics.roles import Planning
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.record import NO_MOVE, Record
+from patience_gym.rules.record import NO_MOVE, stock_size
 from patience_gym.rules.roles import CompiledRules
 
-DOUBT = 0.05  # the network's typical error in comparing two choices, in log-odds of a win
-TRUST = 64  # the network's own verdict counts as much as this many futures
+DOUBT = 1.3  # the network's error in comparing two choices is about DOUBT / (stock + 2), in log-odds of a win
+TRUST = 32  # the network's own verdict counts as much as this many futures
 ROUND = 16  # futures tried between two looks at which choices are still in the running
 
 CHOICE = np.dtype([("worth", np.float64), ("chances", np.float32, OUTCOMES), ("exact", np.bool_)], align=True)
@@ -70,9 +70,9 @@ def choose(rules: CompiledRules, planning: Planning, judge: Judge, now: Turn, la
     hunches = bits.scratch(MAX_CHOICES, np.float64)
     for index in range(count):
         running[index], totals[index], hunches[index] = index, 0.0, choices[index].worth
-    tried, weights = 0, 0.0
+    tried, weights, first_doubt = 0, 0.0, DOUBT / (stock_size(table) + 2) * chance * (1 - chance)
     while tried < futures:
-        doubt = DOUBT * chance * (1 - chance) * np.sqrt(TRUST / (TRUST + tried))
+        doubt = first_doubt * np.sqrt(TRUST / (TRUST + tried))
         count = _keep_contenders(choices, running, count, best, doubt, judge.effort * doubt / (TRUST + tried))
         if count < 2:
             break

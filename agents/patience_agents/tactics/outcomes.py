@@ -13,7 +13,6 @@ from patience_gym.jit.compiler import inlined
 OUTCOMES = 8
 MAX_PLAN = 1000
 MAX_CHOICES = 1024  # in a turn
-MAX_RIVALS = 7  # choices that a turn may be learned from, besides the one played
 
 
 class Judge(NamedTuple):
