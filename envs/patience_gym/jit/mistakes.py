@@ -7,8 +7,10 @@ from typing import Any, NoReturn
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, compiler, errors
+from numba.core import cgutils, errors
 from numba.extending import lower_builtin, type_callable
+
+from patience_gym.jit.linking import LinkedOnly
 
 _TEXT, _WORD = ir.IntType(8).as_pointer(), ir.IntType(64)
 _REWORDED = {
@@ -31,7 +33,7 @@ class RulesError(ValueError):
     """A game's rules break the contract."""
 
 
-class Reporting(compiler.Compiler):
+class Reporting(LinkedOnly):
     """Numba's own report runs to pages about the kernel, with the cause somewhere inside."""
 
     def compile_extra(self, function: Any) -> Any:
