@@ -13,7 +13,7 @@ from patience_gym import Simulator, States
 from patience_gym.engine.batch import Engine
 from patience_gym.tuned.aces_up import DEAL, PILES
 
-AGENTS = "random", "greedy", "rollout", "ppo-mlp", "ppo", "planner"
+AGENTS = "random", "greedy", "rollout", "ppo-mlp", "ppo"
 DEALS, SHUFFLES = 100_000, 8
 LEAST_HOPE = 0.003  # so that every position can be drawn
 sim = Simulator(GAME, observation="compact")
@@ -56,7 +56,7 @@ def wins_less_luck(agent: Any, states: States) -> np.ndarray:
 if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--positions", type=int, default=1000)
-    count, planner = parser.parse_args().positions, load_agent("planner", GAME)
+    count, planner = parser.parse_args().positions, load_agent("planner", GAME, settings={"effort": 0})
     reached = eight_card_positions(planner)
     masks = sim.legal(sim.from_observations(reached, seed=0))
     hopes = LEAST_HOPE + np.array([planner.outlook(*position)[1] for position in zip(reached, masks, strict=True)])
@@ -65,8 +65,9 @@ if __name__ == "__main__":
     best = best_blind_chances(sim.from_observations(reached[drawn], seed=0))
     shuffled = sim.from_observations(reached[drawn].repeat(SHUFFLES, axis=0), seed=0)
     rows = [("the best blind play", "{:.3f} [{:.3f}, {:.3f}]".format(*mean(best * weights)), "")]
-    for name in AGENTS:
-        own = wins_less_luck(load_agent(name, GAME), shuffled).reshape(count, SHUFFLES).mean(axis=1)
+    agents = {name: load_agent(name, GAME) for name in AGENTS}
+    for name, agent in (agents | {"planner, effort 0": planner, "planner": load_agent("planner", GAME)}).items():
+        own = wins_less_luck(agent, shuffled).reshape(count, SHUFFLES).mean(axis=1)
         cells = ("{:.3f} [{:.3f}, {:.3f}]".format(*mean(values * weights)) for values in (own, best - own))
         rows.append((name, *cells))
     report("eight-cards", [f"{count:,} positions", "win rate, %", "given away, %"], rows)

@@ -12,6 +12,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 
+import patience_agents
 from patience_agents import Budget, evaluate, make_vec_env, solve_many
 
 IDS = ("AcesUp-v0", "UpAndUp-v0", "UpAndUpWinnable-v0", "UpAndUpStock-v0")
@@ -56,6 +57,8 @@ def behaviour(env_id, options):
     pins["actions"] = digest(gym.make(env_id).unwrapped.action_names)
     for agent in ("random", "greedy", *(() if options else ("ppo", "ppo-mlp", "planner"))):
         player = Path(__file__).parent / "fixtures/format-1/shipped-ppo-mlp" / env_id if agent == "ppo-mlp" else agent
+        if agent == "planner":  # as a run folder, it plays as it was trained
+            player = Path(patience_agents.__file__).parent / "weights" / env_id / agent
         moves = evaluate(player, env_id, 20 if agent == "planner" else 300, options, keep_moves=True).moves
         pins[agent] = digest(*map(list, moves))
     solutions = solve_many(env_id, deals=range(10), env_options=options, budget=Budget(nodes=100_000), workers=1)

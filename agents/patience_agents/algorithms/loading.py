@@ -3,13 +3,13 @@
 import os
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from patience_agents.algorithms.records import ALGORITHMS, complete_settings
+from patience_agents.algorithms.records import ALGORITHMS, complete_settings, preset
 from patience_agents.players.agent import Agent
 from patience_agents.players.baselines import GreedyAgent, RandomAgent
 from patience_agents.players.foreign import load_zip
@@ -23,7 +23,6 @@ from patience_gym.game import Game, find_game
 from patience_gym.options import refuse_unknown, suggestion
 
 BASELINES: dict[str, type[Agent]] = {"random": RandomAgent, "greedy": GreedyAgent, "rollout": RolloutAgent}
-SETTINGS = {"rollout": {"samples": SAMPLES}}  # of those that take any
 SHIPPED = Path(__file__).parents[1] / "weights"
 
 
@@ -38,27 +37,28 @@ def load_agent(
     """Load "random", "greedy", "rollout", the shipped "ppo", "ppo-mlp" or "planner", a folder written by `train`,
     or the agent at `module:attribute`.
 
-    A Stable-Baselines3 file needs `allow_pickle=True`, because opening one can run any code. Only
-    "rollout" takes `settings`: `{"samples": 32}`.
+    A Stable-Baselines3 file needs `allow_pickle=True`, because opening one can run any code. `settings`
+    trade strength for time: `samples` for "rollout", and `effort`, `beam` and `held_discards` for a planner.
     """
     game = find_game(env_id)
     options = game.rule_options(env_options)
     if not isinstance(name_or_path, str | os.PathLike):
         raise ValueError(f"an agent is loaded by name or by path, not from {type(name_or_path).__name__}")
-    if settings and name_or_path not in SETTINGS:
-        raise ValueError(f"{name_or_path} takes no settings")
+    settings = dict(settings or {})
     if name_or_path in BASELINES:
-        refuse_unknown(settings or {}, SETTINGS.get(str(name_or_path), ()), f"{name_or_path} setting")
-        return BASELINES[str(name_or_path)](game, options, **(settings or {}))
+        _check_names(settings, adjustable_settings(name_or_path, game), str(name_or_path))
+        return BASELINES[str(name_or_path)](game, options, **settings)
     if name_or_path in ALGORITHMS:
         if not (SHIPPED / game.id / name_or_path).is_dir():
             raise ValueError(f"no {name_or_path} weights ship for {game.id}: train an agent, and give its folder")
-        return _load_run(SHIPPED / game.id / name_or_path, f"the shipped {name_or_path}", game, options)
-    if is_attribute(name_or_path):
+        settings = adjustable_settings(name_or_path, game) | settings
+        return _load_run(SHIPPED / game.id / name_or_path, f"the shipped {name_or_path}", game, options, settings)
+    path = None if is_attribute(name_or_path) else _find(name_or_path)
+    if path and path.is_dir():
+        return _load_run(path, str(path), game, options, settings)
+    _check_names(settings, (), str(name_or_path))
+    if path is None:
         return _import_agent(str(name_or_path), game, env_options, allow_pickle)
-    path = _find(name_or_path)
-    if path.is_dir():
-        return _load_run(path, str(path), game, options)
     if not zipfile.is_zipfile(path):
         raise ValueError(f"{path} is damaged, or is neither a run folder nor a Stable-Baselines3 model")
     if not allow_pickle:
@@ -67,6 +67,19 @@ def load_agent(
             "pass allow_pickle=True or --allow-pickle"
         )
     return load_zip(path, game)
+
+
+def adjustable_settings(name: PathLike, game: Game) -> dict[str, Any]:
+    """What `load_agent` takes as `settings` for one of our agents, with the usual values."""
+    if name in ALGORITHMS:
+        return {setting: preset(str(name), game)[setting] for setting in ALGORITHMS[str(name)].adjustable}
+    return {"samples": SAMPLES} if name == "rollout" else {}
+
+
+def _check_names(settings: Mapping[str, Any], known: Collection[str], called: str) -> None:
+    if settings and not known:
+        raise ValueError(f"{called} takes no settings")
+    refuse_unknown(settings, known, f"{called} setting")
 
 
 def resolve_agent(
@@ -115,7 +128,7 @@ def _find(name: PathLike) -> Path:
     )
 
 
-def _load_run(folder: Path, called: str, game: Game, options: dict[str, Any]) -> Agent:
+def _load_run(folder: Path, called: str, game: Game, options: dict[str, Any], changes: Mapping[str, Any]) -> Agent:
     if not (folder / MANIFEST).is_file():
         raise ValueError(f"{called} is not a trained agent for {game.id}: there is no {folder / MANIFEST}")
     manifest = read_manifest(folder / MANIFEST)
@@ -128,8 +141,13 @@ def _load_run(folder: Path, called: str, game: Game, options: dict[str, Any]) ->
     if recipe["env_options"] != options:
         raise ValueError(f"{called} was trained with the options {recipe['env_options']}, not {options}")
 
+    algorithm = ALGORITHMS[recipe["algo"]]
+    _check_names(changes, algorithm.adjustable, recipe["algo"])
     settings = complete_settings(recipe)
-    agent = ALGORITHMS[recipe["algo"]].player(game, options, tensors, settings)
+    if changes:
+        checked = algorithm.settings.checked({"steps": recipe["steps"], **settings, **changes})
+        settings |= {name: checked[name] for name in changes}
+    agent = algorithm.player(game, options, tensors, settings)
     agent.seed, agent.settings = recipe["seed"], {"steps": recipe["steps"], **settings}
     agent.validation = tuple(manifest.get("validation", ()))
     agent.curve = read_curve(folder / CURVE) if (folder / CURVE).exists() else ()

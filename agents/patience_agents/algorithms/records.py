@@ -30,6 +30,7 @@ class Algorithm:
     aims: Mapping[str, Mapping[str, Any]]  # presets mix winning and scoring; the option `reward` picks one
     validation_share: float  # of the steps that it trains for, so many can be played for about 5% of the time
     design: tuple[str, ...] = ("layers",)  # the settings that its weights depend on
+    adjustable: tuple[str, ...] = ()  # those that may be changed after training
     needs: str | None = None  # a role of the game's tactics
     check: Callable[[int, Mapping[str, Any]], object] | None = None  # of the steps and the settings together
 
@@ -65,6 +66,7 @@ ALGORITHMS = {
         PlannerAgent,
         {"win": {"worth": [1.0] + [0.0] * (OUTCOMES - 1)}, "score": {"worth": [1.0] * OUTCOMES}},
         validation_share=0.08,
+        adjustable=("effort", "beam", "held_discards"),
         needs="planning",
     ),
 }

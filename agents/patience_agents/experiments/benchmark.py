@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from patience_agents.algorithms.loading import SETTINGS
+from patience_agents.algorithms.loading import adjustable_settings
 from patience_agents.algorithms.records import ALGORITHMS
 from patience_agents.experiments.entrants import Entrant, list_entrants, seeds_of
 from patience_agents.experiments.outcome import Outcome
@@ -61,10 +61,12 @@ def benchmark(
     training_seeds, learners = list(range(seed, seed + seeds)), [] if pretrained else set(names) & set(ALGORITHMS)
     if steps is not None:
         check_count("steps", steps)
+    given = settings or {}
     fixed = {
-        name: value for name, value in (settings or {}).items() if any(name in SETTINGS.get(one, ()) for one in names)
+        agent: {name: given[name] for name in adjustable_settings(agent, games[0]) if name in given}
+        for agent in set(names) - set(learners)
     }
-    settings = {name: value for name, value in (settings or {}).items() if name not in fixed}
+    settings = {name: value for name, value in given.items() if not any(name in own for own in fixed.values())}
     if (env_options or {}).get("starts") is not None and not learners:
         raise ValueError("`starts` is for training, but no agent is being trained; `deals` chooses the deals to play")
     if settings and not learners:
@@ -78,7 +80,7 @@ def benchmark(
     for game, options in zip(games, options_for(games, env_options or {}), strict=True):
         own = []
         for name, agent, place in entrants:
-            its_settings = fixed if isinstance(agent, str) and agent in SETTINGS else settings
+            its_settings = fixed.get(agent, settings) if isinstance(agent, str) else {}
             loading = {"pretrained": pretrained or place is not None, "allow_pickle": allow_pickle}
             own.append(trials_for(game, options, agent, training_seeds, steps, its_settings, name=name, **loading))
         for entrant, found, its_seed in zip(

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from patience_agents.algorithms.loading import BASELINES, SETTINGS
+from patience_agents.algorithms.loading import BASELINES, adjustable_settings
 from patience_agents.algorithms.records import ALGORITHMS, preset
 from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL
 from patience_agents.experiments.outcome import Outcome
@@ -106,7 +106,7 @@ def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) 
         else range(min(check_count("seeds", plan["seeds"]), MAX_TRIALS + 1))
     )
     learners = [] if plan["pretrained"] else [agent for agent in agents if agent in ALGORITHMS]
-    known = {agent: preset(agent, games[0]) if agent in learners else SETTINGS.get(agent, {}) for agent in agents}
+    known = {agent: (preset if agent in learners else adjustable_settings)(agent, games[0]) for agent in agents}
     if settings and not any(known.values()):
         raise ValueError("it has settings, but no agent is being trained")
     if not seeds:

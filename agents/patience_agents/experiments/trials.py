@@ -11,7 +11,7 @@ from typing import Any
 
 from patience_agents.algorithms.loading import (
     BASELINES,
-    SETTINGS,
+    adjustable_settings,
     is_attribute,
     load_agent,
     resolve_agent,
@@ -48,7 +48,7 @@ class Trial:
     digest: str | None = field(default=None, compare=False)  # of a user's own agent, which each of its shards carries
     algorithm: str | None = field(default=None, compare=False)  # its name without `choices`
     choices: Mapping[str, Any] = field(default_factory=dict, compare=False)  # the settings that a sweep varies
-    former_recipe: Callable[[], Recipe] | None = field(default=None, compare=False)
+    former: Callable[[], "Trial"] | None = field(default=None, compare=False)
 
     @property
     def env(self) -> str:
@@ -66,8 +66,8 @@ class Trial:
 
     def as_begun(self, stored: Mapping[str, Any] | None) -> "Trial":
         """With the former defaults, if those are all that set it apart from the trial in a study's files."""
-        if self.former_recipe and stored not in (None, self.as_json()) and self.former_recipe().as_json() == stored:
-            return replace(self, recipe=self.former_recipe())
+        if self.former and stored not in (None, self.as_json()) and (old := self.former()).as_json() == stored:
+            return replace(self, recipe=old.recipe, player=old.player, settings=old.settings)
         return self
 
     @property
@@ -107,20 +107,25 @@ def trials_for(
     if not isinstance(agent, str) or is_attribute(agent):
         player = resolve_agent(agent, game, options, allow_pickle=allow_pickle)
         if "observation" in env_options and not getattr(player, "observation", None):
-            given = player if isinstance(player, Player) else Player(player)
-            player = replace(given, observation=env_options["observation"])
+            wrapped = player if isinstance(player, Player) else Player(player)
+            player = replace(wrapped, observation=env_options["observation"])
         seat_for(player, game, 1, env_options)  # refuses what could never be played
         return [trial(player=player, digest=digest_of(player))]
-    if agent in ALGORITHMS and not pretrained:
-        recipe, former = partial(make_recipe, game, agent, steps), former_preset(agent) | dict(settings or {})
-        return [
-            trial(recipe(seed, env_options, settings), former_recipe=partial(recipe, seed, env_options, former))
-            for seed in seeds
-        ]
-    own = {**SETTINGS[agent], **(settings or {})} if agent in SETTINGS else {}
-    player = load_agent(agent, game, options, allow_pickle=allow_pickle, settings=own)
+    given = dict(settings or {})
+    own = {name: given.get(name, usual) for name, usual in adjustable_settings(agent, game).items()}
     if agent in BASELINES:
-        return [trial(player=player, settings=own)]
-    check_playable(player, game, name)
-    path = weights_file(agent, game.id)
-    return [trial(None, player, hashlib.sha256(path.read_bytes()).hexdigest(), path)]
+        return [trial(player=load_agent(agent, game, options, settings=own), settings=own)]
+    former = (former_preset(agent) if agent in ALGORITHMS else {}) | given
+
+    def to_train(seed: int, chosen: Mapping[str, Any]) -> Trial:
+        return trial(make_recipe(game, agent, steps, seed, env_options, chosen), former=partial(to_train, seed, former))
+
+    def loaded(chosen: Mapping[str, Any]) -> Trial:
+        player = load_agent(agent, game, options, allow_pickle=allow_pickle, settings=chosen)
+        check_playable(player, game, name)
+        path, as_before = weights_file(agent, game.id), {name: former.get(name, own[name]) for name in own}
+        stated = {name: value for name, value in chosen.items() if name in given or value != as_before[name]}
+        digest = hashlib.sha256(path.read_bytes()).hexdigest()
+        return trial(None, player, digest, path, settings=stated, former=partial(loaded, as_before))
+
+    return [to_train(seed, given) for seed in seeds] if agent in ALGORITHMS and not pretrained else [loaded(own)]

@@ -42,7 +42,9 @@ def best_blind_chances(states: States, *, dealing: bool = False) -> np.ndarray:
 @cache
 def _kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
     @kernel
-    def count_chances(judge: Judge, now: Turn, later: Turn, compact: np.ndarray, dealing: bool, out: np.ndarray) -> None:
+    def count_chances(
+        judge: Judge, now: Turn, later: Turn, compact: np.ndarray, dealing: bool, out: np.ndarray
+    ) -> None:
         table = now.table[0]
         for row in range(len(compact)):
             read_compact(rules, compact[row], table)
@@ -54,7 +56,8 @@ def _kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
                 chance = 0.0 if futures else now.choices[index].chances[0]
                 for future in range(futures):
                     planning.write_future(rules, table, future)
-                    chance += later.choices[follow_choice(rules, planning, judge, now, index, later)].chances[0] / futures
+                    sequel = follow_choice(rules, planning, judge, now, index, later)
+                    chance += later.choices[sequel].chances[0] / futures
                 out[row] = max(out[row], chance)
 
     return count_chances

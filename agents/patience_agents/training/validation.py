@@ -28,7 +28,8 @@ def next_due(recipe: Recipe, steps: int) -> int:
 
 
 def validate(recipe: Recipe, weights: Tensors, deals: int) -> dict[str, Any]:
-    agent = ALGORITHMS[recipe.algo].player(recipe.game, recipe.env_options, weights, recipe.settings)
+    settings = recipe.settings | {"effort": 0.0}  # a planner's curve is of its network, and must be quick
+    agent = ALGORITHMS[recipe.algo].player(recipe.game, recipe.env_options, weights, settings)
     games = play_deals(
         agent, recipe.game, FIRST_VALIDATION_DEAL + np.arange(deals, dtype=np.uint64), recipe.env_options
     )

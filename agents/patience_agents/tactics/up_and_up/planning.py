@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge, known_outcomes, predict_outcomes, worth_of
 from patience_agents.tactics.network import MAX_WIDTH
+from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge, known_outcomes, predict_outcomes, worth_of
 from patience_agents.tactics.up_and_up import StackingRules
 from patience_agents.tactics.up_and_up.features import describe_layout
 from patience_agents.tactics.up_and_up.features import turn_size as turn_size
-from patience_agents.tactics.up_and_up.layouts import LAYOUT, Layout, read_layout, wraps
+from patience_agents.tactics.up_and_up.layouts import LAYOUT, read_layout, wraps
 from patience_agents.tactics.up_and_up.progress import KEY_WORDS, MAX_CHILDREN, list_children, write_key, write_moves
 from patience_gym.cards import PACK
 from patience_gym.jit import bits
@@ -83,15 +83,12 @@ def _extend(rules: StackingRules, judge: Judge, table: Record, space: Workspace,
     kept = worst = 0
     for parent in range(size):
         for index in range(_list_new(rules, table, space, depth, parent)):
-            child, (worth, _) = (
-                space.children[index],
-                judge_choice(rules, judge, table, space, index, features, chances),
-            )
+            worth = judge_choice(rules, judge, table, space, index, features, chances)[0]
             if kept < len(space.worth):
                 worst, kept = kept, kept + 1
             elif worth <= space.worth[worst]:
                 continue
-            space.layers[depth + 1, worst], space.worth[worst] = child, worth
+            space.layers[depth + 1, worst], space.worth[worst] = space.children[index], worth
             for place in range(kept):
                 if space.worth[place] < space.worth[worst]:
                     worst = place

@@ -1,0 +1,52 @@
+"""What the shipped planner's settings are worth, on paired validation deals."""
+
+import time
+from typing import Any
+
+from figures import parser_for, report, run_sections
+
+from patience_agents import Evaluation, evaluate, load_agent
+from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL
+from patience_agents.evaluation.results import differences
+from patience_agents.evaluation.statistics import Estimate, proportion
+
+ACES = "AcesUp-v0"
+EFFORTS = {ACES: (100_000, (0, 3e4, 3e5)), "UpAndUpStock-v0": (40_000, (0, 1e5, 1e7))}
+
+
+def percent(estimate: Estimate, sign: str = "") -> str:
+    return "{:{sign}.2f} [{:{sign}.2f}, {:{sign}.2f}]".format(*(100 * part for part in estimate), sign=sign)
+
+
+def played(game: str, deals: int, **settings: Any) -> tuple[Evaluation, float]:
+    """The result, and the games a CPU-second."""
+    planner, numbers = load_agent("planner", game, settings=settings), range(deals + FIRST_VALIDATION_DEAL)[-deals:]
+    evaluate(planner, game, numbers[:1])  # compiles
+    began = time.process_time()
+    return evaluate(planner, game, numbers, progress=True), deals / (time.process_time() - began)
+
+
+def win_rate(result: Evaluation) -> str:
+    return percent(proportion(result.wins, result.deals))
+
+
+def effort() -> None:
+    rows = []
+    for game, (deals, efforts) in EFFORTS.items():
+        results = {value: played(game, deals, effort=value) for value in efforts}
+        for value, (result, rate) in results.items():
+            gain = percent(differences(result, results[0][0])[0], "+") if value else ""
+            rows.append(
+                ("" if value else f"{game}, {deals:,} deals", f"{value:,.0f}", win_rate(result), gain, f"{rate:,.0f}")
+            )
+    report("effort", ["game", "`effort`", "win rate, %", "gain, %", "games a CPU-second"], rows)
+
+
+def held_discards() -> None:
+    never, once = (played(ACES, 400_000, held_discards=held, effort=0)[0] for held in (0, 1))
+    row = win_rate(never), win_rate(once), percent(differences(once, never)[0], "+")
+    report("held-discards", ["never holds: win rate, %", "may hold one", "paired difference"], [row])
+
+
+if __name__ == "__main__":
+    run_sections(parser_for(__doc__), effort, held_discards)
