@@ -112,20 +112,24 @@ def trials_for(
         seat_for(player, game, 1, env_options)  # refuses what could never be played
         return [trial(player=player, digest=digest_of(player))]
     given = dict(settings or {})
-    own = {name: given.get(name, usual) for name, usual in adjustable_settings(agent, game).items()}
+    usual = adjustable_settings(agent, game)
+    changed = {name: value for name, value in given.items() if name in usual}
+    own = usual | changed
     if agent in BASELINES:
         return [trial(player=load_agent(agent, game, options, settings=own), settings=own)]
-    former = (former_preset(agent) if agent in ALGORITHMS else {}) | given
+    former = former_preset(agent) if agent in ALGORITHMS else {}
+    unstated = {name: former.get(name, value) for name, value in usual.items()}  # what a study's files imply
 
     def to_train(seed: int, chosen: Mapping[str, Any]) -> Trial:
-        return trial(make_recipe(game, agent, steps, seed, env_options, chosen), former=partial(to_train, seed, former))
+        recipe = make_recipe(game, agent, steps, seed, env_options, chosen)
+        return trial(recipe, former=partial(to_train, seed, former | given))
 
     def loaded(chosen: Mapping[str, Any]) -> Trial:
         player = load_agent(agent, game, options, allow_pickle=allow_pickle, settings=chosen)
         check_playable(player, game, name)
-        path, as_before = weights_file(agent, game.id), {name: former.get(name, own[name]) for name in own}
-        stated = {name: value for name, value in chosen.items() if name in given or value != as_before[name]}
+        path = weights_file(agent, game.id)
+        stated = {name: value for name, value in chosen.items() if value != unstated[name]}
         digest = hashlib.sha256(path.read_bytes()).hexdigest()
-        return trial(None, player, digest, path, settings=stated, former=partial(loaded, as_before))
+        return trial(None, player, digest, path, settings=stated, former=partial(loaded, unstated | changed))
 
     return [to_train(seed, given) for seed in seeds] if agent in ALGORITHMS and not pretrained else [loaded(own)]

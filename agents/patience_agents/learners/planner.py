@@ -52,9 +52,9 @@ class PlannerLearner(Learner):
         # Choices matter most where hopes are high. Picking by the prediction, not the result, adds no bias.
         turns = np.flatnonzero(notes["is_guess"])
         if len(turns):
-            stakes, random = notes["stake"].ravel()[turns], np.random.default_rng([self.recipe.seed, self.steps])
-            picked = random.random(len(turns)) < KEPT_ANYWAY + stakes / max(stakes.mean(), 1e-9) / 2
-            turns = random.permutation(turns[picked])
+            stakes = notes["stake"].ravel()[turns]
+            turns = turns[torch.rand(len(turns)).numpy() < KEPT_ANYWAY + stakes / max(stakes.mean(), 1e-9) / 2]
+            turns = turns[torch.randperm(len(turns)).numpy()]
             kept, features = notes.ravel()[turns], self.features[: len(turns)]
             self._share(feature_kernel, judge, (self.positions.ravel()[turns], kept, features))
             self._fit(features, kept["target"].copy())
