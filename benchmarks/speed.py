@@ -17,6 +17,7 @@ from patience_gym.games import MAIN
 GAMES = [game.id for game in MAIN]
 ACES = "AcesUp-v0"
 FIRST_STEP = "import gymnasium as gym; e = gym.make('patience_gym:{}'); e.step(e.reset()[1]['action_mask'].argmax())"
+FIRST_HINT = "import io, sys, patience_agents; sys.stdin = io.StringIO('hint'); patience_agents.play('{}', deal=0)"
 PEERS = {
     "Pgx Kuhn poker": partial(workloads.pgx, "kuhn_poker"),
     "Pgx 2048": partial(workloads.pgx, "2048"),
@@ -120,15 +121,17 @@ def startup(rounds: int, seconds: float) -> None:
     for game in GAMES:
         first_step = FIRST_STEP.format(game)
         with tempfile.TemporaryDirectory() as cache:
+            hint = timed(FIRST_HINT.format(game), NUMBA_CACHE_DIR=cache)
+        with tempfile.TemporaryDirectory() as cache:
             compiling = timed(first_step, NUMBA_CACHE_DIR=cache)
             pairs = [
                 (timed(first_step, NUMBA_CACHE_DIR=cache), timed("import gymnasium, numba")) for _ in range(rounds)
             ]
         ours, bare = (Measured(list(times)) for times in zip(*pairs, strict=True))
-        rows.append((game, f"{compiling:.1f}", ours.show(), (ours / bare).show(suffix="×")))
+        rows.append((game, f"{compiling:.1f}", ours.show(), (ours / bare).show(suffix="×"), f"{hint:.1f}"))
     report(
         "startup",
-        ["import and first step", "first time, s", "once compiled, s", "against importing Gymnasium and Numba"],
+        ["game", "first step, s", "once compiled, s", "against importing Gymnasium and Numba", "first hint, s"],
         rows,
     )
 

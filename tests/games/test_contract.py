@@ -145,6 +145,14 @@ def test_a_rule_that_forgets_to_answer_is_refused():
         gym.make("Silent-v0").reset(seed=0)
 
 
+def test_a_rule_can_print(capsys):
+    def lay_out(self, table):
+        print("cards to deal:", table.stock)
+
+    gym.make(register(variant(id="Talkative-v0", lay_out=lay_out)).id).reset(seed=0)
+    assert "cards to deal: 52" in capsys.readouterr().out
+
+
 def distance(card, other):
     return abs(rank(card) - rank(other))
 
