@@ -79,7 +79,7 @@ def feature_kernel(rules: CompiledRules, planning: Planning) -> Callable[..., No
     def describe_played(
         judge: Judge, now: Turn, positions: np.ndarray, notes: np.ndarray, features: np.ndarray
     ) -> None:
-        table, chances = now.table[0], now.choices[0].chances
+        table, chances = now.table[0], now.choices[0].chances[:]
         for turn in range(len(notes)):
             now.table[0] = positions[turn]
             planning.list_choices(rules, judge, table, now.space)

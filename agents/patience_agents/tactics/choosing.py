@@ -36,9 +36,9 @@ def judge_choices(rules: CompiledRules, planning: Planning, judge: Judge, turn: 
     table, choices = turn.table[0], turn.choices
     count, best = planning.list_choices(rules, judge, table, turn.space), 0
     for index in range(count):
-        choice = choices[index]
+        choice = choices[index]  # [:] makes its field a plain array, so that the network is compiled only once
         choice.worth, choice.exact = planning.judge_choice(
-            rules, judge, table, turn.space, index, turn.features, choice.chances
+            rules, judge, table, turn.space, index, turn.features, choice.chances[:]
         )
         best = index if choice.worth > choices[best].worth else best
     return count, best
@@ -55,8 +55,8 @@ def follow_choice(rules: CompiledRules, planning: Planning, judge: Judge, now: T
     if rules.mark_legal(table, mask):
         return judge_choices(rules, planning, judge, later)[1]
     ending = later.choices[0]
-    known_outcomes(judge, rules.perfect_score(table) - table.score, ending.chances)
-    ending.worth = worth_of(judge, ending.chances)
+    known_outcomes(judge, rules.perfect_score(table) - table.score, ending.chances[:])
+    ending.worth = worth_of(judge, ending.chances[:])
     return 0
 
 
