@@ -108,8 +108,8 @@ def test_effort_can_be_set_after_training(tmp_path):
 
 
 def test_a_sweep_varies_the_shipped_planners_effort(tmp_path):
-    plan = f'games = "{STOCK}"\nagents = "planner"\npretrained = true\ndeals = 9\nfirst_deal = 0\n[settings]\neffort = [0, 5000]'
-    (tmp_path / "plan.toml").write_text(plan)
+    plan = f'games = "{STOCK}"\nagents = "planner"\npretrained = true\ndeals = 9\nfirst_deal = 0'
+    (tmp_path / "plan.toml").write_text(plan + "\n[settings]\neffort = [0, 5000]")
     (played,) = sweep(tmp_path / "plan.toml", tmp_path / "out", workers=1, progress=False).comparisons.values()
     assert [one.player.judge.effort for one in played.evaluations.values()] == [0, 5000]
 
