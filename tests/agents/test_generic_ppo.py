@@ -143,6 +143,14 @@ def test_every_table_says_which_features_ppo_used(tmp_path):
         assert table.index("tuned") < table.index("generic")
 
 
+def test_a_released_study_of_shipped_agents_resumes_with_the_weights_that_it_began_with(tmp_path):
+    folder = shutil.copytree(FIXTURES / "format-1/pretrained-study", tmp_path / "study")
+    expected = [row["mean_score"] for row in json.loads((folder / "results.json").read_text())]
+    study = {"agents": ["ppo-mlp", "ppo", "planner"], "pretrained": True, "deals": 20, "workers": 1}
+    assert [row["mean_score"] for row in benchmark(STOCK, out=folder, resume=True, **study).rows] == expected
+    assert benchmark(STOCK, out=tmp_path / "new", **study).rows[0]["mean_score"] != expected[0]
+
+
 def test_a_released_study_resumes_with_the_defaults_that_it_began_with(tmp_path):
     folder = shutil.copytree(FIXTURES / "format-1/ppo-mlp-study", tmp_path / "study")
     study = {"agents": "ppo-mlp", "steps": 500, "deals": 3, "out": folder, "resume": True, "workers": 1}

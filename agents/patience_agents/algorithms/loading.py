@@ -117,6 +117,12 @@ def weights_file(name_or_path: PathLike, env_id: str) -> Path:
     return path / WEIGHTS if path.is_dir() else path
 
 
+def former_agent(name: str, env_id: str) -> str:
+    """The run folder that a shipped agent's name meant before it was trained again, or else the name."""
+    folder = SHIPPED / env_id / name / "former"
+    return str(folder) if name in ALGORITHMS and folder.is_dir() else name
+
+
 def _find(name: PathLike) -> Path:
     for path in (Path(name), Path(f"{os.fspath(name)}.zip")):  # `model.save("final")` adds the suffix
         if path.exists():

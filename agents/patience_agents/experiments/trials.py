@@ -12,6 +12,7 @@ from typing import Any
 from patience_agents.algorithms.loading import (
     BASELINES,
     adjustable_settings,
+    former_agent,
     is_attribute,
     load_agent,
     resolve_agent,
@@ -65,9 +66,9 @@ class Trial:
         return self.recipe.as_json() if self.recipe else {"weights": self.weights, **self.settings}
 
     def as_begun(self, stored: Mapping[str, Any] | None) -> "Trial":
-        """With the former defaults, if those are all that set it apart from the trial in a study's files."""
+        """With the former defaults and weights, if only those set it apart from the trial in a study's files."""
         if self.former and stored not in (None, self.as_json()) and (old := self.former()).as_json() == stored:
-            return replace(self, recipe=old.recipe, player=old.player, settings=old.settings)
+            return replace(self, recipe=old.recipe, player=old.player, weights=old.weights, settings=old.settings)
         return self
 
     @property
@@ -124,12 +125,13 @@ def trials_for(
         recipe = make_recipe(game, agent, steps, seed, env_options, chosen)
         return trial(recipe, former=partial(to_train, seed, former | given))
 
-    def loaded(chosen: Mapping[str, Any]) -> Trial:
-        player = load_agent(agent, game, options, allow_pickle=allow_pickle, settings=chosen)
+    def loaded(source: str, chosen: Mapping[str, Any]) -> Trial:
+        player = load_agent(source, game, options, allow_pickle=allow_pickle, settings=chosen)
         check_playable(player, game, name)
-        path = weights_file(agent, game.id)
+        path = weights_file(source, game.id)
         stated = {name: value for name, value in chosen.items() if value != unstated[name]}
         digest = hashlib.sha256(path.read_bytes()).hexdigest()
-        return trial(None, player, digest, path, settings=stated, former=partial(loaded, unstated | changed))
+        as_before = partial(loaded, former_agent(source, game.id), unstated | changed)
+        return trial(None, player, digest, path, settings=stated, former=as_before)
 
-    return [to_train(seed, given) for seed in seeds] if agent in ALGORITHMS and not pretrained else [loaded(own)]
+    return [to_train(seed, given) for seed in seeds] if agent in ALGORITHMS and not pretrained else [loaded(agent, own)]
