@@ -114,14 +114,14 @@ def test_a_sweep_varies_the_shipped_planners_effort(tmp_path):
     assert [one.player.judge.effort for one in played.evaluations.values()] == [0, 5000]
 
 
-@pytest.mark.parametrize("asked", [{"pretrained": True}, {"steps": 500}])
-def test_a_study_that_names_no_effort_resumes_with_none(asked, tmp_path):
+@pytest.mark.parametrize(("game", "asked"), [("AcesUp-v0", {"pretrained": True}), (STOCK, {"steps": 500})])
+def test_a_study_that_names_no_effort_resumes_with_none(game, asked, tmp_path):
     """The first release had no such setting."""
     asked = asked | {"agents": ["planner"], "deals": 60, "workers": 1, "progress": False}
-    begun = benchmark(STOCK, out=tmp_path / "old", settings={"effort": 0}, **asked).rows
+    begun = benchmark(game, out=tmp_path / "old", settings={"effort": 0}, **asked).rows
     assert "effort" not in json.dumps(json.loads((tmp_path / "old/study.json").read_text())["request"])
-    assert benchmark(STOCK, out=tmp_path / "old", resume=True, **asked).rows == begun
-    assert benchmark(STOCK, out=tmp_path / "new", **asked).rows[0]["mean_score"] != begun[0]["mean_score"]
+    assert benchmark(game, out=tmp_path / "old", resume=True, **asked).rows == begun
+    assert benchmark(game, out=tmp_path / "new", **asked).rows[0]["mean_score"] != begun[0]["mean_score"]
 
 
 def test_what_it_learns_does_not_depend_on_the_threads_that_play():
