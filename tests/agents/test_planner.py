@@ -114,7 +114,7 @@ def test_a_sweep_varies_the_shipped_planners_effort(tmp_path):
     assert [one.player.judge.effort for one in played.evaluations.values()] == [0, 5000]
 
 
-@pytest.mark.parametrize(("game", "asked"), [("AcesUp-v0", {"pretrained": True}), (STOCK, {"steps": 500})])
+@pytest.mark.parametrize(("game", "asked"), [(ACES, {"pretrained": True}), (STOCK, {"steps": 500})])
 def test_a_study_that_names_no_effort_resumes_with_none(game, asked, tmp_path):
     """The first release had no such setting."""
     asked = asked | {"agents": ["planner"], "deals": 60, "workers": 1, "progress": False}
