@@ -56,9 +56,10 @@ def behaviour(env_id, options):
     pins = {name: play_on(env, 300) for name, env in faces(env_id, options).items()}
     pins["actions"] = digest(gym.make(env_id).unwrapped.action_names)
     for agent in ("random", "greedy", *(() if options else ("ppo", "ppo-mlp", "planner"))):
-        folder = Path(patience_agents.__file__).parent / "weights" / env_id / agent  # plays as it was trained
-        folder = folder / "former" if (folder / "former").is_dir() else folder
-        player = folder if agent in ("ppo-mlp", "planner") else agent
+        player = agent
+        if agent in ("ppo-mlp", "planner"):  # as a run folder, it plays as it was trained
+            folder = Path(patience_agents.__file__).parent / "weights" / env_id / agent
+            player = folder / "former" if (folder / "former").is_dir() else folder  # the release has no former_agent
         moves = evaluate(player, env_id, 20 if agent == "planner" else 300, options, keep_moves=True).moves
         pins[agent] = digest(*map(list, moves))
     solutions = solve_many(env_id, deals=range(10), env_options=options, budget=Budget(nodes=100_000), workers=1)
