@@ -13,7 +13,7 @@ from patience_agents.evaluation.statistics import proportion, winnable_share
 from patience_agents.solving.search import search, workspace_for
 from patience_gym import register
 from patience_gym.engine import Engine
-from patience_gym.games import AcesUp
+from patience_gym.games import SHIPPED, AcesUp
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 DEALS = {"TrustyTwelve-v0": 1000, "black_hole:BlackHole-v0": 500}
@@ -35,6 +35,7 @@ def solver_row(game: str, deals: int) -> tuple[object, ...]:
     rate, found = positions / (time.process_time() - began), np.array(verdicts[1:])
     won, unknown = int(found["won"].sum()), int((~found["won"] & (found["ceiling"] == found["perfect"])).sum())
     share = "{:.1%} [{:.1%}, {:.1%}]".format(*winnable_share(won, unknown, deals))
+    share = "[in Results](results.md#how-many-deals-can-be-won)" if engine.game in SHIPPED else share
     return engine.game.id, deals, share, unknown, f"{rate / 1e6:.2f}"
 
 

@@ -1,11 +1,12 @@
 """Play a billion random steps, illegal ones included, checking invariants and watching memory."""
 
+import argparse
 import resource
 import time
 
 import gymnasium as gym
 import numpy as np
-from figures import parser_for, report
+from figures import report
 
 from patience_gym import GAMES, sample_legal
 from patience_gym.games import MAIN
@@ -80,7 +81,7 @@ def _peak_megabytes() -> int:
 
 
 if __name__ == "__main__":
-    parser = parser_for(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=10**9, help="shared among the games")
     parser.add_argument("--seed", type=int, default=0)
     arguments, began = parser.parse_args(), time.process_time()
