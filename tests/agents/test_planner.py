@@ -1,6 +1,9 @@
 """Looking past unseen cards, and the best blind play that it is measured against."""
 
 import json
+import os
+import subprocess
+import sys
 from functools import cache
 from itertools import permutations
 
@@ -8,14 +11,19 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from helpers import random_moments
 from model import AcesUp
 from patience_agents import benchmark, compare, load_agent, sweep, train
 from patience_agents.algorithms.records import ALGORITHMS
+from patience_agents.learners.close_calls import RIVALS, close_call_kernel
 from patience_agents.solving.blind import best_blind_chances
+from patience_agents.tactics import tactics_for
+from patience_agents.tactics.choosing import new_turn
 from patience_agents.training.recipe import make_recipe
 from patience_gym import Position, Simulator
 
 ACES, STOCK = "AcesUp-v0", "UpAndUpStock-v0"
+RANKS = "A23456789TJQK"
 LOW_CARDS = [rank + suit for rank in "2579QK" for suit in "CDHS"]
 
 
@@ -114,19 +122,86 @@ def test_a_sweep_varies_the_shipped_planners_effort(tmp_path):
     assert [one.player.judge.effort for one in played.evaluations.values()] == [0, 5000]
 
 
-@pytest.mark.parametrize(("game", "asked"), [(ACES, {"pretrained": True}), (STOCK, {"steps": 500})])
-def test_a_study_that_names_no_effort_resumes_with_none(game, asked, tmp_path):
-    """The first release had no such setting."""
+@pytest.mark.parametrize(
+    ("game", "asked", "plain"), [(ACES, {"pretrained": True}, {}), (STOCK, {"steps": 500}, {"detailed": False})]
+)
+def test_a_study_that_names_no_effort_resumes_with_none(game, asked, plain, tmp_path):
+    """The first release had no such setting, nor `detailed`."""
     asked = asked | {"agents": ["planner"], "deals": 60, "workers": 1, "progress": False}
-    begun = benchmark(game, out=tmp_path / "old", settings={"effort": 0}, **asked).rows
-    assert "effort" not in json.dumps(json.loads((tmp_path / "old/study.json").read_text())["request"])
+    begun = benchmark(game, out=tmp_path / "old", settings={"effort": 0, **plain}, **asked).rows
+    request = json.dumps(json.loads((tmp_path / "old/study.json").read_text())["request"])
+    assert "effort" not in request
+    assert "detailed" not in request
     assert benchmark(game, out=tmp_path / "old", resume=True, **asked).rows == begun
     assert benchmark(game, out=tmp_path / "new", **asked).rows[0]["mean_score"] != begun[0]["mean_score"]
 
 
-def test_what_it_learns_does_not_depend_on_the_threads_that_play():
+def stock_positions(count):
+    env = gym.make(STOCK, observation="compact")
+    moments = (env.unwrapped.position for _ in random_moments(env, count))
+    return [position for position in moments if len(position.stock) > 1][::-9][:count]
+
+
+def table_of(position):
+    env = gym.make(STOCK)
+    env.reset(options={"position": position})
+    return env.unwrapped.engine.tables
+
+
+def outlook(agent, position, moves=()):
+    """The plan and the chance of winning, after these moves."""
+    env = gym.make(STOCK, observation="compact")
+    seen, info = env.reset(options={"position": position})
+    for move in moves:
+        seen, *_, info = env.step(move)
+    return ([], float(info["is_success"])) if info["action_mask"][-1] else agent.outlook(seen, info["action_mask"])
+
+
+def test_its_chances_are_the_same_with_the_piles_reversed_and_every_rank_raised():
+    agent, raised = load_agent("planner", STOCK, settings={"effort": 0}), str.maketrans(RANKS, RANKS[5:] + RANKS[:5])
+    agent.judge = agent.judge._replace(worth=np.eye(8)[0])
+    for position in stock_positions(30):
+        *piles, stock = ([card.translate(raised) for card in cards] for cards in (*position.piles, position.stock))
+        assert outlook(agent, Position(piles[::-1], stock))[1] == pytest.approx(outlook(agent, position)[1], abs=1e-5)
+
+
+def test_a_close_call_is_judged_by_the_mean_over_every_next_card():
+    agent = load_agent("planner", STOCK, settings={"effort": 0})
+    positions = [position for position in stock_positions(8) if outlook(agent, position)[0]]
+    tables = np.concatenate([table_of(position) for position in positions])
+    planning, size = tactics_for(agent.game, "planning"), len(positions)
+    now, later = (new_turn(agent.rules, planning, agent.judge) for _ in range(2))
+    features, targets = (np.zeros((size, RIVALS, width), np.float32) for width in (len(now.features), 8))
+    close_call_kernel(agent.rules, planning)(
+        agent.judge, now, later, 16, tables, np.zeros(size, np.float32), np.zeros(size, np.int64), features, targets
+    )
+
+    def mean_chance(position):
+        (face_up, *unseen), plan = position.stock, outlook(agent, position)[0]
+        stocks = ([face_up, *unseen[cut:], *unseen[:cut]] for cut in range(len(unseen)))
+        return np.mean([outlook(agent, Position(position.piles, stock), plan)[1] for stock in stocks])
+
+    assert np.ptp(targets[:, 0, 0]) > 0.05
+    assert targets[:, 0, 0] == pytest.approx([mean_chance(position) for position in positions], abs=1e-5)
+
+
+@pytest.mark.slow
+def test_its_kernels_stay_within_their_arrays():
+    """Unchecked, a stray write passes, and crashes some later test."""
+    command = [sys.executable, "-m", "pytest", __file__, "-k", "eight_cards_it_is or close_call"]
+    subprocess.run(command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, check=True)
+
+
+def test_futures_come_in_whole_rounds():
+    with pytest.raises(ValueError, match="futures must be a multiple of 16, not 5"):
+        make_recipe(STOCK, "planner", settings={"futures": 5})
+
+
+@pytest.mark.parametrize("futures", [0, 16])
+def test_what_it_learns_does_not_depend_on_the_threads_that_play(futures):
     def learned(threads):
-        learner = ALGORITHMS["planner"].new_learner(make_recipe(STOCK, "planner", 100_000), "cpu")
+        recipe = make_recipe(STOCK, "planner", 20_000, settings={"futures": futures})
+        learner = ALGORITHMS["planner"].new_learner(recipe, "cpu")
         learner.threads = threads
         learner.update()
         return learner.weights()

@@ -66,6 +66,7 @@ ALGORITHMS = {
         PlannerAgent,
         {"win": {"worth": [1.0] + [0.0] * (OUTCOMES - 1)}, "score": {"worth": [1.0] * OUTCOMES}},
         validation_share=0.08,
+        design=("layers", "detailed"),
         adjustable=("effort", "beam", "held_discards"),
         needs="planning",
     ),

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from patience_agents.tactics.choosing import ROUND
 from patience_agents.tactics.network import MAX_WIDTH
 from patience_agents.tactics.outcomes import OUTCOMES
 
@@ -78,6 +79,8 @@ class PlannerSettings(Settings):
     held_discards: Whole
     beam: Annotated[int, Field(ge=0, le=65536)]
     effort: Amount = 0.0
+    detailed: bool = False
+    futures: Annotated[int, Field(ge=0, le=65536, multiple_of=ROUND)] = 0
 
 
 def _plain(value: Any) -> Any:

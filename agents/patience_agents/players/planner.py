@@ -22,13 +22,14 @@ from patience_gym.rules.roles import CompiledRules
 
 
 def make_judge(game: Game, tensors: Mapping[str, np.ndarray], settings: Mapping[str, Any]) -> Judge:
-    inputs = tactics_for(game, "planning").turn_size(game.playing_rules)
+    detailed = bool(settings.get("detailed", False))
+    inputs = tactics_for(game, "planning").turn_size(game.playing_rules, detailed)
     shortfalls, worth = np.array(settings["shortfalls"], np.int64), np.array(settings["worth"], np.float64)
     if not shortfalls.shape == worth.shape == (OUTCOMES,):
         raise ValueError(f"shortfalls and worth must each list {OUTCOMES} numbers")
     held, beam = (check_count(name, settings[name], 0) for name in ("held_discards", "beam"))
     network = read_network(tensors, "value", inputs, OUTCOMES)
-    return Judge(network, shortfalls, worth, held, beam, float(settings.get("effort", 0)))
+    return Judge(network, shortfalls, worth, held, beam, float(settings.get("effort", 0)), detailed)
 
 
 class PlannerAgent(Agent):

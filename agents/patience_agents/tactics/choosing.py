@@ -8,7 +8,7 @@ from patience_agents.tactics.outcomes import MAX_CHOICES, MAX_PLAN, OUTCOMES, Ju
 from patience_agents.tactics.roles import Planning
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.record import NO_MOVE, stock_size
+from patience_gym.rules.record import NO_MOVE, Record, stock_size
 from patience_gym.rules.roles import CompiledRules
 
 DOUBT = 1.3  # the network's error in comparing two choices is about DOUBT / (stock + 2), in log-odds of a win
@@ -26,7 +26,7 @@ class Turn(NamedTuple):
 
 
 def new_turn(rules: CompiledRules, planning: Planning, judge: Judge) -> Turn:
-    features = np.zeros(planning.turn_size(rules), np.float32)
+    features = np.zeros(planning.turn_size(rules, judge.detailed), np.float32)
     return Turn(np.zeros(1, rules.TABLE), planning.new_workspace(judge), np.zeros(MAX_CHOICES, CHOICE), features)
 
 
@@ -61,16 +61,21 @@ def follow_choice(rules: CompiledRules, planning: Planning, judge: Judge, now: T
 
 
 @inlined
+def doubt_of(table: Record, choice: Any) -> float:
+    return DOUBT / (stock_size(table) + 2) * choice.chances[0] * (1 - choice.chances[0])
+
+
+@inlined
 def choose(rules: CompiledRules, planning: Planning, judge: Judge, now: Turn, later: Turn) -> int:
     """Every choice that is still in the running meets the same futures, so that luck mostly cancels."""
     count, best = judge_choices(rules, planning, judge, now)
     table, choices = now.table[0], now.choices
-    futures, chance = planning.count_futures(rules, table), choices[best].chances[0]
+    futures = planning.count_futures(rules, table)
     running, totals = bits.scratch(MAX_CHOICES, np.int64), bits.scratch(MAX_CHOICES, np.float64)
     hunches = bits.scratch(MAX_CHOICES, np.float64)
     for index in range(count):
         running[index], totals[index], hunches[index] = index, 0.0, choices[index].worth
-    tried, weights, first_doubt = 0, 0.0, DOUBT / (stock_size(table) + 2) * chance * (1 - chance)
+    tried, weights, first_doubt = 0, 0.0, doubt_of(table, choices[best])
     while tried < futures:
         doubt = first_doubt * np.sqrt(TRUST / (TRUST + tried))
         count = _keep_contenders(choices, running, count, best, doubt, judge.effort * doubt / (TRUST + tried))

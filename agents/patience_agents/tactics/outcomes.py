@@ -24,6 +24,7 @@ class Judge(NamedTuple):
     held_discards: int  # Aces Up: how many discards may be left unplayed at a deal
     beam: int  # games with nothing hidden: lines searched to the end; 0 looks one turn ahead
     effort: float = 0.0  # how readily it looks past the next unseen cards
+    detailed: bool = False  # whether the network reads the game's further features
 
 
 @inlined

@@ -39,7 +39,7 @@ class Workspace(NamedTuple):
     listed: np.ndarray  # which of them are choices
 
 
-def turn_size(rules: CompiledRules) -> int:
+def turn_size(rules: CompiledRules, detailed: bool) -> int:
     return TURN_SIZE
 
 

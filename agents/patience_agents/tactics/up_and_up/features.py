@@ -66,13 +66,13 @@ from patience_gym.tuned.up_and_up import in_order
 
 
 @inlined
-def turn_size(rules: StackingRules) -> int:
+def layout_size(rules: StackingRules) -> int:
     return SHARED_SIZE if wraps(rules) else OPEN_SIZE
 
 
 @inlined
 def move_size(rules: StackingRules) -> int:
-    return turn_size(rules) + EXTRA_SIZE
+    return layout_size(rules) + EXTRA_SIZE
 
 
 @inlined
@@ -92,18 +92,25 @@ def _count_waiting(rules: StackingRules, table: Record, layout: Layout, waiting:
 
 
 @compiled
-def describe_layout(rules: StackingRules, table: Record, layout: Layout, perfect: int, out: np.ndarray) -> None:
-    """Describe a layout reached from `table`, using no more of the stock than its face-up card."""
-    clear(out)
-    showing, waiting = bits.scratch(16, np.int64), bits.scratch(16, np.int64)
+def count_ranks(
+    rules: StackingRules, table: Record, layout: Layout, showing: np.ndarray, waiting: np.ndarray, starts: np.ndarray
+) -> None:
+    """For each rank: how often it shows, its waiting cards, and the runs that start at it."""
     clear(showing)
     clear(waiting)
-    starts = bits.scratch(16, np.int64)
     clear(starts)
     _count_waiting(rules, table, layout, waiting)
     for pile in range(PILES):
         showing[layout.top[pile]] += 1
         starts[lowest_in_run(rules, layout, pile)] += layout.top[pile] != EMPTY
+
+
+@compiled
+def describe_layout(rules: StackingRules, table: Record, layout: Layout, perfect: int, out: np.ndarray) -> None:
+    """Describe a layout reached from `table`, using no more of the stock than its face-up card."""
+    clear(out)
+    showing, waiting, starts = bits.scratch(16, np.int64), bits.scratch(16, np.int64), bits.scratch(16, np.int64)
+    count_ranks(rules, table, layout, showing, waiting, starts)
     ranks, all_waiting, playable = ranks_showing(layout), 1e-9, 0
     for top in range(13):
         all_waiting += waiting[top]
@@ -183,7 +190,7 @@ def _describe_buried(rules: StackingRules, table: Record, layout: Layout, showin
 @inlined
 def _describe_fully(rules: StackingRules, table: Record, layout: Layout, out: np.ndarray) -> None:
     describe_layout(rules, table, layout, rules.perfect_score(table), out)
-    extra, ranks, needed, same = out[turn_size(rules) :], ranks_showing(layout), 0, False
+    extra, ranks, needed, same = out[layout_size(rules) :], ranks_showing(layout), 0, False
     face_up = next_in_stock(table)
     for pile in range(PILES):
         top = layout.top[pile]
@@ -222,7 +229,7 @@ def describe_move(rules: StackingRules, table: Record, move: int, out: np.ndarra
             return False
         move_card(rules, table, layout, STOCK, target)
     _describe_fully(rules, table, layout, out)
-    extra = out[turn_size(rules) :]
+    extra = out[layout_size(rules) :]
     tally(extra, KIND + (0 if source == STOCK else 1 if hops == 0 else 2 if hops > 0 else 3), 1)
     if hops:
         tally(extra, HOP + min(left - 2, 2) * 4 + min(joined - 1, 3), 1)

@@ -7,8 +7,8 @@ import numpy as np
 from patience_agents.tactics.network import MAX_WIDTH
 from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge, known_outcomes, predict_outcomes, worth_of
 from patience_agents.tactics.up_and_up import StackingRules
-from patience_agents.tactics.up_and_up.features import describe_layout
-from patience_agents.tactics.up_and_up.features import turn_size as turn_size
+from patience_agents.tactics.up_and_up.details import DETAILS_SIZE, describe_details
+from patience_agents.tactics.up_and_up.features import describe_layout, layout_size
 from patience_agents.tactics.up_and_up.layouts import LAYOUT, read_layout, wraps
 from patience_agents.tactics.up_and_up.progress import KEY_WORDS, MAX_CHILDREN, list_children, write_key, write_moves
 from patience_gym.cards import PACK
@@ -28,6 +28,10 @@ class Workspace(NamedTuple):
     worth: np.ndarray  # of each layout in the layer being filled
     seen: np.ndarray  # hashes of layouts already judged
     depth: np.ndarray  # the progress moves in a choice
+
+
+def turn_size(rules: StackingRules, detailed: bool) -> int:
+    return layout_size(rules) + DETAILS_SIZE * (detailed and wraps(rules))
 
 
 def new_workspace(judge: Judge) -> Workspace:
@@ -56,6 +60,8 @@ def judge_choice(
     if layout.score == perfect:
         known_outcomes(judge, 0, chances)
     else:
+        if wraps(rules) and judge.detailed:
+            describe_details(rules, table, layout, features[layout_size(rules) :])
         predict_outcomes(judge, features, chances)
     return worth_of(judge, chances), layout.score == perfect
 
@@ -79,7 +85,7 @@ def _list_new(rules: StackingRules, table: Record, space: Workspace, depth: int,
 @inlined
 def _extend(rules: StackingRules, judge: Judge, table: Record, space: Workspace, depth: int, size: int) -> int:
     """Fill the next layer with the best children of this one, and return its size."""
-    features, chances = bits.scratch(MAX_WIDTH, np.float32)[: turn_size(rules)], bits.scratch(OUTCOMES, np.float32)
+    features, chances = bits.scratch(MAX_WIDTH, np.float32)[: layout_size(rules)], bits.scratch(OUTCOMES, np.float32)
     kept = worst = 0
     for parent in range(size):
         for index in range(_list_new(rules, table, space, depth, parent)):
