@@ -1,6 +1,7 @@
 """Printing a figure and, with `--publish`, storing it for `make docs` to write into the manual."""
 
 import argparse
+import inspect
 import os
 import platform
 import re
@@ -22,14 +23,13 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
 
 
 def run_sections(parser: argparse.ArgumentParser, *sections: Callable[..., None]) -> None:
-    """Run those that `--only` names, giving each the parser's other arguments."""
+    """Run those that `--only` names, giving each the parser's other arguments that it takes."""
     named = {section.__name__: section for section in sections}
     parser.add_argument("--only", nargs="+", choices=named, default=list(named))
     arguments = vars(parser.parse_args())
-    chosen, _ = arguments.pop("only"), arguments.pop("publish")
     for name, section in named.items():
-        if name in chosen:
-            section(**arguments)
+        if name in arguments["only"]:
+            section(**{taken: arguments[taken] for taken in inspect.signature(section).parameters})
 
 
 def report(name: str, headings: Sequence[str], rows: Iterable[Sequence[object]], picture: bytes | None = None) -> None:

@@ -1,5 +1,6 @@
 """How well the agents play. Runs and finished deals are kept in results/, so a stopped section carries on."""
 
+import re
 import resource
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from figures import parser_for, report, run_sections
+from figures import STORED, parser_for, report, run_sections
 
 from patience_agents import Budget, benchmark, train
 from patience_agents.algorithms.loading import SHIPPED as WEIGHTS
@@ -63,15 +64,25 @@ def columns(rows: Sequence[Row], wanted: Iterable[str]) -> list[list[str]]:
     return [[dict(zip(headings, line, strict=True)).get(heading, "") for heading in wanted] for line in body]
 
 
-def agents() -> None:
-    rows = []
-    for game, deals in DEALS.items():
+def agents(games: Sequence[str]) -> None:
+    for game in games:
         entrants = named("random", "greedy", "ppo-mlp") | {"ppo, generic": generic_run(game), "ppo": "ppo"}
-        rows += played("agents", game, entrants | named(*["planner"] * (game in PLANNED)), deals)
-    for game, own in by_game(rows).items():
+        own = played("agents", game, entrants | named(*["planner"] * (game in PLANNED)), DEALS[game])
         by_wins = find_game(game).headline == "win_rate"
         wanted = ["agent", *["win rate, %", "wins - greedy's, %"] * by_wins, "mean score", "score - greedy's"]
         report(f"agents-{game}", [f"{own[0]['deals']:,} deals", *wanted[1:]], columns(own, wanted))
+
+
+def headline() -> None:
+    """Drawn from the stored tables, so that one game can be played again without the others."""
+    rows, plain = [], {"env_options": {}, "seed": None, "sees_all_cards": False}
+    for game, deals in DEALS.items():
+        table, figure = read_json(STORED / f"agents-{game}.json"), find_game(game).headline
+        scale, prefix = (100, "") if figure == "win_rate" else (1, "score_")
+        for agent, cell, *_ in table["rows"]:
+            parts = (float(part) / scale for part in re.findall(r"[\d.]+", cell))
+            estimate = dict(zip((figure, f"{prefix}ci_low", f"{prefix}ci_high"), parts, strict=True))
+            rows.append({"env": game, "agent": agent, "deals": deals, **estimate} | plain)
     figures = [(row["env"], row["agent"], shown(row, find_game(row["env"]).headline)) for row in rows]
     report("headline", ["game", "agent", "figure"], figures, headline_chart(rows).png())
 
@@ -125,4 +136,6 @@ def weights() -> None:
 
 
 if __name__ == "__main__":
-    run_sections(parser_for(__doc__), agents, relatives, rollout, bound, default, weights)
+    parser = parser_for(__doc__)
+    parser.add_argument("--games", nargs="+", choices=DEALS, default=list(DEALS), help="for the section `agents`")
+    run_sections(parser, agents, headline, relatives, rollout, bound, default, weights)
