@@ -1,6 +1,7 @@
 """What the shipped planner's settings are worth, on paired validation deals."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from figures import parser_for, report, run_sections
@@ -11,7 +12,7 @@ from patience_agents.evaluation.results import differences
 from patience_agents.evaluation.statistics import Estimate, proportion
 
 ACES = "AcesUp-v0"
-EFFORTS = {ACES: (100_000, (0, 3e4, 3e5)), "UpAndUpStock-v0": (40_000, (0, 1e5, 1e7))}
+EFFORTS = {ACES: (100_000, (0, 3e4, 3e5)), "UpAndUpStock-v0": (40_000, (0, 1e4, 1e5))}
 
 
 def percent(estimate: Estimate, sign: str = "") -> str:
@@ -30,16 +31,15 @@ def win_rate(result: Evaluation) -> str:
     return percent(proportion(result.wins, result.deals))
 
 
-def effort() -> None:
-    rows = []
-    for game, (deals, efforts) in EFFORTS.items():
+def effort(games: Sequence[str]) -> None:
+    for game in games:
+        (deals, efforts), rows = EFFORTS[game], []
         results = {value: played(game, deals, effort=value) for value in efforts}
         for value, (result, rate) in results.items():
             gain = percent(differences(result, results[0][0])[0], "+") if value else ""
-            rows.append(
-                ("" if value else f"{game}, {deals:,} deals", f"{value:,.0f}", win_rate(result), gain, f"{rate:,.0f}")
-            )
-    report("effort", ["game", "`effort`", "win rate, %", "gain, %", "games a CPU-second"], rows)
+            rows.append((f"{value:,.0f}", win_rate(result), gain, f"{rate:,.0f}"))
+        headings = [f"`effort`, on {deals:,} deals", "win rate, %", "gain, %", "games a CPU-second"]
+        report(f"effort-{game}", headings, rows)
 
 
 def held_discards() -> None:
@@ -49,4 +49,6 @@ def held_discards() -> None:
 
 
 if __name__ == "__main__":
-    run_sections(parser_for(__doc__), effort, held_discards)
+    parser = parser_for(__doc__)
+    parser.add_argument("--games", nargs="+", choices=EFFORTS, default=list(EFFORTS), help="for the section `effort`")
+    run_sections(parser, effort, held_discards)

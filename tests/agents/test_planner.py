@@ -14,6 +14,7 @@ import pytest
 from helpers import random_moments
 from model import AcesUp
 from patience_agents import benchmark, compare, load_agent, sweep, train
+from patience_agents.algorithms.loading import former_agent
 from patience_agents.algorithms.records import ALGORITHMS
 from patience_agents.learners.close_calls import RIVALS, close_call_kernel
 from patience_agents.solving.blind import best_blind_chances
@@ -97,7 +98,8 @@ def test_with_all_its_effort_the_planner_gives_nothing_away_from_eight_cards():
 
 @pytest.mark.slow
 def test_looking_ahead_wins_more_games_with_a_stock():
-    agents = {str(effort): load_agent("planner", STOCK, settings={"effort": effort}) for effort in (0, 100_000)}
+    plain = former_agent("planner", STOCK)  # which has not learned from looking ahead, and so has more to gain
+    agents = {str(effort): load_agent(plain, STOCK, settings={"effort": effort}) for effort in (0, 100_000)}
     assert compare(agents, STOCK, range(2**31, 2**31 + 6000)).difference("100000", "0").win_rate.low > 0
 
 
