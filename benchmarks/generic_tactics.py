@@ -35,7 +35,8 @@ def solver_row(game: str, deals: int) -> tuple[object, ...]:
     rate, found = positions / (time.process_time() - began), np.array(verdicts[1:])
     won, unknown = int(found["won"].sum()), int((~found["won"] & (found["ceiling"] == found["perfect"])).sum())
     share = "{:.1%} [{:.1%}, {:.1%}]".format(*winnable_share(won, unknown, deals))
-    share = "[in Results](results.md#how-many-deals-can-be-won)" if engine.game in SHIPPED else share
+    if any(game == shipped.id for shipped in SHIPPED):
+        share = "[in Results](results.md#how-many-deals-can-be-won)"
     return engine.game.id, deals, share, unknown, f"{rate / 1e6:.2f}"
 
 
