@@ -202,7 +202,7 @@ def test_futures_come_in_whole_rounds():
 @pytest.mark.parametrize("futures", [0, 16])
 def test_what_it_learns_does_not_depend_on_the_threads_that_play(futures):
     def learned(threads):
-        recipe = make_recipe(STOCK, "planner", 20_000, settings={"futures": futures})
+        recipe = make_recipe(STOCK, "planner", 100_000, settings={"futures": futures})
         learner = ALGORITHMS["planner"].new_learner(recipe, "cpu")
         learner.threads = threads
         learner.update()
