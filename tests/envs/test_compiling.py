@@ -1,6 +1,7 @@
 """Numba's traps. Each needs a fresh process."""
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -106,3 +107,19 @@ def test_environments_load_neither_agents_nor_drawing_libraries():
 def test_a_games_digest_does_not_depend_on_what_was_used_before():
     code = "from patience_gym import GAMES; print(sorted(GAMES[game].rules.__name__ for game in list(GAMES)[::{}]))"
     assert run(code.format(1))[0] == run(code.format(-1))[0]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="compiles for an Intel processor")
+def test_observing_keeps_out_of_the_registers_that_slow_a_processor_down(tmp_path):
+    compile_only = """
+import gymnasium as gym, numba, numpy as np
+engine = gym.make("patience_gym:AcesUp-v0").unwrapped.engine
+signature = numba.typeof(engine.tables), numba.typeof(np.zeros((1, 1), np.float32))
+engine.kernels.observe_default.compile(signature)
+print(engine.kernels.observe_default.inspect_asm(signature))
+"""
+    features = "+avx512f,+avx512vl,+avx512bw,+avx512dq"
+    processor = {"NUMBA_CPU_NAME": "skylake-avx512", "NUMBA_CPU_FEATURES": features}
+    assembly, _ = run(compile_only, NUMBA_CACHE_DIR=str(tmp_path), **processor)
+    assert "%ymm" in assembly
+    assert "%zmm" not in assembly

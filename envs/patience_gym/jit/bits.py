@@ -13,7 +13,8 @@ from numba.extending import intrinsic, overload
 
 from patience_gym.jit.compiler import OPTIONS, inlined
 
-_WORD, _FLOATS = ir.IntType(64), ir.VectorType(ir.FloatType(), 16)
+# Observations keep to 256-bit vectors: wider ones lower some processors' clocks, which slows Python between steps too.
+_WORD, _FLOATS = ir.IntType(64), ir.VectorType(ir.FloatType(), 8)
 
 
 @intrinsic
@@ -108,8 +109,10 @@ def widen_bytes(typing: Any, source: Any, start: Any, target: Any, to: Any, scal
     """`target[to : to + 16] = scale * source[start : start + 16]`, from bytes to float32."""
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        numbers = builder.uitofp(_load(context, builder, source, given[0], given[1]), _FLOATS)
-        _store(context, builder, builder.fmul(numbers, _everywhere(builder, given[4])), target, *given[2:4])
+        for half in (_WORD(0), _WORD(8)):
+            loaded = _load(context, builder, source, given[0], builder.add(given[1], half), 8)
+            scaled = builder.fmul(builder.uitofp(loaded, _FLOATS), _everywhere(builder, given[4], 8))
+            _store(context, builder, scaled, target, given[2], builder.add(given[3], half))
 
     return types.void(source, types.int64, target, types.int64, types.float32), emit
 
@@ -119,8 +122,10 @@ def flag_bytes(typing: Any, source: Any, start: Any, target: Any, to: Any, wante
     """`target[to : to + 16] = source[start : start + 16] == wanted`, from bytes to float32."""
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        equal = builder.icmp_unsigned("==", _load(context, builder, source, *given[:2]), _everywhere(builder, given[4]))
-        _store(context, builder, builder.uitofp(equal, _FLOATS), target, *given[2:4])
+        for half in (_WORD(0), _WORD(8)):
+            loaded = _load(context, builder, source, given[0], builder.add(given[1], half), 8)
+            equal = builder.icmp_unsigned("==", loaded, _everywhere(builder, given[4], 8))
+            _store(context, builder, builder.uitofp(equal, _FLOATS), target, given[2], builder.add(given[3], half))
 
     return types.void(source, types.int64, target, types.int64, types.uint8), emit
 
@@ -141,16 +146,17 @@ def add_floats(typing: Any, source: Any, start: Any, target: Any, to: Any, lengt
 
 @intrinsic
 def flag_overlaps(typing: Any, sets: Any, starts: Any, members: Any, out: Any) -> Any:
-    """`out[i] = any(sets[start + i] & own for start, own in zip(starts, members))`, for i below 6. It reads 8."""
+    """`out[i] = any(sets[start + i] & own for start, own in zip(starts, members))`, for i below 6."""
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        shared = nothing = ir.VectorType(_WORD, 8)(None)
-        for start, own in zip(*(cgutils.unpack_tuple(builder, values) for values in given[1:3]), strict=True):
-            row = _load(context, builder, sets, given[0], start, 8)
-            shared = builder.or_(shared, builder.and_(row, _everywhere(builder, own, 8)))
-        flags = builder.uitofp(builder.icmp_unsigned("!=", shared, nothing), ir.VectorType(ir.FloatType(), 8))
-        six = builder.shuffle_vector(flags, flags, ir.VectorType(ir.IntType(32), 6)(list(range(6))))
-        _store(context, builder, six, out, given[3], _WORD(0))
+        starts, members = (cgutils.unpack_tuple(builder, values) for values in given[1:3])
+        for first, lanes in ((_WORD(0), 4), (_WORD(4), 2)):
+            shared = nothing = ir.VectorType(_WORD, lanes)(None)
+            for start, own in zip(starts, members, strict=True):
+                row = _load(context, builder, sets, given[0], builder.add(start, first), lanes)
+                shared = builder.or_(shared, builder.and_(row, _everywhere(builder, own, lanes)))
+            flags = builder.uitofp(builder.icmp_unsigned("!=", shared, nothing), ir.VectorType(ir.FloatType(), lanes))
+            _store(context, builder, flags, out, given[3], first)
 
     return types.void(sets, starts, members, out), emit
 

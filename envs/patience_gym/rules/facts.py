@@ -17,7 +17,7 @@ BOTH = (CARD != NONE) & (OTHER != NONE)
 NEVER = np.zeros_like(BOTH)
 SAME_SUIT = BOTH & (CARD % 4 == OTHER % 4)
 RANK_ABOVE, SAME_RANK, RANK_BELOW = (BOTH & (step == (OTHER // 4 - CARD // 4) % 13) for step in (1, 0, 12))
-_ROW = 8
+_ROW = 8  # six facts, padded to the size of a cache line
 
 
 class Fact(NamedTuple):
