@@ -1,4 +1,4 @@
-"""What a second worker gains, by the wall clock, with start-up included."""
+"""What a second worker gains, by the wall clock, with start-up included and compiling left out."""
 
 import subprocess
 import sys
@@ -22,6 +22,8 @@ def seconds(job: str, workers: int) -> float:
 
 if __name__ == "__main__":
     parser_for(__doc__).parse_args()
+    for job in JOBS.values():
+        seconds(job, 2)  # compiles
     times = {name: (seconds(job, 1), seconds(job, 2)) for name, job in JOBS.items()}
     report(
         "workers",
