@@ -1,5 +1,6 @@
-"""Today's speed beside that of an earlier commit, and each relative's beside Up and Up with a stock."""
+"""Has anything slowed down? Today's speed over that of an earlier commit, so that above 1 is quicker."""
 
+import argparse
 import os
 import subprocess
 import sys
@@ -7,20 +8,21 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-import workloads
-from figures import parser_for, report
-from rate_server import KINDS, MAIN
-from timing import rates, use_one_core
+from figures import report
+from rate_server import KINDS
+from timing import use_one_core
+
+from patience_gym import GAMES
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+RELEASE = "d8c8e32"
 
 
-def server(tree: Path, cache: Path) -> subprocess.Popen:
-    variables = {"PYTHONPATH": f"{tree / 'envs'}{os.pathsep}{tree / 'agents'}", "NUMBA_CACHE_DIR": str(cache)}
+def server(tree: Path) -> subprocess.Popen:
+    path = os.pathsep.join(str(tree / folder) for folder in ("envs", "agents", "examples"))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    return subprocess.Popen(
-        [sys.executable, CHECKOUT / "benchmarks/rate_server.py"], env=os.environ | variables, **pipes
-    )
+    command = [sys.executable, CHECKOUT / "benchmarks/rate_server.py"]
+    return subprocess.Popen(command, env=os.environ | {"PYTHONPATH": path}, **pipes)
 
 
 def ask(process: subprocess.Popen, game: str, kind: str) -> float:
@@ -28,41 +30,29 @@ def ask(process: subprocess.Popen, game: str, kind: str) -> float:
     return float(process.stdout.readline())
 
 
-def beside(commit: str, rounds: int) -> None:
+def beside(tree: Path, games: list[str], kinds: list[str], rounds: int) -> None:
     """The two take turns many times a second, since the machine's pace may change from one second to the next."""
-    with tempfile.TemporaryDirectory() as scratch:
-        archive = subprocess.run(["git", "-C", CHECKOUT, "archive", commit], check=True, stdout=subprocess.PIPE).stdout
-        subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
-        with server(CHECKOUT, Path(scratch, "ours")) as ours, server(Path(scratch), Path(scratch, "theirs")) as theirs:
+    with server(CHECKOUT) as ours, server(tree) as theirs:
 
-            def ratio(game: str, kind: str, turns: int) -> str:
-                return f"{median(ask(ours, game, kind) / ask(theirs, game, kind) for _ in range(turns)):.2f}×"
+        def ratio(game: str, kind: str) -> str:
+            turns = rounds * (4 if "batch" in kind or "single" in kind else 1)
+            return f"{median(ask(ours, game, kind) / ask(theirs, game, kind) for _ in range(turns)):.2f}×"
 
-            rows = [
-                (
-                    game,
-                    ratio(game, "cold compile", 1),
-                    *(ratio(game, kind, rounds * (1 if "training" in kind else 4)) for kind in KINDS),
-                )
-                for game in MAIN
-            ]
-    report("release", [f"speed against {commit}", "cold compile", *KINDS], rows)
-
-
-def relatives(rounds: int) -> None:
-    from patience_gym import GAMES
-
-    found = rates({game: workloads.batch(game, observation="compact") for game in list(GAMES)[3:]}, 2 * rounds, 0.1)
-    stock = found.pop("UpAndUpStock-v0")
-    rows = [(game, rate.show(1e6), (rate / stock).show(suffix="×")) for game, rate in found.items()]
-    report("relatives-speed", ["4,096 games, compact", "M steps/s", "against UpAndUpStock-v0"], rows)
+        report("release", ["game", *kinds], [(game, *(ratio(game, kind) for kind in kinds)) for game in games])
 
 
 if __name__ == "__main__":
-    parser = parser_for(__doc__)
-    parser.add_argument("--commit", default="e2f1ea2")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--commit", default=RELEASE, help="or a folder that holds one, which keeps its machine code")
+    parser.add_argument("--games", nargs="+", default=[*GAMES, "black_hole:BlackHole-v0"])
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--rounds", type=int, default=5)
-    arguments = parser.parse_args()
+    given = parser.parse_args()
     use_one_core()
-    beside(arguments.commit, arguments.rounds)
-    relatives(arguments.rounds)
+    with tempfile.TemporaryDirectory() as scratch:
+        if not Path(given.commit).is_dir():
+            archive = subprocess.run(
+                ["git", "-C", CHECKOUT, "archive", given.commit], check=True, stdout=subprocess.PIPE
+            )
+            subprocess.run(["tar", "-x", "-C", scratch], input=archive.stdout, check=True)
+        beside(Path(given.commit if Path(given.commit).is_dir() else scratch), given.games, given.kinds, given.rounds)

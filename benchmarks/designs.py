@@ -7,8 +7,8 @@ from statistics import mean
 from figures import parser_for, report
 
 from patience_agents import benchmark, train
-from patience_agents.algorithms.records import former_preset
 from patience_agents.evaluation.tables import by_game, seed_cells
+from patience_agents.released import FORMER_PRESETS
 from patience_agents.reports.learning import learning_chart
 from patience_agents.store.files import read_json
 
@@ -17,7 +17,7 @@ DESIGNS = {
     "ppo, tuned": ("ppo", {}),
     "ppo, generic": ("ppo", {"features": "generic"}),
     "ppo-mlp": ("ppo-mlp", {}),
-    "MlpPolicy": ("ppo-mlp", {name: value for name, value in former_preset("ppo-mlp").items() if name != "steps"}),
+    "MlpPolicy": ("ppo-mlp", {name: value for name, value in FORMER_PRESETS["ppo-mlp"].items() if name != "steps"}),
 }
 
 

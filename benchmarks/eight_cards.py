@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from blind_play import GAME, MOST_UNSEEN, best_blind_chances
 from figures import parser_for, report
 
 from patience_agents import load_agent
 from patience_agents.evaluation.statistics import mean
-from patience_agents.solving.blind import GAME, MOST_UNSEEN, best_blind_chances
 from patience_gym import Simulator, States
 from patience_gym.engine.batch import Engine
 from patience_gym.tuned.aces_up import DEAL, PILES

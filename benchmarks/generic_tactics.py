@@ -33,7 +33,7 @@ def solver_row(game: str, deals: int) -> tuple[object, ...]:
         verdicts.append(search(engine, budget)[0][0])
         positions += budget.nodes - workspace_for(engine.game, budget).progress["nodes"][0]
     rate, found = positions / (time.process_time() - began), np.array(verdicts[1:])
-    won, unknown = int(found["won"].sum()), int((~found["won"] & (found["ceiling"] == found["perfect"])).sum())
+    won, unknown = int(found["won"].sum()), int((~found["won"] & ~found["lost"]).sum())
     share = "{:.1%} [{:.1%}, {:.1%}]".format(*winnable_share(won, unknown, deals))
     if any(game == shipped.id for shipped in SHIPPED):
         share = "[in Results](results.md#how-many-deals-can-be-won)"

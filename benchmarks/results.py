@@ -66,8 +66,8 @@ def columns(rows: Sequence[Row], wanted: Iterable[str]) -> list[list[str]]:
 
 def agents(games: Sequence[str]) -> None:
     for game in games:
-        entrants = named("random", "greedy", "ppo-mlp") | {"ppo, generic": generic_run(game), "ppo": "ppo"}
-        own = played("agents", game, entrants | named(*["planner"] * (game in PLANNED)), DEALS[game])
+        agents = named("random", "greedy", "ppo-mlp") | {"ppo, generic": generic_run(game), "ppo": "ppo"}
+        own = played("agents", game, agents | named(*["planner"] * (game in PLANNED)), DEALS[game])
         by_wins = find_game(game).headline == "win_rate"
         wanted = ["agent", *["win rate, %", "wins - greedy's, %"] * by_wins, "mean score", "score - greedy's"]
         report(f"agents-{game}", [f"{own[0]['deals']:,} deals", *wanted[1:]], columns(own, wanted))

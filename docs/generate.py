@@ -8,11 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, groupby
 from pathlib import Path
 
-from patience_agents.practice.guides import rule_sheet
 from patience_agents.store.files import read_json, write_file
 from patience_gym import GAMES, Game
 from patience_gym.engine.observation import parts, space
-from patience_gym.engine.showing import slot_scene
+from patience_gym.engine.render import slot_scene
 from patience_gym.env import PatienceEnv
 from patience_gym.games import SHIPPED
 
@@ -81,7 +80,7 @@ def page(game: Game) -> str:
 
 ## Rules
 
-{rule_sheet(game.id)}
+{game.rules.RULE_SHEET}
 
 {NOTES.get(game.id, f"This is the game that PySolFC calls {game.title}.")}
 

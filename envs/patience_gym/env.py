@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from patience_gym.engine.batch import Engine
-from patience_gym.engine.showing import RENDER_METADATA, check_render_mode, render_slot
+from patience_gym.api import SeededDeals
+from patience_gym.engine.batch import Engine, warn_of_clearing
+from patience_gym.engine.render import RENDER_METADATA, check_render_mode, render_slot
 from patience_gym.engine.starts import read_start
-from patience_gym.faces import SeededDeals
 from patience_gym.game import Game
 from patience_gym.position import Position
 from patience_gym.sampling import MoveSpace
@@ -69,6 +69,8 @@ class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
     def reshuffle_unseen(self, rng: np.random.Generator | int | None = None) -> None:
         """Shuffle the cards that a player cannot see. The observation and the legal moves stay as they are."""
         self.engine.require_started()
+        if self.engine.options["observation"] == "open":  # which shows every card
+            return
         first = int(self.engine.tables["dealt"][0]) + self.engine.game.rules.STOCK_FACE_UP
         unseen = self.engine.tables["deck"][0, first:]
         unseen.sort()  # so that the result says nothing about the true order
@@ -87,9 +89,11 @@ class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
         engine = self.engine
         engine.require_started()
         move = self._check_move(action)
-        reward, terminated, score, won, illegal = engine.kernels.step_first(
+        reward, terminated, score, won, illegal, is_cleared = engine.kernels.step_first(
             engine.tables, engine.masks, move, engine.pay_wins
         )
+        if is_cleared:
+            warn_of_clearing(engine.game, engine.tables)
         if illegal:
             engine.warn_of_illegal_move()
         elif engine.avoids_loops:

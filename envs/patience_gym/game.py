@@ -3,32 +3,35 @@
 import importlib
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
+import cloudpickle
 import gymnasium as gym
 import numpy as np
 
+from patience_gym import released
 from patience_gym.games import SHIPPED
-from patience_gym.jit.classes import keep_sources
+from patience_gym.jit.translation import keep_sources
 from patience_gym.options import INTERFACE_OPTIONS, Option, refuse_unknown, resolve
 from patience_gym.position import Position
 from patience_gym.rules import Move, Rules, RulesError
 from patience_gym.rules.contract import check_class
-from patience_gym.rules.derived import derive
+from patience_gym.rules.derived import derive, is_current
 from patience_gym.rules.lineage import first_with_its_play
 from patience_gym.rules.modules import REQUIRED, adapt
-from patience_gym.rules.roles import CompiledRules
+from patience_gym.rules.protocol import CompiledRules
 
 STEP_LIMIT = 1000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Game:
     """A game's id and its rules: a class, or else the name of a module that defines all of `modules.REQUIRED`.
 
-    It goes wherever an id does, and takes its class along when it is pickled for a worker.
+    Its rules are those that the class had when they were first used. It goes wherever an id does, and takes its class
+    along when it is pickled for a worker.
     """
 
     id: str
@@ -78,33 +81,81 @@ class Game:
         self.rules.check_position(position)
         return position
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Game) and self._fields == other._fields and self.rules is other.rules
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    @property
+    def _fields(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Cloudpickle drops a member that repeats a base's, even if another base then takes its place."""
+        repeated = [
+            (cls, name, base)
+            for cls in (self.definition or object).__mro__
+            for base in cls.__bases__
+            for name, member in vars(cls).items()
+            if not name.startswith("__") and vars(base).get(name, cls) is member
+        ]
+        return self._fields | {"repeated": repeated}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """In format 1 our own games were modules too."""
-        ours = [cls for cls in SHIPPED if cls.id == state["id"] and state["module"].startswith("patience_gym.games.")]
-        vars(self).update(vars(_game_of(ours[0])) if ours else state)
+        for cls, name, base in state.pop("repeated", ()):
+            if name not in vars(cls):
+                setattr(cls, name, vars(base)[name])
+        vars(self).update(released.upgrade_game(state, {cls.id: cls for cls in SHIPPED}))
+
+
+class Reference(str):
+    """A game's id for specs and saved policies, by which another process can find the game.
+
+    As text, it names the game's module. Pickled, it carries the class too, for one that is in a script or a notebook.
+    """
+
+    @classmethod
+    def to(cls, game: Game) -> str:
+        if game.definition in SHIPPED:
+            return game.id
+        is_importable = game.module != "__main__" and (game.module in sys.modules or not game.definition)
+        return cls(f"{game.module}:{game.id}" if is_importable else game.id)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _follow, (str(self), cloudpickle.dumps(find_game(self)))
+
+    def __deepcopy__(self, copied: Any) -> "Reference":
+        return self
+
+
+def _follow(reference: str, pickled: bytes) -> Reference:
+    if reference.rpartition(":")[2] not in GAMES and (game := cloudpickle.loads(pickled)).id not in GAMES:
+        register(game)
+    return Reference(reference)
 
 
 GAMES: dict[str, Game] = {}
-Registered = TypeVar("Registered", bound=type[Rules] | Game)
 
 
-def register(rules: Registered) -> Registered:
-    """Check a `Rules` class or a `Game`, and give it its id. It is returned, so this can decorate a class."""
-    if isinstance(rules, Game):
-        game: Game = rules
+def register(game: Any = None, *, rules: Any = None) -> Any:
+    """Check a `Rules` class or a `Game`, and give it its id. It is returned, so this can decorate a class.
+
+    It may be passed under either name.
+    """
+    given = game = rules if game is None else game
+    if isinstance(game, Game):
         if all(hasattr(sys.modules.get(game.module), name) for name in REQUIRED):  # else it is checked at first use
             adapt(sys.modules[game.module])
-    elif isinstance(rules, type) and issubclass(rules, Rules):
-        check_class(rules)
-        keep_sources(rules)
-        game = _game_of(rules)
-        if any(cls.id == game.id and cls is not rules for cls in SHIPPED):
-            raise RulesError(f"{rules.__name__}: the id {game.id} is taken by one of the package's games")
+    elif isinstance(game, type) and issubclass(game, Rules):
+        keep_sources(game)
+        game = _game_of(game)
+        if any(cls.id == game.id and cls is not given for cls in SHIPPED):
+            raise RulesError(f"{given.__name__}: the id {game.id} is taken by one of the package's games")
     else:
-        raise RulesError(f"register takes a subclass of patience_gym.Rules, not {rules!r:.60}")
+        raise RulesError(f"register takes a subclass of patience_gym.Rules, not {game!r:.60}")
     try:
         gym.envs.registration.parse_env_id(game.id)
         if ":" in game.id:
@@ -117,23 +168,24 @@ def register(rules: Registered) -> Registered:
         entry_point="patience_gym.env:PatienceEnv",
         vector_entry_point="patience_gym.vector:PatienceVectorEnv",
         max_episode_steps=STEP_LIMIT,
-        kwargs={"game": game.id},
+        kwargs={"game": Reference.to(game)},
     )
     GAMES[game.id] = game
-    return rules
+    return given
 
 
 def _game_of(definition: type[Rules]) -> Game:
+    check_class(definition)
     title = vars(definition).get("title", definition.__name__)
     return Game(definition.id, title, definition.__module__, definition.headline, definition)
 
 
 def find_game(env_id: str | Game) -> Game:
-    """The game with this id. As in Gymnasium, `module:Id` imports that module first."""
+    """The game with this id, as its class is now. As in Gymnasium, `module:Id` imports that module first."""
     if isinstance(env_id, Game):
         return env_id
     module, _, name = env_id.rpartition(":") if isinstance(env_id, str) else ("", "", env_id)
-    if module:
+    if module and not (isinstance(env_id, Reference) and name in GAMES):
         try:
             importlib.import_module(module)
         except (ModuleNotFoundError, TypeError) as error:
@@ -142,4 +194,7 @@ def find_game(env_id: str | Game) -> Game:
         refuse_unknown([name], GAMES, "environment")
     except ValueError as error:
         raise ValueError(f"{error}{'' if module else ' (for a game of your own, write module:Id)'}") from None
-    return GAMES[name]
+    game = GAMES[name]
+    if game.definition and "rules" in vars(game) and not is_current(game.definition, game.rules):
+        GAMES[name] = game = replace(_game_of(game.definition), id=name)
+    return game

@@ -6,13 +6,13 @@ import numpy as np
 from gymnasium import spaces
 
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined, kernel
+from patience_gym.jit.compiler import inlined, kernel_of
 
 WORD = 56  # bits that can be read in one go from any place in a string of bytes
 _PADDING = np.zeros(8, np.uint8)
 
 
-@kernel
+@kernel_of("the engine")
 def _pick_all(words: np.ndarray, width: int, luck: np.ndarray, actions: np.ndarray) -> bool:
     """For each row of `width` bits, pick the set bit that lies the fraction `luck` of the way through."""
     all_had_one = True
@@ -31,7 +31,7 @@ def _pick_all(words: np.ndarray, width: int, luck: np.ndarray, actions: np.ndarr
     return all_had_one
 
 
-@kernel
+@kernel_of("the engine")
 def _pick_all_wide(words: np.ndarray, width: int, luck: np.ndarray, actions: np.ndarray) -> bool:
     """The same for rows of any width, which is slower."""
     all_had_one = True

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from patience_gym.engine import simulation
 from patience_gym.engine.batch import Engine, check_moves
 from patience_gym.engine.decoding import decode
 from patience_gym.engine.reading import Reader
@@ -13,6 +14,7 @@ from patience_gym.engine.starts import fresh_memories
 from patience_gym.engine.states import States, check_size, check_states
 from patience_gym.game import Game
 from patience_gym.rules import chance
+from patience_gym.rules.linked import describe
 
 Seed = int | np.random.Generator | np.ndarray | None
 
@@ -58,11 +60,14 @@ class Simulator:
         self.action_names, self.observation_space = self.game.moves, self._engine.observation_space
 
     def from_observations(self, observations: Any, seed: Seed = None) -> States:
-        """A game for each row, with its unseen cards in a uniformly random order. An open row has none."""
+        """A game for each row, with its unseen cards in a uniformly random order. An open row has none.
+
+        A row whose game is over gives a terminated one, which pays nothing more.
+        """
         decoded = decode(self.game, observations)
         streams, (tables, masks) = _streams(seed, len(decoded.rows)), self._reader.read(decoded)
         if decoded.kind != "open":
-            self._reader.kernels.shuffle_unseen(tables, streams)
+            simulation.shuffle_unseen(describe(self.game.rules), tables, streams)
         return States(self.game, self.rule_options, tables, masks, fresh_memories(tables))
 
     def observe(self, states: States) -> np.ndarray:
@@ -98,8 +103,8 @@ class Simulator:
         engine, won = self._engine, np.empty(len(self._own(states)), np.bool_)
         tables, memories, streams = _copy(states._tables), _copy(states._memories), _streams(seed, len(states))
         streams = chance.scramble(~streams)  # unlike those that shuffled the cards, if the seed is the same
-        play_out = self._reader.kernels.play_out
-        play_out(tables, states._masks, memories, streams, engine.step_limit, engine.avoids_loops, won)
+        settings = engine.step_limit, engine.avoids_loops
+        simulation.play_out(describe(self.game.rules), tables, states._masks, memories, streams, *settings, won)
         return PlayOut(tables["score"].astype(np.int64), won, tables["steps"] - states._tables["steps"])
 
     def afterstates(self, observations: Any, masks: Any = None) -> Afterstates:
@@ -116,8 +121,10 @@ class Simulator:
             states, rewards, _ = self.step(states[rows], actions)
             return Afterstates(rows, actions, self.observe(states), rewards, np.zeros(size, np.int64))
         actions, rewards, draws = np.empty(size, np.int64), np.empty(size, np.float32), np.empty(size, np.int64)
-        kernels, seen = self._reader.kernels, np.empty((size, decoded.compact.shape[1]), np.uint8)
-        kernels.afterstates(decoded.compact, tables, rows, actions, self._engine.pay_wins, seen, rewards, draws)
+        seen, description = np.empty((size, decoded.compact.shape[1]), np.uint8), describe(self.game.rules)
+        simulation.afterstates(
+            description, decoded.compact, tables, rows, actions, self._engine.pay_wins, seen, rewards, draws
+        )
         seen = self._reader.widen(seen) if kind == "default" else seen
         return Afterstates(rows, actions, seen, rewards, draws)
 

@@ -9,10 +9,10 @@ from gymnasium import Space
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from patience_gym.api import SeededDeals
 from patience_gym.engine.batch import Engine
-from patience_gym.engine.showing import RENDER_METADATA, check_render_mode, render_slot
+from patience_gym.engine.render import RENDER_METADATA, check_render_mode, render_slot
 from patience_gym.engine.starts import read_start
-from patience_gym.faces import SeededDeals
 from patience_gym.game import Game
 from patience_gym.position import Position
 from patience_gym.sampling import MoveSpace

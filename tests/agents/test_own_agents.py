@@ -7,13 +7,11 @@ import threading
 import gymnasium as gym
 import numpy as np
 import pytest
-import torch
 from gymnasium.wrappers import FrameStackObservation, NormalizeObservation, TransformAction
 from stable_baselines3.common.vec_env import VecFrameStack
 
 from helpers import NARROW
 from patience_agents import Player, benchmark, compare, evaluate, sweep
-from patience_agents.experiments.entrants import digest_of
 from patience_agents.practice.table import PracticeTable
 
 ACES = "AcesUp-v0"
@@ -133,16 +131,6 @@ def test_resuming_plays_a_changed_agent_again_and_no_other(tmp_path, monkeypatch
     (tmp_path / "plan.toml").write_text(plan)
     assert [row["agent"] for row in sweep("plan.toml", workers=1, progress=False).rows] == ["own_policy:policy"]
     assert "cannot import the agent own_policy:polcy" in cli("benchmark", ACES, "--agents", "own_policy:polcy")[2]
-
-
-def test_a_digest_follows_a_networks_weights():
-    def network():
-        torch.manual_seed(0)
-        return Batched(torch.nn.Linear(3, 2))
-
-    changed = network()
-    changed.answer.bias.data[0] += 1e-6
-    assert digest_of(network()) == digest_of(network()) != digest_of(changed)
 
 
 def test_any_agent_can_give_the_hints():

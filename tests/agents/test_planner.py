@@ -10,14 +10,14 @@ from itertools import permutations
 import gymnasium as gym
 import numpy as np
 import pytest
+from blind_play import best_blind_chances
 
 from helpers import random_moments
 from model import AcesUp
 from patience_agents import benchmark, compare, load_agent, sweep, train
-from patience_agents.algorithms.loading import former_agent
+from patience_agents.algorithms.loading import SHIPPED
 from patience_agents.algorithms.records import ALGORITHMS
 from patience_agents.learners.close_calls import RIVALS, close_call_kernel
-from patience_agents.solving.blind import best_blind_chances
 from patience_agents.tactics import tactics_for
 from patience_agents.tactics.choosing import new_turn
 from patience_agents.training.recipe import make_recipe
@@ -83,7 +83,7 @@ def test_with_all_its_effort_the_planner_gives_nothing_away_from_eight_cards():
             gym.make(ACES),
             [],
         )
-        agent.judge = agent.judge._replace(worth=np.eye(8)[0])  # near misses count for nothing
+        agent.evaluator = agent.evaluator._replace(value=np.eye(8)[0])  # near misses count for nothing
         for start, compact in zip(starts, observed(*starts), strict=True):
             mask = env.reset(options={"position": start})[1]["action_mask"]
             for action in agent.outlook(compact, mask)[0][:-1]:
@@ -98,7 +98,7 @@ def test_with_all_its_effort_the_planner_gives_nothing_away_from_eight_cards():
 
 @pytest.mark.slow
 def test_looking_ahead_wins_more_games_with_a_stock():
-    plain = former_agent("planner", STOCK)  # which has not learned from looking ahead, and so has more to gain
+    plain = SHIPPED / STOCK / "planner/former"  # which has not learned from looking ahead, and so has more to gain
     agents = {str(effort): load_agent(plain, STOCK, settings={"effort": effort}) for effort in (0, 100_000)}
     assert compare(agents, STOCK, range(2**31, 2**31 + 6000)).difference("100000", "0").win_rate.low > 0
 
@@ -121,7 +121,7 @@ def test_a_sweep_varies_the_shipped_planners_effort(tmp_path):
     plan = f'games = "{STOCK}"\nagents = "planner"\npretrained = true\ndeals = 9\nfirst_deal = 0'
     (tmp_path / "plan.toml").write_text(plan + "\n[settings]\neffort = [0, 5000]")
     (played,) = sweep(tmp_path / "plan.toml", tmp_path / "out", workers=1, progress=False).comparisons.values()
-    assert [one.player.judge.effort for one in played.evaluations.values()] == [0, 5000]
+    assert [one.player.evaluator.effort for one in played.evaluations.values()] == [0, 5000]
 
 
 @pytest.mark.parametrize(
@@ -161,21 +161,21 @@ def outlook(agent, position, moves=()):
 
 def test_its_chances_are_the_same_with_the_piles_reversed_and_every_rank_raised():
     agent, raised = load_agent("planner", STOCK, settings={"effort": 0}), str.maketrans(RANKS, RANKS[5:] + RANKS[:5])
-    agent.judge = agent.judge._replace(worth=np.eye(8)[0])
+    agent.evaluator = agent.evaluator._replace(value=np.eye(8)[0])
     for position in stock_positions(30):
         *piles, stock = ([card.translate(raised) for card in cards] for cards in (*position.piles, position.stock))
         assert outlook(agent, Position(piles[::-1], stock))[1] == pytest.approx(outlook(agent, position)[1], abs=1e-5)
 
 
-def test_a_close_call_is_judged_by_the_mean_over_every_next_card():
+def test_a_close_call_is_evaluated_by_the_mean_over_every_next_card():
     agent = load_agent("planner", STOCK, settings={"effort": 0})
     positions = [position for position in stock_positions(8) if outlook(agent, position)[0]]
     tables = np.concatenate([table_of(position) for position in positions])
     planning, size = tactics_for(agent.game, "planning"), len(positions)
-    now, later = (new_turn(agent.rules, planning, agent.judge) for _ in range(2))
+    now, later = (new_turn(agent.rules, planning, agent.evaluator) for _ in range(2))
     features, targets = (np.zeros((size, RIVALS, width), np.float32) for width in (len(now.features), 8))
     close_call_kernel(agent.rules, planning)(
-        agent.judge, now, later, 16, tables, np.zeros(size, np.float32), np.zeros(size, np.int64), features, targets
+        agent.evaluator, now, later, 16, tables, np.zeros(size, np.float32), np.zeros(size, np.int64), features, targets
     )
 
     def mean_chance(position):
@@ -194,15 +194,15 @@ def test_its_kernels_stay_within_their_arrays():
     subprocess.run(command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, check=True)
 
 
-def test_futures_come_in_whole_rounds():
-    with pytest.raises(ValueError, match="futures must be a multiple of 16, not 5"):
+def test_determinizations_come_in_whole_rounds():
+    with pytest.raises(ValueError, match="determinizations must be a multiple of 16, not 5"):
         make_recipe(STOCK, "planner", settings={"futures": 5})
 
 
-@pytest.mark.parametrize("futures", [0, 16])
-def test_what_it_learns_does_not_depend_on_the_threads_that_play(futures):
+@pytest.mark.parametrize("determinizations", [0, 16])
+def test_what_it_learns_does_not_depend_on_the_threads_that_play(determinizations):
     def learned(threads):
-        recipe = make_recipe(STOCK, "planner", 100_000, settings={"futures": futures})
+        recipe = make_recipe(STOCK, "planner", 100_000, settings={"futures": determinizations})
         learner = ALGORITHMS["planner"].new_learner(recipe, "cpu")
         learner.threads = threads
         learner.update()

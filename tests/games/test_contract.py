@@ -13,11 +13,13 @@ import pytest
 from helpers import legal
 from patience_agents.tactics import has_tactics, tactics_for
 from patience_gym import GAMES, Game, Option, Position, Rules, RulesError, register
+from patience_gym.engine.symmetry import check_symmetries_on_deals
+from patience_gym.engine.verification import compare_with_class
 from patience_gym.games import SHIPPED, AcesUp, TrustyTwelve
 from patience_gym.rules import BUILD, DEAL, DISCARD, SHIFT, rank, suit
 from patience_gym.rules.derived import derive
+from patience_gym.rules.lineage import claimed
 from patience_gym.testing import check_game
-from patience_gym.testing.claims import check_class, check_symmetries
 
 
 class Small(Rules):
@@ -213,7 +215,7 @@ gym.make("Upward-v0").reset()
 """
     done = subprocess.run([sys.executable], input=code, capture_output=True, text=True, check=False)
     assert done.stdout.strip() == str(np.array([0, 0, 1, 1] + [0] * 14)), done.stderr
-    assert "need the class to be in a file" in done.stderr.splitlines()[-1]
+    assert "line 18, in Upward.can_deal: generators and super() need the source" in done.stderr.splitlines()[-1]
 
 
 def test_a_variant_is_not_held_to_the_positions_of_its_base():
@@ -237,21 +239,13 @@ def test_claims_last_only_as_long_as_the_rules():
         assert changed.rules.mark_legal is not GAMES["AcesUp-v0"].rules.mark_legal
 
 
-@pytest.mark.parametrize("definition", [game for game in SHIPPED if game.tuned], ids=lambda game: game.id)
+@pytest.mark.parametrize("definition", [game for game in SHIPPED if claimed(game, "tuned")], ids=lambda game: game.id)
 def test_tuned_functions_do_what_the_class_says(definition):
     """The class is run as plain Python here, which shares no code with them."""
-    env, plain, rng = gym.make(definition.id).unwrapped, derive(definition, tuned=False), np.random.default_rng(0)
-    twin = gym.make(definition.id).unwrapped
-    assert plain.mark_legal is not env.engine.game.rules.mark_legal
-    for deal in range(25):
-        env.reset(options={"deal": deal})
-        for _ in range(100):
-            action = rng.choice(env.action_masks().nonzero()[0])
-            check_class(env, action)
-            check_symmetries(env, twin, action, rng)
-            if env.step(action)[2]:
-                check_class(env, plain.END)
-                break
+    game = GAMES[definition.id]
+    assert derive(definition, tuned=False).mark_legal is not game.rules.mark_legal
+    compare_with_class(game, game.rule_options(), range(100, 125))
+    check_symmetries_on_deals(game, tuple(game.rule_options().items()))
 
 
 class Lopsided(Small):
@@ -285,10 +279,16 @@ class Overreaching(Small):
 @pytest.mark.parametrize(
     ("definition", "fault"),
     [
-        (Lopsided, "deal 0, after .*piles_alike = True, but"),
-        (Mistuned, "TWELVE and the class disagree"),
+        (Lopsided, "deal 0, after .*piles_alike = True, but .* at Position"),
+        (
+            Mistuned,
+            r"disagree on can_shift\(table, \d+, \d+\), at Position.*As Python it gives (True|False), but .*TWELVE",
+        ),
         (Endless, "no random game ended.*is_idle"),
-        (Overreaching, f"test_contract.py, line {line_of(Overreaching, 'LIMITS')}, in can_discard: IndexError"),
+        (
+            Overreaching,
+            f"test_contract.py, line {line_of(Overreaching, 'LIMITS')}, in Overreaching.can_discard: IndexError",
+        ),
     ],
     ids=lambda value: getattr(value, "id", ""),
 )

@@ -13,6 +13,7 @@ from model import PACK, RANKS, best_score, model_of
 from patience_agents import Budget, RecordedGame, find_losing_move, solve, solve_many
 from patience_agents.solving.bound import solve_deals
 from patience_gym import Position, register
+from patience_gym.config import GameConfig
 from patience_gym.games import AcesUp, UpAndUp, UpAndUpStock
 
 
@@ -118,7 +119,7 @@ def test_best_scores_under_the_narrow_rules(reference):
 
 def test_the_published_distribution_under_the_narrow_rules(reference):
     published = np.array([int(row["count"]) for row in rows(reference, "aces-up-score-counts.csv")])
-    left = 48 - solve_deals("AcesUp-v0", np.arange(30_000, dtype=np.uint64), NARROW, Budget())["score"]
+    left = 48 - solve_deals(GameConfig.of("AcesUp-v0", NARROW), np.arange(30_000, dtype=np.uint64), Budget())["score"]
     shares = np.append(published[:28], published[28:].sum()) / published.sum()
     assert stats.chisquare(np.bincount(np.minimum(left, 28)), shares * len(left)).pvalue > 1e-3
 
@@ -140,7 +141,9 @@ def test_up_and_up_winnability(reference):
 
 @pytest.mark.parametrize("cards", [10, 11, 19, 33, 52])
 def test_winnable_deals_are_won(cards):
-    assert solve_deals("UpAndUpWinnable-v0", np.arange(200, dtype=np.uint64), {"cards": cards}, Budget())["won"].all()
+    assert solve_deals(
+        GameConfig.of("UpAndUpWinnable-v0", {"cards": cards}), np.arange(200, dtype=np.uint64), Budget()
+    )["won"].all()
 
 
 def test_wins_only_gives_the_same_verdicts_on_whole_deals(main_id):
@@ -164,7 +167,10 @@ def test_whole_deals_replay_from_their_decks(main_id):
 @pytest.mark.parametrize("budget", [Budget(nodes=1), Budget(nodes=300), Budget(megabytes=1)])
 def test_a_small_budget_gives_unknown_and_never_a_wrong_answer(main_id, budget):
     deals = np.arange(40, dtype=np.uint64)
-    full, capped = solve_deals(main_id, deals, {}, Budget()), solve_deals(main_id, deals, {}, budget)
+    full, capped = (
+        solve_deals(GameConfig.of(main_id), deals, Budget()),
+        solve_deals(GameConfig.of(main_id), deals, budget),
+    )
     assert ((capped["score"] <= full["ceiling"]) & (full["score"] <= capped["ceiling"])).all()
     assert (capped["won"] | capped["unknown"])[full["won"]].all()
     assert budget.nodes > 1 or (capped["score"] < capped["ceiling"]).any()
@@ -227,7 +233,7 @@ def test_the_generic_solver_loses_nothing_by_its_symmetries(game, piles):
 @pytest.mark.parametrize("budget", [Budget(nodes=300), Budget(megabytes=1)])
 def test_the_generic_solver_is_honest_about_its_budget(budget):
     deals = np.arange(60, dtype=np.uint64)
-    full, capped = (solve_deals("TrustyTwelve-v0", deals, {}, limit) for limit in (Budget(), budget))
+    full, capped = (solve_deals(GameConfig.of("TrustyTwelve-v0"), deals, limit) for limit in (Budget(), budget))
     assert not full["unknown"].any()
     assert capped["unknown"].any()
     assert ((capped["score"] <= full["score"]) & (full["score"] <= capped["ceiling"])).all()

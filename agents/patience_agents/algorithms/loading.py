@@ -9,17 +9,18 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from patience_agents.algorithms.model_files import load_zip
 from patience_agents.algorithms.records import ALGORITHMS, complete_settings, preset
 from patience_agents.players.agent import Agent
 from patience_agents.players.baselines import GreedyAgent, RandomAgent
-from patience_agents.players.foreign import load_zip
 from patience_agents.players.player import Player
 from patience_agents.players.rollout import SAMPLES, RolloutAgent
 from patience_agents.store.curves import read_curve
 from patience_agents.store.files import PathLike
 from patience_agents.store.folders import read_manifest
 from patience_agents.store.runs import CURVE, MANIFEST, WEIGHTS, read_weights
-from patience_gym.game import Game, find_game
+from patience_gym.config import GameConfig
+from patience_gym.game import Game
 from patience_gym.options import refuse_unknown, suggestion
 
 BASELINES: dict[str, type[Agent]] = {"random": RandomAgent, "greedy": GreedyAgent, "rollout": RolloutAgent}
@@ -28,7 +29,7 @@ SHIPPED = Path(__file__).parents[1] / "weights"
 
 def load_agent(
     name_or_path: PathLike,
-    env_id: str | Game,
+    env_id: str | Game | GameConfig,
     env_options: Mapping[str, Any] | None = None,
     *,
     allow_pickle: bool = False,
@@ -40,8 +41,8 @@ def load_agent(
     A Stable-Baselines3 file needs `allow_pickle=True`, because opening one can run any code. `settings`
     trade strength for time: `samples` for "rollout", and `effort`, `beam` and `held_discards` for a planner.
     """
-    game = find_game(env_id)
-    options = game.rule_options(env_options)
+    config = GameConfig.of(env_id, env_options)
+    game, options = config.game, config.rule_options
     if not isinstance(name_or_path, str | os.PathLike):
         raise ValueError(f"an agent is loaded by name or by path, not from {type(name_or_path).__name__}")
     settings = dict(settings or {})
@@ -58,7 +59,7 @@ def load_agent(
         return _load_run(path, str(path), game, options, settings)
     _check_names(settings, (), str(name_or_path))
     if path is None:
-        return _import_agent(str(name_or_path), game, env_options, allow_pickle)
+        return _import_agent(str(name_or_path), config, allow_pickle)
     if not zipfile.is_zipfile(path):
         raise ValueError(f"{path} is damaged, or is neither a run folder nor a Stable-Baselines3 model")
     if not allow_pickle:
@@ -82,17 +83,16 @@ def _check_names(settings: Mapping[str, Any], known: Collection[str], called: st
     refuse_unknown(settings, known, f"{called} setting")
 
 
-def resolve_agent(
-    agent: Any, env_id: str | Game, env_options: Mapping[str, Any] | None = None, *, allow_pickle: bool = False
-) -> Any:
+def resolve_agent(agent: Any, config: GameConfig, *, allow_pickle: bool = False) -> Any:
     """Load it if it is a name or a path, also inside a `Player`, and check that it is for this game."""
-    game = find_game(env_id)
     if isinstance(agent, Player):
-        return replace(agent, agent=resolve_agent(agent.agent, game, env_options, allow_pickle=allow_pickle))
+        return replace(agent, agent=resolve_agent(agent.agent, config, allow_pickle=allow_pickle))
     if isinstance(agent, str | os.PathLike):
-        return load_agent(agent, game, env_options, allow_pickle=allow_pickle)
-    options = game.rule_options(env_options)
+        return load_agent(agent, config, allow_pickle=allow_pickle)
+    game, options = config.game, config.rule_options
     if isinstance(agent, Agent) and (agent.game, agent.env_options) != (game, options):
+        if (agent.game.id, agent.env_options) == (game.id, options):
+            raise ValueError(f"this agent was made for an earlier definition of {game.id}: make it again")
         raise ValueError(f"this agent plays {agent.game.id} with {agent.env_options}, not {game.id} with {options}")
     return agent
 
@@ -101,26 +101,20 @@ def is_attribute(name: object) -> bool:
     return isinstance(name, str) and bool(re.fullmatch(r"[\w.]+:[\w.]+", name)) and not Path(name).exists()
 
 
-def _import_agent(name: str, game: Game, env_options: Mapping[str, Any] | None, allow_pickle: bool) -> Any:
+def _import_agent(name: str, config: GameConfig, allow_pickle: bool) -> Any:
     try:
         found = resolve_name(name)
     except (ModuleNotFoundError, AttributeError) as error:
         raise ValueError(f"cannot import the agent {name}: {error}") from None
     if isinstance(found, type):
         raise ValueError(f"{name} is a class: name an instance of it, or a function")
-    return resolve_agent(found, game, env_options, allow_pickle=allow_pickle)
+    return resolve_agent(found, config, allow_pickle=allow_pickle)
 
 
 def weights_file(name_or_path: PathLike, env_id: str) -> Path:
     """The file that holds what a trained agent has learned."""
     path = SHIPPED / env_id / name_or_path if name_or_path in ALGORITHMS else _find(name_or_path)
     return path / WEIGHTS if path.is_dir() else path
-
-
-def former_agent(name: str, env_id: str) -> str:
-    """The run folder that a shipped agent's name meant before it was trained again, or else the name."""
-    folder = SHIPPED / env_id / name / "former"
-    return str(folder) if name in ALGORITHMS and folder.is_dir() else name
 
 
 def _find(name: PathLike) -> Path:

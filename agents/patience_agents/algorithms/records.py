@@ -8,7 +8,7 @@ from importlib.resources import files
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from patience_agents.algorithms.settings import MlpSettings, PlannerSettings, PpoSettings, Settings
+from patience_agents.algorithms.settings import MlpSettings, PlannerSettings, PpoSettings, Settings, stored_names
 from patience_agents.learners.batches import ppo_batches
 from patience_agents.players.agent import Agent
 from patience_agents.players.planner import PlannerAgent
@@ -16,7 +16,7 @@ from patience_agents.players.policy import MlpAgent, ppo_agent
 from patience_agents.store.recipe import Recipe
 from patience_agents.tactics import choose_features, has_tactics
 from patience_agents.tactics.outcomes import OUTCOMES
-from patience_gym.game import Game, find_game
+from patience_gym.game import Game
 
 if TYPE_CHECKING:
     from patience_agents.learners.learner import Learner
@@ -31,7 +31,7 @@ class Algorithm:
     validation_share: float  # of the steps that it trains for, so many can be played for about 5% of the time
     design: tuple[str, ...] = ("layers",)  # the settings that its weights depend on
     adjustable: tuple[str, ...] = ()  # those that may be changed after training
-    needs: str | None = None  # a role of the game's tactics
+    needs: str | None = None  # a protocol of the game's tactics
     check: Callable[[int, Mapping[str, Any]], object] | None = None  # of the steps and the settings together
 
     def new_learner(self, recipe: Recipe, device: str) -> "Learner":
@@ -78,8 +78,8 @@ def complete_settings(request: Mapping[str, Any]) -> dict[str, Any]:
     return ALGORITHMS[request["algo"]].settings.implied() | request["settings"]
 
 
-def preset(algo: str, env_id: str | Game, features: str | None = None) -> dict[str, Any]:
-    game, algorithm, tables = find_game(env_id), ALGORITHMS[algo], _presets()[algo]
+def preset(algo: str, game: Game, features: str | None = None) -> dict[str, Any]:
+    algorithm, tables = ALGORITHMS[algo], _presets()[algo]
     chosen = algorithm.settings.implied() | tables["default"]
     if "features" in chosen and choose_features(game, features) == "generic":
         chosen |= tables["generic"] | (algorithm.aims["score"] if game.headline == "mean_score" else {})
@@ -88,10 +88,7 @@ def preset(algo: str, env_id: str | Game, features: str | None = None) -> dict[s
     return chosen | tables.get(game.id, {})
 
 
-def former_preset(algo: str) -> dict[str, Any]:
-    return _presets()[algo].get("former", {})
-
-
 @cache
 def _presets() -> dict[str, Any]:
-    return tomllib.loads(files(__package__).joinpath("presets.toml").read_text("utf-8"))
+    tables = tomllib.loads(files(__package__).joinpath("presets.toml").read_text("utf-8"))
+    return {algo: {name: stored_names(table) for name, table in own.items()} for algo, own in tables.items()}

@@ -43,19 +43,17 @@ def solve(
     overwrite: flags.Overwrite = False,
 ) -> None:
     """Find the best play with every card known. "lost" is a proof; "unknown" means the budget ran out."""
-    from patience_agents.evaluation.arena import score_range
     from patience_agents.solving.journal import open_journal
     from patience_agents.solving.summary import Summary, describe
     from patience_gym import parse_deck
-    from patience_gym.game import find_game
+    from patience_gym.config import GameConfig
 
     if len(given(deals=deals, deck=deck, decks=decks, pysol=pysol)) != 1:
         raise ValueError("give exactly one of --deals, --deck, --decks and --pysol")
     if resume and out is None:
         raise ValueError("--resume needs the --out folder of the earlier run")
-    game, budget = find_game(env), read_budget(nodes, megabytes)
-    env_options = game.rule_options(read_assignments(options))
-    summary = Summary(None if wins_only else score_range(game.id, env_options))
+    config, budget = GameConfig.of(env, read_assignments(options)).only(), read_budget(nodes, megabytes)
+    summary = Summary(None if wins_only else (0, config.behaviour.highest_score))
 
     with ExitStack() as stack:
         starts: Callable[[], Iterable[Any]]
@@ -79,8 +77,7 @@ def solve(
         def solutions(wanted: Iterable[Any]) -> Iterator[patience_agents.Solution]:
             remaining: dict[str, Any] = {kind: wanted}
             return patience_agents.solve_many(
-                game.id,
-                env_options=env_options,
+                config,
                 budget=budget,
                 wins_only=wins_only,
                 workers=workers,
@@ -91,9 +88,9 @@ def solve(
         solutions(())  # checks the flags, and starts nothing, before the folder is touched
         journal = None
         if out is not None:
-            request = {"env": game.id, "env_options": env_options, kind: identity, **asdict(budget)}
+            request = {"env": config.game.id, "env_options": config.rule_options, kind: identity, **asdict(budget)}
             request |= {"wins_only": True} if wins_only else {}
-            journal = stack.enter_context(open_journal(out, request, resume, overwrite))
+            journal = stack.enter_context(open_journal(out, config, request, resume, overwrite))
             for record in journal.replay(starts()):
                 report(record, json.dumps(record))
             if resume:

@@ -1,17 +1,16 @@
 """Playing each of a list of deals exactly once."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from patience_agents.evaluation.seats import Seat, is_repeatable, seat_for
+from patience_agents.players.adapter import Adapter, adapt, is_repeatable
 from patience_agents.running.generators import borrowed_generators, seed_generators
 from patience_gym import States
+from patience_gym.config import GameConfig
 from patience_gym.engine.batch import Engine
-from patience_gym.game import Game, find_game
 
 GAME = np.dtype(
     [
@@ -25,23 +24,10 @@ GAME = np.dtype(
 )
 
 
-def score_range(env_id: str | Game, env_options: Mapping[str, Any]) -> tuple[int, int]:
-    """The lowest and the highest score that a deal can end with."""
-    return _score_range(find_game(env_id), tuple(env_options.items()))
-
-
-@cache
-def _score_range(game: Game, options: tuple[tuple[str, Any], ...]) -> tuple[int, int]:
-    engine = Engine(game, 1, **dict(options))
-    engine.start(np.arange(1))
-    return 0, engine.perfect_score(0)
-
-
 def play_deals(
     agent: Any,
-    env_id: str | Game,
+    config: GameConfig,
     deals: np.ndarray,
-    env_options: Mapping[str, Any] | None = None,
     *,
     seed: int = 0,
     deterministic: bool = True,
@@ -55,17 +41,17 @@ def play_deals(
     If `moves` has an entry for each deal, the actions played are appended to them. With `starts`, the deals
     are indices of those.
     """
-    seat = seat_for(agent, env_id, min(batch_size, len(deals)), env_options, seed, deterministic)
-    options = {**(env_options or {}), "observation": seat.observation}
+    adapter = adapt(agent, config, min(batch_size, len(deals)), seed, deterministic)
+    engine = config.with_options(observation=adapter.observation).new_engine(adapter.slots)
     with ExitStack() as stack:
         if not is_repeatable(agent):
             stack.enter_context(borrowed_generators())
             seed_generators(seed, int(deals[0]))
-        return _play(seat, Engine(env_id, seat.slots, **options), deals, on_finish, moves, starts)
+        return _play(adapter, engine, deals, on_finish, moves, starts)
 
 
 def _play(
-    seat: Seat,
+    adapter: Adapter,
     engine: Engine,
     deals: np.ndarray,
     on_finish: Callable[[int], object] | None,
@@ -78,22 +64,22 @@ def _play(
     games["deal"] = deals
     playing, waiting = np.arange(size), size  # each slot's index in `games`, or -1; the next index to start
     engine.deal(playing, deals[:size], starts)
-    seat.start(playing, deals[:size])
+    adapter.start(playing, deals[:size])
     observations, masks, running = engine.observe(), engine.masks.copy(), size
 
     while running:
         actions = None
         try:
-            actions = seat.choose(observations, masks)
+            actions = adapter.choose(observations, masks)
             step = engine.step(actions)
         except Exception as error:
-            culprit = seat.asked if actions is None else _first_nonsense(actions, engine)
+            culprit = adapter.asked if actions is None else _first_nonsense(actions, engine)
             if culprit is not None and playing[culprit] >= 0:
                 error.add_note(f"on deal {deals[playing[culprit]]}")
             else:
                 error.add_note(f"in a batch from deal {deals[playing[playing >= 0]].min()}")
             raise
-        seat.note(actions, step.rewards)
+        adapter.note(actions, step.rewards)
         observations, masks = step.observations, step.masks
         if moves is not None:
             for slot in np.flatnonzero(playing >= 0):
@@ -116,12 +102,12 @@ def _play(
             fresh = deals[waiting : waiting + len(refilled)]
             playing[refilled], waiting = np.arange(waiting, waiting + len(refilled)), waiting + len(refilled)
             engine.deal(refilled, fresh, starts)
-            seat.start(refilled, fresh)
+            adapter.start(refilled, fresh)
             observations[refilled], masks[refilled] = engine.observe(refilled), engine.masks[refilled]
-        elif 0 < running <= engine.size // 2 and seat.can_shrink:
+        elif 0 < running <= engine.size // 2 and adapter.can_shrink:
             kept = np.flatnonzero(playing >= 0)
             engine.keep(kept)
-            seat.keep(kept)
+            adapter.keep(kept)
             playing, observations, masks = playing[kept], observations[kept], masks[kept]
     return games
 

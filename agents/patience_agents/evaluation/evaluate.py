@@ -4,22 +4,23 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from patience_agents.algorithms.loading import resolve_agent
-from patience_agents.evaluation.arena import play_deals, score_range
-from patience_agents.evaluation.seats import seat_for
+from patience_agents.evaluation.arena import play_deals
 from patience_agents.evaluation.statistics import mean, proportion
 from patience_agents.evaluation.tables import text_table
+from patience_agents.players.adapter import adapt
 from patience_agents.players.agent import Agent
 from patience_agents.players.player import Player
 from patience_agents.running.progress import progress_bar
 from patience_agents.store.files import FORMAT
-from patience_gym import Position
+from patience_gym import Position, States
+from patience_gym.config import GameConfig
 from patience_gym.engine.starts import begin_all, check_deals, list_starts
-from patience_gym.game import Game, find_game
 from patience_gym.options import check_count
 
 Deals = int | Iterable[int]
@@ -47,6 +48,23 @@ class Evaluation:
     starts: Sequence[Any] | None = None  # if not all are numbered deals; `deal` is then an index of these
     algorithm: str | None = None  # its name without the settings that a sweep adds
     choices: Mapping[str, Any] = field(default_factory=dict)  # those settings
+    played_as: GameConfig | None = None  # the game, with every option that it was played with
+
+    @classmethod
+    def of(cls, config: GameConfig, name: str, player: Any, games: np.ndarray, **more: Any) -> "Evaluation":
+        """Without a player, it is the solver's."""
+        is_open = player is not None and adapt(player, config, 1).observation == "open"
+        manner = {"seed": trained(player, "seed"), "avoid_loops": config.avoid_loops, "open_handed": is_open}
+        return cls(config.game.id, config.rule_options, name, games, player=player, played_as=config, **manner | more)
+
+    @cached_property
+    def config(self) -> GameConfig:
+        return self.played_as or GameConfig.of(self.env, {**self.env_options, "avoid_loops": self.avoid_loops})
+
+    @property
+    def score_range(self) -> tuple[int, int]:
+        """The lowest and the highest score that a deal can end with."""
+        return 0, max(self.config.behaviour.highest_score, int(self.games["score"].max()))
 
     def start_of(self, deal: int) -> dict[str, Any]:
         """The options with which `reset` begins one of its games."""
@@ -95,7 +113,7 @@ class Evaluation:
         return self.games["won"], self.games["score"]
 
     def row(self) -> dict[str, Any]:
-        possible = score_range(self.env, self.env_options)
+        possible = self.score_range
         wins, score = proportion(self.wins, self.deals), mean(self.games["score"]).within(*possible)
         row = {"format": FORMAT, "env": self.env, "env_options": self.env_options, "agent": self.agent}
         row |= {"seed": self.seed, "evaluation_seed": self.evaluation_seed, "deals": self.deals, "wins": self.wins}
@@ -121,7 +139,7 @@ class Evaluation:
 
 def evaluate(
     agent: Any,
-    env_id: str,
+    env_id: str | GameConfig,
     deals: Deals | None = None,
     env_options: Mapping[str, Any] | None = None,
     *,
@@ -139,39 +157,32 @@ def evaluate(
     observation and mask to an action, or one from a `View` to a move's name. `starts` takes the place of `deals`:
     a list of deals, decks, positions or states.
     """
-    game = find_game(env_id)
-    env_options, numbers, listed = read_starts(game, env_options, deals, starts)
-    options = game.rule_options(env_options)
+    config, chosen = read_starts(GameConfig.of(env_id, env_options), deals, starts)
     batch_size, seed = check_count("batch_size", batch_size), check_count("seed", seed, 0)
-    name, agent = name or _name_of(agent), resolve_agent(agent, game, env_options)
-    moves = [bytearray() for _ in numbers] if keep_moves else None
-    with progress_bar(name, len(numbers), " deals", progress) as bar:
-        games = play_deals(
-            agent,
-            env_id,
-            numbers,
-            env_options,
-            seed=seed,
-            deterministic=deterministic,
-            batch_size=batch_size,
-            on_finish=bar.update,
-            moves=moves,
-            starts=begin_all(game, options, listed) if listed else None,
-        )
-    manner = bool(env_options.get("avoid_loops")), is_open_handed(agent, game, env_options), listed
-    trained_with = trained(agent, "seed")
-    result = Evaluation(game.id, options, name, games, trained_with, seed, agent, moves, deterministic, *manner)
+    name, agent = _name_of(agent) if name is None else name, resolve_agent(agent, config)
+    moves = [bytearray() for _ in chosen.numbers] if keep_moves else None
+    manner: dict[str, Any] = {"deterministic": deterministic, "moves": moves}
+    with progress_bar(name, len(chosen.numbers), " deals", progress) as bar:
+        watching: dict[str, Any] = {"batch_size": batch_size, "on_finish": bar.update}
+        games = play_deals(agent, config, chosen.numbers, seed=seed, starts=chosen.begin(config), **manner, **watching)
+    result = Evaluation.of(config, name, agent, games, evaluation_seed=seed, starts=chosen.starts, **manner)
+    warn_of_bad_play(result)
+    return result
+
+
+def warn_of_bad_play(result: Evaluation, stacklevel: int = 3) -> None:
     if result.truncated > result.deals / 100 and not result.avoid_loops:
         warnings.warn(
-            f"{name} was cut off in {result.truncated:,} of {result.deals:,} games. If it goes round in circles, "
-            "env_options={'avoid_loops': True} leaves those moves out of its masks",
-            stacklevel=2,
+            f"{result.agent} was cut off in {result.truncated:,} of {result.deals:,} games. If it goes round in "
+            "circles, env_options={'avoid_loops': True} leaves those moves out of its masks",
+            stacklevel=stacklevel,
         )
     if result.illegal_moves:
-        spoiled = np.count_nonzero(games["illegal"])
-        message = f"{name} tried {result.illegal_moves:,} illegal moves in {spoiled:,} of {len(games):,} games"
-        warnings.warn(f"{message}; each changed nothing and counted toward the step limit", stacklevel=2)
-    return result
+        spoiled = np.count_nonzero(result.games["illegal"])
+        message = (
+            f"{result.agent} tried {result.illegal_moves:,} illegal moves in {spoiled:,} of {result.deals:,} games"
+        )
+        warnings.warn(f"{message}; each changed nothing and counted toward the step limit", stacklevel=stacklevel)
 
 
 def trained(agent: Any, fact: str) -> Any:
@@ -180,7 +191,9 @@ def trained(agent: Any, fact: str) -> Any:
     if isinstance(agent, Player) and getattr(agent, fact, None) not in (None, ()):
         return getattr(agent, fact)
     found = getattr(inner, fact, None)
-    return found if isinstance(inner, Agent) or (fact == "seed" and isinstance(found, int)) else None
+    if fact == "seed":
+        return int(found) if isinstance(found, int | np.integer) else None
+    return found if isinstance(inner, Agent) else None
 
 
 def _name_of(agent: Any) -> str:
@@ -188,26 +201,30 @@ def _name_of(agent: Any) -> str:
     return str(agent) if isinstance(agent, str | os.PathLike) else getattr(agent, "__name__", type(agent).__name__)
 
 
-def is_open_handed(agent: Any, game: Game, env_options: Mapping[str, Any]) -> bool:
-    return seat_for(agent, game, 1, env_options).observation == "open"
+class ChosenDeals(NamedTuple):
+    numbers: np.ndarray
+    starts: Sequence[Any] | None = None  # if they are more than deals; the numbers then index these
+
+    def begin(self, config: GameConfig) -> States | None:
+        return begin_all(config.game, config.rule_options, self.starts) if self.starts else None
 
 
 def read_starts(
-    game: Game, env_options: Mapping[str, Any] | None, deals: Deals | None, starts: Any, usual: int = DEALS
-) -> tuple[dict[str, Any], np.ndarray, list[Any] | None]:
-    """The options without `starts`, the deals, and the starts if they are more than deals, which then index them."""
-    options = dict(env_options or {})
-    given = [one for one in (starts, options.pop("starts", None)) if one is not None]
+    config: GameConfig, deals: Deals | None, starts: Any, usual: int = DEALS
+) -> tuple[GameConfig, ChosenDeals]:
+    """The game without the option `starts`, and the deals that it is to be played on."""
+    given = [one for one in (starts, config.given.get("starts")) if one is not None]
+    config = config.only(*config.given.keys() - {"starts"})
     if not given:
-        return options, read_deals(usual if deals is None else deals), None
+        return config, ChosenDeals(read_deals(usual if deals is None else deals))
     if len(given) > 1 or deals is not None:
         raise ValueError("give only one of deals, starts and the option `starts`")
-    listed = list_starts(game, game.rule_options(options), given[0])
+    listed = list_starts(config.game, config.rule_options, given[0])
     if len(set(listed)) < len(listed):
         warnings.warn("some starts repeat an earlier one, so the intervals are too narrow", stacklevel=3)
     elif all(isinstance(start, int) for start in listed):
-        return options, read_deals(listed), None  # type: ignore[arg-type]
-    return options, read_deals(len(listed)), listed
+        return config, ChosenDeals(read_deals(listed))  # type: ignore[arg-type]
+    return config, ChosenDeals(read_deals(len(listed)), listed)
 
 
 def read_deals(deals: Deals) -> np.ndarray:

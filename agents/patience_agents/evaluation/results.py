@@ -8,12 +8,10 @@ import numpy as np
 
 from patience_agents.algorithms.loading import BASELINES
 from patience_agents.evaluation import seeds
-from patience_agents.evaluation.arena import score_range
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.evaluation.statistics import Estimate, mean, paired_proportions, proportion
 from patience_agents.evaluation.tables import by_algorithm
 from patience_agents.store.files import FORMAT, csv_text, replacing
-from patience_gym.game import find_game
 
 Row = dict[str, Any]
 GAME_COLUMNS = ("deal", "won", "score", "steps", "truncated", "illegal")
@@ -56,7 +54,7 @@ def difference(first: Sequence[Evaluation], second: Sequence[Evaluation]) -> Dif
     """Each side has an evaluation for each of its seeds."""
     if len(first) == len(second) == 1:
         return Difference(*differences(first[0], second[0]), None)
-    lowest, highest = score_range(first[0].env, first[0].env_options)
+    lowest, highest = first[0].score_range
 
     def lead(figure: str, most: int) -> Estimate:
         found = seeds.lead(_figures(first, figure), _figures(second, figure))
@@ -65,7 +63,7 @@ def difference(first: Sequence[Evaluation], second: Sequence[Evaluation]) -> Dif
             found = Estimate(found.value, low, seeds.lead(_figures(first, figure, True), _figures(second, figure)).high)
         return found.within(-most, most)
 
-    headline = find_game(first[0].env).headline
+    headline = first[0].config.game.headline
     chance = seeds.chance_of_beating(_figures(first, headline), _figures(second, headline))
     return Difference(lead("win_rate", 1), lead("mean_score", highest - lowest), chance)
 
@@ -76,8 +74,8 @@ def _figures(runs: Sequence[Evaluation], figure: str, at_best: bool = False) -> 
 
 
 def _across_seeds(runs: Sequence[Evaluation], greedy: Sequence[Evaluation]) -> Row:
-    figure = find_game(runs[0].env).headline
-    possible = (0, 1) if figure == "win_rate" else score_range(runs[0].env, runs[0].env_options)
+    figure = runs[0].config.game.headline
+    possible = (0, 1) if figure == "win_rate" else runs[0].score_range
     middle, iqm = (found.within(*possible) for found in seeds.mean_and_iqm(_figures(runs, figure)))
     summary = {"seeds": len(runs), "figure": figure} | _named("mean", middle) | _named("iqm", iqm)
     if greedy:
@@ -101,7 +99,7 @@ def differences(first: Evaluation, second: Evaluation) -> tuple[Estimate, Estima
     """
     if first is second:
         return Estimate(0.0, 0.0, 0.0), Estimate(0.0, 0.0, 0.0)
-    lowest, highest = score_range(first.env, first.env_options)
+    lowest, highest = first.score_range
 
     def lead(ours: tuple[np.ndarray, np.ndarray], theirs: tuple[np.ndarray, np.ndarray]) -> tuple[Estimate, Estimate]:
         score = mean(ours[1].astype(np.int16) - theirs[1]).within(lowest - highest, highest - lowest)
@@ -120,7 +118,7 @@ def differences(first: Evaluation, second: Evaluation) -> tuple[Estimate, Estima
 
 def _distance_from(bound: np.ndarray, evaluation: Evaluation) -> Row:
     """Deals that the solver left open widen the intervals, each in the direction that it could go."""
-    games, (lowest, highest) = evaluation.games, score_range(evaluation.env, evaluation.env_options)
+    games, (lowest, highest) = evaluation.games, evaluation.score_range
     wins, winnable = int(games["won"].sum()), bound["won"] | games["won"]
     surely, perhaps = (
         proportion(wins, int(winnable.sum())),

@@ -2,6 +2,7 @@
 
 Seeds and deals are both resampled, the deals alike for all seeds. A percentile interval from a few seeds is far too
 narrow, so each source's standard error is scaled by Student's t for its own size, and the two are combined.
+Resampling says too little of rare wins, so the deals' part is never less than a single run's method would make it.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,20 +11,30 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from patience_agents.evaluation.statistics import CONFIDENCE, Estimate, proportion
+from patience_agents.evaluation.statistics import (
+    CONFIDENCE,
+    Estimate,
+    mean,
+    paired_proportions,
+    pooled_proportion,
+    proportion,
+)
 
 RESAMPLES = 400
 
 
 def mean_and_iqm(figures: np.ndarray) -> tuple[Estimate, Estimate]:
     """The mean of the seeds' means, and the mean of the middle half of them."""
-    mean, iqm = _estimates(lambda means: [means.mean(), stats.trim_mean(means, 0.25)], figures)
-    return mean, iqm
+    by_deals = pooled_proportion(figures) if figures.dtype == np.bool_ else mean(figures.mean(axis=0))
+    middle, iqm = _estimates(lambda means: [means.mean(), stats.trim_mean(means, 0.25)], figures, at_least=by_deals)
+    return middle, iqm
 
 
 def lead(first: np.ndarray, second: np.ndarray) -> Estimate:
     """How far the first's mean is ahead, on the same deals."""
-    return _estimates(lambda ours, theirs: [ours.mean() - theirs.mean()], first, second)[0]
+    ours, theirs = first.mean(axis=0), second.mean(axis=0)
+    by_deals = paired_proportions(ours, theirs) if first.dtype == np.bool_ else mean(ours - theirs)
+    return _estimates(lambda ours, theirs: [ours.mean() - theirs.mean()], first, second, at_least=by_deals)[0]
 
 
 def chance_of_beating(first: np.ndarray, second: np.ndarray) -> Estimate:
@@ -44,7 +55,9 @@ def chance_of_beating(first: np.ndarray, second: np.ndarray) -> Estimate:
     return Estimate(value, min(low, least.low), max(high, most.high)).within(0, 1)
 
 
-def _estimates(statistic: Callable[..., Sequence[float]], *sides: np.ndarray) -> list[Estimate]:
+def _estimates(
+    statistic: Callable[..., Sequence[float]], *sides: np.ndarray, at_least: Any = (0, 0, 0)
+) -> list[Estimate]:
     figures, deals = [side.astype(np.float64) for side in sides], sides[0].shape[1]
     means = [side.sum(axis=1) / deals for side in figures]
     values = np.array(statistic(*means))
@@ -59,10 +72,14 @@ def _estimates(statistic: Callable[..., Sequence[float]], *sides: np.ndarray) ->
         return lambda chosen: statistic(*means[:side], means[side][chosen], *means[side + 1 :])
 
     margins = [_margin(on_seeds(side), len(own)) for side, own in enumerate(means) if len(own) > 1]
-    margin = np.sqrt(np.square([*margins, _margin(on_deals, deals)]).sum(axis=0))
+    by_deals, (centre, low, high) = _margin(on_deals, deals), at_least
+    below, above = (
+        np.sqrt(np.square([*margins, np.maximum(by_deals, reach)]).sum(axis=0))
+        for reach in (centre - low, high - centre)
+    )
     if sides[0].dtype == np.bool_:  # resampling cannot bring up a win or a loss that was too rare to be seen
-        margin = np.maximum(margin, proportion(0, deals).high or 0)
-    return [Estimate(*map(float, ends)) for ends in zip(values, values - margin, values + margin, strict=True)]
+        below, above = np.maximum([below, above], proportion(0, deals).high or 0)
+    return [Estimate(*map(float, ends)) for ends in zip(values, values - below, values + above, strict=True)]
 
 
 def _margin(statistic: Callable[[np.ndarray], Any], size: int) -> np.ndarray:

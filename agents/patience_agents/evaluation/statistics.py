@@ -31,6 +31,19 @@ def proportion(successes: int, trials: int) -> Estimate:
     return Estimate(successes / trials, float(interval.low), float(interval.high))
 
 
+def pooled_proportion(wins: np.ndarray) -> Estimate:
+    """Of several runs on the same deals, with the Wilson interval for the number of trials that they amount to.
+
+    That is the number of deals if the runs agree, and more as far as they differ. Two won and two lost deals are added
+    in telling which, since a few wins say little.
+    """
+    shares = np.append(wins.mean(axis=0), [0, 0, 1, 1])
+    trials = wins.shape[1] * min(shares.mean() * (1 - shares.mean()) / shares.var(), len(wins))
+    rate, weight = float(wins.mean()), stats.norm.ppf((1 + CONFIDENCE) / 2) ** 2 / trials
+    centre, margin = rate + weight / 2, np.sqrt(weight * rate * (1 - rate) + weight**2 / 4)
+    return Estimate(rate, float(centre - margin) / (1 + weight), float(centre + margin) / (1 + weight))
+
+
 def winnable_share(won: int, undecided: int, deals: int) -> Estimate:
     """The undecided deals count as lost for the share and its low end, and as won for its high end."""
     return proportion(won, deals)._replace(high=proportion(won + undecided, deals).high)
@@ -54,10 +67,11 @@ def counted_mean(values: np.ndarray, counts: np.ndarray) -> Estimate:
 def paired_proportions(first: np.ndarray, second: np.ndarray) -> Estimate:
     """How much more often `first` is true, with the Agresti-Min interval.
 
-    That adds half a case to each of the four outcomes, so it does not shrink to nothing when the two agree.
+    That adds half a case to each of the four outcomes, so it does not shrink to nothing when the two agree. Either
+    may have, for each case, the share of several runs in which it is true.
     """
-    only_first, only_second = int(np.sum(first & ~second)), int(np.sum(second & ~first))
-    lead, cases = only_first - only_second, len(first) + 2
-    error = np.sqrt(only_first + only_second + 1 - lead**2 / cases) / cases
+    leads = first.astype(np.float32) - second
+    lead, cases = float(leads.sum(dtype=np.float64)), len(first) + 2
+    error = np.sqrt(np.square(leads).sum(dtype=np.float64) + 1 - lead**2 / cases) / cases
     margin = float(stats.norm.ppf((1 + CONFIDENCE) / 2) * error)
     return Estimate(lead / len(first), max(lead / cases - margin, -1.0), min(lead / cases + margin, 1.0))

@@ -43,6 +43,11 @@ def game_label(row: Row) -> str:
     return " ".join([row["env"], *changed])
 
 
+def headline_of(row: Row) -> str:
+    """A row is plain JSON, so knows its game by the id alone."""
+    return find_game(row["env"]).headline
+
+
 def by_game(rows: Sequence[Row]) -> dict[str, list[Row]]:
     games: dict[str, list[Row]] = {}
     for row in rows:
@@ -73,7 +78,7 @@ def figure_cell(row: Row, name: str, scale: int, sign: str = "") -> str:
 
 def cells(rows: Sequence[Row]) -> list[list[str]]:
     """The headings and the rows of one game's table. Columns with nothing to say are left out."""
-    by_wins = find_game(rows[0]["env"]).headline == "win_rate"
+    by_wins = headline_of(rows[0]) == "win_rate"
     over_random = (
         ("wins - random's, %", "random_win_diff", 100) if by_wins else ("score - random's", "random_score_diff", 1)
     )
@@ -91,7 +96,7 @@ def cells(rows: Sequence[Row]) -> list[list[str]]:
         "cut off": [f"{row['truncated']:,}" for row in rows],
         "ILLEGAL MOVES": [f"{row['illegal_moves']:,}" if row["illegal_moves"] else "" for row in rows],
     }
-    shown = [[heading, *column] for heading, column in columns.items() if any(column)]
+    shown = [[heading, *column] for heading, column in columns.items() if any(column) or heading == "agent"]
     return [list(line) for line in zip(*shown, strict=True)]
 
 
@@ -100,13 +105,13 @@ def seed_cells(rows: Sequence[Row]) -> list[list[str]]:
     summaries = {agent_label({**row, "seed": None}): row["across_seeds"] for row in rows if "across_seeds" in row}
     if not summaries:
         return []
-    name, scale = FIGURES[find_game(rows[0]["env"]).headline]
+    name, scale = FIGURES[headline_of(rows[0])]
     body = [
         [
             label,
             str(own["seeds"]),
             figure_cell(own, "mean", scale),
-            figure_cell(own, "iqm", scale),
+            figure_cell(own, "iqm", scale) if own["seeds"] >= 4 else "under 4 seeds: the mean",
             figure_cell(own, "beats_greedy", 100),
         ]
         for label, own in summaries.items()
@@ -162,7 +167,7 @@ def latex_table(rows: Sequence[Row]) -> str:
 
     lines = []
     for (title, (full, *seeds)), own in zip(_tables(rows), by_game(rows).values(), strict=True):
-        lead = "wins" if find_game(own[0]["env"]).headline == "win_rate" else "score"
+        lead = "wins" if headline_of(own[0]) == "win_rate" else "score"
         wanted = "agent", "features", "win rate, %", "mean score", f"{lead} - greedy's", "ILLEGAL"
         main = [
             [cell for cell, heading in zip(texts, full[0], strict=True) if heading.startswith(wanted)] for texts in full

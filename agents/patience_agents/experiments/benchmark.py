@@ -3,20 +3,31 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from patience_agents.algorithms.loading import adjustable_settings
 from patience_agents.algorithms.records import ALGORITHMS
-from patience_agents.experiments.entrants import Entrant, list_entrants, seeds_of
+from patience_agents.algorithms.settings import stored_names
+from patience_agents.evaluation.evaluate import ChosenDeals, read_deals
 from patience_agents.experiments.outcome import Outcome
-from patience_agents.experiments.study import Study, run_study
-from patience_agents.experiments.trials import DEFAULT_AGENTS, MAX_TRIALS, options_for, trials_for
+from patience_agents.experiments.plan import (
+    DEFAULT_AGENTS,
+    MAX_TRIALS,
+    Plan,
+    Trial,
+    check_named,
+    one_for_each_seed,
+    options_for,
+    ready_trial,
+    training_trials,
+)
+from patience_agents.experiments.study import run_study
 from patience_agents.running.workers import Workers
 from patience_agents.solving.search import Budget
 from patience_agents.store.files import PathLike
 from patience_agents.training.runs import CHECKPOINT_EVERY
+from patience_gym.config import GameConfig
 from patience_gym.game import find_game
 from patience_gym.games import MAIN
 from patience_gym.options import check_count
@@ -54,19 +65,16 @@ def benchmark(
     """
     ids = [envs] if isinstance(envs, str) else [] if envs is None else list(envs)
     games = [find_game(env) for env in ids or [definition.id for definition in MAIN]]
-    agents = DEFAULT_AGENTS if agents is None else agents
-    entrants = _list_agents(agents)
-    names = [entrant.agent for entrant in entrants if isinstance(entrant.agent, str)]
+    named = _name_agents(DEFAULT_AGENTS if agents is None else agents)
+    singles = {agent for _, agent in named if isinstance(agent, str)}
+    in_lists = {agent for _, own in named if isinstance(own, list | tuple) for agent in own if isinstance(agent, str)}
     seed, seeds = check_count("seed", seed, 0), check_count("seeds", seeds, most=MAX_TRIALS)
-    training_seeds, learners = list(range(seed, seed + seeds)), [] if pretrained else set(names) & set(ALGORITHMS)
+    learners = set() if pretrained else singles & set(ALGORITHMS)
     if steps is not None:
         check_count("steps", steps)
-    given = settings or {}
-    fixed = {
-        agent: {name: given[name] for name in adjustable_settings(agent, games[0]) if name in given}
-        for agent in set(names) - set(learners)
-    }
-    settings = {name: value for name, value in given.items() if not any(name in own for own in fixed.values())}
+    given = stored_names(settings or {})
+    adjustable = {name for agent in singles - learners | in_lists for name in adjustable_settings(agent, games[0])}
+    settings = {name: value for name, value in given.items() if name not in adjustable}
     if (env_options or {}).get("starts") is not None and not learners:
         raise ValueError("`starts` is for training, but no agent is being trained; `deals` chooses the deals to play")
     if settings and not learners:
@@ -76,20 +84,16 @@ def benchmark(
     if len(games) * len(learners) * seeds > MAX_TRIALS:
         raise ValueError(f"a study holds at most {MAX_TRIALS:,} trials: use fewer seeds")
 
-    trials = []
-    for game, options in zip(games, options_for(games, env_options or {}), strict=True):
-        own = []
-        for name, agent, place in entrants:
-            its_settings = fixed.get(agent, settings) if isinstance(agent, str) else {}
-            loading = {"pretrained": pretrained or place is not None, "allow_pickle": allow_pickle}
-            own.append(trials_for(game, options, agent, training_seeds, steps, its_settings, name=name, **loading))
-        for entrant, found, its_seed in zip(
-            entrants, own, seeds_of(entrants, [found[0].player for found in own]), strict=True
-        ):
-            trials += found if entrant.place is None else [replace(found[0], seed=its_seed)]
+    def trials_of(config: GameConfig, name: str, agent: Any) -> list[Trial]:
+        if isinstance(agent, str) and agent in learners:
+            return training_trials(config, name, agent, range(seed, seed + seeds), steps, settings)
+        return one_for_each_seed(name, agent, lambda one: ready_trial(config, name, one, given, allow_pickle))
+
+    configs = list(map(GameConfig.of, games, options_for(games, env_options or {})))
+    trials = [trial for config in configs for name, agent in named for trial in trials_of(config, name, agent)]
     numbers = deals if isinstance(deals, range) else range(check_count("deals", deals))
     return run_study(
-        Study(trials, numbers, seed, bound, budget),
+        Plan(trials, ChosenDeals(read_deals(numbers)), seed, bound, budget, numbers),
         Path(out),
         Workers(workers, cluster),
         device=device,
@@ -100,14 +104,10 @@ def benchmark(
     )
 
 
-def _list_agents(agents: Any) -> list[Entrant]:
+def _name_agents(agents: Any) -> list[tuple[str, Any]]:
     if isinstance(agents, Mapping):
-        entrants = list_entrants(agents)
-    else:
-        given = (
-            [name.strip() for name in agents.split(",") if name.strip()] if isinstance(agents, str) else list(agents)
-        )
-        if not all(isinstance(agent, str | os.PathLike) for agent in given):
-            raise ValueError('to benchmark an agent of your own, name it: agents={"mine": policy, "greedy": "greedy"}')
-        entrants = [Entrant(os.fspath(agent), agent) for agent in given]
-    return [one._replace(agent=os.fspath(one.agent)) if isinstance(one.agent, os.PathLike) else one for one in entrants]
+        return list(check_named(agents).items())
+    given = [name.strip() for name in agents.split(",") if name.strip()] if isinstance(agents, str) else list(agents)
+    if not all(isinstance(agent, str | os.PathLike) for agent in given):
+        raise ValueError('to benchmark an agent of your own, name it: agents={"mine": policy, "greedy": "greedy"}')
+    return [(os.fspath(agent), os.fspath(agent)) for agent in given]

@@ -1,7 +1,7 @@
 """`compare`: several agents on the same deals of one game."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,20 +10,17 @@ import pandas as pd
 
 from patience_agents.algorithms.loading import resolve_agent
 from patience_agents.evaluation.arena import play_deals
-from patience_agents.evaluation.evaluate import Deals, Evaluation, evaluate, read_starts
-from patience_agents.evaluation.results import Difference, Row, difference, is_baseline, result_rows
-from patience_agents.evaluation.seats import is_repeatable
+from patience_agents.evaluation.evaluate import ChosenDeals, Deals, Evaluation, read_starts, warn_of_bad_play
+from patience_agents.evaluation.results import Difference, Row, difference, result_rows
 from patience_agents.evaluation.tables import FIGURES, by_algorithm, game_label
-from patience_agents.experiments.entrants import list_entrants, seeds_of
 from patience_agents.experiments.findings import Findings
+from patience_agents.experiments.plan import Plan, Trial, check_named, one_for_each_seed
+from patience_agents.experiments.runner import Runner
 from patience_agents.reports.replay import Replay
-from patience_agents.running.progress import progress_bar
-from patience_agents.solving.bound import SOLVER, solve_deals
 from patience_agents.solving.search import Budget
 from patience_agents.solving.solutions import solve
 from patience_agents.store.recording import RecordedGame
-from patience_gym.engine.starts import begin_all
-from patience_gym.game import find_game
+from patience_gym.config import GameConfig
 from patience_gym.options import refuse_unknown
 
 
@@ -49,6 +46,10 @@ class Comparison(Findings):
         return next(iter(self.evaluations.values())).games["deal"]
 
     @property
+    def _headline(self) -> str:
+        return next(iter(self.evaluations.values())).config.game.headline
+
+    @property
     def runs(self) -> dict[str, list[str]]:
         """For each agent, the names of its evaluations: one for each seed."""
         names = list(self.evaluations)
@@ -61,7 +62,7 @@ class Comparison(Findings):
     @property
     def ranking(self) -> list[str]:
         """The agents that do not see all cards, the best first."""
-        figure = find_game(self.rows[0]["env"]).headline
+        figure = self._headline
         blind = {name: runs for name, runs in self.runs.items() if not self.evaluations[runs[0]].sees_all_cards}
         return sorted(blind, key=lambda name: -np.mean([getattr(self.evaluations[run], figure) for run in blind[name]]))
 
@@ -70,7 +71,7 @@ class Comparison(Findings):
         """Who leads, by how much, and whether the interval supports it."""
         if not self.ranking:
             return "Every agent here sees all cards, so none is ranked."
-        figure, (best, *others) = find_game(self.rows[0]["env"]).headline, self.ranking
+        figure, (best, *others) = self._headline, self.ranking
         value = np.mean([getattr(self.evaluations[run], figure) for run in self.runs[best]])
         result = f"wins {value:.2%} of deals" if figure == "win_rate" else f"scores {value:.2f} on average"
         if not others:
@@ -114,26 +115,18 @@ class Comparison(Findings):
         played, places = self.evaluations[name], np.flatnonzero(self.deals == deal)
         if not len(places):
             raise ValueError(f"deal {deal!r} is not among those that were compared")
-        env, options, start = played.env, played.env_options, played.start_of(deal)
+        config, start, chosen = played.config, played.start_of(deal), ChosenDeals(self.deals[places[:1]], played.starts)
         if played.is_bound:
-            return RecordedGame(env, start, solve(env, **start, env_options=options, budget=self.budget).moves, options)
-        moves = None if played.moves is None else played.moves[places[0]]
-        if moves is None:  # our agents repeat themselves exactly, so their moves need no keeping
-            again, game = [bytearray()], find_game(env)
+            return RecordedGame(played.env, start, solve(config, **start, budget=self.budget).moves, played.env_options)
+        moves = [bytearray()] if played.moves is None else [played.moves[places[0]]]
+        if played.moves is None:  # our agents repeat themselves exactly, so their moves need no keeping
+            manner: dict[str, Any] = {"seed": played.evaluation_seed, "deterministic": played.deterministic}
             games = play_deals(
-                played.player,
-                game,
-                self.deals[places[:1]],
-                {**options, "avoid_loops": played.avoid_loops},
-                seed=played.evaluation_seed,
-                deterministic=played.deterministic,
-                moves=again,
-                starts=begin_all(game, options, played.starts) if played.starts else None,
+                played.player, config, chosen.numbers, moves=moves, starts=chosen.begin(config), **manner
             )
             if games[0] != played.games[places[0]]:
                 raise ValueError(f"{name} does not repeat its game on deal {deal}: evaluate it with keep_moves=True")
-            moves = again[0]
-        return RecordedGame(env, start, [find_game(env).moves[move] for move in moves], options)
+        return RecordedGame(played.env, start, [config.game.moves[move] for move in moves[0]], played.env_options)
 
     def replay(self, deal: int, *names: str) -> Replay:
         """These agents, or all, side by side on one deal."""
@@ -157,10 +150,8 @@ def compare(
     A list of agents is one agent's training seeds. An `Evaluation` is not played again, and the game, options and
     deals that are not given are then its own.
     """
-    entrants = list_entrants(agents)
-    if bound and SOLVER in agents:
-        raise ValueError(f"the name {SOLVER!r} is taken by the bound")
-    finished = [entrant.agent for entrant in entrants if isinstance(entrant.agent, Evaluation)]
+    listed = [given if isinstance(given, list | tuple) else [given] for given in check_named(agents).values()]
+    finished = [agent for own in listed for agent in own if isinstance(agent, Evaluation)]
     if finished:
         env_id, env_options = env_id or finished[0].env, {**finished[0].env_options, **(env_options or {})}
         if deals is None and starts is None and "starts" not in env_options:
@@ -168,40 +159,31 @@ def compare(
             deals = None if starts else finished[0].games["deal"]
     if env_id is None:
         raise ValueError("compare needs a game's id, unless an agent is a finished Evaluation")
-    game = find_game(env_id)
-    env_options, numbers, listed = read_starts(game, env_options, deals, starts)
-    games: dict[str, Any] = {"starts": listed} if listed else {"deals": numbers}
-    options, evaluations = game.rule_options(env_options), {}
+    config, chosen = read_starts(GameConfig.of(env_id, env_options), deals, starts)
     for one in finished:
-        same_game = (one.env, one.env_options, one.starts) == (game.id, options, listed)
-        if not (same_game and np.array_equal(one.games["deal"], numbers)):
+        same_game = (one.env, one.env_options, one.starts) == (config.game.id, config.rule_options, chosen.starts)
+        if not (same_game and np.array_equal(one.games["deal"], chosen.numbers)):
             raise ValueError(
                 f"{one.agent} was evaluated on {one.deals:,} deals of {one.env} with {one.env_options}, which are not "
-                f"these {len(numbers):,} of {game.id} with {options}: agents are compared on the same deals"
+                f"these {len(chosen.numbers):,} of {config.game.id} with {config.rule_options}: agents are compared on "
+                "the same deals"
             )
-    players = [resolve_agent(entrant.agent, game, env_options) for entrant in entrants]
-    for entrant, player, its_seed in zip(entrants, players, seeds_of(entrants, players), strict=True):
-        if not isinstance(player, Evaluation):
-            keeps = not is_repeatable(player)
-            player = evaluate(
-                player,
-                env_id,
-                env_options=env_options,
-                seed=seed,
-                progress=progress,
-                name=entrant.name,
-                keep_moves=keeps,
-                **games,
-            )
-        label = entrant.name if entrant.place is None else f"{entrant.name} (seed {its_seed})"
-        evaluations[label] = replace(player, agent=entrant.name, algorithm=None, seed=its_seed)
-    has_greedy = any(is_baseline(evaluation, "greedy") for evaluation in evaluations.values())
-    references = [] if has_greedy else [evaluate("greedy", env_id, env_options=options, **games)]
-    if bound:
-        shards, pool = [], begin_all(game, options, listed) if listed else None
-        with progress_bar(SOLVER, len(numbers), " deals", progress) as bar:
-            for shard in np.array_split(numbers, -(-len(numbers) // 20)):  # few at a time, so that Ctrl-C gets in
-                shards.append(solve_deals(game.id, shard, options, budget, pool))
-                bar.update(len(shard))
-        evaluations[SOLVER] = Evaluation(game.id, options, SOLVER, np.concatenate(shards), starts=listed)
-    return Comparison(evaluations, references, budget)
+
+    def trials_of(name: str, given: Any) -> list[Trial]:
+        return one_for_each_seed(name, given, lambda agent: Trial(config, name, player=_checked(agent, config)))
+
+    plan = Plan([trial for named in agents.items() for trial in trials_of(*named)], chosen, seed, bound, budget)
+    runner = Runner(plan, progress)
+    runner.play()
+    played = runner.evaluations([*plan.trials, *plan.solvers])
+    for trial in plan.trials:
+        if not isinstance(trial.player, Evaluation):
+            warn_of_bad_play(played[trial])
+    references = list(runner.evaluations(plan.references).values())
+    return Comparison({trial.seeded_name: evaluation for trial, evaluation in played.items()}, references, budget)
+
+
+def _checked(agent: Any, config: GameConfig) -> Any:
+    if agent is None:
+        raise ValueError("an agent needs a predict method or must be a function, not NoneType")
+    return resolve_agent(agent, config)

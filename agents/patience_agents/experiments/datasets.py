@@ -15,6 +15,7 @@ import numpy as np
 from patience_agents.evaluation.evaluate import (
     FIRST_VALIDATION_DEAL,
     REPORTED_DEALS,
+    ChosenDeals,
     Deals,
     Evaluation,
     evaluate,
@@ -23,8 +24,7 @@ from patience_agents.evaluation.evaluate import (
 from patience_agents.solving.bound import SOLVER, solve_deals
 from patience_agents.solving.search import Budget
 from patience_agents.store.files import FORMAT
-from patience_gym.engine.starts import begin_all
-from patience_gym.game import Game, find_game
+from patience_gym.config import GameConfig
 
 _ROOT = "MINARI_DATASETS_PATH"
 
@@ -57,8 +57,8 @@ def record_dataset(
         raise ValueError(f"a dataset id is a name and a version, such as 'patience/greedy-v0', not {dataset_id!r:.60}")
     if "data" in dataset_id.split("/"):
         raise ValueError("Minari cannot list a namespace that is called 'data'")
-    game, target = find_game(env_id), get_dataset_path(dataset_id)
-    options, numbers, listed = read_starts(game, env_options, deals, None, usual=100)
+    config, chosen = read_starts(GameConfig.of(env_id, env_options), deals, None, usual=100)
+    (numbers, listed), target = chosen, get_dataset_path(dataset_id)
     if target.exists():
         raise ValueError(f"the dataset {dataset_id} already exists, in {target}")
     if not listed and numbers.min() < REPORTED_DEALS:
@@ -68,11 +68,11 @@ def record_dataset(
             stacklevel=2,
         )
     if isinstance(agent, str) and agent == SOLVER:
-        played = _solve(game, game.rule_options(options), numbers, listed, budget)
+        played = _solve(config.only(), chosen, budget)
     else:
         games: dict[str, Any] = {"starts": listed} if listed else {"deals": numbers}
-        played = evaluate(agent, env_id, env_options=options, seed=seed, keep_moves=True, **games)
-    env, episodes = gym.make(f"patience_gym:{game.id}", **options), []
+        played = evaluate(agent, config, seed=seed, keep_moves=True, **games)
+    env, episodes = gym.make(f"patience_gym:{config.game.id}", **config.given), []
     env.get_wrapper_attr("engine").warns = False  # `evaluate` has reported illegal moves
     for index, (deal, moves) in enumerate(zip(played.games["deal"].tolist(), played.moves or (), strict=True)):
         first, first_info = env.reset(options=played.start_of(deal))
@@ -104,15 +104,12 @@ def record_dataset(
     return minari.load_dataset(dataset_id)
 
 
-def _solve(
-    game: Game, options: dict[str, Any], deals: np.ndarray, starts: list[Any] | None, budget: Budget
-) -> Evaluation:
-    pool, moves = begin_all(game, options, starts) if starts else None, list[bytearray]()
-    shards = np.array_split(deals, -(-len(deals) // 20))  # few at a time, so that Ctrl-C gets in
-    games = np.concatenate([solve_deals(game, shard, options, budget, pool, moves) for shard in shards])
+def _solve(config: GameConfig, chosen: ChosenDeals, budget: Budget) -> Evaluation:
+    moves = [bytearray() for _ in chosen.numbers]
+    games = solve_deals(config, chosen.numbers, budget, moves=moves, starts=chosen.begin(config))
     if unproven := np.count_nonzero(games["score"] < games["ceiling"]):
         warnings.warn(f"{unproven:,} of these lines may not be the best: the solver's budget ran out", stacklevel=3)
-    return Evaluation(game.id, options, SOLVER, games, moves=moves, starts=starts)
+    return Evaluation.of(config, SOLVER, None, games, moves=moves, starts=chosen.starts)
 
 
 @contextmanager

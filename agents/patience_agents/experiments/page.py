@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
-from patience_agents.evaluation.tables import game_label, html_table, is_bound
+from patience_agents.evaluation.tables import game_label, headline_of, html_table, is_bound
 from patience_agents.reports.charts import Chart
 from patience_agents.reports.templating import render_template
 from patience_agents.store.files import FORMAT
-from patience_gym.game import find_game
 from patience_gym.rendering.svg import SUIT_DEFINITIONS
 
 WIDTH, HEIGHT = 6.4, 3.8  # of a chart, in inches
@@ -32,7 +31,7 @@ def _section(comparison: Any, headline_height: float) -> dict[str, Any]:
         "headline": _picture(comparison.plot_headline(), headline_height),
         "table": html_table(comparison.rows),
         "charts": {description: _picture(chart, HEIGHT) for description, chart in charts.items()},
-        "replays": {title: _replay(comparison, deal, names) for title, deal, names in _worth_replaying(comparison)},
+        "replays": {title: _replay(comparison, deal, names) for title, deal, names in _deals_to_replay(comparison)},
     }
 
 
@@ -43,13 +42,13 @@ def _picture(chart: Chart, height: float) -> str:
     return b64encode(chart.png()).decode()
 
 
-def _worth_replaying(comparison: Any) -> Iterator[tuple[str, int, list[str]]]:
+def _deals_to_replay(comparison: Any) -> Iterator[tuple[str, int, list[str]]]:
     """For each of the two leading agents, in its first run, the deal on which it most outplayed the other."""
     names = [comparison.runs[name][0] for name in comparison.ranking[:2]]
     rows = dict(zip(comparison.evaluations, comparison.rows, strict=True))
     names = names or [name for name, row in rows.items() if not is_bound(row)][:1]
     games, shown = [comparison.evaluations[name].games for name in names], False
-    by_wins = find_game(comparison.rows[0]["env"]).headline == "win_rate"
+    by_wins = headline_of(comparison.rows[0]) == "win_rate"
     for name, ours, theirs in zip(names, games, games[::-1], strict=True):
         ahead = ours["score"].astype(int) - theirs["score"] + 256 * by_wins * (ours["won"] & ~theirs["won"])
         if ahead.max() > 0:

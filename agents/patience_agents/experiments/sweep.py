@@ -11,14 +11,24 @@ from typing import Any
 
 from patience_agents.algorithms.loading import BASELINES, adjustable_settings
 from patience_agents.algorithms.records import ALGORITHMS, preset
-from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL
+from patience_agents.algorithms.settings import stored_names
+from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL, ChosenDeals, read_deals
 from patience_agents.experiments.outcome import Outcome
-from patience_agents.experiments.study import Study, run_study
-from patience_agents.experiments.trials import DEFAULT_AGENTS, MAX_TRIALS, Trial, options_for, trials_for
+from patience_agents.experiments.plan import (
+    DEFAULT_AGENTS,
+    MAX_TRIALS,
+    Plan,
+    Trial,
+    options_for,
+    ready_trial,
+    training_trials,
+)
+from patience_agents.experiments.study import run_study
 from patience_agents.running.workers import Workers
 from patience_agents.solving.search import Budget
 from patience_agents.store.files import FORMAT, PathLike, check_format, open_text
 from patience_agents.training.runs import CHECKPOINT_EVERY
+from patience_gym.config import GameConfig
 from patience_gym.game import find_game
 from patience_gym.options import INTERFACE_OPTIONS, Option, check_count, refuse_unknown
 
@@ -65,7 +75,7 @@ def sweep(
     )
 
 
-def read_experiment(path: Path, env_options: Mapping[str, Any], budget: Budget = Budget()) -> Study:
+def read_experiment(path: Path, env_options: Mapping[str, Any], budget: Budget = Budget()) -> Plan:
     with open_text(path) as file:
         content = file.read(MAX_LENGTH + 1)
     try:
@@ -74,14 +84,15 @@ def read_experiment(path: Path, env_options: Mapping[str, Any], budget: Budget =
         given = tomllib.loads(content)
         check_format(given.get("format", FORMAT), "it")
         refuse_unknown(given, DEFAULTS, "key")
-        plan = DEFAULTS | given
+        asked = DEFAULTS | given
         for flag in ("pretrained", "bound"):
-            Option(flag, False, "").check(plan[flag])
-        first, deals = check_count("first_deal", plan["first_deal"], 0), check_count("deals", plan["deals"])
-        trials = list(itertools.islice(_trials(plan, env_options, path.parent), MAX_TRIALS + 1))
+            Option(flag, False, "").check(asked[flag])
+        first, deals = check_count("first_deal", asked["first_deal"], 0), check_count("deals", asked["deals"])
+        trials = list(itertools.islice(_trials(asked, env_options, path.parent), MAX_TRIALS + 1))
         if len(trials) > MAX_TRIALS:
             raise ValueError(f"it has more than {MAX_TRIALS:,} trials")
-        study = Study(trials, range(first, first + deals), bound=plan["bound"], budget=budget)
+        numbers = range(first, first + deals)
+        plan = Plan(trials, ChosenDeals(read_deals(numbers)), bound=asked["bound"], budget=budget, deal_range=numbers)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path}: {error}") from None
     if "first_deal" not in given:
@@ -90,22 +101,22 @@ def read_experiment(path: Path, env_options: Mapping[str, Any], budget: Budget =
             f"by them. Add first_deal = {FIRST_VALIDATION_DEAL} to tune, or first_deal = 0 to report.",
             stacklevel=3,
         )
-    return study
+    return plan
 
 
-def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) -> Iterator[Trial]:
-    games = [find_game(env) for env in _names(plan, "games")]
+def _trials(asked: dict[str, Any], env_options: Mapping[str, Any], beside: Path) -> Iterator[Trial]:
+    games = [find_game(env) for env in _names(asked, "games")]
     agents, options, settings = (
-        DEFAULT_AGENTS if plan["agents"] is None else _names(plan, "agents"),
-        {**_table(plan, "options"), **env_options},
-        _table(plan, "settings"),
+        DEFAULT_AGENTS if asked["agents"] is None else _names(asked, "agents"),
+        {**_table(asked, "options"), **env_options},
+        stored_names(_table(asked, "settings")),
     )
     seeds = (
-        plan["seeds"]
-        if isinstance(plan["seeds"], list)
-        else range(min(check_count("seeds", plan["seeds"]), MAX_TRIALS + 1))
+        asked["seeds"]
+        if isinstance(asked["seeds"], list)
+        else range(min(check_count("seeds", asked["seeds"]), MAX_TRIALS + 1))
     )
-    learners = [] if plan["pretrained"] else [agent for agent in agents if agent in ALGORITHMS]
+    learners = [] if asked["pretrained"] else [agent for agent in agents if agent in ALGORITHMS]
     known = {agent: (preset if agent in learners else adjustable_settings)(agent, games[0]) for agent in agents}
     if settings and not any(known.values()):
         raise ValueError("it has settings, but no agent is being trained")
@@ -113,7 +124,7 @@ def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) 
         raise ValueError("seeds must not be empty")
     refuse_unknown(settings, {name: None for own in known.values() for name in own}, "setting")
 
-    if (plan["steps"] is not None or len(seeds) > 1) and not learners:
+    if (asked["steps"] is not None or len(seeds) > 1) and not learners:
         warnings.warn("`steps` and `seeds` have no effect, since no agent is being trained", stacklevel=4)
     # Options that leave the rules alone make no new game. The reward and the starts matter only to a learner.
     aims = {"reward": options.pop("reward")} if learners and "reward" in options else {}
@@ -136,10 +147,12 @@ def _trials(plan: dict[str, Any], env_options: Mapping[str, Any], beside: Path) 
                 choices = {name: chosen[name] for name in varied if name not in guards}
                 name = " ".join([agent, *(f"{name}={value}" for name, value in choices.items())])
                 given = rule_options | starts | {name: chosen.pop(name) for name in aims | guards if name in chosen}
-                steps = chosen.pop("steps", plan["steps"])
-                found = trials_for(
-                    game, given, source, list(seeds), steps, chosen, name=name, pretrained=plan["pretrained"]
-                )
+                steps = chosen.pop("steps", asked["steps"])
+                config = GameConfig.of(game, given)
+                if agent in learners:
+                    found = training_trials(config, name, agent, seeds, steps, chosen)
+                else:
+                    found = [ready_trial(config, name, source, chosen)]
                 yield from (replace(trial, algorithm=agent, choices=choices) for trial in found)
 
 
@@ -158,8 +171,8 @@ def _grid(table: Mapping[str, Any], defaults: Mapping[str, Any]) -> Iterator[tup
         yield chosen, [name for name in chosen if len(axes[name]) > 1]
 
 
-def _names(plan: dict[str, Any], key: str) -> list[str]:
-    names = [plan[key]] if isinstance(plan[key], str) else plan[key]
+def _names(asked: dict[str, Any], key: str) -> list[str]:
+    names = [asked[key]] if isinstance(asked[key], str) else asked[key]
     if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
         raise ValueError(
             f"{key} must be a list of names, such as {key} = {['AcesUp-v0' if key == 'games' else 'greedy']}"
@@ -167,7 +180,7 @@ def _names(plan: dict[str, Any], key: str) -> list[str]:
     return names
 
 
-def _table(plan: dict[str, Any], key: str) -> dict[str, Any]:
-    if not isinstance(plan[key], dict):
+def _table(asked: dict[str, Any], key: str) -> dict[str, Any]:
+    if not isinstance(asked[key], dict):
         raise ValueError(f"{key} must be a table, headed [{key}]")
-    return plan[key]
+    return asked[key]

@@ -8,12 +8,23 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.type_aliases import Schedule
 
-from patience_agents.players.sight import read_observations
-from patience_gym.game import Game, find_game
+from patience_agents import released
+from patience_gym.config import GameConfig
+from patience_gym.engine.reading import Reader
+from patience_gym.game import Game, Reference
 
 NEVER = -1e8  # the logit of a move that is not considered
+# Stable-Baselines3's settings for a network that these policies do not build, each with what is true of theirs.
+_FIXED = {
+    "activation_fn": torch.nn.ReLU,
+    "features_extractor_class": FlattenExtractor,
+    "features_extractor_kwargs": {},
+    "ortho_init": False,
+    "share_features_extractor": True,
+}
 
 
 class GamePolicy(MaskableActorCriticPolicy):
@@ -21,21 +32,32 @@ class GamePolicy(MaskableActorCriticPolicy):
 
     def __init__(
         self,
-        *args: Any,
+        observation_space: Any,
+        action_space: Any,
+        lr_schedule: Schedule,
+        *,
         env_id: str | Game,
         env_options: Mapping[str, Any] | None,
         layers: Sequence[int],
         **kwargs: Any,
     ) -> None:
-        self.game, self.layers = find_game(env_id), layers
-        self.env_options = self.game.rule_options(env_options)
-        super().__init__(*args, **kwargs)
+        config = GameConfig.of(env_id, env_options)
+        self.game, self.env_options, self.layers = config.game, config.rule_options, layers
+        for name, own in {"net_arch": list(layers), **_FIXED}.items():
+            if (given := kwargs.pop(name, None)) not in (None, own) and not released.is_loading_a_model():
+                raise ValueError(
+                    f"{type(self).__name__} cannot take {name}={given!r:.60}: it builds its own network, of two ReLU "
+                    f'layers whose widths are layers={tuple(layers)}. For another design, use "MlpPolicy"'
+                )
+        super().__init__(observation_space, action_space, lr_schedule, **kwargs)
 
     @abstractmethod
     def _build_network(self) -> None: ...
 
     @abstractmethod
-    def _judge(self, compact: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+    def _log_probabilities_and_values(
+        self, compact: np.ndarray, masks: np.ndarray
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         """The log-probability of every action, and the value of each or else of the position."""
 
     def _build(self, lr_schedule: Schedule) -> None:
@@ -43,15 +65,20 @@ class GamePolicy(MaskableActorCriticPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), **{"lr": lr_schedule(1), **self.optimizer_kwargs})
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        own = {"env_id": self.game.id, "env_options": self.env_options, "layers": self.layers}
-        return super()._get_constructor_parameters() | own
+        own = {"env_id": Reference.to(self.game), "env_options": self.env_options, "layers": self.layers}
+        usual = super()._get_constructor_parameters()
+        return {name: value for name, value in usual.items() if name not in ("net_arch", *_FIXED)} | own
 
     def _assess(self, observations: Any, action_masks: Any = None) -> tuple[torch.Tensor, torch.Tensor]:
-        table = self.game.new_tables(1, self.env_options)
-        compact, masks = read_observations(self.game, observations.cpu().numpy(), table)
+        if torch.jit.is_tracing() or torch.onnx.is_in_onnx_export():
+            raise ValueError(
+                f"{type(self).__name__} cannot be traced for TorchScript or ONNX: it reads "
+                'positions outside torch, so the trace would always play one move. Train "MlpPolicy" for that'
+            )
+        compact, masks = Reader(self.game, self.env_options).legal_moves(observations.cpu().numpy())
         if action_masks is not None:
             masks &= torch.as_tensor(action_masks).cpu().numpy().reshape(masks.shape) != 0
-        return self._judge(compact, masks)
+        return self._log_probabilities_and_values(compact, masks)
 
     def forward(
         self, obs: torch.Tensor, deterministic: bool = False, action_masks: np.ndarray | None = None

@@ -10,11 +10,11 @@ import torch
 from patience_agents.tactics import tactics_for
 from patience_agents.tactics.generic.afterstates import Lookahead, Prospects
 from patience_agents.tactics.generic.relations import ROWS, WIDTH
-from patience_agents.tactics.roles import Features
+from patience_agents.tactics.protocols import Features
 from patience_gym import Game
 from patience_gym.engine.observation import read_compact
-from patience_gym.jit.compiler import kernel
-from patience_gym.rules.roles import CompiledRules
+from patience_gym.jit.compiler import kernel_of
+from patience_gym.rules.protocol import CompiledRules
 
 
 class GenericFeatures(torch.nn.Module):
@@ -61,7 +61,7 @@ FEATURES: dict[str, type[GenericFeatures | TunedFeatures]] = {"generic": Generic
 
 @cache
 def _describing_kernel(rules: CompiledRules, features: Features) -> Callable[..., int]:
-    @kernel
+    @kernel_of("the policy")
     def describe(
         compact: np.ndarray, masks: np.ndarray, table: np.ndarray, moves: np.ndarray, places: np.ndarray
     ) -> int:

@@ -10,13 +10,13 @@ from patience_agents.learners.game_policy import NEVER, GamePolicy
 from patience_agents.learners.learner import make_network
 from patience_agents.learners.move_features import FEATURES
 from patience_agents.tactics import choose_features
-from patience_gym.game import Game, find_game
+from patience_gym.game import Game
 
 
 class MovePolicy(GamePolicy):
     """One network, shared by all moves, reads features that ignore the order of piles and suits.
 
-    It gives each move a value and a liking. A move's logit is its liking plus the log-odds of its value
+    It gives each move a value and a preference. A move's logit is its preference plus the log-odds of its value
     times a learned sharpness, so what the critic learns about one position at once guides every move that
     leads to a similar one. A position's value is the mean of its moves' values under the policy.
 
@@ -37,10 +37,11 @@ class MovePolicy(GamePolicy):
         features: str | None = None,
         **kwargs: Any,
     ) -> None:
-        self.first_sharpness, self.features = sharpness, choose_features(find_game(env_id), features)
+        self.first_sharpness, self.features = sharpness, features or ""
         super().__init__(*args, env_id=env_id, env_options=env_options, layers=layers, **kwargs)
 
     def _build_network(self) -> None:
+        self.features = choose_features(self.game, self.features or None)
         self.cards = FEATURES[self.features](self.game, self.env_options)
         self.network = make_network(self.cards.size, self.layers, 2)
         self.log_sharpness = torch.nn.Parameter(torch.tensor([self.first_sharpness]).log())
@@ -56,14 +57,16 @@ class MovePolicy(GamePolicy):
         combined.load_state_dict({name: mix @ tensor for name, tensor in last.state_dict().items()})
         return torch.nn.Sequential(*hidden, combined)
 
-    def _judge(self, compact: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+    def _log_probabilities_and_values(
+        self, compact: np.ndarray, masks: np.ndarray
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         moves, places = self.cards(compact, masks)
-        log_odds, likings = self.network(moves.to(self.device)).unbind(1)
+        log_odds, preferences = self.network(moves.to(self.device)).unbind(1)
         index = torch.as_tensor(places, device=self.device)
 
         def spread(scores: torch.Tensor, filler: float) -> torch.Tensor:
             blank = torch.full((masks.size,), filler, device=self.device)
             return blank.index_copy(0, index, scores).view(masks.shape)
 
-        logits = likings + self.log_sharpness.exp() * log_odds.detach()
+        logits = preferences + self.log_sharpness.exp() * log_odds.detach()
         return spread(logits, NEVER).log_softmax(1), spread(log_odds.sigmoid(), 0.0)

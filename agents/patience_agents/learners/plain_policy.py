@@ -44,7 +44,9 @@ class PlainPolicy(GamePolicy):
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | {"shared_trunk": self.shared_trunk, "relabel": self.relabel}
 
-    def _judge(self, compact: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+    def _log_probabilities_and_values(
+        self, compact: np.ndarray, masks: np.ndarray
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         device = self.device  # which Stable-Baselines3 searches for each time
         if self.relabel:
             compact, actions = relabel(self.game, compact)

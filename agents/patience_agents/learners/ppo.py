@@ -26,8 +26,7 @@ class TrainingEnv(PatienceVecEnv):
     """Pays the rewards that a recipe asks for, and tallies the games that end."""
 
     def __init__(self, recipe: Recipe, n_envs: int, observation: str, pay: Callable[[Step], np.ndarray]) -> None:
-        options = {"avoid_loops": recipe.settings["avoid_loops"], **recipe.env_options, **recipe.training_options}
-        super().__init__(recipe.game, n_envs, observation=observation, **options)
+        super().__init__(recipe.game, n_envs, observation=observation, **recipe.training_config.given)
         self.pay, self.tally = pay, Tally()
 
     def _rewards(self, step: Step) -> np.ndarray:
@@ -98,25 +97,21 @@ class MoveLearner(_PpoLearner):
     def __init__(self, recipe: Recipe, device: str) -> None:
         design = {name: recipe.settings[name] for name in ("layers", "sharpness", "features")}
         super().__init__(
-            recipe, device, "compact", MovePolicy, env_id=recipe.game, env_options=recipe.env_options, **design
+            recipe, device, "compact", MovePolicy, env_id=recipe.game, env_options=recipe.config.rule_options, **design
         )
-        self.perfect = np.full(self.env.num_envs, self.env.engine.perfect_score(0))
 
     def _pay(self, step: Step) -> np.ndarray:
-        """What the whole game was worth, from 0 to 1: a share for winning, the rest for coming near."""
-        if self.env.engine.pool is not None:  # a position that was set by hand may have fewer cards
-            for slot in np.flatnonzero(step.terminated).tolist():
-                self.perfect[slot] = self.env.engine.perfect_score(slot)
-        shortfall, settings = self.perfect - step.scores, self.recipe.settings
+        """The whole game's value, from 0 to 1: a share for winning, the rest for coming near."""
+        shortfall, settings = np.abs(self.env.engine.perfect_scores() - step.scores), self.recipe.settings
         nearness = np.exp(-shortfall / settings["near_miss_cards"])
-        return (settings["win_share"] * (shortfall == 0) + (1 - settings["win_share"]) * nearness) * step.terminated
+        return (settings["win_share"] * step.won + (1 - settings["win_share"]) * nearness) * step.terminated
 
     def weights(self) -> Tensors:
         policy: Any = self.ppo.policy
         return prefixed("actor", policy.actor().state_dict()) | prefixed("cards", policy.cards.state_dict())
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
-        """The saved logit becomes each move's liking, and the values start afresh."""
+        """The saved logit becomes each move's preference, and the values start afresh."""
         last = {name: torch.cat([0 * layers[name], layers[name]]) for name in ("4.weight", "4.bias")}
         for part in map(self.model.get_submodule, ("network", "cards")):
             part.load_state_dict({name: last.get(name, layers[name]) for name in part.state_dict()})
@@ -126,7 +121,7 @@ class MlpLearner(_PpoLearner):
     def __init__(self, recipe: Recipe, device: str) -> None:
         design = {name: recipe.settings[name] for name in ("layers", "shared_trunk", "relabel")}
         if design["shared_trunk"] or design["relabel"]:
-            game = {"env_id": recipe.game, "env_options": recipe.env_options}
+            game = {"env_id": recipe.game, "env_options": recipe.config.rule_options}
             super().__init__(recipe, device, "compact", PlainPolicy, **game, **design)
         else:
             super().__init__(
@@ -147,8 +142,3 @@ class MlpLearner(_PpoLearner):
         if isinstance(self.ppo.policy, PlainPolicy):
             return self.ppo.policy.network
         return torch.nn.Sequential(*self.ppo.policy.mlp_extractor.policy_net, self.ppo.policy.action_net)
-
-
-def PpoLearner(recipe: Recipe, device: str) -> _PpoLearner:
-    """The name under which both were released."""
-    return {"ppo": MoveLearner, "ppo-mlp": MlpLearner}[recipe.algo](recipe, device)

@@ -5,14 +5,14 @@ from functools import cache
 
 import numpy as np
 
-from patience_agents.tactics.choosing import Turn, judge_choices
-from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge, known_outcomes
-from patience_agents.tactics.roles import Planning
+from patience_agents.tactics.choosing import Turn, evaluate_choices
+from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Evaluator, known_outcomes
+from patience_agents.tactics.protocols import Planning
 from patience_gym.cards import PACK
 from patience_gym.engine.kernels import advance, is_won
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined, kernel
-from patience_gym.rules.roles import CompiledRules
+from patience_gym.jit.compiler import inlined, kernel_of
+from patience_gym.rules.protocol import CompiledRules
 
 MAX_TURNS = PACK  # each turn deals, or moves a card that never makes progress again
 
@@ -30,9 +30,9 @@ NOTE = np.dtype(
 
 @cache
 def play_kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
-    @kernel
+    @kernel_of("the planner's training")
     def play_out(
-        judge: Judge,
+        evaluator: Evaluator,
         now: Turn,
         td_lambda: float,
         tables: np.ndarray,
@@ -47,24 +47,24 @@ def play_kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]
             table, mask, turns = tables[slot], masks[slot], 0
             while not mask[end]:
                 now.table[0] = positions[slot, turns] = table
-                best = judge_choices(rules, planning, judge, now)[1]
+                best = evaluate_choices(rules, planning, evaluator, now)[1]
                 for move in moves[: planning.write_choice(rules, table, now.space, best, moves)]:
                     advance(rules, table, mask, move, False)
                 note, choice = notes[slot, turns], now.choices[best]
-                note.played, note.is_guess, note.stake = best, not choice.exact, choice.worth
+                note.played, note.is_guess, note.stake = best, not choice.exact, choice.value
                 bits.copy_bytes(choice.chances, 0, note.predicted, 0, OUTCOMES)
                 turns += 1
             table.steps = max(table.steps, 1)  # a dead deal takes the step `end`
             won[slot] = is_won(rules, table)
-            _note_returns(judge, rules.perfect_score(table) - table.score, td_lambda, notes[slot, :turns])
+            _note_returns(evaluator, rules.perfect_score(table) - table.score, td_lambda, notes[slot, :turns])
 
     return play_out
 
 
 @inlined
-def _note_returns(judge: Judge, shortfall: int, td_lambda: float, notes: np.ndarray) -> None:
+def _note_returns(evaluator: Evaluator, shortfall: int, td_lambda: float, notes: np.ndarray) -> None:
     ending = bits.scratch(OUTCOMES, np.float32)
-    known_outcomes(judge, shortfall, ending)
+    known_outcomes(evaluator, shortfall, ending)
     for outcome in range(OUTCOMES):
         returned = ending[outcome]
         for turn in range(len(notes) - 1, -1, -1):
@@ -75,14 +75,14 @@ def _note_returns(judge: Judge, shortfall: int, td_lambda: float, notes: np.ndar
 
 @cache
 def feature_kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
-    @kernel
+    @kernel_of("the planner's training")
     def describe_played(
-        judge: Judge, now: Turn, positions: np.ndarray, notes: np.ndarray, features: np.ndarray
+        evaluator: Evaluator, now: Turn, positions: np.ndarray, notes: np.ndarray, features: np.ndarray
     ) -> None:
         table, chances = now.table[0], now.choices[0].chances[:]
         for turn in range(len(notes)):
             now.table[0] = positions[turn]
-            planning.list_choices(rules, judge, table, now.space)
-            planning.judge_choice(rules, judge, table, now.space, notes[turn].played, features[turn], chances)
+            planning.list_choices(rules, evaluator, table, now.space)
+            planning.evaluate_choice(rules, evaluator, table, now.space, notes[turn].played, features[turn], chances)
 
     return describe_played

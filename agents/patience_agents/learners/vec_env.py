@@ -11,10 +11,10 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from patience_gym.api import EngineAPI
 from patience_gym.engine.batch import Engine, Step
-from patience_gym.engine.showing import RENDER_METADATA, check_render_mode, render_slot
+from patience_gym.engine.render import RENDER_METADATA, check_render_mode, render_slot
 from patience_gym.engine.starts import read_start
-from patience_gym.faces import Face
 from patience_gym.game import Game
 from patience_gym.options import check_count
 from patience_gym.sampling import MoveSpace
@@ -36,10 +36,8 @@ def make_vec_env(
     return env
 
 
-class PatienceVecEnv(Face, VecEnv):
+class PatienceVecEnv(EngineAPI, VecEnv):
     """Ended games restart within the step, and report `episode` statistics as `Monitor` would."""
-
-    _began = time.time()  # for those pickled without one
 
     def __init__(self, env_id: str | Game, n_envs: int, render_mode: str | None = None, **options: Any) -> None:
         self.render_mode = check_render_mode(render_mode)
@@ -51,6 +49,9 @@ class PatienceVecEnv(Face, VecEnv):
         self.num_envs, self._began = n_envs, time.time()
         super().__init__(n_envs, self.engine.observation_space, MoveSpace(len(self.action_names)))
         self.metadata = dict(RENDER_METADATA)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"_began": time.time()} | state)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next reset. Slots hash the seed, so runs with seeds 0 and 1 share no deals."""

@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from patience_agents.players.sight import read_observations
-from patience_gym.game import Game, find_game
-from patience_gym.rules.roles import CompiledRules
+from patience_gym.config import GameConfig
+from patience_gym.engine.reading import Reader
+from patience_gym.game import Game
+from patience_gym.rules.protocol import CompiledRules
 
 # For each slot: the state of its random numbers, and a record of the agent's MEMORY.
 State = tuple[np.ndarray, np.ndarray]
@@ -28,8 +29,8 @@ class Agent(ABC):
     seed: int | None = None  # the seed that it was trained with
 
     def __init__(self, env_id: str | Game, env_options: Mapping[str, Any] | None = None) -> None:
-        self.game = find_game(env_id)
-        self.env_options = self.game.rule_options(env_options)
+        config = GameConfig.of(env_id, env_options)
+        self.game, self.env_options = config.game, config.rule_options
         self.rng = np.random.default_rng()  # seeds the slots when `predict` gets no state
         self._lately_seen: deque[np.ndarray] = deque(maxlen=32)  # in calls without a state
 
@@ -57,7 +58,7 @@ class Agent(ABC):
         Pass the returned state to the next call: it is what keeps an agent from going round in circles.
         Without `action_masks`, the legal moves are worked out from the observation.
         """
-        compact, legal = read_observations(self.game, observation, self.new_table())
+        compact, legal = Reader(self.game, self.env_options).legal_moves(observation)
         allowed = legal if action_masks is None else _read_masks(action_masks, legal.shape)
         if state is None and self.CAN_CIRCLE:
             self._warn_of_circling(compact)

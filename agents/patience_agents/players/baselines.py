@@ -6,12 +6,12 @@ from functools import cache
 import numpy as np
 
 from patience_agents.players.agent import Agent, State
-from patience_agents.tactics import tactics_for
-from patience_agents.tactics.roles import Moves
+from patience_agents.tactics import kernel_for, tactics_for
+from patience_agents.tactics.protocols import Moves
 from patience_gym.engine.observation import read_compact
-from patience_gym.jit.compiler import kernel
+from patience_gym.jit.compiler import kernel_of
 from patience_gym.rules.chance import STRIDE, scramble
-from patience_gym.rules.roles import CompiledRules
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.sampling import pick_legal
 
 
@@ -35,17 +35,23 @@ class GreedyAgent(Agent):
 
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
         actions = np.empty(len(compact), np.int64)
-        play_greedily = _greedy_kernel(self.rules, tactics_for(self.game, "moves"))
+        play_greedily = kernel_for(self.game, _greedy_kernel, tactics_for(self.game, "moves"))
         play_greedily(compact, masks, state[1], self.new_table(), actions)
         return actions
 
 
 @cache
-def _greedy_kernel(rules: CompiledRules, moves: Moves) -> Callable[..., None]:
-    @kernel
+def _greedy_kernel(source: CompiledRules, moves: Moves) -> Callable[..., None]:
+    @kernel_of("the greedy agent")
     def play_greedily(
-        compact: np.ndarray, masks: np.ndarray, memories: np.ndarray, table: np.ndarray, actions: np.ndarray
+        description: np.ndarray,
+        compact: np.ndarray,
+        masks: np.ndarray,
+        memories: np.ndarray,
+        table: np.ndarray,
+        actions: np.ndarray,
     ) -> None:
+        rules = source.attach(description, table)
         for slot in range(len(compact)):
             read_compact(rules, compact[slot], table[0])
             mask, turn = masks[slot], memories[slot].turn

@@ -11,25 +11,25 @@ from patience_agents.players.policy import hash_position
 from patience_agents.tactics import tactics_for
 from patience_agents.tactics.choosing import Turn, choose, new_turn
 from patience_agents.tactics.network import read_network
-from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge
-from patience_agents.tactics.roles import Planning
+from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Evaluator
+from patience_agents.tactics.protocols import Planning
 from patience_gym import Game
 from patience_gym.engine.observation import read_compact
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import kernel
+from patience_gym.jit.compiler import kernel_of
 from patience_gym.options import check_count
-from patience_gym.rules.roles import CompiledRules
+from patience_gym.rules.protocol import CompiledRules
 
 
-def make_judge(game: Game, tensors: Mapping[str, np.ndarray], settings: Mapping[str, Any]) -> Judge:
+def make_evaluator(game: Game, tensors: Mapping[str, np.ndarray], settings: Mapping[str, Any]) -> Evaluator:
     detailed = bool(settings.get("detailed", False))
     inputs = tactics_for(game, "planning").turn_size(game.playing_rules, detailed)
-    shortfalls, worth = np.array(settings["shortfalls"], np.int64), np.array(settings["worth"], np.float64)
-    if not shortfalls.shape == worth.shape == (OUTCOMES,):
-        raise ValueError(f"shortfalls and worth must each list {OUTCOMES} numbers")
+    shortfalls, weights = np.array(settings["shortfalls"], np.int64), np.array(settings["worth"], np.float64)
+    if not shortfalls.shape == weights.shape == (OUTCOMES,):
+        raise ValueError(f"shortfalls and outcome_weights must each list {OUTCOMES} numbers")
     held, beam = (check_count(name, settings[name], 0) for name in ("held_discards", "beam"))
     network = read_network(tensors, "value", inputs, OUTCOMES)
-    return Judge(network, shortfalls, worth, held, beam, float(settings.get("effort", 0)), detailed)
+    return Evaluator(network, shortfalls, weights, held, beam, float(settings.get("effort", 0)), detailed)
 
 
 class PlannerAgent(Agent):
@@ -48,9 +48,9 @@ class PlannerAgent(Agent):
         settings: Mapping[str, Any],
     ) -> None:
         super().__init__(env_id, env_options)
-        self.judge = make_judge(self.game, tensors, settings)
+        self.evaluator = make_evaluator(self.game, tensors, settings)
         if self.rules.STOCK_FACE_UP:
-            self.judge = self.judge._replace(beam=0)
+            self.evaluator = self.evaluator._replace(beam=0)
 
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
         return self._follow(compact, masks, state, np.empty(OUTCOMES, np.float32))
@@ -63,17 +63,17 @@ class PlannerAgent(Agent):
 
     def _follow(self, compact: np.ndarray, masks: np.ndarray, state: State, chances: np.ndarray) -> np.ndarray:
         planning, actions = tactics_for(self.game, "planning"), np.empty(len(compact), np.int64)
-        now, later = (new_turn(self.rules, planning, self.judge) for _ in range(2))
+        now, later = (new_turn(self.rules, planning, self.evaluator) for _ in range(2))
         now = now._replace(table=self.new_table())
-        _kernel(self.rules, planning)(self.judge, now, later, compact, masks, state[1], chances, actions)
+        _kernel(self.rules, planning)(self.evaluator, now, later, compact, masks, state[1], chances, actions)
         return actions
 
 
 @cache
 def _kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
-    @kernel
+    @kernel_of("the planner")
     def follow_plans(
-        judge: Judge,
+        evaluator: Evaluator,
         now: Turn,
         later: Turn,
         compact: np.ndarray,
@@ -90,7 +90,7 @@ def _kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
             read_compact(rules, compact[slot], table)
             on_course = memory.played < memory.length and memory.expected == hash_position(rules, table)
             if not (on_course and masks[slot, memory.moves[memory.played]]):
-                best = choose(rules, planning, judge, now, later)
+                best = choose(rules, planning, evaluator, now, later)
                 memory.played, memory.length = 0, planning.write_choice(rules, table, now.space, best, memory.moves)
                 bits.copy_bytes(now.choices[best].chances, 0, chances, 0, OUTCOMES)
             actions[slot] = memory.moves[memory.played]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from patience_gym.options import refuse_unknown
+from patience_gym.options import check_count, refuse_unknown
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +31,11 @@ class Player:
         for name in ("wrappers", "vec_wrappers"):
             if not isinstance(getattr(self, name), list | tuple) or not all(map(callable, getattr(self, name))):
                 raise ValueError(f"{name} is a list of functions, such as [lambda env: FrameStackObservation(env, 4)]")
+        if self.seed is not None:
+            object.__setattr__(self, "seed", check_count("a Player's seed", self.seed, -(2**63)))
         if isinstance(self.agent, Player):
             raise ValueError("a Player holds an agent, not another Player")
 
     @property
     def alters_observations(self) -> bool:
-        return bool(self.wrappers or self.vec_wrappers or self.preprocess)
+        return bool(self.wrappers or self.vec_wrappers or self.preprocess is not None)

@@ -9,20 +9,20 @@ import numpy as np
 
 from patience_agents.players.agent import Agent, State
 from patience_agents.players.baselines import draw_fractions
-from patience_agents.tactics import tactics_for
+from patience_agents.tactics import kernel_for, tactics_for
 from patience_agents.tactics.generic import moves as generic_moves
 from patience_agents.tactics.generic.afterstates import Lookahead
 from patience_agents.tactics.generic.relations import ROWS, WIDTH
 from patience_agents.tactics.network import MAX_INPUTS, MAX_WIDTH, Network, read_network, run_network
-from patience_agents.tactics.roles import Features, Moves
+from patience_agents.tactics.protocols import Features, Moves
 from patience_gym import Game
-from patience_gym.engine.observation import read_compact, space, write_default
+from patience_gym.engine.observation import layout_of, read_cards, read_compact, space, write_default
 from patience_gym.engine.relabelling import relabel
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined, kernel
+from patience_gym.jit.compiler import inlined, kernel_of
 from patience_gym.rules.chance import scramble
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import Record
-from patience_gym.rules.roles import CompiledRules
 
 MAX_IDLE_MOVES = 16  # in a row; after that the agent heads straight for progress
 RELABELLED = "relabelled"  # the name of an actor that reads such observations, so that none is played without them
@@ -36,7 +36,7 @@ class PolicyAgent(Agent):
 
     @abstractmethod
     def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """The policy's liking for each move. That for an illegal move means nothing."""
+        """A logit for each move. That of an illegal move means nothing."""
 
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
         logits = self.logits(compact, masks)
@@ -44,7 +44,7 @@ class PolicyAgent(Agent):
             noise = np.column_stack([draw_fractions(state[0]) for _ in self.game.moves])
             logits -= np.log(-np.log(noise + 1e-300))
         actions = np.empty(len(compact), np.int64)
-        choose = _choice_kernel(self.rules, self._moves())
+        choose = kernel_for(self.game, _choice_kernel, self._moves())
         choose(compact, masks, logits, state[1], self.new_table(), actions)
         return actions
 
@@ -114,11 +114,11 @@ class MlpAgent(PolicyAgent):
     def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
         compact, actions = relabel(self.game, compact) if self.relabels else (compact, None)
         logits = np.empty(masks.shape, np.float32)
-        _mlp_kernel(self.rules)(self.network, compact, self.new_table(), logits)
+        _mlp_kernel(layout_of(self.rules))(self.network, compact, self.new_table(), logits)
         return logits if actions is None else np.take_along_axis(logits, actions, axis=1)
 
 
-@kernel
+@kernel_of("the policy")
 def _score_rows(network: Network, features: np.ndarray, places: np.ndarray, logits: np.ndarray) -> None:
     for row in range(len(places)):
         run_network(network, features[row], logits[places[row] :])
@@ -126,7 +126,7 @@ def _score_rows(network: Network, features: np.ndarray, places: np.ndarray, logi
 
 @cache
 def _move_scoring_kernel(rules: CompiledRules, features: Features) -> Callable[..., None]:
-    @kernel
+    @kernel_of("the policy")
     def score_moves(
         network: Network, compact: np.ndarray, masks: np.ndarray, table: np.ndarray, logits: np.ndarray
     ) -> None:
@@ -141,13 +141,13 @@ def _move_scoring_kernel(rules: CompiledRules, features: Features) -> Callable[.
 
 
 @cache
-def _mlp_kernel(rules: CompiledRules) -> Callable[..., None]:
-    @kernel
+def _mlp_kernel(layout: CompiledRules) -> Callable[..., None]:
+    @kernel_of("the policy")
     def run_mlp(network: Network, compact: np.ndarray, table: np.ndarray, logits: np.ndarray) -> None:
         observation = bits.scratch(MAX_INPUTS, np.float32)
         for slot in range(len(compact)):
-            read_compact(rules, compact[slot], table[0])
-            write_default(rules, table[0], observation)
+            read_cards(layout, compact[slot], table[0])
+            write_default(layout, table[0], observation)
             run_network(network, observation, logits[slot])
 
     return run_mlp
@@ -174,9 +174,10 @@ def _leads_back(rules: CompiledRules, table: Record, move: int, memory: Any) -> 
 
 
 @cache
-def _choice_kernel(rules: CompiledRules, moves: Moves) -> Callable[..., None]:
-    @kernel
+def _choice_kernel(source: CompiledRules, moves: Moves) -> Callable[..., None]:
+    @kernel_of("the policy")
     def choose(
+        description: np.ndarray,
         compact: np.ndarray,
         masks: np.ndarray,
         logits: np.ndarray,
@@ -184,7 +185,7 @@ def _choice_kernel(rules: CompiledRules, moves: Moves) -> Callable[..., None]:
         tables: np.ndarray,
         actions: np.ndarray,
     ) -> None:
-        table = tables[0]
+        rules, table = source.attach(description, tables), tables[0]
         for slot in range(len(compact)):
             read_compact(rules, compact[slot], table)
             memory, best, best_logit = memories[slot], -1, -np.inf

@@ -1,11 +1,10 @@
 """Why a typed move is refused. The engine decides that it is."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
 from patience_agents.tactics import tactics_for
 from patience_gym import Game, Position
+from patience_gym.config import GameConfig
 from patience_gym.rules import DEAL, PLAY_STOCK, RESERVE
 
 _TYPED = re.compile(r"([srf]|\d{1,3})>([xrf]|\d{1,3})(?::\d{1,3})?", re.ASCII)
@@ -17,7 +16,8 @@ _LACKING = {
 }
 
 
-def explain_refusal(game: Game, options: Mapping[str, Any], position: Position, legal: list[str], move: str) -> str:
+def explain_refusal(config: GameConfig, position: Position, legal: list[str], move: str) -> str:
+    game = config.game
     if move == "end":
         return "The game is not over yet. Type quit to leave."
     if move not in game.moves:
@@ -30,7 +30,7 @@ def explain_refusal(game: Game, options: Mapping[str, Any], position: Position, 
         return f"{place} has fewer than {action.count} cards." if cards else f"{place} is empty."
     if action.kind == RESERVE and position.piles[_piles(game)]:
         return "The reserve holds one card, and is full."
-    return tactics_for(game, "refusals").explain(game, game.rule_options(options), position, action)
+    return tactics_for(game, "refusals").explain(game, config.rule_options, position, action)
 
 
 def _not_a_move(game: Game, typed: str) -> str | None:

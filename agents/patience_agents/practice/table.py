@@ -9,6 +9,7 @@ from patience_agents.practice.guides import rules
 from patience_agents.practice.hints import hint
 from patience_agents.practice.lessons import Lesson
 from patience_agents.practice.refusals import explain_refusal
+from patience_gym.config import GameConfig
 from patience_gym.env import PatienceEnv, SavedState
 from patience_gym.game import STEP_LIMIT
 
@@ -20,10 +21,10 @@ HELP = """Type a move, such as {examples}, or:
 
 class PracticeTable:
     def __init__(
-        self, env_id: str, start: Mapping[str, Any], env_options: Mapping[str, Any], lesson: Lesson | None = None
+        self, env_id: str | GameConfig, start: Mapping[str, Any], env_options: Any = None, lesson: Lesson | None = None
     ) -> None:
-        self.env, self.lesson = PatienceEnv(env_id, render_mode="ansi", **env_options), lesson
-        self.game, self.env_options = self.env.engine.game, env_options
+        self.config, self.lesson = GameConfig.of(env_id, env_options), lesson
+        self.game, self.env = self.config.game, PatienceEnv(self.config.game, "ansi", **self.config.given)
         self.observation, _ = self.env.reset(options=dict(start))
         self.history: list[SavedState] = []
         self.adviser: Any = None
@@ -58,7 +59,7 @@ class PracticeTable:
         if command in ("help", "?", ""):
             return self.help
         if command == "rules":
-            return rules(self.game.id, self.env_options)
+            return rules(self.config)
         if command in ("undo", "restart"):
             if not self.history:
                 return "This is the start of the game."
@@ -71,10 +72,10 @@ class PracticeTable:
         if command == "moves":
             return "Legal moves: " + " ".join(self.legal)
         if command == "hint":
-            return hint(self.env, self.adviser)
+            return hint(self.config, self.env, self.adviser)
         command = {move.lower(): move for move in self.game.moves}.get(command, command)
         if command not in self.legal:
-            return explain_refusal(self.game, self.env_options, self.env.position, self.legal, command)
+            return explain_refusal(self.config, self.env.position, self.legal, command)
         self.history.append(self.env.save_state())
         self.observation, *_ = self.env.step(self.game.moves.index(command))
         return self.view()

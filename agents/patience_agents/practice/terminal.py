@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from patience_agents.algorithms.loading import resolve_agent
-from patience_agents.evaluation.seats import Seat, seat_for
+from patience_agents.players.adapter import Adapter, adapt
 from patience_agents.practice.lessons import LESSON_GAME, LESSONS
 from patience_agents.practice.table import PracticeTable
 from patience_gym.cards import Cards
-from patience_gym.game import find_game
+from patience_gym.config import GameConfig
 
 
 def play(
@@ -32,8 +32,8 @@ def play(
 
     `hints` is the agent that the command `hint` asks, in place of ours.
     """
-    game = find_game(env_id)
-    options = game.rule_options(env_options)
+    config = GameConfig.of(env_id, env_options).only()
+    game = config.game
     if sum(start is not None for start in (deal, deck, lesson)) > 1:
         raise ValueError("choose one of --deal, --deck and --lesson")
     if not 0 <= delay <= 3600:
@@ -42,24 +42,24 @@ def play(
         if game.id != LESSON_GAME or lesson not in LESSONS:
             raise ValueError(f"the lessons are 1 to {len(LESSONS)}, and are for {LESSON_GAME}")
         chosen = LESSONS[lesson]
-        table = PracticeTable(game.id, {"position": chosen.position}, options, chosen)
+        table = PracticeTable(config, {"position": chosen.position}, lesson=chosen)
         heading = f"Lesson {lesson}: {chosen.title}\n{chosen.task}"
     else:
         deal = secrets.randbelow(1_000_000) if deal is None else deal
-        table = PracticeTable(game.id, {"deal": deal} if deck is None else {"deck": deck}, options)
+        table = PracticeTable(config, {"deal": deal} if deck is None else {"deck": deck})
         source = f"deal {deal}" if deck is None else "your deck"
         heading = f"{game.title}, {source}. Piles grow downwards, so each one's top card is printed last."
-    player = None if agent is None else resolve_agent(agent, game.id, options, allow_pickle=allow_pickle)
-    seat = None if player is None else seat_for(player, game, 1, options, seed=secrets.randbits(32))
+    player = None if agent is None else resolve_agent(agent, config, allow_pickle=allow_pickle)
+    adapter = None if player is None else adapt(player, config, 1, seed=secrets.randbits(32))
 
-    table.adviser = None if hints is None else resolve_agent(hints, game, options, allow_pickle=allow_pickle)
+    table.adviser = None if hints is None else resolve_agent(hints, config, allow_pickle=allow_pickle)
 
     try:
         print(heading)
-        if seat is None:
+        if adapter is None:
             _take_moves(table)
         else:
-            _watch(table, seat, delay)
+            _watch(table, adapter, delay)
     except (EOFError, KeyboardInterrupt):
         print()
 
@@ -72,14 +72,14 @@ def _take_moves(table: PracticeTable) -> None:
         print(table.respond(line))
 
 
-def _watch(table: PracticeTable, seat: Seat, delay: float) -> None:
+def _watch(table: PracticeTable, adapter: Adapter, delay: float) -> None:
     print(table.view(), flush=True)
-    seat.start(np.arange(1), np.zeros(1, np.uint64))
+    adapter.start(np.arange(1), np.zeros(1, np.uint64))
     while not table.is_over:
         time.sleep(delay)
-        (action,) = seat.choose(table.env.engine.observe(kind=seat.observation), table.env.engine.masks.copy())
+        (action,) = adapter.choose(table.env.engine.observe(kind=adapter.observation), table.env.engine.masks.copy())
         move = table.game.moves[action]
-        seat.note([action], np.zeros(1))
+        adapter.note([action], np.zeros(1))
         if move not in table.legal:
             raise ValueError(f"the agent chose the illegal move {move}. {table.respond(move)}")
         print(f"> {move}{table.respond(move)}", flush=True)

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Mapping, Sequence
 from itertools import product
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,8 @@ from matplotlib.figure import Figure
 
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.evaluation.statistics import proportion
-from patience_agents.evaluation.tables import Row, agent_label, by_algorithm, by_game, estimate, is_bound
+from patience_agents.evaluation.tables import Row, agent_label, by_algorithm, by_game, estimate, headline_of, is_bound
 from patience_agents.reports.lettering import LONGEST, lettering
-from patience_gym.game import find_game
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 _KNOWN = {"random": "#999999", "greedy": "#E69F00", "ppo": "#0072B2", "ppo-mlp": "#56B4E9", "planner": "#009E73"}
@@ -55,7 +53,7 @@ def headline_chart(rows: Sequence[Row], figure: str | None = None) -> Chart:
     games = by_game(rows)
     chart, axes = panels(len(games), 1.0 + 0.36 * max(map(len, games.values())))
     for axis, (game, its_rows) in zip(axes, games.items(), strict=True):
-        _bars(axis, its_rows, figure or find_game(its_rows[0]["env"]).headline, colours_for(rows))
+        _bars(axis, its_rows, figure or headline_of(its_rows[0]), colours_for(rows))
         axis.set_title(f"{game}, {its_rows[0]['deals']:,} deals", loc="right", fontsize=10)
     return chart
 
@@ -131,10 +129,3 @@ def add_legend(axis: Axes, lines: Mapping[str, Any]) -> None:
     legend = axis.legend(list(lines.values()), ["name"] * len(lines), frameon=False, fontsize=9, **place)
     for text, name in zip(legend.get_texts(), lines, strict=True):
         text.set(**lettering(name))
-
-
-def __getattr__(name: str) -> Any:
-    """`learning_chart` was released here."""
-    if name != "learning_chart":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return resolve_name("patience_agents.reports.learning:learning_chart")

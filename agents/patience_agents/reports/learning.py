@@ -6,9 +6,8 @@ import numpy as np
 from matplotlib.ticker import EngFormatter
 
 from patience_agents.evaluation.statistics import mean
-from patience_agents.evaluation.tables import FIGURES, Row, by_algorithm, by_game, estimate, game_label
+from patience_agents.evaluation.tables import FIGURES, Row, by_algorithm, by_game, estimate, game_label, headline_of
 from patience_agents.reports.charts import Chart, add_legend, colours_for, panels
-from patience_gym.game import find_game
 from patience_gym.options import refuse_unknown
 
 Curve = Sequence[Mapping[str, float]]
@@ -25,7 +24,7 @@ def learning_chart(rows: Sequence[Row], curves: Sequence[Curve], against: str = 
     chart, axes = panels(len(games), 3.6, width=6.4 if len(games) == 1 else 5.2)
     colours = colours_for(rows)
     for axis, (game, (first, *_)) in zip(axes, games.items(), strict=True):
-        figure, lines = find_game(first["env"]).headline, {}
+        figure, lines = headline_of(first), {}
         name, scale = FIGURES[figure]
         for (its_game, label), runs in by_algorithm(rows).items():
             own, row = [curves[index] for index in runs if curves[index]], rows[runs[0]]

@@ -9,7 +9,7 @@ from pathlib import Path
 from patience_agents.reports.templating import render_template
 from patience_agents.store.files import PathLike, write_file
 from patience_agents.store.recording import Moment, RecordedGame
-from patience_gym.engine.showing import scene_after
+from patience_gym.engine.render import scene_after
 from patience_gym.game import find_game
 from patience_gym.rendering.scene import Scene
 from patience_gym.rendering.svg import SUIT_DEFINITIONS

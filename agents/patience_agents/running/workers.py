@@ -8,11 +8,12 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import TracebackType
 from typing import Any
 
 from patience_agents.running.progress import notify
+from patience_gym.config import GameConfig
 from patience_gym.options import check_count
 
 # A job runs in the calling process. Each call that it yields is run by a worker, and the result, or the
@@ -71,6 +72,10 @@ class Workers:
     @property
     def is_in_process(self) -> bool:
         return self.cluster is None and self.count == 1
+
+    def sent(self, config: GameConfig) -> GameConfig:
+        """The game as a call for these workers must carry it."""
+        return config if self.is_in_process else config.for_workers()
 
     def run(self, jobs: Iterable[Job]) -> None:
         for _ in self.progress(jobs):
@@ -163,6 +168,15 @@ class Workers:
         elif self.executor is not None:
             self.executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
         self.executor = None
+
+
+def run_here(jobs: Iterable[Job]) -> None:
+    """In the calling thread, where a debugger can follow them and errors pass straight up."""
+    for job in jobs:
+        with suppress(StopIteration):
+            call = next(job)
+            while True:
+                call = job.send(call())
 
 
 def _connect(address: str) -> Any:

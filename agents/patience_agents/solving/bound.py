@@ -1,34 +1,40 @@
 """The solver's results in the form of an agent's, for comparing the two."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from patience_agents.evaluation.arena import GAME
 from patience_agents.solving.search import Budget, search
-from patience_gym import Game, States
-from patience_gym.engine.batch import Engine
+from patience_gym import States
+from patience_gym.config import GameConfig
 
 SOLVER = "solver"
 SOLVED_GAME = np.dtype([*GAME.descr, ("ceiling", np.uint8), ("unknown", np.bool_)])
+AT_ONCE = 20  # deals; few, so that Ctrl-C gets in
 
 
 def solve_deals(
-    env_id: str | Game,
+    config: GameConfig,
     deals: np.ndarray,
-    env_options: Mapping[str, Any],
     budget: Budget,
-    starts: States | None = None,
+    *,
+    on_finish: Callable[[int], object] | None = None,
     moves: list[bytearray] | None = None,
+    starts: States | None = None,
 ) -> np.ndarray:
-    engine, games = Engine(env_id, len(deals), **env_options), np.zeros(len(deals), SOLVED_GAME)
-    engine.deal(np.arange(len(deals)), deals, starts)
-    verdicts, lines = search(engine, budget)
-    if moves is not None:
-        moves += [bytearray(line[:length]) for line, length in zip(lines, verdicts["length"], strict=True)]
-    games["deal"], games["steps"] = deals, verdicts["length"]
-    games["score"], games["ceiling"] = verdicts["score"], verdicts["ceiling"]
-    games["won"] = verdicts["won"]
-    games["unknown"] = ~games["won"] & (verdicts["ceiling"] == verdicts["perfect"])
+    """As `play_deals` does for an agent."""
+    games = np.zeros(len(deals), SOLVED_GAME)
+    games["deal"] = deals
+    for first in range(0, len(deals), AT_ONCE):
+        own = games[first : first + AT_ONCE]
+        engine = config.only().new_engine(len(own))
+        engine.deal(np.arange(len(own)), own["deal"].copy(), starts)
+        verdicts, lines = search(engine, budget, by_hand=starts is not None)
+        for moves_so_far, line, length in zip(moves[first:] if moves else (), lines, verdicts["length"], strict=False):
+            moves_so_far.extend(line[:length].tolist())
+        own["steps"], own["score"], own["ceiling"] = verdicts["length"], verdicts["score"], verdicts["ceiling"]
+        own["won"], own["unknown"] = verdicts["won"], ~verdicts["won"] & ~verdicts["lost"]
+        if on_finish:
+            on_finish(len(own))
     return games

@@ -22,6 +22,7 @@ _COMMENT = re.compile(r"#|//")
 _RANK, _SUIT = "(?:10|[2-9TJQKA])", "[CDHS♣♦♥♠♧♢♡♤]"
 _CARD = re.compile(rf"(?<![^\W_])(?:{_RANK}{_SUIT}|{_SUIT}{_RANK})(?![^\W_])", re.IGNORECASE)
 _RUN_TOGETHER = re.compile(rf"(?:{_RANK}{_SUIT}){{{FEW_CARDS},}}", re.IGNORECASE)
+_JSON_START = re.compile(r'[\s\[]*["{]')
 _SPACE = re.compile(r"\s*")
 
 Entry = tuple[str, Any]  # where a deck stands, and its cards as written
@@ -30,15 +31,28 @@ Entry = tuple[str, Any]  # where a deck stands, and its cards as written
 def read_decks(path: PathLike) -> Iterator[tuple[str, ...]]:
     """Yield the decks of a file that has one on each line, has a column headed `deck`, or is JSON."""
     with open_text(Path(path)) as file:
-        entries, found = _entries(_Lines(file, Path(path))), False
-        for place, cards in entries:
-            try:
-                found, deck = True, _read_deck(cards, entries)
-            except ValueError as error:
-                raise ValueError(f"{path}, {place}: {error}") from None
-            yield deck
+        lines, found = _Lines(file, Path(path)), False
+        try:
+            for deck in _decks(_entries(lines), Path(path)):
+                found = True
+                yield deck
+        except ValueError as error:
+            raise lines.json_fault or error from None
+    if lines.json_fault and found:
+        warnings.warn(f"{lines.json_fault}. Its decks were read line by line, and some may be missing", stacklevel=2)
     if not found:
-        raise ValueError(f"{path} holds no decks: write one on each line, or in a column headed 'deck'")
+        raise lines.json_fault or ValueError(
+            f"{path} holds no decks: write one on each line, or in a column headed 'deck'"
+        )
+
+
+def _decks(entries: Iterator[Entry], path: Path) -> Iterator[tuple[str, ...]]:
+    for place, cards in entries:
+        try:
+            deck = _read_deck(cards, entries)
+        except ValueError as error:
+            raise ValueError(f"{path}, {place}: {error}") from None
+        yield deck
 
 
 def _read_deck(written: Any, later: Iterator[Entry]) -> tuple[str, ...]:
@@ -63,6 +77,7 @@ class _Lines:
 
     def __init__(self, file: TextIO, path: Path) -> None:
         self.file, self.path, self.number, self.exhausted = file, path, 0, False
+        self.json_fault: ValueError | None = None
         start = file.read(MAX_LINE)
         self.is_bracketed = start.lstrip().startswith(("[", "{"))
         self.start = start + (file.read(MAX_JSON) if self.is_bracketed else "") + file.readline(MAX_LINE + 1)
@@ -90,26 +105,47 @@ class _Lines:
 
 
 def _entries(lines: _Lines) -> Iterator[Entry]:
-    values = _json_values(lines.start) if lines.is_bracketed and len(lines.start) < MAX_JSON else []
+    values = _json_values(lines) if lines.is_bracketed and len(lines.start) < MAX_JSON else []
     for number, value in values:
         decks = _json_decks(value)
+        if any(map(_holds_piles, [value, *decks])):
+            raise lines.error(
+                "this JSON holds piles, which are a position. A deck is its 52 cards in dealing order", number
+            )
         for index, deck in enumerate(decks, 1):
             yield f"line {number}" if len(decks) == 1 else f"deck {index} of the list at line {number}", deck
     if not values:
         yield from _line_entries(lines)
 
 
-def _json_values(text: str) -> list[tuple[int, Any]]:
+def _json_values(lines: _Lines) -> list[tuple[int, Any]]:
     """The values of JSON or of JSON lines, each with its line; or none, if this is neither."""
-    values, decoder, end, counted, number = [], json.JSONDecoder(), 0, 0, 1
+    text, values, decoder, end, counted, number = lines.start, [], json.JSONDecoder(), 0, 0, 1
     while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         try:
             value, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError) as error:
+            if _JSON_START.match(text):  # and not a list as Python prints one
+                place = getattr(error, "lineno", number)
+                lines.json_fault = lines.error(
+                    f"this is not valid JSON: {str(error).replace(f'line {place} ', '')}", place
+                )
             return []
         number, counted = number + text.count("\n", counted, start), start
         values.append((number, value))
     return values
+
+
+def _holds_piles(value: Any) -> bool:
+    """Several short lists of cards with none in common, as they are or under names."""
+    if isinstance(value, dict):
+        return "deck" not in value and any(map(_holds_piles, [*value.values(), [*value.values()]]))
+    if not isinstance(value, list) or not 1 < len(value) <= PACK:
+        return False
+    piles = [[card.upper() for card in _CARD.findall(str(pile))] for pile in value]
+    cards = [card for pile in piles for card in pile]
+    are_groups = max(map(len, piles)) > 1 or all(isinstance(pile, list) for pile in value)
+    return bool(cards) and are_groups and max(map(len, piles)) <= PACK - 4 and len(set(cards)) == len(cards)
 
 
 def _json_decks(value: Any) -> list[Any]:

@@ -7,6 +7,7 @@ from patience_agents.solving.search import Budget
 from patience_agents.solving.solutions import solve
 from patience_agents.store.recording import RecordedGame
 from patience_gym import Position
+from patience_gym.config import GameConfig
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,8 @@ class LosingMove:
 
 def find_losing_move(game: RecordedGame, budget: Budget = Budget()) -> LosingMove:
     """Find the move after which even a player who knew every card could no longer win."""
-    moments = game.moments
-    first = solve(game.env, position=moments[0].position, env_options=game.env_options, budget=budget)
+    moments, config = game.moments, GameConfig.of(game.env, game.env_options)
+    first = solve(config, position=moments[0].position, budget=budget)
     if first.status == "lost":
         return LosingMove("never winnable")
     # A lost game stays lost, so bisect between the last moment known to be winnable and the first known lost.
@@ -31,7 +32,7 @@ def find_losing_move(game: RecordedGame, budget: Budget = Budget()) -> LosingMov
     untried = list(range(1, len(moments)))
     while untried:
         index = untried.pop(len(untried) // 2)
-        solution = solve(game.env, position=moments[index].position, env_options=game.env_options, budget=budget)
+        solution = solve(config, position=moments[index].position, budget=budget)
         if solution.status == "won":
             winnable, line = index, solution.moves
         elif solution.status == "lost":

@@ -10,9 +10,12 @@ from typing import IO, Any
 from patience_agents.running.progress import notify
 from patience_agents.store.files import check_format
 from patience_agents.store.folders import Contents, claim
+from patience_agents.store.recording import RecordedGame
+from patience_gym.config import GameConfig
 
 SOLUTIONS = "solutions.jsonl"
 CONTENTS = Contents("solve.json", (SOLUTIONS,))
+LINES_READ, LINES_REPLAYED = 1000, 20
 Record = dict[str, Any]
 Start = int | str  # a deal's number, or else a deck
 _FIELDS = {"deck": str, "status": str, "best_score": int, "proven": bool, "ceiling": int, "moves": list}
@@ -21,9 +24,25 @@ _FIELDS = {"deck": str, "status": str, "best_score": int, "proven": bool, "ceili
 class Journal:
     """A line for each start, in order. One that is torn, damaged or missing is solved again."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self.file = file
+    def __init__(self, file: IO[bytes], config: GameConfig) -> None:
+        self.file, self.config = file, config
         self.out_of_turn: dict[Start, Record] = {}  # the sound lines beyond the first fault
+
+    def check_rules(self) -> None:
+        """Play a few stored lines again. They reach endings that the seeded play behind `rules` may not."""
+        self.file.seek(0)
+        records = filter(None, map(self._read, itertools.islice(self.file, LINES_READ)))
+        for record in sorted(records, key=lambda record: record["status"] != "won")[:LINES_REPLAYED]:
+            start = {"deck": record["deck"]} if record["deal"] is None else {"deal": record["deal"]}
+            if not {*record["moves"]} <= {*self.config.game.moves}:
+                continue  # it is damaged, or else `rules` has told
+            moments = RecordedGame(self.config.game.id, start, record["moves"], self.config.rule_options).moments
+            now = any(moment.illegal for moment in moments), moments[-1].score, moments[-1].won
+            if now != (False, record["best_score"], record["status"] == "won"):
+                raise ValueError(
+                    f"cannot resume {Path(self.file.name).parent}: the stored line for {start} no longer plays as it "
+                    f"did, so the rules of {self.config.game.id} have changed. --overwrite starts again"
+                )
 
     def replay(self, starts: Iterable[Start]) -> Iterator[Record]:
         """Yield the solutions of the first starts. Read this to its end before adding more."""
@@ -61,8 +80,12 @@ def _start_of(record: Record) -> Start:
 
 
 @contextmanager
-def open_journal(folder: Path, request: Mapping[str, Any], resume: bool, overwrite: bool) -> Iterator[Journal]:
-    with claim(folder, CONTENTS, request, resume, overwrite) as held:
+def open_journal(
+    folder: Path, config: GameConfig, request: Mapping[str, Any], resume: bool, overwrite: bool
+) -> Iterator[Journal]:
+    with claim(folder, CONTENTS, request, resume, overwrite, rules={config.game.id: config.behaviour.digest}) as held:
         with (held.folder / SOLUTIONS).open("a+b") as file:
-            yield Journal(file)
+            journal = Journal(file, config)
+            journal.check_rules()
+            yield journal
         held.record(finished=True)

@@ -8,19 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from patience_agents.tactics import tactics_for
-from patience_agents.tactics.roles import Moves, Solver
-from patience_gym.engine.batch import Engine
-from patience_gym.engine.kernels import advance, is_won
+from patience_agents.tactics import kernel_for, tactics_for
+from patience_agents.tactics.protocols import Moves, Solver
+from patience_gym.engine.batch import Engine, warn_of_clearing
+from patience_gym.engine.kernels import advance, is_cleared_but_lost, is_won
+from patience_gym.engine.symmetry import check_symmetries, check_symmetries_on_deals
 from patience_gym.game import STEP_LIMIT, Game
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import kernel
+from patience_gym.jit.compiler import kernel_of
 from patience_gym.options import check_count
-from patience_gym.rules.roles import CompiledRules
+from patience_gym.rules.protocol import CompiledRules
 
 MAX_LINE = 8192  # more moves than any solver writes
 VERDICT = np.dtype(
-    [*((name, np.uint8) for name in ("score", "ceiling", "perfect")), ("won", np.bool_), ("length", np.int16)]
+    [("score", np.uint8), ("ceiling", np.uint8), ("length", np.int16)]
+    + [(name, np.bool_) for name in ("won", "lost", "is_cleared_but_lost")]
 )
 
 
@@ -36,14 +38,25 @@ class Budget:
         object.__setattr__(self, "megabytes", check_count("megabytes", self.megabytes, most=2**16))
 
 
-def search(engine: Engine, budget: Budget, wins_only: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """Solve every slot and play its best line out. Return a VERDICT and a row of moves for each."""
+def search(
+    engine: Engine, budget: Budget, wins_only: bool = False, by_hand: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Solve every slot and play its best line out. Return a VERDICT and a row of moves for each.
+
+    Positions that were set `by_hand` may be unlike any that is dealt, so the game's claims are checked near them too.
+    """
     solver, moves = tactics_for(engine.game, "solver"), tactics_for(engine.game, "moves")
     verdicts, lines = np.zeros(engine.size, VERDICT), np.zeros((engine.size, STEP_LIMIT), np.uint8)
-    solve_all = _kernel(engine.game.playing_rules, solver, moves)
+    if getattr(solver, "GENERAL", False):
+        check_symmetries_on_deals(engine.game, tuple(engine.rule_options.items()))
+        if by_hand:
+            check_symmetries(engine.game, engine.tables)
+    solve_all = kernel_for(engine.game, _kernel, solver, moves)
     workspace = workspace_for(engine.game, budget)
     if not solve_all(engine.tables, engine.masks, workspace, budget.nodes, wins_only, verdicts, lines):
         raise RuntimeError("the solver chose an illegal move, which is a bug in patience-gym")
+    for slot in np.flatnonzero(verdicts["is_cleared_but_lost"])[:1]:
+        warn_of_clearing(engine.game, engine.tables[slot:])
     return verdicts, lines
 
 
@@ -57,9 +70,12 @@ def _workspace(rules: CompiledRules, solver: Solver, megabytes: int, thread: int
 
 
 @cache
-def _kernel(rules: CompiledRules, solver: Solver, tactics: Moves) -> Callable[..., bool]:
-    @kernel
+def _kernel(source: CompiledRules, solver: Solver, tactics: Moves) -> Callable[..., bool]:
+    tells_if_lost = hasattr(solver, "is_lost")
+
+    @kernel_of("the solver")
     def solve_all(
+        description: np.ndarray,
         tables: np.ndarray,
         masks: np.ndarray,
         workspace: Any,
@@ -68,11 +84,14 @@ def _kernel(rules: CompiledRules, solver: Solver, tactics: Moves) -> Callable[..
         verdicts: np.ndarray,
         lines: np.ndarray,
     ) -> bool:
+        rules = source.attach(description, tables)
         found, end = bits.scratch(MAX_LINE, np.uint8), rules.END
         for slot in range(len(tables)):
             table, mask, verdict = tables[slot], masks[slot], verdicts[slot]
             length, verdict.ceiling = solver.solve(rules, table, workspace, nodes, wins_only, found)
-            played = 0
+            verdict.lost, played = verdict.ceiling < rules.perfect_score(table), 0
+            if tells_if_lost:
+                verdict.lost = solver.is_lost(workspace)  # type: ignore[attr-defined]
             while not table.finished and played < STEP_LIMIT:  # greedy finishes a line that stops short
                 move = (
                     end
@@ -84,7 +103,8 @@ def _kernel(rules: CompiledRules, solver: Solver, tactics: Moves) -> Callable[..
                 if advance(rules, table, mask, move, False)[1]:
                     return False
                 lines[slot, played], played = move, played + 1
-            verdict.score, verdict.perfect, verdict.length = table.score, rules.perfect_score(table), played
+            verdict.score, verdict.length = table.score, played
+            verdict.is_cleared_but_lost = is_cleared_but_lost(rules, table)
             verdict.won, verdict.ceiling = is_won(rules, table), max(verdict.ceiling, table.score)
         return True
 

@@ -14,9 +14,8 @@ from patience_agents.solving.search import Budget, search
 from patience_agents.store.files import FORMAT
 from patience_gym import Position, parse_deck
 from patience_gym.cards import CODES, NAMES, Cards
-from patience_gym.engine.batch import Engine
+from patience_gym.config import GameConfig
 from patience_gym.engine.starts import check_deals, read_start
-from patience_gym.game import Game, find_game
 from patience_gym.options import Option
 
 Status = Literal["won", "lost", "unknown"]
@@ -55,7 +54,7 @@ class Solution:
 
 
 def solve(
-    env_id: str,
+    env_id: str | GameConfig,
     *,
     deal: int | None = None,
     deck: Cards | None = None,
@@ -73,19 +72,18 @@ def solve(
     given = {name: value for name, value in starts.items() if value is not None}
     if len(given) != 1:
         raise ValueError("give exactly one of deal, deck and position")
-    engine = Engine(env_id, 1, **find_game(env_id).rule_options(env_options))
+    engine = GameConfig.of(env_id, env_options).only().new_engine(1)
     engine.start(np.arange(1), read_start(engine.game, given, 1))
     decks = (
         None if position is not None else np.array([engine.tables["deck"][0] if deck is None else _deck_codes(deck)])
     )
     numbers = None if deal is None else np.array([deal])
-    return next(
-        _solutions(engine.moves, numbers, decks, *_compact(*search(engine, budget, _WINS_ONLY.check(wins_only))))
-    )
+    found = search(engine, budget, _WINS_ONLY.check(wins_only), by_hand=position is not None)
+    return next(_solutions(engine.moves, numbers, decks, *_compact(*found)))
 
 
 def solve_many(
-    env_id: str,
+    env_id: str | GameConfig,
     *,
     deals: Iterable[int] | None = None,
     decks: Iterable[Cards] | None = None,
@@ -96,8 +94,8 @@ def solve_many(
     cluster: str | None = None,
 ) -> Iterator[Solution]:
     """Solve a stream of deal numbers or of decks on all cores, yielding solutions in order."""
-    game = find_game(env_id)
-    options, pool, wins_only = game.rule_options(env_options), Workers(workers, cluster), _WINS_ONLY.check(wins_only)
+    config = GameConfig.of(env_id, env_options).only()
+    pool, wins_only = Workers(workers, cluster), _WINS_ONLY.check(wins_only)
     starts: Any = decks if deals is None else deals
     if (deals is None) == (decks is None) or isinstance(decks, str) or not isinstance(starts, Iterable):
         raise ValueError("give either deals, such as range(1000), or decks, a list of decks")
@@ -108,8 +106,8 @@ def solve_many(
     def job(index: int, shard: list[Any]) -> Job:
         nonlocal shard_size
         starts = check_deals(shard) if deals is not None else np.array(shard, np.uint8)
-        seconds, *results = yield partial(_solve_shard, game, options, starts, budget, wins_only)
-        finished[index] = _solutions(game.moves, starts if deals is not None else None, *results)
+        seconds, *results = yield partial(_solve_shard, pool.sent(config), starts, budget, wins_only)
+        finished[index] = _solutions(config.game.moves, starts if deals is not None else None, *results)
         in_time = int(SHARD_SECONDS * len(shard) / max(seconds, 1e-6))
         shard_size = max(min(in_time, 4 * len(shard), LARGEST_SHARD), shard_size // 2, 1)
 
@@ -129,11 +127,9 @@ def _deck_codes(deck: Cards) -> list[int]:
     return [CODES[name] for name in parse_deck(deck)]
 
 
-def _solve_shard(
-    game: Game, options: dict[str, Any], starts: np.ndarray, budget: Budget, wins_only: bool
-) -> tuple[Any, ...]:
+def _solve_shard(config: GameConfig, starts: np.ndarray, budget: Budget, wins_only: bool) -> tuple[Any, ...]:
     """Solve deal numbers, or rows of card codes. Return the time taken, the decks, the verdicts and the moves."""
-    began, engine, slots = time.perf_counter(), Engine(game, len(starts), **options), np.arange(len(starts))
+    began, engine, slots = time.perf_counter(), config.new_engine(len(starts)), np.arange(len(starts))
     if starts.ndim == 1:
         engine.deal(slots, starts)
     else:
@@ -153,8 +149,8 @@ def _solutions(
     spelled = np.array(names, object)[lines].tolist()
     dealt = itertools.repeat(None) if decks is None else map(tuple, np.array(NAMES, object)[decks].tolist())
     numbers = itertools.repeat(None) if deals is None else deals.tolist()
-    for (score, ceiling, perfect, won, length), line, deck, deal in zip(
+    for (score, ceiling, length, won, lost, _), line, deck, deal in zip(
         verdicts.tolist(), spelled, dealt, numbers, strict=False
     ):
-        status: Status = "won" if won else "lost" if ceiling < perfect else "unknown"
+        status: Status = "won" if won else "lost" if lost else "unknown"
         yield Solution(status, score, ceiling, tuple(line[:length]), deck, deal)

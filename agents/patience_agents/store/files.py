@@ -13,7 +13,6 @@ from typing import IO, Any, TextIO
 
 FORMAT = 1  # of every file that this release writes; docs/formats.md describes them
 PathLike = str | os.PathLike[str]
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "latin_1"]
 
 
 @contextmanager
@@ -43,15 +42,12 @@ def write_json(path: Path, content: Any) -> None:
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
-    """Open a file that a person saved, in whichever of the usual encodings."""
-    from charset_normalizer import from_bytes
-
-    with path.open("rb", buffering=1 << 16) as raw:
-        start = raw.peek().rstrip(bytes(range(128, 256)))  # type: ignore[attr-defined]
-        found = from_bytes(start[: len(start) & ~1], cp_isolation=_ENCODINGS, threshold=1).best()  # whole characters
-        if found is None or start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    """Open a file that a person saved: as its byte-order mark says, or else as UTF-8."""
+    with path.open("rb") as raw:
+        start = raw.peek(4)[:4]
+        if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             raise ValueError(f"{path} is not a text file; save a spreadsheet's .xlsx, .xls or .ods as CSV")
-        yield io.TextIOWrapper(raw, "utf-8-sig" if found.encoding == "utf_8" else found.encoding, errors="replace")
+        yield io.TextIOWrapper(raw, json.detect_encoding(start), errors="replace")
 
 
 def read_json(path: Path) -> Any:

@@ -15,6 +15,7 @@ from patience_agents.store.files import FORMAT, read_json, versions, write_json
 
 LOCK = ".lock"
 REPLACEMENT = ".replacement"  # where a job that overwrites works until it has finished
+REPLACED = ".replaced"  # within that, where the old files then wait to be deleted
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,12 @@ def claim(
     resume: bool,
     overwrite: bool,
     inputs: Iterable[Path] = (),
+    rules: Mapping[str, str] | None = None,
 ) -> Iterator[Claim]:
-    """Hold a folder for one job, which reads `inputs`. Earlier results stay until it records `finished`."""
+    """Hold a folder for one job, which reads `inputs`. Earlier results stay until it records `finished`.
+
+    `rules` has a digest of each game's behaviour, which must be the same on resuming.
+    """
     if resume and overwrite:
         raise ValueError("choose one of --resume and --overwrite")
     if folder.exists() and not folder.is_dir():
@@ -71,9 +76,9 @@ def claim(
         _promote(folder, contents)  # in case a crash cut that short
         request = json.loads(json.dumps(request))
         if resume and (folder / contents.manifest).exists():
-            held = _resume(folder, contents, request)
+            held = _resume(folder, contents, request, rules or {})
         else:
-            held = _begin(_make_room(folder, contents, overwrite, inputs), contents, request)
+            held = _begin(_make_room(folder, contents, overwrite, inputs), contents, request, rules or {})
         try:
             yield held
         finally:
@@ -100,17 +105,24 @@ def _manifests(folder: Path, contents: Contents) -> list[Path]:
     return [path for place in (folder / REPLACEMENT, folder) if (path := place / contents.manifest).exists()]
 
 
-def _resume(folder: Path, contents: Contents, request: Any) -> Claim:
+def _resume(folder: Path, contents: Contents, request: Any, rules: Mapping[str, str]) -> Claim:
     begun = [Claim(path.parent, contents, read_manifest(path)) for path in _manifests(folder, contents)]
     for held in begun:
         if held.manifest["request"] == request:
+            stored = held.manifest.get("rules", {})
+            if changed := [game for game in rules if stored.get(game, rules[game]) != rules[game]]:
+                raise ValueError(
+                    f"cannot resume {folder}: {changed[0]} no longer plays as it did, so its rules have changed. "
+                    "Put them back, or start again with --overwrite"
+                )
             return held
     differences = "; ".join(describe_differences(begun[0].manifest["request"], request))
     raise ValueError(f"cannot resume {folder} with different settings: {differences}")
 
 
-def _begin(place: Path, contents: Contents, request: Any) -> Claim:
+def _begin(place: Path, contents: Contents, request: Any, rules: Mapping[str, str]) -> Claim:
     held, command = Claim(place, contents, {}), [Path(sys.argv[0]).name, *sys.argv[1:]]
+    held.manifest |= {"rules": rules} if rules else {}
     held.record(format=FORMAT, request=request, finished=False, command=command, versions=versions())
     return held
 
@@ -148,8 +160,8 @@ def _promote(folder: Path, contents: Contents) -> None:
     if not (place / contents.manifest).exists() or not read_manifest(place / contents.manifest).get("finished"):
         return
     if (folder / contents.manifest).exists():
-        _remove(contents.written(folder), folder)
-    files = [path for path in place.rglob("*") if path.is_file()]
+        _set_aside(contents.written(folder), folder, place / REPLACED)
+    files = [path for path in place.rglob("*") if path.is_file() and not path.is_relative_to(place / REPLACED)]
     for path in sorted(files, key=lambda path: path == place / contents.manifest):
         target = folder / path.relative_to(place)
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -157,10 +169,31 @@ def _promote(folder: Path, contents: Contents) -> None:
     shutil.rmtree(place)
 
 
-def _remove(files: Iterable[Path], top: Path) -> None:
-    """Delete files, and the folders below `top` that this leaves empty."""
+def _set_aside(files: Sequence[Path], folder: Path, aside: Path) -> None:
+    """All or none, since Windows will not let go of a file that another program has open."""
+    aside.mkdir(exist_ok=True)
+    for index, path in enumerate(files):
+        try:
+            path.replace(aside / str(index))
+        except OSError as error:
+            for moved in reversed(range(index)):
+                (aside / str(moved)).replace(files[moved])
+            raise ValueError(
+                f"{path} cannot be replaced ({error.strerror}); if another program has it open, close that. The old "
+                f"results are whole, and --resume puts the new ones, from {aside.parent}, in their place"
+            ) from None
+    _prune(files, folder)
+
+
+def _remove(files: Sequence[Path], top: Path) -> None:
     for path in files:
         path.unlink()
+    _prune(files, top)
+
+
+def _prune(files: Sequence[Path], top: Path) -> None:
+    """Delete the folders below `top` that the loss of these files has left empty."""
+    for path in files:
         with suppress(OSError):
             for parent in path.relative_to(top).parents[:-1]:
                 (top / parent).rmdir()

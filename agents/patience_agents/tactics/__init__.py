@@ -1,40 +1,53 @@
 """What agents, the solver and the practice table know about a game beyond its rules.
 
-Each role in `roles.py` is played by a module of that name in the package that a game's class gives as its
+Each protocol in `protocols.py` is met by a module of that name in the package that a game's class gives as its
 `tactics`, or else by the one in `generic`.
 """
 
 import importlib
 import importlib.util
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, Literal, overload
 
-from patience_agents.tactics.roles import Features, Moves, Planning, Refusals, Solver
+from patience_agents import released
+from patience_agents.tactics.protocols import Features, Moves, Planning, Refusals, Solver
 from patience_gym import Game
+from patience_gym.rules import linked
 from patience_gym.rules.lineage import claimed
 
 GENERIC = f"{__name__}.generic"
 
 
 @overload
-def tactics_for(game: Game, role: Literal["moves"]) -> Moves: ...
+def tactics_for(game: Game, protocol: Literal["moves"]) -> Moves: ...
 @overload
-def tactics_for(game: Game, role: Literal["features"]) -> Features: ...
+def tactics_for(game: Game, protocol: Literal["features"]) -> Features: ...
 @overload
-def tactics_for(game: Game, role: Literal["planning"]) -> Planning: ...
+def tactics_for(game: Game, protocol: Literal["planning"]) -> Planning: ...
 @overload
-def tactics_for(game: Game, role: Literal["solver"]) -> Solver: ...
+def tactics_for(game: Game, protocol: Literal["solver"]) -> Solver: ...
 @overload
-def tactics_for(game: Game, role: Literal["refusals"]) -> Refusals: ...
-def tactics_for(game: Game, role: str) -> Any:
-    home = _home(game, role)
+def tactics_for(game: Game, protocol: Literal["refusals"]) -> Refusals: ...
+def tactics_for(game: Game, protocol: str) -> Any:
+    home = _home(game, protocol)
     if home is None:
-        raise ValueError(f"this needs hand-written {role}, which {game.id} does not have")
-    return importlib.import_module(home)
+        raise ValueError(f"this needs hand-written {protocol}, which {game.id} does not have")
+    module = importlib.import_module(home)
+    return released.upgrade_planning(module) if protocol == "planning" else module
 
 
-def has_tactics(game: Game, role: str) -> bool:
-    return _home(game, role) is not None
+def kernel_for(game: Game, make_kernel: Callable[..., Any], *tactics: Any) -> Callable[..., Any]:
+    """Make a kernel whose first parameter is a game's description, and give it that.
+
+    If all its tactics are `GENERAL`, it serves every game and calls the rules by address, else they are compiled in.
+    """
+    is_general = all(getattr(module, "GENERAL", False) for module in tactics)
+    return partial(make_kernel(linked if is_general else game.playing_rules, *tactics), linked.describe(game.rules))
+
+
+def has_tactics(game: Game, protocol: str) -> bool:
+    return _home(game, protocol) is not None
 
 
 def choose_features(game: Game, asked: str | None) -> str:
@@ -49,7 +62,7 @@ def choose_features(game: Game, asked: str | None) -> str:
 
 
 @cache
-def _home(game: Game, role: str) -> str | None:
+def _home(game: Game, protocol: str) -> str | None:
     packages = [game.definition and claimed(game.definition, "tactics"), GENERIC]
-    modules = (f"{package}.{role}" for package in packages if package)
+    modules = (f"{package}.{protocol}" for package in packages if package)
     return next(filter(importlib.util.find_spec, modules), None)

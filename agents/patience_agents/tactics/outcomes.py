@@ -15,12 +15,12 @@ MAX_PLAN = 1000
 MAX_CHOICES = 1024  # in a turn
 
 
-class Judge(NamedTuple):
-    """Everything that a planner needs besides the position."""
+class Evaluator(NamedTuple):
+    """A planner's value network, and its settings."""
 
     network: Network
     shortfalls: np.ndarray  # the k of each outcome
-    worth: np.ndarray  # what each outcome is worth
+    outcome_weights: np.ndarray  # how much each counts in a position's value
     held_discards: int  # Aces Up: how many discards may be left unplayed at a deal
     beam: int  # games with nothing hidden: lines searched to the end; 0 looks one turn ahead
     effort: float = 0.0  # how readily it looks past the next unseen cards
@@ -28,21 +28,21 @@ class Judge(NamedTuple):
 
 
 @inlined
-def predict_outcomes(judge: Judge, features: np.ndarray, chances: np.ndarray) -> None:
-    run_network(judge.network, features, chances)
+def predict_outcomes(evaluator: Evaluator, features: np.ndarray, chances: np.ndarray) -> None:
+    run_network(evaluator.network, features, chances)
     for outcome in range(OUTCOMES):
         chances[outcome] = 1 / (1 + np.exp(-chances[outcome]))
 
 
 @inlined
-def known_outcomes(judge: Judge, shortfall: int, chances: np.ndarray) -> None:
+def known_outcomes(evaluator: Evaluator, shortfall: int, chances: np.ndarray) -> None:
     for outcome in range(OUTCOMES):
-        chances[outcome] = shortfall <= judge.shortfalls[outcome]
+        chances[outcome] = shortfall <= evaluator.shortfalls[outcome]
 
 
 @inlined
-def worth_of(judge: Judge, chances: np.ndarray) -> float:
+def value_of(evaluator: Evaluator, chances: np.ndarray) -> float:
     total = 0.0
     for outcome in range(OUTCOMES):
-        total += judge.worth[outcome] * chances[outcome]
+        total += evaluator.outcome_weights[outcome] * chances[outcome]
     return total

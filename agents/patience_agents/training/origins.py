@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from patience_agents.algorithms.loading import weights_file
+from patience_agents.algorithms.records import preset
 from patience_agents.store.checkpoint import Checkpoint
 from patience_agents.store.files import PathLike
 from patience_agents.store.folders import read_manifest
@@ -38,7 +39,7 @@ class Origin:
         self.check_algorithm(recipe.algo)
         if not self.is_own:
             return run_segment(recipe, device, None, 0, adopted=self.checkpoint)
-        if (was["env"], was["env_options"]) != (recipe.env, recipe.env_options):
+        if (was["env"], was["env_options"]) != (recipe.game.id, recipe.config.rule_options):
             raise ValueError(f"this run is on {was['env']} with {was['env_options']}: to change those, use start_from")
         return run_segment(recipe, device, self.checkpoint, 0)
 
@@ -48,6 +49,12 @@ def other_run(name: PathLike, game: Game, so_far: Origin) -> Origin:
     file = weights_file(name, game.id)
     checkpoint = _finished_run(file.parent)
     return Origin(so_far.stated | {"weights": hashlib.sha256(file.read_bytes()).hexdigest()}, checkpoint)
+
+
+def for_fine_tuning(recipe: Recipe) -> Recipe:
+    """A preset's learning rate first undoes good weights, and needs the preset's steps to make that up."""
+    share = min(recipe.steps / preset(recipe.algo, recipe.game, recipe.settings.get("features"))["steps"], 1)
+    return replace(recipe, settings=recipe.settings | {"learning_rate": recipe.settings["learning_rate"] * share})
 
 
 def own_checkpoint(folder: Path) -> Origin:

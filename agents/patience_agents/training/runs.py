@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from patience_agents.algorithms.records import ALGORITHMS, complete_settings
+from patience_agents.algorithms.settings import stored_names
 from patience_agents.running.progress import advance, notify, progress_bar
-from patience_agents.running.workers import Job
+from patience_agents.running.workers import Job, Workers
 from patience_agents.store.files import PathLike
 from patience_agents.store.folders import latest_request
-from patience_agents.store.recipe import Recipe, read_training_options
+from patience_agents.store.recipe import Recipe
 from patience_agents.store.runs import CONTENTS
-from patience_agents.training.origins import Origin, is_extended_by, other_run, own_checkpoint
+from patience_agents.training.origins import Origin, for_fine_tuning, is_extended_by, other_run, own_checkpoint
 from patience_agents.training.recipe import check_device, make_recipe
 from patience_agents.training.run_folder import open_run
-from patience_gym.game import Game, find_game
+from patience_gym.config import GameConfig
 from patience_gym.options import check_count
 
 CHECKPOINT_EVERY = 500_000
@@ -48,7 +49,7 @@ def train(
     `start_from` is a run whose weights this one begins with. `more_steps` trains the finished run in `out` further.
     `callback` is given each result on the validation deals, and ends the run there by returning True.
     """
-    folder, game = Path(out), find_game(env_id)
+    folder, config, settings = Path(out), GameConfig.of(env_id, env_options), stored_names(settings or {})
     earlier = latest_request(folder, CONTENTS) if resume else {}
     origin = Origin(earlier.get("origin", {}))
     if more_steps is not None and (start_from is not None or steps is not None):
@@ -57,11 +58,13 @@ def train(
         origin, resume, overwrite = own_checkpoint(folder), False, True
         earlier, steps = origin.request, origin.stated["extended_at"][-1] + check_count("more_steps", more_steps)
     elif start_from is not None:
-        origin = other_run(start_from, game, origin)
+        origin = other_run(start_from, config.game, origin)
         algo, theirs = algo or origin.request["algo"], complete_settings(origin.request)
         origin.check_algorithm(algo)
-        settings = {name: theirs[name] for name in ALGORITHMS[algo].design} | dict(settings or {})
-    recipe = replace(_recipe_like(earlier, game, algo, steps, seed, env_options, settings), origin=origin.stated)
+        settings = {name: theirs[name] for name in ALGORITHMS[algo].design} | settings
+    recipe = replace(_recipe_like(earlier, config, algo, steps, seed, settings), origin=origin.stated)
+    if start_from is not None and not earlier and "learning_rate" not in settings:
+        recipe = for_fine_tuning(recipe)
     if validation_deals is not None and not check_count("validation_deals", validation_deals, 0, 10**6) and callback:
         raise ValueError("a callback is given the results on validation deals, so validation_deals cannot be 0")
     check_count("checkpoint_every", checkpoint_every)
@@ -75,7 +78,7 @@ def train(
             run.save(first)
         if resume:
             notify(f"resuming from step {run.steps}")
-        with progress_bar(f"{recipe.algo} on {recipe.env}", recipe.steps, " steps", progress, run.steps) as bar:
+        with progress_bar(f"{recipe.algo} on {recipe.game.id}", recipe.steps, " steps", progress, run.steps) as bar:
             while not run.finished:
                 segment = run.next_segment(
                     device, checkpoint_every, validation_deals, to_validation=callback is not None
@@ -89,35 +92,35 @@ def train(
 
 def _recipe_like(
     earlier: Mapping[str, Any],
-    game: Game,
+    config: GameConfig,
     algo: str | None,
     steps: int | None,
     seed: int | None,
-    env_options: Mapping[str, Any] | None,
-    settings: Mapping[str, Any] | None,
+    settings: Mapping[str, Any],
 ) -> Recipe:
     """What is not given is as in the earlier request."""
     algo = algo or earlier.get("algo") or "ppo"
-    alike = earlier if (earlier.get("algo"), earlier.get("env")) == (algo, game.id) else {}
+    alike = earlier if (earlier.get("algo"), earlier.get("env")) == (algo, config.game.id) else {}
     kept = complete_settings(alike) if alike else {}
-    if "reward" in (env_options or {}):
+    if "reward" in config.given:
         kept = {
             name: value
             for name, value in kept.items()
             if not any(name in aim for aim in ALGORITHMS[algo].aims.values())
         }
     return make_recipe(
-        game,
+        config,
         algo,
         earlier.get("steps") if steps is None else steps,
         earlier.get("seed", 0) if seed is None else seed,
-        {**alike.get("env_options", {}), **read_training_options(alike), **(env_options or {})},
-        {**kept, **(settings or {})},
+        {**alike.get("env_options", {}), **alike.get("training_options", {}), **config.given},
+        {**kept, **settings},
     )
 
 
-def training_job(folder: Path, recipe: Recipe, device: str, checkpoint_every: int, bar: Any) -> Job:
+def training_job(folder: Path, recipe: Recipe, workers: Workers, device: str, checkpoint_every: int, bar: Any) -> Job:
     """`train` as a job for workers, which always carries on from what the folder holds."""
+    recipe = replace(recipe, config=workers.sent(recipe.config))
     with open_run(folder, recipe, resume=True, overwrite=False) as run:
         advance(bar, min(run.steps, recipe.steps))
         while not run.finished:

@@ -28,6 +28,7 @@ def train_segment(
 ) -> Checkpoint:
     """Train until at least `until` steps are done. Where segments end makes no difference to the weights."""
     check_device(device)
+    recipe.config.check_arrival()
     with borrowed_generators():
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # small networks gain little from more, and sums then have one order

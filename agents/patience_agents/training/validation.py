@@ -29,8 +29,6 @@ def next_due(recipe: Recipe, steps: int) -> int:
 
 def validate(recipe: Recipe, weights: Tensors, deals: int) -> dict[str, Any]:
     settings = recipe.settings | {"effort": 0.0}  # a planner's curve is of its network, and must be quick
-    agent = ALGORITHMS[recipe.algo].player(recipe.game, recipe.env_options, weights, settings)
-    games = play_deals(
-        agent, recipe.game, FIRST_VALIDATION_DEAL + np.arange(deals, dtype=np.uint64), recipe.env_options
-    )
+    agent = ALGORITHMS[recipe.algo].player(recipe.game, recipe.config.rule_options, weights, settings)
+    games = play_deals(agent, recipe.config.only(), FIRST_VALIDATION_DEAL + np.arange(deals, dtype=np.uint64))
     return {"deals": deals, "win_rate": float(games["won"].mean()), "mean_score": float(games["score"].mean())}

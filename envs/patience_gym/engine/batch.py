@@ -1,4 +1,4 @@
-"""A batch of games in arrays. All three faces of an environment are thin layers over this."""
+"""A batch of games in arrays. The Gymnasium and Stable-Baselines3 APIs are thin layers over this."""
 
 import warnings
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.error import ResetNeeded
 
+from patience_gym import released
 from patience_gym.cards import CODES, NAMES
 from patience_gym.engine.kernels import kernels_for, narrow_moves
 from patience_gym.engine.loops import MEMORY
@@ -14,14 +15,16 @@ from patience_gym.engine.observation import space
 from patience_gym.engine.starts import Start, begin_all, fresh_memories
 from patience_gym.engine.states import States, check_size
 from patience_gym.engine.threads import in_slices
+from patience_gym.engine.verification import verify
 from patience_gym.game import STEP_LIMIT, Game, find_game
 from patience_gym.options import check_count, resolve
 from patience_gym.position import Position
 from patience_gym.rules import chance
-from patience_gym.rules.record import TABLE, read_position, write_position
+from patience_gym.rules.record import read_position, write_position
 
 MAX_THREADS = 1024
 NO_STEP_LIMIT = 2**31 - 1
+_warned_of_clearing: set[Game] = set()
 
 
 class Step(NamedTuple):
@@ -40,9 +43,7 @@ class Step(NamedTuple):
 class Engine:
     """`size` games of one kind. What comes from users is checked before anything changes."""
 
-    # For those that were pickled without them.
-    avoids_loops = False
-    pool: States | None = None
+    pool: States | None
 
     def __init__(
         self,
@@ -86,6 +87,7 @@ class Engine:
         self.options["starts"] = self.pool = None if starts is None else begin_all(self.game, self.rule_options, starts)
 
     def _bind_kernels(self) -> None:
+        verify(self.game, self.rule_options)
         self.kernels = kernels_for(self.game.rules)
         self._observe = getattr(self.kernels, f"observe_{self.options['observation']}")
         self._width, self._dtype = self.observation_space.shape[0], self.observation_space.dtype
@@ -94,7 +96,7 @@ class Engine:
         return {name: value for name, value in vars(self).items() if name not in ("kernels", "_observe")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"memories": np.zeros(state["size"], MEMORY)} | state)
+        vars(self).update(released.upgrade_engine(state, MEMORY))
         self.tables = self.tables.astype(self.game.rules.TABLE)  # Numba recognises the original dtype object fastest
         self._bind_kernels()
 
@@ -193,7 +195,8 @@ class Engine:
 
         def play(*arrays: np.ndarray) -> None:
             tables, masks, memories, streams, moves, observations, new_masks, *outcomes = arrays
-            self.kernels.step(tables, masks, streams, moves, *settings, *outcomes)
+            if (cleared := self.kernels.step(tables, masks, streams, moves, *settings, *outcomes)) >= 0:
+                warn_of_clearing(self.game, tables[cleared:])
             self._observe(tables, observations)
             new_masks[...] = masks
             if self.avoids_loops:
@@ -243,7 +246,13 @@ class Engine:
         return read_position(self.tables[slot], self.game.rules.PILES)
 
     def perfect_score(self, slot: int) -> int:
-        return int(self.game.rules.perfect_score(self.tables.view(np.recarray)[slot]))
+        return int(self.perfect_scores()[slot])
+
+    def perfect_scores(self) -> np.ndarray:
+        """What each game would be won with, were it over as it stands."""
+        scores = np.empty(self.size, np.int64)
+        self.kernels.perfect_scores(self.tables, scores)
+        return scores
 
     def deck(self, slot: int) -> tuple[str, ...]:
         """The deck that a slot was dealt from."""
@@ -276,6 +285,19 @@ class Engine:
         return moves
 
 
+def warn_of_clearing(game: Game, tables: np.ndarray) -> None:
+    """Of the first of these tables, once for each game."""
+    if game not in _warned_of_clearing:
+        _warned_of_clearing.add(game)
+        perfect = np.empty(1, np.int64)
+        kernels_for(game.rules).perfect_scores(tables[:1], perfect)
+        warnings.warn(
+            f"a game of {game.id} ended with all its piles cleared, but is not won: its `score` is "
+            f"{tables['score'][0]}, and its `perfect_score` {perfect[0]}",
+            stacklevel=4,
+        )
+
+
 def check_moves(actions: Any, size: int, count: int) -> np.ndarray:
     """One action in `range(count)` for each of `size` games, as bytes."""
     given = np.asarray(actions)
@@ -288,10 +310,3 @@ def check_moves(actions: Any, size: int, count: int) -> np.ndarray:
     if slot >= 0:
         raise ValueError(f"action {given[slot]} in slot {slot} is outside 0 to {count - 1}")
     return moves
-
-
-def new_tables(size: int, rule_options: dict[str, Any]) -> np.ndarray:
-    """`Game.new_tables`, for a game of up to twelve piles."""
-    tables = np.zeros(size, TABLE)
-    tables["options"][:, : len(rule_options)] = list(rule_options.values())
-    return tables

@@ -1,19 +1,30 @@
-"""The compiled loops of the engine: thin, and built once for each game's rules."""
+"""The compiled loops of the engine. Only those that step a batch have a game's rules compiled into them."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from patience_gym.cards import PACK
 from patience_gym.engine.loops import leave_out_loops, note_move
-from patience_gym.engine.observation import MAX_COMPACT_SIZE, is_sound, write_compact, write_default, write_open
+from patience_gym.engine.observation import (
+    MAX_COMPACT_SIZE,
+    is_sound,
+    layout_of,
+    read_cards,
+    write_compact,
+    write_default,
+    write_open,
+)
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined, kernel
-from patience_gym.rules.chance import draw_deal, scramble
+from patience_gym.jit.compiler import compiled, inlined, kernel_of
+from patience_gym.rules.chance import draw, draw_deal, scramble
+from patience_gym.rules.linked import attach, describe
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import IN_STOCK, NO_MOVE, NONE, Record, gather
-from patience_gym.rules.roles import CompiledRules
+
+MASK_ROOM = 6 * 48
 
 
 @inlined
@@ -63,9 +74,52 @@ def advance(rules: CompiledRules, table: Record, mask: np.ndarray, move: int, pa
         return 0, illegal
     score, table.last_move = table.score, move
     if move != rules.END:
-        rules.play(table, move)
+        rules.play(table, np.int64(move))  # of one type, so that it is compiled once
     table.finished = refresh_mask(rules, table, mask)
     return is_won(rules, table) if pay_wins else np.int64(table.score) - score, False
+
+
+@inlined
+def pick_at_random(rules: CompiledRules, mask: np.ndarray, state: np.uint64) -> tuple[np.uint64, int]:
+    """`mask` must be padded with zeros to a multiple of 48."""
+    legal = 0
+    for start in range(0, rules.END + 1, 48):
+        legal += bits.count(_marked(mask[start:]))
+    state, skipped = draw(state, legal)
+    move = 0
+    for start in range(0, rules.END + 1, 48):
+        part = _marked(mask[start:])
+        here = -np.int64(np.uint64(skipped) < np.uint64(bits.count(part)))  # all ones or none, to need no branch
+        move |= start + bits.nth(part, skipped & here) & here
+        skipped -= bits.count(part)
+    return state, move
+
+
+@inlined
+def list_legal(rules: CompiledRules, mask: np.ndarray, moves: np.ndarray) -> int:
+    """Write the marked moves, `end` aside, and return how many. `mask` must have MASK_ROOM."""
+    count = 0
+    for start in range(0, rules.END, 48):
+        marked = _marked(mask[start:]) & (1 << min(rules.END - start, 48)) - 1
+        while marked:
+            moves[count], count, marked = start + bits.lowest(marked), count + 1, marked & marked - 1
+    return count
+
+
+@inlined
+def _marked(mask: np.ndarray) -> int:
+    return bits.matches(mask, 0, 1) | bits.matches(mask[16:], 0, 1) << 16 | bits.matches(mask[32:], 0, 1) << 32
+
+
+@inlined
+def is_cleared_but_lost(rules: CompiledRules, table: Record) -> bool:
+    """Most likely a mistake in a game's `score` or `perfect_score`."""
+    if not table.finished or is_won(rules, table):
+        return False
+    filled = 0
+    for pile in range(rules.TABLEAU):
+        filled += table.top[pile] != NONE
+    return filled == 0
 
 
 @inlined
@@ -87,7 +141,7 @@ def holds_cards_soundly(rules: CompiledRules, table: Record) -> bool:
     return is_sound(rules, compact)
 
 
-@kernel
+@kernel_of("the engine")
 def narrow_moves(actions: np.ndarray, count: int, moves: np.ndarray) -> int:
     """Copy actions into bytes. Return the first slot whose action is not in `range(count)`, or -1."""
     outside = 0
@@ -101,44 +155,72 @@ def narrow_moves(actions: np.ndarray, count: int, moves: np.ndarray) -> int:
     return -1
 
 
-class Kernels(NamedTuple):
-    start_deals: Callable[..., Any]
-    start_random: Callable[..., Any]
-    start_set: Callable[..., Any]
-    step: Callable[..., Any]
-    step_first: Callable[..., Any]
-    observe_compact: Callable[..., Any]
-    observe_default: Callable[..., Any]
-    observe_open: Callable[..., Any]
-    is_consistent: Callable[..., Any]
-    note_moves: Callable[..., Any]
-    avoid_loops: Callable[..., Any]
+@kernel_of("the engine")
+def _start_deals(
+    description: np.ndarray, tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, deals: np.ndarray
+) -> None:
+    rules = attach(description, tables)
+    for index, slot in enumerate(slots):
+        deal_numbered(rules, tables[slot], masks[slot], deals[index])
 
 
-@cache
-def kernels_for(rules: CompiledRules) -> Kernels:
-    """None of these checks a bound: `Engine` validates everything that it passes in."""
+@kernel_of("the engine")
+def _start_random(
+    description: np.ndarray, tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, streams: np.ndarray
+) -> None:
+    rules = attach(description, tables)
+    for slot in slots:
+        streams[slot], deal = draw_deal(streams[slot])
+        deal_numbered(rules, tables[slot], masks[slot], deal)
 
-    @kernel
-    def start_deals(tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, deals: np.ndarray) -> None:
-        for index, slot in enumerate(slots):
-            deal_numbered(rules, tables[slot], masks[slot], deals[index])
 
-    @kernel
-    def start_random(tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, streams: np.ndarray) -> None:
-        for slot in slots:
-            streams[slot], deal = draw_deal(streams[slot])
-            deal_numbered(rules, tables[slot], masks[slot], deal)
+@kernel_of("the engine")
+def _start_set(
+    description: np.ndarray, tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, from_deck: bool
+) -> None:
+    rules = attach(description, tables)
+    for slot in slots:
+        if from_deck:
+            deal_deck(rules, tables[slot], masks[slot])
+        else:
+            begin(rules, tables[slot], masks[slot])
 
-    @kernel
-    def start_set(tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, from_deck: bool) -> None:
-        for slot in slots:
-            if from_deck:
-                deal_deck(rules, tables[slot], masks[slot])
-            else:
-                begin(rules, tables[slot], masks[slot])
 
-    @kernel
+@kernel_of("the engine")
+def _step_first(
+    description: np.ndarray, tables: np.ndarray, masks: np.ndarray, move: int, pay_wins: bool
+) -> tuple[Any, ...]:
+    rules, table = attach(description, tables), tables[0]
+    reward, illegal = advance(rules, table, masks[0], move, pay_wins)
+    return float(reward), table.finished, table.score, is_won(rules, table), illegal, is_cleared_but_lost(rules, table)
+
+
+@kernel_of("the engine")
+def _is_consistent(description: np.ndarray, tables: np.ndarray, masks: np.ndarray) -> bool:
+    """Whether each table is sound, and its score, ending and mask follow from its cards."""
+    rules, derived = attach(description, tables), bits.scratch(NO_MOVE, np.int8)
+    for slot in range(len(tables)):
+        table = tables[slot]
+        if not holds_cards_soundly(rules, table) or table.score != rules.count_score(table) or table.steps < 0:
+            return False
+        over = refresh_mask(rules, table, derived)
+        if (table.finished and not over) or rules.END < table.last_move < NO_MOVE:
+            return False
+        for move in range(rules.END + 1):
+            if masks[slot, move] != derived[move]:
+                return False
+    return True
+
+
+@kernel_of("the engine")
+def _perfect_scores(description: np.ndarray, tables: np.ndarray, scores: np.ndarray) -> None:
+    rules = attach(description, tables)
+    for slot in range(len(tables)):
+        scores[slot] = rules.perfect_score(tables[slot])
+
+
+def _batch_kernels(rules: CompiledRules) -> tuple[Callable[..., Any], ...]:
+    @kernel_of("batches")
     def step(
         tables: np.ndarray,
         masks: np.ndarray,
@@ -153,11 +235,14 @@ def kernels_for(rules: CompiledRules) -> Kernels:
         scores: np.ndarray,
         won: np.ndarray,
         illegal: np.ndarray,
-    ) -> None:
+    ) -> int:
+        """Returns a slot that is cleared but lost, or -1."""
+        cleared = -1
         for slot in range(len(tables)):
             table, mask = tables[slot], masks[slot]
             if not table.finished and table.steps < step_limit:
                 rewards[slot], illegal[slot] = advance(rules, table, mask, moves[slot], pay_wins)
+                cleared = slot if is_cleared_but_lost(rules, table) else cleared
             else:
                 rewards[slot], illegal[slot] = 0, False
                 if restart_ended:
@@ -167,54 +252,68 @@ def kernels_for(rules: CompiledRules) -> Kernels:
             truncated[slot] = table.steps >= step_limit
             scores[slot] = table.score
             won[slot] = is_won(rules, table)
+        return cleared
 
-    @kernel
-    def step_first(tables: np.ndarray, masks: np.ndarray, move: int, pay_wins: bool) -> tuple[Any, ...]:
-        table = tables[0]
-        reward, illegal = advance(rules, table, masks[0], move, pay_wins)
-        return float(reward), table.finished, table.score, is_won(rules, table), illegal
-
-    @kernel
-    def observe_compact(tables: np.ndarray, out: np.ndarray) -> None:
-        for slot in range(len(tables)):
-            write_compact(rules, tables[slot], out[slot])
-
-    @kernel
-    def observe_default(tables: np.ndarray, out: np.ndarray) -> None:
-        for slot in range(len(tables)):
-            write_default(rules, tables[slot], out[slot])
-
-    @kernel
-    def observe_open(tables: np.ndarray, out: np.ndarray) -> None:
-        for slot in range(len(tables)):
-            write_open(rules, tables[slot], out[slot])
-
-    @kernel
+    @kernel_of("batches")
     def note_moves(tables: np.ndarray, memories: np.ndarray, illegal: np.ndarray) -> None:
         for slot in range(len(tables)):
             if not illegal[slot]:
                 note_move(rules, tables[slot], memories[slot])
 
-    @kernel
+    @kernel_of("batches")
     def avoid_loops(tables: np.ndarray, memories: np.ndarray, masks: np.ndarray) -> None:
         for slot in range(len(tables)):
             leave_out_loops(rules, tables[slot], memories[slot], masks[slot])
 
-    @kernel
-    def is_consistent(tables: np.ndarray, masks: np.ndarray) -> bool:
-        """Whether each table is sound, and its score, ending and mask follow from its cards."""
-        derived = bits.scratch(NO_MOVE, np.int8)
-        for slot in range(len(tables)):
-            table = tables[slot]
-            if not holds_cards_soundly(rules, table) or table.score != rules.count_score(table) or table.steps < 0:
-                return False
-            over = refresh_mask(rules, table, derived)
-            if (table.finished and not over) or rules.END < table.last_move < NO_MOVE:
-                return False
-            for move in range(rules.END + 1):
-                if masks[slot, move] != derived[move]:
-                    return False
-        return True
+    return step, note_moves, avoid_loops
 
-    stepping = start_deals, start_random, start_set, step, step_first
-    return Kernels(*stepping, observe_compact, observe_default, observe_open, is_consistent, note_moves, avoid_loops)
+
+@cache
+def _observing_kernels(layout: CompiledRules) -> tuple[Callable[..., Any], ...]:
+    @kernel_of("observations")
+    def observe_compact(tables: np.ndarray, out: np.ndarray) -> None:
+        for slot in range(len(tables)):
+            write_compact(layout, tables[slot], out[slot])
+
+    @kernel_of("observations")
+    def observe_default(tables: np.ndarray, out: np.ndarray) -> None:
+        for slot in range(len(tables)):
+            write_default(layout, tables[slot], out[slot])
+
+    @kernel_of("observations")
+    def observe_open(tables: np.ndarray, out: np.ndarray) -> None:
+        for slot in range(len(tables)):
+            write_open(layout, tables[slot], out[slot])
+
+    @kernel_of("observations")
+    def widen(compact: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
+        for row in range(len(compact)):
+            read_cards(layout, compact[row], table[0])
+            write_default(layout, table[0], out[row])
+
+    return observe_compact, observe_default, observe_open, widen
+
+
+class Kernels(NamedTuple):
+    """None of these checks a bound: `Engine` validates everything that it passes in."""
+
+    start_deals: Callable[..., Any]
+    start_random: Callable[..., Any]
+    start_set: Callable[..., Any]
+    step_first: Callable[..., Any]
+    is_consistent: Callable[..., Any]
+    perfect_scores: Callable[..., Any]
+    step: Callable[..., Any]
+    note_moves: Callable[..., Any]
+    avoid_loops: Callable[..., Any]
+    observe_compact: Callable[..., Any]
+    observe_default: Callable[..., Any]
+    observe_open: Callable[..., Any]
+    widen: Callable[..., Any]
+
+
+@cache
+def kernels_for(rules: CompiledRules) -> Kernels:
+    general = _start_deals, _start_random, _start_set, _step_first, _is_consistent, _perfect_scores
+    linked: Any = [partial(one, describe(rules)) for one in general]
+    return Kernels(*linked, *_batch_kernels(rules), *_observing_kernels(layout_of(rules)))

@@ -11,8 +11,8 @@ import numpy as np
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined
 from patience_gym.rules.chance import draw
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import MAX_PLACES, NO_MOVE, NONE, Record
-from patience_gym.rules.roles import CompiledRules
 
 # The cards that have moved since the score and the stock were as noted.
 MEMORY = np.dtype([("moved", np.int64), ("score", np.uint8), ("dealt", np.uint8)], align=True)
@@ -44,7 +44,7 @@ def _leave_out(rules: CompiledRules, table: Record, memory: Any, mask: np.ndarra
     listed = 0
     while places:
         place, places = bits.lowest(places), places & places - 1
-        for move in rules.MOVES_FROM[place]:
+        for move in rules.MOVES_FROM[place][: rules.MOST_FROM]:
             left_out[listed], listed = move, listed + mask[move]
     for move in left_out[:listed]:
         trial[0] = table

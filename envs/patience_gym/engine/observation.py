@@ -4,7 +4,9 @@ The compact observation is the visible part of a table. The default one has one-
 near the top and some facts about each pile, and ends with the compact one, so the two hold the same knowledge.
 """
 
-from typing import NamedTuple
+from functools import cache
+from types import ModuleType
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -12,6 +14,8 @@ from gymnasium import spaces
 from patience_gym.cards import PACK
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
+from patience_gym.jit.fingerprint import fingerprint
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import (
     IN_STOCK,
     MAX_PLACES,
@@ -21,13 +25,13 @@ from patience_gym.rules.record import (
     next_in_stock,
     stock_size,
 )
-from patience_gym.rules.roles import CompiledRules
 
 SHOWN_DEPTH = 3
 MAX_COMPACT_SIZE = MAX_PLACES + PACK + 2
 COMPACT_SCALE = 64  # a power of two, so that scaling loses nothing
 # A batch outgrows the cache, so each write asks for the memory this many values on, which arrives while we work.
 _AHEAD = 1024
+_LAYOUT = "PILES", "STOCK_FACE_UP", "SUITS_MATTER", "PILE_FACTS", "write_pile_facts", "TABLE"
 _ONE_HOT_ROOM = 32
 _ONE_HOT = np.zeros((PACK + 1) * _ONE_HOT_ROOM, np.float32)
 _ONE_HOT[[card * _ONE_HOT_ROOM + place for card in range(PACK) for place in (card // 4, 13 + card % 4)]] = 1
@@ -84,6 +88,19 @@ def space(rules: CompiledRules, kind: str) -> spaces.Box:
     if kind == "compact":
         return spaces.Box(0, OUT_OF_PLAY, (size,), np.uint8)
     return spaces.Box(0.0, 1.0, (size,), np.float32)
+
+
+def layout_of(rules: CompiledRules) -> CompiledRules:
+    """The part of the rules that observing needs. An edit to a game seldom changes it, so its kernels stay compiled."""
+    return _layout(*((name, getattr(rules, name)) for name in _LAYOUT))
+
+
+@cache
+def _layout(*members: tuple[str, Any]) -> CompiledRules:
+    layout = ModuleType(f"layout_{fingerprint(*members)}")
+    names = [f"{value.__module__}.{value.__qualname__}" if callable(value) else value for _, value in members]
+    vars(layout).update(members, owner=str(names))
+    return cast(CompiledRules, layout)
 
 
 @inlined

@@ -1,34 +1,38 @@
 """Laying observations out as tables, once each is known to be one that the game could show."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from patience_gym.cards import PACK
-from patience_gym.engine.decoding import Decoded, Shown, impossible, read_shown
-from patience_gym.engine.imagining import SimulatorKernels, simulator_kernels
+from patience_gym.engine import simulation
+from patience_gym.engine.decoding import Decoded, Shown, decode, impossible, read_shown
 from patience_gym.engine.kernels import kernels_for
 from patience_gym.engine.observation import parts
+from patience_gym.engine.verification import verify
 from patience_gym.game import Game
 from patience_gym.position import Position
+from patience_gym.rules.linked import describe, link_can_arise
 from patience_gym.rules.record import IN_STOCK, write_position
 
 
-@dataclass(frozen=True)
 class Reader:
-    game: Game
-    rule_options: Mapping[str, Any]
+    def __init__(self, game: Game, rule_options: Mapping[str, Any]) -> None:
+        self.game, self.rule_options = game, rule_options
 
-    @property
-    def kernels(self) -> SimulatorKernels:
-        return simulator_kernels(self.game.playing_rules)
+    def legal_moves(self, observations: Any) -> tuple[np.ndarray, np.ndarray]:
+        """For agents: the compact form and the masks. It asks only that each card is in one place, which is quick."""
+        compact = decode(self.game, observations).compact
+        tables, masks = self._blank(len(compact), False)
+        if simulation.read(describe(self.game.rules), compact, tables, masks, False) >= 0:
+            raise ValueError(f"this is not an observation of {self.game.id}; agents need them unscaled and unwrapped")
+        return compact, masks
 
     def read(self, decoded: Decoded, keeps: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """Each row's legal moves, and its table if it `keeps` them, with unseen cards in the order of their codes."""
         tables, masks = self._blank(len(decoded.compact), keeps)
-        row = self.kernels.read(decoded.compact, tables, masks, keeps)
+        row = self._read(decoded.compact, tables, masks)
         if row >= 0:
             self._check(row, decoded.compact[row])
             raise impossible(self.game, row, "it cannot arise with these options")
@@ -49,14 +53,14 @@ class Reader:
         """Each row's cards, score and legal moves. An afterstate that waits for a card has no moves."""
         shown, first = [self._shown(row, codes) for row, codes in enumerate(compact)], 0
         tables, masks = self._blank(len(shown), True)
-        while (passed := self.kernels.read(compact[first:], tables[first:], masks[first:], True)) >= 0:
+        while (passed := self._read(compact[first:], tables[first:], masks[first:])) >= 0:
             row, first = first + passed, first + passed + 1
             if not self._is_waiting(shown[row]):
                 self._check(row, compact[row])
                 raise impossible(self.game, row, "it cannot arise with these options")
-            table = tables.view(np.recarray)[row]
-            write_position(table, Position(shown[row].piles, shown[row].stock))
-            table.score, masks[row] = self.game.rules.count_score(table), 0
+            write_position(tables[row], Position(shown[row].piles, shown[row].stock))
+            kernels_for(self.game.rules).start_set(tables, masks, np.array([row]), False)
+            masks[row] = 0
         return shown, tables["score"].tolist(), masks
 
     def observe(self, tables: np.ndarray, kind: str) -> np.ndarray:
@@ -67,10 +71,15 @@ class Reader:
     def widen(self, compact: np.ndarray) -> np.ndarray:
         """The default observations that hold these sound compact ones."""
         observations = self._room(len(compact), "default")
-        self.kernels.widen(compact, self.game.new_tables(1, self.rule_options), observations)
+        kernels_for(self.game.rules).widen(compact, self.game.new_tables(1, self.rule_options), observations)
         return observations
 
+    def _read(self, compact: np.ndarray, tables: np.ndarray, masks: np.ndarray) -> int:
+        link_can_arise(self.game.rules)
+        return simulation.read(describe(self.game.rules), compact, tables, masks, True)
+
     def _blank(self, rows: int, keeps: bool) -> tuple[np.ndarray, np.ndarray]:
+        verify(self.game, self.rule_options)
         tables = self.game.new_tables(rows if keeps else 1, self.rule_options)
         return tables, np.empty((rows, len(self.game.moves)), np.int8)
 

@@ -8,7 +8,7 @@ import numpy as np
 from patience_gym.cards import PACK
 from patience_gym.game import Game
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined, kernel
+from patience_gym.jit.compiler import inlined, kernel_of
 from patience_gym.rules.record import IN_STOCK, MAX_PLACES, NONE, OUT_OF_PLAY, rank, suit
 
 KEY_DEPTH = 12
@@ -42,7 +42,7 @@ def _symmetries_of(game: Game) -> Symmetries:
     return Symmetries(rules.ALIKE_PILES, rules.SUITS == "alike", twins, moves, actions)
 
 
-@kernel
+@kernel_of("the simulator")
 def _relabel(symmetries: Symmetries, compact: np.ndarray, positions: np.ndarray, actions: np.ndarray) -> None:
     places = compact.shape[1] - PACK - 2
     order, new_place = bits.scratch(MAX_PLACES, np.uint8), bits.scratch(ROOM, np.uint8)

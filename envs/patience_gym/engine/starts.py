@@ -54,6 +54,7 @@ def list_starts(game: Game, rule_options: Mapping[str, Any], starts: Any) -> lis
     """Each of the starts, checked, as a deal's number, a deck or a position."""
     if isinstance(starts, str | Position | States):
         starts = [starts]
+    starts = starts_from_json(starts)
     if not isinstance(starts, Iterable) or isinstance(starts, Mapping | bytes | set):
         raise ValueError(f"starts are a list of deals, decks or positions, such as range(100), not {starts!r:.60}")
     given = list(itertools.islice(starts, MAX_GAMES + 1))
@@ -63,6 +64,8 @@ def list_starts(game: Game, rule_options: Mapping[str, Any], starts: Any) -> lis
     def check(start: Any) -> Iterable[Any]:
         if isinstance(start, States):
             return check_states(start, game, rule_options).positions
+        if isinstance(start, dict) and start.keys() == {"piles", "stock"}:
+            start = Position(**start)
         if isinstance(start, Position):
             return [game.check_position(start)]
         if type(start) is int and 0 <= start < DEAL_LIMIT:
@@ -73,6 +76,26 @@ def list_starts(game: Game, rule_options: Mapping[str, Any], starts: Any) -> lis
     if not listed:
         raise ValueError("there are no starts")
     return listed
+
+
+def starts_as_json(game: Game, rule_options: Mapping[str, Any], starts: Any) -> Any:
+    """The form in which specs and run folders hold starts. It goes wherever they do."""
+    if isinstance(starts := starts_from_json(starts), range):
+        return {"range": [starts.start, starts.stop, starts.step]}
+
+    def written(start: Any) -> Any:
+        if isinstance(start, Position):
+            return {"piles": [" ".join(pile) for pile in start.piles], "stock": " ".join(start.stock)}
+        return start if isinstance(start, int) else " ".join(start)
+
+    return list(map(written, list_starts(game, rule_options, starts)))
+
+
+def starts_from_json(starts: Any) -> Any:
+    match starts:
+        case {"range": [int(), int(), int()] as numbers}:
+            return range(*numbers)
+    return starts
 
 
 def begin_all(game: Game, rule_options: Mapping[str, Any], starts: Any) -> States:

@@ -192,7 +192,7 @@ def members_equal(values: np.ndarray, wanted: int) -> int:
 
 def count_equal(values: np.ndarray, wanted: int) -> int:
     """How many of the first 52 bytes are `wanted`. This one can be called from Python too."""
-    return int(np.count_nonzero(values[:52] == wanted))
+    return bytes(values)[:52].count(wanted)
 
 
 @overload(count_equal, jit_options={"forceinline": True, **OPTIONS}, strict=False)

@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
@@ -24,17 +24,20 @@ class _Files(FunctionCache):
 class KernelCache(NullCache):
     """Numba watches only a function's own file, so the name of the kernel is given a digest of all that it uses."""
 
-    told_of_compiling = False
+    told_of: ClassVar[set[str]] = set()
 
-    def __init__(self, function: FunctionType) -> None:
-        self.function = function
+    def __init__(self, function: FunctionType, part: str) -> None:
+        self.function, self.stem = function, ""
         self.files: _Files | None = None
-        roles = [cell.cell_contents for cell in function.__closure__ or ()]
-        owners = [getattr(role, "owner", role.__name__) for role in roles if isinstance(role, ModuleType)]
-        checked = ["checked"] if numba.config.BOUNDSCHECK else []
-        self.stem = "_".join([function.__name__, fingerprint(*owners, *checked)[:8]])
+        held = [cell.cell_contents for cell in function.__closure__ or ()]
+        modules = [value for value in held if isinstance(value, ModuleType)]
+        self.owners = [vars(module).get("owner", module.__name__) for module in modules]
+        self.part = " of ".join([part, *[vars(module)["title"] for module in modules if "title" in vars(module)][:1]])
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # Each signature has files of its own, since processes that add to one index can swap each other's code.
+        variant = fingerprint(*self.owners, str(signature), bool(numba.config.BOUNDSCHECK))
+        self.stem = f"{self.function.__name__}_{variant[:8]}"
         self.function.__qualname__ = f"{self.stem}_{fingerprint(self.function)}"
         self.files = loaded = None
         with suppress(RuntimeError, OSError):  # no folder is writable
@@ -42,10 +45,10 @@ class KernelCache(NullCache):
         try:
             loaded = self.files and self.files.load_overload(signature, context)
         except Exception:  # unpickling a damaged file can fail in any way
-            self._delete(re.escape(self.function.__qualname__))
-        if loaded is None and not KernelCache.told_of_compiling:
-            KernelCache.told_of_compiling = True
-            print("patience-gym: compiling to machine code, which later runs reuse ...", file=sys.stderr)
+            self.discard()
+        if loaded is None and self.part not in self.told_of:
+            self.told_of.add(self.part)
+            print(f"patience-gym: compiling {self.part}, which later runs reuse ...", file=sys.stderr)
         return loaded
 
     def save_overload(self, signature: Any, result: Any) -> None:
@@ -55,10 +58,27 @@ class KernelCache(NullCache):
             with suppress(OSError):  # the disk may be full
                 self.files.save_overload(signature, result)
 
+    def has_note(self, note: object) -> bool:
+        """Whether `add_note` has been given this beside the machine code that was last loaded or compiled."""
+        return bool(self.files) and self._path_of(note).exists()
+
+    def add_note(self, note: object) -> None:
+        with suppress(OSError):
+            if self.files:
+                self._path_of(note).touch()
+
+    def discard(self) -> None:
+        self._delete(re.escape(self.function.__qualname__))
+
+    def _path_of(self, note: object) -> Path:
+        module = Path(self.function.__code__.co_filename).stem
+        name = f"{module}.{self.function.__qualname__}-0.py.{fingerprint(str(note))}.nbn"
+        return Path(self.files.cache_path if self.files else "", name)
+
     def _delete(self, name_pattern: str) -> None:
         if self.files:
             pattern = re.compile(rf"{re.escape(Path(self.function.__code__.co_filename).stem)}\.{name_pattern}-\d+\.py")
             with suppress(OSError):
-                for path in Path(self.files.cache_path).glob("*.nb[ic]"):
+                for path in Path(self.files.cache_path).glob("*.nb[icn]"):
                     if pattern.match(path.name):
                         path.unlink(missing_ok=True)

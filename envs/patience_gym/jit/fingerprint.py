@@ -5,6 +5,7 @@ cannot lend its digest to the old code, and a function typed into a notebook has
 """
 
 import dataclasses
+import enum
 import hashlib
 import sys
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from typing import Any
 import numpy as np
 
 _LIBRARIES = sys.stdlib_module_names | {"llvmlite", "numba", "numpy"}  # known by their versions
-_PLAIN = bool, int, float, complex, str, bytes, range, np.generic, np.dtype, type(None)
+_PLAIN = bool, int, float, complex, str, bytes, range, slice, np.generic, np.dtype, type(None)
 # This package reaches machine code by registering with Numba, which no function's names lead to.
 _OWN_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 
@@ -38,7 +39,7 @@ def fingerprint(*values: Any) -> str:
     waiting = list(values)
     while waiting:
         value = waiting.pop()
-        if isinstance(value, _PLAIN):
+        if isinstance(value, _PLAIN) and not isinstance(value, enum.Enum):
             digest.update(f"{value!r};".encode())
         elif id(value) in seen:
             digest.update(b"@%d;" % seen[id(value)][0])
@@ -65,12 +66,15 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from sorted(map(repr, value))
     elif isinstance(value, CodeType):
         yield from (value.co_code, value.co_exceptiontable, value.co_consts, value.co_names, value.co_varnames)
+        yield from (value.co_argcount, value.co_freevars)
+    elif isinstance(value, enum.EnumType):
+        yield from (value.__name__, value.__bases__, *((name, one.value) for name, one in value.__members__.items()))  # type: ignore[var-annotated]
+    elif isinstance(value, enum.Enum):
+        yield from (type(value), value.value)
     elif isinstance(value, FunctionType | type | ModuleType) and is_from_library(value):
         yield value.__name__
     elif isinstance(value, FunctionType):
         yield from (value.__code__, value.__defaults__, getattr(value, "source_digest", None))
-        if hasattr(value, "source"):  # its messages name its lines
-            yield from (Path(value.source[0]).name, value.__code__.co_firstlineno, value.__code__.co_linetable)
         yield from (cell.cell_contents for cell in value.__closure__ or ())
         yield from _globals_used(value.__globals__, names_used(value.__code__), set())
     elif isinstance(value, type) and not issubclass(value, BaseException):
@@ -85,13 +89,9 @@ def _parts(value: Any) -> Iterator[Any]:
 
 
 def _members(holder: type | ModuleType) -> Iterator[Any]:
-    """A copy of a class in a worker lacks the members that only repeat a base's, so those never count."""
-    bases = getattr(holder, "__bases__", ())
     for name, member in sorted(vars(holder).items()):
-        if any(vars(base).get(name, bases) is member for base in bases):
-            continue
-        if not name.startswith("__") and not isinstance(member, ModuleType):
-            yield from (name, member)
+        if not name.startswith("__"):
+            yield from (name, member.__name__ if isinstance(member, ModuleType) else member)
 
 
 def _globals_used(scope: dict[str, Any], names: list[str], entered: set[int]) -> Iterator[Any]:

@@ -2,23 +2,23 @@
 
 import linecache
 import re
-from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NoReturn
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, errors
-from numba.extending import lower_builtin, type_callable
-
-from patience_gym.jit.linking import LinkedOnly
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable, typeof_impl
 
 _TEXT, _WORD = ir.IntType(8).as_pointer(), ir.IntType(64)
 _REWORDED = {
-    r"use of yield|global name 'super'|LOAD_SUPER_ATTR": "generators and super() need "
-    "the class to be in a file or a notebook cell: a prompt keeps no source",
+    r"untranslatable«(.*?)»": r"\1",
+    r"use of yield": "compiled rules cannot use `yield` here: return a list",
+    r"Unknown attribute '(\w+)' of type Module\(<module '\w+\.\d+\.(.*?)'": r"\2 has no attribute '\1'",
     r"Unknown attribute '(\w+)' of type (\w+?)(?:_[0-9a-f]{16})?\b": r"\2 has no attribute '\1'",
     r"(?:NameError: )?name '(\w+)' is not defined": r"name '\1' is not defined",
-    r"Untyped global name '(\w+)'": r"compiled code cannot use '\1'; it takes numbers, tuples, arrays and functions",
+    r"Untyped global name '(\w+)'": r"compiled rules cannot use '\1'",
     r"Cannot resolve setattr": "rules keep nothing of their own: the cards on the table are the whole state",
     r"(missing a required argument: '\w+'|too many positional arguments)": r"a call has the wrong arguments: \1",
     r"Can't unify return type": "it must return the same kind of value on every path",
@@ -33,31 +33,32 @@ class RulesError(ValueError):
     """A game's rules break the contract."""
 
 
-class Reporting(LinkedOnly):
+@dataclass(frozen=True)
+class Untranslatable:
+    """Takes the place of a value that compiled rules cannot use. Any use fails, with the cause in Numba's report."""
+
+    cause: str
+
+
+class _UntranslatableType(types.Dummy):
+    pass
+
+
+register_model(_UntranslatableType)(models.OpaqueModel)
+typeof_impl.register(Untranslatable)(lambda value, context: _UntranslatableType(f"untranslatable«{value.cause}»"))
+
+
+def in_brief(function: Any, error: Exception) -> RulesError:
     """Numba's own report runs to pages about the kernel, with the cause somewhere inside."""
-
-    def compile_extra(self, function: Any) -> Any:
-        try:
-            result = super().compile_extra(function)
-        except RulesError:
-            raise
-        except (errors.NumbaError, errors.UnsupportedBytecodeError) as error:
-            raise _located(function, getattr(error, "loc", None), _cause(str(error))) from None
-        returned, wanted = result.signature.return_type, function.must_return
-        if wanted and not isinstance(returned, types.Integer | types.Boolean):
-            found = "it can end without a return" if isinstance(returned, types.NoneType | types.Optional) else returned
-            raise _located(function, None, f"it must return {wanted}: {found}")
-        return result
+    place = getattr(error, "loc", None)
+    line = place.line if place and place.filename == function.__code__.co_filename else None
+    return located(function, line, _cause(str(error)))
 
 
-def without_numbas_frames(compile_kernel: Callable[..., Any]) -> Callable[..., Any]:
-    def compile_briefly(*given: Any, **keywords: Any) -> Any:
-        try:
-            return compile_kernel(*given, **keywords)
-        except RulesError as error:
-            raise RulesError(*error.args) from None
-
-    return compile_briefly
+def check_returned(function: Any, returned: Any) -> None:
+    if function.must_return and not isinstance(returned, types.Integer | types.Boolean | types.IntEnumMember):
+        found = "it can end without a return" if isinstance(returned, types.NoneType | types.Optional) else returned
+        raise located(function, None, f"it must return {function.must_return}: {found}")
 
 
 def _cause(report: str) -> str:
@@ -68,16 +69,20 @@ def _cause(report: str) -> str:
     return report.partition("\n")[0][:200]
 
 
-def _located(function: Any, place: Any, cause: str) -> RulesError:
+def place_of(function: Any, line: int) -> str:
+    return f"{Path(function.__code__.co_filename).name}, line {line}, in {function.label}: "
+
+
+def located(function: Any, line: int | None, cause: str) -> RulesError:
     code = function.__code__
-    line = place.line if place and place.filename == code.co_filename else code.co_firstlineno
+    line = line or code.co_firstlineno
     text = linecache.getline(code.co_filename, line).strip()
     return RulesError(f"{code.co_filename}, line {line}, in {function.label}: {cause}" + f"\n    {text}" * bool(text))
 
 
 def refuse(where: int, cause: str, number: int) -> NoReturn:
     """Raise a RulesError. `where` is the address of a text, and `cause` is a constant that may hold one %lld."""
-    raise RulesError(cause.replace("%lld", str(number)))
+    raise RulesError(cause.replace("%lld", str(int(number))))
 
 
 @type_callable(refuse)
@@ -85,8 +90,15 @@ def _type_refuse(context: Any) -> Any:
     return lambda where, cause, number: types.none if isinstance(cause, types.StringLiteral) else None
 
 
-@lower_builtin(refuse, types.Integer, types.StringLiteral, types.Integer)
+@lower_builtin(refuse, types.Integer, types.StringLiteral, types.Any)
 def _lower_refuse(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    number = context.cast(builder, values[2], signature.args[2], types.int64)
+    emit_refusal(context, builder, builder.inttoptr(values[0], _TEXT), signature.args[1].literal_value, number)
+    builder.position_at_end(builder.append_basic_block())
+    return context.get_dummy_value()
+
+
+def emit_refusal(context: Any, builder: Any, where: Any, cause: str, number: Any) -> None:
     """Numba can raise only constant messages without allocating, so Python is asked to format this one."""
     raiser = cgutils.get_or_insert_function(
         builder.module, ir.FunctionType(ir.VoidType(), [_TEXT, _TEXT, _WORD]), "patience_gym_refuse"
@@ -101,10 +113,6 @@ def _lower_refuse(context: Any, builder: Any, signature: Any, values: Any) -> An
         python.err_format(python.unserialize(python.serialize_object(RulesError)), *raiser.args)
         python.gil_release(lock)
         inner.ret_void()
-    where, nowhere = builder.inttoptr(values[0], _TEXT), context.insert_const_string(builder.module, "")
-    cause = context.insert_const_string(builder.module, "%s" + signature.args[1].literal_value)
-    number = context.cast(builder, values[2], signature.args[2], types.int64)
-    builder.call(raiser, [cause, builder.select(cgutils.is_null(builder, where), nowhere, where), number])
+    nowhere, pattern = (context.insert_const_string(builder.module, text) for text in ("", "%s" + cause))
+    builder.call(raiser, [pattern, builder.select(cgutils.is_null(builder, where), nowhere, where), number])
     context.call_conv.return_exc(builder)
-    builder.position_at_end(builder.append_basic_block())
-    return context.get_dummy_value()

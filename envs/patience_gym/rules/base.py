@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
 from patience_gym import options
-from patience_gym.jit.classes import keep_sources
+from patience_gym.jit.translation import keep_sources
 from patience_gym.rules.moves import Kind, extra_places
 from patience_gym.rules.record import Record
 from patience_gym.rules.table import Table
@@ -47,12 +47,10 @@ class Rules:
     tuned: ClassVar[str | None] = None  # a module of quicker functions for the engine
     tactics: ClassVar[str | None] = None  # a package of quicker or stronger ones for agents
 
-    __claims__: ClassVar[dict[str, Any]] = {}  # its own: pickling for a worker drops any that repeat a base's
     __hash__: ClassVar[Any]  # lets mypy accept the class as a key
 
     def __init_subclass__(cls) -> None:
         keep_sources(cls)
-        cls.__claims__ = {name: vars(cls)[name] for name in CLAIMS if name in vars(cls)}
 
     def __init__(self, record: Record = None) -> None:
         self._record = record

@@ -1,6 +1,7 @@
 """The constants of `CompiledRules` that follow from a game's moves and symmetries."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,10 @@ import numpy as np
 from patience_gym.cards import PACK
 from patience_gym.options import Option
 from patience_gym.rules.moves import DEAL, Move
-from patience_gym.rules.record import MAX_PLACES, rank, record_type
+from patience_gym.rules.record import MAX_PLACES, OUT_OF_PLAY, rank, record_type
 from patience_gym.rules.words import is_red
+
+RENAMINGS = 32
 
 
 def constants(
@@ -23,18 +26,21 @@ def constants(
     classes = {"ignored": rank, "colours": lambda card: 2 * rank(card) + is_red(card)}.get(suits, int)
     return {
         "PILES": piles + len(extra_places),
+        "TABLEAU": piles + ("reserve" in extra_places),
         "EXTRA_PLACES": extra_places,
         "ACTIONS": tuple(actions),
         "MOVES": tuple(move.name for move in actions),
         "SOURCES": np.array([-1 if move.source is None else move.source for move in actions], np.int8),
         "TARGETS": np.array([-1 if move.target is None else move.target for move in actions], np.int8),
-        "MOVES_FROM": _moves_from(actions),
+        "MOVES_FROM": (moves_from := _moves_from(actions)),
+        "MOST_FROM": moves_from.shape[1],
         "END": len(actions) - 1,
         "OPTIONS": tuple(options),
         "TABLE": record_type(piles + len(extra_places), len(options)),
         "SUITS": suits,
         "CARD_CLASS": np.array([classes(card) + 1 for card in range(PACK)], np.uint8),
         "CLASS_BITS": (classes(PACK - 1) + 2).bit_length(),
+        "SUIT_RENAMINGS": _suit_renamings(suits),
         "ALIKE_PILES": piles * piles_alike,
         "DEALS_IN_ORDER": any(move.kind == DEAL for move in actions),
     }
@@ -45,3 +51,15 @@ def _moves_from(actions: Sequence[Move]) -> np.ndarray:
     rows = [[action for action, source in enumerate(sources) if source == place] for place in range(MAX_PLACES + 1)]
     width = max(map(len, rows))
     return np.array([row + [len(sources)] * (width - len(row)) for row in rows], np.uint8)
+
+
+@cache
+def _suit_renamings(suits: str) -> np.ndarray:
+    """Suits that are alike are exchanged in all ranks together, and those that are ignored rank by rank."""
+    groups = {"distinct": [], "colours": [[0, 3], [1, 2]]}.get(suits, [[0, 1, 2, 3]])
+    rng, orders = np.random.default_rng(0), np.tile(np.arange(4), (RENAMINGS, 1 if suits == "alike" else 13, 1))
+    for group in groups:
+        orders[..., group] = rng.permuted(orders[..., group], axis=-1)
+    names = np.tile(np.arange(OUT_OF_PLAY + 1, dtype=np.uint8), (RENAMINGS, 1))
+    names[:, :PACK] = (4 * np.arange(13)[:, None] + orders).reshape(RENAMINGS, PACK)
+    return names

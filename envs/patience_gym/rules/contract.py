@@ -4,6 +4,7 @@ import difflib
 import inspect
 from collections.abc import Sequence
 from types import FunctionType
+from typing import Any
 
 from patience_gym.jit.fingerprint import names_used
 from patience_gym.jit.mistakes import RulesError
@@ -98,9 +99,16 @@ def _check_methods(definition: type[Rules]) -> None:
             if name not in inherited | {"id", "title", "piles", "moves", "perfect_score"} and nearest:
                 raise RulesError(f"nothing uses `{name}`: did you mean `{nearest[0]}`?")
         if isinstance(member, FunctionType) and isinstance(known.get(name), FunctionType):
-            wanted = list(inspect.signature(known[name]).parameters)
+            wanted = list(_signature(known[name]).parameters)
             try:
-                inspect.signature(member).bind(*wanted)
+                _signature(member).bind(*wanted)
             except TypeError:
                 line = f"{member.__code__.co_filename}, line {member.__code__.co_firstlineno}"
                 raise RulesError(f"{line}: `{name}` must take ({', '.join(wanted)})") from None
+
+
+def _signature(function: Any) -> inspect.Signature:
+    """Without its annotations, which Python 3.14 would evaluate, though they may name what is not imported."""
+    bare = FunctionType(function.__code__, {}, None, function.__defaults__, function.__closure__)
+    bare.__kwdefaults__ = function.__kwdefaults__
+    return inspect.signature(bare)

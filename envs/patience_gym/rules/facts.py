@@ -3,6 +3,8 @@
 A fact is data, so that all six of a pile's can be worked out at once.
 """
 
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -55,10 +57,15 @@ _USUAL = {
     "some place shows the rank above its top card's": Fact(top_to_another_top=RANK_ABOVE),
     "some place shows the rank below (ranks wrap round)": Fact(top_to_another_top=RANK_BELOW),
 }
-PILE_FACTS, _USUAL_SETS = tuple(_USUAL), tabulate(_USUAL)
+PILE_FACTS, USUAL_SETS = tuple(_USUAL), tabulate(_USUAL)
 
 
-@inlined
-def write_facts(table: Record, places: int, pile: int, out: np.ndarray) -> None:
-    """For a game that has no facts of its own."""
-    write_tabulated(_USUAL_SETS, table, places, pile, out)
+@cache
+def usual_facts(places: int) -> Callable[..., None]:
+    """`write_pile_facts`, for a game that has no facts of its own."""
+
+    def write_pile_facts(table: Record, pile: int, out: np.ndarray) -> None:
+        write_tabulated(USUAL_SETS, table, places, pile, out)
+
+    write_pile_facts.__qualname__ = f"usual_facts_{places}"
+    return inlined(write_pile_facts)

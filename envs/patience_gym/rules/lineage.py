@@ -19,8 +19,8 @@ def same_rules(definition: type[Rules], base: type[Rules]) -> bool:
 def claimed(definition: type[Rules], claim: str) -> Any:
     """A claim holds only for the rules that it was made about."""
     for maker in definition.__mro__:
-        if claim in vars(maker).get("__claims__", ()):
-            return vars(maker)["__claims__"][claim] if same_rules(definition, maker) else getattr(Rules, claim)
+        if issubclass(maker, Rules) and claim in vars(maker) and maker is not Rules:
+            return vars(maker)[claim] if same_rules(definition, maker) else getattr(Rules, claim)
     return getattr(Rules, claim)
 
 

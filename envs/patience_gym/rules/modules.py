@@ -11,8 +11,8 @@ from patience_gym.jit.mistakes import RulesError
 from patience_gym.rules.constants import constants
 from patience_gym.rules.contract import check_limits
 from patience_gym.rules.moves import DEAL, DISCARD, PLAY_STOCK, SHIFT, Kind, Move, list_moves
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import MAX_PLACES, Record
-from patience_gym.rules.roles import CompiledRules
 
 REQUIRED = (
     *("PILES", "MOVES", "OPTIONS", "PILE_FACTS", "SUITS_MATTER", "STOCK_FACE_UP"),
@@ -40,11 +40,25 @@ def _adapt(module: Any, version: tuple[int, ...]) -> CompiledRules:
     actions = [by_name.get(name) or _unusual(name) for name in module.MOVES]
     members = {name: getattr(module, name) for name in REQUIRED} | constants(module.PILES, (), actions, module.OPTIONS)
     sheets = dict.fromkeys(_sheet(source) for source in (inspect.getmodule(module.play), module))
-    rules = ModuleType(f"{module.__name__}_{fingerprint(*members.values())}")
-    vars(rules).update(
-        members, can_arise=_anything, owner=module.__name__, RULE_SHEET="\n\n".join(filter(None, sheets))
-    )
+    members |= {
+        "PILE_FACTS": tuple(module.PILE_FACTS),
+        "can_arise": _anything,
+        "RULE_SHEET": "\n\n".join(filter(None, sheets)),
+    }
+    rules = as_module(f"{module.__name__}_{fingerprint(*members.values())}", module.__name__, module.__name__, members)
     vars(rules)["__getattr__"] = partial(getattr, module)
+    return rules
+
+
+def as_module(name: str, title: str, owner: str, members: dict[str, Any]) -> CompiledRules:
+    """Cache files replace older ones of the same `owner`, and the notice of compiling gives the `title`."""
+    rules = ModuleType(name)
+
+    def attach(description: Any, tables: Any) -> ModuleType:
+        return rules
+
+    attach.__qualname__ = f"{name}.attach"
+    vars(rules).update(members, owner=owner, title=title, attach=inlined(attach))
     return cast(CompiledRules, rules)
 
 

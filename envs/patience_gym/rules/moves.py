@@ -44,6 +44,11 @@ class Move(NamedTuple):
     def name(self) -> str:
         return self.kind.notation.format(source=(self.source or 0) + 1, target=(self.target or 0) + 1, count=self.count)
 
+    def arguments(self, piles: int) -> list[int]:
+        """What its methods are given after the table, in a game with so many piles."""
+        places = [place for place in (self.source, self.target) if place is not None and place < piles]
+        return places + [self.count] * (self.kind == SHIFT_MANY)
+
 
 def extra_places(kinds: Sequence[Kind]) -> tuple[str, ...]:
     return ("reserve",) * (RESERVE in kinds or RELEASE in kinds) + ("foundation",) * (BUILD in kinds)

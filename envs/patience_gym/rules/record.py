@@ -4,6 +4,7 @@ Piles are linked lists: `top[pile]` is a card, and `under[card]` is the card tha
 move costs the same, and a record has the same size, however tall a pile grows.
 """
 
+import ctypes
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -11,8 +12,8 @@ import numpy as np
 
 from patience_gym.cards import CODES, NAMES, PACK
 from patience_gym.jit import bits
-from patience_gym.jit.classes import signed
 from patience_gym.jit.compiler import inlined
+from patience_gym.jit.conversions import signed
 from patience_gym.position import Position
 
 NONE = 52  # the top of an empty pile, and what lies under a pile's bottom card
@@ -48,7 +49,17 @@ def _record_type(places: int, options: int) -> np.dtype:
 
 TABLE = record_type(MAX_PILES, 0)
 Record: TypeAlias = Any  # one element of such an array, whose fields compiled code reads as attributes
-Table: TypeAlias = Record  # as games that are modules know it
+
+
+def record_at(table: np.dtype, address: int) -> Record:
+    """The record at an address, for rules that run as Python. Its fields are Python's integers, which do not wrap."""
+    return _structure(table).from_address(address)
+
+
+@cache
+def _structure(table: np.dtype) -> Any:
+    fields = [(name, np.ctypeslib.as_ctypes_type(table[name])) for name in table.names or ()]
+    return type("Record", (ctypes.Structure,), {"_fields_": fields})
 
 
 @inlined
@@ -132,6 +143,11 @@ def read_position(table: Record, piles: int) -> Position:
 
     stock = [NAMES[card] for card in table["deck"][table["dealt"] :]]
     return Position([pile_below(card) for card in table["top"][:piles].tolist()], stock)
+
+
+def spell(position: Position) -> str:
+    """As it is typed, for messages."""
+    return f"Position({[' '.join(pile) for pile in position.piles]}, {' '.join(position.stock)!r})"
 
 
 def write_position(table: Record, position: Position) -> None:

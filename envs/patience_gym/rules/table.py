@@ -1,10 +1,11 @@
 """The table as a game's rules see it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 from patience_gym.cards import PACK
-from patience_gym.jit.classes import expose, functions_of, signed
+from patience_gym.jit.classes import expose_dataclass, functions_of
 from patience_gym.jit.compiler import OPTIONS
+from patience_gym.jit.conversions import signed
 from patience_gym.jit.mistakes import refuse
 from patience_gym.rules.record import IN_STOCK, NONE, OUT_OF_PLAY, Record, cards_in_play, deal_card, height, put, take
 
@@ -32,14 +33,14 @@ class Table:
     def top(self, pile: int) -> int:
         if self.is_empty(pile):
             refuse(self.where, "pile %lld is empty, so it has no top card: ask table.has_cards(pile) first", pile)
-        return signed(self._record.top[pile])
+        return signed(self._record.top[signed(pile)])
 
     def card(self, pile: int, depth: int) -> int:
         """The card with `depth` others on top of it."""
         card = self._record.top[self._place(pile)]
-        for _ in range(min(depth, PACK)):
+        for _ in range(min(signed(depth), PACK)):
             card = self._record.under[card]
-        if card == NONE or depth < 0:
+        if card == NONE or signed(depth) < 0:
             refuse(self.where, "the pile has no card at depth %lld: ask table.height(pile) first", depth)
         return signed(card)
 
@@ -54,9 +55,9 @@ class Table:
         return PACK - cards_in_play(self._record)
 
     def is_in_play(self, card: int) -> bool:
-        if not 0 <= card < PACK:
+        if not 0 <= signed(card) < PACK:
             refuse(self.where, "there is no card %lld", card)
-        return self._record.under[card] != OUT_OF_PLAY
+        return self._record.under[signed(card)] != OUT_OF_PLAY
 
     def face_up(self) -> int:
         """The stock's top card."""
@@ -66,39 +67,39 @@ class Table:
 
     def move(self, source: int, target: int, count: int = 1) -> None:
         """Move the top `count` cards, in their order."""
-        self._check_room(target, count)
-        highest, lowest = self.top(source), self.card(source, count - 1)
-        self._record.top[source] = self._record.under[lowest]
-        self._record.under[lowest] = self._record.top[target]
-        self._record.top[target] = highest
+        self._check_room(target, signed(count))
+        highest, lowest = self.top(source), self.card(source, signed(count) - 1)
+        self._record.top[signed(source)] = self._record.under[lowest]
+        self._record.under[lowest] = self._record.top[signed(target)]
+        self._record.top[signed(target)] = highest
 
     def discard(self, pile: int) -> None:
         """Put the top card out of play."""
         self._check_unlocked()
         self.top(pile)
-        self._record.under[take(self._record, pile)] = OUT_OF_PLAY
+        self._record.under[take(self._record, signed(pile))] = OUT_OF_PLAY
 
     def deal(self, pile: int) -> None:
         """Put the stock's top card on a pile."""
         self._check_room(pile, 1)
         if self.stock == 0:
             refuse(self.where, "the stock is empty, so pile %lld gets no card: ask table.stock first", pile)
-        deal_card(self._record, pile)
+        deal_card(self._record, signed(pile))
 
     def fetch(self, card: int, pile: int) -> None:
         """Take one card out of the stock, wherever it is, and put it on a pile."""
         self._check_room(pile, 1)
-        record = self._record
-        if not 0 <= card < PACK or record.under[card] != IN_STOCK:
-            refuse(self.where, "card %lld is not in the stock", card)
-        carried = card
+        record, wanted = self._record, signed(card)
+        if not 0 <= wanted < PACK or record.under[wanted] != IN_STOCK:
+            refuse(self.where, "card %lld is not in the stock", wanted)
+        carried = wanted
         for place in range(signed(record.dealt), PACK):
             found = signed(record.deck[place])
             record.deck[place], carried = carried, found
-            if found == card:
+            if found == wanted:
                 break
         record.dealt += 1
-        put(record, card, pile)
+        put(record, wanted, signed(pile))
 
     def discard_stock(self) -> None:
         self._check_unlocked()
@@ -107,9 +108,10 @@ class Table:
         self._record.dealt = PACK
 
     def _place(self, pile: int) -> int:
-        if not 0 <= pile < self._places:
+        """A pile may be any kind of whole number, such as a member of an IntEnum."""
+        if not 0 <= signed(pile) < self._places:
             refuse(self.where, "there is no pile %lld; in rules, piles count from 0", pile)
-        return pile
+        return signed(pile)
 
     def _check_room(self, place: int, cards: int) -> None:
         self._check_unlocked()
@@ -122,5 +124,4 @@ class Table:
 
 
 METHODS = dict(functions_of(Table))
-_PROPERTIES = {name: member.fget for name, member in vars(Table).items() if isinstance(member, property)}
-expose(Table, "Table", tuple(field.name for field in fields(Table)), {}, METHODS, _PROPERTIES, OPTIONS)  # type: ignore[arg-type]
+expose_dataclass(Table, OPTIONS)

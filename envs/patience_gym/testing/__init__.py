@@ -1,5 +1,6 @@
 """`check_game`: the conformance suite, for any game."""
 
+import warnings
 from typing import Any
 
 from loky import ProcessPoolExecutor
@@ -17,4 +18,5 @@ def check_game(env_id: str | Game, *, deals: int = 20, **options: Any) -> None:
     game = find_game(env_id)
     arguments = game, game.rule_options(options), check_count("deals", deals)
     with ProcessPoolExecutor(1, env={"NUMBA_BOUNDSCHECK": "1"}) as process:
-        process.submit(run_suite, *arguments).result()
+        for message in process.submit(run_suite, *arguments).result():
+            warnings.warn(message, stacklevel=2)

@@ -1,7 +1,6 @@
 """What must hold for every game, checked along random play."""
 
 import pickle
-import traceback
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -10,17 +9,32 @@ import cloudpickle
 import numpy as np
 from gymnasium.utils.env_checker import check_env
 
+from patience_gym.engine.symmetry import check_symmetries
+from patience_gym.engine.verification import compare_with_class
 from patience_gym.env import PatienceEnv
 from patience_gym.game import STEP_LIMIT, Game
 from patience_gym.position import Position
 from patience_gym.rules import RulesError
 from patience_gym.sampling import sample_legal
-from patience_gym.testing.claims import check_class, check_symmetries, require
 from patience_gym.vector import PatienceVectorEnv
 
 
-def run_suite(game: Game, options: Mapping[str, Any], deals: int) -> None:
-    warnings.simplefilter("ignore")
+def require(holds: object, fault: str) -> None:
+    if not holds:
+        raise RulesError(fault)
+
+
+def run_suite(game: Game, options: Mapping[str, Any], deals: int) -> list[str]:
+    """Returns the warnings that are about the game."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        if game.definition:
+            compare_with_class(game, options, range(deals))
+        _check_play(game, options, deals)
+    return [str(warning.message) for warning in caught if game.id in str(warning.message)]
+
+
+def _check_play(game: Game, options: Mapping[str, Any], deals: int) -> None:
     rng, endings = np.random.default_rng(0), 0
     env, twin = (PatienceEnv(game, **options) for _ in range(2))
     batch = PatienceVectorEnv(game, 1, **options)
@@ -29,7 +43,7 @@ def run_suite(game: Game, options: Mapping[str, Any], deals: int) -> None:
         try:
             endings += _check_deal(env, twin, batch, deal, rng, played)
         except Exception as error:
-            cause = str(error) if isinstance(error, RulesError) else _blame(error, env, played)
+            cause = str(error) if isinstance(error, RulesError) else f"{type(error).__name__}: {error}"
             moves = " ".join(played if len(played) < 30 else [f"{len(played) - 10} moves and", *played[-10:]])
             raise RulesError(f"{game.id}, deal {deal}, after {moves or 'no moves'}: {cause}") from None
     if not endings:
@@ -57,15 +71,13 @@ def _check_deal(
     """Returns whether the game ended."""
     observation, info = env.reset(options={"deal": deal})
     batch.reset(options={"deal": deal})
+    check_symmetries(env.engine.game, env.engine.tables)
     over = False
     while not over and len(played) < STEP_LIMIT:
         require(observation in env.observation_space, "the observation is outside its space")
         require(info["score"] <= env.engine.perfect_score(0), "the score is above `perfect_score`")
         _check_state(env, twin, observation, info)
         action = int(sample_legal(info["action_mask"], rng))
-        if len(played) < 150:  # a game that wanders shows nothing new, and these are slow
-            check_class(env, action)
-            check_symmetries(env, twin, action, rng)
         played.append(env.action_names[action])
         observation, reward, over, _, info = env.step(action)
         in_batch = batch.step([action])
@@ -91,25 +103,3 @@ def _check_state(env: PatienceEnv, twin: PatienceEnv, observation: np.ndarray, i
         raise RulesError(f"a position that arose in play is refused: {error}") from None
     same = np.array_equal(seen, observation) and np.array_equal(told["action_mask"], info["action_mask"])
     require(same, "the observation or the legal moves depend on more than a player can see")
-
-
-def _blame(error: Exception, env: PatienceEnv, played: list[str]) -> str:
-    """Compiled code gives no line for an IndexError, but the same rules run as Python do."""
-    game, frames = env.engine.game, traceback.extract_tb(error.__traceback__)
-    record, rules = env.engine.tables.view(np.recarray)[0], game.rules
-    try:
-        rules.mark_legal(record, env.engine.masks[0].copy())
-        if played:
-            rules.play(record, game.moves.index(played[-1]))
-        else:
-            rules.lay_out(record)
-    except type(error) as again:
-        frames += traceback.extract_tb(again.__traceback__)
-    except Exception:  # the record may be half changed
-        pass
-    own = [frame for frame in frames if "patience_gym" not in frame.filename and "site-packages" not in frame.filename]
-    where = ""
-    if own:  # a class that was sent here by value has lost its file's name
-        source = getattr(getattr(game.definition, own[-1].name, None), "source", [own[-1].filename])
-        where = f"{source[0]}, line {own[-1].lineno}, in {own[-1].name}: "
-    return f"{where}{type(error).__name__}: {error}"

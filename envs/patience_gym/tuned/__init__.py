@@ -1,5 +1,4 @@
-"""Hand-written functions that take the place of derived ones for speed, and the pile facts of the first four games.
+"""Quicker masks for the package's games, and the pile facts of the first four.
 
-The classes in `games` are the rules; `check_game` holds these to them. The first four games' modules are whole
-games in the form that `Game(id, title, module)` takes, since users' modules import from them.
+The classes in `games` are the rules. These are held to them whenever a game is first used.
 """

@@ -1,4 +1,4 @@
-"""Aces Up on sets of bits."""
+"""The mask and the pile facts of Aces Up, on sets of bits."""
 
 import numpy as np
 
@@ -8,29 +8,15 @@ from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
 from patience_gym.position import Position
 from patience_gym.rules.base import options_of
-from patience_gym.rules.chance import shuffle as shuffle
 from patience_gym.rules.facts import CARD, HAS_ONE_CARD, IS_EMPTY, OTHER, SAME_SUIT, Fact, tabulate, write_tabulated
-from patience_gym.rules.lineage import rule_sheet
-from patience_gym.rules.record import NONE, OUT_OF_PLAY, Record, cards_in_play, put, rank, stock_size, suit, take
+from patience_gym.rules.record import NONE, Record, rank, stock_size
 
-PILES = 4
-SUITS_MATTER = True
-STOCK_FACE_UP = False
-
-_RULE_SHEET = rule_sheet(AcesUp)
-
-OPTIONS = options_of(AcesUp)
-LONE_MOVES, FORCED_DISCARDS = range(len(OPTIONS))
+PILES, PERFECT = AcesUp.piles, AcesUp.perfect_score
+LONE_MOVES, FORCED_DISCARDS = range(len(options_of(AcesUp)))
 
 GAP_MOVES = np.array([(source, gap) for source in range(PILES) for gap in range(PILES) if source != gap], np.uint8)
-MOVES = (
-    *(f"{pile + 1}>x" for pile in range(PILES)),
-    *(f"{source + 1}>{gap + 1}" for source, gap in GAP_MOVES),
-    "deal",
-    "end",
-)
 FIRST_GAP_MOVE = PILES
-DEAL = MOVES.index("deal")
+DEAL = FIRST_GAP_MOVE + len(GAP_MOVES)
 ALL_PILES = (1 << PILES) - 1
 
 # The part of a mask that allows the moves from one set of piles to another. Sets are sets of bits.
@@ -44,26 +30,10 @@ def strength(card: int) -> int:
     return (rank(card) + 12) % 13
 
 
-def _beats(card: int, other: int) -> bool:
-    return suit(card) == suit(other) and strength(card) > strength(other)
-
-
 # For each card, the cards that beat it. Nothing beats NONE.
-BEATEN_BY = np.array([*(sum(1 << card for card in range(PACK) if _beats(card, other)) for other in range(PACK)), 0])
+_beats = AcesUp().beats
+BEATEN_BY = np.array([*(sum(_beats(card, other) << card for card in range(PACK)) for other in range(PACK)), 0])
 _SCALED_STRENGTH = np.array([*(strength(card) / 12 for card in range(PACK)), 0], np.float32)
-
-
-@inlined
-def lay_out(table: Record) -> None:
-    deal(table)
-
-
-@inlined
-def deal(table: Record) -> None:
-    dealt = table.dealt
-    for pile in range(PILES):
-        put(table, table.deck[dealt + pile], pile)
-    table.dealt = dealt + PILES
 
 
 @inlined
@@ -109,29 +79,6 @@ def mark_legal(table: Record, mask: np.ndarray) -> bool:
     return has_stock | (discardable != 0) | ((gaps != 0) & (stacked != 0))
 
 
-@inlined
-def play(table: Record, move: int) -> None:
-    if move < FIRST_GAP_MOVE:
-        table.under[take(table, move)] = OUT_OF_PLAY
-        table.score += 1
-    elif move < DEAL:
-        put(table, take(table, GAP_MOVES[move - FIRST_GAP_MOVE, 0]), GAP_MOVES[move - FIRST_GAP_MOVE, 1])
-    else:
-        deal(table)
-
-
-@inlined
-def count_score(table: Record) -> int:
-    """Cards discarded."""
-    return PACK - cards_in_play(table)
-
-
-@inlined
-def perfect_score(table: Record) -> int:
-    """A game is won when it is over with this score. Aces that share a pile keep it from being over."""
-    return PACK - PILES
-
-
 _BEATEN = (BEATEN_BY[CARD] >> OTHER & 1).astype(bool)
 _FACTS = {
     "is empty": IS_EMPTY,
@@ -149,10 +96,8 @@ def write_pile_facts(table: Record, pile: int, out: np.ndarray) -> None:
     out[5] = _SCALED_STRENGTH[table.top[pile]]
 
 
-def check_position(position: Position) -> None:
-    """`can_arise`, naming the cards at fault."""
-    missing = [f"A{letter}" for letter in SUITS if f"A{letter}" not in position.cards]
-    if missing:
-        raise ValueError(f"aces are never discarded, but this position lacks {' '.join(missing)}")
-    if len(position.stock) % PILES or len(position.stock) == PACK:
-        raise ValueError(f"the stock holds a multiple of four cards, up to 48, not {len(position.stock)}")
+def explain_position(position: Position) -> str:
+    """Of one that the class refuses, naming the cards at fault."""
+    if missing := [f"A{letter}" for letter in SUITS if f"A{letter}" not in position.cards]:
+        return f"aces are never discarded, but this position lacks {' '.join(missing)}"
+    return f"the stock holds a multiple of four cards, up to 48, not {len(position.stock)}"

@@ -18,7 +18,6 @@ NO_RANK = 14  # no card has it, nor does an empty pile
 PILE_MOVES = np.array(
     [(source, target) for source in range(PILES) for target in range(PILES) if source != target], np.uint8
 )
-PILE_MOVE_NAMES = tuple(f"{source + 1}>{target + 1}" for source, target in PILE_MOVES)
 
 
 def ranks_needed(wrap: bool) -> np.ndarray:

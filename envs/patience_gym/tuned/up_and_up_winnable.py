@@ -10,39 +10,7 @@ from patience_gym.jit.compiler import compiled, inlined
 from patience_gym.rules import chance
 from patience_gym.rules.record import Record, gather, put, take
 from patience_gym.tuned.building import PILES, is_hop
-from patience_gym.tuned.up_and_up import (
-    CARDS,
-    MOVES,
-    NEEDS,
-    OPTIONS,
-    PILE_FACTS,
-    STOCK_FACE_UP,
-    SUITS_MATTER,
-    check_position,
-    count_score,
-    lay_out,
-    mark_legal,
-    perfect_score,
-    play,
-    write_pile_facts,
-)
-
-__all__ = [
-    "MOVES",
-    "OPTIONS",
-    "PILES",
-    "PILE_FACTS",
-    "STOCK_FACE_UP",
-    "SUITS_MATTER",
-    "check_position",
-    "count_score",
-    "lay_out",
-    "mark_legal",
-    "perfect_score",
-    "play",
-    "shuffle",
-    "write_pile_facts",
-]
+from patience_gym.tuned.up_and_up import CARDS, NEEDS
 
 BREAK_ODDS = 6  # one card in so many starts a new run although it could extend one
 ALL_PILES = (1 << PILES) - 1  # sets of piles are sets of bits, so that picking one takes no loop

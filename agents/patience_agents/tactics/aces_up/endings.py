@@ -6,12 +6,12 @@ import numpy as np
 
 from patience_agents.tactics.aces_up.columns import card_of
 from patience_agents.tactics.aces_up.features import stock_cards
-from patience_agents.tactics.outcomes import OUTCOMES, Judge
+from patience_agents.tactics.outcomes import OUTCOMES, Evaluator
 from patience_gym.cards import PACK
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined
 from patience_gym.rules.record import NONE, Record
-from patience_gym.tuned.aces_up import BEATEN_BY, PILES, perfect_score
+from patience_gym.tuned.aces_up import BEATEN_BY, PERFECT, PILES
 
 LAST_DEALS = np.array(list(permutations(range(PILES))), np.uint8)
 # A byte for each pile's top card; the cards that have been moved to a gap; and the cards yet to discard.
@@ -21,7 +21,7 @@ MAX_PENDING = PILES * PACK  # each move uncovers a card, and leaves fewer than P
 
 
 @compiled
-def count_last_deal(judge: Judge, table: Record, chances: np.ndarray) -> None:
+def count_last_deal(evaluator: Evaluator, table: Record, chances: np.ndarray) -> None:
     """The last four cards are known but for their order, so the chances are exact."""
     stock, last, under = stock_cards(table), bits.scratch(PILES, np.int64), bits.scratch(LINKS, np.uint8)
     bits.copy_bytes(table.under, 0, under, 0, LINKS)
@@ -34,9 +34,9 @@ def count_last_deal(judge: Judge, table: Record, chances: np.ndarray) -> None:
         for pile in range(PILES):
             card = last[LAST_DEALS[order, pile]]
             under[card], tops = table.top[pile], tops | card << 8 * pile
-        shortfall = _least_shortfall(under, tops, perfect_score(table) - table.score)
+        shortfall = _least_shortfall(under, tops, PERFECT - table.score)
         for outcome in range(OUTCOMES):
-            chances[outcome] += shortfall <= judge.shortfalls[outcome]
+            chances[outcome] += shortfall <= evaluator.shortfalls[outcome]
     for outcome in range(OUTCOMES):
         chances[outcome] /= len(LAST_DEALS)
 

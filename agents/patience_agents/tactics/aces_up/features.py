@@ -7,9 +7,9 @@ from patience_agents.tactics.tally import blocks, clear, tally
 from patience_gym.cards import PACK
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import IN_STOCK, NONE, TABLE, Record, rank, stock_size, suit
-from patience_gym.rules.roles import CompiledRules
-from patience_gym.tuned.aces_up import BEATEN_BY, DEAL, FIRST_GAP_MOVE, PILES, discardable_piles, play
+from patience_gym.tuned.aces_up import BEATEN_BY, DEAL, FIRST_GAP_MOVE, PILES, discardable_piles
 
 (
     THREAT,  # a table card: its place in the pile × higher cards in the stock × the best one on the table
@@ -115,9 +115,9 @@ def describe_move(rules: CompiledRules, table: Record, move: int, out: np.ndarra
     after = bits.scratch(1, TABLE)
     after[0] = table
     if move < DEAL:
-        play(after[0], move)
+        rules.play(after[0], move)
         while discardable_piles(after[0]):
-            play(after[0], bits.lowest(discardable_piles(after[0])))
+            rules.play(after[0], bits.lowest(discardable_piles(after[0])))
     describe_position(rules, after[0], out)
     tally(out, POSITION_SIZE + (move >= FIRST_GAP_MOVE) + (move >= DEAL), 1)
     return True

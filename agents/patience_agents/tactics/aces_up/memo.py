@@ -9,7 +9,7 @@ copy every move of the larger until an extra card beats a card that nothing else
 each such chance as a missed card, so extra cards that were never missed lead to no better score.
 
 Results are the leaves of a binary tree for each number of deals left. Each fork tests one bit of a
-position, so a look-up ends at the one leaf that is worth comparing.
+position, so a look-up ends at the one leaf that is value comparing.
 """
 
 from typing import Any, TypeAlias

@@ -4,8 +4,8 @@ import numpy as np
 
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import NONE, Record, put, take
-from patience_gym.rules.roles import CompiledRules
 from patience_gym.tuned.aces_up import (
     DEAL,
     FIRST_GAP_MOVE,

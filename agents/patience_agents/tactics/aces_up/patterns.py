@@ -7,8 +7,8 @@ from patience_agents.tactics.tally import blocks, tally
 from patience_gym.cards import PACK
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import NONE, Record, rank
-from patience_gym.rules.roles import CompiledRules
 from patience_gym.tuned.aces_up import BEATEN_BY, PILES
 
 (

@@ -8,29 +8,28 @@ from patience_agents.tactics.aces_up.endings import count_last_deal
 from patience_agents.tactics.aces_up.features import stock_cards
 from patience_agents.tactics.aces_up.moves import is_idle
 from patience_agents.tactics.aces_up.patterns import TURN_SIZE, describe_turn
-from patience_agents.tactics.outcomes import Judge, known_outcomes, predict_outcomes, worth_of
+from patience_agents.tactics.outcomes import Evaluator, known_outcomes, predict_outcomes, value_of
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined
 from patience_gym.rules.chance import scramble
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import NONE, TABLE, Record, stock_size
-from patience_gym.rules.roles import CompiledRules
 from patience_gym.tuned.aces_up import (
     DEAL,
     FIRST_GAP_MOVE,
     FORCED_DISCARDS,
     GAP_MOVES,
+    PERFECT,
     PILES,
     discardable_piles,
     empty_piles,
     mark_legal,
-    perfect_score,
-    play,
 )
 
 MAX_POSITIONS = 512
 MASK_SIZE = DEAL + 1
 LINK = np.dtype([("key", np.uint64), ("parent", np.int16), ("move", np.uint8)], align=True)
-SHUFFLING_STRIDE = 2_654_435_761  # a prime, so its multiples visit every future once
+SHUFFLING_STRIDE = 2_654_435_761  # a prime, so its multiples visit every determinization once
 
 
 class Workspace(NamedTuple):
@@ -43,7 +42,7 @@ def turn_size(rules: CompiledRules, detailed: bool) -> int:
     return TURN_SIZE
 
 
-def new_workspace(judge: Judge) -> Workspace:
+def new_workspace(evaluator: Evaluator) -> Workspace:
     return Workspace(np.zeros(MAX_POSITIONS, TABLE), np.zeros(MAX_POSITIONS, LINK), np.zeros(MAX_POSITIONS, np.int64))
 
 
@@ -72,7 +71,7 @@ def _reach(rules: CompiledRules, tables: np.ndarray, links: np.ndarray, may_hold
                 continue
             if is_discard or GAP_MOVES[move - FIRST_GAP_MOVE, 1] == first_gap:
                 tables[count] = table
-                play(tables[count], move)
+                rules.play(tables[count], move)
                 link, is_new = links[count], True
                 link.key, link.parent, link.move = _key(tables[count]), parent, move
                 for other in range(count):
@@ -85,8 +84,8 @@ def _reach(rules: CompiledRules, tables: np.ndarray, links: np.ndarray, may_hold
 
 
 @compiled
-def list_choices(rules: CompiledRules, judge: Judge, table: Record, space: Workspace) -> int:
-    held = 0 if table.options[FORCED_DISCARDS] or stock_size(table) == 0 else judge.held_discards
+def list_choices(rules: CompiledRules, evaluator: Evaluator, table: Record, space: Workspace) -> int:
+    held = 0 if table.options[FORCED_DISCARDS] or stock_size(table) == 0 else evaluator.held_discards
     space.tables[0], count = table, 0
     for position in range(_reach(rules, space.tables, space.links, held > 0)):
         space.listed[count] = position
@@ -95,9 +94,9 @@ def list_choices(rules: CompiledRules, judge: Judge, table: Record, space: Works
 
 
 @inlined
-def judge_choice(
+def evaluate_choice(
     rules: CompiledRules,
-    judge: Judge,
+    evaluator: Evaluator,
     table: Record,
     space: Workspace,
     index: int,
@@ -108,13 +107,13 @@ def judge_choice(
     after = space.tables[space.listed[index]]
     if stock_size(table) > PILES:
         describe_turn(rules, after, features)
-        predict_outcomes(judge, features, chances)
+        predict_outcomes(evaluator, features, chances)
     elif stock_size(table):
-        count_last_deal(judge, after, chances)
+        count_last_deal(evaluator, after, chances)
     else:
-        known_outcomes(judge, perfect_score(table) - after.score, chances)
+        known_outcomes(evaluator, PERFECT - after.score, chances)
     gaps = 0 if stock_size(table) else bits.count(empty_piles(after))
-    return worth_of(judge, chances) + 1e-9 * (after.score - gaps / 8), stock_size(table) <= PILES
+    return value_of(evaluator, chances) + 1e-9 * (after.score - gaps / 8), stock_size(table) <= PILES
 
 
 @compiled
@@ -130,14 +129,14 @@ def write_choice(rules: CompiledRules, table: Record, space: Workspace, index: i
 
 
 @inlined
-def count_futures(rules: CompiledRules, table: Record) -> int:
+def count_determinizations(rules: CompiledRules, table: Record) -> int:
     unseen = stock_size(table)
     return unseen * (unseen - 1) * (unseen - 2) * (unseen - 3) if unseen > PILES else 0
 
 
 @inlined
-def write_future(rules: CompiledRules, table: Record, future: int) -> int:
-    unseen, digits = stock_cards(table), future * SHUFFLING_STRIDE % count_futures(rules, table)
+def write_determinization(rules: CompiledRules, table: Record, determinization: int) -> int:
+    unseen, digits = stock_cards(table), determinization * SHUFFLING_STRIDE % count_determinizations(rules, table)
     for pile in range(PILES):
         left = stock_size(table) - pile
         card, digits = bits.nth(unseen, digits % left), digits // left

@@ -24,9 +24,9 @@ from patience_agents.tactics.aces_up.memo import (
 from patience_agents.tactics.aces_up.turns import LOOKUP_SIZE, MAX_TURN, STATE, freedoms_with, list_turn, play_move
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import Record, stock_size
-from patience_gym.rules.roles import CompiledRules
-from patience_gym.tuned.aces_up import DEAL, FORCED_DISCARDS, LONE_MOVES, PILES, perfect_score
+from patience_gym.tuned.aces_up import DEAL, FORCED_DISCARDS, LONE_MOVES, PERFECT, PILES
 
 MAX_RIVALS = 48
 MAX_DEPTH = 1024  # turns list their shortest routes, so lines stay far below this
@@ -91,9 +91,9 @@ def solve(
     read_columns(table, space.columns[0])
     progress.score, progress.nodes, progress.depth, progress.line_holds = table.score, nodes, 0, False
     progress.lone_moves = table.options[LONE_MOVES] != 0
-    ceiling = perfect_score(table) - _never_discarded(space.columns[0], stock_size(table) // PILES)
-    if wins_only and table.score < perfect_score(table):
-        if ceiling < perfect_score(table):
+    ceiling = PERFECT - _never_discarded(space.columns[0], stock_size(table) // PILES)
+    if wins_only and table.score < PERFECT:
+        if ceiling < PERFECT:
             return 0, ceiling
         progress.score = ceiling - 1  # the score to beat
     # Most wins need no held discard, and looking for those first is far quicker.

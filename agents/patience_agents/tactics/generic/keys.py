@@ -4,11 +4,11 @@ import numpy as np
 
 from patience_gym.cards import PACK
 from patience_gym.jit import bits
-from patience_gym.jit.classes import signed
 from patience_gym.jit.compiler import inlined
+from patience_gym.jit.conversions import signed
 from patience_gym.rules.chance import STRIDE, scramble
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import MAX_PLACES, NONE, Record
-from patience_gym.rules.roles import CompiledRules
 
 HEAD_BITS = 16  # a mark that no empty slot has, the score, and the size of the stock
 MAX_KEY_WORDS = 10

@@ -3,13 +3,15 @@
 import numpy as np
 
 from patience_gym.cards import PACK
+from patience_gym.engine.kernels import MASK_ROOM, list_legal
 from patience_gym.engine.observation import guess_stock
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined
 from patience_gym.rules.chance import draw, scramble
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import NO_MOVE, NONE, Record, rank
-from patience_gym.rules.roles import CompiledRules
 
+GENERAL = True
 MAX_POSITIONS = 256  # that one search looks at
 ENDING, DRAWING, SCORING, WINNING = (tier << 32 for tier in range(1, 5))
 _WEIGHTS = scramble(np.arange(1, PACK + 1, dtype=np.uint64))
@@ -54,7 +56,11 @@ def greedy_move(rules: CompiledRules, table: Record, mask: np.ndarray, turn: int
 def _search(rules: CompiledRules, table: Record, mask: np.ndarray, one_source: bool) -> tuple[int, int]:
     """Breadth first through idle moves, a whole level at a time. Return the best route's first move and merit."""
     tables, routes = bits.scratch(MAX_POSITIONS, rules.TABLE), bits.scratch(MAX_POSITIONS, ROUTE)
-    trial, legal = bits.scratch(1, rules.TABLE), bits.scratch(NO_MOVE, np.int8)
+    trial, legal, moves = (
+        bits.scratch(1, rules.TABLE),
+        bits.scratch(MASK_ROOM, np.int8),
+        bits.scratch(NO_MOVE, np.int64),
+    )
     tables[0], routes[0].hash = table, _hash(rules, table)
     guess_stock(rules, tables[0])
     chosen, best, start, count = rules.END, 0, 0, 1
@@ -69,8 +75,8 @@ def _search(rules: CompiledRules, table: Record, mask: np.ndarray, one_source: b
                 if merit > best:
                     chosen, best = route.first, merit
                 continue
-            for move in range(rules.END):
-                if not legal[move] or (one_source and node and rules.SOURCES[move] != rules.SOURCES[route.last]):
+            for move in moves[: list_legal(rules, legal, moves)]:
+                if one_source and node and rules.SOURCES[move] != rules.SOURCES[route.last]:
                     continue
                 trial[0], first = here, route.first if node else move
                 rules.play(trial[0], move)
@@ -102,13 +108,13 @@ def _merit(rules: CompiledRules, start: Record, before: Record, after: Record) -
 
 @compiled
 def _scoring_moves(rules: CompiledRules, table: Record) -> int:
-    trial, legal, count = bits.scratch(1, rules.TABLE), bits.scratch(NO_MOVE, np.int8), 0
+    trial, legal, count = bits.scratch(1, rules.TABLE), bits.scratch(MASK_ROOM, np.int8), 0
+    moves = bits.scratch(NO_MOVE, np.int64)
     if rules.mark_legal(table, legal):
-        for move in range(rules.END):
-            if legal[move]:
-                trial[0] = table
-                rules.play(trial[0], move)
-                count += trial[0].score > table.score
+        for move in moves[: list_legal(rules, legal, moves)]:
+            trial[0] = table
+            rules.play(trial[0], move)
+            count += trial[0].score > table.score
     return count
 
 

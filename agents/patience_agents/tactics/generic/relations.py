@@ -14,7 +14,7 @@ import numpy as np
 from patience_gym import Game
 from patience_gym.cards import PACK
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined, kernel
+from patience_gym.jit.compiler import compiled, inlined, kernel_of
 from patience_gym.rules import is_red
 from patience_gym.rules.record import IN_STOCK, MAX_PLACES, NONE, rank, suit
 
@@ -83,11 +83,11 @@ def _neighbour(card: int, other: int, suits: str) -> int:
     return 13 + rank(other) - rank(card) + 25 * (_likeness(card, other, suits) == 1)
 
 
-SEAT = np.dtype([(name, np.uint8) for name in ("pile", "depth", "height", "spot", "under", "over")], align=True)
+LOCATION = np.dtype([(name, np.uint8) for name in ("pile", "depth", "height", "spot", "under", "over")], align=True)
 
 
 @inlined
-def _seat_cards(relations: Relations, compact: np.ndarray, seats: np.ndarray) -> tuple[int, int, int]:
+def _locate_cards(relations: Relations, compact: np.ndarray, locations: np.ndarray) -> tuple[int, int, int]:
     """Note where each visible card is. Return the sets of visible and of unseen cards, and the number of gaps."""
     places = len(relations.piles)
     under, visible, gaps = compact[places:], 0, 0
@@ -97,29 +97,38 @@ def _seat_cards(relations: Relations, compact: np.ndarray, seats: np.ndarray) ->
             card, height = under[card], height + 1
         card, over, gaps = compact[pile], np.uint8(NONE), gaps + (height == 0)
         for depth in range(height):
-            seat, visible = seats[card], visible | 1 << card
-            seat.pile, seat.depth, seat.spot = pile, depth, relations.spots[pile] + min(depth, DEEP)
-            seat.height, seat.under, seat.over = height - 1 - depth, under[card], over
+            location, visible = locations[card], visible | 1 << card
+            location.pile, location.depth, location.spot = pile, depth, relations.spots[pile] + min(depth, DEEP)
+            location.height, location.under, location.over = height - 1 - depth, under[card], over
             card, over = under[card], card
     face_up = under[PACK + 1]
     if face_up != NONE:
-        seat, visible = seats[face_up], visible | 1 << face_up
-        seat.pile, seat.depth, seat.height, seat.spot, seat.under, seat.over = places, 0, 0, FACE_UP, NONE, NONE
+        location, visible = locations[face_up], visible | 1 << face_up
+        location.pile, location.depth, location.height, location.spot, location.under, location.over = (
+            places,
+            0,
+            0,
+            FACE_UP,
+            NONE,
+            NONE,
+        )
     return visible, bits.members_equal(under, IN_STOCK) & ~visible, gaps
 
 
 @inlined
-def _list_rows(relations: Relations, seats: np.ndarray, card: int, visible: int, unseen: int, rows: np.ndarray) -> int:
-    seat, members, kinds = seats[card], relations.members[card], relations.kinds[card]
-    is_covered, last = np.int64(seat.depth > 0), COUNTS - 1
-    rows[0] = RANK + rank(card) * SPOTS + seat.spot
-    rows[1] = HEIGHTS + min(seat.depth, last) * COUNTS + min(seat.height, last)
-    rows[2] = UNDER + relations.neighbours[card, seat.under] * 2 + is_covered
-    rows[3] = OVER + relations.neighbours[card, seat.over] * 2 + (seat.depth > 1)
+def _list_rows(
+    relations: Relations, locations: np.ndarray, card: int, visible: int, unseen: int, rows: np.ndarray
+) -> int:
+    location, members, kinds = locations[card], relations.members[card], relations.kinds[card]
+    is_covered, last = np.int64(location.depth > 0), COUNTS - 1
+    rows[0] = RANK + rank(card) * SPOTS + location.spot
+    rows[1] = HEIGHTS + min(location.depth, last) * COUNTS + min(location.height, last)
+    rows[2] = UNDER + relations.neighbours[card, location.under] * 2 + is_covered
+    rows[3] = OVER + relations.neighbours[card, location.over] * 2 + (location.depth > 1)
     count = 4
     rows[count], count = SUIT + relations.suits[card], count + (relations.suits[card] > 0)
-    if seat.spot <= DEEP and relations.piles[seat.pile]:
-        rows[count], count = PILE + seat.pile, count + 1
+    if location.spot <= DEEP and relations.piles[location.pile]:
+        rows[count], count = PILE + location.pile, count + 1
     related = members[KINDS] & unseen
     while related:
         kind = kinds[bits.lowest(related)]
@@ -128,10 +137,10 @@ def _list_rows(relations: Relations, seats: np.ndarray, card: int, visible: int,
     related = members[KINDS] & visible
     while related:
         other, related = bits.lowest(related), related & related - 1
-        lower = np.int64(seats[other].depth) - seat.depth
+        lower = np.int64(locations[other].depth) - location.depth
         in_pile = JUST_UNDER + 2 * (lower < 0) + (abs(lower) > 1)
-        view = in_pile if seats[other].pile == seat.pile else np.int64(seats[other].spot)
-        rows[count], count = PAIRS + (kinds[other] * SPOTS + seat.spot) * VIEWS + view, count + 1
+        view = in_pile if locations[other].pile == location.pile else np.int64(locations[other].spot)
+        rows[count], count = PAIRS + (kinds[other] * SPOTS + location.spot) * VIEWS + view, count + 1
     return count
 
 
@@ -146,10 +155,10 @@ def _pass_through(
     gradient: np.ndarray,
 ) -> None:
     """Write `pooled`; or else, given room for the table's `gradient`, read it as the gradient at the output."""
-    seats, rows, shared = bits.scratch(PACK, SEAT), bits.scratch(MOST_ROWS, np.int64), bits.scratch(4, np.int64)
+    locations, rows, shared = bits.scratch(PACK, LOCATION), bits.scratch(MOST_ROWS, np.int64), bits.scratch(4, np.int64)
     common, total = bits.scratch(WIDTH, np.float32), bits.scratch(WIDTH, np.float32)
     gathered, is_backward = bits.scratch(WIDTH, np.float32), len(gradient) > 0
-    visible, unseen, gaps = _seat_cards(relations, compact, seats)
+    visible, unseen, gaps = _locate_cards(relations, compact, locations)
     shared[0], shared[1] = GAIN + min(max(gain + 1, 0), COUNTS - 1), DRAWS + min(draws, COUNTS - 1)
     shared[2], shared[3] = GAPS + min(gaps, COUNTS - 1), STOCK + bits.count(unseen)
     for unit in range(WIDTH):
@@ -160,7 +169,7 @@ def _pass_through(
     cards = visible | 1 << NONE  # one more, with the shared rows alone, speaks for the table as a whole
     while cards:
         card, cards = bits.lowest(cards), cards & cards - 1
-        count = _list_rows(relations, seats, card, visible, unseen, rows) if card != NONE else 0
+        count = _list_rows(relations, locations, card, visible, unseen, rows) if card != NONE else 0
         bits.copy_bytes(common, 0, total, 0, WIDTH)
         for index in range(count):
             bits.add_floats(table, rows[index] * WIDTH, total, 0, WIDTH)
@@ -182,7 +191,7 @@ def _pass_through(
             pooled[unit] = SHARE * gathered[unit]
 
 
-@kernel
+@kernel_of("the policy")
 def relate(
     relations: Relations,
     table: np.ndarray,

@@ -9,13 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patience_agents.tactics.generic.keys import MAX_KEY_WORDS, key_words, write_key
+from patience_gym.engine.behaviour import HIGHEST_SCORE
+from patience_gym.engine.kernels import MASK_ROOM, list_legal
+from patience_gym.engine.symmetry import HOLDS, find_asymmetry
 from patience_gym.game import STEP_LIMIT
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.jit.mistakes import refuse
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import NO_MOVE, Record
-from patience_gym.rules.roles import CompiledRules
 
+GENERAL = True
 FIRST_TABLE_SIZE = 1 << 11
+CHECK_EVERY = 512  # of the positions that it opens, one in so many is held to the game's symmetries
 SCORED, IDLE, DREW = range(3)  # how a position was reached, in the order in which they are tried
 
 LINK = np.dtype([("parent", np.int32), ("depth", np.int16), ("move", np.uint8), ("kind", np.uint8)])
@@ -26,6 +32,11 @@ PROGRESS = np.dtype(
         ("nodes", np.int64),  # left in the budget
         ("room", np.int64),  # left in the hash table
         ("highest", np.int64),  # score of any position
+        ("opened", np.int64),  # positions
+        ("perfect", np.int64),  # `perfect_score` at the start
+        ("varies", np.bool_),  # some position had another, so a win may score less than a loss
+        ("won", np.bool_),  # the best ending is a win
+        ("lost", np.bool_),  # no ending is
         ("falls", np.bool_),  # some move lowered the score
         ("cut", np.bool_),  # some line was given up, for its length or for lack of room
     ],
@@ -55,22 +66,30 @@ def solve(
     rules: CompiledRules, table: Record, space: Workspace, nodes: int, wins_only: bool, moves: np.ndarray
 ) -> tuple[int, int]:
     """Knowing no line to be hopeless before its end, this has nothing to save with `wins_only`."""
-    progress, perfect, size = space.progress[0], rules.perfect_score(table), FIRST_TABLE_SIZE
-    progress.best, progress.length, progress.nodes = -1, 0, nodes
+    progress, size = space.progress[0], FIRST_TABLE_SIZE
+    progress.best, progress.length, progress.nodes, progress.opened = -1, 0, nodes, 0
+    progress.perfect, progress.varies, progress.won, progress.lost = rules.perfect_score(table), False, False, False
     while not _search(rules, table, space, space.visited[:size], moves):
-        if progress.nodes < 0 or size == len(space.visited):
-            return progress.length, perfect
+        if progress.won or progress.nodes < 0 or size == len(space.visited):
+            progress.cut = True
+            break
         size = min(size * 16, len(space.visited))  # a small table is quicker to clear and to read
-    if progress.cut or progress.best == perfect:
-        return progress.length, perfect
+    if progress.cut or progress.won:
+        return progress.length, HIGHEST_SCORE if progress.varies else progress.perfect
+    progress.lost = True
     # Where scores never fall, one above the best ending is held by a game that can only go round in circles.
     return progress.length, progress.best if progress.falls else progress.highest
+
+
+@inlined
+def is_lost(space: Workspace) -> bool:
+    return space.progress[0].lost
 
 
 @compiled
 def _search(rules: CompiledRules, table: Record, space: Workspace, visited: np.ndarray, moves: np.ndarray) -> bool:
     """Return False if the nodes or the hash table ran out before the search ended."""
-    progress, links, frames, perfect = space.progress[0], space.links, space.frames, rules.perfect_score(table)
+    progress, links, frames = space.progress[0], space.links, space.frames
     progress.room, progress.highest, progress.falls, progress.cut = len(visited) * 4 // 5, table.score, False, False
     for slot in range(len(visited)):
         visited[slot, 0] = 0
@@ -79,7 +98,7 @@ def _search(rules: CompiledRules, table: Record, space: Workspace, visited: np.n
     for index in range(4):
         frames[0, index] = 0
     depth, end = 0, 1
-    while depth >= 0 and progress.best != perfect:
+    while depth >= 0 and not progress.won:
         node = _next_in_frame(links, frames[depth], end)
         if node < 0:
             depth, end = depth - 1, frames[depth, 3]
@@ -90,7 +109,7 @@ def _search(rules: CompiledRules, table: Record, space: Workspace, visited: np.n
                 frames[depth, index] = end
         end = _expand(rules, space, visited, node, end, moves)
         if progress.nodes < 0 or progress.room < NO_MOVE:
-            return progress.best == perfect
+            return False
     return True
 
 
@@ -112,27 +131,31 @@ def _next_in_frame(links: np.ndarray, frame: np.ndarray, end: int) -> int:
 @inlined
 def _expand(rules: CompiledRules, space: Workspace, visited: np.ndarray, node: int, end: int, moves: np.ndarray) -> int:
     """Note an ending, or else add the new positions that are one move away. Return where those end."""
-    progress, here, legal = space.progress[0], space.tables[node], bits.scratch(NO_MOVE, np.int8)
-    progress.highest = max(progress.highest, here.score)
+    progress, here, legal = space.progress[0], space.tables[node], bits.scratch(MASK_ROOM, np.int8)
+    listed, perfect = bits.scratch(NO_MOVE, np.int64), rules.perfect_score(here)
+    progress.highest, progress.opened = max(progress.highest, here.score), progress.opened + 1
+    progress.varies |= perfect != progress.perfect
+    if progress.opened % CHECK_EVERY == 0 and find_asymmetry(rules, here, np.uint64(progress.opened), 1) != HOLDS:
+        refuse(0, "this game's rules tell apart piles or suits that its `piles_alike` or `suits` says are alike", 0)
     if not rules.mark_legal(here, legal):
-        if here.score > progress.best:
+        progress.won = here.score == perfect
+        if progress.won or here.score > progress.best:
             progress.best, progress.length = here.score, _write_line(space.links, node, moves)
         return end
     if space.links[node].depth == STEP_LIMIT or end + rules.END > len(space.tables):
         progress.cut = True
         return end
-    for move in range(rules.END):
-        if legal[move]:
-            space.tables[end] = here
-            child, link = space.tables[end], space.links[end]
-            rules.play(child, move)
-            progress.nodes -= 1
-            progress.falls |= child.score < here.score
-            if _is_new(rules, child, space.tables[0].deck, visited):
-                link.parent, link.depth, link.move = node, space.links[node].depth + 1, move
-                link.kind = SCORED if child.score > here.score else IDLE if child.dealt == here.dealt else DREW
-                progress.room -= 1
-                end += 1
+    for move in listed[: list_legal(rules, legal, listed)]:
+        space.tables[end] = here
+        child, link = space.tables[end], space.links[end]
+        rules.play(child, move)
+        progress.nodes -= 1
+        progress.falls |= child.score < here.score
+        if _is_new(rules, child, space.tables[0].deck, visited):
+            link.parent, link.depth, link.move = node, space.links[node].depth + 1, move
+            link.kind = SCORED if child.score > here.score else IDLE if child.dealt == here.dealt else DREW
+            progress.room -= 1
+            end += 1
     return end
 
 

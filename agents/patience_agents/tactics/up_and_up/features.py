@@ -213,7 +213,7 @@ def _is_only_place(rules: StackingRules, table: Record, layout: Layout, pile: in
 def describe_move(rules: StackingRules, table: Record, move: int, out: np.ndarray) -> bool:
     """Describe the position that a move leads to, and return whether the move is worth considering.
 
-    A hop is judged by the progress that it serves: moving the rest of its run, or changing which pile takes
+    A hop is evaluated by the progress that it serves: moving the rest of its run, or changing which pile takes
     the stock's card. Other hops are left out, since a policy that may idle learns to.
     """
     layout = bits.scratch(1, LAYOUT)[0]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from patience_agents.tactics.network import MAX_WIDTH
-from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Judge, known_outcomes, predict_outcomes, worth_of
+from patience_agents.tactics.outcomes import MAX_PLAN, OUTCOMES, Evaluator, known_outcomes, predict_outcomes, value_of
 from patience_agents.tactics.up_and_up import StackingRules
 from patience_agents.tactics.up_and_up.details import DETAILS_SIZE, describe_details
 from patience_agents.tactics.up_and_up.features import describe_layout, layout_size
@@ -25,8 +25,8 @@ RANKS = 13
 class Workspace(NamedTuple):
     children: np.ndarray  # the choices come first
     layers: np.ndarray  # [progress moves made, place in the beam]
-    worth: np.ndarray  # of each layout in the layer being filled
-    seen: np.ndarray  # hashes of layouts already judged
+    value: np.ndarray  # of each layout in the layer being filled
+    seen: np.ndarray  # hashes of layouts already evaluated
     depth: np.ndarray  # the progress moves in a choice
 
 
@@ -34,8 +34,8 @@ def turn_size(rules: StackingRules, detailed: bool) -> int:
     return layout_size(rules) + DETAILS_SIZE * (detailed and wraps(rules))
 
 
-def new_workspace(judge: Judge) -> Workspace:
-    width = max(judge.beam, 1)
+def new_workspace(evaluator: Evaluator) -> Workspace:
+    width = max(evaluator.beam, 1)
     return Workspace(
         np.zeros(MAX_CHILDREN, LAYOUT),
         np.zeros((MAX_LINE, width), LAYOUT),
@@ -46,9 +46,9 @@ def new_workspace(judge: Judge) -> Workspace:
 
 
 @compiled
-def judge_choice(
+def evaluate_choice(
     rules: StackingRules,
-    judge: Judge,
+    evaluator: Evaluator,
     table: Record,
     space: Workspace,
     index: int,
@@ -58,12 +58,12 @@ def judge_choice(
     layout, perfect = space.children[index], rules.perfect_score(table)
     describe_layout(rules, table, layout, perfect, features)
     if layout.score == perfect:
-        known_outcomes(judge, 0, chances)
+        known_outcomes(evaluator, 0, chances)
     else:
-        if wraps(rules) and judge.detailed:
+        if wraps(rules) and evaluator.detailed:
             describe_details(rules, table, layout, features[layout_size(rules) :])
-        predict_outcomes(judge, features, chances)
-    return worth_of(judge, chances), layout.score == perfect
+        predict_outcomes(evaluator, features, chances)
+    return value_of(evaluator, chances), layout.score == perfect
 
 
 @compiled
@@ -83,33 +83,33 @@ def _list_new(rules: StackingRules, table: Record, space: Workspace, depth: int,
 
 
 @inlined
-def _extend(rules: StackingRules, judge: Judge, table: Record, space: Workspace, depth: int, size: int) -> int:
+def _extend(rules: StackingRules, evaluator: Evaluator, table: Record, space: Workspace, depth: int, size: int) -> int:
     """Fill the next layer with the best children of this one, and return its size."""
     features, chances = bits.scratch(MAX_WIDTH, np.float32)[: layout_size(rules)], bits.scratch(OUTCOMES, np.float32)
     kept = worst = 0
     for parent in range(size):
         for index in range(_list_new(rules, table, space, depth, parent)):
-            worth = judge_choice(rules, judge, table, space, index, features, chances)[0]
-            if kept < len(space.worth):
+            value = evaluate_choice(rules, evaluator, table, space, index, features, chances)[0]
+            if kept < len(space.value):
                 worst, kept = kept, kept + 1
-            elif worth <= space.worth[worst]:
+            elif value <= space.value[worst]:
                 continue
-            space.layers[depth + 1, worst], space.worth[worst] = space.children[index], worth
+            space.layers[depth + 1, worst], space.value[worst] = space.children[index], value
             for place in range(kept):
-                if space.worth[place] < space.worth[worst]:
+                if space.value[place] < space.value[worst]:
                     worst = place
     return kept
 
 
 @compiled
-def list_choices(rules: StackingRules, judge: Judge, table: Record, space: Workspace) -> int:
+def list_choices(rules: StackingRules, evaluator: Evaluator, table: Record, space: Workspace) -> int:
     read_layout(rules, table, space.layers[0, 0])
-    if wraps(rules) or not judge.beam:
+    if wraps(rules) or not evaluator.beam:
         space.depth[0] = 1
         return _list_new(rules, table, space, 0, 0)
     best, best_score, size = 0, -1, 1
     for depth in range(PACK):
-        size = _extend(rules, judge, table, space, depth, size)
+        size = _extend(rules, evaluator, table, space, depth, size)
         for place in range(size):  # scores never fall, so the best line need not be followed to its end
             if space.layers[depth + 1, place].score > best_score:
                 space.depth[0], best, best_score = depth + 1, place, space.layers[depth + 1, place].score
@@ -132,15 +132,15 @@ def write_choice(rules: StackingRules, table: Record, space: Workspace, index: i
 
 
 @inlined
-def count_futures(rules: StackingRules, table: Record) -> int:
-    """Every progress move takes the face-up card, and a future is the rank of the next."""
+def count_determinizations(rules: StackingRules, table: Record) -> int:
+    """Every progress move takes the face-up card, and a determinization is the rank of the next."""
     return RANKS if stock_size(table) > 1 else 0
 
 
 @inlined
-def write_future(rules: StackingRules, table: Record, future: int) -> int:
+def write_determinization(rules: StackingRules, table: Record, determinization: int) -> int:
     unseen = 0
-    for card in range(4 * future, 4 * future + 4):
+    for card in range(4 * determinization, 4 * determinization + 4):
         if table.under[card] == IN_STOCK and card != next_in_stock(table):
             table.deck[table.dealt + 1], unseen = card, unseen + 1
     return unseen

@@ -1,15 +1,18 @@
-"""The roles of a game's tactics. All but `Refusals` are modules of compiled functions."""
+"""The protocols of a game's tactics. All but `Refusals` are modules of compiled functions.
+
+One that sets `GENERAL = True` must need no more of `rules` than `LinkedRules` has, and is compiled once for all games.
+"""
 
 from collections.abc import Hashable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
 
-from patience_agents.tactics.outcomes import Judge
+from patience_agents.tactics.outcomes import Evaluator
 from patience_gym import Game, Position
 from patience_gym.rules import Move
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import Record
-from patience_gym.rules.roles import CompiledRules
 
 
 class Moves(Hashable, Protocol):
@@ -30,34 +33,34 @@ class Features(Hashable, Protocol):
 
 
 class Planning(Hashable, Protocol):
-    """A choice is one way to play up to the next unseen card, and a future is what may turn up then."""
+    """A choice is one way to play up to the next unseen card, and a determinization is what may turn up then."""
 
     def turn_size(self, rules: CompiledRules, detailed: bool) -> int: ...
 
-    def new_workspace(self, judge: Judge) -> Any: ...
+    def new_workspace(self, evaluator: Evaluator) -> Any: ...
 
-    def list_choices(self, rules: CompiledRules, judge: Judge, table: Record, space: Any) -> int:
+    def list_choices(self, rules: CompiledRules, evaluator: Evaluator, table: Record, space: Any) -> int:
         """Keep the choices in `space`, and return how many: from 1 to MAX_CHOICES."""
 
-    def judge_choice(
+    def evaluate_choice(
         self,
         rules: CompiledRules,
-        judge: Judge,
+        evaluator: Evaluator,
         table: Record,
         space: Any,
         index: int,
         features: np.ndarray,
         chances: np.ndarray,
     ) -> tuple[float, bool]:
-        """Write its chances and, unless they are exact, its features. Return its worth, and whether they are."""
+        """Write its chances and, unless they are exact, its features. Return its value, and whether they are."""
 
     def write_choice(self, rules: CompiledRules, table: Record, space: Any, index: int, moves: np.ndarray) -> int:
         """Write its moves, and return how many."""
 
-    def count_futures(self, rules: CompiledRules, table: Record) -> int:
+    def count_determinizations(self, rules: CompiledRules, table: Record) -> int:
         """0 if looking at them could add nothing."""
 
-    def write_future(self, rules: CompiledRules, table: Record, future: int) -> int:
+    def write_determinization(self, rules: CompiledRules, table: Record, determinization: int) -> int:
         """Put its cards next in the deck, and return its weight. The first few must be a fair sample of all."""
 
 
@@ -69,7 +72,8 @@ class Solver(Hashable, Protocol):
     ) -> tuple[int, int]:
         """Write the best line found. Return its length, and a score that no line can beat.
 
-        With `wins_only`, it may pass over any line that cannot win.
+        With `wins_only`, it may pass over any line that cannot win. A game is taken to be lost if that score is below
+        the starting position's `perfect_score`, unless the module has an `is_lost(space)` that says whether it is.
         """
 
 

@@ -7,16 +7,16 @@ import numpy as np
 
 from patience_agents.tactics import tactics_for
 from patience_agents.tactics.aces_up.planning import MAX_POSITIONS
-from patience_agents.tactics.choosing import Turn, follow_choice, judge_choices, new_turn
+from patience_agents.tactics.choosing import Turn, evaluate_choices, follow_choice, new_turn
 from patience_agents.tactics.network import Network
-from patience_agents.tactics.outcomes import OUTCOMES, Judge
-from patience_agents.tactics.roles import Planning
+from patience_agents.tactics.outcomes import OUTCOMES, Evaluator
+from patience_agents.tactics.protocols import Planning
 from patience_gym import Simulator, States
 from patience_gym.engine.observation import read_compact
 from patience_gym.game import find_game
 from patience_gym.jit.compiler import kernel
+from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import stock_size
-from patience_gym.rules.roles import CompiledRules
 from patience_gym.tuned.aces_up import DEAL, PILES
 
 GAME, MOST_UNSEEN = "AcesUp-v0", 2 * PILES
@@ -29,10 +29,10 @@ def best_blind_chances(states: States, *, dealing: bool = False) -> np.ndarray:
         raise ValueError(f"the best blind play is counted only for {GAME} with its default options")
     rules, planning = game.playing_rules, tactics_for(game, "planning")
     unread = Network(*(np.zeros((size, OUTCOMES), np.float32) for size in (1, 1, 1)))
-    judge = Judge(unread, np.zeros(OUTCOMES, np.int64), np.eye(OUTCOMES)[0], held_discards=PILES, beam=0)
+    evaluator = Evaluator(unread, np.zeros(OUTCOMES, np.int64), np.eye(OUTCOMES)[0], held_discards=PILES, beam=0)
     compact, chances = Simulator(game, observation="compact").observe(states), np.zeros(len(states))
-    now, later = (new_turn(rules, planning, judge) for _ in range(2))
-    _kernel(rules, planning)(judge, now, later, compact, dealing, chances)
+    now, later = (new_turn(rules, planning, evaluator) for _ in range(2))
+    _kernel(rules, planning)(evaluator, now, later, compact, dealing, chances)
     if np.isnan(chances).any():
         row = np.isnan(chances).argmax()
         raise ValueError(f"row {row} has more than {MOST_UNSEEN} cards in the stock, or too many ways to play its turn")
@@ -43,21 +43,24 @@ def best_blind_chances(states: States, *, dealing: bool = False) -> np.ndarray:
 def _kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
     @kernel
     def count_chances(
-        judge: Judge, now: Turn, later: Turn, compact: np.ndarray, dealing: bool, out: np.ndarray
+        evaluator: Evaluator, now: Turn, later: Turn, compact: np.ndarray, dealing: bool, out: np.ndarray
     ) -> None:
         table = now.table[0]
         for row in range(len(compact)):
             read_compact(rules, compact[row], table)
-            count, futures = judge_choices(rules, planning, judge, now)[0], planning.count_futures(rules, table)
+            count, determinizations = (
+                evaluate_choices(rules, planning, evaluator, now)[0],
+                planning.count_determinizations(rules, table),
+            )
             if stock_size(table) > MOST_UNSEEN or count >= MAX_POSITIONS - DEAL:
                 out[row] = np.nan
                 return
             for index in range(1 if dealing else count):  # the first choice is to make no move before dealing
-                chance = 0.0 if futures else now.choices[index].chances[0]
-                for future in range(futures):
-                    planning.write_future(rules, table, future)
-                    sequel = follow_choice(rules, planning, judge, now, index, later)
-                    chance += later.choices[sequel].chances[0] / futures
+                chance = 0.0 if determinizations else now.choices[index].chances[0]
+                for determinization in range(determinizations):
+                    planning.write_determinization(rules, table, determinization)
+                    sequel = follow_choice(rules, planning, evaluator, now, index, later)
+                    chance += later.choices[sequel].chances[0] / determinizations
                 out[row] = max(out[row], chance)
 
     return count_chances

@@ -11,15 +11,17 @@ from patience_gym.rules.record import Record
 
 
 class CompiledRules(Protocol):
-    """At run time this is a module, since Numba can cache a kernel that closes over one."""
+    """At run time this is a module, since Numba can cache a kernel that closes over one; or else `LinkedRules`."""
 
     PILES: int  # with any reserve and foundation
+    TABLEAU: int  # those of them that are no foundation
     EXTRA_PLACES: tuple[str, ...]
     ACTIONS: tuple[Move, ...]
     MOVES: tuple[str, ...]  # their names
     SOURCES: np.ndarray  # their sources, or -1
     TARGETS: np.ndarray
     MOVES_FROM: np.ndarray  # a row of actions for each place, padded with END; the last is for those with no source
+    MOST_FROM: int  # the length of such a row
     END: int  # the last action
     OPTIONS: tuple[Option, ...]
     TABLE: np.dtype
@@ -30,10 +32,14 @@ class CompiledRules(Protocol):
     SUITS: str  # as the game declares them
     CARD_CLASS: np.ndarray  # from 1; the rules cannot tell two cards of a class apart
     CLASS_BITS: int
+    SUIT_RENAMINGS: np.ndarray  # some of the changes of the cards' codes that SUITS claims to make no difference
     ALIKE_PILES: int  # so many of the first piles can be exchanged ...
     DEALS_IN_ORDER: bool  # ... but, if this is set, not by one who knows the stock
 
     def __hash__(self) -> int: ...
+
+    def attach(self, description: np.ndarray, tables: np.ndarray) -> "CompiledRules":
+        """This same module. A kernel that closes over `linked` instead gets `LinkedRules` by the same call."""
 
     def shuffle(self, table: Record, state: np.uint64) -> np.uint64:
         """Fill the deck, and return the next random state."""

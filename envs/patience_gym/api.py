@@ -1,0 +1,67 @@
+"""What the single, vector and Stable-Baselines3 APIs share."""
+
+from collections.abc import Iterator
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from patience_gym.engine.batch import Engine
+from patience_gym.engine.starts import starts_as_json
+from patience_gym.engine.states import States
+
+MOST_STATES_SPELT = 10_000  # in a spec; more would make `gym.make` slow
+
+
+class EngineAPI:
+    engine: Engine
+
+    @property
+    def states(self) -> States:
+        """The true games, for a `Simulator`. They hold the order of unseen cards, so they are not for agents."""
+        return self.engine.states
+
+    @property
+    def starts(self) -> States | None:
+        """What later resets draw from. Assign to it to move a curriculum on."""
+        return self.engine.pool
+
+    @starts.setter
+    def starts(self, starts: Any) -> None:
+        self.engine.draw_from(starts)
+
+
+class SeededDeals(EngineAPI):
+    """Deals follow from `np_random_seed` as if `reset` had been given it, or from an assigned `np_random`."""
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return vars(self).get("spec")
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        """Gymnasium puts the options here as they were given, but needs them to survive JSON."""
+        if spec is not None:
+            spec.kwargs = {name: self._as_json(name, value) for name, value in spec.kwargs.items()}
+        vars(self)["spec"] = spec
+
+    def _as_json(self, name: str, value: Any) -> Any:
+        if name == "starts" and value is not None:
+            starts = self.engine.pool if isinstance(value, Iterator) else value  # an iterator is used up
+            is_huge = isinstance(starts, States) and len(starts) > MOST_STATES_SPELT
+            return starts if is_huge else starts_as_json(self.engine.game, self.engine.rule_options, starts)
+        return value.item() if isinstance(value, np.generic) else value.value if isinstance(value, Enum) else value
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        return super().np_random  # type: ignore[misc]
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._seed_deals(int(generator.integers(2**63)))
+        self._np_random: np.random.Generator | None = generator
+        self._np_random_seed: int | None = -1
+
+    def _seed_deals(self, seed: int | None) -> None:
+        self.engine.seed(seed, np.arange(self.engine.size))

@@ -1,0 +1,133 @@
+"""The compiled loops of the simulator. None is compiled for one game alone."""
+
+import numpy as np
+
+from patience_gym.cards import PACK
+from patience_gym.engine.kernels import MASK_ROOM, advance, is_won, pick_at_random, refresh_mask
+from patience_gym.engine.loops import leave_out_loops, note_move
+from patience_gym.engine.observation import (
+    guess_stock,
+    is_sound,
+    read_cards,
+    read_compact,
+    write_compact,
+)
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import inlined, kernel_of
+from patience_gym.rules.chance import draw
+from patience_gym.rules.linked import attach
+from patience_gym.rules.protocol import CompiledRules
+from patience_gym.rules.record import IN_STOCK, NO_MOVE, NONE, Record
+
+
+@inlined
+def first_unseen(rules: CompiledRules, table: Record) -> int:
+    return min(table.dealt + rules.STOCK_FACE_UP, PACK)
+
+
+@inlined
+def hide_draws(rules: CompiledRules, before: Record, after: Record) -> int:
+    """Put back into the stock the unseen cards that a move turned up. Return how many."""
+    known, end = first_unseen(rules, before), first_unseen(rules, after)
+    for place in range(after.dealt - 1, known - 1, -1):
+        card = after.deck[place]
+        below, was_on_top = after.under[card], False
+        for pile in range(rules.PILES):
+            was_on_top |= after.top[pile] == card
+            after.top[pile] = below if after.top[pile] == card else after.top[pile]
+        for other in range(0 if was_on_top else PACK):
+            after.under[other] = below if after.under[other] == card else after.under[other]
+        after.under[card] = IN_STOCK
+    if end > known:
+        after.dealt = known
+        after.deck[known] = NONE  # so no card shows
+    return max(end - known, 0)
+
+
+@kernel_of("the simulator")
+def read(description: np.ndarray, compact: np.ndarray, tables: np.ndarray, masks: np.ndarray, strict: bool) -> int:
+    """Lay out each row, on its own table or else on the only one. Return the first that is impossible, or -1.
+
+    With `strict`, that includes those that the game says cannot arise.
+    """
+    rules, keeps = attach(description, tables), len(tables) == len(compact)
+    for row in range(len(compact)):
+        table = tables[row * keeps]
+        if not is_sound(rules, compact[row]):
+            return row
+        read_cards(rules, compact[row], table)
+        if keeps:
+            guess_stock(rules, table)
+        if strict and not rules.can_arise(table):
+            return row
+        table.score, table.last_move = rules.count_score(table), NO_MOVE
+        table.finished = refresh_mask(rules, table, masks[row])  # so a win that has been paid is not paid again
+    return -1
+
+
+@kernel_of("the simulator")
+def shuffle_unseen(description: np.ndarray, tables: np.ndarray, streams: np.ndarray) -> None:
+    rules = attach(description, tables)
+    for row in range(len(tables)):
+        deck, first, state = tables[row].deck, first_unseen(rules, tables[row]), streams[row]
+        for place in range(first + 1, PACK):
+            state, other = draw(state, place - first + 1)
+            deck[place], deck[first + other] = deck[first + other], deck[place]
+
+
+@kernel_of("the simulator")
+def play_out(
+    description: np.ndarray,
+    tables: np.ndarray,
+    masks: np.ndarray,
+    memories: np.ndarray,
+    streams: np.ndarray,
+    step_limit: int,
+    avoids_loops: bool,
+    won: np.ndarray,
+) -> None:
+    rules, offered = attach(description, tables), bits.scratch(MASK_ROOM, np.int8)
+    offered[:] = 0
+    for row in range(len(tables)):
+        table, state = tables[row], streams[row]
+        bits.copy_bytes(masks[row], 0, offered, 0, rules.END + 1)
+        while not table.finished and table.steps < step_limit:
+            if avoids_loops:
+                leave_out_loops(rules, table, memories[row], offered)
+            state, move = pick_at_random(rules, offered, state)
+            advance(rules, table, offered, move, False)
+            if avoids_loops:
+                note_move(rules, table, memories[row])
+        won[row] = is_won(rules, table)
+
+
+@kernel_of("the simulator")
+def afterstates(
+    description: np.ndarray,
+    shown: np.ndarray,
+    blank: np.ndarray,
+    rows: np.ndarray,
+    actions: np.ndarray,
+    pay_wins: bool,
+    compact: np.ndarray,
+    rewards: np.ndarray,
+    draws: np.ndarray,
+) -> None:
+    rules = attach(description, blank)
+    after, mask = bits.scratch(1, rules.TABLE), bits.scratch(NO_MOVE, np.int8)
+    row, first_place = -1, -rules.END - 1
+    for index in range(len(rows)):  # each comes as a place in the masks, in order
+        if rows[index] > first_place + rules.END:
+            while rows[index] > first_place + rules.END:
+                row, first_place = row + 1, first_place + rules.END + 1
+            read_compact(rules, shown[row], blank[0])
+            guess_stock(rules, blank[0])
+        rows[index], actions[index], after[0] = row, rows[index] - first_place, blank[0]
+        before, table, rewards[index] = blank[0], after[0], 0
+        if actions[index] != rules.END:
+            rules.play(table, actions[index])
+            rewards[index] = np.int64(table.score) - before.score
+            if pay_wins:
+                rewards[index] = table.score == rules.perfect_score(table) and not rules.mark_legal(table, mask)
+        draws[index] = hide_draws(rules, before, table) if table.dealt > before.dealt else 0
+        write_compact(rules, table, compact[index])

@@ -1,0 +1,133 @@
+"""Holding a game to the symmetries that it declares, on which the solver's proofs rest."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from patience_gym.cards import PACK
+from patience_gym.engine.kernels import MASK_ROOM, kernels_for, pick_at_random
+from patience_gym.game import Game
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined, kernel_of
+from patience_gym.rules import RulesError
+from patience_gym.rules.chance import draw, scramble
+from patience_gym.rules.constants import RENAMINGS
+from patience_gym.rules.linked import attach, describe
+from patience_gym.rules.protocol import CompiledRules
+from patience_gym.rules.record import MAX_PLACES, OUT_OF_PLAY, Record, read_position, spell
+
+HOLDS, PILES_DIFFER, SUITS_DIFFER = range(3)
+POSITIONS, LONGEST_WALK, DEALS = 400, 60, 16
+_WEIGHTS = scramble(np.arange(1, 2 * PACK + MAX_PLACES + 1, dtype=np.uint64))
+_CODES = OUT_OF_PLAY + 1
+
+
+def check_symmetries(game: Game, tables: np.ndarray, positions: int = POSITIONS) -> None:
+    """Raise RulesError if a claim fails at one of so many positions that random play reaches from these."""
+    rules, found = game.rules, tables[:1].copy()
+    if rules.ALIKE_PILES or rules.SUITS != "distinct":
+        fault = _walk(describe(rules), tables, positions, found)
+        if fault != HOLDS:
+            claim = "piles_alike = True" if fault == PILES_DIFFER else f'suits = "{rules.SUITS}"'
+            position = spell(read_position(found[0], rules.PILES))
+            raise RulesError(f"{game.id} declares {claim}, but its rules tell them apart at {position}")
+
+
+@cache
+def check_symmetries_on_deals(game: Game, rule_options: tuple[tuple[str, Any], ...]) -> None:
+    tables, masks = game.new_tables(DEALS, dict(rule_options)), np.zeros((DEALS, len(game.moves)), np.int8)
+    kernels_for(game.rules).start_deals(tables, masks, np.arange(DEALS), np.arange(DEALS, dtype=np.uint64))
+    check_symmetries(game, tables, 2 * POSITIONS)
+
+
+@kernel_of("the solver")
+def _walk(description: np.ndarray, tables: np.ndarray, positions: int, found: np.ndarray) -> int:
+    rules, mask, state, walks = attach(description, tables), bits.scratch(MASK_ROOM, np.int8), np.uint64(0), 0
+    mask[:] = 0
+    while positions > 0:
+        found[0], walks = tables[walks % len(tables)], walks + 1
+        for _ in range(LONGEST_WALK):
+            state, positions = scramble(state + np.uint64(1)), positions - 1
+            fault = find_asymmetry(rules, found[0], state, max(rules.ALIKE_PILES, 4))
+            if fault != HOLDS:
+                return fault
+            if not rules.mark_legal(found[0], mask):
+                break
+            state, move = pick_at_random(rules, mask, state)
+            rules.play(found[0], move)
+    return HOLDS
+
+
+@compiled
+def find_asymmetry(rules: CompiledRules, table: Record, state: np.uint64, tries: int) -> int:
+    """Each try turns one random order of the piles round by a place, so that every pile comes to every place."""
+    order, alike = bits.scratch(MAX_PLACES, np.int64), rules.ALIKE_PILES
+    shuffled = bits.scratch(MAX_PLACES, np.int64)
+    for pile in range(alike):
+        state, place = draw(state, pile + 1)
+        shuffled[pile] = shuffled[place]
+        shuffled[place] = pile
+    names = bits.scratch(_CODES, np.uint8)
+    for turn in range(tries):
+        state, renaming = draw(state, RENAMINGS)
+        for claim in range(PILES_DIFFER if alike else SUITS_DIFFER, SUITS_DIFFER + 1):
+            for pile in range(rules.PILES):
+                order[pile] = shuffled[(pile + turn) % alike] if claim == PILES_DIFFER and pile < alike else pile
+            for code in range(len(names)):
+                names[code] = code if claim == PILES_DIFFER else rules.SUIT_RENAMINGS[renaming, code]
+            if not _is_image_alike(rules, table, order, names, claim == SUITS_DIFFER):
+                return claim
+    return HOLDS
+
+
+@inlined
+def _is_image_alike(
+    rules: CompiledRules, table: Record, order: np.ndarray, names: np.ndarray, deals_alike: bool
+) -> bool:
+    """Whether, with its piles in this order and its cards so named, a position leads where it did."""
+    room, ours = bits.scratch(3, rules.TABLE), bits.scratch(MASK_ROOM, np.int8)
+    room[0] = table
+    image, trial, theirs = room[0], room[1], bits.scratch(MASK_ROOM, np.int8)
+    _write_image(rules, table, order, names, image)
+    goes_on = rules.mark_legal(table, ours)
+    if goes_on != rules.mark_legal(image, theirs) or rules.count_score(image) != table.score:
+        return False
+    if not goes_on:
+        return rules.perfect_score(table) == rules.perfect_score(image)
+    difference = np.uint64(0)
+    for move in range(rules.END):
+        if not deals_alike and rules.SOURCES[move] < 0 and rules.TARGETS[move] < 0:  # `deal` goes by the piles' order
+            difference += np.uint64(ours[move] != theirs[move])
+            continue
+        if ours[move]:
+            room[1] = room[2] = table
+            rules.play(trial, move)
+            _write_image(rules, trial, order, names, room[2])
+            difference += _hash(rules, room[2])
+        if theirs[move]:
+            room[1] = image
+            rules.play(trial, move)
+            difference -= _hash(rules, trial)
+    return difference == 0
+
+
+@compiled
+def _write_image(rules: CompiledRules, table: Record, order: np.ndarray, names: np.ndarray, image: Record) -> None:
+    for pile in range(rules.PILES):
+        image.top[pile] = names[table.top[order[pile]]]
+    for card in range(PACK):
+        image.under[names[card]], image.deck[card] = names[table.under[card]], names[table.deck[card]]
+    image.dealt, image.score = table.dealt, table.score
+
+
+@compiled
+def _hash(rules: CompiledRules, table: Record) -> np.uint64:
+    mixed = np.uint64(table.score)
+    for card in range(PACK):
+        mixed += _WEIGHTS[card] * np.uint64(table.under[card])
+    for place in range(table.dealt, PACK):
+        mixed += _WEIGHTS[PACK + place] * np.uint64(table.deck[place])
+    for pile in range(rules.PILES):
+        mixed += _WEIGHTS[2 * PACK + pile] * np.uint64(table.top[pile])
+    return scramble(mixed)

@@ -1,0 +1,60 @@
+"""`int`, `float` and `range` as Python has them. With Numba's, an array's byte would stay unsigned."""
+
+import operator
+from typing import Any
+
+from numba import types
+from numba.extending import lower_builtin, type_callable
+
+from patience_gym.jit.fingerprint import note_source
+
+WHOLE_NUMBERS = types.Integer, types.Boolean, types.IntEnumMember
+
+
+def signed(number: Any) -> int:
+    """Of a whole number of any type. A float is refused, as it is in an index."""
+    return operator.index(number)
+
+
+def whole(number: Any) -> int:
+    return int(number)
+
+
+def real(number: Any) -> float:
+    return float(number)
+
+
+def signed_range(*numbers: Any) -> range:
+    return range(*numbers)
+
+
+def _convert_to(result: Any, function: Any, taken: tuple[Any, ...]) -> None:
+    type_callable(function)(lambda context: lambda number: result if isinstance(number, taken) else None)
+    lower_builtin(function, types.Any)(
+        lambda context, builder, call, values: context.cast(builder, values[0], call.args[0], result)
+    )
+
+
+_convert_to(types.int64, signed, WHOLE_NUMBERS)
+_convert_to(types.int64, whole, (*WHOLE_NUMBERS, types.Float))
+_convert_to(types.float64, real, (*WHOLE_NUMBERS, types.Float))
+
+
+@type_callable(signed_range)
+def _type_range(context: Any) -> Any:
+    def typer(first: Any, second: Any = None, step: Any = None) -> Any:
+        given = [number for number in (first, second, step) if number is not None]
+        return types.RangeType(types.int64) if all(isinstance(number, WHOLE_NUMBERS) for number in given) else None
+
+    return typer
+
+
+@lower_builtin(signed_range, types.VarArg(types.Any))
+def _lower_range(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    numbers = [context.cast(builder, *one, types.int64) for one in zip(values, call.args, strict=True)]
+    return context.get_function(range, call.return_type(*[types.int64] * len(numbers)))(builder, numbers)
+
+
+IN_PLACE_OF = {int: whole, float: real, range: signed_range}
+for _function in (signed, *IN_PLACE_OF.values()):
+    note_source(_function)

@@ -1,0 +1,42 @@
+"""With NUMBA_DISABLE_JIT=1, kernels call a game's class as Python, for a debugger or a coverage tool to follow."""
+
+import ctypes
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from patience_gym.jit.addresses import PYTHON_FUNCTIONS, call_python
+from patience_gym.jit.compiler import inlined
+from patience_gym.rules.record import Record, record_at
+
+
+def calling_python(
+    functions: Mapping[str, Callable[..., Any]], label: str, table: np.dtype, actions: int
+) -> dict[str, Any]:
+    """Functions for kernels to call, each of which calls the one of its name in `functions`."""
+
+    def stand_in(name: str) -> Callable[..., Any]:
+        key, function = f"{label}.{name}", functions[name]
+
+        def called(address: int, number: int) -> Any:
+            record = record_at(table, address)
+            if name == "mark_legal":
+                return function(record, np.ctypeslib.as_array((ctypes.c_int8 * actions).from_address(number)))
+            return function(record, number) if name == "play" else function(record)
+
+        def with_record(record: Record) -> int:
+            return call_python(key, record, 0)
+
+        def with_move(record: Record, move: int) -> int:
+            return call_python(key, record, move)
+
+        def with_mask(record: Record, mask: np.ndarray) -> bool:
+            return call_python(key, record, mask.ctypes.data) != 0
+
+        PYTHON_FUNCTIONS[key] = called
+        chosen: Any = {"mark_legal": with_mask, "play": with_move}.get(name, with_record)
+        chosen.__qualname__ = key
+        return inlined(chosen)
+
+    return {name: stand_in(name) for name in functions if name != "move_cards"}

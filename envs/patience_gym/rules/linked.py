@@ -1,0 +1,125 @@
+"""A game's rules as a value that is read at run time, so that a kernel compiles once for each size of record.
+
+Its sizes are in a description, and its functions are called by address. A function that takes `rules` works with
+this as it does with the game's own module.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from patience_gym.cards import PACK
+from patience_gym.jit.addresses import address_of, call_at
+from patience_gym.jit.classes import expose_dataclass
+from patience_gym.jit.compiler import OPTIONS, inlined, kernel_of
+from patience_gym.rules.constants import RENAMINGS
+from patience_gym.rules.protocol import CompiledRules
+from patience_gym.rules.record import MAX_PLACES, NO_MOVE, OUT_OF_PLAY, Record
+
+_FUNCTIONS = "shuffle", "lay_out", "mark_legal", "play", "count_score", "perfect_score", "can_arise"
+_NUMBERS = "PILES", "TABLEAU", "END", "STOCK_FACE_UP", "ALIKE_PILES", "DEALS_IN_ORDER", "CLASS_BITS", "MOST_FROM"
+_ARRAYS = {
+    "SOURCES": (np.int8, NO_MOVE),
+    "TARGETS": (np.int8, NO_MOVE),
+    "CARD_CLASS": (np.uint8, PACK),
+    "SUIT_RENAMINGS": (np.uint8, (RENAMINGS, OUT_OF_PLAY + 1)),
+    "MOVES_FROM": (np.uint8, (MAX_PLACES + 1, NO_MOVE)),
+}
+_WORDS = *(f"{name}_at" for name in _FUNCTIONS), *_NUMBERS
+DESCRIPTION = np.dtype([*((name, np.int64) for name in _WORDS), *((name, *_ARRAYS[name]) for name in _ARRAYS)], True)
+
+
+@dataclass(frozen=True)
+class LinkedRules:
+    """It exists in compiled code only, where it also has the fields of the description at `address`.
+
+    The numbers that loops read are copied here, where LLVM can see that no write to a table changes them.
+    """
+
+    address: int
+    TABLE: Any
+    PILES: int
+    END: int
+    STOCK_FACE_UP: bool
+    CLASS_BITS: int
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, field: str) -> Any: ...
+
+    def shuffle(self, table: Record, state: np.uint64) -> np.uint64:
+        return np.uint64(call_at(self.shuffle_at, (table, np.uint64(state))))
+
+    def lay_out(self, table: Record) -> None:
+        call_at(self.lay_out_at, (table,))
+
+    def mark_legal(self, table: Record, mask: np.ndarray) -> bool:
+        return call_at(self.mark_legal_at, (table, mask)) != 0
+
+    def play(self, table: Record, move: Any) -> None:
+        call_at(self.play_at, (table, np.int64(move)))
+
+    def count_score(self, table: Record) -> int:
+        return call_at(self.count_score_at, (table,))
+
+    def perfect_score(self, table: Record) -> int:
+        return call_at(self.perfect_score_at, (table,))
+
+    def can_arise(self, table: Record) -> bool:
+        return call_at(self.can_arise_at, (table,)) != 0
+
+
+expose_dataclass(LinkedRules, OPTIONS, DESCRIPTION)
+
+
+@inlined
+def attach(description: np.ndarray, tables: np.ndarray) -> Any:
+    """A kernel's first step. A game's own module has a function of this name too, which gives that module."""
+    own = description[0]
+    return LinkedRules(
+        description.ctypes.data, tables.dtype, own.PILES, own.END, own.STOCK_FACE_UP != 0, own.CLASS_BITS
+    )
+
+
+@cache
+def describe(rules: CompiledRules) -> np.ndarray:
+    """This compiles the game, all but `can_arise`. The addresses hold in this process only."""
+    description = np.zeros(1, DESCRIPTION)
+    for name in _NUMBERS:
+        description[name] = getattr(rules, name)
+    for name in _ARRAYS:
+        values = getattr(rules, name)
+        filled: Any = 0, *map(slice, values.shape)
+        description[name][filled] = values
+    rules_kernel(rules)(description, np.zeros(1, rules.TABLE), np.zeros(1, np.int8))
+    return description
+
+
+@cache
+def rules_kernel(rules: CompiledRules) -> Callable[..., None]:
+    @kernel_of("the rules")
+    def note_addresses(description: np.ndarray, tables: np.ndarray, mask: np.ndarray) -> None:
+        own, table = description[0], tables[0]
+        own.shuffle_at = address_of(rules.shuffle, (table, np.uint64(0)))
+        own.lay_out_at = address_of(rules.lay_out, (table,))
+        own.mark_legal_at = address_of(rules.mark_legal, (table, mask))
+        own.play_at = address_of(rules.play, (table, len(mask)))
+        own.count_score_at = address_of(rules.count_score, (table,))
+        own.perfect_score_at = address_of(rules.perfect_score, (table,))
+
+    return note_addresses
+
+
+@cache
+def link_can_arise(rules: CompiledRules) -> object:
+    """Only the simulator needs this compiled. The kernel is returned so that the cache keeps its code loaded."""
+
+    @kernel_of("the rules")
+    def note_can_arise(description: np.ndarray, tables: np.ndarray) -> None:
+        description[0].can_arise_at = address_of(rules.can_arise, (tables[0],))
+
+    note_can_arise(describe(rules), np.zeros(1, rules.TABLE))
+    return note_can_arise
