@@ -30,7 +30,7 @@ class GameConfig:
     def only(self, *names: str) -> "GameConfig":
         """With no options but those that change the rules, and these."""
         kept = {name: value for name, value in self.given.items() if name in (*self.rule_options, *names)}
-        return replace(self, given=kept)
+        return self if len(kept) == len(self.given) else replace(self, given=kept)
 
     @cached_property
     def rule_options(self) -> dict[str, Any]:

@@ -119,5 +119,5 @@ class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
     def _report(self, score: int, won: bool, illegal: bool) -> tuple[np.ndarray, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        mask = self.engine.offered()[0]
-        return self.engine.observe()[0], {"action_mask": mask, "score": score, "is_success": won, "illegal": illegal}
+        observation, mask = self.engine.observe_first()
+        return observation, {"action_mask": mask, "score": score, "is_success": won, "illegal": illegal}

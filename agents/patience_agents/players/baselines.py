@@ -44,7 +44,7 @@ class GreedyAgent(Agent):
 def _greedy_kernel(source: CompiledRules, moves: Moves) -> Callable[..., None]:
     @kernel_of("the greedy agent")
     def play_greedily(
-        description: np.ndarray,
+        description: int,
         compact: np.ndarray,
         masks: np.ndarray,
         memories: np.ndarray,

@@ -177,7 +177,7 @@ def _leads_back(rules: CompiledRules, table: Record, move: int, memory: Any) -> 
 def _choice_kernel(source: CompiledRules, moves: Moves) -> Callable[..., None]:
     @kernel_of("the policy")
     def choose(
-        description: np.ndarray,
+        description: int,
         compact: np.ndarray,
         masks: np.ndarray,
         logits: np.ndarray,

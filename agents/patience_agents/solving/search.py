@@ -55,7 +55,7 @@ def search(
     workspace = workspace_for(engine.game, budget)
     if not solve_all(engine.tables, engine.masks, workspace, budget.nodes, wins_only, verdicts, lines):
         raise RuntimeError("the solver chose an illegal move, which is a bug in patience-gym")
-    for slot in np.flatnonzero(verdicts["is_cleared_but_lost"])[:1]:
+    for slot in verdicts["is_cleared_but_lost"].nonzero()[0][:1]:
         warn_of_clearing(engine.game, engine.tables[slot:])
     return verdicts, lines
 
@@ -75,7 +75,7 @@ def _kernel(source: CompiledRules, solver: Solver, tactics: Moves) -> Callable[.
 
     @kernel_of("the solver")
     def solve_all(
-        description: np.ndarray,
+        description: int,
         tables: np.ndarray,
         masks: np.ndarray,
         workspace: Any,

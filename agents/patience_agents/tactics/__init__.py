@@ -13,8 +13,8 @@ from typing import Any, Literal, overload
 from patience_agents import released
 from patience_agents.tactics.protocols import Features, Moves, Planning, Refusals, Solver
 from patience_gym import Game
-from patience_gym.rules import linked
 from patience_gym.rules.lineage import claimed
+from patience_gym.rules.linked import ANY_GAME, describe
 
 GENERIC = f"{__name__}.generic"
 
@@ -30,6 +30,11 @@ def tactics_for(game: Game, protocol: Literal["solver"]) -> Solver: ...
 @overload
 def tactics_for(game: Game, protocol: Literal["refusals"]) -> Refusals: ...
 def tactics_for(game: Game, protocol: str) -> Any:
+    return _import(game, protocol)
+
+
+@cache
+def _import(game: Game, protocol: str) -> Any:
     home = _home(game, protocol)
     if home is None:
         raise ValueError(f"this needs hand-written {protocol}, which {game.id} does not have")
@@ -37,13 +42,14 @@ def tactics_for(game: Game, protocol: str) -> Any:
     return released.upgrade_planning(module) if protocol == "planning" else module
 
 
+@cache
 def kernel_for(game: Game, make_kernel: Callable[..., Any], *tactics: Any) -> Callable[..., Any]:
     """Make a kernel whose first parameter is a game's description, and give it that.
 
     If all its tactics are `GENERAL`, it serves every game and calls the rules by address, else they are compiled in.
     """
     is_general = all(getattr(module, "GENERAL", False) for module in tactics)
-    return partial(make_kernel(linked if is_general else game.playing_rules, *tactics), linked.describe(game.rules))
+    return partial(make_kernel(ANY_GAME if is_general else game.playing_rules, *tactics), describe(game.rules))
 
 
 def has_tactics(game: Game, protocol: str) -> bool:

@@ -2,16 +2,18 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Box
 
 from patience_gym import released
 from patience_gym.cards import CODES, NAMES
 from patience_gym.engine.kernels import kernels_for, narrow_moves
 from patience_gym.engine.loops import MEMORY
-from patience_gym.engine.observation import space
+from patience_gym.engine.observation import space, width_and_type
 from patience_gym.engine.starts import Start, begin_all, fresh_memories
 from patience_gym.engine.states import States, check_size
 from patience_gym.engine.threads import in_slices
@@ -60,7 +62,6 @@ class Engine:
         limit = STEP_LIMIT if max_episode_steps is None else max_episode_steps
         self.step_limit = NO_STEP_LIMIT if limit == -1 else check_count("max_episode_steps", limit, most=2**63 - 1)
         self.moves = self.game.moves
-        self.observation_space = space(self.game.rules, self.options["observation"])
         self.pay_wins = self.options["reward"] == "win"
         self.avoids_loops = self.options["avoid_loops"]
         self.tables = self.game.new_tables(size, self.rule_options)
@@ -71,6 +72,10 @@ class Engine:
         self.warns = True
         self._bind_kernels()
         self.draw_from(self.options["starts"])
+
+    @cached_property
+    def observation_space(self) -> Box:
+        return space(self.game.rules, self.options["observation"])
 
     @property
     def rule_options(self) -> dict[str, Any]:
@@ -90,7 +95,7 @@ class Engine:
         verify(self.game, self.rule_options)
         self.kernels = kernels_for(self.game.rules)
         self._observe = getattr(self.kernels, f"observe_{self.options['observation']}")
-        self._width, self._dtype = self.observation_space.shape[0], self.observation_space.dtype
+        self._width, self._dtype = width_and_type(self.game.rules, self.options["observation"])
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("kernels", "_observe")}
@@ -228,13 +233,19 @@ class Engine:
         """These slots' observations, of the kind in the options unless another is asked for."""
         tables = self.tables if slots is None else self.tables.take(slots)
         if kind is not None:
-            box = space(self.game.rules, kind)
-            observations = np.empty((len(tables), *box.shape), box.dtype)
+            width, dtype = width_and_type(self.game.rules, kind)
+            observations = np.empty((len(tables), width), dtype)
             getattr(self.kernels, f"observe_{kind}")(tables, observations)
             return observations
         observations = np.empty((len(tables), self._width), self._dtype)
         self._observe(tables, observations)
         return observations
+
+    def observe_first(self) -> tuple[np.ndarray, np.ndarray]:
+        """The observation and the mask of a batch of one, with the least work."""
+        observations = np.empty((1, self._width), self._dtype)
+        self._observe(self.tables, observations)
+        return observations[0], self.offered()[0] if self.avoids_loops else self.masks[0].copy()
 
     def keep(self, slots: np.ndarray) -> None:
         """Shrink the batch to these slots."""

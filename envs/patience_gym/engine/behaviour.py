@@ -32,7 +32,7 @@ def behaviour_of(game: Game, rule_options: tuple[tuple[str, Any], ...]) -> Behav
 
 
 @kernel_of("the engine")
-def _play_at_random(description: np.ndarray, tables: np.ndarray) -> tuple[np.uint64, int, int]:
+def _play_at_random(description: int, tables: np.ndarray) -> tuple[np.uint64, int, int]:
     rules, table, mask = attach(description, tables), tables[0], bits.scratch(MASK_ROOM, np.int8)
     mask[:] = 0
     digest, least, most = np.uint64(0), HIGHEST_SCORE, 0

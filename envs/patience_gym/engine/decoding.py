@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patience_gym.cards import NAMES, PACK
-from patience_gym.engine.observation import COMPACT_SCALE, compact_size, parts
+from patience_gym.engine.observation import COMPACT_SCALE, compact_size, width_and_type
 from patience_gym.engine.states import check_size
 from patience_gym.game import Game
 from patience_gym.rules.record import IN_STOCK, NONE, OUT_OF_PLAY
@@ -31,7 +31,7 @@ class Shown(NamedTuple):
 def decode(game: Game, observations: Any) -> Decoded:
     """One observation or a batch, of any kind. Only their shape and their numbers' range are checked."""
     given, size = np.asarray(observations), compact_size(game.rules)
-    width = sum(part.size for part in parts(game.rules, "default"))
+    width = width_and_type(game.rules, "default")[0]
     kinds = {width: "default", size: "compact", width + PACK: "open"}
     if given.ndim not in (1, 2) or given.shape[-1] not in kinds or given.dtype.kind not in "fiu":
         raise ValueError(

@@ -19,12 +19,14 @@ from patience_gym.engine.observation import (
 )
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined, kernel_of
+from patience_gym.jit.conversions import signed
 from patience_gym.rules.chance import draw, draw_deal, scramble
 from patience_gym.rules.linked import attach, describe
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import IN_STOCK, NO_MOVE, NONE, Record, gather
 
 MASK_ROOM = 6 * 48
+_BLOCK = 32
 
 
 @inlined
@@ -156,9 +158,7 @@ def narrow_moves(actions: np.ndarray, count: int, moves: np.ndarray) -> int:
 
 
 @kernel_of("the engine")
-def _start_deals(
-    description: np.ndarray, tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, deals: np.ndarray
-) -> None:
+def _start_deals(description: int, tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, deals: np.ndarray) -> None:
     rules = attach(description, tables)
     for index, slot in enumerate(slots):
         deal_numbered(rules, tables[slot], masks[slot], deals[index])
@@ -166,7 +166,7 @@ def _start_deals(
 
 @kernel_of("the engine")
 def _start_random(
-    description: np.ndarray, tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, streams: np.ndarray
+    description: int, tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, streams: np.ndarray
 ) -> None:
     rules = attach(description, tables)
     for slot in slots:
@@ -175,9 +175,7 @@ def _start_random(
 
 
 @kernel_of("the engine")
-def _start_set(
-    description: np.ndarray, tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, from_deck: bool
-) -> None:
+def _start_set(description: int, tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, from_deck: bool) -> None:
     rules = attach(description, tables)
     for slot in slots:
         if from_deck:
@@ -187,16 +185,14 @@ def _start_set(
 
 
 @kernel_of("the engine")
-def _step_first(
-    description: np.ndarray, tables: np.ndarray, masks: np.ndarray, move: int, pay_wins: bool
-) -> tuple[Any, ...]:
+def _step_first(description: int, tables: np.ndarray, masks: np.ndarray, move: int, pay_wins: bool) -> tuple[Any, ...]:
     rules, table = attach(description, tables), tables[0]
     reward, illegal = advance(rules, table, masks[0], move, pay_wins)
     return float(reward), table.finished, table.score, is_won(rules, table), illegal, is_cleared_but_lost(rules, table)
 
 
 @kernel_of("the engine")
-def _is_consistent(description: np.ndarray, tables: np.ndarray, masks: np.ndarray) -> bool:
+def _is_consistent(description: int, tables: np.ndarray, masks: np.ndarray) -> bool:
     """Whether each table is sound, and its score, ending and mask follow from its cards."""
     rules, derived = attach(description, tables), bits.scratch(NO_MOVE, np.int8)
     for slot in range(len(tables)):
@@ -213,7 +209,7 @@ def _is_consistent(description: np.ndarray, tables: np.ndarray, masks: np.ndarra
 
 
 @kernel_of("the engine")
-def _perfect_scores(description: np.ndarray, tables: np.ndarray, scores: np.ndarray) -> None:
+def _perfect_scores(description: int, tables: np.ndarray, scores: np.ndarray) -> None:
     rules = attach(description, tables)
     for slot in range(len(tables)):
         scores[slot] = rules.perfect_score(tables[slot])
@@ -237,21 +233,34 @@ def _batch_kernels(rules: CompiledRules) -> tuple[Callable[..., Any], ...]:
         illegal: np.ndarray,
     ) -> int:
         """Returns a slot that is cleared but lost, or -1."""
-        cleared = -1
-        for slot in range(len(tables)):
-            table, mask = tables[slot], masks[slot]
-            if not table.finished and table.steps < step_limit:
-                rewards[slot], illegal[slot] = advance(rules, table, mask, moves[slot], pay_wins)
-                cleared = slot if is_cleared_but_lost(rules, table) else cleared
-            else:
-                rewards[slot], illegal[slot] = 0, False
-                if restart_ended:
+        cleared, moved = -1, bits.scratch(_BLOCK, np.bool_)
+        for first in range(0, len(tables), _BLOCK):
+            block = range(np.uint64(first), np.uint64(min(first + _BLOCK, len(tables))))
+            # `advance`, in two passes: a processor stalls if it reads many cards at once just after it has moved one.
+            for slot in block:
+                table, mask, move = tables[slot], masks[slot], np.int64(moves[slot])
+                is_running = not table.finished and table.steps < step_limit
+                illegal[slot], moved[slot % np.uint64(_BLOCK)] = (
+                    is_running & (mask[move] == 0),
+                    is_running & (mask[move] != 0),
+                )
+                table.steps, scores[slot] = table.steps + is_running, table.score
+                if moved[slot % np.uint64(_BLOCK)]:
+                    table.last_move = move
+                    if move != rules.END:
+                        rules.move_cards(table, move)
+                elif restart_ended and not is_running:
                     streams[slot], deal = draw_deal(streams[slot])
                     deal_numbered(rules, table, mask, deal)
-            terminated[slot] = table.finished
-            truncated[slot] = table.steps >= step_limit
-            scores[slot] = table.score
-            won[slot] = is_won(rules, table)
+            for slot in block:
+                table, rewards[slot] = tables[slot], 0
+                if moved[slot % np.uint64(_BLOCK)]:
+                    rules.keep_score(table)
+                    table.finished = refresh_mask(rules, table, masks[slot])
+                    rewards[slot] = is_won(rules, table) if pay_wins else table.score - scores[slot]
+                    cleared = signed(slot) if is_cleared_but_lost(rules, table) else cleared
+                terminated[slot], truncated[slot] = table.finished, table.steps >= step_limit
+                scores[slot], won[slot] = table.score, is_won(rules, table)
         return cleared
 
     @kernel_of("batches")

@@ -83,11 +83,14 @@ def parts(rules: CompiledRules, kind: str) -> list[Part]:
     ]
 
 
+@cache
+def width_and_type(rules: CompiledRules, kind: str) -> tuple[int, Any]:
+    return sum(part.size for part in parts(rules, kind)), np.dtype(np.uint8 if kind == "compact" else np.float32)
+
+
 def space(rules: CompiledRules, kind: str) -> spaces.Box:
-    size = sum(part.size for part in parts(rules, kind))
-    if kind == "compact":
-        return spaces.Box(0, OUT_OF_PLAY, (size,), np.uint8)
-    return spaces.Box(0.0, 1.0, (size,), np.float32)
+    width, dtype = width_and_type(rules, kind)
+    return spaces.Box(0, OUT_OF_PLAY if kind == "compact" else 1, (width,), dtype)
 
 
 def layout_of(rules: CompiledRules) -> CompiledRules:

@@ -9,7 +9,7 @@ from patience_gym.cards import PACK
 from patience_gym.engine import simulation
 from patience_gym.engine.decoding import Decoded, Shown, decode, impossible, read_shown
 from patience_gym.engine.kernels import kernels_for
-from patience_gym.engine.observation import parts
+from patience_gym.engine.observation import width_and_type
 from patience_gym.engine.verification import verify
 from patience_gym.game import Game
 from patience_gym.position import Position
@@ -84,8 +84,8 @@ class Reader:
         return tables, np.empty((rows, len(self.game.moves)), np.int8)
 
     def _room(self, rows: int, kind: str) -> np.ndarray:
-        width = sum(part.size for part in parts(self.game.rules, kind))
-        return np.empty((rows, width), np.uint8 if kind == "compact" else np.float32)
+        width, dtype = width_and_type(self.game.rules, kind)
+        return np.empty((rows, width), dtype)
 
     def _shown(self, row: int, compact: np.ndarray) -> Shown:
         try:

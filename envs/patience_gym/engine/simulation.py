@@ -45,7 +45,7 @@ def hide_draws(rules: CompiledRules, before: Record, after: Record) -> int:
 
 
 @kernel_of("the simulator")
-def read(description: np.ndarray, compact: np.ndarray, tables: np.ndarray, masks: np.ndarray, strict: bool) -> int:
+def read(description: int, compact: np.ndarray, tables: np.ndarray, masks: np.ndarray, strict: bool) -> int:
     """Lay out each row, on its own table or else on the only one. Return the first that is impossible, or -1.
 
     With `strict`, that includes those that the game says cannot arise.
@@ -66,7 +66,7 @@ def read(description: np.ndarray, compact: np.ndarray, tables: np.ndarray, masks
 
 
 @kernel_of("the simulator")
-def shuffle_unseen(description: np.ndarray, tables: np.ndarray, streams: np.ndarray) -> None:
+def shuffle_unseen(description: int, tables: np.ndarray, streams: np.ndarray) -> None:
     rules = attach(description, tables)
     for row in range(len(tables)):
         deck, first, state = tables[row].deck, first_unseen(rules, tables[row]), streams[row]
@@ -77,7 +77,7 @@ def shuffle_unseen(description: np.ndarray, tables: np.ndarray, streams: np.ndar
 
 @kernel_of("the simulator")
 def play_out(
-    description: np.ndarray,
+    description: int,
     tables: np.ndarray,
     masks: np.ndarray,
     memories: np.ndarray,
@@ -103,7 +103,7 @@ def play_out(
 
 @kernel_of("the simulator")
 def afterstates(
-    description: np.ndarray,
+    description: int,
     shown: np.ndarray,
     blank: np.ndarray,
     rows: np.ndarray,

@@ -42,7 +42,7 @@ def check_symmetries_on_deals(game: Game, rule_options: tuple[tuple[str, Any], .
 
 
 @kernel_of("the solver")
-def _walk(description: np.ndarray, tables: np.ndarray, positions: int, found: np.ndarray) -> int:
+def _walk(description: int, tables: np.ndarray, positions: int, found: np.ndarray) -> int:
     rules, mask, state, walks = attach(description, tables), bits.scratch(MASK_ROOM, np.int8), np.uint64(0), 0
     mask[:] = 0
     while positions > 0:

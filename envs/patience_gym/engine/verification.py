@@ -67,7 +67,7 @@ def compare_with_class(
 
 
 @kernel_of("the engine")
-def _play_and_ask(description: np.ndarray, tables: np.ndarray, mask: np.ndarray, move: int) -> tuple[bool, int, int]:
+def _play_and_ask(description: int, tables: np.ndarray, mask: np.ndarray, move: int) -> tuple[bool, int, int]:
     rules, table = attach(description, tables), tables[0]
     if move == _LAY_OUT:
         gather(table)

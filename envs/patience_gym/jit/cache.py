@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any, ClassVar
+from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
@@ -13,6 +13,7 @@ from numba.core.caching import FunctionCache, NullCache
 from patience_gym.jit.fingerprint import fingerprint
 
 _DIGEST = "[0-9a-f]{16}"
+_told_of: dict[str, None] = {}  # not a set, whose contents would count in the digest of code that reaches here
 
 
 class _Files(FunctionCache):
@@ -23,8 +24,6 @@ class _Files(FunctionCache):
 
 class KernelCache(NullCache):
     """Numba watches only a function's own file, so the name of the kernel is given a digest of all that it uses."""
-
-    told_of: ClassVar[set[str]] = set()
 
     def __init__(self, function: FunctionType, part: str) -> None:
         self.function, self.stem = function, ""
@@ -46,8 +45,8 @@ class KernelCache(NullCache):
             loaded = self.files and self.files.load_overload(signature, context)
         except Exception:  # unpickling a damaged file can fail in any way
             self.discard()
-        if loaded is None and self.part not in self.told_of:
-            self.told_of.add(self.part)
+        if loaded is None and self.part not in _told_of:
+            _told_of[self.part] = None
             print(f"patience-gym: compiling {self.part}, which later runs reuse ...", file=sys.stderr)
         return loaded
 

@@ -126,6 +126,12 @@ class Translation:
         members = vars(holder)
         self._watch(members.values if isinstance(holder, type) else lambda: map(members.get, self._names))
 
+    def _watch_function(self, function: FunctionType) -> None:
+        names, scope = _global_names(function.__code__), function.__globals__
+        self._watch(lambda: (function.__code__, function.__defaults__, function.__kwdefaults__, *map(scope.get, names)))
+        if function.__code__.co_freevars not in ((), ("__class__",)):
+            self._watch(lambda: values_used(function).values())
+
     def _value(self, value: Any, name: str) -> Any:
         if isinstance(value, list | set):
             self._watch(lambda: value)
@@ -161,7 +167,7 @@ class Translation:
             return self.originals[original]
         keep_source(original)
         used, scope, refusal = values_used(original), {"__name__": original.__module__, "__builtins__": builtins}, None
-        self._watch(lambda: (original.__code__, original.__defaults__, *values_used(original).values()))
+        self._watch_function(original)
         try:
             code, loops, parents = rewritten(original, used)
         except UntranslatableError as error:

@@ -135,8 +135,9 @@ class Rules:
         return True
 
     def deal(self, table: Table) -> None:
-        for pile in range(min(self.piles, table.stock)):
-            table.deal(pile)
+        for pile in range(self.piles):
+            if table.stock > 0:
+                table.deal(pile)
 
 
 keep_sources(Rules)

@@ -23,7 +23,7 @@ def calling_python(
             record = record_at(table, address)
             if name == "mark_legal":
                 return function(record, np.ctypeslib.as_array((ctypes.c_int8 * actions).from_address(number)))
-            return function(record, number) if name == "play" else function(record)
+            return function(record, number) if name in ("play", "move_cards") else function(record)
 
         def with_record(record: Record) -> int:
             return call_python(key, record, 0)
@@ -35,8 +35,8 @@ def calling_python(
             return call_python(key, record, mask.ctypes.data) != 0
 
         PYTHON_FUNCTIONS[key] = called
-        chosen: Any = {"mark_legal": with_mask, "play": with_move}.get(name, with_record)
+        chosen: Any = {"mark_legal": with_mask, "play": with_move, "move_cards": with_move}.get(name, with_record)
         chosen.__qualname__ = key
         return inlined(chosen)
 
-    return {name: stand_in(name) for name in functions if name != "move_cards"}
+    return {name: stand_in(name) for name in functions}

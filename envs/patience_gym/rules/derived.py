@@ -19,7 +19,7 @@ from patience_gym.rules.constants import constants
 from patience_gym.rules.contract import must_return
 from patience_gym.rules.debugging import calling_python
 from patience_gym.rules.lineage import claimed, rule_sheet
-from patience_gym.rules.modules import as_module
+from patience_gym.rules.modules import as_module, playing_at_once
 from patience_gym.rules.moves import KINDS, PLAY_STOCK, extra_places, list_moves
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.reasons import objection
@@ -89,7 +89,9 @@ def _build(definition: type[Rules], label: str, tuning: str | None) -> CompiledR
         "RULE_SHEET": rule_sheet(definition),
         "shuffle": resolve_name(definition.shuffle),
     }
-    if "count_score" in tuned and "play" not in tuned:
+    if "play" in tuned:
+        members |= playing_at_once(members["play"])
+    elif "count_score" in tuned:
         members = _with_play(members, f"{label}_tuned")
     if RULES_IN_PYTHON:
         name = f"{definition.__module__}.{definition.__qualname__}.{label}"
@@ -126,8 +128,9 @@ def _derive_functions(definition: type[Rules], game: Any, label: str) -> dict[st
     places, face_up = piles + len(extra_places(kinds)), PLAY_STOCK in kinds
     discards, shifts, long_shifts, reserves, releases, builds, stock_plays, deals = (kind in kinds for kind in KINDS)
     first = tuple(kinds.index(kind) if kind in kinds else 0 for kind in KINDS)
-    numbers = [(KINDS.index(kind), source or 0, target or 0, count) for kind, source, target, count in actions[:-1]]
-    details, perfect_varies = np.array(numbers, np.int8), callable(definition.perfect_score)
+    after = tuple(start + kinds.count(kind) for start, kind in zip(first, KINDS, strict=True))
+    sources, targets, counts = np.array([[number or 0 for number in move[1:]] for move in actions], np.uint8).T.copy()
+    perfect_varies = callable(definition.perfect_score)
     checks_positions = claimed(definition, "can_arise") is not Rules.can_arise
 
     def lay_out(table: Record) -> None:
@@ -157,22 +160,22 @@ def _derive_functions(definition: type[Rules], game: Any, label: str) -> dict[st
 
     def move_cards(record: Record, move: int) -> None:
         rules, table = game(record), Table(record, piles, places, face_up, False, 0)
-        kind, source, target = details[move, 0], signed(details[move, 1]), signed(details[move, 2])
-        if discards and kind == 0:
+        source, target = signed(sources[move]), signed(targets[move])
+        if discards and first[0] <= move < after[0]:
             rules.discard(table, source)
-        if shifts and kind == 1:
+        if shifts and first[1] <= move < after[1]:
             rules.shift(table, source, target)
-        if long_shifts and kind == 2:
-            rules.shift_many(table, source, target, signed(details[move, 3]))
-        if reserves and kind == 3:
+        if long_shifts and first[2] <= move < after[2]:
+            rules.shift_many(table, source, target, signed(counts[move]))
+        if reserves and first[3] <= move < after[3]:
             rules.reserve(table, source)
-        if releases and kind == 4:
+        if releases and first[4] <= move < after[4]:
             rules.release(table, target)
-        if builds and kind == 5:
+        if builds and first[5] <= move < after[5]:
             rules.build(table, source)
-        if stock_plays and kind == 6:
+        if stock_plays and first[6] <= move < after[6]:
             rules.play_stock(table, target)
-        if deals and kind == 7:
+        if deals and first[7] <= move < after[7]:
             rules.deal(table)
 
     def count_score(table: Record) -> int:
@@ -203,9 +206,12 @@ def _derive_functions(definition: type[Rules], game: Any, label: str) -> dict[st
 def _with_play(functions: dict[str, Any], label: str) -> dict[str, Any]:
     move_cards, count_score = functions["move_cards"], functions["count_score"]
 
-    def play(record: Record, move: int) -> None:
-        move_cards(record, move)
+    def keep_score(record: Record) -> None:
         record.score = count_score(record)
 
-    play.__qualname__ = f"{label}.play"
-    return functions | {"play": inlined(play)}
+    def play(record: Record, move: int) -> None:
+        move_cards(record, move)
+        keep_score(record)
+
+    play.__qualname__, keep_score.__qualname__ = f"{label}.play", f"{label}.keep_score"
+    return functions | {"play": inlined(play), "keep_score": inlined(keep_score)}

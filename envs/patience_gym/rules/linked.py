@@ -7,6 +7,7 @@ this as it does with the game's own module.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -75,18 +76,34 @@ class LinkedRules:
 expose_dataclass(LinkedRules, OPTIONS, DESCRIPTION)
 
 
+@dataclass(frozen=True)
+class _Description:
+    address: int
+
+
+expose_dataclass(_Description, OPTIONS, DESCRIPTION)
+
+
 @inlined
-def attach(description: np.ndarray, tables: np.ndarray) -> Any:
+def attach(description: int, tables: np.ndarray) -> Any:
     """A kernel's first step. A game's own module has a function of this name too, which gives that module."""
-    own = description[0]
-    return LinkedRules(
-        description.ctypes.data, tables.dtype, own.PILES, own.END, own.STOCK_FACE_UP != 0, own.CLASS_BITS
-    )
+    own: Any = _Description(description)
+    return LinkedRules(description, tables.dtype, own.PILES, own.END, own.STOCK_FACE_UP != 0, own.CLASS_BITS)
+
+
+ANY_GAME = ModuleType("any_game")  # for a kernel to close over in place of one game's module
+vars(ANY_GAME)["attach"] = attach
 
 
 @cache
-def describe(rules: CompiledRules) -> np.ndarray:
-    """This compiles the game, all but `can_arise`. The addresses hold in this process only."""
+def describe(rules: CompiledRules) -> int:
+    """The address of a game's description, which is quicker to pass than an array. It holds in this process only."""
+    return _description(rules).ctypes.data
+
+
+@cache
+def _description(rules: CompiledRules) -> np.ndarray:
+    """This compiles the game, all but `can_arise`."""
     description = np.zeros(1, DESCRIPTION)
     for name in _NUMBERS:
         description[name] = getattr(rules, name)
@@ -121,5 +138,5 @@ def link_can_arise(rules: CompiledRules) -> object:
     def note_can_arise(description: np.ndarray, tables: np.ndarray) -> None:
         description[0].can_arise_at = address_of(rules.can_arise, (tables[0],))
 
-    note_can_arise(describe(rules), np.zeros(1, rules.TABLE))
+    note_can_arise(_description(rules), np.zeros(1, rules.TABLE))
     return note_can_arise

@@ -45,6 +45,7 @@ def _adapt(module: Any, version: tuple[int, ...]) -> CompiledRules:
         "can_arise": _anything,
         "RULE_SHEET": "\n\n".join(filter(None, sheets)),
     }
+    members |= playing_at_once(module.play)
     rules = as_module(f"{module.__name__}_{fingerprint(*members.values())}", module.__name__, module.__name__, members)
     vars(rules)["__getattr__"] = partial(getattr, module)
     return rules
@@ -60,6 +61,11 @@ def as_module(name: str, title: str, owner: str, members: dict[str, Any]) -> Com
     attach.__qualname__ = f"{name}.attach"
     vars(rules).update(members, owner=owner, title=title, attach=inlined(attach))
     return cast(CompiledRules, rules)
+
+
+def playing_at_once(play: Any) -> dict[str, Any]:
+    """The two halves of a hand-written `play`, which keeps the score as it goes."""
+    return {"move_cards": play, "keep_score": _anything}
 
 
 @inlined

@@ -38,8 +38,8 @@ class CompiledRules(Protocol):
 
     def __hash__(self) -> int: ...
 
-    def attach(self, description: np.ndarray, tables: np.ndarray) -> "CompiledRules":
-        """This same module. A kernel that closes over `linked` instead gets `LinkedRules` by the same call."""
+    def attach(self, description: int, tables: np.ndarray) -> "CompiledRules":
+        """This same module. A kernel that closes over `ANY_GAME` gets `LinkedRules` by the same call."""
 
     def shuffle(self, table: Record, state: np.uint64) -> np.uint64:
         """Fill the deck, and return the next random state."""
@@ -51,6 +51,12 @@ class CompiledRules(Protocol):
 
     def play(self, table: Record, move: Any) -> None:
         """Make a legal move, and keep the table's score."""
+
+    def move_cards(self, table: Record, move: Any) -> None:
+        """The first half of `play`, which `LinkedRules` lacks."""
+
+    def keep_score(self, table: Record) -> None:
+        """The second half."""
 
     def count_score(self, table: Record) -> int: ...
 

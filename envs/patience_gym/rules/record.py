@@ -120,8 +120,9 @@ def put(table: Record, card: int, pile: int) -> None:
 
 @inlined
 def deal_card(table: Record, pile: int) -> None:
-    put(table, table.deck[table.dealt], pile)
-    table.dealt += 1
+    dealt = table.dealt  # read once, since LLVM cannot tell that `put` leaves it alone
+    put(table, table.deck[dealt], pile)
+    table.dealt = dealt + 1
 
 
 @inlined

@@ -22,6 +22,7 @@ from patience_gym.rules.record import NO_MOVE, Record
 GENERAL = True
 FIRST_TABLE_SIZE = 1 << 11
 CHECK_EVERY = 512  # of the positions that it opens, one in so many is held to the game's symmetries
+_KEYS_ROOM = NO_MOVE * MAX_KEY_WORDS
 SCORED, IDLE, DREW = range(3)  # how a position was reached, in the order in which they are tried
 
 LINK = np.dtype([("parent", np.int32), ("depth", np.int16), ("move", np.uint8), ("kind", np.uint8)])
@@ -94,7 +95,8 @@ def _search(rules: CompiledRules, table: Record, space: Workspace, visited: np.n
     for slot in range(len(visited)):
         visited[slot, 0] = 0
     space.tables[0], links[0].depth, links[0].kind = table, 0, SCORED
-    _is_new(rules, table, table.deck, visited)
+    key = bits.scratch(MAX_KEY_WORDS, np.uint64)
+    _add_if_new(visited, _slot_of(rules, table, table.deck, visited, key), key)
     for index in range(4):
         frames[0, index] = 0
     depth, end = 0, 1
@@ -145,32 +147,46 @@ def _expand(rules: CompiledRules, space: Workspace, visited: np.ndarray, node: i
     if space.links[node].depth == STEP_LIMIT or end + rules.END > len(space.tables):
         progress.cut = True
         return end
-    for move in listed[: list_legal(rules, legal, listed)]:
-        space.tables[end] = here
-        child, link = space.tables[end], space.links[end]
-        rules.play(child, move)
+    keys, slots = bits.scratch(_KEYS_ROOM, np.uint64), bits.scratch(NO_MOVE, np.uint64)
+    children, count = space.tables[end:], list_legal(rules, legal, listed)
+    for index in range(count):
+        children[index] = here
+        rules.play(children[index], listed[index])
+    for index in range(count):  # all are looked up only afterwards, when their slots have reached the cache
+        slots[index] = _slot_of(rules, children[index], space.tables[0].deck, visited, keys[index * MAX_KEY_WORDS :])
+    for index in range(count):
+        child, link, move = children[index], space.links[end], listed[index]
         progress.nodes -= 1
         progress.falls |= child.score < here.score
-        if _is_new(rules, child, space.tables[0].deck, visited):
+        if _add_if_new(visited, slots[index], keys[index * MAX_KEY_WORDS :]):
             link.parent, link.depth, link.move = node, space.links[node].depth + 1, move
             link.kind = SCORED if child.score > here.score else IDLE if child.dealt == here.dealt else DREW
+            space.tables[end] = child
             progress.room -= 1
             end += 1
     return end
 
 
 @inlined
-def _is_new(rules: CompiledRules, table: Record, first_deck: np.ndarray, visited: np.ndarray) -> bool:
-    key, size = bits.scratch(MAX_KEY_WORDS, np.uint64), np.uint64(len(visited))
-    slot: Any = (write_key(rules, table, first_deck, key) >> np.uint64(32)) * size >> np.uint64(32)
+def _slot_of(rules: CompiledRules, table: Record, first_deck: np.ndarray, visited: np.ndarray, key: np.ndarray) -> Any:
+    slot = (write_key(rules, table, first_deck, key) >> np.uint64(32)) * np.uint64(len(visited)) >> np.uint64(32)
+    bits.prefetch(visited[slot], 0)
+    return slot
+
+
+@inlined
+def _add_if_new(visited: np.ndarray, slot: Any, key: np.ndarray) -> bool:
+    size, words = np.uint64(len(visited)), visited.shape[1]
     while visited[slot, 0]:
-        differs = np.uint64(0)
-        for word in range(key_words(rules)):
-            differs |= visited[slot, word] ^ key[word]
-        if not differs:
+        word = 0
+        while word < words and visited[slot, word] == key[word]:
+            word += 1
+        if word == words:
             return False
         slot = slot + np.uint64(1) if slot + np.uint64(1) < size else np.uint64(0)
-    for word in range(key_words(rules)):
+    for word in range(MAX_KEY_WORDS):  # of a known length, or LLVM would call `memcpy`
+        if word == words:
+            break
         visited[slot, word] = key[word]
     return True
 
