@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: benchmark install test slow examples lint docs notebooks speed
+.PHONY: venv benchmark install test slow examples lint docs notebooks speed
 
 benchmark: .venv/.installed
 	$(BIN)/patience-gym benchmark $(ARGS)
@@ -33,13 +33,22 @@ notebooks: .venv/.installed-notebooks
 speed: .venv/.installed-peers
 	$(BIN)/python benchmarks/speed.py $(ARGS)
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+# A Python that is named takes the place of any other. Else only one that is too old is replaced.
+IDENTIFY := -c 'import sys; print(sys.version); sys.exit(sys.version_info < (3, 11))'
+OWN := $(shell test -e $(BIN)/pip && own=$$($(BIN)/python $(IDENTIFY) 2>/dev/null) && echo "$$own")
+WANTED := $(if $(and $(OWN),$(filter file,$(origin PYTHON))),$(OWN),$(shell $(PYTHON) $(IDENTIFY)))
+REMAKE := $(if $(and $(OWN),$(findstring $(OWN),$(WANTED))),,venv)
 
-.venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+venv:
+ifneq ($(REMAKE),)
+	@$(PYTHON) $(IDENTIFY) >/dev/null || { echo "patience-gym needs Python 3.11 or newer: name one, as in make PYTHON=python3.12"; exit 1; }
+	$(PYTHON) -m venv $(if $(wildcard .venv/pyvenv.cfg),--clear) .venv
+endif
+
+.venv/.installed: pyproject.toml constraints.txt $(REMAKE)
 	$(BIN)/pip install -c constraints.txt -e .
 	touch $@
 
-.venv/.installed-%: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.installed-%: pyproject.toml constraints.txt $(REMAKE)
 	$(BIN)/pip install -c constraints.txt -e ".[$*]"
 	touch $@

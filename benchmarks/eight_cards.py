@@ -1,4 +1,9 @@
-"""What each agent gives away in Aces Up from the deal that leaves eight cards, against the best blind play."""
+"""What each agent gives away in Aces Up from the deal that leaves eight cards, against the best blind play.
+
+Each agent takes over the games that the planner has played so far, so rates are shares of all deals. Hopeful positions
+are drawn more often and weighted less. Each is played on eight shuffles, less the luck of each deal, which is known
+exactly and averages nothing. Nothing here bounds what is given away earlier in the game.
+"""
 
 from collections.abc import Iterator
 from typing import Any

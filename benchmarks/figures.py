@@ -13,12 +13,14 @@ from pathlib import Path
 from patience_agents.store.files import FORMAT, write_file, write_json
 
 STORED = Path(__file__).parent / "figures"
-IMAGES = Path(__file__).parents[1] / "docs/images"
+DOCS = Path(__file__).parents[1] / "docs"
 
 
 def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, allow_abbrev=False)
-    parser.add_argument("--publish", action="store_true", help="store the figures for `make docs`")
+    parser.add_argument(
+        "--publish", action="store_true", help="store the figures that the manual shows, for `make docs`"
+    )
     return parser
 
 
@@ -37,13 +39,18 @@ def report(name: str, headings: Sequence[str], rows: Iterable[Sequence[object]],
     for row in (headings, ["---"] * len(headings), *body):
         print("| " + " | ".join(row) + " |")
     print(hardware(), end="\n\n", flush=True)
-    if "--publish" in sys.argv:
+    if "--publish" in sys.argv and is_in_manual(name):
         arguments = [argument for argument in sys.argv[1:] if argument != "--publish"]
         command = shlex.join(["python", f"benchmarks/{Path(sys.argv[0]).name}", *arguments])
         figure = {"command": command, "hardware": hardware(), "headings": headings, "rows": body}
         write_json(STORED / f"{name}.json", {"format": FORMAT, **figure})
         if picture:
-            write_file(IMAGES / f"{name}.png", picture)
+            write_file(DOCS / f"images/{name}.png", picture)
+
+
+def is_in_manual(name: str) -> bool:
+    pages = DOCS.parent / "README.md", *DOCS.glob("*.md")
+    return any(re.search(rf"<!-- (table|picture): {name}[ ,]", page.read_text("utf-8")) for page in pages)
 
 
 def hardware() -> str:

@@ -7,17 +7,36 @@ import tempfile
 import time
 import tracemalloc
 from functools import partial
+from pathlib import Path
 
 import workloads
 from figures import parser_for, report, run_sections
 from timing import Measured, rates, use_one_core
 
-from patience_gym.games import MAIN
+from patience_gym import register
+from patience_gym.games import MAIN, SHIPPED
 
 GAMES = [game.id for game in MAIN]
-ACES = "AcesUp-v0"
+ACES, STOCK = "AcesUp-v0", "UpAndUpStock-v0"
 FIRST_STEP = "import gymnasium as gym; e = gym.make('patience_gym:{}'); e.step(e.reset()[1]['action_mask'].argmax())"
 FIRST_HINT = "import io, sys, patience_agents; sys.stdin = io.StringIO('hint'); patience_agents.play('{}', deal=0)"
+VARIANT = """
+import time, gymnasium as gym, patience_gym
+from patience_agents import Budget, evaluate, solve
+
+@patience_gym.register
+class Variant(patience_gym.GAMES["{game}"].definition):
+    id = "Variant-v0"
+
+    def ends_early(self, table):
+        return table.discarded == {edit} or super().ends_early(table)
+
+began, env = time.perf_counter(), gym.make(Variant.id)
+env.step(env.reset()[1]["action_mask"].argmax())
+stepped = time.perf_counter()
+evaluate("greedy", Variant.id, 1), evaluate("rollout", Variant.id, 1), solve(Variant.id, deal=0, budget=Budget(1000))
+print(stepped - began, time.perf_counter() - stepped)
+"""
 PEERS = {
     "Pgx Kuhn poker": partial(workloads.pgx, "kuhn_poker"),
     "Pgx 2048": partial(workloads.pgx, "2048"),
@@ -31,7 +50,7 @@ KUHN, GAME_2048, CARTPOLES, CARTPOLE, SOLITAIRE = PEERS
 def threads(rounds: int, seconds: float) -> None:
     """The only figures on two cores, and so by the wall clock."""
     rows, clock = [], time.perf_counter
-    for game, observation in ((ACES, "compact"), (ACES, "default"), ("UpAndUpStock-v0", "compact")):
+    for game, observation in ((ACES, "compact"), (ACES, "default"), (STOCK, "compact")):
         make = partial(workloads.batch, game, 262_144, True, clock, observation=observation)
         one, two = rates({str(count): make(num_threads=count) for count in (1, 2)}, rounds, seconds, clock).values()
         rows.append((f"{game}, {observation}", (two / one).show(suffix="×")))
@@ -81,6 +100,21 @@ def peers(rounds: int, seconds: float) -> None:
     )
 
 
+def games(rounds: int, seconds: float) -> None:
+    """Each as it ships, and as the plain class that a user would have written."""
+    use_one_core()
+    loads = {}
+    for game in SHIPPED:
+        plain = register(type(f"Plain{game.__name__}", (game,), {"id": f"Plain{game.id}", "tuned": None}))
+        loads |= {one.id: workloads.batch(one.id, observation="compact") for one in (game, plain)}
+    found = rates(loads, rounds, seconds)
+    rows = [
+        (name, found[name].show(1e6), (found[name] / found[STOCK]).show(suffix="×"), found[f"Plain{name}"].show(1e6))
+        for name in (game.id for game in SHIPPED)
+    ]
+    report("games", ["M steps/s, 4,096 games, compact", "as shipped", f"against {STOCK}", "the class alone"], rows)
+
+
 def vec_env(rounds: int, seconds: float) -> None:
     use_one_core()
     rows = []
@@ -112,28 +146,22 @@ def scaling(rounds: int, seconds: float) -> None:
 def startup(rounds: int, seconds: float) -> None:
     use_one_core()
 
-    def timed(code: str, **environment: str) -> float:
-        began = time.perf_counter()
-        subprocess.run([sys.executable, "-c", code], env=os.environ | environment, check=True, capture_output=True)
-        return time.perf_counter() - began
+    def run(code: str, cache: str) -> tuple[float, str]:
+        (script := Path(cache, "script.py")).write_text(code)
+        began, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+        done = subprocess.run([sys.executable, script], env=environment, check=True, capture_output=True, text=True)
+        return time.perf_counter() - began, done.stdout
 
     rows = []
     for game in GAMES:
-        first_step = FIRST_STEP.format(game)
         with tempfile.TemporaryDirectory() as cache:
-            hint = timed(FIRST_HINT.format(game), NUMBA_CACHE_DIR=cache)
+            hint = run(FIRST_HINT.format(game), cache)[0]
         with tempfile.TemporaryDirectory() as cache:
-            compiling = timed(first_step, NUMBA_CACHE_DIR=cache)
-            pairs = [
-                (timed(first_step, NUMBA_CACHE_DIR=cache), timed("import gymnasium, numba")) for _ in range(rounds)
-            ]
-        ours, bare = (Measured(list(times)) for times in zip(*pairs, strict=True))
-        rows.append((game, f"{compiling:.1f}", ours.show(), (ours / bare).show(suffix="×"), f"{hint:.1f}"))
-    report(
-        "startup",
-        ["game", "first step, s", "once compiled, s", "against importing Gymnasium and Numba", "first hint, s"],
-        rows,
-    )
+            first, *later = (run(FIRST_STEP.format(game), cache)[0] for _ in range(rounds + 1))
+            edited = [run(VARIANT.format(game=game, edit=edit), cache)[1] for edit in (98, 99)][1].split()
+        rows.append((game, f"{first:.1f}", Measured(later).show(), *(f"{float(one):.1f}" for one in (hint, *edited))))
+    headings = "first step", "once compiled", "first hint", "first step after an edit", "then three agents"
+    report("startup", ["seconds", *headings], rows)
 
 
 def training(rounds: int, seconds: float) -> None:
@@ -173,4 +201,4 @@ if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=0.2, help="for each workload in each round")
-    run_sections(parser, threads, peers, vec_env, scaling, startup, training)
+    run_sections(parser, threads, peers, games, vec_env, scaling, startup, training)

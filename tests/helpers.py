@@ -49,6 +49,25 @@ def with_unseen_reversed(env):
     return Position(position.piles, position.stock[:shown] + position.stock[shown:][::-1])
 
 
+def count_peeks(agent, env_id, deals):
+    """Plays whole games. At each move the agent is handed two orders of the unseen cards, in its observation and on
+    its scratch table. Returns how often the orders differed, and how often its moves did."""
+    env, twin = (gym.make(env_id, observation="open") for _ in range(2))
+    tempted = peeks = 0
+    for deal in range(deals):
+        (seen, _), over, state = env.reset(options={"deal": deal}), False, agent.initial_state(np.array([deal]))
+        while not over:
+            other, answers = twin.reset(options={"position": with_unseen_reversed(env)})[0], []
+            for observation, game in ((other, twin), (seen, env)):
+                agent.new_table = game.unwrapped.engine.tables.copy
+                answers.append(agent.predict(observation, state))
+            (action, state), tempted = answers[1], tempted + (not np.array_equal(seen, other))
+            peeks += action != answers[0][0]
+            seen, _, over, cut_off, _ = env.step(action)
+            assert not cut_off
+    return tempted, peeks
+
+
 def wait_for(condition, process=None, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -40,7 +40,7 @@ def play_on(env, steps=60):
     return digest(*seen)
 
 
-def faces(env_id, options):
+def interfaces(env_id, options):
     made = {
         "single": gym.make(f"patience_gym:{env_id}", **options),
         "batch": gym.make_vec(f"patience_gym:{env_id}", 3, observation="compact", **options),
@@ -53,7 +53,7 @@ def faces(env_id, options):
 
 
 def behaviour(env_id, options):
-    pins = {name: play_on(env, 300) for name, env in faces(env_id, options).items()}
+    pins = {name: play_on(env, 300) for name, env in interfaces(env_id, options).items()}
     pins["actions"] = digest(gym.make(env_id).unwrapped.action_names)
     for agent in ("random", "greedy", *(() if options else ("ppo", "ppo-mlp", "planner"))):
         player = agent
@@ -69,7 +69,7 @@ def behaviour(env_id, options):
 
 def stored(env_id):
     """Pickles from the middle of a game, each with the digest of how it went on."""
-    made = faces(env_id, {})
+    made = interfaces(env_id, {})
     for env in made.values():
         play_on(env, 4)
     state = pickle.dumps(made["single"].unwrapped.save_state())

@@ -1,6 +1,6 @@
 """What a release offered: each module's own names, with the parameters of its functions, classes and methods.
 
-`python tests/released_api.py > FILE`, with the release on PYTHONPATH, writes the fixture.
+`python tests/released_api.py | gzip -n > FILE`, with the release on PYTHONPATH, writes the fixture.
 """
 
 import ast

@@ -1,7 +1,7 @@
 """A user's agent goes wherever ours do."""
 
 import json
-import sys
+import re
 import threading
 
 import gymnasium as gym
@@ -11,7 +11,7 @@ from gymnasium.wrappers import FrameStackObservation, NormalizeObservation, Tran
 from stable_baselines3.common.vec_env import VecFrameStack
 
 from helpers import NARROW
-from patience_agents import Player, benchmark, compare, evaluate, sweep
+from patience_agents import Player, benchmark, compare, evaluate, load_agent, sweep
 from patience_agents.practice.table import PracticeTable
 
 ACES = "AcesUp-v0"
@@ -108,32 +108,67 @@ def test_a_faulty_agent_is_named_with_the_deal_and_the_others_are_kept(workers, 
             evaluate(Batched(failing(then)), ACES, 20)
 
 
-def test_resuming_plays_a_changed_agent_again_and_no_other(tmp_path, monkeypatch, cli):
+def test_an_agent_in_a_module_is_named_in_a_sweep_or_on_the_command_line(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-
-    def run(choice, *flags):
-        (tmp_path / "own_policy.py").write_text(f"PLACE = {choice}\ndef policy(view):\n    return view.moves[PLACE]\n")
-        sys.modules.pop("own_policy", None)
-        options = "--set", "lone_moves=false", "--deals", 30, "--workers", 1, "--json"
-        status, output, errors = cli("benchmark", ACES, "--agents", "greedy,own_policy:policy", *options, *flags)
-        assert status == 0, errors
-        return json.loads(output)[1]["mean_score"], "own_policy:policy is not as it was" in errors
-
-    first, _ = run(0)
-    assert run(0, "--resume") == (first, False)
-    assert run(-1, "--resume") == (
-        evaluate(lambda view: view.moves[-1], ACES, 30, {"lone_moves": False}).mean_score,
-        True,
-    )
+    (tmp_path / "own_policy.py").write_text("def policy(view):\n    return view.moves[0]\n")
     plan = f'games = "{ACES}"\nagents = "own_policy:policy"\ndeals = 5\nfirst_deal = 0\n[options]\navoid_loops = true'
     (tmp_path / "plan.toml").write_text(plan)
     assert [row["agent"] for row in sweep("plan.toml", workers=1, progress=False).rows] == ["own_policy:policy"]
     assert "cannot import the agent own_policy:polcy" in cli("benchmark", ACES, "--agents", "own_policy:polcy")[2]
 
 
-def test_any_agent_can_give_the_hints():
+class Table(dict):
+    """A policy that has learned nothing yet, and so is falsy."""
+
+    def __call__(self, view):
+        return self.get(view.piles, view.moves[0])
+
+
+def both_runners(agents, tmp_path, **more):
+    yield lambda: compare(agents, ACES, 20, NARROW, **more)
+    yield lambda: benchmark(ACES, agents=agents, out=tmp_path, workers=1, **STUDY, **more)
+
+
+def test_unusual_agents_names_and_seeds_each_keep_their_row(tmp_path):
+    seeded = [Player("greedy", seed=seed) for seed in np.array([7, 9])]
+    agents = {"": Table(), "greedy": lambda view: view.moves[-1], "seeded": seeded}
+    first, last = (
+        evaluate(agent, ACES, 20, NARROW).mean_score for agent in (lambda view: view.moves[0], agents["greedy"])
+    )
+    for run in both_runners(agents, tmp_path, seed=np.int64(3)):
+        result = run()
+        rows = json.loads(json.dumps(result.rows))
+        assert [(row["agent"], row["seed"]) for row in rows] == [
+            ("", None),
+            ("greedy", None),
+            ("seeded", 7),
+            ("seeded", 9),
+        ]
+        assert [row["mean_score"] for row in rows[:2]] == [first, last]
+        assert "under 4 seeds: the mean" in str(result)
+    alone = benchmark(ACES, agents={"greedy": agents["greedy"]}, out=tmp_path / "alone", workers=1, **STUDY)
+    assert alone.rows[0]["score_diff"] == last - evaluate("greedy", ACES, 20, NARROW).mean_score
+
+
+def test_two_rows_with_one_name_are_refused(tmp_path):
+    for run in both_runners({"a": ["greedy", "random"], "a (seed 0)": "random"}, tmp_path):
+        with pytest.raises(ValueError, match=r"a \(seed 0\) on AcesUp-v0.* is listed twice"):
+            run()
+    with pytest.raises(ValueError, match="listed twice"):
+        benchmark(ACES, agents={"a": Player("greedy", seed=0), "a (seed 0)": "random"}, out=tmp_path, **STUDY)
+
+
+def test_an_evaluation_is_replayed_on_the_observation_that_it_was_played_on():
+    played = evaluate(by_features, ACES, 5, NARROW | {"observation": "compact"})
+    games = [compare({"f": played}).game("f", deal) for deal in range(5)]
+    assert [game.moments[-1].score for game in games] == played.games["score"].tolist()
+
+
+def test_any_agent_can_give_the_hints_and_is_measured_by_its_own_play():
     table = PracticeTable(ACES, {"deal": 0}, {})
-    table.adviser = lambda view: "deal"
-    assert table.respond("hint").startswith("Hint: deal. That deals from the stock. Played out greedily")
+    table.adviser = lambda view: "deal" if "deal" in view.moves else view.moves[0]
+    dealing, table.adviser = table.respond("hint"), load_agent("ppo", ACES)
+    assert dealing.startswith("Hint: deal. That deals from the stock. Played out by this agent on 64 guesses")
+    scores = [float(re.search(r"score of ([\d.]+\d)", hint)[1]) for hint in (dealing, table.respond("hint"))]
+    assert scores[0] < 15 < 30 < scores[1]

@@ -83,7 +83,7 @@ def test_with_all_its_effort_the_planner_gives_nothing_away_from_eight_cards():
             gym.make(ACES),
             [],
         )
-        agent.evaluator = agent.evaluator._replace(value=np.eye(8)[0])  # near misses count for nothing
+        agent.evaluator = agent.evaluator._replace(outcome_weights=np.eye(8)[0])  # near misses count for nothing
         for start, compact in zip(starts, observed(*starts), strict=True):
             mask = env.reset(options={"position": start})[1]["action_mask"]
             for action in agent.outlook(compact, mask)[0][:-1]:
@@ -161,7 +161,7 @@ def outlook(agent, position, moves=()):
 
 def test_its_chances_are_the_same_with_the_piles_reversed_and_every_rank_raised():
     agent, raised = load_agent("planner", STOCK, settings={"effort": 0}), str.maketrans(RANKS, RANKS[5:] + RANKS[:5])
-    agent.evaluator = agent.evaluator._replace(value=np.eye(8)[0])
+    agent.evaluator = agent.evaluator._replace(outcome_weights=np.eye(8)[0])
     for position in stock_positions(30):
         *piles, stock = ([card.translate(raised) for card in cards] for cards in (*position.piles, position.stock))
         assert outlook(agent, Position(piles[::-1], stock))[1] == pytest.approx(outlook(agent, position)[1], abs=1e-5)
@@ -195,14 +195,14 @@ def test_its_kernels_stay_within_their_arrays():
 
 
 def test_determinizations_come_in_whole_rounds():
-    with pytest.raises(ValueError, match="determinizations must be a multiple of 16, not 5"):
+    with pytest.raises(ValueError, match="futures must be a multiple of 16, not 5"):
         make_recipe(STOCK, "planner", settings={"futures": 5})
 
 
 @pytest.mark.parametrize("determinizations", [0, 16])
 def test_what_it_learns_does_not_depend_on_the_threads_that_play(determinizations):
     def learned(threads):
-        recipe = make_recipe(STOCK, "planner", 100_000, settings={"futures": determinizations})
+        recipe = make_recipe(STOCK, "planner", 100_000, settings={"determinizations": determinizations})
         learner = ALGORITHMS["planner"].new_learner(recipe, "cpu")
         learner.threads = threads
         learner.update()

@@ -6,9 +6,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from helpers import NARROW, random_moments, set_up
+from helpers import NARROW, count_peeks, random_moments, set_up
 from model import PACK
 from patience_agents import Agent, compare, evaluate, load_agent
+from patience_agents.players.baselines import GreedyAgent
 from patience_gym import GAMES, Position
 from patience_gym.games import MAIN
 
@@ -29,21 +30,24 @@ def test_one_observation_or_a_batch_gives_the_same_legal_moves(name, main_id):
         assert (action.shape, action) == ((), actions[slot])
 
 
-def test_the_order_of_unseen_cards_never_changes_a_move(name, main_id):
-    """Two whole games, alike but for the bottom of the stock, go alike until a card from there shows."""
-    agent, env, twin, compared = load_agent(name, main_id), gym.make(main_id), gym.make(main_id), 0
-    for deal in range(4):
-        seen = env.reset(options={"deal": deal})[0]
-        start = env.unwrapped.position
-        other = twin.reset(options={"position": Position(start.piles, start.stock[:-12] + start.stock[-12:][::-1])})[0]
-        states, over = [agent.initial_state(np.array([deal])) for _ in range(2)], False
-        while not over and (len(env.unwrapped.position.stock) > 12 or not start.stock):
-            action, states[0] = agent.predict(seen, states[0])
-            other_action, states[1] = agent.predict(other, states[1])
-            assert action == other_action
-            (seen, _, over, *_), other = env.step(action), twin.step(action)[0]
-            compared += env.unwrapped.position != twin.unwrapped.position
-    assert compared or not start.stock
+@pytest.mark.parametrize("game", ["AcesUp-v0", "UpAndUpStock-v0"])
+def test_the_order_of_unseen_cards_never_changes_a_move(name, game):
+    tempted, peeks = count_peeks(load_agent(name, game), game, 3)
+    assert (tempted > 30, peeks) == (True, 0)
+
+
+@pytest.mark.parametrize("leak", ["observation", "table"])
+def test_an_agent_that_peeks_is_caught(leak):
+    class Peeking(GreedyAgent):
+        def predict(self, observation, state):
+            self.hint = observation[-52:].argmax() if leak == "observation" else self.new_table()["deck"][0, -1]
+            return super().predict(observation, state)
+
+        def act(self, compact, masks, state, deterministic):
+            useful = np.flatnonzero(masks[0] & np.isin(np.arange(18), [0, 1, 2, 3, 16]))  # discards, and the deal
+            return (useful if len(useful) else super().act(compact, masks, state, True))[[-(int(self.hint) % 2)]]
+
+    assert count_peeks(Peeking("AcesUp-v0"), "AcesUp-v0", 3)[1] > 0
 
 
 def test_a_narrowed_mask_is_obeyed_but_an_illegal_move_is_not_hidden():

@@ -159,3 +159,33 @@ def test_damaged_solutions_are_mended(cli, tmp_path, monkeypatch, source, damage
     path.write_text("".join(damage(whole.splitlines(keepends=True))))
     status, output, errors = cli(*command, "--resume")
     assert (status, output, path.read_text(), "mending" in errors) == (0, whole, whole, True)
+
+
+def test_a_file_that_is_held_open_leaves_the_old_results_whole(tmp_path, monkeypatch):
+    """Windows will neither move nor delete a file that a spreadsheet has open."""
+
+    def refusing(act):
+        def refuse(path, *more, **options):
+            if path == tmp_path / "games.csv":
+                raise PermissionError(13, "Permission denied")
+            return act(path, *more, **options)
+
+        return refuse
+
+    def files():
+        return {
+            path: path.read_bytes() for path in tmp_path.rglob("*.*") if path.is_file() and ".repl" not in str(path)
+        }
+
+    study = {"agents": "greedy", "out": tmp_path, "workers": 1, "progress": False}
+    benchmark("AcesUp-v0", deals=5, **study)
+    before = files()
+    with monkeypatch.context() as windows:
+        for act in ("replace", "unlink"):
+            windows.setattr(Path, act, refusing(getattr(Path, act)))
+        with pytest.raises(ValueError, match=r"games\.csv cannot be replaced.*close that.*--resume"):
+            benchmark("AcesUp-v0", deals=7, overwrite=True, **study)
+    assert files() == before
+    benchmark("AcesUp-v0", deals=7, resume=True, **study)
+    assert len((tmp_path / "games.csv").read_text().splitlines()) == 1 + 7
+    assert not (tmp_path / ".replacement").exists()

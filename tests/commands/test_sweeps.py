@@ -166,7 +166,8 @@ def test_rewards_can_be_swept_and_the_overlap_of_deals_is_warned_of(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_an_experiment_is_read_in_the_usual_encodings(tmp_path, encoding):
     (tmp_path / "saved.toml").write_bytes(f"# café\n{EXPERIMENT}".replace("\n", "\r\n").encode(encoding))
-    assert read_experiment(tmp_path / "saved.toml", {}) == read_experiment(written(tmp_path, EXPERIMENT), {})
+    saved, clean = (read_experiment(path, {}) for path in (tmp_path / "saved.toml", written(tmp_path, EXPERIMENT)))
+    assert saved.as_json() == clean.as_json()
 
 
 def test_one_failed_trial_does_not_lose_the_others(cli, tmp_path):
@@ -180,7 +181,7 @@ def test_one_failed_trial_does_not_lose_the_others(cli, tmp_path):
 def test_options_multiply_only_the_games_that_have_them(tmp_path):
     text = 'games = ["AcesUp-v0", "UpAndUp-v0"]\nagents = ["greedy"]\n[options]\ncards = [15, 20]'
     trials = read_experiment(written(tmp_path, text), {}).trials
-    assert [trial.env_options.get("cards") for trial in trials] == [None, 15, 20]
+    assert [trial.config.rule_options.get("cards") for trial in trials] == [None, 15, 20]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pytest
 
 from helpers import ROOT
 
+ONLY_THE_RULES = "patience-gym: compiling the rules of AcesUp, which later runs reuse ...\n"
 FIRST_STEP = """
 import gymnasium as gym
 env = gym.make("patience_gym:AcesUp-v0")
@@ -45,24 +46,24 @@ def test_machine_code_is_cached_but_never_stale(install):
 
     assert step() == ("1.0", True)
     assert step() == ("1.0", False)
-    rules = install / "patience_gym/tuned/aces_up.py"
-    rules.write_text(rules.read_text().replace("table.score += 1", "table.score += 20"))
-    assert step() == ("20.0", True)
-    assert len(list(install.rglob("*step_first*.nbi"))) == 1, "superseded files are cleared out"
+    rules = install / "patience_gym/rules/base.py"
+    rules.write_text(rules.read_text().replace("return table.discarded", "return 5 * table.discarded"))
+    assert run(FIRST_STEP, PYTHONPATH=str(install)) == ("5.0", ONLY_THE_RULES)
+    assert len(list(install.rglob("*note_addresses*.nbi"))) == 1, "superseded files are cleared out"
 
     for kind in ("nbi", "nbc"):
-        for path in install.rglob(f"*step_first*.{kind}"):
+        for path in install.rglob(f"*note_addresses*.{kind}"):
             path.write_bytes(b"")
-        assert [step(), step()] == [("20.0", True), ("20.0", False)]
+        assert [step(), step()] == [("5.0", True), ("5.0", False)]
 
 
 def test_an_edit_after_the_import_does_not_label_the_old_code(install):
     edit = """
-import pathlib, patience_gym.games.aces_up as rules
+import pathlib, patience_gym.rules.base as rules
 path = pathlib.Path(rules.__file__)
-path.write_text(path.read_text().replace("table.score += 1", "table.score += 20"))
+path.write_text(path.read_text().replace("return table.discarded", "return 5 * table.discarded"))
 """
-    assert [run(code, PYTHONPATH=str(install))[0] for code in (edit + FIRST_STEP, FIRST_STEP)] == ["1.0", "20.0"]
+    assert [run(code, PYTHONPATH=str(install))[0] for code in (edit + FIRST_STEP, FIRST_STEP)] == ["1.0", "5.0"]
 
 
 def test_a_full_disk_only_means_compiling(install):
@@ -112,11 +113,13 @@ def test_a_games_digest_does_not_depend_on_what_was_used_before():
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="compiles for an Intel processor")
 def test_observing_keeps_out_of_the_registers_that_slow_a_processor_down(tmp_path):
     compile_only = """
-import gymnasium as gym, numba, numpy as np
-engine = gym.make("patience_gym:AcesUp-v0").unwrapped.engine
-signature = numba.typeof(engine.tables), numba.typeof(np.zeros((1, 1), np.float32))
-engine.kernels.observe_default.compile(signature)
-print(engine.kernels.observe_default.inspect_asm(signature))
+import numba, numpy as np, patience_gym
+from patience_gym.engine import kernels, observation
+rules = patience_gym.GAMES["AcesUp-v0"].rules
+observe_default = kernels._observing_kernels(observation.layout_of(rules))[1]  # this processor may not run it
+signature = numba.typeof(np.zeros(1, rules.TABLE)), numba.typeof(np.zeros((1, 1), np.float32))
+observe_default.compile(signature)
+print(observe_default.inspect_asm(signature))
 """
     features = "+avx512f,+avx512vl,+avx512bw,+avx512dq"
     processor = {"NUMBA_CPU_NAME": "skylake-avx512", "NUMBA_CPU_FEATURES": features}

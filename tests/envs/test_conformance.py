@@ -64,7 +64,7 @@ def test_follows_the_plain_model(game, options):
 @OBSERVATIONS
 @pytest.mark.parametrize("reward", ["score", "win"])
 @pytest.mark.filterwarnings("ignore:an illegal move")
-def test_three_faces_agree_move_for_move(env_id, observation, reward):
+def test_the_three_apis_agree_move_for_move(env_id, observation, reward):
     options = {"observation": observation, "reward": reward, "max_episode_steps": 30}
     single, rng = gym.make(env_id, **options), np.random.default_rng(1)
     vector, native = (

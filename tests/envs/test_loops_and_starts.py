@@ -1,4 +1,4 @@
-"""The options `avoid_loops` and `starts`, in all three faces."""
+"""The options `avoid_loops` and `starts`, in all three APIs."""
 
 import pickle
 from collections import Counter

@@ -163,3 +163,10 @@ def test_features_that_disagree_and_states_of_another_game_are_refused():
     ]:
         with pytest.raises(ValueError, match=cause):
             call()
+
+
+def test_reshuffling_leaves_an_open_observation_as_it_is():
+    game = gym.make("AcesUp-v0", observation="open").unwrapped
+    seen, _ = game.reset(seed=0)
+    game.reshuffle_unseen(1)
+    assert np.array_equal(game.restore_state(game.save_state())[0], seen)

@@ -233,7 +233,7 @@ def test_claims_last_only_as_long_as_the_rules():
     assert "aces_up" in tactics_for(renamed, "solver").__name__
     for change in ({"piles": 5}, {"lone_moves": False}, {"beats": lambda self, card, other: card > other}):
         changed = game(**change)
-        assert all("generic" in tactics_for(changed, role).__name__ for role in ("moves", "solver", "refusals"))
+        assert all("generic" in tactics_for(changed, part).__name__ for part in ("moves", "solver", "refusals"))
         assert not has_tactics(changed, "planning")
         assert (changed.rules.ALIKE_PILES, changed.rules) == (0, changed.playing_rules)
         assert changed.rules.mark_legal is not GAMES["AcesUp-v0"].rules.mark_legal

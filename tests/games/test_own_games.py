@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from helpers import ROOT, legal, random_moments, with_unseen_reversed
+from helpers import ROOT, count_peeks, legal, random_moments
 from patience_agents import Budget, compare, evaluate, find_losing_move, load_agent, rules, solve_many, train
 from patience_agents.evaluation.statistics import proportion
 from patience_agents.practice.table import PracticeTable
@@ -69,13 +69,13 @@ def test_the_losing_move_is_found():
 
 @pytest.mark.parametrize("game", ["Fortunes-v0", "SweetSixteen-v0"])
 def test_generic_greedy_is_blind_and_needs_no_memory(game):
-    env, twin, agent = gym.make(game), gym.make(game), load_agent("greedy", game)
+    env, agent = gym.make(game), load_agent("greedy", game)
+    tempted, peeks = count_peeks(load_agent("greedy", game), game, 5)
+    assert (tempted > 100, peeks) == (True, 0)
     for deal in range(10):
         (seen, _), over = env.reset(options={"deal": deal}), False
         while not over:
-            action = agent.predict(seen)[0]
-            assert action == agent.predict(twin.reset(options={"position": with_unseen_reversed(env)})[0])[0]
-            seen, _, over, cut_off, info = env.step(action)
+            seen, _, over, cut_off, info = env.step(agent.predict(seen)[0])
             assert not cut_off
             assert not info["illegal"]
 

@@ -60,10 +60,15 @@ def test_files_are_read_as_people_save_them(tmp_path, text, encoding, line_end):
         (ROWS, "line 1: .*one line.*dealing order"),
         ("\n".join(PACK), "line 1: .*one line.*dealing order"),
         (f"{DECK[:119]}\n{DECK[120:]}", "line 1: .*one line.*dealing order"),
-        (json.dumps([PACK[:26], PACK[26:]]), "one line.*dealing order"),
+        (json.dumps([PACK[:26], PACK[26:]]), "line 1: this JSON holds piles"),
+        (json.dumps([PACK[:40], PACK[40:50], PACK[50:], []], indent=1), "holds piles"),
+        (json.dumps({"piles": ["AC", "AD", "AH 2H", "AS"], "stock": " ".join(PACK[8:])}), "holds piles"),
+        (json.dumps({"piles": [["AC"], ["AD"]], "stock": PACK[2:]}), "holds piles"),
+        (json.dumps([PACK])[:-40], "line 1: this is not valid JSON"),
+        (json.dumps({"decks": [PACK]}, indent=1).replace('"AH",', '"AH"'), "line 7: this is not valid JSON"),
         (json.dumps([DECK, DECK[3:]]), "deck 2 of the list.*missing AC"),
     ],
-    ids=range(19),
+    ids=range(24),
 )
 def test_a_bad_line_is_named(tmp_path, text, cause):
     (tmp_path / "decks").write_text(text)
@@ -84,6 +89,19 @@ def test_a_bad_line_is_named(tmp_path, text, cause):
 def test_a_line_that_might_hold_a_deck_is_not_skipped_in_silence(tmp_path, text):
     (tmp_path / "decks").write_text(text)
     with pytest.warns(UserWarning, match=r"line \d: skipped"):
+        assert list(read_decks(tmp_path / "decks")) == [tuple(PACK)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+def test_suit_symbols_are_read_as_the_byte_order_mark_says(tmp_path, encoding):
+    text = "\ufeff" + DECK.translate(str.maketrans("CDHS", "♣♦♥♠")) + "\r\n"
+    (tmp_path / "decks").write_bytes(text.encode(encoding))
+    assert list(read_decks(tmp_path / "decks")) == [tuple(PACK)]
+
+
+def test_json_that_is_cut_off_between_decks_is_not_read_in_silence(tmp_path):
+    (tmp_path / "decks").write_text(f"[\n{json.dumps(PACK)},\n")
+    with pytest.warns(UserWarning, match="not valid JSON.*some may be missing"):
         assert list(read_decks(tmp_path / "decks")) == [tuple(PACK)]
 
 

@@ -1,1 +1,1 @@
-"""Showing results: tables, charts, replays and the HTML report."""
+"""Results as charts, replays and the HTML report."""

@@ -1,4 +1,4 @@
-"""Showing a game in each of Gymnasium's render modes. Drawing libraries load only when they are used."""
+"""Rendering a game in each of Gymnasium's render modes. Drawing libraries load only when they are used."""
 
 import sys
 from collections.abc import Iterable

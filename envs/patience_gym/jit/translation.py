@@ -10,7 +10,7 @@ import enum
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -159,6 +159,7 @@ class Translation:
             given = {name: value for holder in reversed(holders) for name, value in vars(holder).items()}
             given |= {name: value.__func__ for name, value in given.items() if isinstance(value, staticmethod)}
             space = ModuleType(f"{len(self._holders)}.{holders[0].__name__}")
+            vars(space)["__getattr__"] = partial(_lacking, holders[0].__name__)
             self._holders[holders] = given, space
         return self._holders[holders][1]
 
@@ -195,6 +196,12 @@ class Translation:
 
 
 _NO_PARENT = Untranslatable("super() must be called for a class that the game extends")
+
+
+def _lacking(holder: str, name: str) -> Untranslatable:
+    if name.startswith("_"):  # Python and Numba probe for such names
+        raise AttributeError(name)
+    return Untranslatable(f"{holder} has no attribute '{name}'")
 
 
 def _giving(function: FunctionType) -> Callable[..., FunctionType]:
