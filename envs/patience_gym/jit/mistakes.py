@@ -18,8 +18,8 @@ _REWORDED = {
     r"Unknown attribute '(\w+)' of type (\w+?)(?:_[0-9a-f]{16})?\b": r"\2 has no attribute '\1'",
     r"(?:NameError: )?name '(\w+)' is not defined": r"name '\1' is not defined",
     r"Untyped global name '(\w+)'": r"compiled rules cannot use '\1'",
-    r"Type of variable '\$\S+' cannot be determined": "compiled rules cannot use `:=` here, nor a variable before it is "
-    "set: assign it in a statement of its own",
+    r"Type of variable '\$\S+' cannot be determined": "compiled rules cannot use `:=` here, nor a variable before it "
+    "is set: assign it in a statement of its own",
     r"Cannot resolve setattr": "rules keep nothing of their own: the cards on the table are the whole state",
     r"(missing a required argument: '\w+'|too many positional arguments)": r"a call has the wrong arguments: \1",
     r"Can't unify return type": "it must return the same kind of value on every path",
