@@ -74,7 +74,15 @@ def test_weights_that_do_not_fit_are_refused_before_anything_is_written(tmp_path
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("game", "algo"), [("TrustyTwelve-v0", "ppo"), ("UpAndUpStock-v0", "ppo-mlp")])
+@pytest.mark.parametrize(
+    ("game", "algo"),
+    [
+        ("TrustyTwelve-v0", "ppo"),
+        ("UpAndUpWinnable-v0", "ppo"),
+        ("FiringSquad-v0", "ppo"),
+        ("UpAndUpStock-v0", "ppo-mlp"),
+    ],
+)
 def test_a_short_run_from_good_weights_stays_within_two_points_of_them(game, algo, tmp_path):
     tuned, deals = run(tmp_path, game, start_from=algo, steps=200_000, validation_deals=0), range(2**31, 2**31 + 10_000)
     assert evaluate(tuned, game, deals).win_rate > evaluate(algo, game, deals).win_rate - 0.02

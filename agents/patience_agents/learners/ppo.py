@@ -111,8 +111,10 @@ class MoveLearner(_PpoLearner):
         return prefixed("actor", policy.actor().state_dict()) | prefixed("cards", policy.cards.state_dict())
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
-        """The saved logit becomes each move's preference, and the values start afresh."""
-        last = {name: torch.cat([0 * layers[name], layers[name]]) for name in ("4.weight", "4.bias")}
+        """Only the logit was saved. The values start from their likely part in it, but have little say until learned."""
+        share = 1 / max(self.recipe.settings["sharpness"], 1)
+        last = {name: torch.cat([share * layers[name], (1 - share) * layers[name]]) for name in ("4.weight", "4.bias")}
+        self.model.get_parameter("log_sharpness").data.zero_()
         for part in map(self.model.get_submodule, ("network", "cards")):
             part.load_state_dict({name: last.get(name, layers[name]) for name in part.state_dict()})
 

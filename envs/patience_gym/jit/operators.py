@@ -18,6 +18,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model, typeof_impl
 from numba.np.numpy_support import as_dtype, from_dtype
 
+from patience_gym.jit.compiler import inlined
 from patience_gym.jit.conversions import IN_PLACE_OF, WHOLE_NUMBERS
 from patience_gym.jit.mistakes import RulesError, emit_refusal, place_of
 
@@ -241,7 +242,17 @@ def _emit_arithmetic(builder: Any, operation: Any, numbers: list[Any], refuse_if
         refuse_if(is_negative, "a whole number to the power %lld is a fraction: begin with a float, as in 2.0", right)
         roughly = by_numba(operator.pow, [types.float64] * 2, *(builder.sitofp(one, _DOUBLE) for one in numbers))
         refuse_if(builder.fcmp_ordered(">=", builder.fmul(roughly, roughly), _DOUBLE(2.0**126)), _TOO_LARGE)
+        operation = _power
     return by_numba(operation, [types.int64] * 2, left, right)
+
+
+@inlined
+def _power(base: int, exponent: int) -> int:
+    """Older Numbas work it out in floats."""
+    result = 1
+    while exponent:
+        result, base, exponent = result * (base if exponent & 1 else 1), base * base, exponent >> 1
+    return result
 
 
 def _emit_location(context: Any, builder: Any, where: str, kind: Any, owner: Any) -> Any:
