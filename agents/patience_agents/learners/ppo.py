@@ -111,7 +111,7 @@ class MoveLearner(_PpoLearner):
         return prefixed("actor", policy.actor().state_dict()) | prefixed("cards", policy.cards.state_dict())
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
-        """Only the logit was saved. The values start from their likely part in it, but have little say until learned."""
+        """Only the logit was saved. The values start from their likely part in it, with little say at first."""
         share = 1 / max(self.recipe.settings["sharpness"], 1)
         last = {name: torch.cat([share * layers[name], (1 - share) * layers[name]]) for name in ("4.weight", "4.bias")}
         self.model.get_parameter("log_sharpness").data.zero_()
