@@ -7,6 +7,7 @@ import numpy as np
 
 from model import PACK
 from patience_gym import Position, sample_legal
+from patience_gym.testing import blindness
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -45,8 +46,7 @@ def random_moments(env, games, seed=0):
 
 
 def with_unseen_reversed(env):
-    position, shown = env.unwrapped.position, int(env.unwrapped.engine.game.rules.STOCK_FACE_UP)
-    return Position(position.piles, position.stock[:shown] + position.stock[shown:][::-1])
+    return blindness.with_unseen_reversed(env.unwrapped.position, env.unwrapped.engine.game.rules.STOCK_FACE_UP)
 
 
 def count_peeks(agent, env_id, deals):

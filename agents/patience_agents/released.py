@@ -37,6 +37,7 @@ NAMES = {
     "practice.guides": {"rule_sheet": "released:rule_sheet"},
     "reports.charts": {"learning_chart": "reports.learning:learning_chart"},
     "players.planner": {"make_judge": "players.planner:make_evaluator"},
+    "tactics.generic.relations": {name: f"tactics.generic.pooling:{name}" for name in ("WIDTH", "SHARE")},
     "tactics.choosing": {"judge_choices": "tactics.choosing:evaluate_choices"},
     "tactics.outcomes": {"Judge": "tactics.outcomes:Evaluator", "worth_of": "tactics.outcomes:value_of"},
 }

@@ -12,6 +12,7 @@ from patience_gym.engine.render import RENDER_METADATA, check_render_mode, rende
 from patience_gym.engine.starts import read_start
 from patience_gym.game import Game
 from patience_gym.position import Position
+from patience_gym.rules.positions import unseen_slots
 from patience_gym.sampling import MoveSpace
 
 _ONLY_SLOT, _LEGAL = np.zeros(1, np.int64), np.zeros(1, np.bool_)
@@ -71,15 +72,16 @@ class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
         self.engine.require_started()
         if self.engine.options["observation"] == "open":  # which shows every card
             return
-        first = int(self.engine.tables["dealt"][0]) + self.engine.game.rules.STOCK_FACE_UP
-        unseen = self.engine.tables["deck"][0, first:]
-        unseen.sort()  # so that the result says nothing about the true order
+        table = self.engine.tables[0]
+        slots = unseen_slots(table, self.engine.game.rules.STOCK_FACE_UP)
+        unseen = np.sort(table["deck"][slots])  # so that the result says nothing about the true order
         (self.np_random if rng is None else np.random.default_rng(rng)).shuffle(unseen)
+        table["deck"][slots] = unseen
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        start = read_start(self.engine.game, options, 1)
+        start = None if options is None else read_start(self.engine.game, options, 1, self.engine.rule_options)
         self.engine.seed(seed, _ONLY_SLOT)
         super().reset(seed=None if seed is None else int(seed))
         self.engine.start(_ONLY_SLOT, start)
@@ -87,7 +89,8 @@ class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         engine = self.engine
-        engine.require_started()
+        if not engine.started:  # a call costs a hundredth of a step
+            engine.require_started()
         move = self._check_move(action)
         reward, terminated, score, won, illegal, is_cleared = engine.kernels.step_first(
             engine.tables, engine.masks, move, engine.pay_wins
@@ -110,7 +113,7 @@ class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
             move = operator.index(action)
         except TypeError:
             move = -1
-        if not 0 <= move < len(self.action_names) or isinstance(action, bool):
+        if not 0 <= move < len(self.action_names) or action is True or action is False:
             raise ValueError(f"an action is an integer from 0 to {len(self.action_names) - 1}, not {action!r:.60}")
         if self.engine.options["on_illegal"] == "raise" and not self.engine.masks[0, move]:
             self.engine.refuse_illegal_move(0, move)

@@ -2,6 +2,8 @@
 
 import importlib
 import sys
+import warnings
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -12,18 +14,20 @@ import gymnasium as gym
 import numpy as np
 
 from patience_gym import released
-from patience_gym.games import SHIPPED
+from patience_gym.games import CLASSICS, SHIPPED
 from patience_gym.jit.translation import keep_sources
 from patience_gym.options import INTERFACE_OPTIONS, Option, refuse_unknown, resolve
 from patience_gym.position import Position
-from patience_gym.rules import Move, Rules, RulesError
+from patience_gym.rules import Rules, RulesError
 from patience_gym.rules.contract import check_class
 from patience_gym.rules.derived import derive, is_current
+from patience_gym.rules.kinds import Action
 from patience_gym.rules.lineage import first_with_its_play
 from patience_gym.rules.modules import REQUIRED, adapt
 from patience_gym.rules.protocol import CompiledRules
 
 STEP_LIMIT = 1000
+NAMESPACE = "patience_gym/"  # under which the classics stay, if a user's game takes one's id
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +58,7 @@ class Game:
         return self.rules.MOVES
 
     @property
-    def actions(self) -> tuple[Move, ...]:
+    def actions(self) -> tuple[Action, ...]:
         return self.rules.ACTIONS
 
     @property
@@ -72,14 +76,26 @@ class Game:
         tables["options"][:, : len(rule_options)] = list(rule_options.values())
         return tables
 
-    def check_position(self, position: object) -> Position:
+    def check_position(self, position: object, options: Mapping[str, Any] | None = None) -> Position:
+        """On the extended table, empty places after the piles may be left out. They are added."""
         if not isinstance(position, Position):
             raise ValueError(f"a position must be a patience_gym.Position, not {type(position).__name__}")
-        if len(position.piles) != self.rules.PILES:
-            extras = "".join(f", counting the {place}" for place in self.rules.EXTRA_PLACES)
-            raise ValueError(f"{self.title} has {self.rules.PILES} piles{extras}, not {len(position.piles)}")
-        self.rules.check_position(position)
+        rules, places = self.rules, self.rules.EXTRA_PLACES
+        if rules.EXTENDED and len(position.piles) == rules.PILES - len(places):
+            position = replace(position, piles=position.piles + ((),) * len(places))
+        if len(position.piles) != rules.PILES:
+            counts = (f"{count} {place}s" if count > 1 else f"the {place}" for place, count in Counter(places).items())
+            extras = f", counting {' and '.join(counts)}" * bool(places)
+            raise ValueError(f"{self.title} has {rules.PILES} piles{extras}, not {len(position.piles)}")
+        if position.extras and not rules.EXTENDED:
+            raise ValueError(f"a position of {self.title} cannot set {' or '.join(position.extras)}")
+        rules.check_position(position, *[options] * rules.EXTENDED)
         return position
+
+    @property
+    def shipped_id(self) -> str | None:
+        """The bare id, if this is one of the package's games."""
+        return self.definition.id if self.definition in SHIPPED else None
 
     def __eq__(self, other: object) -> bool:
         return self is other or (
@@ -132,12 +148,17 @@ class Reference(str):
 
 
 def _follow(reference: str, pickled: bytes) -> Reference:
-    if reference.rpartition(":")[2] not in GAMES and (game := cloudpickle.loads(pickled)).id not in GAMES:
+    if not _is_users(reference.rpartition(":")[2]) and not _is_users((game := cloudpickle.loads(pickled)).id):
         register(game)
     return Reference(reference)
 
 
 GAMES: dict[str, Game] = {}
+_NAMESPACED: dict[str, Game] = {}
+
+
+def _is_users(name: str) -> bool:
+    return name in GAMES and not GAMES[name].shipped_id
 
 
 def register(game: Any = None, *, rules: Any = None) -> Any:
@@ -152,7 +173,7 @@ def register(game: Any = None, *, rules: Any = None) -> Any:
     elif isinstance(game, type) and issubclass(game, Rules):
         keep_sources(game)
         game = _game_of(game)
-        if any(cls.id == game.id and cls is not given for cls in SHIPPED):
+        if any(cls.id == game.id and cls is not given and cls not in CLASSICS for cls in SHIPPED):
             raise RulesError(f"{given.__name__}: the id {game.id} is taken by one of the package's games")
     else:
         raise RulesError(f"register takes a subclass of patience_gym.Rules, not {game!r:.60}")
@@ -162,6 +183,20 @@ def register(game: Any = None, *, rules: Any = None) -> Any:
             raise gym.error.Error
     except gym.error.Error:
         raise RulesError(f"an id is a name and a version, such as 'MyGame-v0', not {game.id!r:.60}") from None
+    if game.id in GAMES and GAMES[game.id].definition in CLASSICS and not game.shipped_id:
+        warnings.warn(
+            f"{game.id} now means the game from {game.module}; the package's own is {NAMESPACE}{game.id}", stacklevel=2
+        )
+    if game.definition in CLASSICS and game.id == game.shipped_id:
+        _enter(_NAMESPACED, replace(game, id=NAMESPACE + game.id))
+        if game.id in gym.registry and game.id not in GAMES:  # another package's, which Gymnasium keeps
+            GAMES[game.id] = game
+            return given
+    _enter(GAMES, game)
+    return given
+
+
+def _enter(games: dict[str, Game], game: Game) -> None:
     gym.registry.pop(game.id, None)  # a notebook's cell may be run again
     gym.register(
         game.id,
@@ -170,8 +205,7 @@ def register(game: Any = None, *, rules: Any = None) -> Any:
         max_episode_steps=STEP_LIMIT,
         kwargs={"game": Reference.to(game)},
     )
-    GAMES[game.id] = game
-    return given
+    games[game.id] = game
 
 
 def _game_of(definition: type[Rules]) -> Game:
@@ -185,16 +219,17 @@ def find_game(env_id: str | Game) -> Game:
     if isinstance(env_id, Game):
         return env_id
     module, _, name = env_id.rpartition(":") if isinstance(env_id, str) else ("", "", env_id)
-    if module and not (isinstance(env_id, Reference) and name in GAMES):
+    if module and not (isinstance(env_id, Reference) and _is_users(name)):
         try:
             importlib.import_module(module)
         except (ModuleNotFoundError, TypeError) as error:
             raise ValueError(f"cannot import the module of {env_id!r:.80}: {error}") from None
+    games = _NAMESPACED if isinstance(name, str) and name in _NAMESPACED else GAMES
     try:
-        refuse_unknown([name], GAMES, "environment")
+        refuse_unknown([name], games, "environment")
     except ValueError as error:
         raise ValueError(f"{error}{'' if module else ' (for a game of your own, write module:Id)'}") from None
-    game = GAMES[name]
+    game = games[name]
     if game.definition and "rules" in vars(game) and not is_current(game.definition, game.rules):
-        GAMES[name] = game = replace(_game_of(game.definition), id=name)
+        games[name] = game = replace(_game_of(game.definition), id=name)
     return game

@@ -1,30 +1,69 @@
 """A position as people read and write it."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import chain
+from typing import Any
 
 from patience_gym.cards import Cards, parse_cards, refuse_repeats
+from patience_gym.options import check_count
 from patience_gym.rendering.scene import Scene
 
+_FACE_DOWN = re.compile(r"<([^<>]*)>")
 
-@dataclass(frozen=True, init=False)
+
+@dataclass(frozen=True, init=False, repr=False)
 class Position:
     """Piles, each from bottom to top, and the stock from the next card onward.
 
-    >>> Position(piles=["AC 4H", "AD 9H", "AH", "AS"], stock="").piles[0]
-    ('AC', '4H')
+    After a game's piles come its reserve, cells, waste and foundations. Face-down cards are written in <>, or counted
+    in `down`. `seen` is how many cards from the top of the stock are known, and `passes` how many passes are over.
+
+    >>> Position(piles=["AC 4H", "<AD> 9H", "AH", "AS"], stock="").down
+    (0, 1, 0, 0)
     """
 
     piles: tuple[tuple[str, ...], ...]
     stock: tuple[str, ...]
+    down: tuple[int, ...] = ()  # empty if no card is face down
+    seen: int = 0
+    passes: int = 0
+    resigned: bool = False
 
-    def __init__(self, piles: Iterable[Cards], stock: Cards = ()) -> None:
+    def __init__(
+        self,
+        piles: Iterable[Cards],
+        stock: Cards = (),
+        down: Iterable[int] = (),
+        seen: int = 0,
+        passes: int = 0,
+        resigned: bool = False,
+    ) -> None:
         if isinstance(piles, str) or not isinstance(piles, Iterable):
             raise ValueError("piles must be a list with one entry for each pile, such as ['AC 4H', 'AD', ...]")
-        object.__setattr__(self, "piles", tuple(parse_cards(pile) for pile in piles))
-        object.__setattr__(self, "stock", parse_cards(stock))
+        read, stock = [_read_pile(pile) for pile in piles], parse_cards(stock)
+        counted = list(down) if isinstance(down, Iterable) else None
+        if counted is None or len(counted) > len(read) or (counted and any(marked for _, marked in read)):
+            raise ValueError("down has a number for each pile, in place of writing its face-down cards in <>")
+        counted += [marked for _, marked in read[len(counted) :]]
+        down = [
+            check_count("a pile's face-down cards", n, 0, len(cards))
+            for (cards, _), n in zip(read, counted, strict=True)
+        ]
+        vars(self).update(piles=tuple(cards for cards, _ in read), stock=stock, down=tuple(down) if any(down) else ())
+        vars(self).update(seen=check_count("seen", seen, 0, len(stock)), passes=check_count("passes", passes, 0))
+        vars(self).update(resigned=bool(resigned))
         refuse_repeats(self.cards)
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        """Those of the fields after the stock that are set."""
+        return {field.name: value for field in fields(self)[2:] if (value := getattr(self, field.name))}
+
+    def __repr__(self) -> str:
+        given = {"piles": self.piles, "stock": self.stock} | self.extras
+        return f"Position({', '.join(f'{name}={value!r}' for name, value in given.items())})"
 
     @property
     def cards(self) -> tuple[str, ...]:
@@ -33,4 +72,16 @@ class Position:
 
     def _repr_svg_(self) -> str:
         """Draws it in a notebook, with the stock face down."""
-        return Scene(self).svg()
+        return Scene(self, down=self.down, seen=self.seen).svg()
+
+
+def _read_pile(pile: Cards) -> tuple[tuple[str, ...], int]:
+    """Its cards, and how many of them are marked as face down."""
+    if isinstance(pile, list | tuple) and all(isinstance(name, str) for name in pile):
+        pile = " ".join(pile)
+    if not isinstance(pile, str) or "<" not in pile:
+        return parse_cards(pile), 0
+    cards, hidden = parse_cards(_FACE_DOWN.sub(r" \1 ", pile)), parse_cards(_FACE_DOWN.findall(pile))
+    if cards[: len(hidden)] != hidden:
+        raise ValueError(f"face-down cards lie at the bottom of a pile, so they come first, unlike in {pile!r:.80}")
+    return cards, len(hidden)

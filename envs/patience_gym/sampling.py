@@ -84,7 +84,7 @@ class MoveSpace(spaces.Discrete):
     """`Discrete`, with a masked `sample` that costs less than a step instead of several."""
 
     def sample(self, mask: Any = None, probability: Any = None) -> np.int64:
-        if probability is None and isinstance(mask, np.ndarray) and mask.shape == (self.n,):
+        if probability is None and isinstance(mask, np.ndarray) and mask.ndim == 1 and len(mask) == int(self.n):
             legal = mask.nonzero()[0]
             if len(legal):
                 return legal[int(self.np_random.random() * len(legal))]

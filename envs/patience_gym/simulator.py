@@ -7,7 +7,7 @@ import numpy as np
 
 from patience_gym.engine import simulation
 from patience_gym.engine.batch import Engine, check_moves
-from patience_gym.engine.decoding import decode
+from patience_gym.engine.decoding import Shown, decode
 from patience_gym.engine.reading import Reader
 from patience_gym.engine.relabelling import relabel
 from patience_gym.engine.starts import fresh_memories
@@ -26,7 +26,7 @@ class Afterstates(NamedTuple):
     actions: np.ndarray
     observations: np.ndarray
     rewards: np.ndarray
-    draws: np.ndarray  # the unseen cards that the move turns up, which are still in the stock
+    draws: np.ndarray  # the unseen cards that the move turns up, which are still in the stock or face down
 
 
 class PlayOut(NamedTuple):
@@ -35,14 +35,38 @@ class PlayOut(NamedTuple):
     steps: np.ndarray  # that the play-out took
 
 
-class View(NamedTuple):
-    """An observation in names. Piles run from bottom to top, and `unseen` is in the order of the cards' codes."""
-
+class _ViewFields(NamedTuple):
     piles: tuple[tuple[str, ...], ...]
     unseen: tuple[str, ...]
     face_up: str | None
     score: int
     moves: tuple[str, ...]
+
+
+class View(_ViewFields):
+    """An observation in names. Piles run from bottom to top, and `unseen` is in the order of the cards' codes.
+
+    `piles` has the face-up cards of every place, as a `Position` lists them. The rest is for the extended table.
+    """
+
+    down: tuple[int, ...] = ()  # how many cards of each place are face down
+    stock: tuple[str | None, ...] = ()  # from the next card onward, with None for an unseen one
+    cells: tuple[str, ...] = ()
+    waste: tuple[str, ...] = ()
+    foundations: tuple[str, ...] = ()  # their top cards
+    passes: int = 0
+
+    def __eq__(self, other: object) -> bool:
+        return tuple.__eq__(self, other) is True and vars(self) == getattr(other, "__dict__", {})
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return tuple.__hash__(self)
+
+    def __repr__(self) -> str:
+        return f"View({', '.join(f'{name}={value!r}' for name, value in (self._asdict() | vars(self)).items())})"
 
 
 class Simulator:
@@ -149,7 +173,19 @@ class Simulator:
     def views(self, observations: Any, masks: Any = None) -> list[View]:
         shown, scores, legal = self._reader.read_in_names(decode(self.game, observations).compact)
         moves = (tuple(itertools.compress(self.action_names, row)) for row in _narrowed(legal, masks).tolist())
-        return [View(*cards, score, names) for cards, score, names in zip(shown, scores, moves, strict=True)]
+        return list(map(self._view, shown, scores, moves))
+
+    def _view(self, shown: Shown, score: int, moves: tuple[str, ...]) -> View:
+        view, extras = View(shown.piles, shown.unseen, shown.face_up, score, moves), self.game.rules.EXTRA_PLACES
+        if self.game.rules.EXTENDED:
+            places = list(zip(extras, shown.piles[len(shown.piles) - len(extras) :], strict=True))
+            view.down, view.stock = shown.down, (*shown.seen, *[None] * (len(shown.stock) - len(shown.seen)))
+            view.cells, view.foundations = (
+                tuple(cards[-1] for place, cards in places if place == group and cards)
+                for group in ("cell", "foundation")
+            )
+            view.waste, view.passes = dict(places).get("waste", ()), shown.passes
+        return view
 
     def _own(self, states: States) -> States:
         return check_states(states, self.game, self.rule_options)

@@ -63,7 +63,7 @@ class PatienceVectorEnv(SeededDeals, VectorEnv):
             chosen = np.asarray(options.pop("reset_mask"))
             if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
                 raise ValueError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
-        start = read_start(self.engine.game, options, self.num_envs)
+        start = read_start(self.engine.game, options, self.num_envs, self.engine.rule_options)
         slots = np.flatnonzero(chosen)
         self.engine.seed(seed, slots)
         if isinstance(seed, int | np.integer):

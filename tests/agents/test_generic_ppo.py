@@ -13,7 +13,7 @@ from helpers import FIXTURES, random_moments, with_unseen_reversed
 from patience_agents import MovePolicy, PlainPolicy, benchmark, compare, evaluate, load_agent, make_vec_env, train
 from patience_agents.learners.move_features import GenericFeatures
 from patience_gym import GAMES, Position, Simulator
-from patience_gym.games import MAIN, SHIPPED
+from patience_gym.games import RELATIVES
 
 STOCK, GENERIC = "UpAndUpStock-v0", {"features": "generic"}
 SUIT_SWAPS = {"FiringSquad-v0": "HSDC", "SweetSixteen-v0": "SHDC", STOCK: "HSDC"}
@@ -111,7 +111,7 @@ def test_shipped_generic_weights_start_a_run_on_another_game(tmp_path):
     assert all(map(np.allclose, second.network, shipped.network))
 
 
-@pytest.mark.parametrize("game", [game.id for game in SHIPPED if game not in MAIN])
+@pytest.mark.parametrize("game", [game.id for game in RELATIVES])
 @pytest.mark.slow
 def test_each_relatives_shipped_weights_beat_greedy(game):
     """In score, which takes far fewer deals to tell than wins."""

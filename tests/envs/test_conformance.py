@@ -16,11 +16,11 @@ from helpers import FIXTURES, NARROW, legal, play, random_moments, with_unseen_r
 from model import PACK, AcesUp, model_of
 from patience_agents import make_vec_env
 from patience_gym import sample_legal
-from patience_gym.games import SHIPPED
+from patience_gym.games import MAIN, RELATIVES
 from pinning import fingerprint
 
 VARIANTS = [
-    *((game.id, {}) for game in SHIPPED),
+    *((game.id, {}) for game in MAIN + RELATIVES),
     ("AcesUp-v0", {"lone_moves": False}),
     ("AcesUp-v0", {"forced_discards": True}),
     ("AcesUp-v0", NARROW),
@@ -103,7 +103,8 @@ def test_observation_shows_all_that_is_known_and_no_more(env_id, observation):
     for seen in random_moments(env, 10):
         position = env.unwrapped.position
         assert np.array_equal(seen, twin.reset(options={"position": with_unseen_reversed(env)})[0])
-        known = position.piles, frozenset(position.stock)
+        piles = [pile[down:] for pile, down in zip(position.piles, position.down or [0] * 32, strict=False)]
+        known = piles, position.extras, position.stock[: position.seen], len(position.stock), frozenset(position.cards)
         assert positions.setdefault(seen.tobytes(), known) == known
 
 
@@ -166,6 +167,7 @@ def test_illegal_moves_change_nothing_warn_once_and_run_into_the_limit(env_id):
     assert [step[3] for step in steps] == [False] * 999 + [True]
 
 
+@pytest.mark.parametrize("env_id", [game.id for game in MAIN + RELATIVES])
 def test_a_deck_is_dealt_in_order(env_id):
     env = gym.make(env_id)
     env.reset(options={"deck": PACK})
@@ -181,8 +183,8 @@ def test_states_restore_and_only_unseen_cards_are_reshuffled(env_id):
     saved, position = pickle.loads(pickle.dumps(env.save_state())), env.position
     env.reshuffle_unseen(0)
     assert np.array_equal(env.engine.observe()[0], seen)
-    assert (env.position.piles, sorted(env.position.stock)) == (position.piles, sorted(position.stock))
-    assert (env.position != position) == bool(position.stock)
+    assert sorted(env.position.cards) == sorted(position.cards)
+    assert (env.position != position) == bool(position.stock or position.down)
     while not env.step(env.action_space.sample(mask=env.action_masks().astype(np.int8)))[2]:
         pass
     again, restored = env.restore_state(saved)

@@ -37,7 +37,9 @@ def test_frames_keep_one_size_and_mark_each_move(env_id):
     env = gym.make(env_id, render_mode="rgb_array")
     frames = [env.render() for _, _ in zip(random_moments(env, 1), range(6), strict=False)]
     assert len({(frame.shape, frame.dtype) for frame in frames}) == 1
-    assert [(frame == GOLD).all(axis=2).any() for frame in frames] == [False] + [True] * (len(frames) - 1)
+    marked = [(frame == GOLD).all(axis=2).any() for frame in frames]
+    assert not marked[0]
+    assert (any if env_id == "Pyramid-v0" else all)(marked[1:])  # a removed pair arrives nowhere
 
 
 def test_every_card_looks_different_without_colour():

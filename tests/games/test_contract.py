@@ -16,7 +16,7 @@ from patience_gym import GAMES, Game, Option, Position, Rules, RulesError, regis
 from patience_gym.engine.symmetry import check_symmetries_on_deals
 from patience_gym.engine.verification import compare_with_class
 from patience_gym.games import SHIPPED, AcesUp, TrustyTwelve
-from patience_gym.rules import BUILD, DEAL, DISCARD, SHIFT, rank, suit
+from patience_gym.rules import BUILD, DEAL, DISCARD, SHIFT, SHIFT_MANY, rank, suit
 from patience_gym.rules.derived import derive
 from patience_gym.rules.lineage import claimed
 from patience_gym.testing import check_game
@@ -44,8 +44,8 @@ def line_of(function, text):
         (variant(Rules, piles=3, moves=(DEAL,)), "must set `perfect_score`"),
         (variant(piles=33), "1 to 32 piles"),
         (variant(piles=10**9), "1 to 32 piles"),
-        (variant(piles=32, moves=(BUILD,)), "counting any reserve and foundation, not 33"),
-        (variant(piles=17, moves=(SHIFT,)), "2 to 255 moves.*273"),
+        (variant(piles=32, moves=(BUILD,)), "counting any cells, waste and foundations, not 33"),
+        (variant(piles=10, moves=(SHIFT, SHIFT_MANY)), "2 to 1,024 moves.*1,171"),
         (variant(moves=DISCARD), r"such as \(BUILD,\)"),
         (variant(moves=("1>x",)), "`moves` is a tuple"),
         (variant(perfect_score=300), "from 0 to 255"),

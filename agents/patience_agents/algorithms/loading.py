@@ -20,7 +20,8 @@ from patience_agents.store.files import PathLike
 from patience_agents.store.folders import read_manifest
 from patience_agents.store.runs import CURVE, MANIFEST, WEIGHTS, read_weights
 from patience_gym.config import GameConfig
-from patience_gym.game import Game
+from patience_gym.game import NAMESPACE, Game, find_game
+from patience_gym.games import CLASSICS
 from patience_gym.options import refuse_unknown, suggestion
 
 BASELINES: dict[str, type[Agent]] = {"random": RandomAgent, "greedy": GreedyAgent, "rollout": RolloutAgent}
@@ -50,13 +51,14 @@ def load_agent(
         _check_names(settings, adjustable_settings(name_or_path, game), str(name_or_path))
         return BASELINES[str(name_or_path)](game, options, **settings)
     if name_or_path in ALGORITHMS:
-        if not (SHIPPED / game.id / name_or_path).is_dir():
+        folder = weights_file(name_or_path, game).parent
+        if not folder.is_dir():
             raise ValueError(f"no {name_or_path} weights ship for {game.id}: train an agent, and give its folder")
         settings = adjustable_settings(name_or_path, game) | settings
-        return _load_run(SHIPPED / game.id / name_or_path, f"the shipped {name_or_path}", game, options, settings)
+        return _load_run(folder, f"the shipped {name_or_path}", config, settings)
     path = None if is_attribute(name_or_path) else _find(name_or_path)
     if path and path.is_dir():
-        return _load_run(path, str(path), game, options, settings)
+        return _load_run(path, str(path), config, settings)
     _check_names(settings, (), str(name_or_path))
     if path is None:
         return _import_agent(str(name_or_path), config, allow_pickle)
@@ -111,9 +113,11 @@ def _import_agent(name: str, config: GameConfig, allow_pickle: bool) -> Any:
     return resolve_agent(found, config, allow_pickle=allow_pickle)
 
 
-def weights_file(name_or_path: PathLike, env_id: str) -> Path:
-    """The file that holds what a trained agent has learned."""
-    path = SHIPPED / env_id / name_or_path if name_or_path in ALGORITHMS else _find(name_or_path)
+def weights_file(name_or_path: PathLike, env_id: str | Game) -> Path:
+    """The file that holds what a trained agent has learned. Ours are for our games alone, whatever another's id."""
+    if name_or_path in ALGORITHMS:
+        return SHIPPED / (find_game(env_id).shipped_id or "") / name_or_path / WEIGHTS
+    path = _find(name_or_path)
     return path / WEIGHTS if path.is_dir() else path
 
 
@@ -128,7 +132,8 @@ def _find(name: PathLike) -> Path:
     )
 
 
-def _load_run(folder: Path, called: str, game: Game, options: dict[str, Any], changes: Mapping[str, Any]) -> Agent:
+def _load_run(folder: Path, called: str, config: GameConfig, changes: Mapping[str, Any]) -> Agent:
+    game, options = config.game, config.rule_options
     if not (folder / MANIFEST).is_file():
         raise ValueError(f"{called} is not a trained agent for {game.id}: there is no {folder / MANIFEST}")
     manifest = read_manifest(folder / MANIFEST)
@@ -136,10 +141,17 @@ def _load_run(folder: Path, called: str, game: Game, options: dict[str, Any], ch
         raise ValueError(f"{called} has not finished training: continue it with train --resume")
     recipe = manifest["request"]
     tensors = read_weights(folder, recipe)
-    if recipe["env"] != game.id:
+    if recipe["env"].removeprefix(NAMESPACE) != (game.shipped_id or game.id):
         raise ValueError(f"{called} was trained for {recipe['env']}, not {game.id}")
     if recipe["env_options"] != options:
         raise ValueError(f"{called} was trained with the options {recipe['env_options']}, not {options}")
+    if any(classic.id == (game.shipped_id or game.id) for classic in CLASSICS):  # an id that two games may have had
+        digest = manifest.get("rules", {}).get(recipe["env"])  # a run with none is older than our game
+        if digest != config.behaviour.digest and (digest or game.shipped_id):
+            raise ValueError(
+                f"{called} was trained for another game that has the id {recipe['env']}. If that is one of your own, "
+                f"name it as module:{recipe['env'].removeprefix(NAMESPACE)}"
+            )
 
     algorithm = ALGORITHMS[recipe["algo"]]
     _check_names(changes, algorithm.adjustable, recipe["algo"])

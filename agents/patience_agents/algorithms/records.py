@@ -82,7 +82,10 @@ def preset(algo: str, game: Game, features: str | None = None) -> dict[str, Any]
     algorithm, tables = ALGORITHMS[algo], _presets()[algo]
     chosen = algorithm.settings.implied() | tables["default"]
     if "features" in chosen and choose_features(game, features) == "generic":
-        chosen |= tables["generic"] | (algorithm.aims["score"] if game.headline == "mean_score" else {})
+        chosen |= tables["generic"] | (tables["extended"] if game.rules.EXTENDED else {})
+        chosen |= algorithm.aims["score"] if game.headline == "mean_score" else {}
+        if game.rules.EXTENDED:
+            return chosen
         cost = max(game.rules.PILES / 4, 1) ** 1.5  # of a step: more piles mean more moves, and more cards on show
         return chosen | {"steps": int(round(chosen["steps"] / cost, -4))}
     return chosen | tables.get(game.id, {})

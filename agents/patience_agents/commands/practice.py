@@ -23,13 +23,16 @@ def play(
     delay: Annotated[float, typer.Option(help="Seconds between an agent's moves.")] = 0.5,
     options: flags.Set = None,
     allow_pickle: flags.AllowPickle = False,
+    pysol: Annotated[str | None, typer.Option(metavar="N", help="Play PySolFC's game with this number.")] = None,
 ) -> None:
     """Play in the terminal, with undo and hints, or watch an agent."""
     env_options = read_assignments(options)
+    if pysol is not None and (deal, deck, lesson) != (None, None, None):
+        raise ValueError("choose one of --deal, --deck, --pysol and --lesson")
     patience_agents.play(
         env,
         deal=deal,
-        deck=deck,
+        deck=deck if pysol is None else patience_agents.pysol_deck(pysol),
         lesson=lesson,
         agent=agent,
         hints=hints,

@@ -1,6 +1,7 @@
 """Playing each of a list of deals exactly once."""
 
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, MutableSequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -24,6 +25,13 @@ GAME = np.dtype(
 )
 
 
+Line = MutableSequence[int]  # the actions of one game
+
+
+def new_line(config: GameConfig) -> Line:
+    return bytearray() if len(config.game.moves) <= 256 else array("H")
+
+
 def play_deals(
     agent: Any,
     config: GameConfig,
@@ -33,7 +41,7 @@ def play_deals(
     deterministic: bool = True,
     batch_size: int = 4096,
     on_finish: Callable[[int], object] | None = None,
-    moves: list[bytearray] | None = None,
+    moves: list[Line] | None = None,
     starts: States | None = None,
 ) -> np.ndarray:
     """Return a GAME record for each deal. A slot whose game ends takes the next deal that is waiting.
@@ -55,7 +63,7 @@ def _play(
     engine: Engine,
     deals: np.ndarray,
     on_finish: Callable[[int], object] | None,
-    moves: list[bytearray] | None,
+    moves: list[Line] | None,
     starts: States | None,
 ) -> np.ndarray:
     size = engine.size

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patience_agents.algorithms.loading import resolve_agent
-from patience_agents.evaluation.arena import play_deals
+from patience_agents.evaluation.arena import Line, new_line, play_deals
 from patience_agents.evaluation.statistics import mean, proportion
 from patience_agents.evaluation.tables import text_table
 from patience_agents.players.adapter import adapt
@@ -41,7 +41,7 @@ class Evaluation:
     seed: int | None = None  # that the agent was trained with
     evaluation_seed: int = 0
     player: Any = None  # the agent itself, for replays
-    moves: list[bytearray] | None = field(default=None)  # of agents that might not repeat them
+    moves: list[Line] | None = field(default=None)  # of agents that might not repeat them
     deterministic: bool = True
     avoid_loops: bool = False
     open_handed: bool = False  # it was shown the order of the stock
@@ -160,7 +160,7 @@ def evaluate(
     config, chosen = read_starts(GameConfig.of(env_id, env_options), deals, starts)
     batch_size, seed = check_count("batch_size", batch_size), check_count("seed", seed, 0)
     name, agent = _name_of(agent) if name is None else name, resolve_agent(agent, config)
-    moves = [bytearray() for _ in chosen.numbers] if keep_moves else None
+    moves = [new_line(config) for _ in chosen.numbers] if keep_moves else None
     manner: dict[str, Any] = {"deterministic": deterministic, "moves": moves}
     with progress_bar(name, len(chosen.numbers), " deals", progress) as bar:
         watching: dict[str, Any] = {"batch_size": batch_size, "on_finish": bar.update}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from patience_agents.algorithms.loading import resolve_agent
-from patience_agents.evaluation.arena import play_deals
+from patience_agents.evaluation.arena import new_line, play_deals
 from patience_agents.evaluation.evaluate import ChosenDeals, Deals, Evaluation, read_starts, warn_of_bad_play
 from patience_agents.evaluation.results import Difference, Row, difference, result_rows
 from patience_agents.evaluation.tables import FIGURES, by_algorithm, game_label
@@ -118,7 +118,7 @@ class Comparison(Findings):
         config, start, chosen = played.config, played.start_of(deal), ChosenDeals(self.deals[places[:1]], played.starts)
         if played.is_bound:
             return RecordedGame(played.env, start, solve(config, **start, budget=self.budget).moves, played.env_options)
-        moves = [bytearray()] if played.moves is None else [played.moves[places[0]]]
+        moves = [new_line(config)] if played.moves is None else [played.moves[places[0]]]
         if played.moves is None:  # our agents repeat themselves exactly, so their moves need no keeping
             manner: dict[str, Any] = {"seed": played.evaluation_seed, "deterministic": played.deterministic}
             games = play_deals(

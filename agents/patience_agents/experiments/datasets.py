@@ -12,6 +12,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from patience_agents.evaluation.arena import new_line
 from patience_agents.evaluation.evaluate import (
     FIRST_VALIDATION_DEAL,
     REPORTED_DEALS,
@@ -105,7 +106,7 @@ def record_dataset(
 
 
 def _solve(config: GameConfig, chosen: ChosenDeals, budget: Budget) -> Evaluation:
-    moves = [bytearray() for _ in chosen.numbers]
+    moves = [new_line(config) for _ in chosen.numbers]
     games = solve_deals(config, chosen.numbers, budget, moves=moves, starts=chosen.begin(config))
     if unproven := np.count_nonzero(games["score"] < games["ceiling"]):
         warnings.warn(f"{unproven:,} of these lines may not be the best: the solver's budget ran out", stacklevel=3)

@@ -202,7 +202,7 @@ def ready_trial(
     def loaded(source: str, chosen: Mapping[str, Any]) -> Trial:
         player = load_agent(source, config, allow_pickle=allow_pickle, settings=chosen)
         check_playable(player, config.game, name)
-        path = weights_file(source, config.game.id)
+        path = weights_file(source, config.game)
         stated = {setting: value for setting, value in chosen.items() if value != unstated[setting]}
         as_before = partial(loaded, released.former_weights(source, path), unstated | changed)
         digest = hashlib.sha256(path.read_bytes()).hexdigest()

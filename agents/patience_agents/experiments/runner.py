@@ -12,7 +12,7 @@ import numpy as np
 
 from patience_agents import released
 from patience_agents.algorithms.loading import load_agent
-from patience_agents.evaluation.arena import play_deals
+from patience_agents.evaluation.arena import Line, new_line, play_deals
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.experiments.plan import Plan, Trial
 from patience_agents.experiments.samples import Sample, find_change, take_sample
@@ -40,7 +40,7 @@ class Runner:
         self.games: dict[Trial, dict[int, np.ndarray]] = {trial: {} for trial in self.trials}  # by where they start
         self.players = {trial: trial.player for trial in self.trials}
         self.samples: dict[Trial, Sample] = {}
-        self.moves: dict[Trial, list[bytearray]] = {}
+        self.moves: dict[Trial, list[Line]] = {}
 
     def resume(self) -> None:
         """Take up the finished shards, once each of the user's agents has shown that it plays as it did."""
@@ -108,7 +108,7 @@ class Runner:
             else:
                 given["on_finish"] = bar.update
                 if not (trial.is_solver or is_repeatable(player)):
-                    given["moves"] = self.moves[trial] = [bytearray() for _ in deals]
+                    given["moves"] = self.moves[trial] = [new_line(trial.config) for _ in deals]
             call: Callable[[], np.ndarray] = partial(solve_deals, config, deals, plan.budget, **given)
             if not trial.is_solver:
                 call = partial(play_deals, player, config, deals, seed=plan.seed, **given)

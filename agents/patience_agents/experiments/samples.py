@@ -12,7 +12,7 @@ import cloudpickle
 import numpy as np
 from scipy import stats
 
-from patience_agents.evaluation.arena import play_deals
+from patience_agents.evaluation.arena import new_line, play_deals
 from patience_gym.config import GameConfig
 
 DEALS = 16
@@ -54,8 +54,8 @@ def _player(agent: Any, config: GameConfig, deals: np.ndarray, seed: int) -> Cal
         agent = cloudpickle.loads(cloudpickle.dumps(agent))
 
     def play() -> tuple[list[int], list[str]]:
-        moves = [bytearray() for _ in deals]
+        moves = [new_line(config) for _ in deals]
         scores = play_deals(agent, config, deals, seed=seed, moves=moves)["score"].tolist()
-        return scores, [hashlib.sha256(line).hexdigest()[:8] for line in moves]
+        return scores, [hashlib.sha256(bytes(line)).hexdigest()[:8] for line in moves]
 
     return play

@@ -9,7 +9,7 @@ import torch
 
 from patience_agents.tactics import tactics_for
 from patience_agents.tactics.generic.afterstates import Lookahead, Prospects
-from patience_agents.tactics.generic.relations import ROWS, WIDTH
+from patience_agents.tactics.generic.pooling import WIDTH
 from patience_agents.tactics.protocols import Features
 from patience_gym import Game
 from patience_gym.engine.observation import read_compact
@@ -22,7 +22,8 @@ class GenericFeatures(torch.nn.Module):
 
     def __init__(self, game: Game, rule_options: Mapping[str, Any]) -> None:
         super().__init__()
-        self.lookahead, self.table = Lookahead(game, rule_options), torch.nn.Parameter(0.1 * torch.randn(ROWS, WIDTH))
+        self.lookahead = Lookahead(game, rule_options)
+        self.table = torch.nn.Parameter(0.1 * torch.randn(self.lookahead.rows, WIDTH))
 
     def forward(self, compact: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
         prospects = self.lookahead.prospects(compact, masks)

@@ -103,12 +103,19 @@ class MoveLearner(_PpoLearner):
     def _pay(self, step: Step) -> np.ndarray:
         """The whole game's value, from 0 to 1: a share for winning, the rest for coming near."""
         shortfall, settings = np.abs(self.env.engine.perfect_scores() - step.scores), self.recipe.settings
+        if self.recipe.game.rules.EXTENDED:  # turning cards up comes long before any score
+            shortfall += self.env.engine.tables["down"].sum(axis=1, dtype=np.int64)
         nearness = np.exp(-shortfall / settings["near_miss_cards"])
         return (settings["win_share"] * step.won + (1 - settings["win_share"]) * nearness) * step.terminated
 
     def weights(self) -> Tensors:
         policy: Any = self.ppo.policy
-        return prefixed("actor", policy.actor().state_dict()) | prefixed("cards", policy.cards.state_dict())
+        weights = prefixed("actor", policy.actor().state_dict()) | prefixed("cards", policy.cards.state_dict())
+        is_sparse = self.recipe.game.rules.EXTENDED and policy.features == "generic"
+        if is_sparse and (moments := self.optimizer.state.get(policy.cards.table)):
+            # Most rows are for what one game never shows. As zeros they add no noise, and take no room in an archive.
+            weights["cards.table"][~moments["exp_avg_sq"].any(dim=1).cpu().numpy()] = 0
+        return weights
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
         """Only the logit was saved. The values start from their likely part in it, with little say at first."""

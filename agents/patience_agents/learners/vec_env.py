@@ -62,7 +62,7 @@ class PatienceVecEnv(EngineAPI, VecEnv):
 
     def reset(self) -> np.ndarray:
         engine, slots = self.engine, np.arange(self.num_envs)
-        starts = [read_start(engine.game, options, self.num_envs) for options in self._options]
+        starts = [read_start(engine.game, options, self.num_envs, engine.rule_options) for options in self._options]
         engine.seed(self._seed, slots)
         engine.start(slots)
         for slot, start in enumerate(starts):

@@ -21,7 +21,7 @@ _MIXER = np.random.default_rng(0).integers(2**63, size=128)  # hashes a compact 
 class Agent(ABC):
     """A player of one game, with MaskablePPO's `predict`."""
 
-    MEMORY: ClassVar[np.dtype] = np.dtype([("unused", np.uint8)])
+    MEMORY: np.dtype = np.dtype([("unused", np.uint8)])
     CAN_CIRCLE: ClassVar[bool] = False  # if its memory is dropped
     curve: tuple[Mapping[str, float], ...] = ()  # of the games that it trained on
     validation: tuple[Mapping[str, float], ...] = ()  # its results on validation deals as it trained

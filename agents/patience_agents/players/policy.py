@@ -12,20 +12,23 @@ from patience_agents.players.baselines import draw_fractions
 from patience_agents.tactics import kernel_for, tactics_for
 from patience_agents.tactics.generic import moves as generic_moves
 from patience_agents.tactics.generic.afterstates import Lookahead
-from patience_agents.tactics.generic.relations import ROWS, WIDTH
+from patience_agents.tactics.generic.pooling import WIDTH
 from patience_agents.tactics.network import MAX_INPUTS, MAX_WIDTH, Network, read_network, run_network
 from patience_agents.tactics.protocols import Features, Moves
 from patience_gym import Game
+from patience_gym.engine import extended_loops
 from patience_gym.engine.observation import layout_of, read_cards, read_compact, space, write_default
 from patience_gym.engine.relabelling import relabel
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined, kernel_of
 from patience_gym.rules.chance import scramble
+from patience_gym.rules.linked import attach, describe
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import Record
 
 MAX_IDLE_MOVES = 16  # in a row; after that the agent heads straight for progress
 RELABELLED = "relabelled"  # the name of an actor that reads such observations, so that none is played without them
+_EXTENDED_MEMORY = np.dtype([*extended_loops.FIELDS, ("last", np.int64), ("turn", np.int32)], align=True)
 
 
 class PolicyAgent(Agent):
@@ -34,15 +37,26 @@ class PolicyAgent(Agent):
     MEMORY = np.dtype([("visited", np.uint64, MAX_IDLE_MOVES), ("idle", np.int64)])
     CAN_CIRCLE = True
 
+    def __init__(self, env_id: str | Game, env_options: Mapping[str, Any] | None = None) -> None:
+        super().__init__(env_id, env_options)
+        if self.game.rules.EXTENDED:
+            self.MEMORY = _EXTENDED_MEMORY
+
     @abstractmethod
     def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """A logit for each move. That of an illegal move means nothing."""
 
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
+        if self.game.rules.EXTENDED:  # there it narrows its own masks, as `avoid_loops` does
+            masks = masks.copy()
+            _avoid_loops(describe(self.game.rules), compact, masks, state[1], self.new_table())
         logits = self.logits(compact, masks)
         if not deterministic:  # the largest logit after adding Gumbel noise is a sample
             noise = np.column_stack([draw_fractions(state[0]) for _ in self.game.moves])
             logits -= np.log(-np.log(noise + 1e-300))
+        if self.game.rules.EXTENDED:
+            state[1]["last"] = actions = np.where(masks, np.maximum(logits, -1e30), -np.inf).argmax(axis=1)
+            return actions
         actions = np.empty(len(compact), np.int64)
         choose = kernel_for(self.game, _choice_kernel, self._moves())
         choose(compact, masks, logits, state[1], self.new_table(), actions)
@@ -79,7 +93,7 @@ class GenericPpoAgent(PolicyAgent):
         super().__init__(env_id, env_options)
         self.lookahead, self.network = Lookahead(self.game, self.env_options), read_network(tensors, "actor", WIDTH, 1)
         self.table = np.array(tensors.get("cards.table", ()), np.float32)
-        if self.table.shape != (ROWS, WIDTH) or not np.isfinite(self.table).all():
+        if self.table.shape != (self.lookahead.rows, WIDTH) or not np.isfinite(self.table).all():
             raise ValueError("cards.table is missing, has the wrong shape or is not finite")
 
     def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
@@ -116,6 +130,19 @@ class MlpAgent(PolicyAgent):
         logits = np.empty(masks.shape, np.float32)
         _mlp_kernel(layout_of(self.rules))(self.network, compact, self.new_table(), logits)
         return logits if actions is None else np.take_along_axis(logits, actions, axis=1)
+
+
+@kernel_of("the policy")
+def _avoid_loops(
+    description: int, compact: np.ndarray, masks: np.ndarray, memories: np.ndarray, tables: np.ndarray
+) -> None:
+    rules, table = attach(description, tables), tables[0]
+    for slot in range(len(compact)):
+        memory = memories[slot]
+        read_compact(rules, compact[slot], table)
+        table.steps = memory.turn = memory.turn + 1
+        extended_loops.remember(rules, table, memory, memory.last % (rules.END + 1))
+        extended_loops.leave_out_loops(rules, table, memory, masks[slot])
 
 
 @kernel_of("the policy")

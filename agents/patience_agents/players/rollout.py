@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 from patience_agents.players.agent import Agent, State
 from patience_agents.players.baselines import GreedyAgent
 from patience_gym import Game, Simulator, States
+from patience_gym.engine.observation import has_unseen
 from patience_gym.game import STEP_LIMIT
 from patience_gym.options import check_count
 
@@ -52,7 +53,7 @@ class RolloutAgent(Agent):
         from greedy raises the same estimate, and the agent cannot go round in circles.
         """
         rows, moves = np.nonzero(masks)
-        samples = self.samples if observations[:, -2].any() else 1  # that entry is the size of the stock
+        samples = self.samples if has_unseen(self.rules, observations) else 1
         guess_seeds = seeds[:, None] + np.arange(samples, dtype=np.uint64)
         guesses = self.simulator.from_observations(observations.repeat(samples, axis=0), guess_seeds.ravel())
         games = guesses[(rows[:, None] * samples + np.arange(samples)).ravel()]

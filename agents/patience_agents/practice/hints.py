@@ -9,10 +9,13 @@ from patience_agents.evaluation.arena import play_deals
 from patience_agents.players.adapter import adapt
 from patience_agents.players.planner import PlannerAgent
 from patience_agents.players.rollout import RolloutAgent
+from patience_agents.practice.card_moves import describe_card_move, what_is_left
 from patience_gym import Game, Position, Simulator
 from patience_gym.config import GameConfig
+from patience_gym.engine.observation import has_unseen
 from patience_gym.env import PatienceEnv
-from patience_gym.rules import BUILD, DEAL, DISCARD, PLAY_STOCK, Move
+from patience_gym.rules import BUILD, DEAL, DISCARD, PLAY_STOCK, CardMove
+from patience_gym.rules.kinds import Action
 
 SAMPLES = 64
 
@@ -46,7 +49,10 @@ def _adviser(config: GameConfig) -> PlannerAgent | RolloutAgent:
 
 def _play_out(agent: Any, config: GameConfig, compact: np.ndarray, action: int) -> str:
     """An agent that gives no estimate is measured by its own play."""
-    simulator, guesses = Simulator(config.game, **config.rule_options), SAMPLES if compact[-2] else 1
+    simulator, guesses = (
+        Simulator(config.game, **config.rule_options),
+        SAMPLES if has_unseen(config.game.rules, compact) else 1,
+    )
     starts = simulator.from_observations(np.tile(compact, (guesses, 1)), seed=0)
     starts = simulator.step(starts, np.full(guesses, action))[0]
     games = play_deals(agent, config.with_options(avoid_loops=True), np.arange(guesses, dtype=np.uint64), starts=starts)
@@ -85,8 +91,10 @@ def _ask_rollout(agent: RolloutAgent, compact: np.ndarray, mask: np.ndarray) -> 
     return chosen, f"{estimate}, against {means[rival]:.1f} for {agent.game.moves[rival]}{too_close}."
 
 
-def _describe(game: Game, position: Position, move: Move) -> str:
+def _describe(game: Game, position: Position, move: Action) -> str:
     """It names only cards that show."""
+    if isinstance(move, CardMove):
+        return describe_card_move(game, position, move)
     if move.kind == DEAL:
         return "That deals from the stock."
     if move.source is None and move.kind != PLAY_STOCK:
@@ -99,8 +107,12 @@ def _describe(game: Game, position: Position, move: Move) -> str:
         deed = f"moves {cards} to the {'foundation' if move.kind == BUILD else 'reserve'}"
     else:
         onto = position.piles[move.target]
-        deed = f"puts {cards} on {onto[-1]}" if onto else f"moves {cards} to an empty pile"
+        is_hidden = position.down and position.down[move.target] == len(onto)
+        deed = (
+            f"puts {cards} on {'a face-down card' if is_hidden else onto[-1]}"
+            if onto
+            else f"moves {cards} to an empty pile"
+        )
     if move.source is None:
         return f"That {deed}, from the stock."
-    left = f"uncovers {pile[-move.count - 1]}" if len(pile) > move.count else "leaves a gap"
-    return f"That {deed}, and {left}."
+    return f"That {deed}, and {what_is_left(position, move.source, len(pile) - move.count)}."

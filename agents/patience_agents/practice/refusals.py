@@ -1,11 +1,25 @@
 """Why a typed move is refused. The engine decides that it is."""
 
 import re
+from typing import Any
 
+from patience_agents.practice.card_moves import explain_card_move
 from patience_agents.tactics import tactics_for
 from patience_gym import Game, Position
+from patience_gym.cards import CODES, parse_cards
 from patience_gym.config import GameConfig
-from patience_gym.rules import DEAL, PLAY_STOCK, RESERVE
+from patience_gym.rules import (
+    DEAL,
+    PAIR,
+    PLAY_STOCK,
+    REMOVE,
+    RESERVE,
+    TO_CELL,
+    TO_FOUNDATION,
+    TO_GAP,
+    TO_PILE,
+    CardMove,
+)
 
 _TYPED = re.compile(r"([srf]|\d{1,3})>([xrf]|\d{1,3})(?::\d{1,3})?", re.ASCII)
 _LACKING = {
@@ -14,20 +28,46 @@ _LACKING = {
     "r": "This game has no reserve.",
     "f": "This game has no foundation.",
 }
+_CARD = r"(?:10|[2-9atjqk])[cdhs♣♦♥♠♧♢♡♤]\ufe0f?"
+_TYPED_CARDS = re.compile(rf"({_CARD})(?:([>+])({_CARD})|>(f|gap|cell|x))")
+_CARD_KINDS = {
+    ">": (TO_PILE, "In this game no card is put on another by name."),
+    "+": (PAIR, "This game has no pairs."),
+    "f": (TO_FOUNDATION, _LACKING["f"]),
+    "gap": (TO_GAP, "In this game nothing is moved to a gap by name."),
+    "cell": (TO_CELL, "This game has no cells."),
+    "x": (REMOVE, "No card is removed alone in this game."),
+}
+
+
+def read_card_move(typed: str) -> CardMove | None:
+    """A move that names cards, as people type it, in lower case and without spaces. No game need have it."""
+    if not (parsed := _TYPED_CARDS.fullmatch(typed)):
+        return None
+    cards = [CODES[name] for name in parse_cards(filter(None, parsed.group(1, 3)))]
+    kind = _CARD_KINDS[parsed[2] or parsed[4]][0]
+    return CardMove(kind, *(sorted(cards) if kind == PAIR else cards))
 
 
 def explain_refusal(config: GameConfig, position: Position, legal: list[str], move: str) -> str:
     game = config.game
     if move == "end":
         return "The game is not over yet. Type quit to leave."
+    named = game.actions[game.moves.index(move)] if move in game.moves else read_card_move(move.lower())
+    if isinstance(named, CardMove) and any(isinstance(action, CardMove) for action in game.actions):
+        if any(action.kind == named.kind for action in game.actions):
+            return explain_card_move(config, position, named)
+        return dict(_CARD_KINDS.values())[named.kind]
     if move not in game.moves:
         return _not_a_move(game, move) or f"That is not a move. Type one such as {legal[0]}, or help."
-    action = game.actions[game.moves.index(move)]
+    action: Any = named
     if action.kind in (DEAL, PLAY_STOCK) and not position.stock:
         return "The stock is empty."
     if action.source is not None and (cards := len(position.piles[action.source])) < action.count:
         place = f"Pile {action.source + 1}" if action.source < _piles(game) else "The reserve"
         return f"{place} has fewer than {action.count} cards." if cards else f"{place} is empty."
+    if action.source is not None and position.down and cards - position.down[action.source] < action.count:
+        return "A face-down card cannot move."
     if action.kind == RESERVE and position.piles[_piles(game)]:
         return "The reserve holds one card, and is full."
     return tactics_for(game, "refusals").explain(game, config.rule_options, position, action)
@@ -36,7 +76,7 @@ def explain_refusal(config: GameConfig, position: Position, legal: list[str], mo
 def _not_a_move(game: Game, typed: str) -> str | None:
     if typed == "deal":
         return "Nothing is dealt in this game."
-    if not (parsed := _TYPED.fullmatch(typed)):
+    if not (parsed := _TYPED.fullmatch(typed)) or any(move.cards for move in game.actions):
         return None
     for place in parsed.groups():
         if place.isdigit() and not 1 <= int(place) <= _piles(game):

@@ -8,7 +8,7 @@ import numpy as np
 from patience_agents.practice.guides import rules
 from patience_agents.practice.hints import hint
 from patience_agents.practice.lessons import Lesson
-from patience_agents.practice.refusals import explain_refusal
+from patience_agents.practice.refusals import explain_refusal, read_card_move
 from patience_gym.config import GameConfig
 from patience_gym.env import PatienceEnv, SavedState
 from patience_gym.game import STEP_LIMIT
@@ -73,6 +73,7 @@ class PracticeTable:
             return "Legal moves: " + " ".join(self.legal)
         if command == "hint":
             return hint(self.config, self.env, self.adviser)
+        command = named.name.lower() if (named := read_card_move(command)) else command
         command = {move.lower(): move for move in self.game.moves}.get(command, command)
         if command not in self.legal:
             return explain_refusal(self.config, self.env.position, self.legal, command)
@@ -86,4 +87,6 @@ class PracticeTable:
             return f"Cut off after {STEP_LIMIT:,} moves, with a score of {table.score}."
         if table.score == self.env.engine.perfect_score(0):
             return f"Won, with a score of {table.score}!"
+        if self.env.position.resigned:
+            return f"Resigned, with a score of {table.score}."
         return f"Blocked: no move makes progress. The score is {table.score}."

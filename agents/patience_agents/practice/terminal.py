@@ -48,7 +48,8 @@ def play(
         deal = secrets.randbelow(1_000_000) if deal is None else deal
         table = PracticeTable(config, {"deal": deal} if deck is None else {"deck": deck})
         source = f"deal {deal}" if deck is None else "your deck"
-        heading = f"{game.title}, {source}. Piles grow downwards, so each one's top card is printed last."
+        guide = " Piles grow downwards, so each one's top card is printed last." * (not game.rules.HAS_COVERS)
+        heading = f"{game.title}, {source}.{guide}"
     player = None if agent is None else resolve_agent(agent, config, allow_pickle=allow_pickle)
     adapter = None if player is None else adapt(player, config, 1, seed=secrets.randbits(32))
 

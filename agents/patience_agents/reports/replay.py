@@ -86,7 +86,7 @@ def _scenes(game: RecordedGame) -> list[Scene]:
         dealt_to = [
             pile for pile, cards in enumerate(moment.position.piles) if {*cards[-1:]} & {*before.position.stock}
         ]
-        scenes.append(scene_after(played, moment.position, move, moment.score, dealt_to))
+        scenes.append(scene_after(played, moment.position, move, moment.score, dealt_to, game.env_options))
     return scenes
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from patience_agents.evaluation.arena import GAME
+from patience_agents.evaluation.arena import GAME, Line
 from patience_agents.solving.search import Budget, search
 from patience_gym import States
 from patience_gym.config import GameConfig
@@ -20,7 +20,7 @@ def solve_deals(
     budget: Budget,
     *,
     on_finish: Callable[[int], object] | None = None,
-    moves: list[bytearray] | None = None,
+    moves: list[Line] | None = None,
     starts: States | None = None,
 ) -> np.ndarray:
     """As `play_deals` does for an agent."""

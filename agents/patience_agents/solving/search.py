@@ -46,7 +46,7 @@ def search(
     Positions that were set `by_hand` may be unlike any that is dealt, so the game's claims are checked near them too.
     """
     solver, moves = tactics_for(engine.game, "solver"), tactics_for(engine.game, "moves")
-    verdicts, lines = np.zeros(engine.size, VERDICT), np.zeros((engine.size, STEP_LIMIT), np.uint8)
+    verdicts, lines = np.zeros(engine.size, VERDICT), np.zeros((engine.size, STEP_LIMIT), np.uint16)
     if getattr(solver, "GENERAL", False):
         check_symmetries_on_deals(engine.game, tuple(engine.rule_options.items()))
         if by_hand:
@@ -85,7 +85,7 @@ def _kernel(source: CompiledRules, solver: Solver, tactics: Moves) -> Callable[.
         lines: np.ndarray,
     ) -> bool:
         rules = source.attach(description, tables)
-        found, end = bits.scratch(MAX_LINE, np.uint8), rules.END
+        found, end = bits.scratch(MAX_LINE, np.uint16), rules.END
         for slot in range(len(tables)):
             table, mask, verdict = tables[slot], masks[slot], verdicts[slot]
             length, verdict.ceiling = solver.solve(rules, table, workspace, nodes, wins_only, found)

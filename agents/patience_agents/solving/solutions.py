@@ -73,7 +73,7 @@ def solve(
     if len(given) != 1:
         raise ValueError("give exactly one of deal, deck and position")
     engine = GameConfig.of(env_id, env_options).only().new_engine(1)
-    engine.start(np.arange(1), read_start(engine.game, given, 1))
+    engine.start(np.arange(1), read_start(engine.game, given, 1, engine.rule_options))
     decks = (
         None if position is not None else np.array([engine.tables["deck"][0] if deck is None else _deck_codes(deck)])
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from patience_agents.algorithms.loading import weights_file
-from patience_agents.algorithms.records import preset
+from patience_agents.algorithms.records import ALGORITHMS, preset
 from patience_agents.store.checkpoint import Checkpoint
 from patience_agents.store.files import PathLike
 from patience_agents.store.folders import read_manifest
@@ -46,7 +46,9 @@ class Origin:
 
 def other_run(name: PathLike, game: Game, so_far: Origin) -> Origin:
     """A run folder, or a shipped agent."""
-    file = weights_file(name, game.id)
+    file = weights_file(name, game)
+    if name in ALGORITHMS and not file.is_file():
+        raise ValueError(f"no {name} weights ship for {game.id}: start from a run folder")
     checkpoint = _finished_run(file.parent)
     return Origin(so_far.stated | {"weights": hashlib.sha256(file.read_bytes()).hexdigest()}, checkpoint)
 

@@ -102,7 +102,8 @@ class Run:
 
 @contextmanager
 def open_run(folder: Path, recipe: Recipe, resume: bool, overwrite: bool) -> Iterator[Run]:
-    with claim(folder, CONTENTS, recipe.as_json(), resume, overwrite) as held:
+    rules = {recipe.game.id: recipe.config.behaviour.digest}
+    with claim(folder, CONTENTS, recipe.as_json(), resume, overwrite, rules=rules) as held:
         yield Run(held, recipe)
 
 

@@ -12,7 +12,7 @@ from gymnasium.spaces import Box
 from patience_gym import released
 from patience_gym.cards import CODES, NAMES
 from patience_gym.engine.kernels import kernels_for, narrow_moves
-from patience_gym.engine.loops import MEMORY
+from patience_gym.engine.loops import MEMORY, memory_type
 from patience_gym.engine.observation import space, width_and_type
 from patience_gym.engine.starts import Start, begin_all, fresh_memories
 from patience_gym.engine.states import States, check_size
@@ -22,7 +22,7 @@ from patience_gym.game import STEP_LIMIT, Game, find_game
 from patience_gym.options import check_count, resolve
 from patience_gym.position import Position
 from patience_gym.rules import chance
-from patience_gym.rules.record import read_position, write_position
+from patience_gym.rules.positions import read_position, write_position
 
 MAX_THREADS = 1024
 NO_STEP_LIMIT = 2**31 - 1
@@ -65,7 +65,7 @@ class Engine:
         self.pay_wins = self.options["reward"] == "win"
         self.avoids_loops = self.options["avoid_loops"]
         self.tables = self.game.new_tables(size, self.rule_options)
-        self.memories = np.zeros(size, MEMORY)
+        self.memories = np.zeros(size, memory_type(self.tables.dtype))
         self.masks = np.zeros((size, len(self.moves)), np.int8)
         self.streams = chance.streams(None, np.arange(size))
         self.started = False
@@ -96,9 +96,12 @@ class Engine:
         self.kernels = kernels_for(self.game.rules)
         self._observe = getattr(self.kernels, f"observe_{self.options['observation']}")
         self._width, self._dtype = width_and_type(self.game.rules, self.options["observation"])
+        self._room_for_one = (rows := np.empty((1, self._width), self._dtype)), rows[0]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("kernels", "_observe")}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("kernels", "_observe", "_room_for_one")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(released.upgrade_engine(state, MEMORY))
@@ -178,7 +181,8 @@ class Engine:
         if not isinstance(memory_bytes, bytes) or len(memory_bytes) not in (0, self.memories.nbytes):
             raise ValueError("this state is damaged: it has the wrong size")
         if self.avoids_loops:
-            self.memories = np.frombuffer(bytearray(memory_bytes), MEMORY) if memory_bytes else fresh_memories(tables)
+            saved = np.frombuffer(bytearray(memory_bytes), self.memories.dtype)
+            self.memories = saved if memory_bytes else fresh_memories(tables)
         self.tables, self.masks, self.started = tables, masks, True
 
     def step(self, actions: Any, restart_ended: bool = False) -> Step:
@@ -243,9 +247,9 @@ class Engine:
 
     def observe_first(self) -> tuple[np.ndarray, np.ndarray]:
         """The observation and the mask of a batch of one, with the least work."""
-        observations = np.empty((1, self._width), self._dtype)
-        self._observe(self.tables, observations)
-        return observations[0], self.offered()[0] if self.avoids_loops else self.masks[0].copy()
+        rows, row = self._room_for_one
+        self._observe(self.tables, rows)
+        return row.copy(), self.offered()[0] if self.avoids_loops else self.masks[0].copy()
 
     def keep(self, slots: np.ndarray) -> None:
         """Shrink the batch to these slots."""
@@ -310,13 +314,13 @@ def warn_of_clearing(game: Game, tables: np.ndarray) -> None:
 
 
 def check_moves(actions: Any, size: int, count: int) -> np.ndarray:
-    """One action in `range(count)` for each of `size` games, as bytes."""
+    """One action in `range(count)` for each of `size` games."""
     given = np.asarray(actions)
     if given.shape != (size,):
         raise ValueError(f"actions must have shape ({size},), not {given.shape}")
     if given.dtype.kind not in "iu" and size:
         raise ValueError(f"actions must be integers, not {given.dtype}")
-    moves = np.empty(size, np.uint8)
+    moves = np.empty(size, np.uint16)
     slot = narrow_moves(np.ascontiguousarray(given, np.int64), count, moves)
     if slot >= 0:
         raise ValueError(f"action {given[slot]} in slot {slot} is outside 0 to {count - 1}")

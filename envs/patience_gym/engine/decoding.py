@@ -1,5 +1,6 @@
 """From observations that a caller hands over back to cards."""
 
+from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from patience_gym.cards import NAMES, PACK
 from patience_gym.engine.observation import COMPACT_SCALE, compact_size, width_and_type
 from patience_gym.engine.states import check_size
 from patience_gym.game import Game
+from patience_gym.position import Position
 from patience_gym.rules.record import IN_STOCK, NONE, OUT_OF_PLAY
 
 
@@ -19,13 +21,23 @@ class Decoded(NamedTuple):
 
 
 class Shown(NamedTuple):
-    piles: tuple[tuple[str, ...], ...]
+    piles: tuple[tuple[str, ...], ...]  # their face-up cards
     unseen: tuple[str, ...]
     face_up: str | None
+    down: tuple[int, ...] = ()
+    seen: tuple[str, ...] = ()  # of the stock, on the extended record
+    passes: int = 0
+    resigned: bool = False
 
     @property
     def stock(self) -> list[str]:
-        return [self.face_up, *self.unseen] if self.face_up else list(self.unseen)
+        return [*(self.seen or filter(None, [self.face_up])), *self.unseen[sum(self.down) :]]
+
+    def guess(self) -> Position:
+        """With the unseen cards in the order of their codes."""
+        unseen = iter(self.unseen)
+        piles = [(*islice(unseen, down), *pile) for pile, down in zip_longest(self.piles, self.down, fillvalue=0)]  # type: ignore[misc]
+        return Position(piles, self.stock, self.down, len(self.seen), self.passes, self.resigned)
 
 
 def decode(game: Game, observations: Any) -> Decoded:
@@ -57,11 +69,11 @@ def impossible(game: Game, row: int, cause: object) -> ValueError:
 def read_shown(game: Game, compact: np.ndarray) -> Shown:
     """The cards in one compact row, or a ValueError that says what is wrong with it."""
     codes, places = compact.tolist(), game.rules.PILES
-    under, (stock, face_up) = codes[places:-2], codes[-2:]
+    under, (stock, face_up, *extension) = codes[places : places + PACK], codes[places + PACK :]
     if max(under) > OUT_OF_PLAY or max(*codes[:places], face_up) > NONE:
         raise ValueError(f"{max(*under, *codes[:places], face_up)} is not the code of a card there")
     unplaced, piles = {card for card in range(PACK) if under[card] <= NONE}, []
-    for card in codes[:places]:
+    for card in codes[:places] + [face_up] * game.rules.EXTENDED:
         pile = []
         while card != NONE:
             if card not in unplaced:
@@ -72,6 +84,14 @@ def read_shown(game: Game, compact: np.ndarray) -> Shown:
         piles.append(tuple(reversed(pile)))
     if unplaced:
         raise ValueError(f"{NAMES[min(unplaced)]} is on the table, but in no pile")
+    if extension:
+        *down, passes, resigned = extension
+        seen, unseen = piles.pop()[::-1], tuple(NAMES[card] for card in range(PACK) if under[card] == IN_STOCK)
+        if len(seen) > stock or len(unseen) != sum(down) + stock - len(seen):
+            raise ValueError(f"its {len(unseen)} unseen cards do not fill its stock and its face-down places")
+        if resigned > 1:
+            raise ValueError(f"{resigned} is neither 0 nor 1")
+        return Shown(tuple(piles), unseen, seen[0] if seen else None, tuple(down), seen, passes, bool(resigned))
     if stock != under.count(IN_STOCK):
         raise ValueError(f"it gives the stock {stock} cards, but puts {under.count(IN_STOCK)} there")
     if face_up != NONE and not (game.rules.STOCK_FACE_UP and under[face_up] == IN_STOCK):

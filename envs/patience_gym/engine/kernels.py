@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patience_gym.cards import PACK
+from patience_gym.engine import extended_observation
 from patience_gym.engine.loops import leave_out_loops, note_move
 from patience_gym.engine.observation import (
     MAX_COMPACT_SIZE,
@@ -23,9 +24,9 @@ from patience_gym.jit.conversions import signed
 from patience_gym.rules.chance import draw, draw_deal, scramble
 from patience_gym.rules.linked import attach, describe
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import IN_STOCK, NO_MOVE, NONE, Record, gather
+from patience_gym.rules.record import IN_STOCK, MAX_MOVES, NONE, Record, extended_as, gather
 
-MASK_ROOM = 6 * 48
+MASK_ROOM = MAX_MOVES + -MAX_MOVES % 48
 _BLOCK = 32
 
 
@@ -45,7 +46,7 @@ def begin(rules: CompiledRules, table: Record, mask: np.ndarray) -> None:
     table.score = rules.count_score(table)
     table.steps = 0
     table.finished = False
-    table.last_move = NO_MOVE
+    table.last_move = rules.NO_MOVE
     refresh_mask(rules, table, mask)
 
 
@@ -118,13 +119,25 @@ def is_cleared_but_lost(rules: CompiledRules, table: Record) -> bool:
     """Most likely a mistake in a game's `score` or `perfect_score`."""
     if not table.finished or is_won(rules, table):
         return False
+    return _cards_left(rules, table) == 0
+
+
+def _extended_cards_left(rules: CompiledRules, table: Record) -> int:
+    left = np.int64(table.resigned)
+    for place in range(rules.TABLEAU):
+        left += table.heights[place]
+    return left + (PACK - table.dealt) * (rules.RESIGN >= 0)
+
+
+@extended_as(_extended_cards_left)
+def _cards_left(rules: CompiledRules, table: Record) -> int:
     filled = 0
     for pile in range(rules.TABLEAU):
         filled += table.top[pile] != NONE
-    return filled == 0
+    return filled
 
 
-@inlined
+@extended_as(extended_observation.holds_cards_soundly)
 def holds_cards_soundly(rules: CompiledRules, table: Record) -> bool:
     """Whether rules can be run on these bytes: each card is in one place, and every index is in range."""
     if table.dealt > PACK or table.under[NONE] != NONE:
@@ -145,7 +158,7 @@ def holds_cards_soundly(rules: CompiledRules, table: Record) -> bool:
 
 @kernel_of("the engine")
 def narrow_moves(actions: np.ndarray, count: int, moves: np.ndarray) -> int:
-    """Copy actions into bytes. Return the first slot whose action is not in `range(count)`, or -1."""
+    """Copy actions into a narrower type. Return the first slot whose action is not in `range(count)`, or -1."""
     outside = 0
     for slot in range(len(actions)):
         moves[slot] = actions[slot]
@@ -181,6 +194,7 @@ def _start_set(description: int, tables: np.ndarray, masks: np.ndarray, slots: n
         if from_deck:
             deal_deck(rules, tables[slot], masks[slot])
         else:
+            rules.reveal(tables[slot])
             begin(rules, tables[slot], masks[slot])
 
 
@@ -194,13 +208,13 @@ def _step_first(description: int, tables: np.ndarray, masks: np.ndarray, move: i
 @kernel_of("the engine")
 def _is_consistent(description: int, tables: np.ndarray, masks: np.ndarray) -> bool:
     """Whether each table is sound, and its score, ending and mask follow from its cards."""
-    rules, derived = attach(description, tables), bits.scratch(NO_MOVE, np.int8)
+    rules, derived = attach(description, tables), bits.scratch(MAX_MOVES, np.int8)
     for slot in range(len(tables)):
         table = tables[slot]
         if not holds_cards_soundly(rules, table) or table.score != rules.count_score(table) or table.steps < 0:
             return False
         over = refresh_mask(rules, table, derived)
-        if (table.finished and not over) or rules.END < table.last_move < NO_MOVE:
+        if (table.finished and not over) or rules.END < table.last_move < rules.NO_MOVE:
             return False
         for move in range(rules.END + 1):
             if masks[slot, move] != derived[move]:

@@ -8,18 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from patience_gym.engine import extended_loops as extended
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.jit.compiler import compiled
 from patience_gym.rules.chance import draw
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_PLACES, NO_MOVE, NONE, Record
+from patience_gym.rules.record import MAX_PLACES, NO_MOVE, NONE, Record, extended_as
 
 # The cards that have moved since the score and the stock were as noted.
 MEMORY = np.dtype([("moved", np.int64), ("score", np.uint8), ("dealt", np.uint8)], align=True)
 NO_CARD = NONE + 1  # stands for the card of a move that has no source or no target
 
 
-@inlined
+def memory_type(table: np.dtype) -> np.dtype:
+    return extended.MEMORY if "down" in (table.names or ()) else MEMORY
+
+
+@extended_as(extended.note_move)
 def note_move(rules: CompiledRules, table: Record, memory: Any) -> None:
     """Call this once after each step or start."""
     if (table.last_move == NO_MOVE) | (table.score > memory.score) | (table.dealt != memory.dealt):
@@ -29,7 +34,7 @@ def note_move(rules: CompiledRules, table: Record, memory: Any) -> None:
         memory.moved |= 1 << (NO_CARD if target < 0 else table.top[target])
 
 
-@inlined
+@extended_as(extended.leave_out_loops)
 def leave_out_loops(rules: CompiledRules, table: Record, memory: Any, mask: np.ndarray) -> None:
     if memory.moved and not mask[rules.END]:
         _leave_out(rules, table, memory, mask)

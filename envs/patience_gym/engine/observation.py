@@ -12,26 +12,32 @@ import numpy as np
 from gymnasium import spaces
 
 from patience_gym.cards import PACK
+from patience_gym.engine import extended_observation as extended
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
 from patience_gym.jit.fingerprint import fingerprint
+from patience_gym.rules.extended import seen_top
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import (
     IN_STOCK,
-    MAX_PLACES,
     NONE,
     OUT_OF_PLAY,
     Record,
+    extended_as,
     next_in_stock,
     stock_size,
 )
 
 SHOWN_DEPTH = 3
-MAX_COMPACT_SIZE = MAX_PLACES + PACK + 2
+MAX_COMPACT_SIZE = extended.MAX_COMPACT_SIZE
+_CARD_FACTS_SIZE = PACK * len(extended.CARD_FACTS)
 COMPACT_SCALE = 64  # a power of two, so that scaling loses nothing
 # A batch outgrows the cache, so each write asks for the memory this many values on, which arrives while we work.
 _AHEAD = 1024
-_LAYOUT = "PILES", "STOCK_FACE_UP", "SUITS_MATTER", "PILE_FACTS", "write_pile_facts", "TABLE"
+_LAYOUT = (
+    *("PILES", "STOCK_FACE_UP", "SUITS_MATTER", "PILE_FACTS", "write_pile_facts", "TABLE"),
+    *("EXTENDED", "SHOWN_DEPTH", "GROUPS", "COVERS", "HAS_COVERS"),
+)
 _ONE_HOT_ROOM = 32
 _ONE_HOT = np.zeros((PACK + 1) * _ONE_HOT_ROOM, np.float32)
 _ONE_HOT[[card * _ONE_HOT_ROOM + place for card in range(PACK) for place in (card // 4, 13 + card % 4)]] = 1
@@ -44,7 +50,7 @@ class Part(NamedTuple):
 
 @inlined
 def compact_size(rules: CompiledRules) -> int:
-    return rules.PILES + PACK + 2
+    return rules.PILES + PACK + 2 + rules.EXTENDED * (rules.PILES + 2)
 
 
 @inlined
@@ -54,6 +60,22 @@ def card_size(rules: CompiledRules) -> int:
 
 def parts(rules: CompiledRules, kind: str) -> list[Part]:
     """The parts of an observation, in order."""
+    unseen, pile = ("unseen", "place") if rules.EXTENDED else ("in the stock", "pile")
+    by_face = ", going by its face-up cards" * rules.EXTENDED
+    if kind == "compact" and rules.EXTENDED:
+        return [
+            Part(rules.PILES, f"each place's top card, or {NONE} if it shows none"),
+            Part(
+                PACK,
+                f"for each card, the card that it lies on, in the stock too; {NONE} if that is none or unseen; "
+                f"{IN_STOCK} if it is unseen itself, {OUT_OF_PLAY} out of play",
+            ),
+            Part(1, "cards in the stock"),
+            Part(1, f"the stock's top card, or {NONE} if it is unseen"),
+            Part(rules.PILES, "each place's face-down cards"),
+            Part(1, "passes that are over, if they are limited"),
+            Part(1, "1 if the player has resigned"),
+        ]
     if kind == "compact":
         return [
             Part(rules.PILES, f"each pile's top card, or {NONE} if it is empty"),
@@ -66,19 +88,21 @@ def parts(rules: CompiledRules, kind: str) -> list[Part]:
             Part(1, f"the stock's face-up card, or {NONE} if none shows"),
         ]
     if kind == "open":
+        counting_on = ", counting on through the face-down cards, pile by pile and from the bottom" * rules.EXTENDED
         return [
             *parts(rules, "default"),
-            Part(PACK, f"for each card, its place in the stock (from 1, or else 0) / {COMPACT_SCALE}"),
+            Part(PACK, f"for each card, its place in the stock (from 1{counting_on}, or else 0) / {COMPACT_SCALE}"),
         ]
     one_hot = "rank (13) and suit (4)" if rules.SUITS_MATTER else "rank (13)"
+    top_cards = f"top {rules.SHOWN_DEPTH} cards from the top down" if rules.SHOWN_DEPTH > 1 else "top card"
     return [
+        *[Part(_CARD_FACTS_SIZE, f"for each card: {'; '.join(extended.CARD_FACTS)}")] * rules.EXTENDED,
         Part(
-            rules.PILES * SHOWN_DEPTH * card_size(rules),
-            f"for each pile, its top {SHOWN_DEPTH} cards from the top down: one-hot {one_hot}",
+            rules.PILES * rules.SHOWN_DEPTH * card_size(rules), f"for each {pile}, its {top_cards}: one-hot {one_hot}"
         ),
         Part(card_size(rules), f"the stock's face-up card, if one shows: one-hot {one_hot}"),
-        Part(rules.PILES * len(rules.PILE_FACTS), f"for each pile: {'; '.join(rules.PILE_FACTS)}"),
-        Part(PACK, "for each card, 1 if it is in the stock"),
+        Part(rules.PILES * len(rules.PILE_FACTS), f"for each {pile}{by_face}: {'; '.join(rules.PILE_FACTS)}"),
+        Part(PACK, f"for each card, 1 if it is {unseen}"),
         Part(compact_size(rules), f"the compact observation divided by {COMPACT_SCALE}"),
     ]
 
@@ -93,25 +117,29 @@ def space(rules: CompiledRules, kind: str) -> spaces.Box:
     return spaces.Box(0, OUT_OF_PLAY if kind == "compact" else 1, (width,), dtype)
 
 
-def layout_of(rules: CompiledRules) -> CompiledRules:
-    """The part of the rules that observing needs. An edit to a game seldom changes it, so its kernels stay compiled."""
-    return _layout(*((name, getattr(rules, name)) for name in _LAYOUT))
+_layouts: dict[str, CompiledRules] = {}
 
 
 @cache
-def _layout(*members: tuple[str, Any]) -> CompiledRules:
+def layout_of(rules: CompiledRules) -> CompiledRules:
+    """The part of the rules that observing needs. An edit to a game seldom changes it, so its kernels stay compiled."""
+    members = [(name, getattr(rules, name)) for name in _LAYOUT]
     layout = ModuleType(f"layout_{fingerprint(*members)}")
     names = [f"{value.__module__}.{value.__qualname__}" if callable(value) else value for _, value in members]
     vars(layout).update(members, owner=str(names))
-    return cast(CompiledRules, layout)
+    return _layouts.setdefault(layout.__name__, cast(CompiledRules, layout))
 
 
-@inlined
+def _seen_top(rules: CompiledRules, table: Record) -> int:
+    return seen_top(table)
+
+
+@extended_as(_seen_top)
 def face_up_card(rules: CompiledRules, table: Record) -> int:
     return next_in_stock(table) if rules.STOCK_FACE_UP else NONE
 
 
-@inlined
+@extended_as(extended.write_compact)
 def write_compact(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
     bits.copy_bytes(table.top, 0, out, 0, rules.PILES)
     bits.copy_bytes(table.under, 0, out, rules.PILES, PACK)
@@ -127,13 +155,13 @@ def write_card(rules: CompiledRules, card: int, out: np.ndarray, start: int) -> 
 
 
 @inlined
-def write_default(rules: CompiledRules, given: Record, out: np.ndarray) -> None:
+def _write_basic_default(rules: CompiledRules, given: Record, out: np.ndarray) -> None:
     own = bits.scratch(1, rules.TABLE)  # which no write to `out` can change, so nothing is read or worked out twice
     own[0] = given
     table, start = own[0], 0
     for pile in range(rules.PILES):
         card = table.top[pile]
-        for _ in range(SHOWN_DEPTH):
+        for _ in range(rules.SHOWN_DEPTH):
             write_card(rules, card, out, start)
             card, start = table.under[card], start + card_size(rules)
     write_card(rules, face_up_card(rules, table), out, start)
@@ -156,17 +184,37 @@ def write_default(rules: CompiledRules, given: Record, out: np.ndarray) -> None:
     out[start + PACK + 1] = np.float32(face_up_card(rules, table)) / np.float32(COMPACT_SCALE)
 
 
+def _write_extended_default(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
+    extended.write_card_facts(rules, table, out)
+    _write_basic_default(rules, table, out[_CARD_FACTS_SIZE:])
+    of_a_place = rules.SHOWN_DEPTH * card_size(rules) + len(rules.PILE_FACTS) + 1
+    rest = out[_CARD_FACTS_SIZE + rules.PILES * of_a_place + card_size(rules) + 2 * PACK + 2 :]
+    for place in range(rules.PILES):
+        rest[place] = table.down[place] / COMPACT_SCALE
+    rest[rules.PILES], rest[rules.PILES + 1] = table.passes / COMPACT_SCALE, table.resigned / COMPACT_SCALE
+
+
+@extended_as(_write_extended_default)
+def write_default(rules: CompiledRules, given: Record, out: np.ndarray) -> None:
+    _write_basic_default(rules, given, out)
+
+
 @inlined
 def write_open(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
     write_default(rules, table, out)
     places = out[len(out) - PACK :]
     for card in range(PACK):
         places[card] = 0
+    _write_order(rules, table, places, COMPACT_SCALE)
+
+
+@extended_as(extended.write_order)
+def _write_order(rules: CompiledRules, table: Record, places: np.ndarray, scale: int) -> None:
     for place in range(table.dealt, PACK):
-        places[table.deck[place]] = (place - table.dealt + 1) / COMPACT_SCALE
+        places[table.deck[place]] = (place - table.dealt + 1) / scale
 
 
-@inlined
+@extended_as(extended.is_sound)
 def is_sound(rules: CompiledRules, compact: np.ndarray) -> bool:
     """Whether the piles hold each table card once, and the stock is of the stated size."""
     under = compact[rules.PILES :]
@@ -190,7 +238,7 @@ def read_compact(rules: CompiledRules, compact: np.ndarray, table: Record) -> No
     table.score = rules.count_score(table)
 
 
-@inlined
+@extended_as(extended.read_cards)
 def read_cards(rules: CompiledRules, compact: np.ndarray, table: Record) -> None:
     bits.copy_bytes(compact, 0, table.top, 0, rules.PILES)
     bits.copy_bytes(compact, rules.PILES, table.under, 0, PACK)
@@ -200,10 +248,15 @@ def read_cards(rules: CompiledRules, compact: np.ndarray, table: Record) -> None
         table.deck[table.dealt] = compact[rules.PILES + PACK + 1]
 
 
-@inlined
+@extended_as(extended.guess_stock)
 def guess_stock(rules: CompiledRules, table: Record) -> None:
-    """After `read_compact`, put the unseen cards into the stock in the order of their codes."""
+    """After `read_compact`, put the unseen cards into their places in the order of their codes."""
     shown = face_up_card(rules, table)
     place, unseen = table.dealt + (shown != NONE), bits.members_equal(table.under, IN_STOCK) & ~(1 << shown)
     while unseen:
         table.deck[place], place, unseen = bits.lowest(unseen), place + 1, unseen & unseen - 1
+
+
+def has_unseen(rules: CompiledRules, compact: np.ndarray) -> bool:
+    """Whether any of these compact observations has a card in the stock or face down that could be another."""
+    return bool((compact[..., rules.PILES : rules.PILES + PACK] == IN_STOCK).any())

@@ -1,6 +1,8 @@
 """Laying observations out as tables, once each is known to be one that the game could show."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +14,9 @@ from patience_gym.engine.kernels import kernels_for
 from patience_gym.engine.observation import width_and_type
 from patience_gym.engine.verification import verify
 from patience_gym.game import Game
-from patience_gym.position import Position
 from patience_gym.rules.linked import describe, link_can_arise
-from patience_gym.rules.record import IN_STOCK, write_position
+from patience_gym.rules.positions import write_position
+from patience_gym.rules.record import IN_STOCK
 
 
 class Reader:
@@ -35,13 +37,13 @@ class Reader:
         row = self._read(decoded.compact, tables, masks)
         if row >= 0:
             self._check(row, decoded.compact[row])
-            raise impossible(self.game, row, "it cannot arise with these options")
+            cause = "with these options" + ", or it is an afterstate that waits for a card" * self.game.rules.EXTENDED
+            raise impossible(self.game, row, f"it cannot arise {cause}")
         if self.game.definition is None:  # a game that is a module checks positions only in Python
             for row, compact in enumerate(decoded.compact):
                 self._check(row, compact)
         if decoded.stock_places is not None:
-            places = np.where(tables["under"][:, :PACK] == IN_STOCK, decoded.stock_places.astype(np.int16), -1)
-            tables["deck"] = np.argsort(places, axis=1, kind="stable")
+            _order_unseen_cards(tables, decoded.stock_places.astype(np.int16))
         if decoded.kind != "compact":
             again = self.observe(tables, "open") if decoded.kind == "open" else self.widen(decoded.compact)
             differs = (again != decoded.rows.astype(np.float32, copy=False)).any(axis=1)
@@ -58,7 +60,7 @@ class Reader:
             if not self._is_waiting(shown[row]):
                 self._check(row, compact[row])
                 raise impossible(self.game, row, "it cannot arise with these options")
-            write_position(tables[row], Position(shown[row].piles, shown[row].stock))
+            write_position(tables[row], shown[row].guess())
             kernels_for(self.game.rules).start_set(tables, masks, np.array([row]), False)
             masks[row] = 0
         return shown, tables["score"].tolist(), masks
@@ -97,18 +99,36 @@ class Reader:
         """Slowly, but with the cause."""
         shown = self._shown(row, compact)
         try:
-            if self.game.rules.STOCK_FACE_UP and shown.unseen and not shown.face_up:
+            if self.game.rules.STOCK_FACE_UP and shown.stock and not shown.face_up:
                 raise ValueError("no card is face up on the stock, as in an afterstate")
-            self.game.check_position(Position(shown.piles, shown.stock))
+            self.game.check_position(shown.guess(), self.rule_options)
         except ValueError as error:
             raise impossible(self.game, row, error) from None
 
     def _is_waiting(self, shown: Shown) -> bool:
-        """Whether it would be possible once the stock had shown a card and filled the gaps."""
-        stock = shown.stock
-        piles = [pile or ([stock.pop()] if stock else []) for pile in shown.piles]
-        try:
-            self.game.check_position(Position(piles, stock))
-        except ValueError:
-            return False
-        return bool(shown.unseen)
+        """Whether it would be possible once its free cards were shown, and the stock had filled some gaps."""
+        guess, places = shown.guess(), self.game.rules.PILES
+        for first in (0, self.game.rules.TABLEAU, places)[: 1 + 2 * self.game.rules.EXTENDED]:
+            stock = list(guess.stock)
+            can_fill = [place >= first and len(stock) > guess.seen for place in range(places)]
+            piles = [
+                pile or ([stock.pop()] if can and stock else [])
+                for pile, can in zip(guess.piles, can_fill, strict=True)
+            ]
+            with suppress(ValueError):
+                self.game.check_position(replace(guess, piles=piles, stock=stock), self.rule_options)  # type: ignore[arg-type]
+                return bool(shown.unseen)
+        return False
+
+
+def _order_unseen_cards(tables: np.ndarray, places: np.ndarray) -> None:
+    """By their places in open observations. Any that make no sense are found out by observing again."""
+    unseen = tables["under"][:, :PACK] == IN_STOCK
+    if "down" not in (tables.dtype.names or ()):
+        tables["deck"] = np.argsort(np.where(unseen, places, -1), axis=1, kind="stable")
+        return
+    rows, cards = np.nonzero(unseen)
+    slots = (
+        tables["dealt"][rows] + places[rows, cards] - 1
+    ) % PACK  # a table that is read has its face-down cards first
+    tables["deck"][rows, slots] = cards

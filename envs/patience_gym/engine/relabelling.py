@@ -15,12 +15,17 @@ KEY_DEPTH = 12
 ROOM = OUT_OF_PLAY + 1  # for an entry for each code of a card, or each place
 
 
+_CARDS = MAX_PLACES + 1  # a move names nothing as 0, a place as its number + 1, and a card as its code + this
+_THINGS = _CARDS + PACK
+
+
 class Symmetries(NamedTuple):
     alike_piles: int
     suits_alike: bool
     twins: np.ndarray  # for each card, the set of those that the rules cannot tell from it
-    moves: np.ndarray  # for each action: its kind and count as one number, its source + 1 and its target + 1
+    moves: np.ndarray  # for each action: its kind and count as one number, and the two things that it names
     actions: np.ndarray  # by those three
+    places: int = 0
 
 
 def relabel(game: Game, compact: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -35,33 +40,34 @@ def _symmetries_of(game: Game) -> Symmetries:
     rules = game.rules
     families = list(dict.fromkeys((move.kind, move.count) for move in game.actions))
     family = [families.index((move.kind, move.count)) for move in game.actions]
-    moves = np.column_stack([family, rules.SOURCES + 1, rules.TARGETS + 1]).astype(np.uint8)
-    actions = np.zeros((len(families), rules.PILES + 1, rules.PILES + 1), np.uint8)
+    named = [[*(card + _CARDS for card in move.cards), 0, 0][:2] for move in game.actions]
+    moves = np.column_stack([family, np.column_stack([rules.SOURCES, rules.TARGETS]) + 1 + named]).astype(np.uint8)
+    actions = np.zeros((len(families), _THINGS, _THINGS), np.uint16)
+    actions[moves[:, 0], moves[:, 2], moves[:, 1]] = np.arange(len(moves))  # a pair may change its order
     actions[tuple(moves.T)] = np.arange(len(moves))
     twins = (rules.CARD_CLASS[:, None] == rules.CARD_CLASS) @ (1 << np.arange(PACK))
-    return Symmetries(rules.ALIKE_PILES, rules.SUITS == "alike", twins, moves, actions)
+    return Symmetries(rules.ALIKE_PILES, rules.SUITS == "alike", twins, moves, actions, rules.PILES)
 
 
 @kernel_of("the simulator")
 def _relabel(symmetries: Symmetries, compact: np.ndarray, positions: np.ndarray, actions: np.ndarray) -> None:
-    places = compact.shape[1] - PACK - 2
-    order, new_place = bits.scratch(MAX_PLACES, np.uint8), bits.scratch(ROOM, np.uint8)
-    names = bits.scratch(ROOM, np.uint8)
+    places, order, names = symmetries.places, bits.scratch(MAX_PLACES, np.uint8), bits.scratch(ROOM, np.uint8)
+    renamed, end = bits.scratch(_THINGS, np.uint8), symmetries.places + PACK + 2
     for row in range(len(compact)):
         seen, out, under = compact[row], positions[row], compact[row, places:]
         _order_piles(symmetries.alike_piles, seen, order[:places])
         _name_cards(symmetries, seen, order[:places], names)
-        new_place[0] = 0
+        renamed[0] = 0
         for place in range(places):
-            out[place], new_place[order[place] + 1] = names[seen[order[place]]], place + 1
+            out[place], renamed[order[place] + 1] = names[seen[order[place]]], place + 1
         for card in range(PACK):
-            out[places + names[card]] = names[under[card]]
-        out[places + PACK], out[places + PACK + 1] = under[PACK], names[under[PACK + 1]]
+            out[places + names[card]], renamed[_CARDS + card] = names[under[card]], _CARDS + names[card]
+        out[end - 2], out[end - 1] = under[PACK], names[under[PACK + 1]]
+        for index in range(len(seen) - end):  # the face-down cards, and what follows them
+            out[end + index] = seen[end + (order[index] if index < places else index)]
         moves = symmetries.moves
         for move in range(len(moves)):
-            actions[row, move] = symmetries.actions[
-                moves[move, 0], new_place[moves[move, 1]], new_place[moves[move, 2]]
-            ]
+            actions[row, move] = symmetries.actions[moves[move, 0], renamed[moves[move, 1]], renamed[moves[move, 2]]]
 
 
 @inlined
@@ -70,10 +76,11 @@ def _order_piles(alike: int, seen: np.ndarray, order: np.ndarray) -> None:
     keys = bits.scratch(MAX_PLACES, np.int64)
     for pile in range(len(order)):
         card, ranks, height, order[pile] = seen[pile], 0, 0, pile
+        down = np.int64(seen[len(order) + PACK + 2 + pile]) if len(seen) > len(order) + PACK + 2 else 0
         while card != NONE:
             ranks |= rank(card) << 4 * KEY_DEPTH >> 4 * min(height + 1, KEY_DEPTH + 1)
             card, height = seen[len(order) + card], height + 1
-        keys[pile] = (height << 4 * KEY_DEPTH | ranks) << 5 | pile
+        keys[pile] = ((min(down, 15) << 6 | height) << 4 * KEY_DEPTH | ranks) << 5 | pile
     for pile in range(alike):
         earlier = 0
         for other in range(alike):
@@ -91,7 +98,9 @@ def _name_cards(symmetries: Symmetries, seen: np.ndarray, order: np.ndarray, nam
     while level < count:
         below, level = under[met[level]], level + 1
         met[count], count = below, count + (below != NONE)
-    met[count], count = under[PACK + 1], count + (under[PACK + 1] != NONE)
+    in_stock = under[PACK + 1]
+    while in_stock < NONE:
+        met[count], count, in_stock = in_stock, count + 1, under[in_stock]
     for others in (
         bits.members_equal(under, IN_STOCK) & ~(1 << under[PACK + 1]),
         bits.members_equal(under, OUT_OF_PLAY),

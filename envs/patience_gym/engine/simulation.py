@@ -3,6 +3,7 @@
 import numpy as np
 
 from patience_gym.cards import PACK
+from patience_gym.engine import extended_observation as extended
 from patience_gym.engine.kernels import MASK_ROOM, advance, is_won, pick_at_random, refresh_mask
 from patience_gym.engine.loops import leave_out_loops, note_move
 from patience_gym.engine.observation import (
@@ -17,7 +18,7 @@ from patience_gym.jit.compiler import inlined, kernel_of
 from patience_gym.rules.chance import draw
 from patience_gym.rules.linked import attach
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import IN_STOCK, NO_MOVE, NONE, Record
+from patience_gym.rules.record import IN_STOCK, MAX_MOVES, NONE, Record, extended_as
 
 
 @inlined
@@ -25,9 +26,16 @@ def first_unseen(rules: CompiledRules, table: Record) -> int:
     return min(table.dealt + rules.STOCK_FACE_UP, PACK)
 
 
-@inlined
+@extended_as(extended.unseen_slots)
+def _unseen_slots(rules: CompiledRules, table: Record) -> int:
+    return (1 << PACK) - (1 << first_unseen(rules, table))
+
+
+@extended_as(extended.hide_draws)
 def hide_draws(rules: CompiledRules, before: Record, after: Record) -> int:
-    """Put back into the stock the unseen cards that a move turned up. Return how many."""
+    """Put back the unseen cards that a move turned up. Return how many."""
+    if after.dealt <= before.dealt:
+        return 0
     known, end = first_unseen(rules, before), first_unseen(rules, after)
     for place in range(after.dealt - 1, known - 1, -1):
         card = after.deck[place]
@@ -60,19 +68,21 @@ def read(description: int, compact: np.ndarray, tables: np.ndarray, masks: np.nd
             guess_stock(rules, table)
         if strict and not rules.can_arise(table):
             return row
-        table.score, table.last_move = rules.count_score(table), NO_MOVE
+        table.score, table.last_move = rules.count_score(table), rules.NO_MOVE
         table.finished = refresh_mask(rules, table, masks[row])  # so a win that has been paid is not paid again
     return -1
 
 
 @kernel_of("the simulator")
 def shuffle_unseen(description: int, tables: np.ndarray, streams: np.ndarray) -> None:
-    rules = attach(description, tables)
+    rules, listed = attach(description, tables), bits.scratch(PACK, np.int64)
     for row in range(len(tables)):
-        deck, first, state = tables[row].deck, first_unseen(rules, tables[row]), streams[row]
-        for place in range(first + 1, PACK):
-            state, other = draw(state, place - first + 1)
-            deck[place], deck[first + other] = deck[first + other], deck[place]
+        deck, slots, state = tables[row].deck, _unseen_slots(rules, tables[row]), streams[row]
+        for index in range(bits.count(slots)):
+            listed[index], slots = bits.lowest(slots), slots & slots - 1
+            if index:
+                state, other = draw(state, index + 1)
+                deck[listed[index]], deck[listed[other]] = deck[listed[other]], deck[listed[index]]
 
 
 @kernel_of("the simulator")
@@ -114,7 +124,7 @@ def afterstates(
     draws: np.ndarray,
 ) -> None:
     rules = attach(description, blank)
-    after, mask = bits.scratch(1, rules.TABLE), bits.scratch(NO_MOVE, np.int8)
+    after, mask = bits.scratch(1, rules.TABLE), bits.scratch(MAX_MOVES, np.int8)
     row, first_place = -1, -rules.END - 1
     for index in range(len(rows)):  # each comes as a place in the masks, in order
         if rows[index] > first_place + rules.END:
@@ -129,5 +139,5 @@ def afterstates(
             rewards[index] = np.int64(table.score) - before.score
             if pay_wins:
                 rewards[index] = table.score == rules.perfect_score(table) and not rules.mark_legal(table, mask)
-        draws[index] = hide_draws(rules, before, table) if table.dealt > before.dealt else 0
+        draws[index] = hide_draws(rules, before, table)
         write_compact(rules, table, compact[index])

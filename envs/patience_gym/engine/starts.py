@@ -2,25 +2,27 @@
 
 import itertools
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from patience_gym.cards import CODES, parse_cards, parse_deck
 from patience_gym.engine.kernels import kernels_for
-from patience_gym.engine.loops import MEMORY
+from patience_gym.engine.loops import memory_type
 from patience_gym.engine.states import MAX_GAMES, States, check_states
 from patience_gym.game import Game
 from patience_gym.options import refuse_unknown
 from patience_gym.position import Position
 from patience_gym.rules.chance import DEAL_LIMIT
-from patience_gym.rules.record import write_position
+from patience_gym.rules.positions import write_position
 
 # Deal numbers, a deck, a position, a list of decks or positions, or None for a random start.
 Start = np.ndarray | tuple[str, ...] | Position | list[Any] | None
 
 
-def read_start(game: Game, options: Mapping[str, Any] | None, slots: int) -> Start:
+def read_start(game: Game, options: Mapping[str, Any] | None, slots: int, rule_options: Any = None) -> Start:
     """Check the options of a reset. Deal numbers and lists come back as one for each slot."""
     if options is not None and not isinstance(options, Mapping):
         raise ValueError(f"reset options are a dict such as {{'deal': 7}}, not {type(options).__name__}")
@@ -35,7 +37,7 @@ def read_start(game: Game, options: Mapping[str, Any] | None, slots: int) -> Sta
         if deals.shape not in ((), (slots,)):
             raise ValueError(f"deal must be one number, or one for each of {slots} slots, not shape {deals.shape}")
         return np.broadcast_to(deals, slots)
-    check = parse_deck if kind == "deck" else game.check_position
+    check: Any = parse_deck if kind == "deck" else partial(game.check_position, options=rule_options)
     if not (_is_list(given) and (_is_whole_deck(given[0]) if kind == "deck" else isinstance(given[0], Position))):
         return check(given)
     if len(given) != slots:
@@ -64,10 +66,10 @@ def list_starts(game: Game, rule_options: Mapping[str, Any], starts: Any) -> lis
     def check(start: Any) -> Iterable[Any]:
         if isinstance(start, States):
             return check_states(start, game, rule_options).positions
-        if isinstance(start, dict) and start.keys() == {"piles", "stock"}:
+        if isinstance(start, dict) and {"piles", "stock"} <= start.keys() <= {field.name for field in fields(Position)}:
             start = Position(**start)
         if isinstance(start, Position):
-            return [game.check_position(start)]
+            return [game.check_position(start, rule_options)]
         if type(start) is int and 0 <= start < DEAL_LIMIT:
             return [start]
         return [parse_deck(start) if isinstance(start, Iterable) else int(check_deals(start))]
@@ -85,7 +87,8 @@ def starts_as_json(game: Game, rule_options: Mapping[str, Any], starts: Any) -> 
 
     def written(start: Any) -> Any:
         if isinstance(start, Position):
-            return {"piles": [" ".join(pile) for pile in start.piles], "stock": " ".join(start.stock)}
+            extras = start.extras | ({"down": list(start.down)} if start.down else {})
+            return {"piles": [" ".join(pile) for pile in start.piles], "stock": " ".join(start.stock)} | extras
         return start if isinstance(start, int) else " ".join(start)
 
     return list(map(written, list_starts(game, rule_options, starts)))
@@ -123,7 +126,7 @@ def begin_all(game: Game, rule_options: Mapping[str, Any], starts: Any) -> State
 
 
 def fresh_memories(tables: np.ndarray) -> np.ndarray:
-    memories = np.zeros(len(tables), MEMORY)
+    memories = np.zeros(len(tables), memory_type(tables.dtype))
     memories["score"], memories["dealt"] = tables["score"], tables["dealt"]
     return memories
 

@@ -9,9 +9,9 @@ import numpy as np
 from patience_gym.engine.kernels import kernels_for
 from patience_gym.game import Game
 from patience_gym.position import Position
-from patience_gym.rules.record import read_position
+from patience_gym.rules.positions import read_position
 
-MAX_GAMES = 2**20  # one step's default observations then take up to 2 GiB
+MAX_GAMES = 2**20  # one step's default observations then take some gigabytes
 FORMAT = 1
 
 

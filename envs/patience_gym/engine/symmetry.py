@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from patience_gym.cards import PACK
+from patience_gym.engine.canonical import hash_cards
 from patience_gym.engine.kernels import MASK_ROOM, kernels_for, pick_at_random
 from patience_gym.game import Game
 from patience_gym.jit import bits
@@ -13,9 +14,11 @@ from patience_gym.jit.compiler import compiled, inlined, kernel_of
 from patience_gym.rules import RulesError
 from patience_gym.rules.chance import draw, scramble
 from patience_gym.rules.constants import RENAMINGS
+from patience_gym.rules.extended import note_covered
 from patience_gym.rules.linked import attach, describe
+from patience_gym.rules.positions import read_position, spell
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_PLACES, OUT_OF_PLAY, Record, read_position, spell
+from patience_gym.rules.record import MAX_PLACES, NONE, OUT_OF_PLAY, Record, extended_as
 
 HOLDS, PILES_DIFFER, SUITS_DIFFER = range(3)
 POSITIONS, LONGEST_WALK, DEALS = 400, 60, 16
@@ -74,6 +77,9 @@ def find_asymmetry(rules: CompiledRules, table: Record, state: np.uint64, tries:
         for claim in range(PILES_DIFFER if alike else SUITS_DIFFER, SUITS_DIFFER + 1):
             for pile in range(rules.PILES):
                 order[pile] = shuffled[(pile + turn) % alike] if claim == PILES_DIFFER and pile < alike else pile
+            for place in range(alike + 1, rules.PILES if claim == PILES_DIFFER else 0):  # cells, and foundations
+                if rules.FIRST_ALIKE[place] < place and NONE not in (table.top[place - 1], table.top[place]):
+                    order[place - 1], order[place] = order[place], order[place - 1]
             for code in range(len(names)):
                 names[code] = code if claim == PILES_DIFFER else rules.SUIT_RENAMINGS[renaming, code]
             if not _is_image_alike(rules, table, order, names, claim == SUITS_DIFFER):
@@ -97,7 +103,8 @@ def _is_image_alike(
         return rules.perfect_score(table) == rules.perfect_score(image)
     difference = np.uint64(0)
     for move in range(rules.END):
-        if not deals_alike and rules.SOURCES[move] < 0 and rules.TARGETS[move] < 0:  # `deal` goes by the piles' order
+        names_nothing = max(rules.SOURCES[move], rules.TARGETS[move], rules.CARDS[move]) < 0
+        if not deals_alike and names_nothing:  # `deal` goes by the piles' order
             difference += np.uint64(ours[move] != theirs[move])
             continue
         if ours[move]:
@@ -112,8 +119,8 @@ def _is_image_alike(
     return difference == 0
 
 
-@compiled
-def _write_image(rules: CompiledRules, table: Record, order: np.ndarray, names: np.ndarray, image: Record) -> None:
+@inlined
+def _rename_cards(rules: CompiledRules, table: Record, order: np.ndarray, names: np.ndarray, image: Record) -> None:
     for pile in range(rules.PILES):
         image.top[pile] = names[table.top[order[pile]]]
     for card in range(PACK):
@@ -121,7 +128,27 @@ def _write_image(rules: CompiledRules, table: Record, order: np.ndarray, names: 
     image.dealt, image.score = table.dealt, table.score
 
 
-@compiled
+def _write_extended_image(
+    rules: CompiledRules, table: Record, order: np.ndarray, names: np.ndarray, image: Record
+) -> None:
+    _rename_cards(rules, table, order, names, image)
+    image.passes, image.resigned = table.passes, table.resigned
+    for slot in range(PACK):
+        image.lies_in[slot] = NONE
+    for place in range(rules.PILES):
+        image.heights[place], image.down[place] = table.heights[order[place]], table.down[order[place]]
+        slots = bits.members_equal(table.lies_in, order[place])
+        while slots:
+            image.lies_in[bits.lowest(slots)], slots = place, slots & slots - 1
+    note_covered(image, rules.COVERS, MAX_PLACES)
+
+
+@extended_as(_write_extended_image, inline=False)
+def _write_image(rules: CompiledRules, table: Record, order: np.ndarray, names: np.ndarray, image: Record) -> None:
+    _rename_cards(rules, table, order, names, image)
+
+
+@extended_as(hash_cards, inline=False)
 def _hash(rules: CompiledRules, table: Record) -> np.uint64:
     mixed = np.uint64(table.score)
     for card in range(PACK):

@@ -15,15 +15,18 @@ from patience_gym.cards import PACK
 from patience_gym.game import Game
 from patience_gym.jit.compiler import RULES_IN_PYTHON, kernel_of
 from patience_gym.jit.mistakes import located
-from patience_gym.rules import Move, Rules, RulesError
+from patience_gym.rules import Rules, RulesError
 from patience_gym.rules.derived import plain_functions, translate
+from patience_gym.rules.kinds import Action, Move
 from patience_gym.rules.lineage import claimed
 from patience_gym.rules.linked import attach, describe, rules_kernel
-from patience_gym.rules.record import Record, gather, read_position, record_at, spell
+from patience_gym.rules.positions import read_position, spell
+from patience_gym.rules.record import Record, gather, record_at
 
 FIRST_SECONDS = 0.4  # for machine code that has not passed with these options before
 LATER_SECONDS = 0.02
 LONGEST_GAME = 100  # steps; one that wanders shows nothing new
+RESIGNING = 0.05  # so that games get somewhere, `resign` is among the choices only this often
 _LAY_OUT = -1
 
 
@@ -63,6 +66,7 @@ def compare_with_class(
                 return
             if not len(legal):
                 break
+            legal = legal if rng.random() < RESIGNING else legal[legal != game.rules.RESIGN]
             legal = both.play(int(legal[rng.integers(len(legal))]))
 
 
@@ -163,8 +167,11 @@ def explain_error(definition: type[Rules], error: Exception) -> str:
 
 
 def _cards_of(record: Record) -> tuple[bytes, ...]:
-    return bytes(record.top), bytes(record.under), bytes(record.deck)[record.dealt :]
+    extension = (bytes(record.heights), bytes([record.passes, record.resigned])) if hasattr(record, "down") else ()
+    return bytes(record.top), bytes(record.under), bytes(record.deck)[record.dealt :], *extension
 
 
-def _call_of(definition: type[Rules], move: Move, prefix: str) -> str:
+def _call_of(definition: type[Rules], move: Action, prefix: str) -> str:
+    if not isinstance(move, Move):
+        return f"{'whether it allows' if prefix else 'the move'} {move.name}"
     return f"{prefix}{move.kind.name}({', '.join(map(str, ['table', *move.arguments(definition.piles)]))})"

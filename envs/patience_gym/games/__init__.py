@@ -2,7 +2,13 @@
 
 from patience_gym.games.aces import AcesUp, FiringSquad, Fortunes, RussianAces
 from patience_gym.games.ascending import UpAndUp, UpAndUpWinnable
+from patience_gym.games.builders import Building as Building
+from patience_gym.games.builders import FreeCell, Klondike, KlondikeDraw1, Yukon
+from patience_gym.games.clearing import Clearing as Clearing
+from patience_gym.games.clearing import Golf, Pyramid, TriPeaks
 from patience_gym.games.refilling import KnottyNines, SweetSixteen, TrustyTwelve, UpAndUpStock
 
 MAIN = AcesUp, UpAndUp, UpAndUpWinnable, UpAndUpStock  # those that `benchmark` plays by default
-SHIPPED = *MAIN, Fortunes, RussianAces, FiringSquad, TrustyTwelve, KnottyNines, SweetSixteen
+RELATIVES = Fortunes, RussianAces, FiringSquad, TrustyTwelve, KnottyNines, SweetSixteen
+CLASSICS = Klondike, KlondikeDraw1, FreeCell, Yukon, Golf, TriPeaks, Pyramid
+SHIPPED = *MAIN, *RELATIVES, *CLASSICS

@@ -8,9 +8,6 @@ class Stacking(Rules):
 
     moves = (SHIFT,)
 
-    def can_stack(self, card: int, onto: int) -> bool:
-        return False
-
     def can_shift(self, table: Table, source: int, target: int) -> bool:
         """A top card may move only onto a top card that it fits."""
         return table.has_cards(target) and self.can_stack(table.top(source), table.top(target))

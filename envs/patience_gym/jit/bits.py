@@ -9,9 +9,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic
 
-from patience_gym.jit.compiler import OPTIONS, inlined
+from patience_gym.jit.compiler import inlined
 
 # Observations keep to 256-bit vectors: wider ones lower some processors' clocks, which slows Python between steps too.
 _WORD, _FLOATS = ir.IntType(64), ir.VectorType(ir.FloatType(), 8)
@@ -167,20 +167,37 @@ def scratch(typing: Any, length: Any, dtype: Any) -> Any:
     if not isinstance(length, types.IntegerLiteral):
         return None
     array_type = types.Array(dtype.dtype, 1, "C")
+    return array_type(length, dtype), lambda context, builder, *_: emit_scratch(
+        context, builder, array_type, length.literal_value
+    )
+
+
+def emit_scratch(context: Any, builder: Any, array_type: Any, length: int) -> Any:
+    item = context.get_data_type(array_type.dtype)
+    size = _WORD(context.get_abi_sizeof(item))
+    with builder.goto_entry_block():  # Numba's own helper would fill it, which takes LLVM minutes for a large one
+        data = builder.alloca(ir.ArrayType(item, length))
+    data.align = 32
+    array, first = context.make_array(array_type)(context, builder), builder.bitcast(data, item.as_pointer())
+    context.populate_array(array, data=first, shape=[_WORD(length)], strides=[size], itemsize=size, meminfo=None)
+    return array._getvalue()
+
+
+@intrinsic
+def as_bytes(typing: Any, words: Any) -> Any:
+    """The same memory."""
+    bytes_type = types.Array(types.uint8, 1, "C")
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        item = context.get_data_type(array_type.dtype)
-        size = _WORD(context.get_abi_sizeof(item))
-        with builder.goto_entry_block():  # Numba's own helper would fill it, which takes LLVM minutes for a large one
-            data = builder.alloca(ir.ArrayType(item, length.literal_value))
-        data.align = 32
-        array = context.make_array(array_type)(context, builder)
-        first = builder.bitcast(data, item.as_pointer())
-        shape = [_WORD(length.literal_value)]
-        context.populate_array(array, data=first, shape=shape, strides=[size], itemsize=size, meminfo=None)
+        given, array = (
+            context.make_array(words)(context, builder, values[0]),
+            context.make_array(bytes_type)(context, builder),
+        )
+        first, shape = builder.bitcast(given.data, cgutils.voidptr_t), [builder.mul(given.nitems, given.itemsize)]
+        context.populate_array(array, data=first, shape=shape, strides=[_WORD(1)], itemsize=_WORD(1), meminfo=None)
         return array._getvalue()
 
-    return array_type(length, dtype), emit
+    return bytes_type(words), emit
 
 
 @inlined
@@ -188,16 +205,6 @@ def members_equal(values: np.ndarray, wanted: int) -> int:
     """`matches`, for the first 52 bytes."""
     low = matches(values, 0, wanted) | matches(values[16:], 0, wanted) << 16
     return low | matches(values[32:], 0, wanted) << 32 | matches(values[36:], 0, wanted) << 36
-
-
-def count_equal(values: np.ndarray, wanted: int) -> int:
-    """How many of the first 52 bytes are `wanted`. This one can be called from Python too."""
-    return bytes(values)[:52].count(wanted)
-
-
-@overload(count_equal, jit_options={"forceinline": True, **OPTIONS}, strict=False)
-def _count_equal(values: Any, wanted: Any) -> Any:
-    return lambda values, wanted: count(members_equal(values, wanted))
 
 
 MAX_FLAGS = 10

@@ -37,6 +37,15 @@ class _Model(models.StructModel):
     def __init__(self, manager: Any, kind: _Instance) -> None:
         super().__init__(manager, kind, list(kind.fields.items()))
 
+    # Numba would return a copy of a record that is a field, which it then cannot read.
+    def get_return_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_return(self, builder: Any, value: Any) -> Any:
+        return value
+
+    from_return = as_return
+
 
 def expose(
     cls: type,
@@ -83,7 +92,7 @@ def expose(
 
 
 def expose_dataclass(cls: Any, options: Mapping[str, Any], record: np.dtype | None = None) -> None:
-    properties: Any = {name: member.fget for name, member in vars(cls).items() if isinstance(member, property)}
+    properties: Any = {name: member.fget for name, member in _members(cls).items() if isinstance(member, property)}
     fields = tuple(field.name for field in dataclasses.fields(cls))
     expose(cls, cls.__name__, fields, {}, dict(functions_of(cls)), properties, options, record)
 
@@ -115,6 +124,10 @@ def _read_member(context: Any, builder: Any, kind: _Instance, value: Any, name: 
 
 
 def functions_of(cls: type) -> Iterator[tuple[str, FunctionType]]:
-    for name, member in vars(cls).items():
+    for name, member in _members(cls).items():
         if isinstance(member, FunctionType) and not name.startswith("__"):
             yield name, member
+
+
+def _members(cls: type) -> dict[str, Any]:
+    return {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}

@@ -3,6 +3,7 @@
 import operator
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.extending import lower_builtin, type_callable
 
@@ -13,7 +14,7 @@ WHOLE_NUMBERS = types.Integer, types.Boolean, types.IntEnumMember
 
 def signed(number: Any) -> int:
     """Of a whole number of any type. A float is refused, as it is in an index."""
-    return operator.index(number)
+    return int(number) if isinstance(number, np.bool_) else operator.index(number)
 
 
 def whole(number: Any) -> int:

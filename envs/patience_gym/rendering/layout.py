@@ -16,7 +16,7 @@ Shapes = list[Box | Pip | Label]
 
 
 def lay_out(scene: Spread, fixed_size: bool) -> Picture:
-    piles, stock = scene.position.piles, scene.position.stock
+    piles, stock = scene.shown, scene.position.stock
     tallest = max([1, *map(len, piles)])
     height = FIXED_HEIGHT if fixed_size else HEADER + (tallest - 1) * FAN + CARD_HEIGHT + FOOTER
     room = height - HEADER - CARD_HEIGHT - FOOTER
@@ -26,19 +26,21 @@ def lay_out(scene: Spread, fixed_size: bool) -> Picture:
     for index, (name, pile) in enumerate(zip(scene.names, piles, strict=True)):
         x += APART * (not name.isdigit())
         fan = min(FAN, room / max(len(pile) - 1, 1))
-        shapes += _place(x, name, marked=index == scene.departure)
+        shapes += draw_place(x, name, marked=index == scene.departure)
         for depth, card in enumerate(pile):
-            shapes += _card(x, HEADER + depth * fan, card, depth == len(pile) - 1, scene.has_arrived(index, depth))
+            shapes += draw_card(x, HEADER + depth * fan, card, depth == len(pile) - 1, scene.has_arrived(index, depth))
         x += PITCH
 
     x += APART
     if stock:
-        shapes += _place(x, "stock", marked=scene.drew)
-        shapes += _card(x, HEADER, scene.face_up, True, False) if scene.face_up else _back(x, HEADER, len(stock))
+        shapes += draw_place(x, "stock", marked=scene.drew)
+        shapes += (
+            draw_card(x, HEADER, scene.face_up, True, False) if scene.face_up else draw_back(x, HEADER, len(stock))
+        )
     return Picture(max(x + CARD_WIDTH + MARGIN, NARROWEST), height, FELT, shapes)
 
 
-def _place(x: float, name: str, marked: bool) -> Shapes:
+def draw_place(x: float, name: str, marked: bool) -> Shapes:
     """A pile's name and outline. The name is on a tab if the last move took a card from there."""
     inset = 5 if len(name) <= len("stock") else -4
     tab: Shapes = [Box(x + inset, 7, CARD_WIDTH - 2 * inset, 18, GOLD)] if marked else []
@@ -46,7 +48,9 @@ def _place(x: float, name: str, marked: bool) -> Shapes:
     return [*tab, label, Box(x, HEADER, CARD_WIDTH, CARD_HEIGHT, None, MARKING, 1.5)]
 
 
-def _card(x: float, y: float, card: str, on_top: bool, marked: bool) -> Shapes:
+def draw_card(x: float, y: float, card: str | None, on_top: bool, marked: bool) -> Shapes:
+    if card is None:
+        return draw_back(x, y, 0)
     rank, suit, ink = card[0].replace("T", "10"), card[1], INKS[card[1]]
     halo: Shapes = [Box(x - 3, y - 3, CARD_WIDTH + 6, CARD_HEIGHT + 6, GOLD)] if marked else []
     centre: Shapes = [Pip(x + CARD_WIDTH / 2, y + 45, 31, suit, ink)] if on_top else []
@@ -54,9 +58,9 @@ def _card(x: float, y: float, card: str, on_top: bool, marked: bool) -> Shapes:
     return [*halo, Box(x, y, CARD_WIDTH, CARD_HEIGHT, FACE, EDGE), *corner, *centre]
 
 
-def _back(x: float, y: float, cards: int) -> Shapes:
+def draw_back(x: float, y: float, cards: int) -> Shapes:
     return [
         Box(x, y, CARD_WIDTH, CARD_HEIGHT, BACK, FACE, 1.5),
         Box(x + 6, y + 6, CARD_WIDTH - 12, CARD_HEIGHT - 12, None, BACK_LINE),
-        Label(x + CARD_WIDTH / 2, y + 42, 18, str(cards), FACE, centred=True),
+        *[Label(x + CARD_WIDTH / 2, y + 42, 18, str(cards), FACE, centred=True)] * (cards > 0),
     ]

@@ -23,10 +23,20 @@ class Spread:
     arrivals: Mapping[int, int] = field(default_factory=dict, hash=False)  # how many cards it put on each pile
     departure: int | None = None  # the pile that it took from
     drew: bool = False  # whether it took from the stock
+    down: tuple[int, ...] = ()  # how many cards of each pile are face down
+    seen: int = 0  # so many cards of the stock are known
+    is_extended: bool = False  # then the places after the piles have a row of their own
+    spots: tuple[tuple[float, float], ...] = ()  # where each pile lies, unless they are side by side
+    pass_number: int | None = None
 
     @property
     def caption(self) -> str:
-        parts = {"score": self.score, "stock": len(self.position.stock) or None, "last move": self.move}
+        parts = {
+            "score": self.score,
+            "stock": len(self.position.stock) or None,
+            "pass": self.pass_number,
+            "last move": self.move,
+        }
         return "   ".join(f"{name} {value}" for name, value in parts.items() if value is not None)
 
     @property
@@ -39,3 +49,16 @@ class Spread:
 
     def has_arrived(self, pile: int, height: int) -> bool:
         return height >= len(self.position.piles[pile]) - self.arrivals.get(pile, 0)
+
+    @property
+    def shown(self) -> list[tuple[str | None, ...]]:
+        """Each place's cards, with None for a face-down one."""
+        piles = self.position.piles
+        return [(None,) * down + pile[down:] for pile, down in zip(piles, self.down or [0] * len(piles), strict=True)]
+
+    @property
+    def pile_count(self) -> int:
+        return len(self.position.piles) - len(self.extra_places)
+
+    def group(self, *names: str) -> list[int]:
+        return [place for place, name in enumerate(self.names) if name in names]

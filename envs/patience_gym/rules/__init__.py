@@ -1,35 +1,75 @@
 """All that a game is written with: `Rules`, the kinds of move, the table, and the words for cards."""
 
 from patience_gym.jit.mistakes import RulesError
-from patience_gym.rules.base import Option, Rules
-from patience_gym.rules.moves import (
+from patience_gym.rules.base import UNLIMITED, Option, Rules
+from patience_gym.rules.extended_table import STOCK, ExtendedTable
+from patience_gym.rules.kinds import (
     BUILD,
     DEAL,
     DISCARD,
+    DRAW,
+    PAIR,
     PLAY_STOCK,
     RELEASE,
+    REMOVE,
     RESERVE,
+    RESIGN,
     SHIFT,
     SHIFT_MANY,
+    TO_CELL,
+    TO_FOUNDATION,
+    TO_GAP,
+    TO_PILE,
+    CardMove,
     Move,
 )
 from patience_gym.rules.record import rank, suit
 from patience_gym.rules.table import Table
-from patience_gym.rules.words import ACE, JACK, KING, QUEEN, card_named, high_rank, is_red, rank_above
+from patience_gym.rules.words import (
+    ACE,
+    CLUBS,
+    DIAMONDS,
+    HEARTS,
+    JACK,
+    KING,
+    QUEEN,
+    SPADES,
+    card_named,
+    high_rank,
+    is_red,
+    make_card,
+    rank_above,
+)
 
 __all__ = [
     "ACE",
     "BUILD",
+    "CLUBS",
     "DEAL",
+    "DIAMONDS",
     "DISCARD",
+    "DRAW",
+    "HEARTS",
     "JACK",
     "KING",
+    "PAIR",
     "PLAY_STOCK",
     "QUEEN",
     "RELEASE",
+    "REMOVE",
     "RESERVE",
+    "RESIGN",
     "SHIFT",
     "SHIFT_MANY",
+    "SPADES",
+    "STOCK",
+    "TO_CELL",
+    "TO_FOUNDATION",
+    "TO_GAP",
+    "TO_PILE",
+    "UNLIMITED",
+    "CardMove",
+    "ExtendedTable",
     "Move",
     "Option",
     "Rules",
@@ -38,6 +78,7 @@ __all__ = [
     "card_named",
     "high_rank",
     "is_red",
+    "make_card",
     "rank",
     "rank_above",
     "suit",

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
 from patience_gym import options
+from patience_gym.cards import PACK
+from patience_gym.jit.mistakes import RulesError
 from patience_gym.jit.translation import keep_sources
-from patience_gym.rules.moves import Kind, extra_places
+from patience_gym.rules.extended_table import ExtendedTable
+from patience_gym.rules.kinds import TO_CELL, TO_FOUNDATION, Kind, extra_places
 from patience_gym.rules.record import Record
 from patience_gym.rules.table import Table
 
 CLAIMS = "piles_alike", "suits", "tuned", "tactics", "can_arise"
+UNLIMITED = 0  # passes
 
 
 class Option(options.Option):
@@ -24,6 +28,10 @@ class Option(options.Option):
     def __get__(self, rules: "Rules | None", owner: type["Rules"]) -> Any:
         if rules is None:
             return self
+        if rules._record is None:
+            raise RulesError(
+                f"this rule lists a game's actions, so it cannot read the option {self.name}: make a subclass"
+            )
         return type(self.default)(rules._record.options[options_of(owner).index(self)])
 
 
@@ -40,6 +48,16 @@ class Rules:
     moves: ClassVar[tuple[Kind, ...]]
     perfect_score: ClassVar[Any]  # a number, or a method of the table. A game that is over with it is won.
     shuffle: ClassVar[str] = "patience_gym.rules.chance:shuffle"
+
+    # Each is read only in a game with the kind of move that needs it, or else with face-down cards.
+    cells: ClassVar[Any] = 4
+    foundations: ClassVar[int] = 1
+    cards_drawn: ClassVar[Any] = 1
+    passes: ClassVar[Any] = 1
+    shortcuts: ClassVar[Any] = False
+    stock_face_up: ClassVar[bool] = False
+    hides_cards: ClassVar[bool] = False  # a game whose moves name cards may do so without saying
+    layout: ClassVar[Sequence[tuple[float, float]]] = ()  # where each pile lies, in widths and heights of a card
 
     # Claims about the rules, which a subclass that changes a rule does not inherit.
     piles_alike: ClassVar[bool] = False
@@ -60,8 +78,28 @@ class Rules:
         return self.piles
 
     @property
+    def the_cell(self) -> int:
+        """The first."""
+        return self._first_after("reserve")
+
+    @property
+    def the_waste(self) -> int:
+        return self._first_after("reserve", "cell")
+
+    @property
     def the_foundation(self) -> int:
-        return self.piles + len(extra_places(self.moves)) - 1
+        """The first."""
+        return self._first_after("reserve", "cell", "waste") - ("foundation" not in places_of(type(self)))
+
+    def _first_after(self, *earlier: str) -> int:
+        return self.piles + sum(group in earlier for group in places_of(type(self)))
+
+    def covered_by(self, pile: int) -> list[int]:
+        """The piles that must be empty before this one is free: those that overlap it in the next row."""
+        if not self.layout:
+            return []
+        x, y = self.layout[pile]
+        return [other for other, (its_x, its_y) in enumerate(self.layout) if abs(its_x - x) < 1 and 0 < its_y - y < 1]
 
     def lay_out(self, table: Table) -> None:
         for pile in range(self.piles):
@@ -139,6 +177,51 @@ class Rules:
             if table.stock > 0:
                 table.deal(pile)
 
+    # Which cards can ever go where. The actions follow from these, so they see neither the table nor the options.
+
+    def can_stack(self, card: int, onto: int) -> bool:
+        return False
+
+    def can_carry(self, card: int, onto: int) -> bool:
+        """Cards move together only as a run, in which each could have been put on the one below it."""
+        return self.can_stack(card, onto)
+
+    def can_fill_gap(self, card: int) -> bool:
+        return True
+
+    def can_start_foundation(self, card: int) -> bool:
+        return False
+
+    def can_follow(self, card: int, top: int) -> bool:
+        return False
+
+    def can_take_back(self, card: int) -> bool:
+        """Nothing comes back from a foundation."""
+        return False
+
+    def can_pair(self, card: int, other: int) -> bool:
+        return False
+
+    def can_go_alone(self, card: int) -> bool:
+        return False
+
+    # What such a move needs of the table, and how it is made.
+
+    def longest_run(self, table: Table, to_gap: bool) -> int:
+        return PACK
+
+    def can_move(self, table: Table, card: int, place: int) -> bool:
+        return True
+
+    def move_card(self, table: ExtendedTable, card: int, place: int) -> None:
+        table.put(card, place)
+
+    def can_remove(self, table: Table, card: int) -> bool:
+        return True
+
+    def remove_card(self, table: ExtendedTable, card: int) -> None:
+        table.remove(card)
+
 
 keep_sources(Rules)
 
@@ -151,3 +234,16 @@ def members_of(definition: type[Rules]) -> dict[str, Any]:
 
 def options_of(definition: type[Rules]) -> tuple[Option, ...]:
     return tuple(member for member in members_of(definition).values() if isinstance(member, Option))
+
+
+def values_of(definition: type[Rules], setting: str) -> Sequence[Any]:
+    """All that a setting can be, since it may be an option."""
+    value = getattr(definition, setting)
+    return value.allowed if isinstance(value, Option) else [value]
+
+
+def places_of(definition: type[Rules]) -> tuple[str, ...]:
+    """The group of each place after the piles."""
+    kinds = definition.moves
+    cells = max(values_of(definition, "cells")) if TO_CELL in kinds else 0
+    return extra_places(kinds, cells, definition.foundations if TO_FOUNDATION in kinds else 1)

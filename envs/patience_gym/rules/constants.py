@@ -8,8 +8,9 @@ import numpy as np
 
 from patience_gym.cards import PACK
 from patience_gym.options import Option
-from patience_gym.rules.moves import DEAL, Move
-from patience_gym.rules.record import MAX_PLACES, OUT_OF_PLAY, rank, record_type
+from patience_gym.rules.kinds import DEAL, RESIGN, Action
+from patience_gym.rules.record import MAX_PLACES, NO_MOVE, OUT_OF_PLAY, rank, record_type
+from patience_gym.rules.relations import GROUPS, Relations, lay_places
 from patience_gym.rules.words import is_red
 
 RENAMINGS = 32
@@ -18,35 +19,50 @@ RENAMINGS = 32
 def constants(
     piles: int,
     extra_places: tuple[str, ...],
-    actions: Sequence[Move],
+    actions: Sequence[Action],
     options: Sequence[Option],
     piles_alike: bool = False,
     suits: str = "distinct",
+    relations: Relations | None = None,
 ) -> dict[str, Any]:
+    relations, kinds = relations or lay_places(piles, extra_places), [move.kind for move in actions]
+    extended, groups = relations.is_extended, ["pile"] * piles + list(extra_places)
     classes = {"ignored": rank, "colours": lambda card: 2 * rank(card) + is_red(card)}.get(suits, int)
     return {
         "PILES": piles + len(extra_places),
-        "TABLEAU": piles + ("reserve" in extra_places),
+        "TABLEAU": relations.first_foundation,
         "EXTRA_PLACES": extra_places,
         "ACTIONS": tuple(actions),
         "MOVES": tuple(move.name for move in actions),
         "SOURCES": np.array([-1 if move.source is None else move.source for move in actions], np.int8),
         "TARGETS": np.array([-1 if move.target is None else move.target for move in actions], np.int8),
-        "MOVES_FROM": (moves_from := _moves_from(actions)),
+        "MOVES_FROM": (moves_from := _moves_from(actions[-1:] if extended else actions)),
         "MOST_FROM": moves_from.shape[1],
         "END": len(actions) - 1,
         "OPTIONS": tuple(options),
-        "TABLE": record_type(piles + len(extra_places), len(options)),
+        "TABLE": record_type(piles + len(extra_places), len(options), extended),
         "SUITS": suits,
         "CARD_CLASS": np.array([classes(card) + 1 for card in range(PACK)], np.uint8),
         "CLASS_BITS": (classes(PACK - 1) + 2).bit_length(),
         "SUIT_RENAMINGS": _suit_renamings(suits),
         "ALIKE_PILES": piles * piles_alike,
-        "DEALS_IN_ORDER": any(move.kind == DEAL for move in actions),
+        "DEALS_IN_ORDER": DEAL in kinds,
+        "EXTENDED": extended,
+        "NO_MOVE": np.iinfo(np.uint16).max if extended else NO_MOVE,
+        "RELATIONS": relations,
+        "GROUPS": np.array([GROUPS.index(group) for group in groups], np.uint8),
+        "FIRST_ALIKE": np.array([groups.index(one) if piles_alike else at for at, one in enumerate(groups)], np.uint8),
+        "COVERS": relations.covers,
+        "HAS_COVERS": relations.has_covers,
+        "WASTE": groups.index("waste") if "waste" in groups else -1,
+        "RESIGN": kinds.index(RESIGN) if RESIGN in kinds else -1,
+        "MOST_PASSES": relations.most_passes,
+        "CARDS": np.array([move.cards[0] if move.cards else -1 for move in actions], np.int8),
+        "SHOWN_DEPTH": 1 if any(move.cards for move in actions) else 3,
     }
 
 
-def _moves_from(actions: Sequence[Move]) -> np.ndarray:
+def _moves_from(actions: Sequence[Action]) -> np.ndarray:
     sources = [MAX_PLACES if move.source is None else move.source for move in actions[:-1]]
     rows = [[action for action, source in enumerate(sources) if source == place] for place in range(MAX_PLACES + 1)]
     width = max(map(len, rows))

@@ -1,19 +1,34 @@
 """What `register` asks of a game, and its limits."""
 
+import ast
 import difflib
 import inspect
 from collections.abc import Sequence
+from contextlib import suppress
 from types import FunctionType
 from typing import Any
+
+import numpy as np
 
 from patience_gym.jit.fingerprint import names_used
 from patience_gym.jit.mistakes import RulesError
 from patience_gym.options import INTERFACE_OPTIONS, Option
-from patience_gym.rules.base import Rules, members_of, options_of
-from patience_gym.rules.moves import KINDS, extra_places, list_moves
-from patience_gym.rules.record import MAX_PLACES, NO_MOVE
+from patience_gym.rules.base import Rules, members_of, options_of, places_of, values_of
+from patience_gym.rules.kinds import (
+    DEAL,
+    DRAW,
+    KINDS,
+    PAIR,
+    PILE_KINDS,
+    PLAY_STOCK,
+    RESIGN,
+    TO_CELL,
+    Kind,
+    list_actions,
+)
+from patience_gym.rules.places import is_extended, names_cards, relations_of
+from patience_gym.rules.record import MAX_MOVES, MAX_PLACES
 
-MAX_MOVES = NO_MOVE
 MAX_OPTIONS = 16
 _CHOICES = {
     "headline": ("win_rate", "mean_score"),
@@ -21,32 +36,63 @@ _CHOICES = {
     "suits": ("distinct", "alike", "colours", "ignored"),
 }
 _TAKEN = {"game", "num_envs", "num_threads", "max_episode_steps", "render_mode", "autoreset_mode", "size", "seed"}
-_QUESTIONS = "is_idle", "idle_moves_help", "ends_early", "can_arise", *(f"can_{kind.name}" for kind in KINDS)
+_QUESTIONS = "is_idle", "idle_moves_help", "ends_early", "can_arise", *(f"can_{kind.name}" for kind in PILE_KINDS)
+_SETTINGS = {
+    "cells": range(MAX_PLACES),
+    "foundations": range(1, 5),
+    "cards_drawn": range(1, 53),
+    "passes": range(51),
+    "shortcuts": (True, False),
+}
+# Only a game with the extended record is asked for these, so any other may use the names as it likes.
+_OF_THE_EXTENDED = {name for kind in KINDS for name in kind.reads} - {"moves"} | {
+    "layout",
+    "covered_by",
+    "stock_face_up",
+}
+_HARMLESS = "packs=1", "decks=1", "jokers=0"
+_MEANINGLESS = {
+    "packs decks n_packs n_decks num_packs num_decks": "a game has one pack of 52 cards; two are not supported",
+    "jokers ranks cards_per_suit deck_size pack_size": "a game has one pack of 52 cards; `lay_out` can discard some",
+    "redeals max_redeals rounds max_rounds max_passes": "set `passes`, with DRAW among the `moves`",
+    "draw draws draw_count deal_size turn": "set `cards_drawn`, with DRAW among the `moves`",
+    "free_cells freecells reserves n_cells num_cells": "set `cells`, with TO_CELL among the `moves`",
+    "n_foundations num_foundations": "set `foundations`, with TO_FOUNDATION among the `moves`",
+    "columns tableau n_piles num_piles": "set `piles`",
+    "waste has_waste stock has_stock": "the stock is what `lay_out` leaves, and DRAW among the `moves` adds a waste",
+    "face_down hidden down": "`lay_out` deals those, with table.deal_face_down",
+    "wrap wraps wraparound aces_high ace_high base_rank": "say that in the rule that compares ranks",
+    "max_steps step_limit max_moves": "the step limit is gym.make's max_episode_steps",
+}
 
 
-def must_return(qualified_name: str) -> str | None:
+def must_return(qualified_name: str, by_card: bool = False) -> str | None:
     owner, _, name = qualified_name.rpartition(".")
     if not owner or owner.endswith("<locals>"):
         return None
-    return "True or False" if name in _QUESTIONS else "a whole number" if name in ("score", "perfect_score") else None
+    if name in (*_QUESTIONS, *("can_move", "can_remove") * by_card):
+        return "True or False"
+    return "a whole number" if name in ("score", "perfect_score", *("longest_run",) * by_card) else None
 
 
 def check_class(definition: type[Rules]) -> None:
     try:
         _check_constants(definition)
+        _check_settings(definition)
+        places = definition.piles + len(places_of(definition))
+        check_limits(places, 2, ())
         _check_methods(definition)
-        places = definition.piles + len(extra_places(definition.moves))
-        moves = len(list(list_moves(definition.moves, min(definition.piles, MAX_PLACES))))
-        check_limits(places, moves, options_of(definition))
+        _check_table(definition)
+        check_limits(places, len(list_actions(definition.moves, relations_of(definition))), options_of(definition))
     except RulesError as error:
         raise RulesError(f"{definition.__name__}: {error}") from None
 
 
-def check_limits(places: int, moves: int, options: Sequence[Option]) -> None:
+def check_limits(places: int, moves: int, options: Sequence[Option], most: int = MAX_MOVES) -> None:
     if not 1 <= places <= MAX_PLACES:
-        raise RulesError(f"a game has 1 to {MAX_PLACES} piles, counting any reserve and foundation, not {places}")
-    if not 2 <= moves <= MAX_MOVES:
-        raise RulesError(f"a game has 2 to {MAX_MOVES} moves, counting `end`, but this has {moves:,}")
+        raise RulesError(f"a game has 1 to {MAX_PLACES} piles, counting any cells, waste and foundations, not {places}")
+    if not 2 <= moves <= most:
+        raise RulesError(f"a game has 2 to {most:,} moves, counting `end`, but this has {moves:,}")
     if len(options) > MAX_OPTIONS:
         raise RulesError(f"a game has at most {MAX_OPTIONS} options, not {len(options)}")
     for option in options:
@@ -76,27 +122,64 @@ def _check_constants(definition: type[Rules]) -> None:
             raise RulesError(f"`{name}` is one of {allowed}, not {getattr(definition, name)!r:.60}")
 
 
+def _check_settings(definition: type[Rules]) -> None:
+    for name in {name for kind in definition.moves for name in kind.reads} & _SETTINGS.keys():
+        allowed, values = _SETTINGS[name], values_of(definition, name)
+        if not all(type(value) is type(allowed[0]) and value in allowed for value in values):
+            raise RulesError(f"`{name}` must be {Option(name, None, '', allowed).values}, not {values[-1]!r:.60}")
+    if isinstance(definition.foundations, Option) and names_cards(definition):
+        raise RulesError("`foundations` cannot be an option")
+
+
+def _check_table(definition: type[Rules]) -> None:
+    kinds = definition.moves
+    if DEAL in kinds and DRAW in kinds:
+        raise RulesError("DEAL and DRAW are both the move `deal`, so a game has only one of them")
+    if not is_extended(definition):
+        return
+    shows_top = definition.stock_face_up or PLAY_STOCK in kinds
+    if type(definition.stock_face_up) is not bool:
+        raise RulesError("`stock_face_up` is True or False")
+    if DRAW in kinds and any(values_of(definition, "shortcuts")) and (shows_top or PAIR in kinds):
+        raise RulesError("`shortcuts` cannot go with a face-up stock or with PAIR")
+    if RESIGN not in kinds and (TO_CELL in kinds or (DRAW in kinds and 0 in values_of(definition, "passes"))):
+        raise RulesError("with cells or unlimited passes, moves can go round for ever: add RESIGN to its `moves`")
+    try:
+        layout = np.array(definition.layout, float)
+    except (TypeError, ValueError):
+        layout = np.array([np.nan])
+    if layout.size and not (layout.shape == (definition.piles, 2) and ((layout >= 0) & (layout <= MAX_PLACES)).all()):
+        raise RulesError(f"`layout` has an (x, y) for each of the {definition.piles} piles, from 0 to {MAX_PLACES}")
+
+
 def _check_methods(definition: type[Rules]) -> None:
     """A method that nothing would ever call is most likely misspelt."""
     members, known = members_of(definition), members_of(Rules) | {"perfect_score": Rules.score}
+    free_names = set() if is_extended(definition) else _OF_THE_EXTENDED | {"the_cell", "the_waste", "hides_cards"}
+    known = {name: member for name, member in known.items() if name not in free_names}
     inherited = {name for base in definition.__mro__[1:] for name in vars(base)}
     methods = [
         member for cls in definition.__mro__ for member in vars(cls).values() if isinstance(member, FunctionType)
     ]
     called = {name for method in methods if method not in vars(Rules).values() for name in names_used(method.__code__)}
-    unlisted = {
-        name: kind for kind in KINDS if kind not in definition.moves for name in (kind.name, f"can_{kind.name}")
-    }
+    asked = {name for kind in definition.moves for name in kind.asks_for}
+    unlisted = {name: kind for kind in reversed(KINDS) for name in kind.asks_for if name not in {*asked, "moves"}}
     for name, member in members.items():
-        if isinstance(vars(Rules).get(name), FunctionType) and not isinstance(member, FunctionType):
+        if isinstance(known.get(name), FunctionType) and name in vars(Rules) and not isinstance(member, FunctionType):
             raise RulesError(f"`{name}` must be a plain method")
-        if isinstance(member, staticmethod | classmethod | property) and member is not known.get(name):
+        if isinstance(member, staticmethod | classmethod | property) and member is not vars(Rules).get(name):
             raise RulesError(f"`{name}` must be a plain method or a constant, not a {type(member).__name__}")
         if name in vars(definition) and name not in called:
-            if name in unlisted:
+            if name in unlisted and name not in free_names:
                 raise RulesError(f"it defines `{name}`, but its `moves` lack {unlisted[name]}")
-            nearest = difflib.get_close_matches(name, inherited, 1, 0.8)
-            if name not in inherited | {"id", "title", "piles", "moves", "perfect_score"} and nearest:
+            if (
+                not callable(member)
+                and (advice := _advice_on(name, member, free_names, unlisted))
+                and not _is_read(definition, name)
+            ):
+                raise RulesError(f"nothing reads `{name}`: {advice}")
+            nearest = difflib.get_close_matches(name, inherited - free_names, 1, 0.8)
+            if name not in inherited - free_names | {"id", "title", "piles", "moves", "perfect_score"} and nearest:
                 raise RulesError(f"nothing uses `{name}`: did you mean `{nearest[0]}`?")
         if isinstance(member, FunctionType) and isinstance(known.get(name), FunctionType):
             wanted = list(_signature(known[name]).parameters)
@@ -105,6 +188,29 @@ def _check_methods(definition: type[Rules]) -> None:
             except TypeError:
                 line = f"{member.__code__.co_filename}, line {member.__code__.co_firstlineno}"
                 raise RulesError(f"{line}: `{name}` must take ({', '.join(wanted)})") from None
+
+
+def _advice_on(name: str, value: object, free_names: set[str], unlisted: dict[str, Kind]) -> str | None:
+    """For a constant that looks like a setting, and is not one here."""
+    if name in unlisted:
+        return f"its `moves` lack {unlisted[name]}"
+    if name in ("layout", "stock_face_up") and name in free_names:
+        return "it is read only with moves that name cards, or with hides_cards = True"
+    fitting = (advice for names, advice in _MEANINGLESS.items() if name in names.split())
+    return None if f"{name}={value}" in _HARMLESS else next(fitting, None)
+
+
+def _is_read(definition: type[Rules], name: str) -> bool:
+    """By its author's own code outside the methods, as in `piles = 8 + cells`."""
+    for text in {member.source[1] for member in vars(definition).values() if hasattr(member, "source")}:
+        with suppress(SyntaxError):
+            for node in ast.walk(ast.parse(text)):
+                if isinstance(getattr(node, "ctx", None), ast.Load) and name in (
+                    getattr(node, "id", 0),
+                    getattr(node, "attr", 0),
+                ):
+                    return True
+    return False
 
 
 def _signature(function: Any) -> inspect.Signature:

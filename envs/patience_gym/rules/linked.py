@@ -18,13 +18,20 @@ from patience_gym.jit.classes import expose_dataclass
 from patience_gym.jit.compiler import OPTIONS, inlined, kernel_of
 from patience_gym.rules.constants import RENAMINGS
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_PLACES, NO_MOVE, OUT_OF_PLAY, Record
+from patience_gym.rules.record import MAX_MOVES, MAX_PLACES, NO_MOVE, OUT_OF_PLAY, Record
 
-_FUNCTIONS = "shuffle", "lay_out", "mark_legal", "play", "count_score", "perfect_score", "can_arise"
-_NUMBERS = "PILES", "TABLEAU", "END", "STOCK_FACE_UP", "ALIKE_PILES", "DEALS_IN_ORDER", "CLASS_BITS", "MOST_FROM"
+_FUNCTIONS = "shuffle", "lay_out", "reveal", "mark_legal", "play", "count_score", "perfect_score", "can_arise"
+_NUMBERS = (
+    *("PILES", "TABLEAU", "END", "STOCK_FACE_UP", "ALIKE_PILES", "DEALS_IN_ORDER", "CLASS_BITS", "MOST_FROM"),
+    *("EXTENDED", "NO_MOVE", "HAS_COVERS", "WASTE", "RESIGN", "MOST_PASSES"),
+)
 _ARRAYS = {
-    "SOURCES": (np.int8, NO_MOVE),
-    "TARGETS": (np.int8, NO_MOVE),
+    "SOURCES": (np.int8, MAX_MOVES),
+    "TARGETS": (np.int8, MAX_MOVES),
+    "CARDS": (np.int8, MAX_MOVES),
+    "GROUPS": (np.uint8, MAX_PLACES),
+    "FIRST_ALIKE": (np.uint8, MAX_PLACES),
+    "COVERS": (np.int64, MAX_PLACES),
     "CARD_CLASS": (np.uint8, PACK),
     "SUIT_RENAMINGS": (np.uint8, (RENAMINGS, OUT_OF_PLAY + 1)),
     "MOVES_FROM": (np.uint8, (MAX_PLACES + 1, NO_MOVE)),
@@ -56,6 +63,9 @@ class LinkedRules:
 
     def lay_out(self, table: Record) -> None:
         call_at(self.lay_out_at, (table,))
+
+    def reveal(self, table: Record) -> None:
+        call_at(self.reveal_at, (table,))
 
     def mark_legal(self, table: Record, mask: np.ndarray) -> bool:
         return call_at(self.mark_legal_at, (table, mask)) != 0
@@ -122,6 +132,7 @@ def rules_kernel(rules: CompiledRules) -> Callable[..., None]:
         own, table = description[0], tables[0]
         own.shuffle_at = address_of(rules.shuffle, (table, np.uint64(0)))
         own.lay_out_at = address_of(rules.lay_out, (table,))
+        own.reveal_at = address_of(rules.reveal, (table,))
         own.mark_legal_at = address_of(rules.mark_legal, (table, mask))
         own.play_at = address_of(rules.play, (table, len(mask)))
         own.count_score_at = address_of(rules.count_score, (table,))

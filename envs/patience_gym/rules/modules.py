@@ -10,9 +10,9 @@ from patience_gym.jit.fingerprint import fingerprint
 from patience_gym.jit.mistakes import RulesError
 from patience_gym.rules.constants import constants
 from patience_gym.rules.contract import check_limits
-from patience_gym.rules.moves import DEAL, DISCARD, PLAY_STOCK, SHIFT, Kind, Move, list_moves
+from patience_gym.rules.kinds import DEAL, DISCARD, PLAY_STOCK, SHIFT, Kind, Move, list_moves
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_PLACES, Record
+from patience_gym.rules.record import MAX_PLACES, NO_MOVE, Record
 
 REQUIRED = (
     *("PILES", "MOVES", "OPTIONS", "PILE_FACTS", "SUITS_MATTER", "STOCK_FACE_UP"),
@@ -30,7 +30,7 @@ def adapt(module: ModuleType) -> CompiledRules:
 def _adapt(module: Any, version: tuple[int, ...]) -> CompiledRules:
     """`version` tells a reloaded module from what it was."""
     try:
-        check_limits(module.PILES, len(module.MOVES), module.OPTIONS)
+        check_limits(module.PILES, len(module.MOVES), module.OPTIONS, NO_MOVE)
         if module.MOVES[-1] != "end":
             raise RulesError("the last of MOVES must be 'end'")
     except RulesError as error:
@@ -43,6 +43,7 @@ def _adapt(module: Any, version: tuple[int, ...]) -> CompiledRules:
     members |= {
         "PILE_FACTS": tuple(module.PILE_FACTS),
         "can_arise": _anything,
+        "reveal": _anything,
         "RULE_SHEET": "\n\n".join(filter(None, sheets)),
     }
     members |= playing_at_once(module.play)

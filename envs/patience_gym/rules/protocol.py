@@ -6,17 +6,18 @@ import numpy as np
 
 from patience_gym.options import Option
 from patience_gym.position import Position
-from patience_gym.rules.moves import Move
+from patience_gym.rules.kinds import Action
 from patience_gym.rules.record import Record
+from patience_gym.rules.relations import Relations
 
 
 class CompiledRules(Protocol):
     """At run time this is a module, since Numba can cache a kernel that closes over one; or else `LinkedRules`."""
 
-    PILES: int  # with any reserve and foundation
+    PILES: int  # with all the places after them
     TABLEAU: int  # those of them that are no foundation
     EXTRA_PLACES: tuple[str, ...]
-    ACTIONS: tuple[Move, ...]
+    ACTIONS: tuple[Action, ...]
     MOVES: tuple[str, ...]  # their names
     SOURCES: np.ndarray  # their sources, or -1
     TARGETS: np.ndarray
@@ -35,6 +36,18 @@ class CompiledRules(Protocol):
     SUIT_RENAMINGS: np.ndarray  # some of the changes of the cards' codes that SUITS claims to make no difference
     ALIKE_PILES: int  # so many of the first piles can be exchanged ...
     DEALS_IN_ORDER: bool  # ... but, if this is set, not by one who knows the stock
+    EXTENDED: bool  # whether TABLE is the extended record
+    NO_MOVE: int  # a table's `last_move` at the start
+    RELATIONS: Relations
+    GROUPS: np.ndarray  # of each place, as an index of `relations.GROUPS`
+    FIRST_ALIKE: np.ndarray  # for each place, the first that it can be exchanged with
+    COVERS: np.ndarray
+    HAS_COVERS: bool
+    WASTE: int  # its place, or -1
+    RESIGN: int  # its action, or -1
+    MOST_PASSES: int
+    CARDS: np.ndarray  # the card that each action moves, if it names one, or -1
+    SHOWN_DEPTH: int  # so many cards of each place are one-hot in the default observation
 
     def __hash__(self) -> int: ...
 
@@ -45,6 +58,9 @@ class CompiledRules(Protocol):
         """Fill the deck, and return the next random state."""
 
     def lay_out(self, table: Record) -> None: ...
+
+    def reveal(self, table: Record) -> None:
+        """Show the cards that have come free. `lay_out` and `play` end with this."""
 
     def mark_legal(self, table: Record, mask: np.ndarray) -> bool:
         """Mark the legal moves, `end` aside, and return whether the game goes on."""

@@ -2,7 +2,8 @@
 
 import inspect
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from types import FrameType
 from typing import Any
@@ -10,27 +11,80 @@ from typing import Any
 import numpy as np
 
 from patience_gym.position import Position
-from patience_gym.rules.base import Rules, options_of
-from patience_gym.rules.moves import PLAY_STOCK, extra_places
-from patience_gym.rules.record import record_at, record_type, write_position
+from patience_gym.rules.base import Rules, options_of, places_of
+from patience_gym.rules.kinds import DRAW, RESIGN
+from patience_gym.rules.lineage import claimed
+from patience_gym.rules.places import relations_of
+from patience_gym.rules.positions import write_position
+from patience_gym.rules.record import record_at, record_type
+from patience_gym.rules.relations import Relations
 from patience_gym.rules.table import Table
+from patience_gym.rules.upkeep import table_functions
+
+
+@contextmanager
+def at_position(
+    definition: type[Rules], relations: Relations, options: Mapping[str, Any], position: Position
+) -> Iterator[tuple[Any, Any]]:
+    """The class and its table, to be asked as plain Python."""
+    own = options_of(definition)
+    tables = np.zeros(1, record_type(relations.places, len(own), relations.is_extended))
+    tables["options"][0, : len(own)] = [options.get(option.name, option.default) for option in own]
+    write_position(tables[0], position)
+    record = record_at(tables.dtype, tables.ctypes.data)
+    table_of, reveal, _ = table_functions(definition, definition, relations)
+    reveal(record)
+    yield definition(record), table_of(record, True)
+
+
+def check_position(
+    definition: type[Rules],
+    relations: Relations,
+    explain: Callable[[Position], str] | None,
+    position: Position,
+    options: Mapping[str, Any] | None = None,
+) -> None:
+    extras, piles, extended = places_of(definition), definition.piles, relations.is_extended
+    for place, cards in zip(extras, position.piles[piles:], strict=True):
+        if len(cards) > 1 and (place in ("reserve", "cell") or not extended):
+            raise ValueError(f"{'a' if place == 'cell' else 'the'} {place} holds one card, not {len(cards)}")
+    if any(position.down[piles:]):
+        raise ValueError("only the piles can have face-down cards")
+    if position.resigned and RESIGN not in definition.moves:
+        raise ValueError(f"{definition.id} has no move `resign`")
+    with at_position(definition, relations, options or {}, position) as (rules, table):
+        passes = rules.passes if DRAW in definition.moves else 1
+        if position.passes >= max(passes, 1):
+            limit = f"has {passes} at most" if passes else "does not count them, since there is no limit"
+            raise ValueError(f"passes cannot be {position.passes}: {definition.id} {limit}")
+        cells = [cards for place, cards in zip(extras, position.piles[piles:], strict=True) if place == "cell"]
+        if cells and any(cells[rules.cells :]):
+            raise ValueError(f"with cells={rules.cells}, only the first {rules.cells} of the cells can hold a card")
+        checks = claimed(definition, "can_arise") is not Rules.can_arise
+        if checks and (reason := refusal_of(rules, "can_arise", table)):
+            raise ValueError(
+                explain(position) if explain else f"this position cannot arise in {definition.id}. {reason}"
+            )
 
 
 def objection(
     definition: type[Rules], options: Mapping[str, Any], position: Position, question: str, *arguments: int
 ) -> str | None:
-    """Ask a `can_` method, as plain Python. If it says no, give the docstring of the innermost one that did."""
-    places, own = definition.piles + len(extra_places(definition.moves)), options_of(definition)
-    tables = np.zeros(1, record_type(places, len(own)))
-    tables["options"][0, : len(own)] = [options.get(option.name, option.default) for option in own]
-    write_position(tables[0], position)
-    record = record_at(tables.dtype, tables.ctypes.data)
-    table = Table(record, definition.piles, places, PLAY_STOCK in definition.moves, True)
-    ask = partial(getattr(definition(record), question), table, *arguments)
+    with at_position(definition, relations_of(definition), options, position) as (rules, table):
+        return refusal_of(rules, question, table, *arguments)
+
+
+def docstring_of(rules: Rules, name: str) -> str:
+    return " ".join((inspect.getdoc(getattr(rules, name)) or "").split())
+
+
+def refusal_of(rules: Rules, question: str, *arguments: Table | int) -> str | None:
+    """Ask a `can_` method. If it says no, give the docstring of the innermost one that did."""
+    ask = partial(getattr(rules, question), *arguments)
     if ask():
         return None
 
-    members = [member for cls in definition.__mro__ for name, member in vars(cls).items() if name.startswith("can_")]
+    members = [member for cls in type(rules).__mro__ for name, member in vars(cls).items() if name.startswith("can_")]
     wordings = {member.__code__: member.__doc__ for member in members if inspect.isfunction(member)}
     refused: list[str] = []
 

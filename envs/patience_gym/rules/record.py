@@ -5,32 +5,45 @@ move costs the same, and a record has the same size, however tall a pile grows.
 """
 
 import ctypes
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from patience_gym.cards import CODES, NAMES, PACK
-from patience_gym.jit import bits
+from patience_gym.cards import PACK
+from patience_gym.jit import bits, sets
 from patience_gym.jit.compiler import inlined
 from patience_gym.jit.conversions import signed
-from patience_gym.position import Position
+from patience_gym.jit.overloads import by_field
 
 NONE = 52  # the top of an empty pile, and what lies under a pile's bottom card
-IN_STOCK = 53
+IN_STOCK = UNSEEN = 53  # on the extended record, a face-down card is unseen too
 OUT_OF_PLAY = 54
 MAX_PILES = 12  # of the smallest record, which takes 128 bytes
 MAX_PLACES = 32
-NO_MOVE = 255
+NO_MOVE = 255  # also the most actions that the basic record can name
+MAX_MOVES = 1024
 
 
-def record_type(places: int, options: int) -> np.dtype:
+def record_type(places: int, options: int, extended: bool = False) -> np.dtype:
     """Games of one size share one object: Numba is slow to recognise another that is merely equal."""
-    return _record_type(max(places, MAX_PILES), max(options, 3))
+    if extended:
+        return _record_type(MAX_PLACES, max(options, 4), True)
+    return _record_type(max(places, MAX_PILES), max(options, 3), False)
+
+
+_EXTENSION = [
+    ("heights", np.uint8, MAX_PLACES),
+    ("down", np.uint8, MAX_PLACES),  # how many of each pile's cards are face down
+    ("lies_in", np.uint8, PACK),  # for each slot of the deck that holds a face-down card, its pile; or else NONE
+    ("covered", np.uint32),  # the set of piles that another one covers
+    ("passes", np.uint8),
+    ("resigned", np.bool_),
+]
 
 
 @cache
-def _record_type(places: int, options: int) -> np.dtype:
+def _record_type(places: int, options: int, extended: bool) -> np.dtype:
     return np.dtype(
         [
             ("top", np.uint8, places),
@@ -38,10 +51,11 @@ def _record_type(places: int, options: int) -> np.dtype:
             ("dealt", np.uint8),  # the stock is `deck[dealt:]`
             ("score", np.uint8),
             ("finished", np.bool_),  # the episode has terminated
-            ("last_move", np.uint8),  # for pictures; NO_MOVE at the start
+            ("last_move", np.uint16 if extended else np.uint8),  # for pictures; its highest value at the start
             ("options", np.uint8, options),  # the game's rule options, in the order in which it lists them
             ("steps", np.int32),
             ("deck", np.uint8, PACK),
+            *(_EXTENSION if extended else ()),
         ],
         align=True,
     )
@@ -49,6 +63,8 @@ def _record_type(places: int, options: int) -> np.dtype:
 
 TABLE = record_type(MAX_PILES, 0)
 Record: TypeAlias = Any  # one element of such an array, whose fields compiled code reads as attributes
+
+extended_as = partial(by_field, "down")  # gives a function another body for the extended record
 
 
 def record_at(table: np.dtype, address: int) -> Record:
@@ -102,7 +118,7 @@ def height(table: Record, pile: int) -> int:
 
 @inlined
 def cards_in_play(table: Record) -> int:
-    return PACK - bits.count_equal(table.under, OUT_OF_PLAY)
+    return PACK - sets.count_equal(table.under, OUT_OF_PLAY)
 
 
 @inlined
@@ -126,8 +142,7 @@ def deal_card(table: Record, pile: int) -> None:
 
 
 @inlined
-def gather(table: Record) -> None:
-    """Clear the piles, leaving the whole deck in the stock."""
+def _gather(table: Record) -> None:
     for pile in range(len(table.top)):
         table.top[pile] = NONE
     for card in range(PACK):
@@ -136,30 +151,16 @@ def gather(table: Record) -> None:
     table.dealt = 0
 
 
-def read_position(table: Record, piles: int) -> Position:
-    under = table["under"].tolist()
-
-    def pile_below(card: int) -> list[str]:
-        return [] if card == NONE else [*pile_below(under[card]), NAMES[card]]
-
-    stock = [NAMES[card] for card in table["deck"][table["dealt"] :]]
-    return Position([pile_below(card) for card in table["top"][:piles].tolist()], stock)
-
-
-def spell(position: Position) -> str:
-    """As it is typed, for messages."""
-    return f"Position({[' '.join(pile) for pile in position.piles]}, {' '.join(position.stock)!r})"
+def _gather_extended(table: Record) -> None:
+    _gather(table)
+    for place in range(MAX_PLACES):
+        table.heights[place] = table.down[place] = 0
+    for slot in range(PACK):
+        table.lies_in[slot] = NONE
+    table.covered = table.passes = table.resigned = 0
 
 
-def write_position(table: Record, position: Position) -> None:
-    table["top"] = NONE
-    table["under"] = OUT_OF_PLAY
-    table["under"][NONE] = NONE
-    for pile, names in enumerate(position.piles):
-        for name in names:
-            table["under"][CODES[name]] = table["top"][pile]
-            table["top"][pile] = CODES[name]
-    stock = [CODES[name] for name in position.stock]
-    table["under"][stock] = IN_STOCK
-    table["deck"] = [card for card in range(PACK) if card not in stock] + stock
-    table["dealt"] = PACK - len(stock)
+@extended_as(_gather_extended)
+def gather(table: Record) -> None:
+    """Clear the piles, leaving the whole deck in the stock."""
+    _gather(table)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from patience_gym.cards import PACK
-from patience_gym.jit.classes import expose_dataclass, functions_of
+from patience_gym.jit.classes import expose_dataclass
 from patience_gym.jit.compiler import OPTIONS
 from patience_gym.jit.conversions import signed
 from patience_gym.jit.mistakes import refuse
@@ -26,6 +26,14 @@ class Table:
 
     def is_empty(self, pile: int) -> bool:
         return self._record.top[self._place(pile)] == NONE
+
+    def is_free(self, pile: int) -> bool:
+        """Whether it has a top card that is face up, and that no other pile covers."""
+        return self.has_cards(pile)
+
+    def face_down(self, pile: int) -> int:
+        """How many of its cards are."""
+        return 0 * self._place(pile)
 
     def height(self, pile: int) -> int:
         return height(self._record, self._place(pile))
@@ -86,6 +94,9 @@ class Table:
             refuse(self.where, "the stock is empty, so pile %lld gets no card: ask table.stock first", pile)
         deal_card(self._record, signed(pile))
 
+    def deal_face_down(self, pile: int) -> None:
+        refuse(self.where, "pile %lld gets a face-down card only if the class sets hides_cards = True", pile)
+
     def fetch(self, card: int, pile: int) -> None:
         """Take one card out of the stock, wherever it is, and put it on a pile."""
         self._check_room(pile, 1)
@@ -123,5 +134,4 @@ class Table:
             refuse(self.where, "a rule that answers a question may not move cards", 0)
 
 
-METHODS = dict(functions_of(Table))
 expose_dataclass(Table, OPTIONS)

@@ -2,6 +2,8 @@
 
 from patience_gym.cards import CODES, parse_cards
 from patience_gym.jit.compiler import inlined
+from patience_gym.jit.conversions import signed
+from patience_gym.jit.mistakes import refuse
 from patience_gym.rules.record import rank, suit
 
 ACE, JACK, QUEEN, KING = 0, 10, 11, 12
@@ -12,6 +14,15 @@ def card_named(name: str) -> int:
     """For constants outside a class, such as `ACE_OF_SPADES = card_named("AS")`."""
     (standard,) = parse_cards(name)
     return CODES[standard]
+
+
+@inlined
+def make_card(rank: int, suit: int) -> int:
+    if not (ACE <= rank <= KING and CLUBS <= suit <= SPADES):
+        refuse(
+            0, "a card's rank is from 0 to 12, and its suit from 0 to 3, not %lld", suit if 0 <= rank <= KING else rank
+        )
+    return 4 * signed(rank) + signed(suit)
 
 
 @inlined

@@ -10,13 +10,16 @@ import numpy as np
 from gymnasium.utils.env_checker import check_env
 
 from patience_gym.engine.symmetry import check_symmetries
-from patience_gym.engine.verification import compare_with_class
+from patience_gym.engine.verification import RESIGNING, compare_with_class
 from patience_gym.env import PatienceEnv
 from patience_gym.game import STEP_LIMIT, Game
-from patience_gym.position import Position
 from patience_gym.rules import RulesError
 from patience_gym.sampling import sample_legal
+from patience_gym.simulator import Simulator
+from patience_gym.testing.blindness import check_blindness, with_unseen_reversed
 from patience_gym.vector import PatienceVectorEnv
+
+PICTURES_EVERY = 7  # steps; drawing is slow
 
 
 def require(holds: object, fault: str) -> None:
@@ -49,7 +52,7 @@ def _check_play(game: Game, options: Mapping[str, Any], deals: int) -> None:
     if not endings:
         raise RulesError(
             f"{game.id}: no random game ended within {STEP_LIMIT:,} steps. If moves can go round in circles, "
-            "say which with `is_idle`"
+            "say which with `is_idle` or, if they name cards, add RESIGN"
         )
     for observation in ("default", "compact"):
         check_env(PatienceEnv(game, observation=observation, **options), skip_render_check=True)
@@ -72,12 +75,18 @@ def _check_deal(
     observation, info = env.reset(options={"deal": deal})
     batch.reset(options={"deal": deal})
     check_symmetries(env.engine.game, env.engine.tables)
-    over = False
+    over, resign = False, env.engine.game.rules.RESIGN
+    simulator = Simulator(env.engine.game, observation="compact", **env.engine.rule_options)
     while not over and len(played) < STEP_LIMIT:
         require(observation in env.observation_space, "the observation is outside its space")
         require(info["score"] <= env.engine.perfect_score(0), "the score is above `perfect_score`")
         _check_state(env, twin, observation, info)
-        action = int(sample_legal(info["action_mask"], rng))
+        if len(played) % PICTURES_EVERY == 0:
+            check_blindness(env, twin, simulator, rng)
+        mask = info["action_mask"].copy()
+        if resign >= 0 and rng.random() > RESIGNING:
+            mask[resign] = 0
+        action = int(sample_legal(mask, rng))
         played.append(env.action_names[action])
         observation, reward, over, _, info = env.step(action)
         in_batch = batch.step([action])
@@ -93,13 +102,13 @@ def _check_state(env: PatienceEnv, twin: PatienceEnv, observation: np.ndarray, i
         twin.restore_state(env.save_state())
     except ValueError:
         raise RulesError("a card is lost or in two places, or the score is not that of the cards") from None
-    position, shown = env.position, int(env.engine.game.rules.STOCK_FACE_UP)
+    other = with_unseen_reversed(env.position, env.engine.game.rules.STOCK_FACE_UP)
     try:
-        other = Position(position.piles, position.stock[:shown] + position.stock[shown:][::-1])
         seen, told = twin.reset(options={"position": other})
     except RulesError:
         raise
     except ValueError as error:
         raise RulesError(f"a position that arose in play is refused: {error}") from None
     same = np.array_equal(seen, observation) and np.array_equal(told["action_mask"], info["action_mask"])
+    same &= told["score"] == info["score"]
     require(same, "the observation or the legal moves depend on more than a player can see")

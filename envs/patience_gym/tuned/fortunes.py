@@ -4,7 +4,7 @@ import numpy as np
 
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
-from patience_gym.rules.moves import LONGEST_SHIFT
+from patience_gym.rules.pile_moves import LONGEST_SHIFT
 from patience_gym.rules.record import Record, height, stock_size
 from patience_gym.tuned import aces_up
 

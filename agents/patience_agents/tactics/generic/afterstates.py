@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_agents.tactics.generic.relations import WIDTH, Relations, relate, relations_of
+from patience_agents.tactics.generic import extended_relations, relations
+from patience_agents.tactics.generic.pooling import WIDTH
 from patience_gym import Game, Simulator
 
 _NO_GRADIENT = np.empty(0, np.float32)
@@ -14,32 +15,52 @@ _NO_GRADIENT = np.empty(0, np.float32)
 class Prospects(NamedTuple):
     """An entry for each move that is worth considering."""
 
-    relations: Relations
+    relations: Any
     places: np.ndarray  # in the flattened masks
     positions: np.ndarray
     gains: np.ndarray
     draws: np.ndarray
 
+    @property
+    def _relate(self) -> Any:
+        return relations.relate if isinstance(self.relations, relations.Relations) else extended_relations.relate
+
     def features(self, table: np.ndarray) -> np.ndarray:
         pooled = np.empty((len(self.places), WIDTH), np.float32)
-        relate(self.relations, table.ravel(), self.positions, self.gains, self.draws, pooled, _NO_GRADIENT)
+        self._relate(self.relations, table.ravel(), self.positions, self.gains, self.draws, pooled, _NO_GRADIENT)
         return pooled
 
     def table_gradient(self, table: np.ndarray, of_features: np.ndarray) -> np.ndarray:
         gradient = np.zeros(table.shape, np.float32)
-        relate(self.relations, table.ravel(), self.positions, self.gains, self.draws, of_features, gradient.ravel())
+        self._relate(
+            self.relations, table.ravel(), self.positions, self.gains, self.draws, of_features, gradient.ravel()
+        )
         return gradient
 
 
 class Lookahead:
+    relations: Any
+
     def __init__(self, game: Game, rule_options: Mapping[str, Any]) -> None:
         self.game, self.simulator = game, Simulator(game, observation="compact", **rule_options)
+        if game.rules.EXTENDED:
+            self.rows, self.relations = extended_relations.ROWS, extended_relations.relations_of(game, rule_options)
+        else:
+            self.rows, self.relations = relations.ROWS, relations.relations_of(game)
 
     def prospects(self, compact: np.ndarray, masks: np.ndarray) -> Prospects:
-        """A move that only exchanges piles that are alike is left out, unless there is no other."""
+        """A move that only exchanges piles that are alike is left out, unless there is no other.
+
+        On the extended table so is one that lowers the score, which is mostly a waste of time, and `resign` is what is
+        played in place of those.
+        """
         after, alike = self.simulator.afterstates(compact, masks), self.game.rules.ALIKE_PILES
         worthwhile = (after.draws > 0) | (after.observations[:, alike:] != compact[after.rows, alike:]).any(axis=1)
+        if self.game.rules.EXTENDED:
+            resigns = after.actions == self.game.rules.RESIGN
+            worthwhile &= (after.rewards >= 0) & ~resigns
+            worthwhile |= resigns & (np.bincount(after.rows, worthwhile)[after.rows] == 0)
         worthwhile |= np.bincount(after.rows, worthwhile)[after.rows] == 0
         places = after.rows * masks.shape[1] + after.actions
         kept = (entry[worthwhile] for entry in (places, after.observations, after.rewards, after.draws))
-        return Prospects(relations_of(self.game), *kept)
+        return Prospects(self.relations, *kept)

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from patience_gym.cards import PACK
+from patience_gym.engine.canonical import WORDS, write_canonical
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
 from patience_gym.jit.conversions import signed
 from patience_gym.rules.chance import STRIDE, scramble
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_PILES, MAX_PLACES, NONE, Record
+from patience_gym.rules.record import MAX_PILES, MAX_PLACES, NONE, Record, extended_as
 
 HEAD_BITS = 16  # a mark that no empty slot has, the score, and the size of the stock
 MAX_KEY_WORDS = 10
@@ -19,10 +20,14 @@ MAX_KEY_WORDS = 10
 @inlined
 def key_words(rules: CompiledRules) -> int:
     """After the head come each pile's cards and a zero, and then the stock if the rules have reordered it."""
-    return (HEAD_BITS + (PACK + rules.PILES) * rules.CLASS_BITS + 63) >> 6
+    return WORDS if rules.EXTENDED else (HEAD_BITS + (PACK + rules.PILES) * rules.CLASS_BITS + 63) >> 6
 
 
-@inlined
+def _write_extended_key(rules: CompiledRules, table: Record, first_deck: np.ndarray, key: np.ndarray) -> np.uint64:
+    return write_canonical(rules, table, not (rules.DEALS_IN_ORDER and table.dealt < PACK), key)
+
+
+@extended_as(_write_extended_key)
 def write_key(rules: CompiledRules, table: Record, first_deck: np.ndarray, key: np.ndarray) -> np.uint64:
     """Returns a hash of the key."""
     codes, sizes = bits.scratch(MAX_PLACES, np.int64), bits.scratch(MAX_PLACES, np.int64)

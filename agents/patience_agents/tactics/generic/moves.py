@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from patience_agents.tactics.generic import extended_moves
 from patience_gym.cards import PACK
 from patience_gym.engine.kernels import MASK_ROOM, list_legal
 from patience_gym.engine.observation import guess_stock
@@ -9,7 +10,7 @@ from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined
 from patience_gym.rules.chance import draw, scramble
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import NO_MOVE, NONE, Record, rank
+from patience_gym.rules.record import NO_MOVE, NONE, Record, extended_as, rank
 
 GENERAL = True
 MAX_POSITIONS = 256  # that one search looks at
@@ -30,7 +31,7 @@ def is_idle(rules: CompiledRules, table: Record, move: int) -> bool:
     return after[0].score <= table.score and after[0].dealt == table.dealt
 
 
-@compiled
+@extended_as(extended_moves.greedy_move, inline=False)
 def greedy_move(rules: CompiledRules, table: Record, mask: np.ndarray, turn: int) -> int:
     """Head for the nearest move that scores; else for a draw with the most piles filled; else for the end.
 

@@ -11,15 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from patience_agents.tactics.generic.pooling import pool
 from patience_gym import Game
 from patience_gym.cards import PACK
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined, kernel_of
+from patience_gym.jit.compiler import inlined, kernel_of
 from patience_gym.rules import is_red
 from patience_gym.rules.record import IN_STOCK, MAX_PLACES, NONE, rank, suit
-
-WIDTH = 64
-SHARE = np.float32(1 / 8)  # of each card in the total, which keeps that near 1
 
 # Where a card is: so deep in a pile, in the reserve or on the foundation, or face up on the stock.
 DEEP, FIRST_EXTRA, FACE_UP, SPOTS = 3, 4, 6, 7
@@ -32,6 +30,7 @@ GAIN, DRAWS, GAPS, STOCK, RANK, HEIGHTS, SUIT, PILE, UNDER, OVER, UNSEEN, PAIRS,
     (0, *_SIZES, KINDS * COUNTS, KINDS * SPOTS * VIEWS)
 )
 MOST_ROWS = 6 + KINDS + PACK  # of one card
+_ROOM, _LISTS = 4 + PACK * MOST_ROWS, PACK + 2
 
 
 class Relations(NamedTuple):
@@ -47,7 +46,7 @@ class Relations(NamedTuple):
 def relations_of(game: Game) -> Relations:
     rules, suits = game.rules, game.rules.SUITS
     cards, piles = range(PACK), rules.PILES - len(rules.EXTRA_PLACES)
-    kinds = np.array([[_kind(card, other, suits) for other in cards] for card in cards], np.int8)
+    kinds = np.array([[usual_kind(card, other, suits) for other in cards] for card in cards], np.int8)
     members = [*(kinds == kind for kind in range(KINDS)), kinds >= 0] @ (1 << np.arange(PACK))
     neighbours = [[*(_neighbour(card, other, suits) for other in cards), 0] for card in cards]
     return Relations(
@@ -67,7 +66,7 @@ def _likeness(card: int, other: int, suits: str) -> int:
     return int(likeness.get(suits, 0 if same_suit else 1 + same_colour))
 
 
-def _kind(card: int, other: int, suits: str) -> int:
+def usual_kind(card: int, other: int, suits: str) -> int:
     """Cards are related by the same or the next rank, or by their suit. An ace may be high or low, so is neither."""
     step = (rank(other) - rank(card) + 1) % 13
     if card == other:
@@ -144,53 +143,6 @@ def _list_rows(
     return count
 
 
-@compiled
-def _pass_through(
-    relations: Relations,
-    table: np.ndarray,
-    compact: np.ndarray,
-    gain: int,
-    draws: int,
-    pooled: np.ndarray,
-    gradient: np.ndarray,
-) -> None:
-    """Write `pooled`; or else, given room for the table's `gradient`, read it as the gradient at the output."""
-    locations, rows, shared = bits.scratch(PACK, LOCATION), bits.scratch(MOST_ROWS, np.int64), bits.scratch(4, np.int64)
-    common, total = bits.scratch(WIDTH, np.float32), bits.scratch(WIDTH, np.float32)
-    gathered, is_backward = bits.scratch(WIDTH, np.float32), len(gradient) > 0
-    visible, unseen, gaps = _locate_cards(relations, compact, locations)
-    shared[0], shared[1] = GAIN + min(max(gain + 1, 0), COUNTS - 1), DRAWS + min(draws, COUNTS - 1)
-    shared[2], shared[3] = GAPS + min(gaps, COUNTS - 1), STOCK + bits.count(unseen)
-    for unit in range(WIDTH):
-        common[unit] = gathered[unit] = 0
-    for row in shared:
-        bits.add_floats(table, row * WIDTH, common, 0, WIDTH)
-
-    cards = visible | 1 << NONE  # one more, with the shared rows alone, speaks for the table as a whole
-    while cards:
-        card, cards = bits.lowest(cards), cards & cards - 1
-        count = _list_rows(relations, locations, card, visible, unseen, rows) if card != NONE else 0
-        bits.copy_bytes(common, 0, total, 0, WIDTH)
-        for index in range(count):
-            bits.add_floats(table, rows[index] * WIDTH, total, 0, WIDTH)
-        if is_backward:
-            for unit in range(WIDTH):
-                total[unit] = SHARE * pooled[unit] if total[unit] > 0 else np.float32(0)
-            for index in range(count):
-                bits.add_floats(total, 0, gradient, rows[index] * WIDTH, WIDTH)
-            bits.add_floats(total, 0, gathered, 0, WIDTH)
-        else:
-            for unit in range(WIDTH):
-                gathered[unit] += total[unit] if total[unit] > 0 else np.float32(0)
-
-    if is_backward:
-        for row in shared:
-            bits.add_floats(gathered, 0, gradient, row * WIDTH, WIDTH)
-    else:
-        for unit in range(WIDTH):
-            pooled[unit] = SHARE * gathered[unit]
-
-
 @kernel_of("the policy")
 def relate(
     relations: Relations,
@@ -201,5 +153,17 @@ def relate(
     pooled: np.ndarray,
     gradient: np.ndarray,
 ) -> None:
+    locations, rows, ends = bits.scratch(PACK, LOCATION), bits.scratch(_ROOM, np.int64), bits.scratch(_LISTS, np.int64)
     for index in range(len(positions)):
-        _pass_through(relations, table, positions[index], int(gains[index]), draws[index], pooled[index], gradient)
+        visible, unseen, gaps = _locate_cards(relations, positions[index], locations)
+        rows[0], rows[1] = GAIN + min(max(int(gains[index]) + 1, 0), COUNTS - 1), DRAWS + min(draws[index], COUNTS - 1)
+        rows[2], rows[3] = GAPS + min(gaps, COUNTS - 1), STOCK + bits.count(unseen)
+        ends[0], lists, cards = 4, 1, visible
+        while cards:
+            card, cards, start = bits.lowest(cards), cards & cards - 1, ends[lists - 1]
+            ends[lists], lists = (
+                start + _list_rows(relations, locations, card, visible, unseen, rows[start:]),
+                lists + 1,
+            )
+        ends[lists] = ends[lists - 1]  # one more, with the shared rows alone, speaks for the table as a whole
+        pool(table, rows, ends[: lists + 1], pooled[index], gradient)

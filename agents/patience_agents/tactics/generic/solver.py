@@ -10,6 +10,7 @@ import numpy as np
 
 from patience_agents.tactics.generic.keys import MAX_KEY_WORDS, key_words, write_key
 from patience_gym.engine.behaviour import HIGHEST_SCORE
+from patience_gym.engine.extended_loops import stage_of
 from patience_gym.engine.kernels import MASK_ROOM, list_legal
 from patience_gym.engine.symmetry import HOLDS, find_asymmetry
 from patience_gym.game import STEP_LIMIT
@@ -17,15 +18,17 @@ from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined
 from patience_gym.jit.mistakes import refuse
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import NO_MOVE, Record
+from patience_gym.rules.record import MAX_MOVES, NO_MOVE, Record, extended_as
 
 GENERAL = True
 FIRST_TABLE_SIZE = 1 << 11
 CHECK_EVERY = 512  # of the positions that it opens, one in so many is held to the game's symmetries
-_KEYS_ROOM = NO_MOVE * MAX_KEY_WORDS
+_KEYS_ROOM = MAX_MOVES * MAX_KEY_WORDS
 SCORED, IDLE, DREW = range(3)  # how a position was reached, in the order in which they are tried
 
-LINK = np.dtype([("parent", np.int32), ("depth", np.int16), ("move", np.uint8), ("kind", np.uint8)])
+LINK = np.dtype(
+    [("parent", np.int32), ("depth", np.int16), ("move", np.uint16), ("kind", np.uint8), ("peak", np.uint8)]
+)
 PROGRESS = np.dtype(
     [
         ("best", np.int64),  # the score of the best ending so far, or -1
@@ -94,7 +97,7 @@ def _search(rules: CompiledRules, table: Record, space: Workspace, visited: np.n
     progress.room, progress.highest, progress.falls, progress.cut = len(visited) * 4 // 5, table.score, False, False
     for slot in range(len(visited)):
         visited[slot, 0] = 0
-    space.tables[0], links[0].depth, links[0].kind = table, 0, SCORED
+    space.tables[0], links[0].depth, links[0].kind, links[0].peak = table, 0, SCORED, table.score
     key = bits.scratch(MAX_KEY_WORDS, np.uint64)
     _add_if_new(visited, _slot_of(rules, table, table.deck, visited, key), key)
     for index in range(4):
@@ -110,7 +113,7 @@ def _search(rules: CompiledRules, table: Record, space: Workspace, visited: np.n
             for index in range(4):
                 frames[depth, index] = end
         end = _expand(rules, space, visited, node, end, moves)
-        if progress.nodes < 0 or progress.room < NO_MOVE:
+        if progress.nodes < 0 or progress.room < max(NO_MOVE, rules.END):
             return False
     return True
 
@@ -134,7 +137,7 @@ def _next_in_frame(links: np.ndarray, frame: np.ndarray, end: int) -> int:
 def _expand(rules: CompiledRules, space: Workspace, visited: np.ndarray, node: int, end: int, moves: np.ndarray) -> int:
     """Note an ending, or else add the new positions that are one move away. Return where those end."""
     progress, here, legal = space.progress[0], space.tables[node], bits.scratch(MASK_ROOM, np.int8)
-    listed, perfect = bits.scratch(NO_MOVE, np.int64), rules.perfect_score(here)
+    listed, perfect = bits.scratch(MAX_MOVES, np.int64), rules.perfect_score(here)
     progress.highest, progress.opened = max(progress.highest, here.score), progress.opened + 1
     progress.varies |= perfect != progress.perfect
     if progress.opened % CHECK_EVERY == 0 and find_asymmetry(rules, here, np.uint64(progress.opened), 1) != HOLDS:
@@ -147,7 +150,9 @@ def _expand(rules: CompiledRules, space: Workspace, visited: np.ndarray, node: i
     if space.links[node].depth == STEP_LIMIT or end + rules.END > len(space.tables):
         progress.cut = True
         return end
-    keys, slots = bits.scratch(_KEYS_ROOM, np.uint64), bits.scratch(NO_MOVE, np.uint64)
+    if rules.RESIGN >= 0 and here.score <= progress.best:
+        legal[rules.RESIGN] = 0
+    keys, slots = bits.scratch(_KEYS_ROOM, np.uint64), bits.scratch(MAX_MOVES, np.uint64)
     children, count = space.tables[end:], list_legal(rules, legal, listed)
     for index in range(count):
         children[index] = here
@@ -160,11 +165,24 @@ def _expand(rules: CompiledRules, space: Workspace, visited: np.ndarray, node: i
         progress.falls |= child.score < here.score
         if _add_if_new(visited, slots[index], keys[index * MAX_KEY_WORDS :]):
             link.parent, link.depth, link.move = node, space.links[node].depth + 1, move
-            link.kind = SCORED if child.score > here.score else IDLE if child.dealt == here.dealt else DREW
+            link.kind = _kind_of(rules, here, child, move, space.links[node].peak)
+            link.peak = max(space.links[node].peak, child.score)
             space.tables[end] = child
             progress.room -= 1
             end += 1
     return end
+
+
+def _extended_kind_of(rules: CompiledRules, before: Record, after: Record, move: int, peak: int) -> int:
+    """To score a card that was taken back is idle, and to turn one up is as good as to score."""
+    if stage_of(rules, after) == stage_of(rules, before):
+        return SCORED if after.score > peak else IDLE
+    return SCORED if after.score > peak or rules.CARDS[move] >= 0 or after.resigned else DREW
+
+
+@extended_as(_extended_kind_of)
+def _kind_of(rules: CompiledRules, before: Record, after: Record, move: int, peak: int) -> int:
+    return SCORED if after.score > before.score else IDLE if after.dealt == before.dealt else DREW
 
 
 @inlined

@@ -1,7 +1,6 @@
-"""Asking a game which moves of each kind are legal.
+"""The mask and the play of each kind of move that names piles.
 
-Each function fills the kind's part of a mask, in the order of `list_moves`, and returns whether one of the legal
-moves is not idle.
+A `mark_` function fills its kind's part of a mask, and returns whether one of the legal moves is not idle.
 """
 
 from typing import Any
@@ -9,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from patience_gym.jit.compiler import inlined
-from patience_gym.rules.moves import LONGEST_SHIFT
 from patience_gym.rules.table import Table
+
+LONGEST_SHIFT = 13
 
 
 @inlined
 def mark_discards(rules: Any, table: Table, mask: np.ndarray) -> bool:
     progress = False
     for pile in range(rules.piles):
-        legal = table.has_cards(pile) and rules.can_discard(table, pile) != 0
+        legal = table.is_free(pile) and rules.can_discard(table, pile) != 0
         mask[pile], progress = legal, progress | legal
     return progress
 
@@ -28,7 +28,7 @@ def mark_shifts(rules: Any, table: Table, mask: np.ndarray) -> bool:
     for source in range(rules.piles):
         for target in range(rules.piles):
             if target != source:
-                legal = table.has_cards(source) and rules.can_shift(table, source, target) != 0
+                legal = table.is_free(source) and rules.can_shift(table, source, target) != 0
                 mask[action], action = legal, action + 1
                 progress = progress or (legal and not rules.is_idle(table, source, target, 1))
     return progress
@@ -40,7 +40,7 @@ def mark_long_shifts(rules: Any, table: Table, mask: np.ndarray) -> bool:
         mask[action] = False
     first, progress = 0, False
     for source in range(rules.piles):
-        longest = min(table.height(source), LONGEST_SHIFT)
+        longest = min(table.height(source) - table.face_down(source), LONGEST_SHIFT) * table.is_free(source)
         for target in range(rules.piles):
             if target != source:
                 for count in range(2, longest + 1):
@@ -55,7 +55,7 @@ def mark_long_shifts(rules: Any, table: Table, mask: np.ndarray) -> bool:
 def mark_reserves(rules: Any, table: Table, mask: np.ndarray) -> bool:
     progress = False
     for pile in range(rules.piles):
-        legal = table.is_empty(rules.the_reserve) and table.has_cards(pile) and rules.can_reserve(table, pile) != 0
+        legal = table.is_empty(rules.the_reserve) and table.is_free(pile) and rules.can_reserve(table, pile) != 0
         mask[pile], progress = legal, progress or (legal and not rules.is_idle(table, pile, rules.the_reserve, 1))
     return progress
 
@@ -73,7 +73,7 @@ def mark_releases(rules: Any, table: Table, mask: np.ndarray) -> bool:
 def mark_builds(rules: Any, table: Table, mask: np.ndarray) -> bool:
     progress = False
     for pile in range(rules.piles):
-        legal = table.has_cards(pile) and rules.can_build(table, pile) != 0
+        legal = table.is_free(pile) and rules.can_build(table, pile) != 0
         mask[pile], progress = legal, progress | legal
     return progress
 
@@ -88,8 +88,54 @@ def mark_stock_plays(rules: Any, table: Table, mask: np.ndarray) -> bool:
 
 
 @inlined
+def mark_deal(rules: Any, table: Table, mask: np.ndarray) -> bool:
+    mask[0] = legal = table.stock > 0 and rules.can_deal(table) != 0
+    return legal
+
+
+@inlined
+def discard(rules: Any, table: Table, game: Any, source: int, target: int, count: int) -> None:
+    rules.discard(table, source)
+
+
+@inlined
+def shift(rules: Any, table: Table, game: Any, source: int, target: int, count: int) -> None:
+    rules.shift(table, source, target)
+
+
+@inlined
+def shift_many(rules: Any, table: Table, game: Any, source: int, target: int, count: int) -> None:
+    rules.shift_many(table, source, target, count)
+
+
+@inlined
+def reserve(rules: Any, table: Table, game: Any, source: int, target: int, count: int) -> None:
+    rules.reserve(table, source)
+
+
+@inlined
+def release(rules: Any, table: Table, game: Any, source: int, target: int, count: int) -> None:
+    rules.release(table, target)
+
+
+@inlined
+def build(rules: Any, table: Table, game: Any, source: int, target: int, count: int) -> None:
+    rules.build(table, source)
+
+
+@inlined
+def play_stock(rules: Any, table: Table, game: Any, source: int, target: int, count: int) -> None:
+    rules.play_stock(table, target)
+
+
+@inlined
+def deal(rules: Any, table: Table, game: Any, source: int, target: int, count: int) -> None:
+    rules.deal(table)
+
+
+@inlined
 def any_marked(mask: np.ndarray, count: int) -> bool:
-    marked = 0
+    marked = np.int8(0)  # of the mask's own type, so that a vector holds 32
     for action in range(count):
-        marked |= mask[action]
-    return marked != 0
+        marked = np.int8(marked | mask[action])
+    return bool(marked)

@@ -1,0 +1,50 @@
+"""Functions whose body is chosen while compiling."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
+
+from numba import types
+from numba.extending import overload
+
+from patience_gym.jit.compiler import OPTIONS
+from patience_gym.jit.fingerprint import note_source
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_INLINED = {"forceinline": True, **OPTIONS}
+
+
+def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:
+    """For a function that Python calls too, and whose machine code uses instructions that Python lacks."""
+
+    def decorate(function: Function) -> Function:
+        note_source(function)
+        overload(function, jit_options=_INLINED, strict=False)(lambda *given: body)
+        return function
+
+    return decorate
+
+
+def by_field(field: str, body: Callable[..., Any], inline: bool = True) -> Callable[[Function], Function]:
+    """`body` takes a function's place if its first argument is a record with this field, or has one as its `TABLE`."""
+
+    def decorate(function: Function) -> Any:
+        @wraps(function)
+        def either(first: Any, *rest: Any) -> Any:
+            has_field = field in first.TABLE.names if hasattr(first, "TABLE") else hasattr(first, field)
+            return (body if has_field else function)(first, *rest)
+
+        note_source(body)
+        note_source(function)
+        note_source(either)
+        choose = overload(either, jit_options=_INLINED if inline else OPTIONS, strict=False)
+        choose(lambda *given: body if field in _fields_of(given[0]) else function)
+        return either
+
+    return decorate
+
+
+def _fields_of(kind: Any) -> Any:
+    if isinstance(kind, types.Module):
+        return kind.pymod.TABLE.names
+    return kind.fields if isinstance(kind, types.Record) else kind.fields["TABLE"].dtype.fields

@@ -1,0 +1,80 @@
+"""Sets of bits, for rules that run both as Python and as machine code. `bits.py` has the instructions."""
+
+from typing import Any
+
+from numba import types
+from numba.extending import lower_builtin, type_callable
+
+from patience_gym.jit import bits
+from patience_gym.jit.fingerprint import note_source
+from patience_gym.jit.overloads import compiled_as
+
+_ROOM = types.Array(types.int64, 1, "C")
+
+
+def _lowest(members: int) -> int:
+    return bits.lowest(members)
+
+
+def _highest(members: int) -> int:
+    return bits.highest(members)
+
+
+def _count(members: int) -> int:
+    return bits.count(members)
+
+
+def _where_32(values: Any, wanted: int) -> int:
+    return bits.matches(values, 0, wanted) | bits.matches(values[16:], 0, wanted) << 16
+
+
+def _where_52(values: Any, wanted: int) -> int:
+    return bits.members_equal(values, wanted)
+
+
+def _count_equal(values: Any, wanted: int) -> int:
+    return bits.count(bits.members_equal(values, wanted))
+
+
+@compiled_as(_lowest)
+def lowest(members: int) -> int:
+    """The smallest member, or 64 for the empty set."""
+    return (int(members) & -int(members)).bit_length() - 1 if members else 64
+
+
+@compiled_as(_highest)
+def highest(members: int) -> int:
+    """The largest member, or -1 for the empty set."""
+    return int(members).bit_length() - 1
+
+
+@compiled_as(_count)
+def count(members: int) -> int:
+    return int(members).bit_count()
+
+
+@compiled_as(_where_32)
+def where_32(values: Any, wanted: int) -> int:
+    """Which of the first 32 bytes are `wanted`."""
+    return sum(1 << index for index, value in enumerate(bytes(values)[:32]) if value == wanted)
+
+
+@compiled_as(_where_52)
+def where_52(values: Any, wanted: int) -> int:
+    return sum(1 << index for index, value in enumerate(bytes(values)[:52]) if value == wanted)
+
+
+@compiled_as(_count_equal)
+def count_equal(values: Any, wanted: int) -> int:
+    """How many of the first 52 bytes are `wanted`."""
+    return bytes(values)[:52].count(wanted)
+
+
+def room_for_32() -> Any:
+    """Unfilled, and on the stack, as `bits.scratch` is."""
+    return [0] * 32
+
+
+type_callable(room_for_32)(lambda context: lambda: _ROOM)
+lower_builtin(room_for_32)(lambda context, builder, call, values: bits.emit_scratch(context, builder, _ROOM, 32))
+note_source(room_for_32)

@@ -1,0 +1,236 @@
+"""The kinds of move that a game can list. Each has its actions, its part of the mask, and its play."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import permutations
+from typing import Any, NamedTuple
+
+from patience_gym.cards import NAMES, PACK
+from patience_gym.rules import card_moves, pile_moves
+from patience_gym.rules.pile_moves import LONGEST_SHIFT
+from patience_gym.rules.relations import GROUPS, Relations, lay_places
+
+
+@dataclass(frozen=True, repr=False)
+class Kind:
+    """`actions` gives the numbers of each action, from a game's `Relations`, and `play` is called with them."""
+
+    name: str
+    notation: str
+    meaning: str
+    actions: Any = field(default=None, compare=False)
+    mark: Any = field(default=None, compare=False)
+    play: Any = field(default=None, compare=False)
+    place: str | None = field(default=None, compare=False)  # the group of places that it needs
+    reads: tuple[str, ...] = field(
+        default=(), compare=False
+    )  # the members of a class that it asks for, if it names a card
+
+    @property
+    def names_cards(self) -> bool:
+        return bool(self.reads)
+
+    @property
+    def asks_for(self) -> tuple[str, ...]:
+        return self.reads or (self.name, f"can_{self.name}")
+
+    def __repr__(self) -> str:
+        return self.name.upper()
+
+    def __reduce__(self) -> Any:
+        return repr(self) if self in KINDS else (Kind, (self.name, self.notation, self.meaning))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(next((vars(kind) for kind in KINDS if kind.name == state["name"]), state))
+
+
+class Move(NamedTuple):
+    """Places count from 0: the piles, then any reserve, then any foundation. Neither stock nor discard is one."""
+
+    kind: Kind
+    source: int | None = None
+    target: int | None = None
+    count: int = 1  # type: ignore[assignment]
+
+    @property
+    def name(self) -> str:
+        return self.kind.notation.format(source=(self.source or 0) + 1, target=(self.target or 0) + 1, count=self.count)
+
+    @property
+    def cards(self) -> tuple[int, ...]:
+        return ()
+
+    def arguments(self, piles: int) -> list[int]:
+        """What its methods are given after the table, in a game with so many piles."""
+        places = [place for place in (self.source, self.target) if place is not None and place < piles]
+        return places + [self.count] * (self.kind == SHIFT_MANY)
+
+
+class CardMove(NamedTuple):
+    """A move that names cards, wherever they are."""
+
+    kind: Kind
+    card: int | None = None
+    other: int | None = None
+    count: int = 1  # type: ignore[assignment]
+
+    @property
+    def name(self) -> str:
+        return self.kind.notation.format(card=NAMES[self.card or 0], other=NAMES[self.other or 0])
+
+    @property
+    def cards(self) -> tuple[int, ...]:
+        return tuple(card for card in (self.card, self.other) if card is not None)
+
+    @property
+    def source(self) -> None:
+        return None
+
+    @property
+    def target(self) -> None:
+        return None
+
+
+Action = Move | CardMove
+
+
+def _each(members: int) -> list[tuple[int]]:
+    return [(card,) for card in range(PACK) if members >> card & 1]
+
+
+def _each_pair(rows: Any) -> list[tuple[int, int]]:
+    return [(card, other) for card in range(PACK) for (other,) in _each(rows[card])]
+
+
+DISCARD = Kind(
+    *("discard", "{source}>x", "discard a pile's top card"),
+    actions=lambda game: [(pile,) for pile in range(game.piles)],
+    mark=pile_moves.mark_discards,
+    play=pile_moves.discard,
+)
+SHIFT = Kind(
+    *("shift", "{source}>{target}", "move a top card to another pile, in order of source and then of target"),
+    actions=lambda game: permutations(range(game.piles), 2),
+    mark=pile_moves.mark_shifts,
+    play=pile_moves.shift,
+)
+SHIFT_MANY = Kind(
+    *("shift_many", "{source}>{target}:{count}", "move that many top cards together, in their order"),
+    actions=lambda game: [
+        (*pair, count) for pair in permutations(range(game.piles), 2) for count in range(2, LONGEST_SHIFT + 1)
+    ],
+    mark=pile_moves.mark_long_shifts,
+    play=pile_moves.shift_many,
+)
+RESERVE = Kind(
+    *("reserve", "{source}>r", "move a top card to the reserve"),
+    actions=lambda game: [(pile, game.piles) for pile in range(game.piles)],
+    mark=pile_moves.mark_reserves,
+    play=pile_moves.reserve,
+    place="reserve",
+)
+RELEASE = Kind(
+    *("release", "r>{target}", "move the reserve's card to a pile"),
+    actions=lambda game: [(game.piles, pile) for pile in range(game.piles)],
+    mark=pile_moves.mark_releases,
+    play=pile_moves.release,
+    place="reserve",
+)
+BUILD = Kind(
+    *("build", "{source}>f", "move a top card to the foundation"),
+    actions=lambda game: [(pile, game.first_foundation) for pile in range(game.piles)],
+    mark=pile_moves.mark_builds,
+    play=pile_moves.build,
+    place="foundation",
+)
+PLAY_STOCK = Kind(
+    *("play_stock", "s>{target}", "play the stock's face-up card"),
+    actions=lambda game: [(None, pile) for pile in range(game.piles)],
+    mark=pile_moves.mark_stock_plays,
+    play=pile_moves.play_stock,
+)
+DEAL = Kind(
+    *("deal", "deal", "deal from the stock"), actions=lambda game: [()], mark=pile_moves.mark_deal, play=pile_moves.deal
+)
+
+_MOVING = "can_move", "move_card"
+_BUILDING = *_MOVING, "can_carry", "can_take_back", "longest_run"
+TO_PILE = Kind(
+    *("to_pile", "{card}>{other}", "put a card, with all that lies on it, on the top card of a pile"),
+    actions=lambda game: _each_pair(game.goes_on),
+    mark=card_moves.mark_to_piles,
+    play=card_moves.to_pile,
+    reads=("can_stack", *_BUILDING),
+)
+TO_GAP = Kind(
+    *("to_gap", "{card}>gap", "put a card, with all that lies on it, on the leftmost empty pile"),
+    actions=lambda game: _each(game.fill_gaps),
+    mark=card_moves.mark_to_gaps,
+    play=card_moves.to_gap,
+    reads=("can_fill_gap", *_BUILDING),
+)
+TO_CELL = Kind(
+    *("to_cell", "{card}>cell", "put a pile's top card in an empty cell"),
+    actions=lambda game: [(card,) for card in range(PACK)],
+    mark=card_moves.mark_to_cells,
+    play=card_moves.to_cell,
+    place="cell",
+    reads=("cells", *_MOVING),
+)
+TO_FOUNDATION = Kind(
+    *("to_foundation", "{card}>f", "put a card on its foundation"),
+    actions=lambda game: _each(game.go_to_foundations),
+    mark=card_moves.mark_to_foundations,
+    play=card_moves.to_foundation,
+    place="foundation",
+    reads=("foundations", "can_start_foundation", "can_follow", *_MOVING),
+)
+PAIR = Kind(
+    *("pair", "{card}+{other}", "remove two cards together, the lower first"),
+    actions=lambda game: _each_pair(game.pairs),
+    mark=card_moves.mark_pairs,
+    play=card_moves.pair,
+    reads=("can_pair", "can_remove", "remove_card"),
+)
+REMOVE = Kind(
+    *("remove", "{card}>x", "remove one card"),
+    actions=lambda game: _each(game.go_alone),
+    mark=card_moves.mark_removals,
+    play=card_moves.remove,
+    reads=("can_go_alone", "can_remove", "remove_card"),
+)
+DRAW = Kind(
+    *("draw", "deal", "turn stock cards onto the waste or, if there are none, turn the waste over"),
+    actions=lambda game: [()],
+    mark=card_moves.mark_draw,
+    play=card_moves.draw,
+    place="waste",
+    reads=("cards_drawn", "passes", "shortcuts"),
+)
+RESIGN = Kind(
+    *("resign", "resign", "give up, when no move plays to a foundation, takes from the stock or shows a card"),
+    actions=lambda game: [()],
+    mark=card_moves.mark_nothing,
+    play=card_moves.resign,
+    reads=("moves",),
+)
+END = Kind("end", "end", "acknowledge a game that starts finished; then it is the only legal move")
+
+PILE_KINDS = DISCARD, SHIFT, SHIFT_MANY, RESERVE, RELEASE, BUILD, PLAY_STOCK, DEAL
+KINDS = *PILE_KINDS, TO_PILE, TO_GAP, TO_CELL, TO_FOUNDATION, PAIR, REMOVE, DRAW, RESIGN
+
+
+def list_actions(kinds: Iterable[Kind], relations: Relations) -> list[Action]:
+    """A game's actions, in order."""
+    moves = ((CardMove if kind.names_cards else Move)(kind, *one) for kind in kinds for one in kind.actions(relations))
+    return [*moves, Move(END)]
+
+
+def extra_places(kinds: Sequence[Kind], cells: int = 0, foundations: int = 1) -> tuple[str, ...]:
+    sizes, needed = {"cell": cells, "foundation": foundations}, {kind.place for kind in kinds}
+    return tuple(group for group in GROUPS if group in needed for _ in range(sizes.get(group, 1)))
+
+
+def list_moves(kinds: Sequence[Kind], piles: int) -> Iterator[Action]:
+    """The actions of kinds that name piles."""
+    return iter(list_actions(kinds, lay_places(piles, extra_places(kinds))))

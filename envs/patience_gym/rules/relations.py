@@ -1,0 +1,50 @@
+"""Which card can ever go on which, and which pile covers which. A class is asked once, and the answers kept as sets."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from patience_gym.cards import PACK
+from patience_gym.rules.record import MAX_PLACES
+
+GROUPS = "pile", "reserve", "cell", "waste", "foundation"  # in the order of their places
+_NO_CARDS = np.zeros(PACK + 1, np.int64)
+
+
+class Relations(NamedTuple):
+    """Each array of cards has a last entry for NONE."""
+
+    piles: int
+    first_cell: int
+    first_stack: int  # the first place after the piles that holds more than one card
+    first_foundation: int
+    places: int
+    covers: np.ndarray = np.zeros(MAX_PLACES, np.int64)  # for each pile, those that cover it
+    has_covers: bool = False
+    stock_face_up: bool = False
+    goes_on: np.ndarray = _NO_CARDS  # for each card, those that it can be stacked on
+    takes: np.ndarray = _NO_CARDS  # and those that can be stacked on it
+    stacks_before: np.ndarray = _NO_CARDS  # how many actions stack a lower card
+    carries: np.ndarray = _NO_CARDS  # for each card, those that move with it if they lie on it
+    run_ends: np.ndarray = np.zeros(
+        (1, 1), np.uint8
+    )  # for a card on another: the lower if they are a run, else the first
+    has_runs: bool = False
+    fits_own_pile: bool = False  # whether a card can ever fit the top of the run that lies on it
+    follows: np.ndarray = _NO_CARDS  # for the top of a foundation, those that can go there
+    pairs: np.ndarray = _NO_CARDS  # for each card, the higher ones that it is removed with
+    pairs_before: np.ndarray = _NO_CARDS
+    fill_gaps: int = 0
+    go_to_foundations: int = 0
+    come_back: int = 0  # from a foundation
+    go_alone: int = 0
+    most_passes: int = 1  # that are counted
+    is_extended: bool = False
+
+
+def lay_places(piles: int, extras: Sequence[str]) -> Relations:
+    """With no relations among cards."""
+    *_, first_cell, first_stack, first_foundation, places = itertools.accumulate([piles, *map(extras.count, GROUPS)])
+    return Relations(piles, first_cell, first_stack, first_foundation, places)

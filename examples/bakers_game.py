@@ -1,0 +1,15 @@
+from patience_gym import register
+from patience_gym.games import FreeCell
+from patience_gym.rules import rank, suit
+
+
+@register
+class BakersGame(FreeCell):
+    """In Baker's Game, the piles are built down in suit instead."""
+
+    id, title = "BakersGame-v0", "Baker's Game"
+    piles_alike = True
+
+    def can_stack(self, card, onto):
+        """A card goes only on the next rank up, in the same suit."""
+        return suit(card) == suit(onto) and rank(card) + 1 == rank(onto)

@@ -1,0 +1,15 @@
+from patience_gym import register
+from patience_gym.games import KlondikeDraw1
+from patience_gym.rules import rank, suit
+
+
+@register
+class Trigon(KlondikeDraw1):
+    """In Trigon, the piles are built down in suit instead."""
+
+    id, title = "Trigon-v0", "Trigon"
+    piles_alike = True
+
+    def can_stack(self, card, onto):
+        """A card goes only on the next rank up, in the same suit."""
+        return suit(card) == suit(onto) and rank(card) + 1 == rank(onto)
