@@ -12,7 +12,7 @@ from figures import report
 from rate_server import KINDS
 from timing import use_one_core
 
-from patience_gym import GAMES
+from patience_gym.games import MAIN, RELATIVES
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 RELEASE = "d8c8e32"
@@ -44,7 +44,9 @@ def beside(tree: Path, games: list[str], kinds: list[str], rounds: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--commit", default=RELEASE, help="or a folder that holds one, which keeps its machine code")
-    parser.add_argument("--games", nargs="+", default=[*GAMES, "black_hole:BlackHole-v0"])
+    parser.add_argument(
+        "--games", nargs="+", default=[*(game.id for game in MAIN + RELATIVES), "black_hole:BlackHole-v0"]
+    )
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--rounds", type=int, default=5)
     given = parser.parse_args()

@@ -18,12 +18,12 @@ from patience_agents.evaluation.tables import FIGURES, Row, by_game, cells, figu
 from patience_agents.reports.charts import headline_chart
 from patience_agents.store.files import read_json
 from patience_gym.game import find_game
-from patience_gym.games import MAIN, SHIPPED
+from patience_gym.games import CLASSICS, MAIN, RELATIVES
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 KEPT = Path("results")
 MAIN_IDS = [game.id for game in MAIN]
-RELATIVES = [game.id for game in SHIPPED if game not in MAIN]
+RELATIVE_IDS = [game.id for game in RELATIVES]
 EXAMPLES = ["aces_to_gaps:AcesToGaps-v0", "black_hole:BlackHole-v0"]
 # The planner searches games with nothing hidden to the end, which is too slow for so many deals.
 DEALS = {"AcesUp-v0": 1_000_000, "UpAndUpStock-v0": 100_000, "UpAndUp-v0": 100_000, "UpAndUpWinnable-v0": 100_000}
@@ -89,14 +89,24 @@ def headline() -> None:
 
 def relatives() -> None:
     rows = []
-    for game in RELATIVES + EXAMPLES:
+    for game in RELATIVE_IDS + EXAMPLES:
         ppo = generic_run(game) if game in EXAMPLES else "ppo"
         rows.append(lead(*played("relatives", game, {"greedy": "greedy", "ppo": ppo}, 50_000)))
     report("relatives", ["50,000 deals", "figure", "`greedy`", "`ppo`", "lead"], rows)
 
 
+def classics() -> None:
+    rows = []
+    for game in CLASSICS:
+        greedy, ppo = played("classics", game.id, named("greedy", "ppo"), 10_000)
+        run = read_json(WEIGHTS / game.id / "ppo/run.json")
+        cost = f"{run['request']['steps'] / 1e6:g}M; {run['validation'][-1]['cpu_seconds'] / 60:.1f}"
+        rows.append((game.id, *lead(greedy, ppo)[2:], cost))
+    report("classics", ["win rate on 10,000 deals, %", "`greedy`", "`ppo`", "lead", "steps; CPU-minutes"], rows)
+
+
 def rollout() -> None:
-    pairs = [played("rollout", game, named("greedy", "rollout"), 1000) for game in MAIN_IDS + RELATIVES]
+    pairs = [played("rollout", game, named("greedy", "rollout"), 1000) for game in MAIN_IDS + RELATIVE_IDS]
     rows = [(pair[0]["env"], *lead(*pair, "mean_score")[2:]) for pair in pairs]
     report("rollout", ["mean score on 1,000 deals", "`greedy`", "`rollout`", "lead"], rows)
 
@@ -130,7 +140,7 @@ def weights() -> None:
     algos = "ppo", "ppo-mlp", "planner"
     rows = [
         (game, *(cost(WEIGHTS / game / algo) for algo in algos), cost(generic_run(game)) if game in MAIN_IDS else "")
-        for game in MAIN_IDS + RELATIVES
+        for game in MAIN_IDS + RELATIVE_IDS
     ]
     report("weights", ["steps; minutes", *(f"`{algo}`" for algo in algos), "`ppo`, generic (not shipped)"], rows)
 
@@ -138,4 +148,4 @@ def weights() -> None:
 if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--games", nargs="+", choices=DEALS, default=list(DEALS), help="for the section `agents`")
-    run_sections(parser, agents, headline, relatives, rollout, bound, default, weights)
+    run_sections(parser, agents, headline, relatives, classics, rollout, bound, default, weights)

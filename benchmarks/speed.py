@@ -15,9 +15,10 @@ from timing import Measured, rates, use_one_core
 
 from patience_gym import register
 from patience_gym.games import MAIN, SHIPPED
+from patience_gym.rules.lineage import claimed
 
 GAMES = [game.id for game in MAIN]
-ACES, STOCK = "AcesUp-v0", "UpAndUpStock-v0"
+ACES, STOCK, KLONDIKE = "AcesUp-v0", "UpAndUpStock-v0", "Klondike-v0"
 FIRST_STEP = "import gymnasium as gym; e = gym.make('patience_gym:{}'); e.step(e.reset()[1]['action_mask'].argmax())"
 FIRST_HINT = "import io, sys, patience_agents; sys.stdin = io.StringIO('hint'); patience_agents.play('{}', deal=0)"
 VARIANT = """
@@ -44,6 +45,7 @@ PEERS = {
     "one CartPole": partial(workloads.single, "CartPole-v1"),
     "OpenSpiel solitaire": workloads.open_spiel_solitaire,
 }
+KINDS = {"compact": "a compact batch", "default": "a default batch", "single": "one game"}
 KUHN, GAME_2048, CARTPOLES, CARTPOLE, SOLITAIRE = PEERS
 
 
@@ -71,6 +73,9 @@ def peers(rounds: int, seconds: float) -> None:
         loads[f"{game} default"] = workloads.batch(game)
         loads[f"{game} writing"] = workloads.writing(game)
         loads[f"{game} single"] = workloads.single(game)
+    loads[f"{KLONDIKE} compact"] = workloads.batch(KLONDIKE, observation="compact")
+    loads[f"{KLONDIKE} default"] = workloads.batch(KLONDIKE)
+    loads[f"{KLONDIKE} single"] = workloads.single(KLONDIKE)
     found = rates(loads, rounds, seconds)
 
     def row(game: str, kind: str, *others: str) -> list[str]:
@@ -94,6 +99,11 @@ def peers(rounds: int, seconds: float) -> None:
         [(game, *row(game, "single", CARTPOLE, SOLITAIRE)) for game in GAMES],
     )
     report(
+        "klondike",
+        [KLONDIKE, "M steps/s", f"against {SOLITAIRE}"],
+        [(name, *row(KLONDIKE, kind, SOLITAIRE)) for kind, name in KINDS.items()],
+    )
+    report(
         "peers",
         ["peer", "M steps/s"],
         [(name, found[name].show(1e6) if name in found else "missing") for name in PEERS],
@@ -106,10 +116,17 @@ def games(rounds: int, seconds: float) -> None:
     loads = {}
     for game in SHIPPED:
         plain = register(type(f"Plain{game.__name__}", (game,), {"id": f"Plain{game.id}", "tuned": None}))
-        loads |= {one.id: workloads.batch(one.id, observation="compact") for one in (game, plain)}
+        loads[game.id] = workloads.batch(game.id, observation="compact")
+        if claimed(game, "tuned"):
+            loads[plain.id] = workloads.batch(plain.id, observation="compact")
     found = rates(loads, rounds, seconds)
     rows = [
-        (name, found[name].show(1e6), (found[name] / found[STOCK]).show(suffix="×"), found[f"Plain{name}"].show(1e6))
+        (
+            name,
+            found[name].show(1e6),
+            (found[name] / found[STOCK]).show(suffix="×"),
+            found.get(f"Plain{name}", found[name]).show(1e6),
+        )
         for name in (game.id for game in SHIPPED)
     ]
     report("games", ["M steps/s, 4,096 games, compact", "as shipped", f"against {STOCK}", "the class alone"], rows)

@@ -12,7 +12,7 @@ from patience_agents import solve, solve_many
 from patience_agents.evaluation.statistics import Estimate, winnable_share
 from patience_agents.reports.charts import panels
 from patience_agents.store.files import FORMAT, read_json, write_json
-from patience_gym.games import MAIN, SHIPPED
+from patience_gym.games import RELATIVES
 
 KEPT, KEPT_EVERY = Path("results/winnable"), 10_000
 ACES, FORCED = "AcesUp-v0", {"forced_discards": True}
@@ -60,8 +60,7 @@ def games() -> None:
 
 
 def relatives() -> None:
-    others = [game for game in SHIPPED if game not in MAIN]
-    rows = [(game.title, *cells(count(game.id, {}, seconds=SECONDS_FOR_A_RELATIVE))) for game in others]
+    rows = [(game.title, *cells(count(game.id, {}, seconds=SECONDS_FOR_A_RELATIVE))) for game in RELATIVES]
     report("winnable-relatives", HEADINGS, rows)
 
 

@@ -1,5 +1,6 @@
 """Random legal play in our environments and in the peers'. Each counts sampling, observation, mask and resets."""
 
+import itertools
 import random
 import time
 from typing import Any
@@ -19,9 +20,14 @@ def batch(
     """One of ours or, with no masks to sample from, vectorised CartPole."""
     envs, rng = gym.make_vec(env_id, size, **options), np.random.default_rng(0)
     _, infos = envs.reset(seed=0)
+    names = getattr(envs.unwrapped, "action_names", ())
+    steps = itertools.count(1)
+    resign = names.index("resign") if "resign" in names else None
 
     def work() -> tuple[int, float | None]:
         nonlocal infos
+        if resign and next(steps) % 100:  # so that games are timed in their middle, and not as they are dealt
+            infos["action_mask"][:, resign] = 0
         actions = sample_legal(infos["action_mask"], rng) if "action_mask" in infos else rng.integers(2, size=size)
         began = clock()
         infos = envs.step(actions)[4]

@@ -4,6 +4,7 @@ A test fails if any falls behind.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, groupby
 from pathlib import Path
@@ -39,6 +40,13 @@ These deals keep some of the runs of the won position that they came from, so fi
     "FiringSquad-v0": """\
 This is the game that PySolFC calls Firing Squad. In a `Position` and in the observation, the reserve is a fifth
 pile.""",
+    "Klondike-v0": """\
+`shortcuts=True` is the game of the published records, in which going through the stock costs nothing. With
+`shortcuts=False` it is PySolFC's Klondike by Threes, as dealt by hand; there `deal` keeps `resign` from being legal
+only while it shows new cards.""",
+    "KlondikeDraw1-v0": "With `shortcuts=False`, this is the game that PySolFC calls Klondike.",
+    "FreeCell-v0": "This is PySolFC's FreeCell. Microsoft's deal 617 is `--pysol ms617`.",
+    "Pyramid-v0": "This is the game that PySolFC calls Relaxed Pyramid.",
     "UpAndUpStock-v0": """\
 This is the game that PySolFC calls Up and Up. A position set by hand may leave cards out, but may not have an empty
 pile while there is a stock.""",
@@ -68,6 +76,14 @@ def observation(game: Game, kind: str) -> str:
     return f'`observation="{kind}"` is {start} `{box.dtype}` values:\n\n{table(["index", "holds"], rows)}'
 
 
+def places(game: Game) -> str:
+    if not game.rules.EXTENDED:
+        return ""
+    groups = Counter(["pile"] * game.rules.RELATIONS.piles + list(game.rules.EXTRA_PLACES))
+    listed = ", ".join(f"{size} {group}s" if size > 1 else f"the {group}" for group, size in groups.items())
+    return f" The places, here and in a [`Position`](../environments.md#positions-in-the-classics), are: {listed}."
+
+
 def page(game: Game) -> str:
     options = [(f"`{option.name}`", f"`{option.default!r}`", option.values, option.meaning) for option in game.options]
     return f"""\
@@ -91,7 +107,7 @@ def page(game: Game) -> str:
 ## Observation
 
 A card's code is 4 × rank + suit, counting ranks `A23456789TJQK` and suits `CDHS` from 0. Parts that are given for each
-card are in that order.
+card are in that order.{places(game)}
 
 {observation(game, "compact")}
 
@@ -117,7 +133,7 @@ def picture(game: Game) -> str:
     for deal in count(5):
         env.reset(options={"deal": deal})
         for step in range(9):
-            env.step(env.action_masks().nonzero()[0][-1 if step < 3 else 0])
+            env.step(env.action_masks().nonzero()[0][-1 if step < 3 and game.rules.RESIGN < 0 else 0])
         offered = [action for action in long_moves if env.action_masks()[action]]
         if offered:
             env.step(offered[0])
