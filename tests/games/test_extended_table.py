@@ -187,6 +187,15 @@ def test_a_face_down_card_cannot_be_read_or_dealt_unannounced():
         gym.make(register(variant(AcesUp, lay_out=hidden_aces().lay_out)).id)
 
 
+def test_face_down_cards_are_dealt_before_the_waste():
+    def lay_out(self, table):
+        table.deal(self.the_waste)
+        table.deal_face_down(0)
+
+    with pytest.raises(RulesError, match="before any card goes to the waste"):
+        gym.make(register(variant(Klondike, lay_out=lay_out)).id)
+
+
 def test_a_basic_game_may_use_the_new_names_as_it_likes():
     class Old(Rules):
         id, piles, moves, perfect_score = "Old-v0", 6, AcesUp.moves, 48

@@ -1,5 +1,7 @@
 """Where everything goes on the extended table: the piles, a row of the other places, and the known stock."""
 
+from itertools import groupby
+
 from patience_gym.rendering.layout import (
     CARD_HEIGHT,
     CARD_WIDTH,
@@ -44,6 +46,10 @@ def lay_out_extended(scene: Spread, fixed_size: bool) -> Picture:
         x, y = MARGIN + spots[index][0] * PITCH, piles_y + spots[index][1] * CARD_HEIGHT
         offsets = _offsets(piles[index])
         squeeze = min((piles_y + room - y - CARD_HEIGHT) / max(offsets[-1], 1), 1)
+        is_overlapped = any(
+            cards and abs(its_x - spots[index][0]) < 1 and 0 < its_y - spots[index][1] < 1
+            for cards, (its_x, its_y) in zip(piles, spots, strict=True)
+        )
         shapes += [] if scene.spots else [_outline(x, y)]
         for height, card in enumerate(piles[index]):
             top = y + offsets[height] * squeeze
@@ -51,10 +57,10 @@ def lay_out_extended(scene: Spread, fixed_size: bool) -> Picture:
                 shapes.append(
                     Box(x - 3, top - 3, CARD_WIDTH + 6, y + offsets[-1] * squeeze - top + CARD_HEIGHT + 6, GOLD)
                 )
-            shapes += draw_card(x, top, card, height == len(piles[index]) - 1, False)
+            shapes += draw_card(x, top, card, height == len(piles[index]) - 1 and not is_overlapped, False)
     first_right = len(left) if len(right) == 1 else columns - len(right)
-    for column, place in (*enumerate(left), *((first_right + at, place) for at, place in enumerate(right))):
-        shapes += _place(scene, MARGIN + column * PITCH, row_y, place)
+    row = [*enumerate(left), *((first_right + at, place) for at, place in enumerate(right))]
+    shapes += _row_of_places(scene, [(MARGIN + column * PITCH, place) for column, place in row], row_y)
 
     bottom = round(row_height + room)
     if scene.group("waste"):
@@ -79,9 +85,20 @@ def _outline(x: float, y: float) -> Box:
     return Box(x, y, CARD_WIDTH, CARD_HEIGHT, None, MARKING, 1.5)
 
 
+def _row_of_places(scene: Spread, row: list[tuple[float, int | None]], y: float) -> Shapes:
+    """Each group has its name once."""
+    shapes: Shapes = []
+    for name, group in groupby(row, lambda one: "stock" if one[1] is None else scene.names[one[1]]):
+        places = list(group)
+        middle = (places[0][0] + places[-1][0] + CARD_WIDTH) / 2
+        shapes.append(Label(middle, y - 7, 10, name + "s" * (len(places) > 1), PALE, centred=True))
+        shapes += [shape for x, place in places for shape in _place(scene, x, y, place)]
+    return shapes
+
+
 def _place(scene: Spread, x: float, y: float, place: int | None) -> Shapes:
-    name, stock = "stock" if place is None else scene.names[place], scene.position.stock
-    shapes: Shapes = [Label(x + CARD_WIDTH / 2, y - 7, 10, name, PALE, centred=True), _outline(x, y)]
+    shapes: Shapes = [_outline(x, y)]
+    stock = scene.position.stock
     if place is None and stock:
         return shapes + (draw_card(x, y, scene.face_up, True, False) if scene.face_up else draw_back(x, y, len(stock)))
     cards = () if place is None else scene.shown[place]

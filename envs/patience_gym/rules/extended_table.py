@@ -20,6 +20,7 @@ class ExtendedTable(Table):
     """A face-down card counts in its pile's height, but no rule can read it."""
 
     _first_stack: int = 0  # the places between the piles and this one hold one card each
+    _has_waste: bool = False  # which is that one
 
     def has_cards(self, pile: int) -> bool:
         return self._record.heights[self._place(pile)] != 0
@@ -115,6 +116,8 @@ class ExtendedTable(Table):
             refuse(
                 self.where, "place %lld takes no face-down card: those are unseen, and at the bottom of a pile", pile
             )
+        if self._has_waste and self.has_cards(self._first_stack):  # its cards may go back to the slots before `dealt`
+            refuse(self.where, "deal the face-down cards of pile %lld before any card goes to the waste", pile)
         record.lies_in[record.dealt] = place
         record.dealt += 1
         record.down[place] += 1

@@ -41,7 +41,7 @@ def _extended(definition: type[Rules], game: Any, relations: Relations) -> list[
     draws, resigns, has_cells = DRAW in definition.moves, RESIGN in definition.moves, first_cell < first_stack
 
     def table_of(record: Record, locked: bool) -> ExtendedTable:
-        return ExtendedTable(record, piles, places, face_up, locked, 0, first_stack)
+        return ExtendedTable(record, piles, places, face_up, locked, 0, first_stack, draws)
 
     def reveal(record: Record) -> None:
         if has_covers:
