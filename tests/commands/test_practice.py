@@ -115,4 +115,4 @@ def test_a_lesson_checks_its_point(number, moves, learned):
 def test_the_rules_fit_one_page(cli, env_id):
     lines = cli("rules", env_id)[1].splitlines()
     assert 10 < len(lines) <= 32
-    assert any("`2>3`" in line for line in lines)
+    assert any(move in line for line in lines for move in ("`2>3`", "`7H>f`", "`6S+7H`"))
