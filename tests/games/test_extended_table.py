@@ -199,8 +199,8 @@ def test_face_down_cards_are_dealt_before_the_waste():
 def test_a_basic_game_may_use_the_new_names_as_it_likes():
     class Old(Rules):
         id, piles, moves, perfect_score = "Old-v0", 6, AcesUp.moves, 48
-        reserves = 2
-        cells, foundations, passes = reserves, (4, 5), Option(1, "Its own.", range(3))
+        free_cells = 2
+        cells, foundations, passes = free_cells, (4, 5), Option(1, "Its own.", range(3))
 
         def can_move(self, pile):
             return pile < self.piles - self.cells and pile not in self.foundations

@@ -143,15 +143,13 @@ def _load_run(folder: Path, called: str, config: GameConfig, changes: Mapping[st
     tensors = read_weights(folder, recipe)
     if recipe["env"].removeprefix(NAMESPACE) != (game.shipped_id or game.id):
         raise ValueError(f"{called} was trained for {recipe['env']}, not {game.id}")
+    if _is_for_a_namesake(manifest, config):
+        raise ValueError(
+            f"{called} was trained for another game that has the id {recipe['env']}. If that is one of your own, "
+            f"name it as module:{recipe['env'].removeprefix(NAMESPACE)}"
+        )
     if recipe["env_options"] != options:
         raise ValueError(f"{called} was trained with the options {recipe['env_options']}, not {options}")
-    if any(classic.id == (game.shipped_id or game.id) for classic in CLASSICS):  # an id that two games may have had
-        digest = manifest.get("rules", {}).get(recipe["env"])  # a run with none is older than our game
-        if digest != config.behaviour.digest and (digest or game.shipped_id):
-            raise ValueError(
-                f"{called} was trained for another game that has the id {recipe['env']}. If that is one of your own, "
-                f"name it as module:{recipe['env'].removeprefix(NAMESPACE)}"
-            )
 
     algorithm = ALGORITHMS[recipe["algo"]]
     _check_names(changes, algorithm.adjustable, recipe["algo"])
@@ -164,3 +162,15 @@ def _load_run(folder: Path, called: str, config: GameConfig, changes: Mapping[st
     agent.validation = tuple(manifest.get("validation", ()))
     agent.curve = read_curve(folder / CURVE) if (folder / CURVE).exists() else ()
     return agent
+
+
+def _is_for_a_namesake(manifest: Mapping[str, Any], config: GameConfig) -> bool:
+    """A user's game may have a classic's id. A run with no digest is older than our game, and so is for theirs."""
+    game, recipe = config.game, manifest["request"]
+    if not any(classic.id == (game.shipped_id or game.id) for classic in CLASSICS):
+        return False
+    if not (digest := manifest.get("rules", {}).get(recipe["env"])):
+        return bool(game.shipped_id)
+    if recipe["env_options"] != config.rule_options:
+        return recipe["env_options"].keys() != config.rule_options.keys()
+    return digest != config.behaviour.digest
