@@ -70,20 +70,19 @@ def test_a_resumed_run_ends_with_the_same_weights_and_finishes_its_games(algo, t
 
 @pytest.mark.parametrize("game", ["Klondike-v0", "Pyramid-v0"])
 def test_the_layers_gradient_is_its_slope(game):
+    torch.manual_seed(0)
     env, layer = gym.make(game, observation="compact"), GenericFeatures(GAMES[game], GAMES[game].rule_options())
     seen, masks = zip(*((one, env.unwrapped.engine.masks[0].copy()) for one in random_moments(env, 1)), strict=True)
-    torch.manual_seed(0)
-    direction = torch.randn_like(layer.table)
 
     def total():
         return layer(np.array(seen), np.array(masks))[0].double().square().sum()
 
     total().backward()
-    ends = []
+    ends, direction = [], layer.table.grad.sign() * torch.rand_like(layer.table)  # whose terms do not cancel
     for step in (1e-4, -2e-4):
         layer.table.data += step * direction
         ends.append(total().item())
-    assert (ends[0] - ends[1]) / 2e-4 == pytest.approx((layer.table.grad * direction).sum().item(), rel=0.05)
+    assert (ends[0] - ends[1]) / 2e-4 == pytest.approx((layer.table.grad * direction).sum().item(), rel=0.01)
 
 
 @pytest.mark.parametrize("game", IDS)
