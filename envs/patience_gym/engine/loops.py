@@ -13,7 +13,7 @@ from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled
 from patience_gym.rules.chance import draw
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_PLACES, NO_MOVE, NONE, Record, extended_as
+from patience_gym.rules.record import MAX_PLACES, NO_MOVE, NONE, Record, extended_as, has_extension
 
 # The cards that have moved since the score and the stock were as noted.
 MEMORY = np.dtype([("moved", np.int64), ("score", np.uint8), ("dealt", np.uint8)], align=True)
@@ -21,7 +21,7 @@ NO_CARD = NONE + 1  # stands for the card of a move that has no source or no tar
 
 
 def memory_type(table: np.dtype) -> np.dtype:
-    return extended.MEMORY if "down" in (table.names or ()) else MEMORY
+    return extended.MEMORY if has_extension(table) else MEMORY
 
 
 @extended_as(extended.note_move)

@@ -16,7 +16,7 @@ from patience_gym.engine.verification import verify
 from patience_gym.game import Game
 from patience_gym.rules.linked import describe, link_can_arise
 from patience_gym.rules.positions import write_position
-from patience_gym.rules.record import IN_STOCK
+from patience_gym.rules.record import IN_STOCK, has_extension
 
 
 class Reader:
@@ -124,11 +124,10 @@ class Reader:
 def _order_unseen_cards(tables: np.ndarray, places: np.ndarray) -> None:
     """By their places in open observations. Any that make no sense are found out by observing again."""
     unseen = tables["under"][:, :PACK] == IN_STOCK
-    if "down" not in (tables.dtype.names or ()):
+    if not has_extension(tables.dtype):
         tables["deck"] = np.argsort(np.where(unseen, places, -1), axis=1, kind="stable")
         return
     rows, cards = np.nonzero(unseen)
-    slots = (
-        tables["dealt"][rows] + places[rows, cards] - 1
-    ) % PACK  # a table that is read has its face-down cards first
+    # A table that has been read has its face-down cards first, so their numbers wrap round to those slots.
+    slots = (tables["dealt"][rows] + places[rows, cards] - 1) % PACK
     tables["deck"][rows, slots] = cards

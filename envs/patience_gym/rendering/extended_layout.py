@@ -13,13 +13,13 @@ from patience_gym.rendering.layout import (
     GOLD,
     INKS,
     MARGIN,
-    MARKING,
     NARROWEST,
     PALE,
     PITCH,
     Shapes,
     draw_back,
     draw_card,
+    draw_outline,
 )
 from patience_gym.rendering.shapes import Box, Label, Picture, Pip
 from patience_gym.rendering.spread import Spread
@@ -50,7 +50,7 @@ def lay_out_extended(scene: Spread, fixed_size: bool) -> Picture:
             cards and abs(its_x - spots[index][0]) < 1 and 0 < its_y - spots[index][1] < 1
             for cards, (its_x, its_y) in zip(piles, spots, strict=True)
         )
-        shapes += [] if scene.spots else [_outline(x, y)]
+        shapes += [] if scene.spots else [draw_outline(x, y)]
         for height, card in enumerate(piles[index]):
             top = y + offsets[height] * squeeze
             if height == len(piles[index]) - scene.arrivals.get(index, 0):
@@ -81,10 +81,6 @@ def _offsets(pile: tuple[str | None, ...]) -> list[float]:
     return [sum(FAN if card else DOWN_FAN for card in pile[:height]) for height in range(max(len(pile), 1))]
 
 
-def _outline(x: float, y: float) -> Box:
-    return Box(x, y, CARD_WIDTH, CARD_HEIGHT, None, MARKING, 1.5)
-
-
 def _row_of_places(scene: Spread, row: list[tuple[float, int | None]], y: float) -> Shapes:
     """Each group has its name once."""
     shapes: Shapes = []
@@ -97,7 +93,7 @@ def _row_of_places(scene: Spread, row: list[tuple[float, int | None]], y: float)
 
 
 def _place(scene: Spread, x: float, y: float, place: int | None) -> Shapes:
-    shapes: Shapes = [_outline(x, y)]
+    shapes: Shapes = [draw_outline(x, y)]
     stock = scene.position.stock
     if place is None and stock:
         return shapes + (draw_card(x, y, scene.face_up, True, False) if scene.face_up else draw_back(x, y, len(stock)))

@@ -26,26 +26,30 @@ def lay_out(scene: Spread, fixed_size: bool) -> Picture:
     for index, (name, pile) in enumerate(zip(scene.names, piles, strict=True)):
         x += APART * (not name.isdigit())
         fan = min(FAN, room / max(len(pile) - 1, 1))
-        shapes += draw_place(x, name, marked=index == scene.departure)
+        shapes += _place(x, name, marked=index == scene.departure)
         for depth, card in enumerate(pile):
             shapes += draw_card(x, HEADER + depth * fan, card, depth == len(pile) - 1, scene.has_arrived(index, depth))
         x += PITCH
 
     x += APART
     if stock:
-        shapes += draw_place(x, "stock", marked=scene.drew)
+        shapes += _place(x, "stock", marked=scene.drew)
         shapes += (
             draw_card(x, HEADER, scene.face_up, True, False) if scene.face_up else draw_back(x, HEADER, len(stock))
         )
     return Picture(max(x + CARD_WIDTH + MARGIN, NARROWEST), height, FELT, shapes)
 
 
-def draw_place(x: float, name: str, marked: bool) -> Shapes:
+def _place(x: float, name: str, marked: bool) -> Shapes:
     """A pile's name and outline. The name is on a tab if the last move took a card from there."""
     inset = 5 if len(name) <= len("stock") else -4
     tab: Shapes = [Box(x + inset, 7, CARD_WIDTH - 2 * inset, 18, GOLD)] if marked else []
     label = Label(x + CARD_WIDTH / 2, 21, 13, name, INKS["S"] if marked else PALE, centred=True)
-    return [*tab, label, Box(x, HEADER, CARD_WIDTH, CARD_HEIGHT, None, MARKING, 1.5)]
+    return [*tab, label, draw_outline(x, HEADER)]
+
+
+def draw_outline(x: float, y: float) -> Box:
+    return Box(x, y, CARD_WIDTH, CARD_HEIGHT, None, MARKING, 1.5)
 
 
 def draw_card(x: float, y: float, card: str | None, on_top: bool, marked: bool) -> Shapes:

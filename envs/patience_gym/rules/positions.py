@@ -4,7 +4,7 @@ import numpy as np
 
 from patience_gym.cards import CODES, NAMES, PACK
 from patience_gym.position import Position
-from patience_gym.rules.record import NONE, OUT_OF_PLAY, UNSEEN, Record
+from patience_gym.rules.record import NONE, OUT_OF_PLAY, UNSEEN, Record, has_extension
 
 
 def read_position(table: Record, piles: int) -> Position:
@@ -14,7 +14,7 @@ def read_position(table: Record, piles: int) -> Position:
         return [] if card == NONE else [*pile_below(under[card]), NAMES[card]]
 
     stock, face_up = deck[table["dealt"] :], [pile_below(card) for card in table["top"][:piles].tolist()]
-    if "down" not in table.dtype.names:
+    if not has_extension(table.dtype):
         return Position(face_up, [NAMES[card] for card in stock])
     hidden = [[NAMES[card] for card in table["deck"][table["lies_in"] == pile]] for pile in range(piles)]
     return Position(
@@ -45,7 +45,7 @@ def write_position(table: Record, position: Position) -> None:
     table["under"][stock[: position.seen]] = [*stock[1 : position.seen], NONE][: position.seen]
     table["deck"] = face_down + [card for card in range(PACK) if card not in stock + face_down] + stock
     table["dealt"] = PACK - len(stock)
-    if "down" in table.dtype.names:
+    if has_extension(table.dtype):
         table["heights"], table["down"], table["lies_in"], table["covered"] = 0, 0, NONE, 0
         table["heights"][: len(piles)], table["down"][: len(piles)] = list(map(len, piles)), down
         table["lies_in"][: len(face_down)] = np.repeat(range(len(piles)), down)
@@ -55,7 +55,7 @@ def write_position(table: Record, position: Position) -> None:
 def unseen_slots(table: Record, stock_face_up: bool) -> np.ndarray:
     """Where the deck has the cards that a player does not know."""
     slots = np.arange(PACK)
-    if "down" not in table.dtype.names:
+    if not has_extension(table.dtype):
         return slots[int(table["dealt"]) + stock_face_up :]
     return slots[(table["lies_in"] != NONE) | (slots >= table["dealt"]) & (table["under"][table["deck"]] == UNSEEN)]
 

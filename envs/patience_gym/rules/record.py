@@ -67,6 +67,10 @@ Record: TypeAlias = Any  # one element of such an array, whose fields compiled c
 extended_as = partial(by_field, "down")  # gives a function another body for the extended record
 
 
+def has_extension(table: np.dtype) -> bool:
+    return "down" in (table.names or ())
+
+
 def record_at(table: np.dtype, address: int) -> Record:
     """The record at an address, for rules that run as Python. Its fields are Python's integers, which do not wrap."""
     return _structure(table).from_address(address)
