@@ -1,6 +1,7 @@
 """The share of deals that can be won by a player who knows every card. It resumes from the counts in results/."""
 
 import math
+import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 from figures import parser_for, report, run_sections
 
-from patience_agents import solve, solve_many
+from patience_agents import Budget, solve, solve_many
 from patience_agents.evaluation.statistics import Estimate, winnable_share
 from patience_agents.reports.charts import panels
 from patience_agents.store.files import FORMAT, read_json, write_json
@@ -23,21 +24,42 @@ CASES = {
     "Aces Up, forced discards and no lone moves": (ACES, FORCED | {"lone_moves": False}, 1_000_000),
     "Up and Up with a stock": ("UpAndUpStock-v0", {}, 100_000),
 }
-SECONDS_FOR_A_RELATIVE = 600
+SECONDS_FOR_A_RELATIVE = 120
+# The game, its options, the deals, each one's budget in millions of positions, and the published share.
+CLASSICS = {
+    "Klondike": ("Klondike-v0", {}, 1500, 2, "81.945%"),
+    "Klondike, drawing one": ("KlondikeDraw1-v0", {}, 1500, 2, "90.480%"),
+    "FreeCell": ("FreeCell-v0", {}, 5000, 20, "99.999%"),
+    "FreeCell, two cells": ("FreeCell-v0", {"cells": 2}, 2000, 20, "79.544%"),
+    "FreeCell, one cell": ("FreeCell-v0", {"cells": 1}, 5000, 20, "19.348%"),
+    "Baker's Game": ("bakers_game:BakersGame-v0", {}, 2000, 20, "75.053%"),
+    "Trigon": ("trigon:Trigon-v0", {}, 2000, 2, "15.996%"),
+    "Golf": ("Golf-v0", {}, 3000, 20, "45.109%"),
+    "TriPeaks": ("TriPeaks-v0", {}, 3000, 20, "about 97%"),
+    "Pyramid": ("Pyramid-v0", {}, 3000, 20, "about 66%"),
+    "Black Hole": ("black_hole:BlackHole-v0", {}, 2000, 20, "86.9%"),
+    "Yukon": ("Yukon-v0", {}, 6000, 2, "none"),
+}
 CARDS, DEALS_FOR_EACH = (10, 12, 15, 18, 20, 23, 26, 30, 35, 40), 10_000
 HEADINGS = ["game", "deals", "won", "lost", "undecided", "winnable", "CPU-minutes"]
 
 
-def count(game: str, options: dict[str, Any], deals: int = 2**31, seconds: float = math.inf) -> dict[str, Any]:
+def count(
+    game: str, options: dict[str, Any], deals: int = 2**31, seconds: float = math.inf, millions: int = 20
+) -> dict[str, Any]:
     """Solve deals from 0 up, on one core, until the deals or the time run out."""
-    kept = KEPT / ("-".join(map(str, [game, *options, *options.values(), deals, seconds])) + ".json")
+    kept = KEPT / (
+        "-".join(map(str, [game.rpartition(":")[2], *options, *options.values(), deals, seconds, millions])) + ".json"
+    )
     KEPT.mkdir(parents=True, exist_ok=True)
     counts = {"format": FORMAT} | dict.fromkeys(["deals", "won", "lost", "unknown", "seconds"], 0)
     counts |= read_json(kept) if kept.exists() else {}
-    solve(game, deal=0, env_options=options)  # compiles
+    solve(game, deal=0, env_options=options, budget=Budget(1))  # compiles
     while counts["deals"] < deals and counts["seconds"] < seconds:
         began, chunk = time.process_time() - counts["seconds"], range(counts["deals"], deals)[:KEPT_EVERY]
-        for solution in solve_many(game, deals=chunk, env_options=options, wins_only=True, workers=1):
+        for solution in solve_many(
+            game, deals=chunk, env_options=options, budget=Budget(millions * 10**6), wins_only=True, workers=1
+        ):
             counts[solution.status] += 1
             counts |= {"deals": counts["deals"] + 1, "seconds": time.process_time() - began}
             if counts["seconds"] >= seconds:
@@ -64,6 +86,15 @@ def relatives() -> None:
     report("winnable-relatives", HEADINGS, rows)
 
 
+def classics() -> None:
+    sys.path.append(str(Path(__file__).parents[1] / "examples"))
+    rows = [
+        (name, millions, *cells(count(game, options, deals, millions=millions)), published)
+        for name, (game, options, deals, millions, published) in CLASSICS.items()
+    ]
+    report("winnable-classics", ["game", "`--nodes`, millions", *HEADINGS[1:], "published"], rows)
+
+
 def by_cards() -> None:
     found = [count("UpAndUp-v0", {"cards": cards}, DEALS_FOR_EACH) for cards in CARDS]
     chart, (axis,) = panels(1, 3.2, width=6.5)
@@ -78,4 +109,4 @@ def by_cards() -> None:
 
 
 if __name__ == "__main__":
-    run_sections(parser_for(__doc__), games, relatives, by_cards)
+    run_sections(parser_for(__doc__), games, relatives, classics, by_cards)

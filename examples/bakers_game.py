@@ -8,7 +8,7 @@ class BakersGame(FreeCell):
     """In Baker's Game, the piles are built down in suit instead."""
 
     id, title = "BakersGame-v0", "Baker's Game"
-    piles_alike = True
+    piles_alike, dominances = True, FreeCell.dominances
 
     def can_stack(self, card, onto):
         """A card goes only on the next rank up, in the same suit."""

@@ -1,6 +1,7 @@
 """A whole game from nothing."""
 
 from patience_gym import Rules, register
+from patience_gym.games.dominances import too_few_neighbours
 from patience_gym.rules import BUILD, card_named, rank
 
 ACE_OF_SPADES = card_named("AS")
@@ -22,7 +23,7 @@ class BlackHole(Rules):
     id, title = "BlackHole-v0", "Black Hole"
     piles, perfect_score = 17, 51
     moves = (BUILD,)
-    piles_alike, suits = True, "ignored"
+    piles_alike, suits, dominances = True, "ignored", (too_few_neighbours,)
 
     def lay_out(self, table):
         table.fetch(ACE_OF_SPADES, self.the_foundation)

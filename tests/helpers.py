@@ -1,3 +1,4 @@
+import csv
 import sys
 import time
 from pathlib import Path
@@ -74,3 +75,18 @@ def wait_for(condition, process=None, seconds=120):
         assert time.monotonic() < deadline, "timed out"
         assert process is None or process.poll() is None, "the process ended first"
         time.sleep(0.02)
+
+
+def check_replay(env_id, start, solution, **options):
+    env = gym.make(env_id, on_illegal="raise", **options)
+    env.reset(options=start)
+    *_, (_, _, terminated, _, info) = [play(env, move) for move in solution.moves]
+    assert (terminated, info["score"], info["is_success"]) == (
+        True,
+        solution.best_score,
+        solution.status == "won",
+    )
+
+
+def rows(reference, name):
+    return list(csv.DictReader((reference / name).read_text().splitlines()))

@@ -28,8 +28,12 @@ def behaviour(env_id):
     pins = {name: play_on(env, 150) for name, env in interfaces(env_id, {"avoid_loops": True}).items()}
     for agent, deals in (("greedy", 100), ("ppo", 50), ("rollout", 1)):
         pins[agent] = digest(*map(list, evaluate(agent, env_id, deals, keep_moves=True).moves))
-    solutions = solve_many(env_id, deals=range(5), budget=Budget(nodes=50_000), workers=1)
-    return pins | {"solver": digest(*((found.status, found.ceiling, *found.moves) for found in solutions))}
+    return pins
+
+
+def verdicts(env_id):
+    solutions = solve_many(env_id, deals=range(10), budget=Budget(nodes=50_000), workers=1)
+    return [[found.status, found.best_score, found.ceiling] for found in solutions]
 
 
 def study(program, **more):
@@ -71,6 +75,7 @@ if __name__ == "__main__":
     Path("games.pickle.gz").write_bytes(gzip.compress(pickle.dumps(pickles), mtime=0))
     pins = {"model": moves_of(model), "scores": envs.unwrapped.states.scores.tolist(), "batch": play_on(envs)}
     Path("behaviour.json").write_text(json.dumps(pins | {game: behaviour(game) for game in RELATIVES}, indent=1) + "\n")
+    Path("verdicts.json").write_text(json.dumps({game: verdicts(game) for game in RELATIVES}) + "\n")
     for pattern in ("**/.lock", "study/report.html", "study/chart.png"):  # large, or of no use
         for path in Path().glob(pattern):
             path.unlink()

@@ -111,6 +111,18 @@ def test_the_relatives_and_their_agents_play_as_released(game):
     assert released_files.behaviour(game) == PINS[game]
 
 
+@pytest.mark.parametrize("game", released_files.RELATIVES)
+def test_the_solver_contradicts_nothing_that_it_said_of_the_relatives(game):
+    """Its lines are shorter now, and it decides more."""
+    pairs = list(
+        zip(json.loads((LATEST / "verdicts.json").read_text())[game], released_files.verdicts(game), strict=True)
+    )
+    for (was, score, ceiling), (status, best, highest) in pairs:
+        assert "unknown" in (was, status) or was == status
+        assert max(score, best) <= min(ceiling, highest)
+    assert sum(now[0] == "unknown" for _, now in pairs) <= sum(then[0] == "unknown" for then, _ in pairs)
+
+
 def test_the_latest_releases_folders_resume_with_nothing_done_again(latest, cli):
     kept = {path: path.stat().st_mtime_ns for path in Path().rglob("*.safetensors")}
     rows, solutions = json.loads(Path("study/results.json").read_text()), Path("solve/solutions.jsonl").read_text()

@@ -15,6 +15,7 @@ from .players.rollout import RolloutAgent as RolloutAgent
 from .practice.guides import rules as rules
 from .practice.terminal import play as play
 from .reports.replay import Replay as Replay
+from .solving.boards import read_board as read_board
 from .solving.deck_files import read_decks as read_decks
 from .solving.hindsight import find_losing_move as find_losing_move
 from .solving.pysol import pysol_deck as pysol_deck

@@ -1,31 +1,18 @@
 """The solver against a search that prunes nothing, and against outside answers."""
 
-import csv
 import random
 
-import gymnasium as gym
 import numpy as np
 import pytest
 from scipy import stats
 
-from helpers import NARROW, play
+from helpers import NARROW, check_replay, rows
 from model import PACK, RANKS, best_score, model_of
 from patience_agents import Budget, RecordedGame, find_losing_move, solve, solve_many
 from patience_agents.solving.bound import solve_deals
 from patience_gym import Position, register
 from patience_gym.config import GameConfig
 from patience_gym.games import AcesUp, UpAndUp, UpAndUpStock
-
-
-def check_replay(env_id, start, solution, **options):
-    env = gym.make(env_id, on_illegal="raise", **options)
-    env.reset(options=start)
-    *_, (_, _, terminated, _, info) = [play(env, move) for move in solution.moves]
-    assert (terminated, info["score"], info["is_success"]) == (
-        True,
-        solution.best_score,
-        solution.status == "won",
-    )
 
 
 def check_against_brute_force(env_id, position, **options):
@@ -103,10 +90,6 @@ def test_up_and_up_pruning_loses_nothing(game):
         )
         scores.add((solution.status, solution.best_score))
     assert len(scores) > 3
-
-
-def rows(reference, name):
-    return list(csv.DictReader((reference / name).read_text().splitlines()))
 
 
 def test_best_scores_under_the_narrow_rules(reference):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -33,6 +34,10 @@ Nodes = Annotated[
     int | None, typer.Option(help="The solver's budget of positions for each deck. By default, 20000000.")
 ]
 Megabytes = Annotated[int | None, typer.Option(help="The solver's memory for each worker. By default, 256.")]
+Board = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A position with one pile on each line, as Freecell Solver takes it."),
+]
 AllowPickle = Annotated[
     bool, typer.Option("--allow-pickle", help="Open Stable-Baselines3 .zip files, which can run any code.")
 ]

@@ -24,15 +24,17 @@ def play(
     options: flags.Set = None,
     allow_pickle: flags.AllowPickle = False,
     pysol: Annotated[str | None, typer.Option(metavar="N", help="Play PySolFC's game with this number.")] = None,
+    board: flags.Board = None,
 ) -> None:
     """Play in the terminal, with undo and hints, or watch an agent."""
     env_options = read_assignments(options)
-    if pysol is not None and (deal, deck, lesson) != (None, None, None):
-        raise ValueError("choose one of --deal, --deck, --pysol and --lesson")
+    if sum(start is not None for start in (deal, deck, pysol, board, lesson)) > 1:
+        raise ValueError("choose one of --deal, --deck, --pysol, --board and --lesson")
     patience_agents.play(
         env,
         deal=deal,
         deck=deck if pysol is None else patience_agents.pysol_deck(pysol),
+        position=None if board is None else patience_agents.read_board(board, env, env_options),
         lesson=lesson,
         agent=agent,
         hints=hints,

@@ -41,6 +41,7 @@ def solve(
     cluster: flags.Cluster = None,
     resume: flags.Resume = False,
     overwrite: flags.Overwrite = False,
+    board: flags.Board = None,
 ) -> None:
     """Find the best play with every card known. "lost" is a proof; "unknown" means the budget ran out."""
     from patience_agents.solving.journal import open_journal
@@ -48,11 +49,18 @@ def solve(
     from patience_gym import parse_deck
     from patience_gym.config import GameConfig
 
-    if len(given(deals=deals, deck=deck, decks=decks, pysol=pysol)) != 1:
-        raise ValueError("give exactly one of --deals, --deck, --decks and --pysol")
+    if len(given(deals=deals, deck=deck, decks=decks, pysol=pysol, board=board)) != 1:
+        raise ValueError("give exactly one of --deals, --deck, --decks, --pysol and --board")
     if resume and out is None:
         raise ValueError("--resume needs the --out folder of the earlier run")
     config, budget = GameConfig.of(env, read_assignments(options)).only(), read_budget(nodes, megabytes)
+    if board is not None:
+        if out is not None:
+            raise ValueError("--out keeps the solutions of deals and decks; for a board, save what --json prints")
+        position = patience_agents.read_board(board, config)
+        found = patience_agents.solve(config, position=position, budget=budget, wins_only=wins_only).as_json()
+        say(json.dumps(found) if as_json else describe(found, 1, True, wins_only))
+        return
     summary = Summary(None if wins_only else (0, config.behaviour.highest_score))
 
     with ExitStack() as stack:

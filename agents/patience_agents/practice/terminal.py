@@ -12,6 +12,7 @@ from patience_agents.algorithms.loading import resolve_agent
 from patience_agents.players.adapter import Adapter, adapt
 from patience_agents.practice.lessons import LESSON_GAME, LESSONS
 from patience_agents.practice.table import PracticeTable
+from patience_gym import Position
 from patience_gym.cards import Cards
 from patience_gym.config import GameConfig
 
@@ -27,6 +28,7 @@ def play(
     delay: float = 0.5,
     allow_pickle: bool = False,
     hints: Any = None,
+    position: Position | None = None,
 ) -> None:
     """Play by typing moves or, given an agent, watch it play with `delay` seconds between moves.
 
@@ -34,8 +36,8 @@ def play(
     """
     config = GameConfig.of(env_id, env_options).only()
     game = config.game
-    if sum(start is not None for start in (deal, deck, lesson)) > 1:
-        raise ValueError("choose one of --deal, --deck and --lesson")
+    if sum(start is not None for start in (deal, deck, position, lesson)) > 1:
+        raise ValueError("choose one of deal, deck, position and lesson")
     if not 0 <= delay <= 3600:
         raise ValueError(f"the delay is from 0 to 3600 seconds, not {delay}")
     if lesson is not None:
@@ -46,8 +48,9 @@ def play(
         heading = f"Lesson {lesson}: {chosen.title}\n{chosen.task}"
     else:
         deal = secrets.randbelow(1_000_000) if deal is None else deal
-        table = PracticeTable(config, {"deal": deal} if deck is None else {"deck": deck})
-        source = f"deal {deal}" if deck is None else "your deck"
+        start = {"position": position} if position else {"deal": deal} if deck is None else {"deck": deck}
+        table = PracticeTable(config, start)
+        source = f"deal {deal}" if "deal" in start else f"your {next(iter(start))}"
         guide = " Piles grow downwards, so each one's top card is printed last." * (not game.rules.HAS_COVERS)
         heading = f"{game.title}, {source}.{guide}"
     player = None if agent is None else resolve_agent(agent, config, allow_pickle=allow_pickle)

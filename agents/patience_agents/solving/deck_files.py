@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
+from patience_agents.solving.boards import looks_like_a_board
 from patience_agents.store.files import PathLike, open_text
 from patience_gym import parse_cards, parse_deck
 from patience_gym.cards import PACK
@@ -18,6 +19,7 @@ MAX_JSON = 64 << 20  # characters, since JSON is read whole
 DELIMITERS = ",;\t"
 FEW_CARDS = 5  # a title may have this many words that look like cards, as "Class 4C" has one
 
+_A_BOARD = "A board, with one pile on each line, goes to --board or read_board"
 _COMMENT = re.compile(r"#|//")
 _RANK, _SUIT = "(?:10|[2-9TJQKA])", "[CDHS♣♦♥♠♧♢♡♤]"
 _CARD = re.compile(rf"(?<![^\W_])(?:{_RANK}{_SUIT}|{_SUIT}{_RANK})(?![^\W_])", re.IGNORECASE)
@@ -37,7 +39,10 @@ def read_decks(path: PathLike) -> Iterator[tuple[str, ...]]:
                 found = True
                 yield deck
         except ValueError as error:
-            raise lines.json_fault or error from None
+            is_board = not found and not lines.is_bracketed and looks_like_a_board(lines.start)
+            raise lines.json_fault or ValueError(
+                f"{error}{f'. {_A_BOARD}' * (is_board and _A_BOARD not in str(error))}"
+            ) from None
     if lines.json_fault and found:
         warnings.warn(f"{lines.json_fault}. Its decks were read line by line, and some may be missing", stacklevel=2)
     if not found:
@@ -60,7 +65,7 @@ def _read_deck(written: Any, later: Iterator[Entry]) -> tuple[str, ...]:
     if len(cards) <= PACK // 2 or (len(cards) < PACK and _continues(cards, later)):
         raise ValueError(
             f"this is only {len(cards)} of a deck's {PACK} cards. Each deck goes on one line, or in one cell, "
-            "in dealing order: over several, it could be either rows or piles"
+            f"in dealing order: over several, it could be either rows or piles. {_A_BOARD}"
         )
     return parse_deck(cards)
 

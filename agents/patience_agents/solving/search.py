@@ -39,20 +39,25 @@ class Budget:
 
 
 def search(
-    engine: Engine, budget: Budget, wins_only: bool = False, by_hand: bool = False
+    engine: Engine,
+    budget: Budget,
+    wins_only: bool = False,
+    by_hand: bool = False,
+    using: tuple[Solver, Any] | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Solve every slot and play its best line out. Return a VERDICT and a row of moves for each.
 
     Positions that were set `by_hand` may be unlike any that is dealt, so the game's claims are checked near them too.
+    `using` is a solver and its workspace, in place of the game's own.
     """
-    solver, moves = tactics_for(engine.game, "solver"), tactics_for(engine.game, "moves")
+    solver, moves = using[0] if using else tactics_for(engine.game, "solver"), tactics_for(engine.game, "moves")
     verdicts, lines = np.zeros(engine.size, VERDICT), np.zeros((engine.size, STEP_LIMIT), np.uint16)
     if getattr(solver, "GENERAL", False):
         check_symmetries_on_deals(engine.game, tuple(engine.rule_options.items()))
         if by_hand:
             check_symmetries(engine.game, engine.tables)
     solve_all = kernel_for(engine.game, _kernel, solver, moves)
-    workspace = workspace_for(engine.game, budget)
+    workspace = using[1] if using else workspace_for(engine.game, budget)
     if not solve_all(engine.tables, engine.masks, workspace, budget.nodes, wins_only, verdicts, lines):
         raise RuntimeError("the solver chose an illegal move, which is a bug in patience-gym")
     for slot in verdicts["is_cleared_but_lost"].nonzero()[0][:1]:
@@ -60,8 +65,10 @@ def search(
     return verdicts, lines
 
 
-def workspace_for(game: Game, budget: Budget) -> Any:
-    return _workspace(game.playing_rules, tactics_for(game, "solver"), budget.megabytes, threading.get_ident())
+def workspace_for(game: Game, budget: Budget, solver: Solver | None = None) -> Any:
+    solver = solver or tactics_for(game, "solver")
+    rules = game.rules if getattr(solver, "GENERAL", False) else game.playing_rules
+    return _workspace(rules, solver, budget.megabytes, threading.get_ident())
 
 
 @lru_cache(maxsize=2)

@@ -8,10 +8,13 @@ import numpy as np
 
 
 def describe(record: Mapping[str, Any], place: int, with_moves: bool, wins_only: bool = False) -> str:
-    name = f"deck {place}" if record["deal"] is None else f"deal {record['deal']}"
+    name = (
+        "board" if record["deck"] is None else f"deck {place}" if record["deal"] is None else f"deal {record['deal']}"
+    )
     doubt = "" if record["proven"] else f" so far, and at most {record['ceiling']}"
     line = f"{name}: {record['status']}" + ("" if wins_only else f", best score {record['best_score']}{doubt}")
-    return f"{line}\ndeck: {record['deck']}\nmoves: {' '.join(record['moves'])}" if with_moves else line
+    deck = f"\ndeck: {record['deck']}" if record["deck"] else ""
+    return f"{line}{deck}\nmoves: {' '.join(record['moves'])}" if with_moves else line
 
 
 class Summary:

@@ -12,21 +12,21 @@ from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import MAX_PLACES, NONE, UNSEEN, Record
 
 WORDS = 7
-_HEAD, _PLACE, _HIDDEN = 4, 64, 128
+HEAD, _PLACE, _HIDDEN = 4, 64, 128
 
 
 @inlined
-def write_canonical(rules: CompiledRules, table: Record, exchanges: bool, words: np.ndarray) -> np.uint64:
-    """Each card has what it lies on: a card, seen or not, or a place. Returns a hash."""
+def write_canonical(rules: CompiledRules, table: Record, exchanges: bool, words: np.ndarray) -> None:
+    """Each card has what it lies on: a card, seen or not, or a place."""
     out, below = bits.as_bytes(words), bits.scratch(MAX_PLACES, np.uint8)
     out[0], out[1], out[2], out[3] = 1, table.score, table.passes, table.resigned
-    bits.copy_bytes(table.under, 0, out, _HEAD, PACK)
+    bits.copy_bytes(table.under, 0, out, HEAD, PACK)
     for place in range(rules.PILES):
         below[place] = _PLACE + (rules.FIRST_ALIKE[place] if exchanges else place)
     slots = face_down_slots(table)
     while slots:
         slot, slots = bits.lowest(slots), slots & slots - 1
-        out[_HEAD + table.deck[slot]], below[table.lies_in[slot]] = (
+        out[HEAD + table.deck[slot]], below[table.lies_in[slot]] = (
             _HIDDEN + below[table.lies_in[slot]],
             table.deck[slot],
         )
@@ -35,11 +35,15 @@ def write_canonical(rules: CompiledRules, table: Record, exchanges: bool, words:
         if card != NONE:
             while table.under[card] != NONE:
                 card = table.under[card]
-            out[_HEAD + card] = below[place]
+            out[HEAD + card] = below[place]
     following = NONE
     for slot in range(PACK - 1, table.dealt - 1, -1):
         card = signed(table.deck[slot])
-        out[_HEAD + card], following = following + _HIDDEN * (table.under[card] == UNSEEN), card
+        out[HEAD + card], following = following + _HIDDEN * (table.under[card] == UNSEEN), card
+
+
+@inlined
+def mix(words: np.ndarray) -> np.uint64:
     mixed = np.uint64(0)
     for word in range(WORDS):
         mixed = (mixed ^ mixed >> np.uint64(29)) * STRIDE + words[word]
@@ -48,4 +52,6 @@ def write_canonical(rules: CompiledRules, table: Record, exchanges: bool, words:
 
 @inlined
 def hash_cards(rules: CompiledRules, table: Record) -> np.uint64:
-    return write_canonical(rules, table, True, bits.scratch(WORDS, np.uint64))
+    words = bits.scratch(WORDS, np.uint64)
+    write_canonical(rules, table, True, words)
+    return mix(words)

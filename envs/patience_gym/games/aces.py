@@ -1,6 +1,7 @@
 """Aces Up and its relatives."""
 
 from patience_gym.cards import PACK
+from patience_gym.games.dominances import deal_that_stays, discard_after_the_last_deal, discard_of_the_lowest
 from patience_gym.rules import (
     DEAL,
     DISCARD,
@@ -85,6 +86,7 @@ class Fortunes(AcesUp):
     id, title = "Fortunes-v0", "Fortunes"
     moves = DISCARD, SHIFT, SHIFT_MANY, DEAL
     piles_alike, suits, tuned = True, "alike", "patience_gym.tuned.fortunes"
+    dominances = discard_after_the_last_deal, discard_of_the_lowest, deal_that_stays
     lone_moves, forced_discards = True, False
 
     def can_shift_many(self, table: Table, source: int, target: int, count: int) -> bool:
@@ -103,7 +105,7 @@ class RussianAces(AcesUp):
     """
 
     id, title = "RussianAces-v0", "Russian Aces"
-    piles_alike, suits = True, "alike"
+    piles_alike, suits, dominances = True, "alike", (discard_after_the_last_deal,)
     lone_moves, forced_discards = True, False
 
     def deal(self, table: Table) -> None:

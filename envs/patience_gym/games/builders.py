@@ -1,6 +1,14 @@
 """The building games: Klondike, FreeCell and Yukon."""
 
 from patience_gym.cards import PACK
+from patience_gym.games.dominances import (
+    SAFE_CARDS,
+    any_parent,
+    any_turn,
+    card_that_can_never_leave,
+    card_that_nothing_fits,
+    splitting_a_run,
+)
 from patience_gym.rules import (
     ACE,
     DRAW,
@@ -81,6 +89,7 @@ class Klondike(Building):
     cards_drawn, passes = 3, UNLIMITED
     shortcuts = Option(True, "The stock is known, and any card that dealing would reach may be played at once.")
     piles_alike, can_arise = True, Building.can_arise
+    dominances = *SAFE_CARDS, splitting_a_run, card_that_can_never_leave, any_parent, any_turn
 
     def lay_out(self, table: Table) -> None:
         for row in range(1, self.piles):
@@ -101,7 +110,7 @@ class KlondikeDraw1(Klondike):
 
     id, title = "KlondikeDraw1-v0", "Klondike, drawing one"
     cards_drawn = 1
-    piles_alike, can_arise = True, Building.can_arise
+    piles_alike, can_arise, dominances = True, Building.can_arise, Klondike.dominances
 
 
 class FreeCell(Building):
@@ -122,7 +131,7 @@ class FreeCell(Building):
     id, title = "FreeCell-v0", "FreeCell"
     piles, moves = 8, (TO_FOUNDATION, TO_PILE, TO_GAP, TO_CELL, RESIGN)
     cells = Option(4, "How many cells there are.", range(5))
-    piles_alike = True
+    piles_alike, dominances = True, SAFE_CARDS
 
     def lay_out(self, table: Table) -> None:
         for dealt in range(PACK):
@@ -157,7 +166,7 @@ class Yukon(Building):
 
     id, title = "Yukon-v0", "Yukon"
     piles = 7
-    piles_alike = True
+    piles_alike, dominances = True, (card_that_nothing_fits, card_that_can_never_leave)
 
     def lay_out(self, table: Table) -> None:
         for row in range(1, self.piles):

@@ -1,5 +1,11 @@
 """The clearing games: Golf, TriPeaks and Pyramid."""
 
+from patience_gym.games.dominances import (
+    card_with_no_choice,
+    pyramid_that_blocks_itself,
+    too_few_neighbours,
+    too_few_neighbours_in_line,
+)
 from patience_gym.rules import DEAL, DRAW, KING, PAIR, REMOVE, TO_FOUNDATION, ExtendedTable, Rules, Table, rank
 
 ROW = 0.5  # of a card's height, so that each row overlaps the one above it
@@ -55,6 +61,7 @@ class Golf(OneFoundation):
     id, title = "Golf-v0", "Golf"
     piles, perfect_score = 7, 35
     piles_alike, suits, can_arise = True, "ignored", OneFoundation.can_arise
+    dominances = (too_few_neighbours_in_line,)
 
     def lay_out(self, table: Table) -> None:
         for dealt in range(self.perfect_score):
@@ -87,7 +94,7 @@ class TriPeaks(OneFoundation):
         *((x + 0.5, 2 * ROW) for x in range(9)),
         *((x, 3 * ROW) for x in range(10)),
     )
-    suits, can_arise = "ignored", OneFoundation.can_arise
+    suits, can_arise, dominances = "ignored", OneFoundation.can_arise, (too_few_neighbours,)
 
     def lay_out(self, table: Table) -> None:
         for pile in range(self.piles):
@@ -119,7 +126,7 @@ class Pyramid(Clearing):
     moves = PAIR, REMOVE, DRAW
     layout = tuple((x + (6 - row) / 2, row * ROW) for row in range(7) for x in range(row + 1))
     passes, stock_face_up = 3, True
-    suits, can_arise = "ignored", Clearing.can_arise
+    suits, can_arise, dominances = "ignored", Clearing.can_arise, (card_with_no_choice, pyramid_that_blocks_itself)
 
     def lay_out(self, table: Table) -> None:
         for pile in range(self.piles):

@@ -275,5 +275,7 @@ def keep_sources(cls: type) -> None:
             seen.add(value)
             keep_source(value)
             waiting += values_used(value).values()
+        elif isinstance(value, tuple):
+            waiting += filter(is_plain_function, value)
         elif isinstance(value, ModuleType) and not is_from_library(value) and getattr(value, "__file__", None):
             keep_file(str(value.__file__), vars(value))

@@ -2,6 +2,7 @@
 
 from patience_gym.jit.mistakes import RulesError
 from patience_gym.rules.base import UNLIMITED, Option, Rules
+from patience_gym.rules.dominances import AWAY, Unseen, hopeless, hopeless_start, needless, safe
 from patience_gym.rules.extended_table import STOCK, ExtendedTable
 from patience_gym.rules.kinds import (
     BUILD,
@@ -43,6 +44,7 @@ from patience_gym.rules.words import (
 
 __all__ = [
     "ACE",
+    "AWAY",
     "BUILD",
     "CLUBS",
     "DEAL",
@@ -75,11 +77,16 @@ __all__ = [
     "Rules",
     "RulesError",
     "Table",
+    "Unseen",
     "card_named",
     "high_rank",
+    "hopeless",
+    "hopeless_start",
     "is_red",
     "make_card",
+    "needless",
     "rank",
     "rank_above",
+    "safe",
     "suit",
 ]

@@ -12,7 +12,7 @@ from patience_gym.rules.kinds import TO_CELL, TO_FOUNDATION, Kind, extra_places
 from patience_gym.rules.record import Record
 from patience_gym.rules.table import Table
 
-CLAIMS = "piles_alike", "suits", "tuned", "tactics", "can_arise"
+CLAIMS = "piles_alike", "suits", "dominances", "tuned", "tactics", "can_arise"
 UNLIMITED = 0  # passes
 
 
@@ -62,6 +62,7 @@ class Rules:
     # Claims about the rules, which a subclass that changes a rule does not inherit.
     piles_alike: ClassVar[bool] = False
     suits: ClassVar[Literal["distinct", "alike", "colours", "ignored"]] = "distinct"
+    dominances: ClassVar[tuple[Any, ...]] = ()  # what a search for a win can leave out
     tuned: ClassVar[str | None] = None  # a module of quicker functions for the engine
     tactics: ClassVar[str | None] = None  # a package of quicker or stronger ones for agents
 

@@ -51,7 +51,7 @@ def _find_in_piles(rules: Any, table: ExtendedTable, game: Relations) -> Movable
     over_own_pile = whole = progress = 0
     if game.has_runs:
         longest, length, level, earlier = signed(rules.longest_run(table, False)), 1, tops, 0
-        longest_to_gap = signed(rules.longest_run(table, True)) if _gap(record, game) < game.piles else 1
+        longest_to_gap = signed(rules.longest_run(table, True)) if first_gap(record, game) < game.piles else 1
         while level != earlier:
             level, earlier, length = 0, level, length + 1
             for pile in range(game.piles):
@@ -124,14 +124,14 @@ def mark_to_piles(rules: Any, table: ExtendedTable, mask: np.ndarray, game: Rela
 
 @inlined
 def mark_to_gaps(rules: Any, table: ExtendedTable, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
-    gap = _gap(table._record, game)
+    gap = first_gap(table._record, game)
     movers = cards.to_gaps & game.fill_gaps if gap < game.piles else 0
     return _mark_moves_to(rules, table, mask, game.fill_gaps, movers, gap) & cards.progress != 0
 
 
 @inlined
 def mark_to_cells(rules: Any, table: ExtendedTable, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
-    cell = _empty_cell(table._record, game)
+    cell = empty_cell(table._record, game)
     movers = cards.tops if cell < game.first_cell + signed(rules.cells) else 0
     return _mark_moves_to(rules, table, mask, ALL_CARDS, movers, cell) & cards.progress != 0
 
@@ -200,12 +200,12 @@ def to_pile(rules: Any, table: ExtendedTable, game: Relations, card: int, onto: 
 @inlined
 def to_gap(rules: Any, table: ExtendedTable, game: Relations, card: int, _: int, __: int) -> None:
     _deal_up_to(rules, table, game, card)
-    rules.move_card(table, card, _gap(table._record, game))
+    rules.move_card(table, card, first_gap(table._record, game))
 
 
 @inlined
 def to_cell(rules: Any, table: ExtendedTable, game: Relations, card: int, _: int, __: int) -> None:
-    rules.move_card(table, card, _empty_cell(table._record, game))
+    rules.move_card(table, card, empty_cell(table._record, game))
 
 
 @inlined
@@ -285,13 +285,13 @@ def _index_in(members: int, card: int) -> int:
 
 
 @inlined
-def _gap(record: Any, game: Relations) -> int:
+def first_gap(record: Any, game: Relations) -> int:
     """The leftmost, or a place after the piles."""
     return lowest(where_32(record.heights, 0) & ~signed(record.covered))
 
 
 @inlined
-def _empty_cell(record: Any, game: Relations) -> int:
+def empty_cell(record: Any, game: Relations) -> int:
     return game.first_cell + lowest(where_32(record.heights, 0) >> game.first_cell)
 
 

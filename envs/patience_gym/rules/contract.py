@@ -14,6 +14,7 @@ from patience_gym.jit.fingerprint import names_used
 from patience_gym.jit.mistakes import RulesError
 from patience_gym.options import INTERFACE_OPTIONS, Option
 from patience_gym.rules.base import Rules, members_of, options_of, places_of, values_of
+from patience_gym.rules.dominances import MAX_DOMINANCES, OF_MOVES
 from patience_gym.rules.kinds import (
     DEAL,
     DRAW,
@@ -79,6 +80,7 @@ def check_class(definition: type[Rules]) -> None:
     try:
         _check_constants(definition)
         _check_settings(definition)
+        _check_dominances(definition)
         places = definition.piles + len(places_of(definition))
         check_limits(places, 2, ())
         _check_methods(definition)
@@ -129,6 +131,28 @@ def _check_settings(definition: type[Rules]) -> None:
             raise RulesError(f"`{name}` must be {Option(name, None, '', allowed).values}, not {values[-1]!r:.60}")
     if isinstance(definition.foundations, Option) and names_cards(definition):
         raise RulesError("`foundations` cannot be an option")
+
+
+def _check_dominances(definition: type[Rules]) -> None:
+    listed = definition.dominances
+    if not isinstance(listed, tuple) or len(listed) > MAX_DOMINANCES:
+        raise RulesError(f"`dominances` is a tuple, such as (one,), of up to {MAX_DOMINANCES} functions")
+    for one in listed:
+        if not isinstance(one, FunctionType) or not hasattr(one, "dominance"):
+            called = getattr(one, "__name__", f"{one!r:.60}")
+            raise RulesError(
+                f"the dominance {called} must be a function under @safe, @needless, @hopeless or @hopeless_start"
+            )
+        wanted = ["rules", "table", *(("card", "source", "target") if one.dominance in OF_MOVES else ("unseen",))]
+        _check_parameters(one, one.__name__, wanted)
+
+
+def _check_parameters(function: FunctionType, name: str, wanted: list[str]) -> None:
+    try:
+        _signature(function).bind(*wanted)
+    except TypeError:
+        line = f"{function.__code__.co_filename}, line {function.__code__.co_firstlineno}"
+        raise RulesError(f"{line}: `{name}` must take ({', '.join(wanted)})") from None
 
 
 def _check_table(definition: type[Rules]) -> None:
@@ -182,12 +206,7 @@ def _check_methods(definition: type[Rules]) -> None:
             if name not in inherited - free_names | {"id", "title", "piles", "moves", "perfect_score"} and nearest:
                 raise RulesError(f"nothing uses `{name}`: did you mean `{nearest[0]}`?")
         if isinstance(member, FunctionType) and isinstance(known.get(name), FunctionType):
-            wanted = list(_signature(known[name]).parameters)
-            try:
-                _signature(member).bind(*wanted)
-            except TypeError:
-                line = f"{member.__code__.co_filename}, line {member.__code__.co_firstlineno}"
-                raise RulesError(f"{line}: `{name}` must take ({', '.join(wanted)})") from None
+            _check_parameters(member, name, list(_signature(known[name]).parameters))
 
 
 def _advice_on(name: str, value: object, free_names: set[str], unlisted: dict[str, Kind]) -> str | None:

@@ -10,6 +10,8 @@ from patience_gym.jit.addresses import PYTHON_FUNCTIONS, call_python
 from patience_gym.jit.compiler import inlined
 from patience_gym.rules.record import Record, record_at
 
+_OF_A_NUMBER = "play", "move_cards", "judge_move", "judge_position"
+
 
 def calling_python(
     functions: Mapping[str, Callable[..., Any]], label: str, table: np.dtype, actions: int
@@ -23,7 +25,7 @@ def calling_python(
             record = record_at(table, address)
             if name == "mark_legal":
                 return function(record, np.ctypeslib.as_array((ctypes.c_int8 * actions).from_address(number)))
-            return function(record, number) if name in ("play", "move_cards") else function(record)
+            return function(record, number) if name in _OF_A_NUMBER else function(record)
 
         def with_record(record: Record) -> int:
             return call_python(key, record, 0)
@@ -35,7 +37,7 @@ def calling_python(
             return call_python(key, record, mask.ctypes.data) != 0
 
         PYTHON_FUNCTIONS[key] = called
-        chosen: Any = {"mark_legal": with_mask, "play": with_move, "move_cards": with_move}.get(name, with_record)
+        chosen: Any = with_mask if name == "mark_legal" else with_move if name in _OF_A_NUMBER else with_record
         chosen.__qualname__ = key
         return inlined(chosen)
 

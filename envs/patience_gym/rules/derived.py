@@ -19,6 +19,7 @@ from patience_gym.rules.constants import constants
 from patience_gym.rules.contract import must_return
 from patience_gym.rules.debugging import calling_python
 from patience_gym.rules.dispatch import chain
+from patience_gym.rules.dominances import as_methods, judging_functions
 from patience_gym.rules.extended_table import METHODS
 from patience_gym.rules.kinds import RESIGN, list_actions
 from patience_gym.rules.lineage import claimed, rule_sheet
@@ -31,7 +32,7 @@ from patience_gym.rules.record import Record
 from patience_gym.rules.upkeep import table_functions
 
 _PLACES = "the_reserve", "the_cell", "the_waste", "the_foundation"
-_ASKED_FOR = *members_of(Rules), "piles", "moves", "perfect_score"
+_ASKED_FOR = *(name for name in members_of(Rules) if name != "dominances"), "piles", "moves", "perfect_score"
 _latest: dict[type[Rules], tuple[Translation, str]] = {}  # of each class, with a digest of all that it says
 _functions: dict[tuple[type[Rules], str], dict[str, Callable[..., Any]]] = {}
 _modules: dict[tuple[type[Rules], str, bool], CompiledRules] = {}
@@ -70,10 +71,11 @@ def _read(definition: type[Rules]) -> tuple[Translation, str]:
             name: getattr(definition(), name) for name in _PLACES if isinstance(getattr(definition, name), property)
         }
         members |= {option.name: property(_reader(index, option.default)) for index, option in enumerate(options)}
-        translation = Translation(
-            definition, members, _ASKED_FOR, METHODS, partial(must_return, by_card=names_cards(definition))
-        )
-        claims = [getattr(claim, "__name__", claim) for claim in map(partial(claimed, definition), CLAIMS)]
+        judges = as_methods(dominances) if (dominances := claimed(definition, "dominances")) else {}
+        returns = partial(must_return, by_card=names_cards(definition))
+        translation = Translation(definition, members | judges, (*_ASKED_FOR, *judges), METHODS, returns)
+        claims = [claimed(definition, claim) for claim in CLAIMS if claim != "dominances"]
+        claims = [*(getattr(claim, "__name__", claim) for claim in claims), *(one.dominance for one in dominances)]
         said = translation.label, tuple(definition.moves), options, claims, definition.shuffle, rule_sheet(definition)
         _latest[definition] = translation, f"{definition.__name__}_{fingerprint(*said, RULES_IN_PYTHON)}"
     return _latest[definition]
@@ -93,6 +95,7 @@ def _build(definition: type[Rules], label: str, tuning: str | None) -> CompiledR
         "PILE_FACTS": tuple(tuned.get("PILE_FACTS", facts.PILE_FACTS)),
         "STOCK_FACE_UP": relations.stock_face_up,
         "SUITS_MATTER": suits != "ignored",
+        "DOMINANCES": tuple(claimed(definition, "dominances")),
         "RULE_SHEET": rule_sheet(definition),
         "shuffle": resolve_name(definition.shuffle),
     }
@@ -171,6 +174,7 @@ def _derive_functions(definition: type[Rules], game: Any, label: str) -> dict[st
         return is_possible(record)
 
     functions: Any = lay_out, mark_legal, move_cards, count_score, perfect_score, can_arise
+    functions += (*judging_functions(game, table_of, claimed(definition, "dominances"), actions, relations),)
     for function in (*functions, *upkeep):
         function.__qualname__ = f"{label}.{function.__name__}"
         inlined(function)

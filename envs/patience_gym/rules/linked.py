@@ -20,7 +20,10 @@ from patience_gym.rules.constants import RENAMINGS
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import MAX_MOVES, MAX_PLACES, NO_MOVE, OUT_OF_PLAY, Record
 
-_FUNCTIONS = "shuffle", "lay_out", "reveal", "mark_legal", "play", "count_score", "perfect_score", "can_arise"
+_FUNCTIONS = (
+    *("shuffle", "lay_out", "reveal", "mark_legal", "play", "count_score", "perfect_score"),
+    *("can_arise", "judge_move", "judge_position"),
+)
 _NUMBERS = (
     *("PILES", "TABLEAU", "END", "STOCK_FACE_UP", "ALIKE_PILES", "DEALS_IN_ORDER", "CLASS_BITS", "MOST_FROM"),
     *("EXTENDED", "NO_MOVE", "HAS_COVERS", "WASTE", "RESIGN", "MOST_PASSES"),
@@ -82,6 +85,12 @@ class LinkedRules:
     def can_arise(self, table: Record) -> bool:
         return call_at(self.can_arise_at, (table,)) != 0
 
+    def judge_move(self, table: Record, move: Any) -> int:
+        return call_at(self.judge_move_at, (table, np.int64(move)))
+
+    def judge_position(self, table: Record, asked: int) -> int:
+        return call_at(self.judge_position_at, (table, np.int64(asked)))
+
 
 expose_dataclass(LinkedRules, OPTIONS, DESCRIPTION)
 
@@ -113,7 +122,7 @@ def describe(rules: CompiledRules) -> int:
 
 @cache
 def _description(rules: CompiledRules) -> np.ndarray:
-    """This compiles the game, all but `can_arise`."""
+    """This compiles the game, all but `can_arise` and its dominances."""
     description = np.zeros(1, DESCRIPTION)
     for name in _NUMBERS:
         description[name] = getattr(rules, name)
@@ -151,3 +160,17 @@ def link_can_arise(rules: CompiledRules) -> object:
 
     note_can_arise(_description(rules), np.zeros(1, rules.TABLE))
     return note_can_arise
+
+
+@cache
+def link_dominances(rules: CompiledRules) -> object:
+    """As `link_can_arise`, for the searches."""
+
+    @kernel_of("the dominances")
+    def note_judges(description: np.ndarray, tables: np.ndarray) -> None:
+        description[0].judge_move_at = address_of(rules.judge_move, (tables[0], len(tables)))
+        description[0].judge_position_at = address_of(rules.judge_position, (tables[0], len(tables)))
+
+    if rules.DOMINANCES:
+        note_judges(_description(rules), np.zeros(1, rules.TABLE))
+    return note_judges

@@ -42,6 +42,7 @@ def _adapt(module: Any, version: tuple[int, ...]) -> CompiledRules:
     sheets = dict.fromkeys(_sheet(source) for source in (inspect.getmodule(module.play), module))
     members |= {
         "PILE_FACTS": tuple(module.PILE_FACTS),
+        "DOMINANCES": (),
         "can_arise": _anything,
         "reveal": _anything,
         "RULE_SHEET": "\n\n".join(filter(None, sheets)),

@@ -36,6 +36,7 @@ class CompiledRules(Protocol):
     SUIT_RENAMINGS: np.ndarray  # some of the changes of the cards' codes that SUITS claims to make no difference
     ALIKE_PILES: int  # so many of the first piles can be exchanged ...
     DEALS_IN_ORDER: bool  # ... but, if this is set, not by one who knows the stock
+    DOMINANCES: tuple[Any, ...]
     EXTENDED: bool  # whether TABLE is the extended record
     NO_MOVE: int  # a table's `last_move` at the start
     RELATIONS: Relations
@@ -82,5 +83,11 @@ class CompiledRules(Protocol):
 
     def can_arise(self, table: Record) -> bool:
         """False if `check_position` would refuse it. A game that is a module always says True."""
+
+    def judge_move(self, table: Record, move: int) -> int:
+        """The set of the DOMINANCES that pick a legal move. Ask only if there are any."""
+
+    def judge_position(self, table: Record, asked: int) -> int:
+        """Those of the set `asked` that pick a position."""
 
     def check_position(self, position: Position) -> None: ...

@@ -1,6 +1,7 @@
 """`check_game`: the conformance suite, for any game."""
 
 import warnings
+from pkgutil import resolve_name
 from typing import Any
 
 from loky import ProcessPoolExecutor
@@ -13,10 +14,13 @@ from patience_gym.testing.suite import run_suite
 def check_game(env_id: str | Game, *, deals: int = 20, **options: Any) -> None:
     """Raise RulesError, naming the deal and the moves, if a game with these options breaks the contract.
 
-    The game is compiled afresh in a process of its own, with every index checked.
+    The game is compiled afresh in a process of its own, with every index checked. Its dominances are held to
+    the search that prunes nothing.
     """
     game = find_game(env_id)
     arguments = game, game.rule_options(options), check_count("deals", deals)
     with ProcessPoolExecutor(1, env={"NUMBA_BOUNDSCHECK": "1"}) as process:
         for message in process.submit(run_suite, *arguments).result():
             warnings.warn(message, stacklevel=2)
+    if game.rules.DOMINANCES:  # they are for the solver, which nothing else here needs
+        resolve_name("patience_agents.solving.dominance_check:check_dominances")(*arguments)

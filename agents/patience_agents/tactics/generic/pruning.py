@@ -1,0 +1,48 @@
+"""Leaving out the moves that a game's dominances rule out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from patience_gym.engine.kernels import list_legal
+from patience_gym.jit.compiler import inlined
+from patience_gym.rules.dominances import numbers_of
+from patience_gym.rules.linked import link_dominances
+from patience_gym.rules.protocol import CompiledRules
+from patience_gym.rules.record import Record
+
+
+class Claims(NamedTuple):
+    """For each kind of dominance, the set of the game's that are of that kind, and in use."""
+
+    safe: int = 0
+    needless: int = 0
+    hopeless: int = 0
+    hopeless_start: int = 0
+    any_parent: int = 0
+    any_turn: int = 0
+
+
+NO_CLAIMS = Claims()
+
+
+def claims_of(rules: CompiledRules) -> Claims:
+    """This compiles them."""
+    link_dominances(rules)
+    return Claims(*(numbers_of(rules.DOMINANCES, kind) for kind in Claims._fields))
+
+
+@inlined
+def list_undominated(rules: CompiledRules, claims: Claims, table: Record, legal: np.ndarray, moves: np.ndarray) -> int:
+    """As `list_legal`."""
+    count, kept = list_legal(rules, legal, moves), 0
+    if claims.safe | claims.needless == 0:
+        return count
+    for index in range(count):
+        move = moves[kept] = moves[index]
+        verdict = rules.judge_move(table, move)
+        if verdict & claims.safe:
+            moves[0] = move
+            return 1
+        kept += verdict & claims.needless == 0
+    return kept

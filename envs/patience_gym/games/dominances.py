@@ -1,0 +1,295 @@
+"""The dominances that the package's games claim, each with its reason. Any game may claim those that hold for it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from patience_gym.cards import PACK
+from patience_gym.rules import (
+    ACE,
+    AWAY,
+    KING,
+    QUEEN,
+    STOCK,
+    UNLIMITED,
+    Table,
+    Unseen,
+    hopeless,
+    hopeless_start,
+    make_card,
+    needless,
+    rank,
+    safe,
+    suit,
+)
+from patience_gym.rules.dominances import dominance
+
+RANKS, SUITS = 13, 4
+ONE_SUIT = sum(1 << make_card(own, 0) for own in range(RANKS))  # as a set of cards
+
+# Building games
+
+
+@safe
+def card_that_none_needs(rules: Any, table: Table, card: int, source: int, target: int) -> bool:
+    """A card goes up at once if each that could ever lie on it, however indirectly, is up or could go up instead.
+
+    Taking one from the stock or waste changes which others are in reach, unless they all are.
+    """
+    is_drawn = (source in (STOCK, rules.the_waste)) and rules.the_waste < rules.the_foundation
+    if target < rules.the_foundation or (is_drawn and not (rules.cards_drawn == 1 and rules.passes == UNLIMITED)):
+        return False
+    return _is_unneeded(rules, table, card)
+
+
+@needless
+def taking_back_a_card_that_none_needs(rules: Any, table: Table, card: int, source: int, target: int) -> bool:
+    """It would be safe to put it up again at once."""
+    return source >= rules.the_foundation and _is_unneeded(rules, table, card)
+
+
+SAFE_CARDS = card_that_none_needs, taking_back_a_card_that_none_needs
+
+
+def _is_unneeded(rules: Any, table: Table, card: int) -> bool:
+    """For building down by one rank: in suit, in alternating colours, or in any suit."""
+    for other in range(SUITS):
+        if other != suit(card) and rank(card) > 1:
+            child, grandchild = make_card(rank(card) - 1, other), make_card(rank(card) - 2, other)
+            holds_grandchild = any(
+                rules.can_stack(make_card(rank(child), middle), card)
+                and rules.can_stack(grandchild, make_card(rank(child), middle))
+                for middle in range(SUITS)
+            )
+            lowest = rank(child) if rules.can_stack(child, card) else rank(grandchild) if holds_grandchild else ACE
+            if _cards_up(rules, table, other) < lowest:
+                return False
+    return True
+
+
+def _cards_up(rules: Any, table: Table, of_suit: int) -> int:
+    for place in range(rules.the_foundation, rules.the_foundation + rules.foundations):
+        if table.has_cards(place) and suit(table.top(place)) == of_suit:
+            return table.height(place)
+    return 0
+
+
+@safe
+def card_that_nothing_fits(rules: Any, table: Table, card: int, source: int, target: int) -> bool:
+    """Where nothing comes back, a card goes up at once if all that could be put on it are up."""
+    if target < rules.the_foundation:
+        return False
+    return rank(card) == ACE or all(
+        _cards_up(rules, table, other) >= rank(card) or not rules.can_stack(make_card(rank(card) - 1, other), card)
+        for other in range(SUITS)
+    )
+
+
+@needless
+def splitting_a_run(rules: Any, table: Table, card: int, source: int, target: int) -> bool:
+    """Where runs of any length move, part of one goes to another pile only to let the card under it go up.
+
+    That card takes the same cards as the one that gets covered, and can move with the run on it.
+    """
+    if not (0 <= source < rules.piles and target < rules.piles):
+        return False
+    for depth in range(table.height(source) - table.face_down(source) - 1):
+        if table.card(source, depth) == card:
+            freed = table.card(source, depth + 1)
+            return rules.can_stack(card, freed) and _cards_up(rules, table, suit(freed)) != rank(freed)
+    return False
+
+
+@hopeless
+def card_that_can_never_leave(rules: Any, table: Table, unseen: Unseen) -> bool:
+    """To leave the card under it, a card needs a gap, an uncovered card that it fits, or all the lower ones to be up.
+
+    Take a card that could ever be uncovered to stay so, and the stock to be at hand. Is some card still covered?
+    """
+    waiting, covered, has_gap = [(0, 0, False)][:0], 0, False
+    for pile in range(rules.piles):
+        face_up, card = table.height(pile) - table.face_down(pile), PACK
+        for depth in range(table.height(pile)):
+            above, card = card, table.card(pile, depth) if depth < face_up else unseen.beneath(pile, depth - face_up)
+            if depth:
+                waiting.append((above, card, depth > face_up))
+                covered |= 1 << card
+        has_gap |= card == PACK
+        if card != PACK:
+            waiting.append((card, PACK, table.face_down(pile) > 0))
+    gone = 0  # for good, to a foundation
+    for of_suit in range(SUITS):
+        for own in range(_cards_up(rules, table, of_suit)):
+            gone |= (not rules.can_take_back(make_card(own, of_suit))) << make_card(own, of_suit)
+    changed = True
+    while changed and covered:
+        changed = False
+        for card, under, is_face_down in waiting:
+            is_wanted = covered >> under & 1 if under < PACK else not has_gap
+            if is_wanted and not (is_face_down and covered >> card & 1):
+                can_go_up = not covered & ONE_SUIT << suit(card) & (2 << card) - 1
+                if can_go_up or (has_gap and rules.can_fill_gap(card)) or _fits_one(rules, card, ~(covered | gone)):
+                    covered, has_gap, changed = covered & ~(1 << under), has_gap or under == PACK, True
+    return covered != 0
+
+
+def _fits_one(rules: Any, card: int, cards: int) -> bool:
+    if rank(card) == KING:
+        return False
+    first = make_card(rank(card) + 1, 0)
+    return any(cards >> other & 1 and rules.can_stack(card, other) for other in range(first, first + SUITS))
+
+
+@dominance("any_parent")
+def any_parent(rules: Any, table: Table, unseen: Unseen) -> bool:
+    """It makes no difference on which of the cards that it fits a card lies.
+
+    Where runs of any length move, whichever of those is wanted can be freed as soon as any of them is.
+    """
+    return True
+
+
+@dominance("any_turn")
+def any_turn(rules: Any, table: Table, unseen: Unseen) -> bool:
+    """It makes no difference how far the stock has been dealt, if every later pass would come to that place."""
+    return rules.passes == UNLIMITED and (table.stock == 0 or table.height(rules.the_waste) % rules.cards_drawn == 0)
+
+
+# Clearing games
+
+
+@hopeless
+def too_few_neighbours(rules: Any, table: Table, unseen: Unseen) -> bool:
+    """Each card of the piles must go on one of the next rank up or down, and no card can take two."""
+    return _runs_short(rules, table, unseen.stock, True)
+
+
+@hopeless
+def too_few_neighbours_in_line(rules: Any, table: Table, unseen: Unseen) -> bool:
+    """As `too_few_neighbours`, where an ace and a king are not neighbours."""
+    return _runs_short(rules, table, unseen.stock, False)
+
+
+def _runs_short(rules: Any, table: Table, stock: Sequence[int], wraps: bool) -> bool:
+    """Ranks that are two apart compete for the one between, so each in turn takes what it can from below."""
+    in_play = 0  # four bits count each rank
+    for card in range(PACK):
+        in_play += table.is_in_play(card) << 4 * rank(card)
+    in_piles = in_play - (1 << 4 * rank(table.top(rules.the_foundation)))
+    for card in stock:
+        in_piles -= 1 << 4 * rank(card)
+    if _is_cut_off(in_play, in_piles, wraps):
+        return True
+    spare, wanting = SUITS * wraps, ACE
+    for _ in range(RANKS + 7 * wraps):
+        above = 0 if wanting == KING and not wraps else in_play >> 4 * (ACE if wanting == KING else wanting + 1) & 15
+        spare = above - max((in_piles >> 4 * wanting & 15) - spare, 0)
+        if spare < 0:
+            return True
+        if wanting == KING and not wraps:
+            spare = in_play & 15
+        wanting += 2 if wanting + 2 < RANKS else 2 - RANKS
+    return False
+
+
+def _is_cut_off(in_play: int, in_piles: int, wraps: bool) -> bool:
+    """Whether some rank is parted from the foundation's, and from all of the stock's, by ranks that have run out."""
+    present = reached = 0
+    for own in range(RANKS):
+        present |= (in_play >> 4 * own & 15 != 0) << own
+        reached |= (in_play - in_piles >> 4 * own & 15 != 0) << own
+    before = 0
+    while reached != before:
+        before = reached
+        reached |= (reached << 1 | reached >> 1 | wraps * (reached >> KING | (reached & 1) << KING)) & present
+    return reached != present
+
+
+@safe
+def card_with_no_choice(rules: Any, table: Table, card: int, source: int, target: int) -> bool:
+    """Where cards are dealt singly, one that goes alone, or the last of its rank, is only ever in the way."""
+    in_play = sum(table.is_in_play(make_card(rank(card), other)) for other in range(SUITS))
+    return rules.can_go_alone(card) or in_play == 1
+
+
+_UNDER = tuple(
+    3 << (pile + row + 1) if row < 6 else 0
+    for row in range(7)
+    for pile in range(row * (row + 1) // 2, (row + 1) * (row + 2) // 2)
+)
+
+
+@hopeless
+def pyramid_that_blocks_itself(rules: Any, table: Table, unseen: Unseen) -> bool:
+    """It could not be cleared even were every card of the stock and the waste at hand all the time."""
+    left = wanted = 0  # a bit for each pile; and four bits for each rank
+    for pile in range(rules.piles):
+        if table.has_cards(pile) and rank(table.top(pile)) != KING:
+            wanted += 1 << 4 * rank(table.top(pile))
+        left |= table.has_cards(pile) << pile
+    spare = 0  # for each rank, its partners outside the pyramid
+    for own in range(KING):
+        partners = sum(table.is_in_play(make_card(QUEEN - own, other)) for other in range(SUITS))
+        spare += partners - (wanted >> 4 * (QUEEN - own) & 15) << 4 * own
+    waiting, seen = [(left, spare, wanted)], {(left, spare)}
+    while waiting:
+        left, spare, wanted = waiting.pop()
+        for pile in range(rules.piles - 1, -1, -1):  # take those for which there is no choice
+            if left >> pile & 1 and not left & _UNDER[pile]:
+                own = rank(table.top(pile))
+                if own == KING or spare >> 4 * own & 15 >= wanted >> 4 * own & 15:
+                    left ^= 1 << pile
+        if not left:
+            return False
+        free = [pile for pile in range(rules.piles) if left >> pile & 1 and not left & _UNDER[pile]]
+        for pile in free:
+            own = rank(table.top(pile))
+            one = 1 << 4 * own
+            if spare >> 4 * own & 15 and (left ^ 1 << pile, spare - one) not in seen:
+                seen.add((left ^ 1 << pile, spare - one))
+                waiting.append((left ^ 1 << pile, spare - one, wanted - one))
+        for pile in free:
+            own = rank(table.top(pile))
+            for other in free:
+                rest = left ^ 1 << pile ^ 1 << other
+                if rank(table.top(other)) == QUEEN - own and (rest, spare) not in seen:
+                    seen.add((rest, spare))
+                    waiting.append((rest, spare, wanted - (1 << 4 * own) - (1 << 4 * (QUEEN - own))))
+    return True
+
+
+# Aces Up and its relatives
+
+
+@safe
+def discard_after_the_last_deal(rules: Any, table: Table, card: int, source: int, target: int) -> bool:
+    """Nothing is covered again, so the card that beats this one can do all that it could."""
+    return target == AWAY and table.stock == 0
+
+
+@safe
+def discard_of_the_lowest(rules: Any, table: Table, card: int, source: int, target: int) -> bool:
+    """Beating others is all that a card is good for, where every deal goes on every pile."""
+    return target == AWAY and not any(table.is_in_play(make_card(lower, suit(card))) for lower in range(1, rank(card)))
+
+
+@hopeless_start
+def deal_that_stays(rules: Any, table: Table, unseen: Unseen) -> bool:
+    """Until a card of some deal goes there is no gap, so cards can only be discarded, by that deal or later ones.
+
+    Take any card that could ever be uncovered to be so whenever it is wanted. Four aces alone need not go.
+    """
+    stock, piles = unseen.stock, rules.piles
+    for first in range(0, len(stock), piles):
+        gone = 0  # a bit for each place in the stock
+        for end in range(first + piles, len(stock) + 1, piles):
+            before = -1
+            while gone != before:
+                before = gone
+                shown = [
+                    at for at in range(first, end) if all(gone >> over & 1 for over in range(at + piles, end, piles))
+                ]
+                for at in shown:
+                    gone |= any((at - other) % piles and rules.beats(stock[other], stock[at]) for other in shown) << at
+        if not gone >> first & (1 << piles) - 1 and any(rank(card) != ACE for card in stock[first : first + piles]):
+            return True
+    return False

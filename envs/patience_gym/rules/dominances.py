@@ -1,0 +1,173 @@
+"""Dominances: what a game claims that a search for a win can leave out. `games/dominances.py` has some."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from patience_gym.jit import sets
+from patience_gym.jit.classes import expose_dataclass
+from patience_gym.jit.compiler import OPTIONS, RULES_IN_PYTHON, inlined
+from patience_gym.jit.conversions import signed
+from patience_gym.jit.mistakes import refuse
+from patience_gym.rules.card_moves import empty_cell, first_gap, foundation_for
+from patience_gym.rules.extended import place_showing
+from patience_gym.rules.extended_table import STOCK
+from patience_gym.rules.kinds import KINDS, PAIR, PLAY_STOCK, TO_CELL, TO_FOUNDATION, TO_GAP, TO_PILE, Action
+from patience_gym.rules.record import MAX_PLACES, Record, extended_as
+from patience_gym.rules.relations import Relations
+
+AWAY = -2  # as the target of a card that goes out of play
+OF_MOVES, OF_POSITIONS = ("safe", "needless"), ("hopeless", "hopeless_start", "any_parent", "any_turn")
+MAX_DOMINANCES = 32
+_PLAY_STOCK, _TO_PILE, _TO_GAP, _TO_CELL, _TO_FOUNDATION, _PAIR = map(
+    KINDS.index, (PLAY_STOCK, TO_PILE, TO_GAP, TO_CELL, TO_FOUNDATION, PAIR)
+)
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def dominance(kind: str) -> Callable[[Function], Function]:
+    def mark(function: Function) -> Function:
+        vars(function)["dominance"] = kind
+        return function
+
+    return mark
+
+
+def safe(function: Function) -> Function:
+    """`function(rules, table, card, source, target)` picks legal moves that can be made with no other tried."""
+    return dominance("safe")(function)
+
+
+def needless(function: Function) -> Function:
+    """`function(rules, table, card, source, target)` picks legal moves that some winning line does without."""
+    return dominance("needless")(function)
+
+
+def hopeless(function: Function) -> Function:
+    """`function(rules, table, unseen)` picks positions that cannot be won."""
+    return dominance("hopeless")(function)
+
+
+def hopeless_start(function: Function) -> Function:
+    """As `hopeless`, for a test that is slow, or that moves seldom change: it is made only where a search starts."""
+    return dominance("hopeless_start")(function)
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """What the solver knows, and the table does not show."""
+
+    _record: Record
+    stock: Sequence[int]  # the next card first
+
+    def beneath(self, pile: int, depth: int) -> int:
+        """The face-down card with `depth` other such cards on it."""
+        slots = _slots_of(self._record, signed(pile))
+        if not 0 <= signed(depth) < sets.count(slots):
+            refuse(0, "the pile has no face-down card at depth %lld: ask table.face_down(pile) first", depth)
+        for _ in range(signed(depth)):
+            slots ^= 1 << sets.highest(slots)
+        return signed(self._record.deck[sets.highest(slots)])
+
+
+expose_dataclass(Unseen, OPTIONS)
+
+
+def _face_down_slots_of(record: Record, pile: int) -> int:
+    return sets.where_52(record.lies_in, pile) if 0 <= pile < MAX_PLACES else 0
+
+
+@extended_as(_face_down_slots_of)
+def _slots_of(record: Record, pile: int) -> int:
+    return 0
+
+
+def numbers_of(dominances: Sequence[Any], kind: str) -> int:
+    """As a set of bits."""
+    return sum(1 << number for number, one in enumerate(dominances) if one.dominance == kind)
+
+
+def as_methods(dominances: Sequence[Any]) -> dict[str, Any]:
+    """Two more members for the class, which give the set of the dominances that hold."""
+    of_move, of_position = _none_of_move, _none_of_position
+    for number, one in enumerate(dominances):
+        if one.dominance in OF_MOVES:
+            of_move = _also_of_move(of_move, one, 1 << number)
+        else:
+            of_position = _also_of_position(of_position, one, 1 << number)
+    return {"judge_move_": of_move, "judge_position_": of_position}
+
+
+def _none_of_move(rules: Any, table: Any, card: int, source: int, target: int) -> int:
+    return 0
+
+
+def _none_of_position(rules: Any, table: Any, unseen: Unseen, asked: int) -> int:
+    return 0
+
+
+def _also_of_move(earlier: Any, holds: Any, bit: int) -> Any:
+    def of_move(rules: Any, table: Any, card: int, source: int, target: int) -> int:
+        return earlier(rules, table, card, source, target) | (bit if holds(rules, table, card, source, target) else 0)
+
+    return of_move
+
+
+def _also_of_position(earlier: Any, holds: Any, bit: int) -> Any:
+    def of_position(rules: Any, table: Any, unseen: Unseen, asked: int) -> int:
+        return earlier(rules, table, unseen, asked) | (bit if asked & bit and holds(rules, table, unseen) else 0)
+
+    return of_position
+
+
+def judging_functions(
+    game: Any, table_of: Any, dominances: Sequence[Any], actions: Sequence[Action], relations: Relations
+) -> list[Any]:
+    """`judge_move` and `judge_position`, as plain functions. Numba drops a branch on a closure's constant."""
+    kinds = np.array([KINDS.index(action.kind) if action.kind in KINDS else -1 for action in actions])
+    firsts, seconds, counts = np.array([[-1 if part is None else part for part in one[1:]] for one in actions]).T.copy()
+    by_card = any(action.kind.names_cards for action in actions)
+    if RULES_IN_PYTHON:
+        game = partial(_with_methods, game, as_methods(dominances))
+
+    def judge_move(record: Record, move: int) -> int:
+        rules, table = game(record), table_of(record, True)
+        kind, first, second = kinds[move], firsts[move], seconds[move]
+        if kind == _PLAY_STOCK:
+            return rules.judge_move_(table, table.face_up(), STOCK, second)
+        if first < 0:
+            return 0
+        if by_card:  # noqa: SIM102
+            if kind >= _TO_PILE:
+                target = _target_of(record, relations, kind, first, second)
+                found = rules.judge_move_(table, first, table.place_of(first), target)
+                return (
+                    found & rules.judge_move_(table, second, table.place_of(second), AWAY) if kind == _PAIR else found
+                )
+        return rules.judge_move_(table, table.card(first, counts[move] - 1), first, AWAY if second < 0 else second)
+
+    def judge_position(record: Record, asked: int) -> int:
+        return game(record).judge_position_(table_of(record, True), Unseen(record, record.deck[record.dealt :]), asked)
+
+    return [judge_move, judge_position]
+
+
+def _with_methods(game: Any, methods: dict[str, Any], record: Record) -> Any:
+    rules = game(record)
+    vars(rules).update({name: partial(method, rules) for name, method in methods.items()})
+    return rules
+
+
+@inlined
+def _target_of(record: Record, game: Relations, kind: int, card: int, other: int) -> int:
+    if kind == _TO_PILE:
+        return place_showing(record, other)
+    if kind == _TO_GAP:
+        return first_gap(record, game)
+    if kind == _TO_CELL:
+        return empty_cell(record, game)
+    return foundation_for(record, game, card) if kind == _TO_FOUNDATION else AWAY
