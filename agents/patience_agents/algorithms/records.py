@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from patience_agents.algorithms.settings import MlpSettings, PlannerSettings, PpoSettings, Settings, stored_names
 from patience_agents.learners.batches import ppo_batches
 from patience_agents.players.agent import Agent
-from patience_agents.players.planner import PlannerAgent
+from patience_agents.players.planner import planner_agent
 from patience_agents.players.policy import MlpAgent, ppo_agent
 from patience_agents.store.recipe import Recipe
 from patience_agents.tactics import choose_features, has_tactics
@@ -33,6 +33,7 @@ class Algorithm:
     adjustable: tuple[str, ...] = ()  # those that may be changed after training
     needs: str | None = None  # a protocol of the game's tactics
     check: Callable[[int, Mapping[str, Any]], object] | None = None  # of the steps and the settings together
+    tuned_by: str = "features"  # the protocol that gives it a game's own features
 
     def new_learner(self, recipe: Recipe, device: str) -> "Learner":
         return resolve_name(f"patience_agents.learners.{self.learner}")(recipe, device)
@@ -62,13 +63,13 @@ ALGORITHMS = {
     ),
     "planner": Algorithm(
         PlannerSettings,
-        "planner:PlannerLearner",
-        PlannerAgent,
+        "planner:new_planner_learner",
+        planner_agent,
         {"win": {"worth": [1.0] + [0.0] * (OUTCOMES - 1)}, "score": {"worth": [1.0] * OUTCOMES}},
         validation_share=0.08,
-        design=("layers", "detailed"),
+        design=("layers", "detailed", "features"),
         adjustable=("effort", "beam", "held_discards"),
-        needs="planning",
+        tuned_by="planning",
     ),
 }
 
@@ -81,10 +82,11 @@ def complete_settings(request: Mapping[str, Any]) -> dict[str, Any]:
 def preset(algo: str, game: Game, features: str | None = None) -> dict[str, Any]:
     algorithm, tables = ALGORITHMS[algo], _presets()[algo]
     chosen = algorithm.settings.implied() | tables["default"]
-    if "features" in chosen and choose_features(game, features) == "generic":
-        chosen |= tables["generic"] | (tables["extended"] if game.rules.EXTENDED else {})
+    if "features" in chosen and choose_features(game, features, algorithm.tuned_by) == "generic":
+        chosen |= tables["generic"] | (tables.get("extended", {}) if game.rules.EXTENDED else {})
         chosen |= algorithm.aims["score"] if game.headline == "mean_score" else {}
-        if game.rules.EXTENDED:
+        chosen |= tables.get("generic-for", {}).get(game.shipped_id, {})
+        if game.rules.EXTENDED or algo != "ppo":
             return chosen
         cost = max(game.rules.PILES / 4, 1) ** 1.5  # of a step: more piles mean more moves, and more cards on show
         return chosen | {"steps": int(round(chosen["steps"] / cost, -4))}

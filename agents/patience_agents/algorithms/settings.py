@@ -83,6 +83,7 @@ class PlannerSettings(Settings):
     effort: Amount = 0.0
     detailed: bool = False
     futures: Annotated[int, Field(ge=0, le=65536, multiple_of=ROUND)] = 0
+    features: Literal["generic", "tuned"] = "tuned"
 
 
 def stored_names(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -27,7 +27,15 @@ class GenericFeatures(torch.nn.Module):
 
     def forward(self, compact: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
         prospects = self.lookahead.prospects(compact, masks)
-        return _Relate.apply(self.table.cpu(), prospects), prospects.places
+        return self.of(prospects), prospects.places
+
+    def of(self, prospects: Prospects) -> torch.Tensor:
+        return _Relate.apply(self.table.cpu(), prospects)
+
+    def unused_rows(self, optimizer: torch.optim.Optimizer) -> np.ndarray:
+        """Most are for what one game never shows. As zeros they add no noise, and take no room in an archive."""
+        moments = optimizer.state.get(self.table)
+        return ~moments["exp_avg_sq"].any(dim=1).cpu().numpy() if moments else np.zeros(len(self.table), np.bool_)
 
 
 class _Relate(torch.autograd.Function):

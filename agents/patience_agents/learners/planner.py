@@ -10,6 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from patience_agents.learners.batches import FEWEST_UPDATES
 from patience_agents.learners.close_calls import RIVALS, close_call_kernel
+from patience_agents.learners.general_planner import GeneralPlannerLearner
 from patience_agents.learners.learner import FUSED, Learner, Tally, make_network, prefixed
 from patience_agents.learners.self_play import MAX_TURNS, NOTE, feature_kernel, play_kernel
 from patience_agents.players.planner import make_evaluator
@@ -25,6 +26,10 @@ TYPICAL_STEPS = 64  # in a game
 EPOCHS = 2  # over close calls, which cost far more to find than to learn from
 CONTRAST = 20.0
 LEAST_VARIANCE = 0.01  # so that settled games do not outweigh open ones
+
+
+def new_planner_learner(recipe: Recipe, device: str) -> Learner:
+    return (GeneralPlannerLearner if recipe.settings.get("features") == "generic" else PlannerLearner)(recipe, device)
 
 
 class PlannerLearner(Learner):

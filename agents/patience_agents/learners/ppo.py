@@ -111,10 +111,8 @@ class MoveLearner(_PpoLearner):
     def weights(self) -> Tensors:
         policy: Any = self.ppo.policy
         weights = prefixed("actor", policy.actor().state_dict()) | prefixed("cards", policy.cards.state_dict())
-        is_sparse = self.recipe.game.rules.EXTENDED and policy.features == "generic"
-        if is_sparse and (moments := self.optimizer.state.get(policy.cards.table)):
-            # Most rows are for what one game never shows. As zeros they add no noise, and take no room in an archive.
-            weights["cards.table"][~moments["exp_avg_sq"].any(dim=1).cpu().numpy()] = 0
+        if self.recipe.game.rules.EXTENDED and policy.features == "generic":
+            weights["cards.table"][policy.cards.unused_rows(self.optimizer)] = 0
         return weights
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:

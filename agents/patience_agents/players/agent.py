@@ -15,7 +15,7 @@ from patience_gym.rules.protocol import CompiledRules
 
 # For each slot: the state of its random numbers, and a record of the agent's MEMORY.
 State = tuple[np.ndarray, np.ndarray]
-_MIXER = np.random.default_rng(0).integers(2**63, size=128)  # hashes a compact observation
+MIXER = np.random.default_rng(0).integers(2**63, size=128)  # hashes a compact observation
 
 
 class Agent(ABC):
@@ -79,7 +79,7 @@ class Agent(ABC):
 
     def _warn_of_circling(self, compact: np.ndarray) -> None:
         """A slot has come back to a recent position for the second time, by way of others."""
-        now = compact @ _MIXER[: compact.shape[1]]
+        now = compact @ MIXER[: compact.shape[1]]
         before = [seen for seen in self._lately_seen if seen.shape == now.shape]
         self._lately_seen.append(now)
         if before and ((np.sum(now == np.array(before), axis=0) > 1) & (now != before[-1])).any():

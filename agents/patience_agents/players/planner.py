@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from patience_agents.players.agent import Agent, State
+from patience_agents.players.general_planner import GeneralPlanner
 from patience_agents.players.policy import hash_position
 from patience_agents.tactics import tactics_for
 from patience_agents.tactics.choosing import Turn, choose, new_turn
@@ -67,6 +68,14 @@ class PlannerAgent(Agent):
         now = now._replace(table=self.new_table())
         _kernel(self.rules, planning)(self.evaluator, now, later, compact, masks, state[1], chances, actions)
         return actions
+
+
+def planner_agent(
+    game: Game, env_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray], settings: Mapping[str, Any]
+) -> Agent:
+    return (GeneralPlanner if settings.get("features") == "generic" else PlannerAgent)(
+        game, env_options, tensors, settings
+    )
 
 
 @cache

@@ -56,13 +56,13 @@ def has_tactics(game: Game, protocol: str) -> bool:
     return _home(game, protocol) is not None
 
 
-def choose_features(game: Game, asked: str | None) -> str:
-    """The features that `ppo` is to use: by default, the game's own if it has any."""
+def choose_features(game: Game, asked: str | None, protocol: str = "features") -> str:
+    """The features that an algorithm is to use: by default, the game's own if its tactics meet that protocol."""
     if asked is None:
-        return "tuned" if has_tactics(game, "features") else "generic"
+        return "tuned" if has_tactics(game, protocol) else "generic"
     if asked not in ("generic", "tuned"):
         raise ValueError(f"features must be 'generic' or 'tuned', not {asked!r:.60}")
-    if asked == "tuned" and not has_tactics(game, "features"):
+    if asked == "tuned" and not has_tactics(game, protocol):
         raise ValueError(f"{game.id} has no tuned features: use the generic ones")
     return asked
 

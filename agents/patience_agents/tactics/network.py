@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.jit.compiler import compiled, inlined, kernel_of
 
 MAX_WIDTH = 1024
 MAX_INPUTS = 4096
@@ -47,6 +47,12 @@ def run_network(network: Network, features: np.ndarray, out: np.ndarray) -> None
     _apply(network.first, features, first)
     _apply(network.second, first, second)
     _apply(network.last, second, out)
+
+
+@kernel_of("the network")
+def run_rows(network: Network, features: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(features)):
+        run_network(network, features[row], out[row])
 
 
 @compiled

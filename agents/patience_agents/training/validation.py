@@ -18,6 +18,8 @@ FEWEST_DEALS, MOST_DEALS = 10, 20_000
 def default_deals(recipe: Recipe) -> int:
     """A short run gives more of its time to them, since a curve of a few deals shows nothing."""
     share = recipe.steps * ALGORITHMS[recipe.algo].validation_share / (VALIDATIONS * TYPICAL_STEPS)
+    if recipe.algo == "planner" and recipe.settings["features"] == "generic":
+        share = 0  # its steps are the positions that it opens, of which a game may take thousands
     deals = max(share, min(recipe.steps / 150, 500)) / max(recipe.settings.get("beam", 0), 1)
     return min(max(int(deals), FEWEST_DEALS), MOST_DEALS)
 

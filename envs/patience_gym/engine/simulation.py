@@ -27,7 +27,7 @@ def first_unseen(rules: CompiledRules, table: Record) -> int:
 
 
 @extended_as(extended.unseen_slots)
-def _unseen_slots(rules: CompiledRules, table: Record) -> int:
+def unseen_slots(rules: CompiledRules, table: Record) -> int:
     return (1 << PACK) - (1 << first_unseen(rules, table))
 
 
@@ -77,7 +77,7 @@ def read(description: int, compact: np.ndarray, tables: np.ndarray, masks: np.nd
 def shuffle_unseen(description: int, tables: np.ndarray, streams: np.ndarray) -> None:
     rules, listed = attach(description, tables), bits.scratch(PACK, np.int64)
     for row in range(len(tables)):
-        deck, slots, state = tables[row].deck, _unseen_slots(rules, tables[row]), streams[row]
+        deck, slots, state = tables[row].deck, unseen_slots(rules, tables[row]), streams[row]
         for index in range(bits.count(slots)):
             listed[index], slots = bits.lowest(slots), slots & slots - 1
             if index:

@@ -1,6 +1,7 @@
 """Generic features: what each move leads to, from the public simulator, as the relational layer reads it."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,15 +39,22 @@ class Prospects(NamedTuple):
         return gradient
 
 
-class Lookahead:
-    relations: Any
+@cache
+def _layer(game: Game, rule_options: tuple[tuple[str, Any], ...]) -> tuple[int, Any]:
+    if game.rules.EXTENDED:
+        return extended_relations.ROWS, extended_relations.relations_of(game, dict(rule_options))
+    return relations.ROWS, relations.relations_of(game)
 
+
+def relational_layer(game: Game, rule_options: Mapping[str, Any]) -> tuple[int, Any]:
+    """How many rows its table has, and the game's relations."""
+    return _layer(game, tuple(rule_options.items()))
+
+
+class Lookahead:
     def __init__(self, game: Game, rule_options: Mapping[str, Any]) -> None:
         self.game, self.simulator = game, Simulator(game, observation="compact", **rule_options)
-        if game.rules.EXTENDED:
-            self.rows, self.relations = extended_relations.ROWS, extended_relations.relations_of(game, rule_options)
-        else:
-            self.rows, self.relations = relations.ROWS, relations.relations_of(game)
+        self.rows, self.relations = relational_layer(game, rule_options)
 
     def prospects(self, compact: np.ndarray, masks: np.ndarray) -> Prospects:
         """A move that only exchanges piles that are alike is left out, unless there is no other.

@@ -1,11 +1,11 @@
 """What the solver's two searches share: their record of progress, and the step from a position to its children."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from patience_agents.tactics.generic.keys import ANY_PARENT, ANY_TURN, MAX_KEY_WORDS, write_loose_key
-from patience_agents.tactics.generic.pruning import Claims, list_undominated
+from patience_agents.tactics.generic.keys import MAX_KEY_WORDS, write_loose_key
+from patience_agents.tactics.generic.pruning import Claims, list_undominated, ways_claimed
 from patience_agents.tactics.generic.visited import add_if_new, slot_for
 from patience_gym.engine.kernels import MASK_ROOM
 from patience_gym.engine.symmetry import HOLDS, find_asymmetry
@@ -61,7 +61,7 @@ def plant(rules: CompiledRules, tree: Tree, claims: Claims, loosened: int, table
     key, link = bits.scratch(MAX_KEY_WORDS, np.uint64), tree.links[0]
     tree.tables[0], link.depth, link.kind, link.peak = table, 0, 0, table.score
     link.loose = write_loose_key(
-        rules, table, tree.tables[0].deck, tree.takes, loosened | _ways_claimed(rules, claims, table), key
+        rules, table, tree.tables[0].deck, tree.takes, loosened | ways_claimed(rules, claims, table), key
     )
     add_if_new(tree.visited, slot_for(tree.visited, link.loose), key)
 
@@ -97,7 +97,7 @@ def expand(rules: CompiledRules, tree: Tree, claims: Claims, loosened: int, node
         rules.play(children[index], moves[index])
     for index in range(count):  # all are looked up only afterwards, when their slots have reached the cache
         child, key = children[index], keys[index * MAX_KEY_WORDS :]
-        ways = loosened | _ways_claimed(rules, claims, child)
+        ways = loosened | ways_claimed(rules, claims, child)
         mixed = links[index].loose = write_loose_key(rules, child, first_deck, tree.takes, ways, key)
         if ways and mixed == parent.loose:
             mixed = write_loose_key(rules, child, first_deck, tree.takes, 0, key)
@@ -111,14 +111,6 @@ def expand(rules: CompiledRules, tree: Tree, claims: Claims, loosened: int, node
             tree.tables[end] = children[index]
             end += 1
     return end
-
-
-@inlined
-def _ways_claimed(rules: CompiledRules, claims: Claims, table: Record) -> Any:
-    if claims.any_parent | claims.any_turn == 0:
-        return 0
-    verdict = rules.judge_position(table, claims.any_parent | claims.any_turn)
-    return ANY_PARENT * (verdict & claims.any_parent != 0) | ANY_TURN * (verdict & claims.any_turn != 0)
 
 
 @inlined

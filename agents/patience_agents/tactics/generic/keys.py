@@ -16,7 +16,7 @@ from patience_gym.rules.record import MAX_PILES, MAX_PLACES, NONE, UNSEEN, Recor
 HEAD_BITS = 16  # a mark that no empty slot has, the score, and the size of the stock
 EXTENDED_BITS = 13  # the passes, whether the player has resigned, and how many cards are unseen
 MAX_KEY_WORDS = 12
-ANY_PARENT, ANY_TURN = 1, 2  # ways in which a key can be loose
+ANY_PARENT, ANY_TURN, BLIND = 1, 2, 4  # ways in which a key can be loose; to the blind, `deal` tells no piles apart
 _FITS, _DISTINCT = 55, 6  # in place of the card that one lies on; and the bits that tell all cards apart
 
 
@@ -32,8 +32,8 @@ def _write_extended_key(
     rules: CompiledRules, table: Record, first_deck: np.ndarray, takes: np.ndarray, ways: int, key: np.ndarray
 ) -> np.uint64:
     if rules.CLASS_BITS < _DISTINCT:
-        return write_key(rules, table, first_deck, key)
-    write_canonical(rules, table, not (rules.DEALS_IN_ORDER and table.dealt < PACK), key)
+        return write_key(rules, table, first_deck, key, ways & BLIND != 0)
+    write_canonical(rules, table, ways & BLIND != 0 or not (rules.DEALS_IN_ORDER and table.dealt < PACK), key)
     out, key[WORDS] = bits.as_bytes(key), 0
     out[0] += ways << 1
     for place in range(rules.PILES if ways & ANY_PARENT else 0):
@@ -52,12 +52,14 @@ def _write_extended_key(
 def write_loose_key(
     rules: CompiledRules, table: Record, first_deck: np.ndarray, takes: np.ndarray, ways: int, key: np.ndarray
 ) -> np.uint64:
-    """`write_key`, but blind in these `ways`, if the game names cards and tells all its suits apart."""
-    return write_key(rules, table, first_deck, key)
+    """`write_key`, but loose in these `ways`. The first two need a game that names cards and tells its suits apart."""
+    return write_key(rules, table, first_deck, key, ways & BLIND != 0)
 
 
 @inlined
-def write_key(rules: CompiledRules, table: Record, first_deck: np.ndarray, key: np.ndarray) -> np.uint64:
+def write_key(
+    rules: CompiledRules, table: Record, first_deck: np.ndarray, key: np.ndarray, blind: bool = False
+) -> np.uint64:
     """Returns a hash of the key."""
     codes, sizes = bits.scratch(MAX_PLACES, np.int64), bits.scratch(MAX_PLACES, np.int64)
     order = bits.scratch(MAX_PLACES, np.int64)
@@ -68,7 +70,7 @@ def write_key(rules: CompiledRules, table: Record, first_deck: np.ndarray, key: 
             code |= signed(rules.CARD_CLASS[card]) << (size - rules.CLASS_BITS & 63)
             card, size = table.under[card], size + rules.CLASS_BITS
         codes[pile], sizes[pile], order[pile] = code, size + 64 * _has_face_down(table, pile), pile
-    if not (rules.DEALS_IN_ORDER and table.dealt < PACK):
+    if blind or not (rules.DEALS_IN_ORDER and table.dealt < PACK):
         _sort_piles(codes, order, rules.ALIKE_PILES, table)
 
     for word in range(MAX_KEY_WORDS):

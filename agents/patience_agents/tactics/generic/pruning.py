@@ -1,9 +1,11 @@
 """Leaving out the moves that a game's dominances rule out."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from patience_agents.tactics.generic.keys import ANY_PARENT, ANY_TURN
 from patience_gym.engine.kernels import list_legal
 from patience_gym.jit.compiler import inlined
 from patience_gym.rules.dominances import numbers_of
@@ -26,6 +28,7 @@ class Claims(NamedTuple):
 NO_CLAIMS = Claims()
 
 
+@cache
 def claims_of(rules: CompiledRules) -> Claims:
     """This compiles them."""
     link_dominances(rules)
@@ -46,3 +49,12 @@ def list_undominated(rules: CompiledRules, claims: Claims, table: Record, legal:
             return 1
         kept += verdict & claims.needless == 0
     return kept
+
+
+@inlined
+def ways_claimed(rules: CompiledRules, claims: Claims, table: Record) -> int:
+    """In which the key of this position may be loose."""
+    if claims.any_parent | claims.any_turn == 0:
+        return 0
+    verdict = rules.judge_position(table, claims.any_parent | claims.any_turn)
+    return ANY_PARENT * (verdict & claims.any_parent != 0) | ANY_TURN * (verdict & claims.any_turn != 0)

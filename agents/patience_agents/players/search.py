@@ -1,0 +1,128 @@
+"""`SearchAgent`: our search, on anyone's value of afterstates."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from patience_agents.players.agent import MIXER, Agent, State
+from patience_agents.tactics.generic import lines
+from patience_agents.tactics.generic.beam import LONGEST_LINE, Beam, Found, LineEnds, Roots
+from patience_gym import Game
+from patience_gym.engine.reading import Reader
+from patience_gym.options import check_count, refuse_unknown
+from patience_gym.rules.linked import describe
+
+MAX_BEAM, MAX_GUESSES = 65_536, 1024
+TRUST = 32  # a line's own value counts as much as this many guesses, unless they cover all that could turn up
+ROOTS_AT_ONCE = 512
+
+
+class SearchAgent(Agent):
+    """Searches up to the next unseen card with a beam of this width, and plays the line whose end has the best value.
+
+    `value` takes a batch of afterstates, and gives a number for each: the higher, the better. With `determinizations`,
+    its best few lines are each followed, on so many shared guesses at the unseen cards, by another search.
+    """
+
+    MEMORY = np.dtype(
+        [
+            ("played", np.int16),
+            ("length", np.int16),
+            ("moves", np.int16, LONGEST_LINE),
+            ("seen", np.uint32, LONGEST_LINE),
+        ],
+        align=True,
+    )
+    CAN_CIRCLE = True
+    rivals, later_beam, blend = 4, 2, 0.0
+
+    def __init__(
+        self,
+        env_id: str | Game,
+        env_options: Mapping[str, Any] | None = None,
+        *,
+        value: Callable[[LineEnds], Any],
+        beam: int = 8,
+        determinizations: int = 0,
+        observation: str = "default",
+    ) -> None:
+        super().__init__(env_id, env_options)
+        refuse_unknown([observation], ("default", "compact"), "observation")
+        if not callable(value):
+            raise ValueError(f"value is a function of a batch of afterstates, not {type(value).__name__}")
+        self.value, self.observation, self.beam = value, observation, check_count("beam", beam, most=MAX_BEAM)
+        self.determinizations = check_count("determinizations", determinizations, 0, MAX_GUESSES)
+        self.settings = {"beam": self.beam, "determinizations": self.determinizations}
+
+    def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
+        memory, slots, is_over = state[1], np.arange(len(compact)), masks[:, -1] != 0
+        last = np.maximum(memory["played"] - 1, 0)
+        on_course = (memory["played"] < memory["length"]) & (memory["seen"][slots, last] == _hashes(compact))
+        on_course &= masks[slots, memory["moves"][slots, memory["played"] % LONGEST_LINE]] != 0
+        lost = np.flatnonzero(~on_course & ~is_over)
+        for own in np.array_split(lost, -(-len(lost) // ROOTS_AT_ONCE)) if len(lost) else ():
+            found = self.plan(compact[own], masks[own])
+            length = found.lines.shape[1]
+            memory["moves"][own, :length], memory["seen"][own, :length] = found.lines, _hashes(found.passed)
+            memory["played"][own], memory["length"][own] = 0, found.nodes["steps"]
+        actions = memory["moves"][slots, memory["played"] % LONGEST_LINE].astype(np.int64)
+        memory["played"] += ~is_over
+        return np.where(is_over, masks.shape[1] - 1, actions)
+
+    def plan(self, compact: np.ndarray, masks: np.ndarray) -> Found:
+        """The best line from each position."""
+        search = Beam(self.game, self.env_options, self._ask)
+        roots = search.roots(compact)
+        found = search.search(roots, self.beam, masks, self.rivals if self.determinizations else 1)
+        return self._look_ahead(search, roots, found) if self.determinizations else found
+
+    def _look_ahead(self, search: Beam, roots: Roots, found: Found) -> Found:
+        best = np.arange(len(found.values)) - found.places
+        found = found.take(
+            np.flatnonzero((found.places == 0) | ~found.won[best] & self._is_close(found.values, found.values[best]))
+        )
+        root, draws, unseen = found.nodes["root"], found.nodes["draws"], np.empty(len(roots.tables), np.int64)
+        lines.count_unseen(describe(self.game.rules), roots.tables, unseen)
+        is_whole = (np.bincount(root, draws > 1)[root] == 0) & (unseen[root] <= self.determinizations)
+        guesses = np.where(is_whole, unseen[root], self.determinizations) * (draws > 0) * (np.bincount(root)[root] > 1)
+        if not guesses.any():
+            return found.best(1)
+        line = np.repeat(np.arange(len(root)), guesses)
+        before = roots.take(root[line])
+        lines.guess_cards(
+            describe(self.game.rules), before.tables, np.arange(len(line)) - (guesses.cumsum() - guesses)[line]
+        )
+        tables = search.roots(search.play(before.tables, found.lines[line])[0]).tables
+        later = Roots(
+            tables, before.rows, before.scores, found.nodes["first"][line], before.steps + found.nodes["steps"][line]
+        )
+        totals = np.bincount(line, search.search(later, self.later_beam).values, len(root))
+        trust = np.where(guesses == 0, 1, np.where(is_whole, self.blend * guesses, TRUST))
+        values = (trust * found.values + totals) / (trust + guesses)
+        return found._replace(values=values).best(1)
+
+    def _is_close(self, values: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """Whether a line is near enough to the best for a look ahead to be worth its time."""
+        return np.ones(len(values), np.bool_)
+
+    def _ask(self, ends: LineEnds) -> np.ndarray:
+        if self.observation == "default":
+            compact, ends = (
+                ends,
+                ends._replace(observations=Reader(self.game, self.env_options).widen(ends.observations)),
+            )
+            vars(ends).update(vars(compact))
+        answer = self.value(ends)
+        values = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
+        if values.dtype.kind not in "biuf" or values.shape not in ((len(ends.rows),), (len(ends.rows), 1)):
+            raise ValueError(
+                f"value must give a number for each of {len(ends.rows)} afterstates, not {values.dtype} of shape {values.shape}"
+            )
+        if not np.isfinite(values).all():
+            raise ValueError("value gave a number that is NaN or infinite")
+        return values.ravel().astype(np.float64)
+
+
+def _hashes(compact: np.ndarray) -> np.ndarray:
+    return ((compact @ MIXER[: compact.shape[-1]]) >> 24).astype(np.uint32)
