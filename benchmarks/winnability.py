@@ -13,7 +13,8 @@ from patience_agents import Budget, solve, solve_many
 from patience_agents.evaluation.statistics import Estimate, winnable_share
 from patience_agents.reports.charts import panels
 from patience_agents.store.files import FORMAT, read_json, write_json
-from patience_gym.games import RELATIVES
+from patience_gym import register
+from patience_gym.games import RELATIVES, FreeCell
 
 KEPT, KEPT_EVERY = Path("results/winnable"), 10_000
 ACES, FORCED = "AcesUp-v0", {"forced_discards": True}
@@ -31,17 +32,29 @@ CLASSICS = {
     "Klondike, drawing one": ("KlondikeDraw1-v0", {}, 1500, 2, "90.480%"),
     "FreeCell": ("FreeCell-v0", {}, 5000, 20, "99.999%"),
     "FreeCell, two cells": ("FreeCell-v0", {"cells": 2}, 2000, 20, "79.544%"),
-    "FreeCell, one cell": ("FreeCell-v0", {"cells": 1}, 5000, 20, "19.348%"),
+    "FreeCell, one cell": ("FreeCell-v0", {"cells": 1}, 5000, 20, "see below"),
+    "FreeCell, one cell, nothing taken back": ("OneWayFreeCell-v0", {"cells": 1}, 20_000, 20, "19.348%"),
     "Baker's Game": ("bakers_game:BakersGame-v0", {}, 2000, 20, "75.053%"),
     "Trigon": ("trigon:Trigon-v0", {}, 2000, 2, "15.996%"),
     "Golf": ("Golf-v0", {}, 3000, 20, "45.109%"),
     "TriPeaks": ("TriPeaks-v0", {}, 3000, 20, "about 97%"),
     "Pyramid": ("Pyramid-v0", {}, 3000, 20, "about 66%"),
-    "Black Hole": ("black_hole:BlackHole-v0", {}, 2000, 20, "86.9%"),
+    "Black Hole": ("black_hole:BlackHole-v0", {}, 2000, 100, "86.9%"),
     "Yukon": ("Yukon-v0", {}, 6000, 2, "none"),
 }
 CARDS, DEALS_FOR_EACH = (10, 12, 15, 18, 20, 23, 26, 30, 35, 40), 10_000
 HEADINGS = ["game", "deals", "won", "lost", "undecided", "winnable", "CPU-minutes"]
+
+
+@register
+class OneWayFreeCell(FreeCell):
+    """Nothing comes back from a foundation, as in Solvitaire's FreeCell."""
+
+    id = "OneWayFreeCell-v0"
+    piles_alike, dominances = True, FreeCell.dominances
+
+    def can_take_back(self, card: int) -> bool:
+        return False
 
 
 def count(

@@ -6,12 +6,16 @@ from .experiments.comparison import Comparison as Comparison
 from .experiments.comparison import compare as compare
 from .experiments.datasets import record_dataset as record_dataset
 from .experiments.sweep import sweep as sweep
+from .learners.learner import Learner as Learner
+from .learners.learner import Tally as Tally
+from .learners.modules import as_module as as_module
 from .learners.move_policy import MovePolicy as MovePolicy
 from .learners.plain_policy import PlainPolicy as PlainPolicy
 from .learners.vec_env import make_vec_env as make_vec_env
 from .players.agent import Agent as Agent
 from .players.player import Player as Player
 from .players.rollout import RolloutAgent as RolloutAgent
+from .players.search import SearchAgent as SearchAgent
 from .practice.guides import rules as rules
 from .practice.terminal import play as play
 from .reports.replay import Replay as Replay
@@ -23,5 +27,6 @@ from .solving.search import Budget as Budget
 from .solving.solutions import Solution as Solution
 from .solving.solutions import solve as solve
 from .solving.solutions import solve_many as solve_many
+from .store.design import Design as Design
 from .store.recording import RecordedGame as RecordedGame
 from .training.runs import train as train

@@ -33,7 +33,7 @@ MODULES = {old: f"{folder}.{old.rpartition('.')[2]}" for folder, names in _FOLDE
     "tactics.roles": "tactics.protocols",
 }
 NAMES = {
-    "learners.ppo": {"PpoLearner": "released:new_ppo_learner"},
+    "learners.ppo": {"PpoLearner": "released:new_ppo_learner", "TrainingEnv": "learners.stable_baselines:TrainingEnv"},
     "practice.guides": {"rule_sheet": "released:rule_sheet"},
     "reports.charts": {"learning_chart": "reports.learning:learning_chart"},
     "players.planner": {"make_judge": "players.planner:make_evaluator"},

@@ -7,10 +7,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
+from patience_agents.algorithms.designs import find_design
 from patience_agents.algorithms.model_files import load_zip
-from patience_agents.algorithms.records import ALGORITHMS, complete_settings, preset
+from patience_agents.algorithms.records import ALGORITHMS, algorithm_of, complete_settings, preset
 from patience_agents.players.agent import Agent
 from patience_agents.players.baselines import GreedyAgent, RandomAgent
 from patience_agents.players.player import Player
@@ -28,6 +29,26 @@ BASELINES: dict[str, type[Agent]] = {"random": RandomAgent, "greedy": GreedyAgen
 SHIPPED = Path(__file__).parents[1] / "weights"
 
 
+class Source(NamedTuple):
+    """An agent's name, as in NAME@GAME or FOLDER+module:attribute."""
+
+    name: PathLike
+    trained_on: str | None = None
+    design: Any = None
+
+
+def read_source(given: PathLike) -> Source:
+    found = (
+        re.fullmatch(r"(.+?)(?:@([\w.:/-]+-v\d+))?(?:\+([\w.]+:[\w.]+))?", given) if isinstance(given, str) else None
+    )
+    return Source(*found.groups()) if found and not os.path.exists(given) else Source(given)  # noqa: PTH110 (a long name is no error)
+
+
+def refuse_other_table(game: Game, other: Game) -> None:
+    if game.rules.EXTENDED != other.rules.EXTENDED:
+        raise ValueError(f"{game.id} and {other.id} cannot share weights: only one of them has the extended table")
+
+
 def load_agent(
     name_or_path: PathLike,
     env_id: str | Game | GameConfig,
@@ -35,12 +56,15 @@ def load_agent(
     *,
     allow_pickle: bool = False,
     settings: Mapping[str, Any] | None = None,
+    design: Any = None,
 ) -> Any:
     """Load "random", "greedy", "rollout", the shipped "ppo", "ppo-mlp" or "planner", a folder written by `train`,
     or the agent at `module:attribute`.
 
     A Stable-Baselines3 file needs `allow_pickle=True`, because opening one can run any code. `settings`
     trade strength for time: `samples` for "rollout", and `effort`, `beam` and `held_discards` for a planner.
+    "planner@Klondike-v0" plays the weights that were trained for that game on this one. `design` is the `Design`
+    of a run that has a network or an algorithm of the user's.
     """
     config = GameConfig.of(env_id, env_options)
     game, options = config.game, config.rule_options
@@ -50,15 +74,19 @@ def load_agent(
     if name_or_path in BASELINES:
         _check_names(settings, adjustable_settings(name_or_path, game), str(name_or_path))
         return BASELINES[str(name_or_path)](game, options, **settings)
-    if name_or_path in ALGORITHMS:
+    source = read_source(name_or_path)
+    source = source._replace(design=source.design if design is None else design)
+    if source.name in ALGORITHMS:
         folder = weights_file(name_or_path, game).parent
         if not folder.is_dir():
-            raise ValueError(f"no {name_or_path} weights ship for {game.id}: train an agent, and give its folder")
+            raise ValueError(
+                f"no {source.name} weights ship for {source.trained_on or game.id}: train an agent, and give its folder"
+            )
         settings = adjustable_settings(name_or_path, game) | settings
-        return _load_run(folder, f"the shipped {name_or_path}", config, settings)
-    path = None if is_attribute(name_or_path) else _find(name_or_path)
+        return _load_run(folder, f"the shipped {source.name}", config, settings, source)
+    path = None if is_attribute(name_or_path) else _find(source.name)
     if path and path.is_dir():
-        return _load_run(path, str(path), config, settings)
+        return _load_run(path, str(path), config, settings, source)
     _check_names(settings, (), str(name_or_path))
     if path is None:
         return _import_agent(str(name_or_path), config, allow_pickle)
@@ -74,8 +102,12 @@ def load_agent(
 
 def adjustable_settings(name: PathLike, game: Game) -> dict[str, Any]:
     """What `load_agent` takes as `settings` for one of our agents, with the usual values."""
+    name, trained_on, _ = read_source(name)
     if name in ALGORITHMS:
-        return {setting: preset(str(name), game)[setting] for setting in ALGORITHMS[str(name)].adjustable}
+        return {
+            setting: preset(str(name), find_game(trained_on or game))[setting]
+            for setting in ALGORITHMS[str(name)].adjustable
+        }
     return {"samples": SAMPLES} if name == "rollout" else {}
 
 
@@ -115,9 +147,10 @@ def _import_agent(name: str, config: GameConfig, allow_pickle: bool) -> Any:
 
 def weights_file(name_or_path: PathLike, env_id: str | Game) -> Path:
     """The file that holds what a trained agent has learned. Ours are for our games alone, whatever another's id."""
-    if name_or_path in ALGORITHMS:
-        return SHIPPED / (find_game(env_id).shipped_id or "") / name_or_path / WEIGHTS
-    path = _find(name_or_path)
+    name, trained_on, _ = read_source(name_or_path)
+    if name in ALGORITHMS:
+        return SHIPPED / (find_game(trained_on or env_id).shipped_id or "") / name / WEIGHTS
+    path = _find(name)
     return path / WEIGHTS if path.is_dir() else path
 
 
@@ -132,7 +165,7 @@ def _find(name: PathLike) -> Path:
     )
 
 
-def _load_run(folder: Path, called: str, config: GameConfig, changes: Mapping[str, Any]) -> Agent:
+def _load_run(folder: Path, called: str, config: GameConfig, changes: Mapping[str, Any], source: Source) -> Any:
     game, options = config.game, config.rule_options
     if not (folder / MANIFEST).is_file():
         raise ValueError(f"{called} is not a trained agent for {game.id}: there is no {folder / MANIFEST}")
@@ -141,27 +174,55 @@ def _load_run(folder: Path, called: str, config: GameConfig, changes: Mapping[st
         raise ValueError(f"{called} has not finished training: continue it with train --resume")
     recipe = manifest["request"]
     tensors = read_weights(folder, recipe)
+    settings = complete_settings(recipe)
+    if source.trained_on:
+        _check_transfer(recipe, settings, source.trained_on, game, called)
+    elif (game.id, options) not in recipe.get("other_envs", {}).items():
+        _check_game(manifest, config, called, settings.get("features") == "generic")
+
+    design = None if recipe["algo"] in ALGORITHMS else find_design(recipe, source.design, called)
+    algorithm = algorithm_of(recipe["algo"], design)
+    _check_names(changes, algorithm.adjustable, recipe["algo"])
+    if changes:
+        checked = algorithm.settings.checked({"steps": recipe["steps"], **settings, **changes})
+        settings |= {name: checked[name] for name in changes}
+    agent = algorithm.player(game, options, tensors, settings)
+    validation = tuple(manifest.get("validation", ())) if recipe["env"].endswith(game.shipped_id or game.id) else ()
+    if not isinstance(agent, Agent):
+        return replace(
+            agent if isinstance(agent, Player) else Player(agent), seed=recipe["seed"], validation=validation
+        )
+    agent.seed, agent.settings, agent.validation = recipe["seed"], {"steps": recipe["steps"], **settings}, validation
+    has_curve = (folder / CURVE).exists() and recipe["env"].endswith(game.shipped_id or game.id)
+    agent.curve = read_curve(folder / CURVE) if has_curve else ()
+    return agent
+
+
+def _check_game(manifest: Mapping[str, Any], config: GameConfig, called: str, fits_others: bool) -> None:
+    game, options, recipe = config.game, config.rule_options, manifest["request"]
+    anyway = f". To play it here all the same, add @{recipe['env']} to its name" * fits_others
     if recipe["env"].removeprefix(NAMESPACE) != (game.shipped_id or game.id):
-        raise ValueError(f"{called} was trained for {recipe['env']}, not {game.id}")
+        raise ValueError(f"{called} was trained for {recipe['env']}, not {game.id}{anyway}")
     if _is_for_a_namesake(manifest, config):
         raise ValueError(
             f"{called} was trained for another game that has the id {recipe['env']}. If that is one of your own, "
             f"name it as module:{recipe['env'].removeprefix(NAMESPACE)}"
         )
     if recipe["env_options"] != options:
-        raise ValueError(f"{called} was trained with the options {recipe['env_options']}, not {options}")
+        raise ValueError(f"{called} was trained with the options {recipe['env_options']}, not {options}{anyway}")
 
-    algorithm = ALGORITHMS[recipe["algo"]]
-    _check_names(changes, algorithm.adjustable, recipe["algo"])
-    settings = complete_settings(recipe)
-    if changes:
-        checked = algorithm.settings.checked({"steps": recipe["steps"], **settings, **changes})
-        settings |= {name: checked[name] for name in changes}
-    agent = algorithm.player(game, options, tensors, settings)
-    agent.seed, agent.settings = recipe["seed"], {"steps": recipe["steps"], **settings}
-    agent.validation = tuple(manifest.get("validation", ()))
-    agent.curve = read_curve(folder / CURVE) if (folder / CURVE).exists() else ()
-    return agent
+
+def _check_transfer(
+    recipe: Mapping[str, Any], settings: Mapping[str, Any], named: str, game: Game, called: str
+) -> None:
+    trained_for = [env.removeprefix(NAMESPACE) for env in (recipe["env"], *recipe.get("other_envs", ()))]
+    if named.rpartition(":")[2].removeprefix(NAMESPACE) not in trained_for:
+        raise ValueError(f"{called} was trained for {' and '.join(trained_for)}, not {named}")
+    if settings.get("features") != "generic":
+        raise ValueError(
+            f"the weights of {called} depend on its game. Only ppo and planner with generic features can play another"
+        )
+    refuse_other_table(find_game(named), game)
 
 
 def _is_for_a_namesake(manifest: Mapping[str, Any], config: GameConfig) -> bool:

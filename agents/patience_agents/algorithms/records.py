@@ -3,16 +3,26 @@
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from patience_agents.algorithms.settings import MlpSettings, PlannerSettings, PpoSettings, Settings, stored_names
+from patience_agents.algorithms.settings import (
+    ClassSettings,
+    MlpSettings,
+    NetworkSettings,
+    OwnSettings,
+    PlannerSettings,
+    PpoSettings,
+    Settings,
+    stored_names,
+)
 from patience_agents.learners.batches import ppo_batches
 from patience_agents.players.agent import Agent
 from patience_agents.players.planner import planner_agent
 from patience_agents.players.policy import MlpAgent, ppo_agent
+from patience_agents.store.design import Design
 from patience_agents.store.recipe import Recipe
 from patience_agents.tactics import choose_features, has_tactics
 from patience_agents.tactics.outcomes import OUTCOMES
@@ -25,7 +35,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Algorithm:
     settings: type[Settings]
-    learner: str  # by name, since only a process that trains loads torch
+    learner: Any  # ours by name, since only a process that trains loads torch
     player: Callable[..., Agent]  # from the game, its options, the weights and the settings
     aims: Mapping[str, Mapping[str, Any]]  # presets mix winning and scoring; the option `reward` picks one
     validation_share: float  # of the steps that it trains for, so many can be played for about 5% of the time
@@ -36,7 +46,7 @@ class Algorithm:
     tuned_by: str = "features"  # the protocol that gives it a game's own features
 
     def new_learner(self, recipe: Recipe, device: str) -> "Learner":
-        return resolve_name(f"patience_agents.learners.{self.learner}")(recipe, device)
+        return _learner(self.learner)(recipe, device)
 
     def suits(self, game: Game) -> bool:
         return self.needs is None or has_tactics(game, self.needs)
@@ -74,18 +84,52 @@ ALGORITHMS = {
 }
 
 
+# The kinds of `Design` that cannot play without it.
+_OWN: dict[str, tuple[type[Settings], str | None]] = {
+    "network": (NetworkSettings, "ppo:NetworkLearner"),
+    "stable-baselines3": (ClassSettings, "stable_baselines:ClassLearner"),
+    "learner": (OwnSettings, None),
+}
+
+
+def algorithm_of(algo: str, design: Design | None = None) -> Algorithm:
+    if algo in ALGORITHMS:
+        return ALGORITHMS[algo]
+    assert design
+    settings, ours = _OWN[algo]
+    aims, check = ALGORITHMS["ppo-mlp"].aims if ours else {}, ppo_batches if design.network else None
+    player = partial(_own_player, ours, design=design) if ours else design.algo.player
+    return Algorithm(settings, ours or design.algo, player, aims, validation_share=0.25, design=(), check=check)
+
+
+def _learner(named: Any) -> Any:
+    return resolve_name(f"patience_agents.learners.{named}") if isinstance(named, str) else named
+
+
+def _own_player(learner: str, *given: Any, design: Design) -> Any:
+    return _learner(learner).player(*given, design)
+
+
 def complete_settings(request: Mapping[str, Any]) -> dict[str, Any]:
     """Those that a stored run names, and those that it implies."""
-    return ALGORITHMS[request["algo"]].settings.implied() | request["settings"]
+    algo = request["algo"]
+    return (ALGORITHMS[algo].settings if algo in ALGORITHMS else _OWN[algo][0]).implied() | request["settings"]
 
 
-def preset(algo: str, game: Game, features: str | None = None) -> dict[str, Any]:
+def preset(algo: "str | Design", game: Game, features: str | None = None) -> dict[str, Any]:
+    if isinstance(algo, Design):
+        own = stored_names(algo.settings) if algo.kind == "planner" else dict(algo.settings)
+        usual = preset("ppo-mlp" if algo.network else str(algo.kind), game, features or own.get("features"))
+        return {
+            name: value for name, value in usual.items() if not algo.network or name in NetworkSettings.model_fields
+        } | own
+    if algo in _OWN:
+        return dict(_presets()[algo]["default"])
     algorithm, tables = ALGORITHMS[algo], _presets()[algo]
     chosen = algorithm.settings.implied() | tables["default"]
     if "features" in chosen and choose_features(game, features, algorithm.tuned_by) == "generic":
         chosen |= tables["generic"] | (tables.get("extended", {}) if game.rules.EXTENDED else {})
         chosen |= algorithm.aims["score"] if game.headline == "mean_score" else {}
-        chosen |= tables.get("generic-for", {}).get(game.shipped_id, {})
         if game.rules.EXTENDED or algo != "ppo":
             return chosen
         cost = max(game.rules.PILES / 4, 1) ** 1.5  # of a step: more piles mean more moves, and more cards on show

@@ -21,15 +21,13 @@ Whole = Annotated[int, Field(ge=0)]
 Amount = Annotated[float, Field(ge=0, lt=1e30)]
 Positive = Annotated[float, Field(gt=0, lt=1e30)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Layers = Annotated[list[Annotated[int, Field(ge=1, le=MAX_WIDTH)]], Field(min_length=2, max_length=2)]
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
     steps: Count
-    batch_size: Count
-    learning_rate: Amount
-    layers: Annotated[list[Annotated[int, Field(ge=1, le=MAX_WIDTH)]], Field(min_length=2, max_length=2)]
 
     @classmethod
     def implied(cls) -> dict[str, Any]:
@@ -47,7 +45,27 @@ class Settings(BaseModel):
         return {name: accepted[name] for name in values}
 
 
-class _Ppo(Settings):
+class OwnSettings(Settings):
+    """Of a user's learner, which checks the rest itself."""
+
+    model_config = ConfigDict(strict=True, extra="allow")
+
+
+class ClassSettings(OwnSettings):
+    """The rest are arguments of a Stable-Baselines3 class."""
+
+    n_envs: Count
+    avoid_loops: bool
+    card_reward: Amount
+    win_reward: Amount
+
+
+class _Ours(Settings):
+    batch_size: Count
+    learning_rate: Amount
+
+
+class _Ppo(_Ours):
     n_envs: Count
     n_steps: Count
     n_epochs: Count
@@ -60,20 +78,26 @@ class _Ppo(Settings):
 
 
 class PpoSettings(_Ppo):
+    layers: Layers
     sharpness: Positive
     win_share: Share
     near_miss_cards: Positive
     features: Literal["generic", "tuned"] = "tuned"
 
 
-class MlpSettings(_Ppo):
+class NetworkSettings(_Ppo):
     card_reward: Amount
     win_reward: Amount
+
+
+class MlpSettings(NetworkSettings):
+    layers: Layers
     shared_trunk: bool = False
     relabel: bool = False
 
 
-class PlannerSettings(Settings):
+class PlannerSettings(_Ours):
+    layers: Layers
     games: Count
     td_lambda: Share
     shortfalls: Annotated[list[Whole], Field(min_length=OUTCOMES, max_length=OUTCOMES)]

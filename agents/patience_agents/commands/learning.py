@@ -16,9 +16,13 @@ if TYPE_CHECKING:
 
 
 def train(
-    env: flags.Env,
+    envs: Annotated[
+        list[str], typer.Argument(metavar="ENV...", help=f"Each is {flags.IDS}. One set of weights learns all.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for weights, settings and the learning curve.")],
-    algo: Annotated[str | None, typer.Option(help="ppo, ppo-mlp or planner. By default, ppo.")] = None,
+    algo: Annotated[
+        str | None, typer.Option(help="ppo, ppo-mlp, planner, or module:attribute of a Design. By default, ppo.")
+    ] = None,
     steps: flags.Steps = None,
     seed: Annotated[int | None, typer.Option(help="The training seed. By default, 0.")] = None,
     options: flags.Set = None,
@@ -39,7 +43,7 @@ def train(
 ) -> None:
     """Train an agent into a run folder, which load_agent and --agents take."""
     patience_agents.train(
-        env,
+        envs if len(envs) > 1 else envs[0],
         out,
         env_options=read_assignments(options),
         settings=read_assignments(settings),
@@ -90,6 +94,9 @@ def benchmark(
     resume: flags.Resume = False,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The agent that the others are set against. By default, greedy.")
+    ] = None,
 ) -> None:
     """Train PPO, play every agent on the same deals, and report with intervals."""
     outcome = patience_agents.benchmark(
@@ -101,6 +108,7 @@ def benchmark(
         env_options=read_assignments(options),
         settings=read_assignments(settings),
         pretrained=pretrained,
+        baseline=baseline,
         bound=bound,
         budget=read_budget(nodes, megabytes),
         allow_pickle=allow_pickle,

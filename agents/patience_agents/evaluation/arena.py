@@ -1,11 +1,13 @@
 """Playing each of a list of deals exactly once."""
 
+import time
 from array import array
 from collections.abc import Callable, MutableSequence
 from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
+from numba.core.event import Listener, install_listener
 
 from patience_agents.players.adapter import Adapter, adapt, is_repeatable
 from patience_agents.running.generators import borrowed_generators, seed_generators
@@ -56,6 +58,27 @@ def play_deals(
             stack.enter_context(borrowed_generators())
             seed_generators(seed, int(deals[0]))
         return _play(adapter, engine, deals, on_finish, moves, starts)
+
+
+def timed(call: Callable[[], np.ndarray]) -> tuple[np.ndarray, float]:
+    """Its games, and the CPU-seconds that they took. Compiling, and loading machine code, are left out."""
+    waits: list[float] = []
+    with install_listener("numba:compiler_lock", _CompilingTime(waits)):
+        began, games = time.process_time(), call()
+        return games, max(time.process_time() - began - sum(waits), 0.0)
+
+
+class _CompilingTime(Listener):
+    def __init__(self, waits: list[float]) -> None:
+        self.waits, self.depth, self.began = waits, 0, 0.0
+
+    def on_start(self, event: Any) -> None:
+        self.began, self.depth = self.began if self.depth else time.process_time(), self.depth + 1
+
+    def on_end(self, event: Any) -> None:
+        self.depth -= 1
+        if not self.depth:
+            self.waits.append(time.process_time() - self.began)
 
 
 def _play(

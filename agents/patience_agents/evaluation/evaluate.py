@@ -4,13 +4,13 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from patience_agents.algorithms.loading import resolve_agent
-from patience_agents.evaluation.arena import Line, new_line, play_deals
+from patience_agents.evaluation.arena import Line, new_line, play_deals, timed
 from patience_agents.evaluation.statistics import mean, proportion
 from patience_agents.evaluation.tables import text_table
 from patience_agents.players.adapter import adapt
@@ -49,6 +49,7 @@ class Evaluation:
     algorithm: str | None = None  # its name without the settings that a sweep adds
     choices: Mapping[str, Any] = field(default_factory=dict)  # those settings
     played_as: GameConfig | None = None  # the game, with every option that it was played with
+    cpu_seconds: float | None = None  # for all the games
 
     @classmethod
     def of(cls, config: GameConfig, name: str, player: Any, games: np.ndarray, **more: Any) -> "Evaluation":
@@ -124,6 +125,8 @@ class Evaluation:
             "algorithm": self.algorithm or self.agent,
             "settings": {**(trained(self.player, "settings") or {}), **self.choices},
         }
+        if self.cpu_seconds is not None:
+            row["cpu_seconds_per_game"] = float(f"{self.cpu_seconds / self.deals:.3g}")
         if self.avoid_loops:
             row["avoid_loops"] = True
         if self.is_bound:  # what the budget left open counts against the low end and for the high end
@@ -164,7 +167,8 @@ def evaluate(
     manner: dict[str, Any] = {"deterministic": deterministic, "moves": moves}
     with progress_bar(name, len(chosen.numbers), " deals", progress) as bar:
         watching: dict[str, Any] = {"batch_size": batch_size, "on_finish": bar.update}
-        games = play_deals(agent, config, chosen.numbers, seed=seed, starts=chosen.begin(config), **manner, **watching)
+        play = partial(play_deals, agent, config, chosen.numbers, seed=seed, starts=chosen.begin(config))
+        games, manner["cpu_seconds"] = timed(partial(play, **manner, **watching))
     result = Evaluation.of(config, name, agent, games, evaluation_seed=seed, starts=chosen.starts, **manner)
     warn_of_bad_play(result)
     return result

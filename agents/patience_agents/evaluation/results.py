@@ -15,17 +15,32 @@ from patience_agents.store.files import FORMAT, csv_text, replacing
 
 Row = dict[str, Any]
 GAME_COLUMNS = ("deal", "won", "score", "steps", "truncated", "illegal")
+BOUND_COLUMNS = ("ceiling", "unknown")
 
 
-def result_rows(evaluations: Sequence[Evaluation], references: Sequence[Evaluation] = ()) -> list[Row]:
-    """A row for each evaluation, set against greedy, random and the solver where they played the same game."""
+def result_rows(
+    evaluations: Sequence[Evaluation], references: Sequence[Evaluation] = (), baseline: str | None = None
+) -> list[Row]:
+    """A row for each evaluation, set against the baseline, random and the solver where they played the same game.
+
+    The baseline is greedy, or else all the seeds of the agent with that name.
+    """
     rows = []
+
+    def baseline_of(evaluation: Evaluation) -> list[Evaluation]:
+        if baseline is not None:
+            return [peer for peer in evaluations if same_game(peer, evaluation) and peer.agent == baseline]
+        return [
+            peer for peer in (*evaluations, *references) if same_game(peer, evaluation) and is_baseline(peer, "greedy")
+        ][:1]
+
     for evaluation in evaluations:
         peers = [peer for peer in (*evaluations, *references) if same_game(peer, evaluation)]
-        row = evaluation.row()
-        for baseline, prefix in (("greedy", ""), ("random", "random_")):
-            for peer in [peer for peer in peers if is_baseline(peer, baseline)][:1]:
-                wins, score = differences(evaluation, peer)
+        row = evaluation.row() | ({} if baseline is None else {"baseline": baseline})
+        randoms = [peer for peer in peers if is_baseline(peer, "random")][:1]
+        for others, prefix in ((baseline_of(evaluation), ""), (randoms, "random_")):
+            if others:
+                wins, score, _ = difference([evaluation], [evaluation] if evaluation in others else others)
                 row |= _named(f"{prefix}win_diff", wins) | _named(f"{prefix}score_diff", score)
         for bound in [peer.games for peer in peers if peer.is_bound and not evaluation.is_bound]:
             row |= _distance_from(bound, evaluation)
@@ -33,10 +48,7 @@ def result_rows(evaluations: Sequence[Evaluation], references: Sequence[Evaluati
     for runs in by_algorithm(rows).values():
         if len(runs) > 1:
             own = [evaluations[index] for index in runs]
-            greedy = [
-                peer for peer in (*evaluations, *references) if same_game(peer, own[0]) and is_baseline(peer, "greedy")
-            ]
-            summary = _across_seeds(own, greedy[:1])
+            summary = _across_seeds(own, [] if own[0].agent == baseline else baseline_of(own[0]))
             for index in runs:
                 rows[index]["across_seeds"] = summary
     return rows
@@ -137,11 +149,13 @@ def _named(name: str, estimate: Estimate) -> Row:
 def write_games(path: Path, evaluations: Sequence[Evaluation]) -> None:
     """games.csv, written a piece at a time so that a million deals take little memory."""
     with replacing(path) as file:
-        file.write(csv_text([("format", "env", "env_options", "agent", "seed", *GAME_COLUMNS)]).encode())
+        more = BOUND_COLUMNS * any(evaluation.is_bound for evaluation in evaluations)
+        file.write(csv_text([("format", "env", "env_options", "agent", "seed", *GAME_COLUMNS, *more)]).encode())
         for evaluation in evaluations:
             options = " ".join(f"{name}={value}" for name, value in evaluation.env_options.items())
             labels = csv_text([(FORMAT, evaluation.env, options, evaluation.agent, evaluation.seed)])[:-1]
-            line = labels.replace("%", "%%") + ",%d" * len(GAME_COLUMNS) + "\n"
+            names = [*GAME_COLUMNS, *more * evaluation.is_bound]
+            line = labels.replace("%", "%%") + ",%d" * len(names) + "," * len(more) * (not evaluation.is_bound) + "\n"
             for start in range(0, evaluation.deals, 65536):
-                records = evaluation.games[list(GAME_COLUMNS)][start : start + 65536].tolist()
+                records = evaluation.games[names][start : start + 65536].tolist()
                 file.write("".join(line % record for record in records).encode())

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
+import numpy as np
 from tabulate import tabulate
 
 from patience_gym.game import find_game
@@ -76,6 +77,14 @@ def figure_cell(row: Row, name: str, scale: int, sign: str = "") -> str:
     return value if low is None else f"{value} [{low}, {high}]"
 
 
+def baseline_of(row: Row) -> str:
+    return row.get("baseline", "greedy")
+
+
+def _milliseconds(seconds: float | None) -> str:
+    return "" if seconds is None else np.format_float_positional(1000 * seconds, 2, fractional=False, trim="-")
+
+
 def cells(rows: Sequence[Row]) -> list[list[str]]:
     """The headings and the rows of one game's table. Columns with nothing to say are left out."""
     by_wins = headline_of(rows[0]) == "win_rate"
@@ -87,13 +96,14 @@ def cells(rows: Sequence[Row]) -> list[list[str]]:
         "features": [str(row.get("settings", {}).get("features", "")) for row in rows],
         "win rate, %": [figure_cell(row, "win_rate", 100) for row in rows],
         "mean score": [figure_cell(row, "mean_score", 1) for row in rows],
-        "wins - greedy's, %": [figure_cell(row, "win_diff", 100, "+") for row in rows],
-        "score - greedy's": [figure_cell(row, "score_diff", 1, "+") for row in rows],
+        f"wins - {baseline_of(rows[0])}'s, %": [figure_cell(row, "win_diff", 100, "+") for row in rows],
+        f"score - {baseline_of(rows[0])}'s": [figure_cell(row, "score_diff", 1, "+") for row in rows],
         over_random[0]: [figure_cell(row, *over_random[1:], "+") for row in rows],
         "winnable won, %": [figure_cell(row, "winnable_won", 100) for row in rows],
         "short of best": [figure_cell(row, "score_gap", 1) for row in rows],
         "undecided": [f"{row['unknown']:,}" if "unknown" in row else "" for row in rows],
         "cut off": [f"{row['truncated']:,}" for row in rows],
+        "CPU ms a game": [_milliseconds(row.get("cpu_seconds_per_game")) for row in rows],
         "ILLEGAL MOVES": [f"{row['illegal_moves']:,}" if row["illegal_moves"] else "" for row in rows],
     }
     shown = [[heading, *column] for heading, column in columns.items() if any(column) or heading == "agent"]
@@ -116,7 +126,7 @@ def seed_cells(rows: Sequence[Row]) -> list[list[str]]:
         ]
         for label, own in summaries.items()
     ]
-    return [["across seeds", "seeds", name, "interquartile mean", "beats greedy, %"], *body]
+    return [["across seeds", "seeds", name, "interquartile mean", f"beats {baseline_of(rows[0])}, %"], *body]
 
 
 def _tables(rows: Sequence[Row]) -> Iterator[tuple[str, list[list[list[str]]]]]:
@@ -168,7 +178,7 @@ def latex_table(rows: Sequence[Row]) -> str:
     lines = []
     for (title, (full, *seeds)), own in zip(_tables(rows), by_game(rows).values(), strict=True):
         lead = "wins" if headline_of(own[0]) == "win_rate" else "score"
-        wanted = "agent", "features", "win rate, %", "mean score", f"{lead} - greedy's", "ILLEGAL"
+        wanted = "agent", "features", "win rate, %", "mean score", f"{lead} - {baseline_of(own[0])}'s", "ILLEGAL"
         main = [
             [cell for cell, heading in zip(texts, full[0], strict=True) if heading.startswith(wanted)] for texts in full
         ]

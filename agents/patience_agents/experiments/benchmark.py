@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from patience_agents.algorithms.designs import as_design
 from patience_agents.algorithms.loading import adjustable_settings
 from patience_agents.algorithms.records import ALGORITHMS
 from patience_agents.algorithms.settings import stored_names
@@ -36,7 +37,7 @@ from patience_gym.options import check_count
 def benchmark(
     envs: str | Sequence[str] | None = None,
     *,
-    agents: str | Sequence[PathLike] | Mapping[str, Any] | None = None,
+    agents: str | Sequence[Any] | Mapping[str, Any] | None = None,
     deals: int | range = 20_000,
     steps: int | None = None,
     seeds: int = 1,
@@ -55,6 +56,7 @@ def benchmark(
     resume: bool = False,
     overwrite: bool = False,
     progress: bool = True,
+    baseline: str | None = None,
 ) -> Outcome:
     """Train the agents that learn, play every agent on the same deals, and write the results to `out`.
 
@@ -69,7 +71,12 @@ def benchmark(
     singles = {agent for _, agent in named if isinstance(agent, str)}
     in_lists = {agent for _, own in named if isinstance(own, list | tuple) for agent in own if isinstance(agent, str)}
     seed, seeds = check_count("seed", seed, 0), check_count("seeds", seeds, most=MAX_TRIALS)
-    learners = set() if pretrained else singles & set(ALGORITHMS)
+    designs = {name: design for name, agent in named if (design := as_design(agent))}
+    if designs and pretrained:
+        raise ValueError(
+            f"no weights ship for the design {next(iter(designs))}: leave out `pretrained`, or give its run"
+        )
+    learners = set() if pretrained else singles & set(ALGORITHMS) | set(designs)
     if steps is not None:
         check_count("steps", steps)
     given = stored_names(settings or {})
@@ -85,15 +92,15 @@ def benchmark(
         raise ValueError(f"a study holds at most {MAX_TRIALS:,} trials: use fewer seeds")
 
     def trials_of(config: GameConfig, name: str, agent: Any) -> list[Trial]:
-        if isinstance(agent, str) and agent in learners:
-            return training_trials(config, name, agent, range(seed, seed + seeds), steps, settings)
+        if name in designs or (isinstance(agent, str) and agent in learners and agent in ALGORITHMS):
+            return training_trials(config, name, designs.get(name, agent), range(seed, seed + seeds), steps, settings)
         return one_for_each_seed(name, agent, lambda one: ready_trial(config, name, one, given, allow_pickle))
 
     configs = list(map(GameConfig.of, games, options_for(games, env_options or {})))
     trials = [trial for config in configs for name, agent in named for trial in trials_of(config, name, agent)]
     numbers = deals if isinstance(deals, range) else range(check_count("deals", deals))
     return run_study(
-        Plan(trials, ChosenDeals(read_deals(numbers)), seed, bound, budget, numbers),
+        Plan(trials, ChosenDeals(read_deals(numbers)), seed, bound, budget, numbers, baseline),
         Path(out),
         Workers(workers, cluster),
         device=device,
@@ -108,6 +115,6 @@ def _name_agents(agents: Any) -> list[tuple[str, Any]]:
     if isinstance(agents, Mapping):
         return list(check_named(agents).items())
     given = [name.strip() for name in agents.split(",") if name.strip()] if isinstance(agents, str) else list(agents)
-    if not all(isinstance(agent, str | os.PathLike) for agent in given):
+    if not all(isinstance(agent, str | os.PathLike) or as_design(agent) for agent in given):
         raise ValueError('to benchmark an agent of your own, name it: agents={"mine": policy, "greedy": "greedy"}')
-    return [(os.fspath(agent), os.fspath(agent)) for agent in given]
+    return [(design.name, design) if (design := as_design(agent)) else (os.fspath(agent),) * 2 for agent in given]

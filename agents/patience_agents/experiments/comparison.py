@@ -1,8 +1,9 @@
 """`compare`: several agents on the same deals of one game."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -12,13 +13,16 @@ from patience_agents.algorithms.loading import resolve_agent
 from patience_agents.evaluation.arena import new_line, play_deals
 from patience_agents.evaluation.evaluate import ChosenDeals, Deals, Evaluation, read_starts, warn_of_bad_play
 from patience_agents.evaluation.results import Difference, Row, difference, result_rows
-from patience_agents.evaluation.tables import FIGURES, by_algorithm, game_label
+from patience_agents.evaluation.tables import FIGURES, agent_label, by_algorithm, game_label
 from patience_agents.experiments.findings import Findings
 from patience_agents.experiments.plan import Plan, Trial, check_named, one_for_each_seed
 from patience_agents.experiments.runner import Runner
+from patience_agents.experiments.stored import read_results
+from patience_agents.players.player import Player
 from patience_agents.reports.replay import Replay
 from patience_agents.solving.search import Budget
 from patience_agents.solving.solutions import solve
+from patience_agents.store.files import PathLike
 from patience_agents.store.recording import RecordedGame
 from patience_gym.config import GameConfig
 from patience_gym.options import refuse_unknown
@@ -31,7 +35,27 @@ class Comparison(Findings):
     evaluations: Mapping[str, Evaluation]
     references: Sequence[Evaluation] = ()  # greedy, if it was played only for the paired differences
     budget: Budget = Budget()
+    baseline: str | None = None  # the agent that the others are set against, in place of greedy
+    stored_rows: list[Row] | None = None  # if it was loaded
     failures = ()
+
+    @classmethod
+    def load(
+        cls, folder: PathLike, game: str | None = None, *, agents: Mapping[str, Any] | None = None
+    ) -> "Comparison":
+        """What `save`, `benchmark` or `sweep` wrote. A user's own `agents` are needed only for replays."""
+        rows, evaluations = read_results(Path(folder), game, agents or {})
+        names = [
+            f"{one.agent} (seed {one.seed})" if [row["agent"] for row in rows].count(one.agent) > 1 else one.agent
+            for one in evaluations
+        ]
+        names = names if len(set(names)) == len(names) else list(map(agent_label, rows))
+        return cls(dict(zip(names, evaluations, strict=True)), baseline=rows[0].get("baseline"), stored_rows=rows)
+
+    def against(self, baseline: str) -> "Comparison":
+        """The same games, with every difference taken from this agent."""
+        refuse_unknown([baseline], dict.fromkeys(one.agent for one in self.evaluations.values()), "baseline")
+        return replace(self, baseline=baseline, stored_rows=None)
 
     @property
     def comparisons(self) -> Mapping[str, "Comparison"]:  # type: ignore[override]
@@ -39,7 +63,7 @@ class Comparison(Findings):
 
     @cached_property
     def rows(self) -> list[Row]:
-        return result_rows(list(self.evaluations.values()), self.references)
+        return self.stored_rows or result_rows(list(self.evaluations.values()), self.references, self.baseline)
 
     @property
     def deals(self) -> np.ndarray:
@@ -120,6 +144,11 @@ class Comparison(Findings):
             return RecordedGame(played.env, start, solve(config, **start, budget=self.budget).moves, played.env_options)
         moves = [new_line(config)] if played.moves is None else [played.moves[places[0]]]
         if played.moves is None:  # our agents repeat themselves exactly, so their moves need no keeping
+            if isinstance(played.player, Player) and played.player.agent is None:
+                raise ValueError(
+                    f"{name}'s moves are not in the files: pass it, as in "
+                    f"Comparison.load(folder, agents={{{played.agent!r}: ...}})"
+                )
             manner: dict[str, Any] = {"seed": played.evaluation_seed, "deterministic": played.deterministic}
             games = play_deals(
                 played.player, config, chosen.numbers, moves=moves, starts=chosen.begin(config), **manner
@@ -144,6 +173,7 @@ def compare(
     seed: int = 0,
     progress: bool = False,
     starts: Any = None,
+    baseline: str | None = None,
 ) -> Comparison:
     """Play each named agent, of any kind that `evaluate` takes, on the same deals. `bound` adds the solver.
 
@@ -172,7 +202,14 @@ def compare(
     def trials_of(name: str, given: Any) -> list[Trial]:
         return one_for_each_seed(name, given, lambda agent: Trial(config, name, player=_checked(agent, config)))
 
-    plan = Plan([trial for named in agents.items() for trial in trials_of(*named)], chosen, seed, bound, budget)
+    plan = Plan(
+        [trial for named in agents.items() for trial in trials_of(*named)],
+        chosen,
+        seed,
+        bound,
+        budget,
+        baseline=baseline,
+    )
     runner = Runner(plan, progress)
     runner.play()
     played = runner.evaluations([*plan.trials, *plan.solvers])
@@ -180,7 +217,9 @@ def compare(
         if not isinstance(trial.player, Evaluation):
             warn_of_bad_play(played[trial])
     references = list(runner.evaluations(plan.references).values())
-    return Comparison({trial.seeded_name: evaluation for trial, evaluation in played.items()}, references, budget)
+    return Comparison(
+        {trial.seeded_name: evaluation for trial, evaluation in played.items()}, references, budget, baseline
+    )
 
 
 def _checked(agent: Any, config: GameConfig) -> Any:

@@ -13,10 +13,17 @@ from patience_agents.evaluation.tables import html_table, latex_table, text_tabl
 from patience_agents.experiments.page import report_page
 from patience_agents.reports import charts
 from patience_agents.reports.learning import Curve, learning_chart
-from patience_agents.store.files import PathLike, versions, write_file, write_json
+from patience_agents.store.files import FORMAT, PathLike, versions, write_file, write_json
 from patience_agents.store.folders import Contents, claim
+from patience_gym.engine.starts import starts_as_json
 
-RESULTS, GAMES, CHART, REPORT = RESULT_FILES = "results.json", "games.csv", "chart.png", "report.html"
+RESULTS, GAMES, CHART, REPORT, CURVES = RESULT_FILES = (
+    "results.json",
+    "games.csv",
+    "chart.png",
+    "report.html",
+    "curves.json",
+)
 SAVED = Contents("comparison.json", RESULT_FILES)
 
 
@@ -66,12 +73,12 @@ class Findings(ABC):
         return charts.score_chart(self._played)
 
     def plot_differences(self) -> charts.Chart:
-        """Each agent's paired difference from greedy."""
+        """Each agent's paired difference from the baseline."""
         return charts.difference_chart(self.rows)
 
     def plot_learning_curves(self, against: str = "steps") -> charts.Chart:
         """Against "steps" or "cpu_seconds"."""
-        unseen = [reference for game in self.comparisons.values() for reference in game.references]
+        unseen = [reference for game in self.comparisons.values() for reference in game.references if not game.baseline]
         greedy = [
             reference.row() | dict.fromkeys(("win_diff", "win_diff_ci_low", "win_diff_ci_high"), 0)
             for reference in unseen
@@ -85,15 +92,20 @@ class Findings(ABC):
             raise ValueError(f"{folder} already holds results: pass overwrite=True, or choose another folder")
         with claim(Path(folder), SAVED, request, False, overwrite) as held:
             self.write(held.folder)
-            held.record(finished=True)
+            held.record(finished=True, starts=self._starts_as_json())
         return Path(folder)
 
     def write(self, folder: Path) -> None:
         write_games(folder / GAMES, self._played)
         write_json(folder / RESULTS, self.rows)
+        write_json(folder / CURVES, {"format": FORMAT, "curves": [list(map(dict, curve)) for curve in self.curves]})
         if self.comparisons:
             write_file(folder / CHART, self.plot_headline().png())
         write_file(folder / REPORT, report_page(list(self.comparisons.values()), self.failures, versions()))
+
+    def _starts_as_json(self) -> Any:
+        first = next((played for played in self._played if played.starts), None)
+        return first and starts_as_json(first.config.game, first.env_options, first.starts)
 
     @property
     def _played(self) -> list[Evaluation]:

@@ -29,6 +29,7 @@ class Outcome(Findings):
         references: Sequence[Evaluation],
         failures: Mapping[str, str],
         budget: Budget,
+        baseline: str | None = None,
     ) -> "Outcome":
         games: dict[str, dict[str, Evaluation]] = {}
         for evaluation in evaluations:
@@ -39,7 +40,7 @@ class Outcome(Findings):
             its_references = [
                 reference for reference in references if same_game(reference, next(iter(played.values())))
             ]
-            comparisons[game] = Comparison(played, its_references, budget)
+            comparisons[game] = Comparison(played, its_references, budget, baseline)
         return cls(comparisons, [f"{label}: {reason}" for label, reason in failures.items()])
 
     @property
@@ -50,7 +51,17 @@ class Outcome(Findings):
         return self._comparison(game).difference(first, second)
 
     def __getattr__(self, name: str) -> Any:
-        if name not in ("evaluations", "deals", "runs", "ranking", "verdict", "parting_deals", "game", "replay"):
+        if name not in (
+            "evaluations",
+            "deals",
+            "runs",
+            "ranking",
+            "verdict",
+            "parting_deals",
+            "game",
+            "replay",
+            "against",
+        ):
             raise AttributeError(f"'Outcome' object has no attribute {name!r}")
         return getattr(self._comparison(None), name)
 

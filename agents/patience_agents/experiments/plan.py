@@ -28,8 +28,8 @@ from patience_agents.solving.bound import SOLVER
 from patience_agents.solving.search import Budget
 from patience_agents.store.recipe import Recipe
 from patience_agents.training.recipe import make_recipe
+from patience_agents.training.recipe import options_for as options_for
 from patience_gym.config import GameConfig
-from patience_gym.game import Game
 from patience_gym.options import check_count, refuse_unknown
 
 MAX_TRIALS = 10_000
@@ -86,6 +86,7 @@ class Plan:
     bound: bool = False
     budget: Budget = Budget()
     deal_range: range = range(0)  # the deals again, as a study's files name them
+    baseline: str | None = None  # the name of a trial, in place of greedy; it changes no game that is played
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seed", check_count("seed", self.seed, 0))
@@ -95,6 +96,8 @@ class Plan:
             raise ValueError(f"a study holds at most {MAX_TRIALS:,} trials")
         if self.bound and any(trial.name == SOLVER for trial in self.trials):
             raise ValueError(f"the name {SOLVER!r} is taken by the bound")
+        if self.baseline is not None:
+            refuse_unknown([str(self.baseline)], dict.fromkeys(trial.name for trial in self.trials), "baseline")
         refuse_repeated(trial.label for trial in self.trials)
         if self.budget != Budget() and not self.bound:
             warnings.warn("the solver's budget has no effect without `bound`", stacklevel=4)
@@ -144,13 +147,6 @@ def refuse_repeated(labels: Iterable[str]) -> None:
             )
 
 
-def options_for(games: Sequence[Game], options: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """For each game, those of the options that it has. One that no game has is an error."""
-    names = [[option.name for option in game.options] for game in games]
-    refuse_unknown(options, dict.fromkeys(name for own in names for name in own), "option")
-    return [{name: value for name, value in options.items() if name in own} for own in names]
-
-
 def check_named(agents: object) -> Mapping[str, Any]:
     if not isinstance(agents, Mapping) or not agents or not all(isinstance(name, str) for name in agents):
         raise ValueError('agents must be a dict from names to agents, such as {"mine": model, "greedy": "greedy"}')
@@ -170,7 +166,7 @@ def one_for_each_seed(name: str, given: Any, trial_of: Callable[[Any], Trial]) -
 
 
 def training_trials(
-    config: GameConfig, name: str, algo: str, seeds: Iterable[int], steps: int | None, settings: Mapping[str, Any]
+    config: GameConfig, name: str, algo: Any, seeds: Iterable[int], steps: int | None, settings: Mapping[str, Any]
 ) -> list[Trial]:
     def trial(seed: int, chosen: Mapping[str, Any]) -> Trial:
         recipe = make_recipe(config, algo, steps, seed, settings=chosen)

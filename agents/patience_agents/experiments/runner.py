@@ -12,7 +12,7 @@ import numpy as np
 
 from patience_agents import released
 from patience_agents.algorithms.loading import load_agent
-from patience_agents.evaluation.arena import Line, new_line, play_deals
+from patience_agents.evaluation.arena import Line, new_line, play_deals, timed
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.experiments.plan import Plan, Trial
 from patience_agents.experiments.samples import Sample, find_change, take_sample
@@ -40,6 +40,7 @@ class Runner:
         self.games: dict[Trial, dict[int, np.ndarray]] = {trial: {} for trial in self.trials}  # by where they start
         self.players = {trial: trial.player for trial in self.trials}
         self.samples: dict[Trial, Sample] = {}
+        self.seconds = self.shards.seconds if self.shards else {}
         self.moves: dict[Trial, list[Line]] = {}
 
     def resume(self) -> None:
@@ -71,7 +72,7 @@ class Runner:
             with self._guard(trial):
                 folder = self.folder / TRAINED / trial.slug
                 yield from training_job(folder, recipes[trial], workers, device, checkpoint_every, bar)
-                self.players[trial] = load_agent(folder, trial.config)
+                self.players[trial] = load_agent(folder, trial.config, design=recipes[trial].design)
 
         with progress_bar("training", total, " steps", self.progress and total > 0) as bar:
             self.workers.run(job(trial, self.workers) for trial in recipes)
@@ -92,7 +93,13 @@ class Runner:
         played = trial.player
         if not isinstance(played, Evaluation):
             games = np.concatenate([part for _, part in sorted(self.games[trial].items())])
-            manner = {"evaluation_seed": self.plan.seed, "moves": self.moves.get(trial), "choices": trial.choices}
+            manner: dict[str, Any] = {
+                "evaluation_seed": self.plan.seed,
+                "moves": self.moves.get(trial),
+                "choices": trial.choices,
+            }
+            times: Any = [self.seconds[trial, start] for start in self.games[trial]]
+            manner["cpu_seconds"] = None if None in times else sum(times)
             played = Evaluation.of(
                 trial.config, "", self.players[trial], games, starts=self.plan.deals.starts, **manner
             )
@@ -114,9 +121,10 @@ class Runner:
                 call = partial(play_deals, player, config, deals, seed=plan.seed, **given)
             if trial.is_users and self.workers and not self.workers.is_in_process:
                 call = partial(_play_in_worker, _packed(call), self.samples[trial])
-            self.games[trial][shard.start] = games = yield call
+            games, self.seconds[trial, shard.start] = yield partial(timed, call)
+            self.games[trial][shard.start] = games
             if self.shards:
-                self.shards.save(trial, shard, games, self.samples.get(trial))
+                self.shards.save(trial, shard, games, self.samples.get(trial), self.seconds[trial, shard.start])
                 bar.update(len(deals))
 
     def _sound(self, trials: Sequence[Trial]) -> list[Trial]:

@@ -22,15 +22,19 @@ class Shards:
 
     def __init__(self, folder: Path, deals: np.ndarray) -> None:
         self.folder, self.deals = folder, deals
+        self.seconds: dict[tuple[Trial, int], float | None] = {}  # of CPU time, by where each shard starts
 
     def split(self, trial: Trial) -> Iterator[slice]:
         size = SOLVER_SHARD if trial.is_solver else AGENT_SHARD
         return (slice(start, min(start + size, len(self.deals))) for start in range(0, len(self.deals), size))
 
-    def save(self, trial: Trial, shard: slice, games: np.ndarray, sample: Sample | None) -> None:
+    def save(
+        self, trial: Trial, shard: slice, games: np.ndarray, sample: Sample | None, seconds: float | None = None
+    ) -> None:
         self.folder.mkdir(exist_ok=True)
         columns = {name: games[name] for name in games.dtype.names or ()}
-        write_file(self.path(trial, shard), save_tensors(columns, sample=sample))
+        write_file(self.path(trial, shard), save_tensors(columns, sample=sample, cpu_seconds=seconds))
+        self.seconds[trial, shard.start] = seconds
 
     def load(self, trial: Trial, shard: slice) -> tuple[np.ndarray, Sample | None]:
         path, deals = self.path(trial, shard), self.deals[shard]
@@ -40,6 +44,7 @@ class Shards:
             raise ValueError(f"{path} is damaged: it does not hold its deals")
         for name, column in columns.items():
             games[name] = column
+        self.seconds[trial, shard.start] = notes.get("cpu_seconds")
         return games, notes.get("sample")
 
     def finished(self, trial: Trial) -> dict[int, tuple[np.ndarray, Sample | None]]:

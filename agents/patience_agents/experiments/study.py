@@ -62,7 +62,7 @@ def run_study(
         played, references = (
             runner.evaluations(own).values() for own in ([*plan.trials, *plan.solvers], plan.references)
         )
-        outcome = Outcome.gather(list(played), list(references), runner.failures, plan.budget)
+        outcome = Outcome.gather(list(played), list(references), runner.failures, plan.budget, plan.baseline)
         outcome.write(held.folder)
         held.record(finished=not outcome.failures, failures=outcome.failures)
     return replace(outcome, folder=held.folder if outcome.failures else folder)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from patience_agents.algorithms.designs import as_design
 from patience_agents.algorithms.loading import BASELINES, adjustable_settings
 from patience_agents.algorithms.records import ALGORITHMS, preset
 from patience_agents.algorithms.settings import stored_names
@@ -43,6 +44,7 @@ DEFAULTS: dict[str, Any] = {
     "steps": None,
     "pretrained": False,
     "bound": False,
+    "baseline": None,
     "options": {},
     "settings": {},
 }
@@ -92,7 +94,7 @@ def read_experiment(path: Path, env_options: Mapping[str, Any], budget: Budget =
         if len(trials) > MAX_TRIALS:
             raise ValueError(f"it has more than {MAX_TRIALS:,} trials")
         numbers = range(first, first + deals)
-        plan = Plan(trials, ChosenDeals(read_deals(numbers)), bound=asked["bound"], budget=budget, deal_range=numbers)
+        plan = Plan(trials, ChosenDeals(read_deals(numbers)), 0, asked["bound"], budget, numbers, asked["baseline"])
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path}: {error}") from None
     if "first_deal" not in given:
@@ -116,8 +118,12 @@ def _trials(asked: dict[str, Any], env_options: Mapping[str, Any], beside: Path)
         if isinstance(asked["seeds"], list)
         else range(min(check_count("seeds", asked["seeds"]), MAX_TRIALS + 1))
     )
-    learners = [] if asked["pretrained"] else [agent for agent in agents if agent in ALGORITHMS]
-    known = {agent: (preset if agent in learners else adjustable_settings)(agent, games[0]) for agent in agents}
+    learners: dict[str, Any] = {agent: agent for agent in agents if agent in ALGORITHMS and not asked["pretrained"]}
+    learners |= {agent: design for agent in agents if (design := as_design(agent))}
+    known = {
+        agent: preset(learners[agent], games[0]) if agent in learners else adjustable_settings(agent, games[0])
+        for agent in agents
+    }
     if settings and not any(known.values()):
         raise ValueError("it has settings, but no agent is being trained")
     if not seeds:
@@ -138,7 +144,7 @@ def _trials(asked: dict[str, Any], env_options: Mapping[str, Any], beside: Path)
 
     for game, its_options in zip(games, options_for(games, options), strict=True):
         for rule_options, agent in itertools.product([chosen for chosen, _ in _grid(its_options, {})], agents):
-            defaults = preset(agent, game) if agent in learners else known[agent]
+            defaults = preset(learners[agent], game) if agent in learners else known[agent]
             own = {name: value for name, value in settings.items() if name in defaults}
             source = (
                 agent if agent in (*BASELINES, *ALGORITHMS) or not (beside / agent).exists() else str(beside / agent)
@@ -150,7 +156,7 @@ def _trials(asked: dict[str, Any], env_options: Mapping[str, Any], beside: Path)
                 steps = chosen.pop("steps", asked["steps"])
                 config = GameConfig.of(game, given)
                 if agent in learners:
-                    found = training_trials(config, name, agent, seeds, steps, chosen)
+                    found = training_trials(config, name, learners[agent], seeds, steps, chosen)
                 else:
                     found = [ready_trial(config, name, source, chosen)]
                 yield from (replace(trial, algorithm=agent, choices=choices) for trial in found)

@@ -10,7 +10,7 @@ LINE_LAMBDA = 0.8  # of TD(λ) between two unseen cards, where there is no luck 
 
 
 class Backups:
-    """Watches a `Beam`, which must ask `value_of`. Without this, the lines that a search wastes would never be corrected."""
+    """Watches a `Beam`, which must ask `value_of`. Else the lines that a search wastes would never be corrected."""
 
     def __init__(self, value: LearnedValue) -> None:
         self.value, self.opened = value, 0

@@ -1,5 +1,7 @@
 """Learning the general planner's value from its own games, by TD(λ) on what its search finds."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
@@ -11,7 +13,7 @@ from patience_agents.learners.move_features import GenericFeatures
 from patience_agents.store.checkpoint import Tensors
 from patience_agents.store.recipe import Recipe
 from patience_agents.tactics.generic.beam import Beam
-from patience_agents.tactics.generic.value import LearnedValue, shortfalls_of
+from patience_agents.tactics.generic.value import LearnedValue
 from patience_agents.tactics.outcomes import OUTCOMES
 from patience_gym.game import STEP_LIMIT
 
@@ -25,6 +27,8 @@ class ValueModel(torch.nn.Module):
 
 
 class GeneralPlannerLearner(Learner):
+    model: ValueModel
+
     def __init__(self, recipe: Recipe, device: str) -> None:
         super().__init__(recipe)
         games = min(recipe.settings["games"], max(recipe.steps // (FEWEST_UPDATES * TYPICAL_STEPS), 1))
@@ -32,27 +36,20 @@ class GeneralPlannerLearner(Learner):
         self.model = ValueModel(GenericFeatures(recipe.game, recipe.config.rule_options), recipe.settings["layers"])
         self.model.value.to(self.device)
         self.optimizer = torch.optim.Adam(self.model.parameters(), fused=FUSED and device == "cpu")
-        self.scales = np.maximum(np.array(recipe.settings["shortfalls"]) * self._first_shortfall() / 100, 0.1)
-
-    def _first_shortfall(self) -> int:
-        engine = self.recipe.config.only().new_engine(1)
-        engine.deal(np.arange(1), np.full(1, 2**32, np.uint64))
-        scores = engine.tables["score"].astype(np.int64)
-        return int(shortfalls_of(engine.game, engine.observe(kind="compact"), scores, engine.perfect_scores())[0])
 
     def weights(self) -> Tensors:
         weights = {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.model.state_dict().items()}
         weights["cards.table"][self.model.cards.unused_rows(self.optimizer)] = 0
-        return weights | {"scales": self.scales}
+        return weights
 
-    def _load_player(self, layers: dict[str, torch.Tensor]) -> None:  # type: ignore[override]
+    def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
         self.model.load_state_dict({name: layers[name.partition(".")[2]] for name in self.model.state_dict()})
 
-    def _update(self) -> Tally:
+    def learn(self) -> Tally:
         engine, slots, settings = self.engine, np.arange(self.engine.size), self.recipe.settings
         engine.seed(self.steps << 32 | self.recipe.seed, slots)
         engine.start(slots)
-        value = LearnedValue(engine.game, engine.rule_options, self.weights(), settings["worth"])
+        value = LearnedValue(engine.game, engine.rule_options, self.weights(), settings)
         compact, draws, targets = self._play(value)
         order = torch.randperm(len(draws)).numpy()
         self.optimizer.param_groups[0]["lr"] = self.learning_rate

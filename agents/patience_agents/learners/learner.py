@@ -1,8 +1,9 @@
-"""What the two learners share: a network shape, a schedule, and state that can be saved whole."""
+"""`Learner`, which every algorithm extends: a schedule, and state that can be saved whole."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from torch import nn
 from patience_agents.running.generators import seed_generators
 from patience_agents.store.checkpoint import Tensors, section
 from patience_agents.store.recipe import Recipe
+from patience_gym import Game
 
 FUSED = torch.__version__ >= "2.4"  # from which Adam's quicker form runs on a CPU
 LARGEST_WEIGHT = 1e9  # three layers of these stay within float32
@@ -24,6 +26,7 @@ class Tally:
     wins: int = 0
     score: int = 0
     truncated: int = 0
+    metrics: dict[str, float] = field(default_factory=dict)  # any of approx_kl, entropy and explained_variance
 
 
 def make_network(inputs: int, layers: Sequence[int], outputs: int) -> nn.Sequential:
@@ -36,12 +39,15 @@ def make_network(inputs: int, layers: Sequence[int], outputs: int) -> nn.Sequent
 
 
 class Learner(ABC):
-    """Trains one update at a time. Between updates, `state` is all that the next one depends on."""
+    """Trains one update at a time. Between updates, `state` is all that the next one depends on.
+
+    It is made with a recipe and a device, and must set `model` and `optimizer`.
+    """
 
     model: nn.Module
     optimizer: torch.optim.Optimizer
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, device: str = "cpu") -> None:
         self.recipe = recipe
         self.steps = 0
         self._seed_libraries()
@@ -49,17 +55,27 @@ class Learner(ABC):
     def update(self) -> Tally:
         self._seed_libraries()
         try:
-            return self._update()
+            return self.learn()
         finally:  # if that is why the update failed, this says so better
             self._refuse_divergence()
 
     @abstractmethod
-    def _update(self) -> Tally:
+    def learn(self) -> Tally:
         """Play some steps, add them to `steps`, and learn from them."""
 
-    @abstractmethod
     def weights(self) -> Tensors:
         """What the trained agent needs in order to play."""
+        return prefixed("model", self.model.state_dict())
+
+    @classmethod
+    def player(cls, game: Game, rule_options: Mapping[str, Any], weights: Tensors, settings: Mapping[str, Any]) -> Any:
+        """The trained agent, of any kind that `evaluate` takes. Ours are made elsewhere, without torch."""
+        raise ValueError(f"{cls.__name__} needs a class method player(game, rule_options, weights, settings)")
+
+    def share(self, first: "Learner") -> None:
+        """From now on, train the weights of the learner of another game."""
+        self.model.load_state_dict(first.model.state_dict(keep_vars=True), assign=True)
+        self.optimizer = first.optimizer
 
     @property
     def learning_rate(self) -> float:
@@ -83,13 +99,14 @@ class Learner(ABC):
     def adopt(self, weights: Tensors, state: Tensors) -> None:
         """Begin with another run's model: all of it if its `state` was kept, or else the part that plays."""
         shapes, wanted = ({name: array.shape for name, array in own.items()} for own in (weights, self.weights()))
-        if misfits := [name for name in wanted if shapes.get(name) != wanted[name]]:
+        if misfits := [name for name in wanted if not name.startswith("critic.") and shapes.get(name) != wanted[name]]:
             name = misfits[0]
             raise ValueError(f"those weights do not fit: {name} has shape {shapes.get(name)}, not {wanted[name]}")
         if state:
             self.model.load_state_dict(_section("model", state))
         else:
-            self._load_player({name.partition(".")[2]: torch.tensor(array) for name, array in weights.items()})
+            playing = [(name, array) for name, array in weights.items() if not name.startswith("critic.")]
+            self._load_player({name.partition(".")[2]: torch.tensor(array) for name, array in playing})
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
         self.model.load_state_dict(layers)
@@ -102,7 +119,11 @@ class Learner(ABC):
         if not all((np.abs(tensor) < LARGEST_WEIGHT).all() for tensor in self.weights().values()):
             raise ValueError(
                 f"training diverged by step {self.steps:,}: the weights are huge or not numbers. "
-                f"Try a learning_rate below {self.recipe.settings['learning_rate']:g}."
+                + (
+                    f"Try a learning_rate below {rate:g}."
+                    if (rate := self.recipe.settings.get("learning_rate"))
+                    else ""
+                )
             )
 
 

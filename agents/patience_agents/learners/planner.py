@@ -49,7 +49,7 @@ class PlannerLearner(Learner):
     def weights(self) -> Tensors:
         return prefixed("value", self.model.state_dict())
 
-    def _update(self) -> Tally:
+    def learn(self) -> Tally:
         engine, slots, settings = self.engine, np.arange(self.engine.size), self.recipe.settings
         engine.seed(self.steps << 32 | self.recipe.seed, slots)
         engine.start(slots)

@@ -1,96 +1,37 @@
 """MaskablePPO on the native vector environment, driven one update at a time."""
 
-from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
+from gymnasium.spaces import Discrete
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.logger import Logger
 
 from patience_agents.learners.batches import ppo_batches
-from patience_agents.learners.learner import FUSED, Learner, Tally, prefixed
+from patience_agents.learners.learner import FUSED, prefixed
 from patience_agents.learners.move_policy import MovePolicy
+from patience_agents.learners.network_policy import NetworkPolicy
 from patience_agents.learners.plain_policy import PlainPolicy
-from patience_agents.learners.vec_env import PatienceVecEnv
+from patience_agents.learners.stable_baselines import StableBaselinesLearner
 from patience_agents.players.policy import RELABELLED
 from patience_agents.store.checkpoint import Tensors
+from patience_agents.store.design import Design
 from patience_agents.store.recipe import Recipe
+from patience_gym import Game
 from patience_gym.engine.batch import Step
+from patience_gym.engine.observation import space
 
 _PASSED_ON = ("n_steps", "n_epochs", "gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef")
 
 
-class TrainingEnv(PatienceVecEnv):
-    """Pays the rewards that a recipe asks for, and tallies the games that end."""
-
-    def __init__(self, recipe: Recipe, n_envs: int, observation: str, pay: Callable[[Step], np.ndarray]) -> None:
-        super().__init__(recipe.game, n_envs, observation=observation, **recipe.training_config.given)
-        self.pay, self.tally = pay, Tally()
-
-    def _rewards(self, step: Step) -> np.ndarray:
-        ended = step.terminated | step.truncated
-        self.tally.games += int(ended.sum())
-        self.tally.wins += int(step.won.sum())
-        self.tally.score += int(step.scores[ended].sum())
-        self.tally.truncated += int((ended & ~step.terminated).sum())
-        return self.pay(step).astype(np.float32)
-
-    def _infos(self, step: Step) -> list[dict[str, Any]]:
-        """PPO needs only what is added when a game ends."""
-        return [{} for _ in range(self.num_envs)]
-
-
-class _PpoLearner(Learner):
+class _PpoLearner(StableBaselinesLearner):
     def __init__(self, recipe: Recipe, device: str, observation: str, policy: Any, **design: Any) -> None:
-        super().__init__(recipe)
         settings = recipe.settings
         n_envs, batch_size = ppo_batches(recipe.steps, settings)
-        self.env = TrainingEnv(recipe, n_envs, observation, self._pay)
-        self.ppo = MaskablePPO(
-            policy,
-            self.env,
-            learning_rate=lambda _: self.learning_rate,
-            batch_size=batch_size,
-            policy_kwargs={**design, "optimizer_kwargs": {"eps": 1e-5, "fused": FUSED}},
-            seed=recipe.seed,
-            device=torch.device(device),
-            **{name: settings[name] for name in _PASSED_ON},
-        )
-        self.ppo.set_logger(Logger(None, []))
-        self.model, self.optimizer = self.ppo.policy, self.ppo.policy.optimizer
-        self.env.reset()
-
-    def _update(self) -> Tally:
-        # The games in progress are the only state between updates, so PPO picks up from them each time.
-        self.ppo._last_obs = self.env.engine.observe()
-        self.ppo._last_episode_starts = self.env.engine.tables["steps"] == 0
-        self.env.tally = Tally()
-        self.ppo.learn(1, reset_num_timesteps=False)
-        self.steps += self.env.num_envs * self.ppo.n_steps
-        return self.env.tally
-
-    @abstractmethod
-    def _pay(self, step: Step) -> np.ndarray:
-        """The rewards that it learns from."""
-
-    def state(self) -> Tensors:
-        return super().state() | {f"games.{name}": array.copy() for name, array in self._games().items()}
-
-    def restore(self, state: Tensors) -> None:
-        super().restore(state)
-        if self.recipe.origin and len(state["games.streams"]) != self.env.num_envs:
-            return  # a short run has been extended, and now plays more games at once
-        for name, array in self._games().items():
-            array[...] = state[f"games.{name}"]
-
-    def _games(self) -> Tensors:
-        engine = self.env.engine
-        fields = {name: engine.tables[name] for name in engine.tables.dtype.names or ()}
-        if engine.avoids_loops:
-            fields |= {f"memory.{name}": engine.memories[name] for name in engine.memories.dtype.names or ()}
-        return fields | {"masks": engine.masks, "streams": engine.streams}
+        arguments = {name: settings[name] for name in _PASSED_ON} | {"policy": policy, "batch_size": batch_size}
+        arguments["policy_kwargs"] = {**design, "optimizer_kwargs": {"eps": 1e-5, "fused": FUSED}}
+        super().__init__(recipe, device, MaskablePPO, n_envs, observation, arguments)
 
 
 class MoveLearner(_PpoLearner):
@@ -109,8 +50,9 @@ class MoveLearner(_PpoLearner):
         return (settings["win_share"] * step.won + (1 - settings["win_share"]) * nearness) * step.terminated
 
     def weights(self) -> Tensors:
-        policy: Any = self.ppo.policy
+        policy: Any = self.algorithm.policy
         weights = prefixed("actor", policy.actor().state_dict()) | prefixed("cards", policy.cards.state_dict())
+        weights |= prefixed("critic.4", {name: tensor[:1] for name, tensor in policy.network[4].state_dict().items()})
         if self.recipe.game.rules.EXTENDED and policy.features == "generic":
             weights["cards.table"][policy.cards.unused_rows(self.optimizer)] = 0
         return weights
@@ -135,17 +77,34 @@ class MlpLearner(_PpoLearner):
                 recipe, device, "default", "MlpPolicy", net_arch=design["layers"], activation_fn=torch.nn.ReLU
             )
 
-    def _pay(self, step: Step) -> np.ndarray:
-        """A plain network learns best if it is paid as it scores."""
-        return self.recipe.settings["card_reward"] * step.rewards + self.recipe.settings["win_reward"] * step.won
-
     def weights(self) -> Tensors:
-        return prefixed(RELABELLED if self.recipe.settings["relabel"] else "actor", self._actor().state_dict())
+        policy: Any = self.algorithm.policy
+        actor = prefixed(RELABELLED if self.recipe.settings["relabel"] else "actor", self._actor().state_dict())
+        if not isinstance(policy, PlainPolicy):
+            return actor | prefixed(
+                "critic", torch.nn.Sequential(*policy.mlp_extractor.value_net, policy.value_net).state_dict()
+            )
+        return actor | prefixed("critic.4" if policy.shared_trunk else "critic", policy.critic.state_dict())
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
         self._actor().load_state_dict(layers)
 
     def _actor(self) -> torch.nn.Sequential:
-        if isinstance(self.ppo.policy, PlainPolicy):
-            return self.ppo.policy.network
-        return torch.nn.Sequential(*self.ppo.policy.mlp_extractor.policy_net, self.ppo.policy.action_net)
+        if isinstance(self.algorithm.policy, PlainPolicy):
+            return self.algorithm.policy.network
+        return torch.nn.Sequential(*self.algorithm.policy.mlp_extractor.policy_net, self.algorithm.policy.action_net)
+
+
+class NetworkLearner(_PpoLearner):
+    """PPO on a network of the user's."""
+
+    def __init__(self, recipe: Recipe, device: str) -> None:
+        design = {"env_id": recipe.game, "env_options": recipe.config.rule_options, "design": recipe.design}
+        super().__init__(recipe, device, "compact", NetworkPolicy, **design)
+
+    @classmethod
+    def _blank_policy(
+        cls, game: Game, rule_options: Mapping[str, Any], settings: Mapping[str, Any], design: Design
+    ) -> Any:
+        spaces = space(game.rules, "compact"), Discrete(len(game.moves))
+        return NetworkPolicy(*spaces, lambda _: 0.0, env_id=game, env_options=rule_options, design=design)

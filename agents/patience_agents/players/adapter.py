@@ -44,7 +44,7 @@ def adapt(agent: Any, config: GameConfig, slots: int, seed: int = 0, determinist
 def is_repeatable(agent: Any) -> bool:
     """Whether its game follows from the seed and the deal. That is promised only of the agents that we wrote."""
     agent = agent.agent if isinstance(agent, Player) else agent
-    return isinstance(agent, Agent) and type(agent).__module__.startswith("patience_agents.")
+    return isinstance(agent, Agent) and agent.is_repeatable and type(agent).__module__.startswith("patience_agents.")
 
 
 class Adapter:

@@ -10,12 +10,18 @@ import numpy as np
 
 from patience_gym.config import GameConfig
 from patience_gym.engine.reading import Reader
+from patience_gym.engine.starts import begin_all
 from patience_gym.game import Game
+from patience_gym.position import Position
 from patience_gym.rules.protocol import CompiledRules
 
 # For each slot: the state of its random numbers, and a record of the agent's MEMORY.
 State = tuple[np.ndarray, np.ndarray]
 MIXER = np.random.default_rng(0).integers(2**63, size=128)  # hashes a compact observation
+
+
+class NotOfferedError(NotImplementedError, ValueError):
+    """An agent was asked for a figure that it does not have."""
 
 
 class Agent(ABC):
@@ -27,6 +33,8 @@ class Agent(ABC):
     validation: tuple[Mapping[str, float], ...] = ()  # its results on validation deals as it trained
     settings: Mapping[str, Any] = {}
     seed: int | None = None  # the seed that it was trained with
+    value_unit = "value"  # of `values` and `action_values`, in words
+    is_repeatable = True  # if it is one of ours: whether its game follows from the seed and the deal
 
     def __init__(self, env_id: str | Game, env_options: Mapping[str, Any] | None = None) -> None:
         config = GameConfig.of(env_id, env_options)
@@ -77,6 +85,39 @@ class Agent(ABC):
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
         """`predict` for compact observations and int8 masks from the engine. It updates `state` in place."""
 
+    def probabilities(self, observations: Any) -> np.ndarray:
+        """A row for each observation, or one for a `Position`, with 0 for each illegal move."""
+        return self._probabilities(*self._read(observations))
+
+    def action_values(self, observations: Any) -> np.ndarray:
+        """Likewise, in its `value_unit`, with NaN for each illegal move."""
+        compact, masks = self._read(observations)
+        return np.where(masks, self._action_values(compact, masks), np.nan)
+
+    def values(self, observations: Any) -> np.ndarray:
+        """A number for each row, in its `value_unit`."""
+        return self._values(*self._read(observations)).astype(np.float64)
+
+    def _probabilities(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        raise self._lacks("probabilities")
+
+    def _action_values(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        raise self._lacks("action_values")
+
+    def _values(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        raise self._lacks("values")
+
+    def _lacks(self, name: str, reason: str = "") -> NotOfferedError:
+        return NotOfferedError(f"{type(self).__name__} has no {name}{f': {reason}' * bool(reason)}")
+
+    def _sure_choices(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """The probabilities of an agent that takes no chances, and has no memory of the game so far."""
+        actions = self.act(compact, masks, self.initial_state(np.zeros(len(compact))), True)
+        return (np.arange(masks.shape[1]) == actions[:, None]).astype(np.float64)
+
+    def _read(self, observations: Any) -> tuple[np.ndarray, np.ndarray]:
+        return read_rows(self.game, self.env_options, observations)
+
     def _warn_of_circling(self, compact: np.ndarray) -> None:
         """A slot has come back to a recent position for the second time, by way of others."""
         now = compact @ MIXER[: compact.shape[1]]
@@ -102,6 +143,14 @@ class Agent(ABC):
                 raise ValueError(f"episode_start needs one flag for each of {slots} slots")
             memory[np.broadcast_to(np.ravel(episode_start).astype(bool), slots)] = 0
         return streams, memory
+
+
+def read_rows(game: Game, rule_options: Mapping[str, Any], given: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The compact observations and the masks of observations, of a `Position` or of a list of those."""
+    reader, listed = Reader(game, rule_options), [given] if isinstance(given, Position) else given
+    if isinstance(listed, list | tuple) and listed and isinstance(listed[0], Position):
+        given = reader.observe(begin_all(game, rule_options, listed)._tables, "compact")
+    return reader.legal_moves(given)
 
 
 def _read_masks(action_masks: Any, shape: tuple[int, ...]) -> np.ndarray:

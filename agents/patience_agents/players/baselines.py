@@ -27,11 +27,15 @@ class RandomAgent(Agent):
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
         return pick_legal(masks, draw_fractions(state[0]))
 
+    def _probabilities(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return masks / masks.sum(axis=1, keepdims=True)
+
 
 class GreedyAgent(Agent):
     """One step of look-ahead on a fixed evaluation: see `greedy_move` in each game's tactics."""
 
     MEMORY = np.dtype([("turn", np.uint16)])
+    _probabilities = Agent._sure_choices
 
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
         actions = np.empty(len(compact), np.int64)

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from patience_agents.players.agent import Agent, State
 from patience_agents.players.baselines import draw_fractions
@@ -13,7 +14,15 @@ from patience_agents.tactics import kernel_for, tactics_for
 from patience_agents.tactics.generic import moves as generic_moves
 from patience_agents.tactics.generic.afterstates import Lookahead
 from patience_agents.tactics.generic.pooling import WIDTH
-from patience_agents.tactics.network import MAX_INPUTS, MAX_WIDTH, Network, read_network, run_network
+from patience_agents.tactics.network import (
+    MAX_INPUTS,
+    MAX_WIDTH,
+    Network,
+    read_critic,
+    read_network,
+    run_network,
+    run_rows,
+)
 from patience_agents.tactics.protocols import Features, Moves
 from patience_gym import Game
 from patience_gym.engine import extended_loops
@@ -36,6 +45,7 @@ class PolicyAgent(Agent):
 
     MEMORY = np.dtype([("visited", np.uint64, MAX_IDLE_MOVES), ("idle", np.int64)])
     CAN_CIRCLE = True
+    critic: Network | None = None
 
     def __init__(self, env_id: str | Game, env_options: Mapping[str, Any] | None = None) -> None:
         super().__init__(env_id, env_options)
@@ -65,8 +75,44 @@ class PolicyAgent(Agent):
     def _moves(self) -> Moves:
         return tactics_for(self.game, "moves")
 
+    def _probabilities(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        logits = np.where(masks, self.logits(compact, masks).astype(np.float64), -np.inf)
+        if (no_choice := np.isneginf(logits).all(axis=1)).any():  # it considers none of the legal moves
+            logits[no_choice] = np.where(self._sure_choices(compact[no_choice], masks[no_choice]), 0, -np.inf)
+        return softmax(logits, axis=1)
 
-class PpoAgent(PolicyAgent):
+    def _critic_for(self, name: str) -> Network:
+        if self.critic is None:
+            raise self._lacks(
+                name, "these weights were saved without their critic, which a run that is trained now keeps"
+            )
+        return self.critic
+
+
+class MoveAgent(PolicyAgent):
+    """One network scores each legal move, and its critic gives each a value."""
+
+    network: Network
+    value_unit = "expected return, from 0 to 1"
+
+    @abstractmethod
+    def score_moves(self, network: Network, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """The network's output for each move that it considers, and -inf for the others."""
+
+    def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return self.score_moves(self.network, compact, masks)
+
+    def _action_values(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Tuned features leave out only moves that change nothing of worth, so those have the value of the others."""
+        log_odds = self.score_moves(self._critic_for("action_values"), compact, masks)
+        return np.where(np.isneginf(log_odds), self._values(compact, masks)[:, None], expit(log_odds))
+
+    def _values(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        log_odds = self.score_moves(self._critic_for("values"), compact, masks)
+        return (self._probabilities(compact, masks) * expit(log_odds)).sum(axis=1)
+
+
+class PpoAgent(MoveAgent):
     """One small network scores each legal move by tuned features of the position that it leads to."""
 
     def __init__(
@@ -77,29 +123,43 @@ class PpoAgent(PolicyAgent):
         settings: Any = None,
     ) -> None:
         super().__init__(env_id, env_options)
-        self.network = read_network(tensors, "actor", tactics_for(self.game, "features").move_size(self.rules), 1)
+        inputs = tactics_for(self.game, "features").move_size(self.rules)
+        self.network, self.critic = read_network(tensors, "actor", inputs, 1), read_critic(tensors, "actor", inputs)
 
-    def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    def score_moves(self, network: Network, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
         logits = np.full(masks.shape, -np.inf, np.float32)
         score = _move_scoring_kernel(self.rules, tactics_for(self.game, "features"))
-        score(self.network, compact, masks, self.new_table(), logits)
+        score(network, compact, masks, self.new_table(), logits)
         return logits
 
 
-class GenericPpoAgent(PolicyAgent):
+class GenericPpoAgent(MoveAgent):
     """Likewise with generic features. It uses none of a game's tactics, even where there are some."""
 
     def __init__(self, env_id: str | Game, env_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:
         super().__init__(env_id, env_options)
         self.lookahead, self.network = Lookahead(self.game, self.env_options), read_network(tensors, "actor", WIDTH, 1)
-        self.table = np.array(tensors.get("cards.table", ()), np.float32)
+        self.table, self.critic = (
+            np.array(tensors.get("cards.table", ()), np.float32),
+            read_critic(tensors, "actor", WIDTH),
+        )
         if self.table.shape != (self.lookahead.rows, WIDTH) or not np.isfinite(self.table).all():
             raise ValueError("cards.table is missing, has the wrong shape or is not finite")
 
-    def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        prospects, logits = self.lookahead.prospects(compact, masks), np.full(masks.shape, -np.inf, np.float32)
-        _score_rows(self.network, prospects.features(self.table), prospects.places, logits.ravel())
-        return logits
+    def score_moves(
+        self, network: Network, compact: np.ndarray, masks: np.ndarray, every_move: bool = False
+    ) -> np.ndarray:
+        prospects, scores = (
+            self.lookahead.prospects(compact, masks, every_move),
+            np.full(masks.shape, -np.inf, np.float32),
+        )
+        outputs = np.empty((len(prospects.places), 1), np.float32)
+        run_rows(network, prospects.features(self.table), outputs)
+        scores.ravel()[prospects.places] = outputs[:, 0]
+        return scores
+
+    def _action_values(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return expit(self.score_moves(self._critic_for("action_values"), compact, masks, every_move=True))
 
     def _moves(self) -> Moves:
         return generic_moves
@@ -114,6 +174,8 @@ def ppo_agent(
 class MlpAgent(PolicyAgent):
     """A plain network from the default observation to a logit for each action."""
 
+    value_unit = "expected discounted reward"
+
     def __init__(
         self,
         env_id: str | Game,
@@ -123,13 +185,25 @@ class MlpAgent(PolicyAgent):
     ) -> None:
         super().__init__(env_id, env_options)
         self.relabels, (inputs,) = f"{RELABELLED}.0.weight" in tensors, space(self.rules, "default").shape
-        self.network = read_network(tensors, RELABELLED if self.relabels else "actor", inputs, len(self.game.moves))
+        actor = RELABELLED if self.relabels else "actor"
+        self.network, self.critic = (
+            read_network(tensors, actor, inputs, len(self.game.moves)),
+            read_critic(tensors, actor, inputs),
+        )
 
     def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        compact, actions = relabel(self.game, compact) if self.relabels else (compact, None)
-        logits = np.empty(masks.shape, np.float32)
-        _mlp_kernel(layout_of(self.rules))(self.network, compact, self.new_table(), logits)
+        logits, actions = self._run(self.network, compact)
         return logits if actions is None else np.take_along_axis(logits, actions, axis=1)
+
+    def _values(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return self._run(self._critic_for("values"), compact)[0][:, 0]
+
+    def _run(self, network: Network, compact: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Its outputs, and what each action has become if the positions were relabelled."""
+        compact, actions = relabel(self.game, compact) if self.relabels else (compact, None)
+        outputs = np.empty((len(compact), network.last.shape[1]), np.float32)
+        _mlp_kernel(layout_of(self.rules))(network, compact, self.new_table(), outputs)
+        return outputs, actions
 
 
 @kernel_of("the policy")
@@ -143,12 +217,6 @@ def _avoid_loops(
         table.steps = memory.turn = memory.turn + 1
         extended_loops.remember(rules, table, memory, memory.last % (rules.END + 1))
         extended_loops.leave_out_loops(rules, table, memory, masks[slot])
-
-
-@kernel_of("the policy")
-def _score_rows(network: Network, features: np.ndarray, places: np.ndarray, logits: np.ndarray) -> None:
-    for row in range(len(places)):
-        run_network(network, features[row], logits[places[row] :])
 
 
 @cache

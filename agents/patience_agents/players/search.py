@@ -35,6 +35,8 @@ class SearchAgent(Agent):
         align=True,
     )
     CAN_CIRCLE = True
+    is_repeatable = False
+    _probabilities = Agent._sure_choices
     rivals, later_beam, blend = 4, 2, 0.0
 
     def __init__(
@@ -77,6 +79,25 @@ class SearchAgent(Agent):
         found = search.search(roots, self.beam, masks, self.rivals if self.determinizations else 1)
         return self._look_ahead(search, roots, found) if self.determinizations else found
 
+    def best_ends(self, compact: np.ndarray, masks: np.ndarray) -> LineEnds:
+        """The end of the best line from each position, by the beam alone, with compact observations."""
+        search = Beam(self.game, self.env_options, self._ask)
+        roots = search.roots(compact)
+        found = search.search(roots, self.beam, masks)
+        return search.ends_of(roots, found.nodes, found.last)
+
+    def _values(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return self._tell(self.best_ends(compact, masks)) if len(compact) else np.empty(0)
+
+    def _action_values(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        values, (rows, moves) = np.zeros(masks.shape), np.nonzero(masks)
+        values[rows, moves] = self._values(compact[rows], np.eye(masks.shape[1], dtype=np.int8)[moves])
+        return values
+
+    def _tell(self, ends: LineEnds) -> np.ndarray:
+        """Their values, in `value_unit`."""
+        return self._ask(ends)
+
     def _look_ahead(self, search: Beam, roots: Roots, found: Found) -> Found:
         best = np.arange(len(found.values)) - found.places
         found = found.take(
@@ -117,7 +138,8 @@ class SearchAgent(Agent):
         values = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
         if values.dtype.kind not in "biuf" or values.shape not in ((len(ends.rows),), (len(ends.rows), 1)):
             raise ValueError(
-                f"value must give a number for each of {len(ends.rows)} afterstates, not {values.dtype} of shape {values.shape}"
+                f"value must give a number for each of {len(ends.rows)} afterstates, "
+                f"not {values.dtype} of shape {values.shape}"
             )
         if not np.isfinite(values).all():
             raise ValueError("value gave a number that is NaN or infinite")

@@ -3,10 +3,13 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from patience_agents.algorithms.loading import load_agent
 from patience_agents.evaluation.arena import play_deals
 from patience_agents.players.adapter import adapt
+from patience_agents.players.agent import Agent
+from patience_agents.players.general_planner import GeneralPlanner
 from patience_agents.players.planner import PlannerAgent
 from patience_agents.players.rollout import RolloutAgent
 from patience_agents.practice.card_moves import describe_card_move, what_is_left
@@ -26,6 +29,8 @@ def hint(config: GameConfig, env: PatienceEnv, adviser: Any = None) -> str:
     agent, caveat = _adviser(config) if adviser is None else adviser, "It sees only what you see, so this"
     if isinstance(agent, PlannerAgent):
         action, estimate = _ask_planner(agent, env, compact, mask)
+    elif isinstance(agent, GeneralPlanner):
+        action, estimate = _ask_general_planner(agent, compact, mask)
     elif isinstance(agent, RolloutAgent):
         action, estimate = _ask_rollout(agent, compact, mask)
     else:
@@ -40,10 +45,10 @@ def hint(config: GameConfig, env: PatienceEnv, adviser: Any = None) -> str:
     return f"Hint: {move.name}. {why} {estimate} {caveat} is no promise."
 
 
-def _adviser(config: GameConfig) -> PlannerAgent | RolloutAgent:
+def _adviser(config: GameConfig) -> Agent:
     try:
         return load_agent("planner", config)
-    except ValueError:  # weights ship for four games only, with their default options
+    except ValueError:  # weights ship for some games only, with their default options
         return RolloutAgent(config.game, config.rule_options, SAMPLES)
 
 
@@ -68,14 +73,31 @@ def _play_out(agent: Any, config: GameConfig, compact: np.ndarray, action: int) 
 
 def _ask_planner(agent: PlannerAgent, env: PatienceEnv, compact: np.ndarray, mask: np.ndarray) -> tuple[int, str]:
     plan, chance = agent.outlook(compact, mask)
-    names = [agent.game.moves[action] for action in plan[1:]]
-    sequel = f"would go on {' '.join(names[:5])}{' ...' * (len(names) > 5)}, and " * bool(names)
     if env.position.stock or not agent.evaluator.beam:
-        return plan[0], f"The planner {sequel}puts the chance of winning at {chance:.{1 if chance < 0.1 else 0}%}."
+        return plan[0], _outlook(agent.game, plan, _chance_of_winning(chance))
     tables, masks = env.engine.tables.copy(), env.engine.masks.copy()  # nothing is hidden, so the line can be tried
     for action in plan:
         env.engine.kernels.step_first(tables, masks, action, False)
-    return plan[0], f"The planner {sequel}sees a way to a score of {tables['score'][0]}."
+    return plan[0], _outlook(agent.game, plan, f"sees a way to a score of {tables['score'][0]}")
+
+
+def _ask_general_planner(agent: GeneralPlanner, compact: np.ndarray, mask: np.ndarray) -> tuple[int, str]:
+    found = agent.plan(compact[None], mask[None])
+    end, plan = found.nodes[0], found.lines[0, : found.nodes["steps"][0]].tolist()
+    if end["over"]:
+        return plan[0], _outlook(agent.game, plan, f"sees a way to a score of {end['score']}")
+    chance = expit(agent.value.logits(found.last, found.nodes["draws"].astype(np.int64))[0, 0])
+    return plan[0], _outlook(agent.game, plan, _chance_of_winning(chance))
+
+
+def _chance_of_winning(chance: float) -> str:
+    return f"puts the chance of winning at {chance:.{1 if chance < 0.1 else 0}%}"
+
+
+def _outlook(game: Game, plan: list[int], verdict: str) -> str:
+    names = [game.moves[action] for action in plan[1:]]
+    sequel = f"would go on {' '.join(names[:5])}{' ...' * (len(names) > 5)}, and " * bool(names)
+    return f"The planner {sequel}{verdict}."
 
 
 def _ask_rollout(agent: RolloutAgent, compact: np.ndarray, mask: np.ndarray) -> tuple[int, str]:

@@ -11,7 +11,16 @@ from matplotlib.figure import Figure
 
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.evaluation.statistics import proportion
-from patience_agents.evaluation.tables import Row, agent_label, by_algorithm, by_game, estimate, headline_of, is_bound
+from patience_agents.evaluation.tables import (
+    Row,
+    agent_label,
+    baseline_of,
+    by_algorithm,
+    by_game,
+    estimate,
+    headline_of,
+    is_bound,
+)
 from patience_agents.reports.lettering import LONGEST, lettering
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
@@ -20,8 +29,8 @@ _OTHERS = ("#CC79A7", "#D55E00", "#332288", "#882255", "#117733", "#999933")
 _AXES = {
     "win_rate": ("win rate, %", 100),
     "mean_score": ("mean score", 1),
-    "win_diff": ("win rate minus greedy's, %", 100),
-    "score_diff": ("mean score minus greedy's", 1),
+    "win_diff": ("win rate minus {baseline}'s, %", 100),
+    "score_diff": ("mean score minus {baseline}'s", 1),
 }
 
 
@@ -59,7 +68,7 @@ def headline_chart(rows: Sequence[Row], figure: str | None = None) -> Chart:
 
 
 def difference_chart(rows: Sequence[Row]) -> Chart:
-    """For each game, each agent's paired difference from greedy, in wins and in score."""
+    """For each game, each agent's paired difference from the baseline, in wins and in score."""
     others = [row for row in rows if estimate(row, "win_diff") != (0, 0, 0) and not is_bound(row)]
     games = by_game(others) or {"": []}
     chart, axes = panels(2 * len(games), 1.0 + 0.36 * max(1, *map(len, games.values())))
@@ -94,7 +103,7 @@ def score_chart(evaluations: Sequence[Evaluation]) -> Chart:
 
 
 def _bars(axis: Axes, rows: Sequence[Row], figure: str, colours: Mapping[str, str]) -> None:
-    label, scale = _AXES[figure]
+    (label, scale), baseline = _AXES[figure], baseline_of(rows[0] if rows else {}).replace("$", r"\$")
     for place, row in enumerate(rows):
         value, low, high = (scale * (row[figure] if part is None else part) for part in estimate(row, figure))
         style = {"color": "white", "edgecolor": "#444444", "hatch": "///"} if row["sees_all_cards"] else {}
@@ -111,7 +120,7 @@ def _bars(axis: Axes, rows: Sequence[Row], figure: str, colours: Mapping[str, st
     axis.set_yticks(range(len(rows)), [own["text"] for own in letters], parse_math=False, fontsize=9)
     for text, own in zip(axis.get_yticklabels(), letters, strict=True):
         text.set(**own)
-    axis.set(xlabel=f"{label} (95% interval)", ylim=(max(len(rows), 1) - 0.4, -0.6))
+    axis.set(xlabel=f"{label.format(baseline=baseline)} (95% interval)", ylim=(max(len(rows), 1) - 0.4, -0.6))
     axis.margins(x=0.17)
     axis.grid(axis="x", color="#e4e4e4")
 

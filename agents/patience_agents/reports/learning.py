@@ -1,11 +1,12 @@
-"""Learning curves: each agent's mean over its seeds with a band, and greedy's level for scale."""
+"""Learning curves: each agent's mean over its seeds with a band, and the baseline's level for scale."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.ticker import EngFormatter
+from scipy.special import stdtrit
 
-from patience_agents.evaluation.statistics import mean
+from patience_agents.evaluation.statistics import mean, proportion
 from patience_agents.evaluation.tables import FIGURES, Row, by_algorithm, by_game, estimate, game_label, headline_of
 from patience_agents.reports.charts import Chart, add_legend, colours_for, panels
 from patience_gym.options import refuse_unknown
@@ -37,7 +38,7 @@ def learning_chart(rows: Sequence[Row], curves: Sequence[Curve], against: str = 
                     places, scale * low, scale * high, color=colours[row["agent"]], alpha=0.2, linewidth=0
                 )
             elif game_label(row) == game and estimate(row, "win_diff") == (0, 0, 0):
-                lines[label] = axis.axhline(scale * row[figure], color=colours["greedy"], linestyle="--")
+                lines[label] = axis.axhline(scale * row[figure], color=colours[row["agent"]], linestyle="--")
         axis.set(xlabel=AGAINST[against], ylabel=name, xlim=(0, None))
         axis.xaxis.set_major_formatter(EngFormatter(sep=""))
         axis.grid(axis="y", color="#e4e4e4")
@@ -47,13 +48,31 @@ def learning_chart(rows: Sequence[Row], curves: Sequence[Curve], against: str = 
 
 
 def _summarise(curves: Sequence[Curve], figure: str, against: str) -> tuple[np.ndarray, ...]:
-    """The seeds' mean and its 95% interval, over the stretch that all of them have."""
+    """The seeds' mean and its 95% interval, over the stretch that all of them have. One run's is over its deals."""
     lines = [_pooled(curve, figure, against) for curve in curves]
     first, last = max(places[0] for places, _ in lines), min(places[-1] for places, _ in lines)
     places = lines[0][0] if len(lines) == 1 else np.linspace(first, max(first, last), max(len(own) for own, _ in lines))
     values = np.array([np.interp(places, *line) for line in lines])
+    if len(curves) == 1:
+        return places, values[0], *_interval(curves[0], figure, values[0])
     possible = 0, 1 if figure == "win_rate" else np.inf
     return places, *np.array([mean(column).within(*possible) for column in values.T], float).T
+
+
+def _interval(curve: Curve, figure: str, values: np.ndarray) -> np.ndarray:
+    """The low and the high ends. A curve that does not tell its deals, or its scores' spread, has no band."""
+    table = np.array(
+        [(point.get("games", point.get("deals", np.nan)), point.get("score_deviation", np.nan)) for point in curve]
+    )
+    groups = np.array_split(table, len(values))
+    deals = np.array([group[:, 0].sum() if "games" in curve[0] else group[:, 0].min() for group in groups])
+    if figure == "win_rate" and np.isfinite(deals).all():
+        return np.array(
+            [proportion(round(value * own), int(own))[1:] for value, own in zip(values, deals, strict=True)], float
+        ).T
+    freedom = np.where(deals > 1, deals - 1, np.nan)
+    margins = stdtrit(freedom, 0.975) * [group[:, 1].mean() for group in groups] / np.sqrt(freedom)
+    return np.array([np.maximum(values - margins, 0), values + margins])
 
 
 def _pooled(curve: Curve, figure: str, against: str) -> tuple[np.ndarray, np.ndarray]:

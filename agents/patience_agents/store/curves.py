@@ -11,6 +11,7 @@ from typing import Any
 from patience_agents.store.files import FORMAT, check_format, csv_text, open_text, write_file
 
 COLUMNS = ("steps", "seconds", "games", "win_rate", "mean_score", "truncated", "steps_per_second")
+METRICS = ("approx_kl", "entropy", "explained_variance")  # of the algorithms that have them
 EVENT_FILES = "events.out.tfevents." + "[0-9]" * 15
 Curve = tuple[dict[str, float], ...]
 
@@ -24,20 +25,29 @@ def summarise(totals: Sequence[Mapping[str, Any]]) -> Curve:
             speed = (total["steps"] - steps) / total["seconds"]
             rates = round(total["wins"] / games, 6), round(total["score"] / games, 4)
             values = total["steps"], round(seconds, 2), games, *rates, total["truncated"], round(speed)
-            points.append(dict(zip(COLUMNS, values, strict=True)))
+            metrics = {
+                name: float(f"{total[name] / total[f'{name}_updates']:.5g}") for name in METRICS if name in total
+            }
+            points.append(dict(zip(COLUMNS, values, strict=True)) | metrics)
         steps = total["steps"]
     return tuple(points)
 
 
 def write_curve(path: Path, curve: Curve) -> None:
-    write_file(path, csv_text([(*COLUMNS, "format"), *((*point.values(), FORMAT) for point in curve)]))
+    names = *COLUMNS, "format", *(name for name in METRICS if any(name in point for point in curve))
+    write_file(
+        path, csv_text([names, *([{**point, "format": FORMAT}.get(name, "") for name in names] for point in curve)])
+    )
 
 
 def read_curve(path: Path) -> Curve:
     """An agent plays without its curve, so one that a spreadsheet has changed costs only a warning."""
     try:
         with open_text(path) as file:
-            rows = [{name: float(row[name]) for name in (*COLUMNS, "format")} for row in csv.DictReader(file)]
+            rows = [
+                {name: float(row[name]) for name in (*COLUMNS, "format", *filter(row.get, METRICS))}
+                for row in csv.DictReader(file)
+            ]
         formats = {int(row.pop("format")) for row in rows}
     except (OSError, KeyError, TypeError, ValueError, OverflowError, csv.Error) as error:
         warnings.warn(
@@ -63,7 +73,11 @@ def write_events(folder: Path, curve: Curve, after: int) -> None:
     for point in curve:
         if point["steps"] > after:
             summary = Summary(
-                value=[Summary.Value(tag=f"train/{name}", simple_value=point[name]) for name in COLUMNS[3:]]
+                value=[
+                    Summary.Value(tag=f"train/{name}", simple_value=point[name])
+                    for name in (*COLUMNS[3:], *METRICS)
+                    if name in point
+                ]
             )
             moment = now - curve[-1]["seconds"] + point["seconds"]
             records.write(Event(wall_time=moment, step=int(point["steps"]), summary=summary).SerializeToString())

@@ -40,6 +40,16 @@ def read_network(tensors: Mapping[str, np.ndarray], name: str, inputs: int, outp
     return Network(*layers)
 
 
+def read_critic(tensors: Mapping[str, np.ndarray], actor: str, inputs: int) -> Network | None:
+    """Its layers are stored as `critic`, but for those that it shares with the actor."""
+    if "critic.4.weight" not in tensors:
+        return None
+    shared = {
+        f"critic{name.removeprefix(actor)}": array for name, array in tensors.items() if name.startswith(f"{actor}.")
+    }
+    return read_network(shared | dict(tensors), "critic", inputs, 1)
+
+
 @compiled
 def run_network(network: Network, features: np.ndarray, out: np.ndarray) -> None:
     """Features must not be negative: like the hidden units, they are read through a ReLU."""

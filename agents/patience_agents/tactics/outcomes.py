@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from patience_agents.tactics.network import Network, run_network
+from patience_gym import Game
 from patience_gym.jit.compiler import inlined
 
 OUTCOMES = 8
@@ -25,6 +26,13 @@ class Evaluator(NamedTuple):
     beam: int  # games with nothing hidden: lines searched to the end; 0 looks one turn ahead
     effort: float = 0.0  # how readily it looks past the next unseen cards
     detailed: bool = False  # whether the network reads the game's further features
+
+
+def shown_value(game: Game, weights: np.ndarray) -> tuple[str, np.ndarray]:
+    """The unit in which a planner tells its values, and how much each outcome counts in them."""
+    if game.headline == "win_rate" or not weights.any():
+        return "chance of winning", np.eye(OUTCOMES)[0]
+    return "nearness to a win, from 0 to 1", weights / weights.sum()
 
 
 @inlined

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from patience_agents.algorithms.loading import weights_file
+from patience_agents.algorithms.loading import read_source, weights_file
 from patience_agents.algorithms.records import ALGORITHMS, preset
 from patience_agents.store.checkpoint import Checkpoint
 from patience_agents.store.files import PathLike
@@ -46,16 +46,18 @@ class Origin:
 
 def other_run(name: PathLike, game: Game, so_far: Origin) -> Origin:
     """A run folder, or a shipped agent."""
-    file = weights_file(name, game)
-    if name in ALGORITHMS and not file.is_file():
-        raise ValueError(f"no {name} weights ship for {game.id}: start from a run folder")
+    file, source = weights_file(name, game), read_source(name)
+    if source.name in ALGORITHMS and not file.is_file():
+        raise ValueError(f"no {source.name} weights ship for {source.trained_on or game.id}: start from a run folder")
     checkpoint = _finished_run(file.parent)
     return Origin(so_far.stated | {"weights": hashlib.sha256(file.read_bytes()).hexdigest()}, checkpoint)
 
 
 def for_fine_tuning(recipe: Recipe) -> Recipe:
     """A preset's learning rate first undoes good weights, and needs the preset's steps to make that up."""
-    share = min(recipe.steps / preset(recipe.algo, recipe.game, recipe.settings.get("features"))["steps"], 1)
+    share = min(
+        recipe.steps / preset(recipe.design or recipe.algo, recipe.game, recipe.settings.get("features"))["steps"], 1
+    )
     return replace(recipe, settings=recipe.settings | {"learning_rate": recipe.settings["learning_rate"] * share})
 
 

@@ -1,13 +1,16 @@
 """From what a user asks for to a checked recipe."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from patience_agents.algorithms.records import ALGORITHMS, preset
+from patience_agents.algorithms.designs import as_design
+from patience_agents.algorithms.loading import refuse_other_table
+from patience_agents.algorithms.records import ALGORITHMS, algorithm_of, preset
 from patience_agents.algorithms.settings import stored_names
 from patience_agents.evaluation.evaluate import REPORTED_DEALS
 from patience_agents.store.recipe import Recipe
+from patience_gym import Game
 from patience_gym.config import GameConfig
 from patience_gym.engine.starts import list_starts, starts_from_json
 from patience_gym.options import check_count, refuse_unknown
@@ -17,20 +20,24 @@ MAX_LISTED_STARTS = 100_000
 
 def make_recipe(
     env_id: str | GameConfig,
-    algo: str = "ppo",
+    algo: Any = "ppo",
     steps: int | None = None,
     seed: int = 0,
     env_options: Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
+    others: Sequence[GameConfig] = (),
 ) -> Recipe:
     """Check what was asked for, and fill in the rest from the game's preset."""
     config, settings = GameConfig.of(env_id, env_options), stored_names(settings or {})
-    refuse_unknown([algo], ALGORITHMS, "algorithm")
-    algorithm, game = ALGORITHMS[algo], config.game
-    chosen = preset(algo, game, settings.get("features"))
-    if not algorithm.suits(game):
-        raise ValueError(f"{algo} needs hand-written {algorithm.needs}, which {game.id} does not have: train ppo")
-    refuse_unknown(settings, chosen, f"{algo} setting")
+    if (design := as_design(algo)) is None:
+        refuse_unknown([algo if isinstance(algo, str) else repr(algo)], ALGORITHMS, "algorithm")
+    algo, game = design.kind if design else algo, config.game
+    algorithm = algorithm_of(algo, design)
+    chosen = preset(design or algo, game, settings.get("features", "generic" if others else None))
+    if algo in ("ppo", "ppo-mlp", "planner", "network") and design:
+        refuse_unknown(stored_names(design.settings), algorithm.settings.model_fields, f"{design.algo} setting")
+    if algo != "stable-baselines3":  # whose class says which it takes
+        refuse_unknown(settings, chosen, f"{design.name if design else algo} setting")
     aim = algorithm.aims.get(config.given.get("reward", ""), {})
     chosen = algorithm.settings.checked({**chosen, **aim, **settings})
     if "avoid_loops" in chosen and not config.given.get("avoid_loops", True):
@@ -44,7 +51,22 @@ def make_recipe(
     if algorithm.check:
         algorithm.check(steps, chosen)
     config = _with_listed_starts(config.only("avoid_loops", "starts"))
-    return Recipe(config, algo, steps, int(seed), chosen, implied=algorithm.settings.implied())
+    _check_others(config, others, chosen)
+    others = tuple(other.only("avoid_loops") for other in others)
+    return Recipe(config, algo, steps, int(seed), chosen, {}, algorithm.settings.implied(), design, others)
+
+
+def _check_others(config: GameConfig, others: Sequence[GameConfig], settings: Mapping[str, Any]) -> None:
+    if others and settings.get("features") != "generic":
+        raise ValueError(
+            "only weights that do not depend on a game's size can learn several: ppo or planner, with generic features"
+        )
+    if others and "starts" in config.given:
+        raise ValueError("`starts` are of one game, so they cannot go with several")
+    if len({one.game.id for one in (config, *others)}) <= len(others):
+        raise ValueError("a game is listed twice")
+    for other in others:
+        refuse_other_table(config.game, other.game)
 
 
 def _with_listed_starts(config: GameConfig) -> GameConfig:
@@ -57,6 +79,13 @@ def _with_listed_starts(config: GameConfig) -> GameConfig:
         message = f"training on deals below {REPORTED_DEALS:,} flatters an agent: results are reported on those"
         warnings.warn(message, stacklevel=3)
     return config.with_options(starts=starts if isinstance(starts, range) else listed)
+
+
+def options_for(games: Sequence[Game], options: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """For each game, those of the options that it has. One that no game has is an error."""
+    names = [[option.name for option in game.options] for game in games]
+    refuse_unknown(options, dict.fromkeys(name for own in names for name in own), "option")
+    return [{name: value for name, value in options.items() if name in own} for own in names]
 
 
 def check_device(device: str) -> None:

@@ -102,7 +102,7 @@ class Run:
 
 @contextmanager
 def open_run(folder: Path, recipe: Recipe, resume: bool, overwrite: bool) -> Iterator[Run]:
-    rules = {recipe.game.id: recipe.config.behaviour.digest}
+    rules = {config.game.id: config.behaviour.digest for config in (recipe.config, *recipe.others)}
     with claim(folder, CONTENTS, recipe.as_json(), resume, overwrite, rules=rules) as held:
         yield Run(held, recipe)
 

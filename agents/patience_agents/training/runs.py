@@ -1,11 +1,12 @@
 """`train`, here or as a job for workers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from patience_agents.algorithms.records import ALGORITHMS, complete_settings
+from patience_agents.algorithms.designs import as_design, find_design
+from patience_agents.algorithms.records import algorithm_of, complete_settings
 from patience_agents.algorithms.settings import stored_names
 from patience_agents.running.progress import advance, notify, progress_bar
 from patience_agents.running.workers import Job, Workers
@@ -14,19 +15,20 @@ from patience_agents.store.folders import latest_request
 from patience_agents.store.recipe import Recipe
 from patience_agents.store.runs import CONTENTS
 from patience_agents.training.origins import Origin, for_fine_tuning, is_extended_by, other_run, own_checkpoint
-from patience_agents.training.recipe import check_device, make_recipe
+from patience_agents.training.recipe import check_device, make_recipe, options_for
 from patience_agents.training.run_folder import open_run
 from patience_gym.config import GameConfig
+from patience_gym.game import find_game
 from patience_gym.options import check_count
 
 CHECKPOINT_EVERY = 500_000
 
 
 def train(
-    env_id: str,
+    env_id: str | Sequence[str],
     out: PathLike,
     *,
-    algo: str | None = None,
+    algo: Any = None,
     steps: int | None = None,
     seed: int | None = None,
     env_options: Mapping[str, Any] | None = None,
@@ -43,13 +45,14 @@ def train(
 ) -> Path:
     """Train an agent into the folder `out`, and return that for `load_agent`.
 
-    `algo` is "ppo", "ppo-mlp" or "planner"; by default, the first. What is left out comes from the game's preset
-    or, when resuming, from the run itself.
+    `algo` is "ppo", which is the default, "ppo-mlp", "planner" or a `Design`. What is left out comes from the game's
+    preset or, when resuming, from the run itself. With a list of games, one set of weights learns them all.
 
     `start_from` is a run whose weights this one begins with. `more_steps` trains the finished run in `out` further.
     `callback` is given each result on the validation deals, and ends the run there by returning True.
     """
-    folder, config, settings = Path(out), GameConfig.of(env_id, env_options), stored_names(settings or {})
+    config, *others = _configs_of(env_id, env_options or {})
+    folder, settings, algo = Path(out), stored_names(settings or {}), as_design(algo) or algo
     earlier = latest_request(folder, CONTENTS) if resume else {}
     origin = Origin(earlier.get("origin", {}))
     if more_steps is not None and (start_from is not None or steps is not None):
@@ -59,11 +62,11 @@ def train(
         earlier, steps = origin.request, origin.stated["extended_at"][-1] + check_count("more_steps", more_steps)
     elif start_from is not None:
         origin = other_run(start_from, config.game, origin)
-        algo, theirs = algo or origin.request["algo"], complete_settings(origin.request)
-        origin.check_algorithm(algo)
-        settings = {name: theirs[name] for name in ALGORITHMS[algo].design} | settings
-    recipe = replace(_recipe_like(earlier, config, algo, steps, seed, settings), origin=origin.stated)
-    if start_from is not None and not earlier and "learning_rate" not in settings:
+        algo, theirs = algo or _algo_of(origin.request), complete_settings(origin.request)
+        origin.check_algorithm(kind := getattr(algo, "kind", algo))
+        settings = {name: theirs[name] for name in algorithm_of(kind, as_design(algo)).design} | settings
+    recipe = replace(_recipe_like(earlier, config, algo, steps, seed, settings, others), origin=origin.stated)
+    if start_from is not None and not earlier and "learning_rate" in recipe.settings.keys() - settings.keys():
         recipe = for_fine_tuning(recipe)
     if validation_deals is not None and not check_count("validation_deals", validation_deals, 0, 10**6) and callback:
         raise ValueError("a callback is given the results on validation deals, so validation_deals cannot be 0")
@@ -78,7 +81,7 @@ def train(
             run.save(first)
         if resume:
             notify(f"resuming from step {run.steps}")
-        with progress_bar(f"{recipe.algo} on {recipe.game.id}", recipe.steps, " steps", progress, run.steps) as bar:
+        with progress_bar(f"{recipe.name} on {recipe.game.id}", recipe.steps, " steps", progress, run.steps) as bar:
             while not run.finished:
                 segment = run.next_segment(
                     device, checkpoint_every, validation_deals, to_validation=callback is not None
@@ -90,23 +93,40 @@ def train(
     return folder
 
 
+def _configs_of(env_id: Any, options: Mapping[str, Any]) -> list[GameConfig]:
+    if not isinstance(env_id, list | tuple):
+        return [GameConfig.of(env_id, options)]
+    if not env_id:
+        raise ValueError("there are no games to train on")
+    games = list(map(find_game, env_id))
+    return list(map(GameConfig.of, games, options_for(games, options)))
+
+
+def _algo_of(request: Mapping[str, Any]) -> Any:
+    return find_design(request, None, "that") if "design" in request else request.get("algo")
+
+
 def _recipe_like(
     earlier: Mapping[str, Any],
     config: GameConfig,
-    algo: str | None,
+    algo: Any,
     steps: int | None,
     seed: int | None,
     settings: Mapping[str, Any],
+    others: Sequence[GameConfig],
 ) -> Recipe:
     """What is not given is as in the earlier request."""
-    algo = algo or earlier.get("algo") or "ppo"
-    alike = earlier if (earlier.get("algo"), earlier.get("env")) == (algo, config.game.id) else {}
+    algo = algo or _algo_of(earlier) or "ppo"
+    kind = getattr(algo, "kind", algo)
+    alike = earlier if (earlier.get("algo"), earlier.get("env")) == (kind, config.game.id) else {}
+    if stored := alike.get("other_envs"):
+        others = [GameConfig.of(other.game, stored.get(other.game.id, {}) | dict(other.given)) for other in others]
     kept = complete_settings(alike) if alike else {}
-    if "reward" in config.given:
+    if kept and "reward" in config.given:
         kept = {
             name: value
             for name, value in kept.items()
-            if not any(name in aim for aim in ALGORITHMS[algo].aims.values())
+            if not any(name in aim for aim in algorithm_of(kind, as_design(algo)).aims.values())
         }
     return make_recipe(
         config,
@@ -115,6 +135,7 @@ def _recipe_like(
         earlier.get("seed", 0) if seed is None else seed,
         {**alike.get("env_options", {}), **alike.get("training_options", {}), **config.given},
         {**kept, **settings},
+        others,
     )
 
 

@@ -2,17 +2,21 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import torch
 
-from patience_agents.algorithms.records import ALGORITHMS
+from patience_agents.algorithms.records import algorithm_of
+from patience_agents.learners.learner import Learner, Tally
+from patience_agents.learners.several_games import SeveralGames
 from patience_agents.running.generators import borrowed_generators
 from patience_agents.store.checkpoint import Checkpoint
+from patience_agents.store.curves import METRICS
 from patience_agents.store.recipe import Recipe
 from patience_agents.training.recipe import check_device
 from patience_agents.training.validation import next_due, validate
+from patience_gym.options import refuse_unknown
 
 CURVE_POINTS = 100
 
@@ -33,7 +37,7 @@ def train_segment(
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # small networks gain little from more, and sums then have one order
         try:
-            learner = ALGORITHMS[recipe.algo].new_learner(recipe, device)
+            learner = _new_learner(recipe, device)
             curve = [dict(point) for point in start.curve] if start else []
             validation = list(start.validation) if start else []
             if adopted:
@@ -47,7 +51,9 @@ def train_segment(
                 before, began, cpu_began = learner.steps, time.perf_counter(), time.thread_time()
                 tally = learner.update()
                 times = {"seconds": time.perf_counter() - began, "cpu_seconds": time.thread_time() - cpu_began}
-                _extend(curve, times | asdict(tally), learner.steps, recipe.steps)
+                if learner.steps <= before:
+                    raise ValueError(f"{type(learner).__name__}.learn must add the steps that it plays to self.steps")
+                _extend(curve, times | _amounts(tally), learner.steps, recipe.steps)
                 if validation_deals and learner.steps >= next_due(recipe, before):
                     spent = sum(point.get("cpu_seconds", point["seconds"]) for point in curve)
                     found = validate(recipe, learner.weights(), validation_deals)
@@ -57,6 +63,21 @@ def train_segment(
             return Checkpoint(learner.state(), learner.weights(), curve, recipe.as_json(), validation)
         finally:
             torch.set_num_threads(threads)
+
+
+def _new_learner(recipe: Recipe, device: str) -> Learner:
+    recipes = [replace(recipe, config=config, others=()) for config in (recipe.config, *recipe.others)]
+    learners = [algorithm_of(recipe.algo, recipe.design).new_learner(own, device) for own in recipes]
+    return SeveralGames(learners) if recipe.others else learners[0]
+
+
+def _amounts(tally: Tally) -> dict[str, Any]:
+    if not isinstance(tally, Tally):
+        raise ValueError(f"a learner's `learn` returns a Tally of the games that ended, not {tally!r:.60}")
+    amounts = asdict(tally)
+    refuse_unknown(metrics := amounts.pop("metrics"), METRICS, "metric")
+    counts = {name: int(amount) for name, amount in amounts.items()} | {f"{name}_updates": 1 for name in metrics}
+    return counts | {name: float(value) for name, value in metrics.items()}
 
 
 def _extend(curve: list[dict[str, Any]], amounts: dict[str, Any], steps: int, total: int) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from patience_agents.algorithms.records import ALGORITHMS
+from patience_agents.algorithms.records import algorithm_of
 from patience_agents.evaluation.arena import play_deals
 from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL
 from patience_agents.store.checkpoint import Tensors
@@ -17,10 +17,12 @@ FEWEST_DEALS, MOST_DEALS = 10, 20_000
 
 def default_deals(recipe: Recipe) -> int:
     """A short run gives more of its time to them, since a curve of a few deals shows nothing."""
-    share = recipe.steps * ALGORITHMS[recipe.algo].validation_share / (VALIDATIONS * TYPICAL_STEPS)
+    share = recipe.steps * algorithm_of(recipe.algo, recipe.design).validation_share / (VALIDATIONS * TYPICAL_STEPS)
     if recipe.algo == "planner" and recipe.settings["features"] == "generic":
         share = 0  # its steps are the positions that it opens, of which a game may take thousands
-    deals = max(share, min(recipe.steps / 150, 500)) / max(recipe.settings.get("beam", 0), 1)
+    deals = max(share, min(recipe.steps / 150, 500)) / max(
+        recipe.settings["beam"] if recipe.algo == "planner" else 0, 1
+    )
     return min(max(int(deals), FEWEST_DEALS), MOST_DEALS)
 
 
@@ -30,7 +32,8 @@ def next_due(recipe: Recipe, steps: int) -> int:
 
 
 def validate(recipe: Recipe, weights: Tensors, deals: int) -> dict[str, Any]:
-    settings = recipe.settings | {"effort": 0.0}  # a planner's curve is of its network, and must be quick
-    agent = ALGORITHMS[recipe.algo].player(recipe.game, recipe.config.rule_options, weights, settings)
+    settings = recipe.settings | ({"effort": 0.0} if recipe.algo == "planner" else {})  # its curve must be quick
+    agent = algorithm_of(recipe.algo, recipe.design).player(recipe.game, recipe.config.rule_options, weights, settings)
     games = play_deals(agent, recipe.config.only(), FIRST_VALIDATION_DEAL + np.arange(deals, dtype=np.uint64))
-    return {"deals": deals, "win_rate": float(games["won"].mean()), "mean_score": float(games["score"].mean())}
+    scores = {"mean_score": float(games["score"].mean()), "score_deviation": float(games["score"].std())}
+    return {"deals": deals, "win_rate": float(games["won"].mean()), **scores}

@@ -51,6 +51,12 @@ class States:
         return self._tables["finished"].copy()
 
     @property
+    def won(self) -> np.ndarray:
+        perfect = np.empty(len(self), np.int64)
+        kernels_for(self.game.rules).perfect_scores(self._tables, perfect)
+        return self.terminated & (self.scores == perfect)
+
+    @property
     def positions(self) -> tuple[Position, ...]:
         return tuple(read_position(table, self.game.rules.PILES) for table in self._tables)
 

@@ -56,7 +56,7 @@ class Lookahead:
         self.game, self.simulator = game, Simulator(game, observation="compact", **rule_options)
         self.rows, self.relations = relational_layer(game, rule_options)
 
-    def prospects(self, compact: np.ndarray, masks: np.ndarray) -> Prospects:
+    def prospects(self, compact: np.ndarray, masks: np.ndarray, every_move: bool = False) -> Prospects:
         """A move that only exchanges piles that are alike is left out, unless there is no other.
 
         On the extended table so is one that lowers the score, which is mostly a waste of time, and `resign` is what is
@@ -69,6 +69,7 @@ class Lookahead:
             worthwhile &= (after.rewards >= 0) & ~resigns
             worthwhile |= resigns & (np.bincount(after.rows, worthwhile)[after.rows] == 0)
         worthwhile |= np.bincount(after.rows, worthwhile)[after.rows] == 0
+        worthwhile |= every_move
         places = after.rows * masks.shape[1] + after.actions
         kept = (entry[worthwhile] for entry in (places, after.observations, after.rewards, after.draws))
         return Prospects(self.relations, *kept)

@@ -191,7 +191,8 @@ class _History:
     """The afterstates that were ever in a beam."""
 
     def __init__(self) -> None:
-        self.size, self._arrays = 0, [np.empty(0, NODE), np.empty(0), np.empty(0), np.empty((0, 0), np.uint8)]
+        self.size = 0
+        self._arrays: list[Any] = [np.empty(0, NODE), np.empty(0), np.empty(0), np.empty((0, 0), np.uint8)]
 
     nodes = property(lambda self: self._arrays[0][: self.size])
     merits = property(lambda self: self._arrays[2][: self.size])

@@ -38,7 +38,7 @@ def read_tables(description: int, compact: np.ndarray, tables: np.ndarray) -> No
 def list_moves(
     description: int, claims: Claims, tables: np.ndarray, picks: np.ndarray, masks: np.ndarray, listed: np.ndarray
 ) -> int:
-    """Write a row of a place in `picks` and a move, for each move that `masks`, if there are any, and the claims leave."""
+    """List each move that the claims and any `masks` leave, after its table's place in `picks`."""
     rules, legal, count = attach(description, tables), bits.scratch(MASK_ROOM, np.int8), 0
     moves = bits.scratch(MAX_MOVES, np.int64)
     for index in range(len(picks)):

@@ -12,6 +12,7 @@ from patience_gym.engine.observation import write_compact
 from patience_gym.engine.simulation import hide_draws, unseen_slots
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, kernel_of
+from patience_gym.jit.conversions import signed
 from patience_gym.rules.linked import attach
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import Record
@@ -36,7 +37,7 @@ def postpone(
     room = bits.scratch(2, rules.TABLE)
     for row in range(len(nodes)):
         node, line = nodes[row], lines[row]
-        root, steps, skipped = roots[node.root], np.int64(node.steps), node.steps - 2
+        root, steps, skipped = roots[node.root], signed(node.steps), signed(node.steps) - 2
         if node.draws == 0 or steps > LONGEST:
             continue
         node.hash = _reorder(rules, claims, takes, root, line[:steps], -1, shorter)[1]

@@ -1,6 +1,7 @@
 """The general planner's value of afterstates: the relational layer, and then a small network that predicts outcomes."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from patience_agents.tactics.network import read_network, run_rows
 from patience_agents.tactics.outcomes import OUTCOMES
 from patience_gym import Game
 from patience_gym.cards import PACK
+from patience_gym.config import GameConfig
+from patience_gym.rules.chance import FIRST_UNNUMBERED_DEAL
 
 FACE_DOWN = 3  # what such a card adds to a shortfall: they are turned up long before any score shows
 MOVE = 0.1  # and what a move adds, so that where every line wins, the shorter is better
@@ -24,20 +27,32 @@ def shortfalls_of(game: Game, compact: np.ndarray, scores: np.ndarray, perfect_s
     return np.where(scores == perfect_scores, 0, np.abs(perfect_scores - scores) + FACE_DOWN * face_down)
 
 
+@cache
+def _first_shortfall(game: Game, rule_options: tuple[tuple[str, Any], ...]) -> int:
+    """Of one deal, as a measure of the game's length."""
+    engine = GameConfig.of(game, dict(rule_options)).new_engine(1)
+    engine.deal(np.arange(1), np.full(1, FIRST_UNNUMBERED_DEAL, np.uint64))
+    scores = engine.tables["score"].astype(np.int64)
+    return int(shortfalls_of(game, engine.observe(kind="compact"), scores, engine.perfect_scores())[0])
+
+
 class LearnedValue:
     """Its first outcome is the chance of a win. The others are exp(-shortfall / scale), each for its own scale."""
 
     def __init__(
-        self, game: Game, rule_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray], weights: Any
+        self,
+        game: Game,
+        rule_options: Mapping[str, Any],
+        tensors: Mapping[str, np.ndarray],
+        settings: Mapping[str, Any],
     ) -> None:
         self.game, (rows, self.relations) = game, relational_layer(game, rule_options)
-        self.weights, self.network = np.array(weights), read_network(tensors, "value", WIDTH, OUTCOMES)
-        self.table, self.scales = (
-            np.array(tensors.get("cards.table", ()), np.float32),
-            tensors.get("scales", np.empty(0)),
-        )
-        if self.table.shape != (rows, WIDTH) or self.scales.shape != (OUTCOMES,) or not np.isfinite(self.table).all():
-            raise ValueError("cards.table or scales is missing, has the wrong shape or is not finite")
+        self.weights, self.network = np.array(settings["worth"]), read_network(tensors, "value", WIDTH, OUTCOMES)
+        self.table = np.array(tensors.get("cards.table", ()), np.float32)
+        if self.table.shape != (rows, WIDTH) or not np.isfinite(self.table).all():
+            raise ValueError("cards.table is missing, has the wrong shape or is not finite")
+        first = _first_shortfall(game, tuple(rule_options.items()))
+        self.scales = np.maximum(np.array(settings["shortfalls"]) * first / 100, 0.1)
         self.discounts = np.append(1, np.exp(-MOVE / self.scales[1:]))  # for each move
         self._weights_after = self.weights * self.discounts ** np.arange(2 * LONGEST_LINE + 2)[:, None]
 

@@ -1,0 +1,54 @@
+"""A Stable-Baselines3 policy that `train` has trained, as an `Agent`."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from patience_agents.players.policy import PolicyAgent
+from patience_gym import Game
+
+
+class TorchPolicyAgent(PolicyAgent):
+    """It chooses among the legal moves, and keeps out of loops, also if it was trained with no masks."""
+
+    is_repeatable = False  # a matrix product may depend on the size of its batch
+    value_unit = "expected discounted reward"
+
+    def __init__(
+        self, game: Game, env_options: Mapping[str, Any], policy: Any, widen: Callable[[np.ndarray], np.ndarray] | None
+    ) -> None:
+        super().__init__(game, env_options)
+        self.policy, self.widen, self.has_actor = policy, widen, hasattr(policy, "get_distribution")
+        policy.set_training_mode(False)
+
+    def torch_logits(self, compact: np.ndarray) -> torch.Tensor:
+        """For a policy of action values, those."""
+        if self.has_actor:
+            return self.policy.get_distribution(self._inputs(compact)).distribution.logits
+        if hasattr(self.policy, "quantile_net"):
+            return self.policy.quantile_net(self._inputs(compact)).mean(1)
+        return self.policy.q_net(self._inputs(compact))
+
+    def torch_values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        if self.has_actor:
+            return self.policy.predict_values(self._inputs(compact)).flatten()
+        return self.torch_logits(compact).masked_fill(torch.as_tensor(masks == 0), -torch.inf).amax(1)
+
+    def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        with torch.no_grad():
+            return self.torch_logits(compact).numpy()
+
+    def _probabilities(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return super()._probabilities(compact, masks) if self.has_actor else self._sure_choices(compact, masks)
+
+    def _action_values(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return super()._action_values(compact, masks) if self.has_actor else self.logits(compact, masks)
+
+    def _values(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        with torch.no_grad():
+            return self.torch_values(compact, masks).numpy()
+
+    def _inputs(self, compact: np.ndarray) -> torch.Tensor:
+        return torch.as_tensor(self.widen(compact) if self.widen else compact)

@@ -1,0 +1,48 @@
+"""The planner that any game has."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from patience_agents import compare, evaluate, load_agent, train
+
+VALIDATION = range(2**31, 2**31 + 200)
+
+
+@pytest.mark.parametrize("game", ["black_hole:BlackHole-v0", pytest.param("TrustyTwelve-v0", marks=pytest.mark.slow)])
+def test_it_learns_a_game_from_the_class_alone(game, tmp_path):
+    def trained(steps):
+        return train(game, tmp_path / str(steps), algo="planner", steps=steps, validation_deals=0, progress=False)
+
+    result = compare({"before": trained(1), "after": trained(60_000)}, game, VALIDATION)
+    assert result.difference("after", "before").mean_score.low > 0
+    assert [row["truncated"] + row["illegal_moves"] for row in result.rows] == [0, 0]
+
+
+def test_its_games_do_not_depend_on_the_batch_and_keep_to_a_narrowed_mask():
+    agent = load_agent("planner", "Klondike-v0", settings={"effort": 21})
+    together, apart = (evaluate(agent, "Klondike-v0", 6, batch_size=size, keep_moves=True) for size in (6, 1))
+    assert together.moves == apart.moves
+    guarded = evaluate(agent, "Klondike-v0", 6, {"avoid_loops": True})
+    assert guarded.illegal_moves == guarded.truncated == 0
+
+
+def test_it_plays_klondike_as_dealt_by_hand():
+    played = evaluate("planner@Klondike-v0", "Klondike-v0", 20, {"shortcuts": False})
+    assert played.illegal_moves == played.truncated == 0
+    assert played.wins > 0
+
+
+@pytest.mark.slow
+def test_effort_buys_strength():
+    agents = {str(effort): load_agent("planner", "Klondike-v0", settings={"effort": effort}) for effort in (0, 7)}
+    result = compare({**agents, "ppo": "ppo"}, "Klondike-v0", range(2**31, 2**31 + 1000))
+    assert min(result.difference("7", other).win_rate.low for other in ("0", "ppo")) > 0
+
+
+def test_its_chance_of_winning_is_about_right():
+    agent, envs = load_agent("planner", "Klondike-v0", settings={"effort": 1}), gym.make_vec("Klondike-v0", 600)
+    deals = np.arange(2**31, 2**31 + 600)
+    told, won = agent.values(envs.reset(options={"deal": deals})[0]), evaluate(agent, "Klondike-v0", deals).games["won"]
+    for half in np.split(told.argsort(), 2):
+        assert abs(told[half].mean() - won[half].mean()) < 0.08

@@ -1,0 +1,92 @@
+"""Another baseline, CPU time, and a comparison that is loaded again."""
+
+import runpy
+import shutil
+import time
+
+import numpy as np
+import pytest
+
+from helpers import FIXTURES
+from patience_agents import Budget, Comparison, Player, benchmark, compare, evaluate
+from patience_gym import Position
+
+
+def first_legal(view):
+    return view.moves[0]
+
+
+@pytest.fixture(scope="module")
+def result():
+    curve = [{"steps": steps, "win_rate": 0.1, "mean_score": 30.0, "deals": 100} for steps in (1, 2)]
+    agents = {"=mine": Player(first_legal, validation=curve), "random": "random", "ppo": "ppo"}
+    return compare(agents, "AcesUp-v0", 60, {"avoid_loops": True}, bound=True, budget=Budget(2000), baseline="ppo")
+
+
+def test_any_agent_can_be_the_baseline(result):
+    mine, _, ppo, _ = result.rows
+    assert (mine["baseline"], mine["score_diff"]) == ("ppo", pytest.approx(mine["mean_score"] - ppo["mean_score"]))
+    assert "score - ppo's" in repr(result)
+    assert "greedy" not in repr(result) + result.to_latex()
+    assert "minus ppo's" in result.plot_differences().axes[0].get_xlabel()
+    assert result.against("=mine").rows[2]["score_diff"] == pytest.approx(-mine["score_diff"])
+    with pytest.raises(ValueError, match="unknown baseline 'pop'"):
+        compare({"ppo": "ppo"}, "AcesUp-v0", 5, baseline="pop")
+
+
+def test_cpu_time_is_the_agents_own():
+    def busy(view):
+        began = time.process_time()
+        while time.process_time() < began + 0.001:
+            pass
+        return view.moves[0]
+
+    played = evaluate(busy, "Golf-v0", 4)
+    assert played.row()["cpu_seconds_per_game"] >= 0.001 * played.games["steps"].mean()
+    assert "CPU ms a game" in repr(played)
+
+
+def test_a_single_runs_curve_has_its_interval_as_a_band(result):
+    heights = result.plot_learning_curves().axes[0].collections[0].get_paths()[0].vertices[:, 1]
+    assert (heights.min(), heights.max()) == pytest.approx((5.52, 17.44), abs=0.01)  # Wilson's, for 10 of 100
+
+
+def test_a_saved_comparison_loads_again(result, tmp_path):
+    loaded = Comparison.load(result.save(tmp_path))
+    assert (loaded.rows, repr(loaded), loaded.verdict) == (result.rows, repr(result), result.verdict)
+    assert loaded.difference("solver", "=mine") == result.difference("solver", "=mine")
+    assert loaded.parting_deals("ppo", "random", "score").equals(result.parting_deals("ppo", "random", "score"))
+    assert [list(curve) for curve in loaded.curves] == [list(curve) for curve in result.curves]
+    assert [loaded.game(name, 7) for name in ("ppo", "random")] == [result.game(name, 7) for name in ("ppo", "random")]
+    with pytest.raises(ValueError, match="moves are not in the files"):
+        loaded.game("=mine", 7)
+    assert Comparison.load(tmp_path, agents={"=mine": first_legal}).game("=mine", 7) == result.game("=mine", 7)
+    lines = (tmp_path / "games.csv").read_text().splitlines(keepends=True)
+    (tmp_path / "games.csv").write_text("".join([lines[0], *lines[:0:-1]]))
+    with pytest.raises(ValueError, match="disagree on =mine"):
+        Comparison.load(tmp_path)
+
+
+def test_its_starts_are_kept(tmp_path):
+    start = Position(["AC 2D", "AD KH", "AH AS 3S", ""])
+    loaded = Comparison.load(compare({"greedy": "greedy"}, "AcesUp-v0", starts=[5, start]).save(tmp_path))
+    assert loaded.game("greedy", 1).moments[0].position == start
+
+
+def test_a_study_loads_with_its_trained_agents(tmp_path):
+    games = ["AcesUp-v0", "UpAndUpStock-v0"]
+    outcome = benchmark(games, agents="ppo", steps=200, seeds=2, deals=10, out=tmp_path, workers=1, progress=False)
+    with pytest.raises(ValueError, match="choose a game"):
+        Comparison.load(tmp_path)
+    loaded, theirs = Comparison.load(tmp_path, games[1]), outcome.comparisons[games[1]]
+    assert (loaded.rows, loaded.game("ppo (seed 1)", 3)) == (theirs.rows, theirs.game("ppo (seed 1)", 3))
+
+
+def test_a_released_study_loads(tmp_path):
+    folder = shutil.copytree(FIXTURES / "format-1/d8c8e32/study", tmp_path / "study")
+    runpy.run_path(str(FIXTURES / "format-1/d8c8e32/program.py"))  # which registers its game
+    loaded = Comparison.load(folder)
+    assert np.allclose(
+        [one.mean_score for one in loaded.evaluations.values()], [row["mean_score"] for row in loaded.rows]
+    )
+    assert list(loaded.evaluations) == ["mine", "trained", "solver"]
