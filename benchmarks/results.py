@@ -12,7 +12,7 @@ from typing import Any
 
 from figures import STORED, parser_for, report, run_sections
 
-from patience_agents import Budget, benchmark, train
+from patience_agents import Budget, benchmark, load_agent, train
 from patience_agents.algorithms.loading import SHIPPED as WEIGHTS
 from patience_agents.evaluation.tables import FIGURES, Row, by_game, cells, figure_cell
 from patience_agents.reports.charts import headline_chart
@@ -28,6 +28,7 @@ EXAMPLES = ["aces_to_gaps:AcesToGaps-v0", "black_hole:BlackHole-v0"]
 # The planner searches games with nothing hidden to the end, which is too slow for so many deals.
 DEALS = {"AcesUp-v0": 1_000_000, "UpAndUpStock-v0": 100_000, "UpAndUp-v0": 100_000, "UpAndUpWinnable-v0": 100_000}
 PLANNED = "AcesUp-v0", "UpAndUpStock-v0"
+EFFORTS = 0, 15, 24
 
 
 def played(study: str, game: str, agents: dict[str, Any], deals: int, **more: Any) -> list[Row]:
@@ -105,6 +106,22 @@ def classics() -> None:
     report("classics", ["win rate on 10,000 deals, %", "`greedy`", "`ppo`", "lead", "steps; CPU-minutes"], rows)
 
 
+def planner() -> None:
+    """Klondike's strength against its time, beside the published players'."""
+    game = "Klondike-v0"
+    agents = {
+        f"planner, `effort` {effort}": load_agent("planner", game, settings={"effort": effort}) for effort in EFFORTS
+    }
+    outcome = benchmark(
+        game, agents=agents, deals=20_000, out=KEPT / "planner", resume=True, baseline=next(iter(agents))
+    )
+    rows = [
+        (row["agent"], shown(row, "win_rate"), shown(row, "win_diff"), f"{row['cpu_seconds_per_game']:.3f}")
+        for row in outcome.timed_rows
+    ]
+    report("planner-klondike", ["Klondike, 20,000 deals", "win rate, %", "gain, %", "CPU-seconds a game"], rows)
+
+
 def rollout() -> None:
     pairs = [played("rollout", game, named("greedy", "rollout"), 1000) for game in MAIN_IDS + RELATIVE_IDS]
     rows = [(pair[0]["env"], *lead(*pair, "mean_score")[2:]) for pair in pairs]
@@ -148,4 +165,4 @@ def weights() -> None:
 if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--games", nargs="+", choices=DEALS, default=list(DEALS), help="for the section `agents`")
-    run_sections(parser, agents, headline, relatives, classics, rollout, bound, default, weights)
+    run_sections(parser, agents, headline, relatives, classics, planner, rollout, bound, default, weights)

@@ -25,7 +25,7 @@ CASES = {
     "Aces Up, forced discards and no lone moves": (ACES, FORCED | {"lone_moves": False}, 1_000_000),
     "Up and Up with a stock": ("UpAndUpStock-v0", {}, 100_000),
 }
-SECONDS_FOR_A_RELATIVE = 120
+SECONDS_FOR_A_RELATIVE = 60
 # The game, its options, the deals, each one's budget in millions of positions, and the published share.
 CLASSICS = {
     "Klondike": ("Klondike-v0", {}, 1500, 2, "81.945%"),
@@ -33,13 +33,13 @@ CLASSICS = {
     "FreeCell": ("FreeCell-v0", {}, 5000, 20, "99.999%"),
     "FreeCell, two cells": ("FreeCell-v0", {"cells": 2}, 2000, 20, "79.544%"),
     "FreeCell, one cell": ("FreeCell-v0", {"cells": 1}, 5000, 20, "see below"),
-    "FreeCell, one cell, nothing taken back": ("OneWayFreeCell-v0", {"cells": 1}, 20_000, 20, "19.348%"),
+    "FreeCell, one cell, nothing taken back": ("OneWayFreeCell-v0", {"cells": 1}, 5000, 2, "19.348%"),
     "Baker's Game": ("bakers_game:BakersGame-v0", {}, 2000, 20, "75.053%"),
     "Trigon": ("trigon:Trigon-v0", {}, 2000, 2, "15.996%"),
     "Golf": ("Golf-v0", {}, 3000, 20, "45.109%"),
     "TriPeaks": ("TriPeaks-v0", {}, 3000, 20, "about 97%"),
     "Pyramid": ("Pyramid-v0", {}, 3000, 20, "about 66%"),
-    "Black Hole": ("black_hole:BlackHole-v0", {}, 2000, 100, "86.9%"),
+    "Black Hole": ("black_hole:BlackHole-v0", {}, 2000, 20, "86.9%"),
     "Yukon": ("Yukon-v0", {}, 6000, 2, "none"),
 }
 CARDS, DEALS_FOR_EACH = (10, 12, 15, 18, 20, 23, 26, 30, 35, 40), 10_000
@@ -95,7 +95,7 @@ def games() -> None:
 
 
 def relatives() -> None:
-    rows = [(game.title, *cells(count(game.id, {}, seconds=SECONDS_FOR_A_RELATIVE))) for game in RELATIVES]
+    rows = [(game.title, *cells(count(game.id, {}, seconds=SECONDS_FOR_A_RELATIVE, millions=2))) for game in RELATIVES]
     report("winnable-relatives", HEADINGS, rows)
 
 

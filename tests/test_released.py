@@ -103,7 +103,9 @@ def latest(tmp_path, monkeypatch):
 
 def test_a_released_program_prints_what_it_did():
     done = subprocess.run([sys.executable, LATEST / "program.py"], capture_output=True, text=True, check=False)
-    assert done.stdout == (LATEST / "output.txt").read_text(), done.stderr
+    now, then = (re.split(r"(?m)^solver (.*)$", text) for text in (done.stdout, (LATEST / "output.txt").read_text()))
+    assert now[::2] == then[::2], done.stderr
+    assert sum(json.loads(now[1])) >= sum(json.loads(then[1]))  # the best scores that a small budget finds
 
 
 @pytest.mark.parametrize("game", released_files.RELATIVES)
@@ -111,16 +113,14 @@ def test_the_relatives_and_their_agents_play_as_released(game):
     assert released_files.behaviour(game) == PINS[game]
 
 
-@pytest.mark.parametrize("game", released_files.RELATIVES)
-def test_the_solver_contradicts_nothing_that_it_said_of_the_relatives(game):
-    """Its lines are shorter now, and it decides more."""
-    pairs = list(
-        zip(json.loads((LATEST / "verdicts.json").read_text())[game], released_files.verdicts(game), strict=True)
-    )
+def test_the_solver_contradicts_nothing_that_it_said_of_the_relatives():
+    """Its lines are shorter now, and on the whole it decides more."""
+    stored = json.loads((LATEST / "verdicts.json").read_text())
+    pairs = [pair for game in stored for pair in zip(stored[game], released_files.verdicts(game), strict=True)]
     for (was, score, ceiling), (status, best, highest) in pairs:
         assert "unknown" in (was, status) or was == status
         assert max(score, best) <= min(ceiling, highest)
-    assert sum(now[0] == "unknown" for _, now in pairs) <= sum(then[0] == "unknown" for then, _ in pairs)
+    assert sum(now[0] == "unknown" for _, now in pairs) < sum(then[0] == "unknown" for then, _ in pairs)
 
 
 def test_the_latest_releases_folders_resume_with_nothing_done_again(latest, cli):

@@ -42,7 +42,7 @@ def test_cpu_time_is_the_agents_own():
         return view.moves[0]
 
     played = evaluate(busy, "Golf-v0", 4)
-    assert played.row()["cpu_seconds_per_game"] >= 0.001 * played.games["steps"].mean()
+    assert compare({"busy": played}).to_frame()["cpu_seconds_per_game"]["busy"] >= 0.001 * played.games["steps"].mean()
     assert "CPU ms a game" in repr(played)
 
 

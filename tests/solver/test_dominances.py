@@ -107,6 +107,12 @@ def test_a_malformed_dominance_is_refused(dominances, fault):
         register(type("Malformed", (Golf,), {"id": "Malformed-v0", "dominances": dominances}))
 
 
+def test_a_pyramid_with_cards_left_out_is_not_given_up():
+    """The eight could go with the waste's five, but the pyramid's five needs it."""
+    position = Position([*[""] * 26, "5C", "8C", "5D"])
+    assert solve("Pyramid-v0", position=position, wins_only=True).moves == ("5C+8C",)
+
+
 def test_a_lost_game_still_gets_its_best_score():
     """The dominances give this up at once, as no card is left for the king to go on."""
     position = Position(["KC 3C 2C", *[""] * 6, "AC"])

@@ -9,13 +9,13 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from patience_agents.algorithms.settings import (
+    AnySettings,
     ClassSettings,
     MlpSettings,
     NetworkSettings,
     OwnSettings,
     PlannerSettings,
     PpoSettings,
-    Settings,
     stored_names,
 )
 from patience_agents.learners.batches import ppo_batches
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Algorithm:
-    settings: type[Settings]
+    settings: type[AnySettings]
     learner: Any  # ours by name, since only a process that trains loads torch
     player: Callable[..., Agent]  # from the game, its options, the weights and the settings
     aims: Mapping[str, Mapping[str, Any]]  # presets mix winning and scoring; the option `reward` picks one
@@ -85,7 +85,7 @@ ALGORITHMS = {
 
 
 # The kinds of `Design` that cannot play without it.
-_OWN: dict[str, tuple[type[Settings], str | None]] = {
+_OWN: dict[str, tuple[type[AnySettings], str | None]] = {
     "network": (NetworkSettings, "ppo:NetworkLearner"),
     "stable-baselines3": (ClassSettings, "stable_baselines:ClassLearner"),
     "learner": (OwnSettings, None),

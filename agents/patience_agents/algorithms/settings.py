@@ -24,7 +24,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Layers = Annotated[list[Annotated[int, Field(ge=1, le=MAX_WIDTH)]], Field(min_length=2, max_length=2)]
 
 
-class Settings(BaseModel):
+class AnySettings(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
     steps: Count
@@ -45,7 +45,7 @@ class Settings(BaseModel):
         return {name: accepted[name] for name in values}
 
 
-class OwnSettings(Settings):
+class OwnSettings(AnySettings):
     """Of a user's learner, which checks the rest itself."""
 
     model_config = ConfigDict(strict=True, extra="allow")
@@ -60,12 +60,16 @@ class ClassSettings(OwnSettings):
     win_reward: Amount
 
 
-class _Ours(Settings):
+class _Descent(AnySettings):
     batch_size: Count
     learning_rate: Amount
 
 
-class _Ppo(_Ours):
+class Settings(_Descent):
+    layers: Layers
+
+
+class _Ppo(_Descent):
     n_envs: Count
     n_steps: Count
     n_epochs: Count
@@ -77,8 +81,7 @@ class _Ppo(_Ours):
     avoid_loops: bool = False
 
 
-class PpoSettings(_Ppo):
-    layers: Layers
+class PpoSettings(_Ppo, Settings):
     sharpness: Positive
     win_share: Share
     near_miss_cards: Positive
@@ -90,14 +93,12 @@ class NetworkSettings(_Ppo):
     win_reward: Amount
 
 
-class MlpSettings(NetworkSettings):
-    layers: Layers
+class MlpSettings(NetworkSettings, Settings):
     shared_trunk: bool = False
     relabel: bool = False
 
 
-class PlannerSettings(_Ours):
-    layers: Layers
+class PlannerSettings(Settings):
     games: Count
     td_lambda: Share
     shortfalls: Annotated[list[Whole], Field(min_length=OUTCOMES, max_length=OUTCOMES)]

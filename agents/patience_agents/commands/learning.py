@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def train(
-    envs: Annotated[
+    env: Annotated[
         list[str], typer.Argument(metavar="ENV...", help=f"Each is {flags.IDS}. One set of weights learns all.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for weights, settings and the learning curve.")],
@@ -43,7 +43,7 @@ def train(
 ) -> None:
     """Train an agent into a run folder, which load_agent and --agents take."""
     patience_agents.train(
-        envs if len(envs) > 1 else envs[0],
+        env,
         out,
         env_options=read_assignments(options),
         settings=read_assignments(settings),

@@ -125,8 +125,6 @@ class Evaluation:
             "algorithm": self.algorithm or self.agent,
             "settings": {**(trained(self.player, "settings") or {}), **self.choices},
         }
-        if self.cpu_seconds is not None:
-            row["cpu_seconds_per_game"] = float(f"{self.cpu_seconds / self.deals:.3g}")
         if self.avoid_loops:
             row["avoid_loops"] = True
         if self.is_bound:  # what the budget left open counts against the low end and for the high end
@@ -136,8 +134,13 @@ class Evaluation:
             row["score_ci_high"] = mean(self.games["ceiling"]).within(*possible).high
         return row
 
+    @property
+    def cost(self) -> dict[str, float]:
+        """It is no part of `row()`, which is the same on every run."""
+        return {} if self.cpu_seconds is None else {"cpu_seconds_per_game": self.cpu_seconds / self.deals}
+
     def __repr__(self) -> str:
-        return text_table([self.row()])
+        return text_table([self.row() | self.cost])
 
 
 def evaluate(

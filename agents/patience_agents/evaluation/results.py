@@ -15,7 +15,6 @@ from patience_agents.store.files import FORMAT, csv_text, replacing
 
 Row = dict[str, Any]
 GAME_COLUMNS = ("deal", "won", "score", "steps", "truncated", "illegal")
-BOUND_COLUMNS = ("ceiling", "unknown")
 
 
 def result_rows(
@@ -149,13 +148,11 @@ def _named(name: str, estimate: Estimate) -> Row:
 def write_games(path: Path, evaluations: Sequence[Evaluation]) -> None:
     """games.csv, written a piece at a time so that a million deals take little memory."""
     with replacing(path) as file:
-        more = BOUND_COLUMNS * any(evaluation.is_bound for evaluation in evaluations)
-        file.write(csv_text([("format", "env", "env_options", "agent", "seed", *GAME_COLUMNS, *more)]).encode())
+        file.write(csv_text([("format", "env", "env_options", "agent", "seed", *GAME_COLUMNS)]).encode())
         for evaluation in evaluations:
             options = " ".join(f"{name}={value}" for name, value in evaluation.env_options.items())
             labels = csv_text([(FORMAT, evaluation.env, options, evaluation.agent, evaluation.seed)])[:-1]
-            names = [*GAME_COLUMNS, *more * evaluation.is_bound]
-            line = labels.replace("%", "%%") + ",%d" * len(names) + "," * len(more) * (not evaluation.is_bound) + "\n"
+            line = labels.replace("%", "%%") + ",%d" * len(GAME_COLUMNS) + "\n"
             for start in range(0, evaluation.deals, 65536):
-                records = evaluation.games[names][start : start + 65536].tolist()
+                records = evaluation.games[list(GAME_COLUMNS)][start : start + 65536].tolist()
                 file.write("".join(line % record for record in records).encode())

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from patience_agents.evaluation.evaluate import Evaluation, trained
@@ -17,12 +18,12 @@ from patience_agents.store.files import FORMAT, PathLike, versions, write_file, 
 from patience_agents.store.folders import Contents, claim
 from patience_gym.engine.starts import starts_as_json
 
-RESULTS, GAMES, CHART, REPORT, CURVES = RESULT_FILES = (
+RESULTS, GAMES, CHART, REPORT, DETAILS = RESULT_FILES = (
     "results.json",
     "games.csv",
     "chart.png",
     "report.html",
-    "curves.json",
+    "details.json",
 )
 SAVED = Contents("comparison.json", RESULT_FILES)
 
@@ -39,6 +40,11 @@ class Findings(ABC):
         """The rows of `results.json`."""
 
     @property
+    def timed_rows(self) -> list[Row]:
+        """`rows`, with `cpu_seconds_per_game` where that is known."""
+        return [row | played.cost for row, played in zip(self.rows, self._played, strict=True)]
+
+    @property
     def curves(self) -> list[Curve]:
         players = [evaluation.player for evaluation in self._played]
         return [trained(player, "validation") or trained(player, "curve") or () for player in players]
@@ -46,7 +52,7 @@ class Findings(ABC):
     def to_frame(self) -> pd.DataFrame:
         """A row for each agent and seed, with a column for each option and setting."""
         lines = []
-        for row in self.rows:
+        for row in self.timed_rows:
             own = {**row["env_options"], **row["settings"]}
             columns = {f"{name}_setting" if name in row else name: value for name, value in own.items()}
             lines.append({**row, "agent": row["algorithm"], **columns})
@@ -98,7 +104,7 @@ class Findings(ABC):
     def write(self, folder: Path) -> None:
         write_games(folder / GAMES, self._played)
         write_json(folder / RESULTS, self.rows)
-        write_json(folder / CURVES, {"format": FORMAT, "curves": [list(map(dict, curve)) for curve in self.curves]})
+        write_json(folder / DETAILS, {"format": FORMAT, "rows": list(map(_details, self._played, self.curves))})
         if self.comparisons:
             write_file(folder / CHART, self.plot_headline().png())
         write_file(folder / REPORT, report_page(list(self.comparisons.values()), self.failures, versions()))
@@ -112,7 +118,19 @@ class Findings(ABC):
         return [played for comparison in self.comparisons.values() for played in comparison.evaluations.values()]
 
     def __repr__(self) -> str:
-        return text_table(self.rows)
+        return text_table(self.timed_rows)
 
     def _repr_html_(self) -> str:
-        return html_table(self.rows)
+        return html_table(self.timed_rows)
+
+
+def _details(played: Evaluation, curve: Curve) -> dict[str, Any]:
+    """What else it takes to load an evaluation again."""
+    details, games = {"cpu_seconds": played.cpu_seconds, "curve": list(map(dict, curve))}, played.games
+    if not played.is_bound:
+        return details
+    unproven = np.flatnonzero(games["unknown"] | (games["ceiling"] > games["score"]))
+    return details | {
+        "unproven": unproven.tolist(),
+        **{name: games[name][unproven].tolist() for name in ("ceiling", "unknown")},
+    }

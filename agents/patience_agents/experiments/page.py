@@ -29,7 +29,7 @@ def _section(comparison: Any, headline_height: float) -> dict[str, Any]:
         "name": game_label(comparison.rows[0]),
         "verdict": comparison.verdict,
         "headline": _picture(comparison.plot_headline(), headline_height),
-        "table": html_table(comparison.rows),
+        "table": html_table(comparison.timed_rows),
         "charts": {description: _picture(chart, HEIGHT) for description, chart in charts.items()},
         "replays": {title: _replay(comparison, deal, names) for title, deal, names in _deals_to_replay(comparison)},
     }

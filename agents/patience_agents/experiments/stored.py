@@ -11,9 +11,9 @@ import pandas as pd
 from patience_agents.algorithms.loading import adjustable_settings, load_agent, resolve_agent
 from patience_agents.evaluation.arena import GAME
 from patience_agents.evaluation.evaluate import Evaluation
-from patience_agents.evaluation.results import BOUND_COLUMNS, GAME_COLUMNS, Row
+from patience_agents.evaluation.results import GAME_COLUMNS, Row
 from patience_agents.evaluation.tables import by_game, game_label, is_bound
-from patience_agents.experiments.findings import CURVES, GAMES, RESULTS, SAVED
+from patience_agents.experiments.findings import DETAILS, GAMES, RESULTS, SAVED
 from patience_agents.experiments.plan import Trial
 from patience_agents.experiments.runner import TRAINED
 from patience_agents.players.player import Player
@@ -35,14 +35,14 @@ def read_results(folder: Path, game: str | None, agents: Mapping[str, Any]) -> t
         raise ValueError(f"choose a game, as in Comparison.load(folder, game), from: {', '.join(games)}")
     refuse_unknown([game := game or next(iter(games))], games, "game")
     refuse_unknown(agents, {row["agent"]: None for row in games[game]}, "agent")
-    curves = read_json(folder / CURVES)["curves"] if (folder / CURVES).exists() else [[]] * len(rows)
+    details = read_json(folder / DETAILS)["rows"] if (folder / DETAILS).exists() else [{}] * len(rows)
     starts = read_json(folder / SAVED.manifest).get("starts") if (folder / SAVED.manifest).exists() else None
     table, ends = _read_games(folder / GAMES), np.cumsum([row["deals"] for row in rows])
-    if len(table) != ends[-1] or len(curves) != len(rows):
+    if len(table) != ends[-1] or len(details) != len(rows):
         raise ValueError(f"{folder} is damaged: its files do not have the same agents and deals")
     evaluations = [
-        _evaluation(folder, row, table[end - row["deals"] : end], curve, starts, agents.get(row["agent"]))
-        for row, end, curve in zip(rows, ends, curves, strict=True)
+        _evaluation(folder, row, table[end - row["deals"] : end], own, starts, agents.get(row["agent"]))
+        for row, end, own in zip(rows, ends, details, strict=True)
         if game_label(row) == game
     ]
     return list(games[game]), evaluations  # type: ignore[arg-type]
@@ -51,31 +51,35 @@ def read_results(folder: Path, game: str | None, agents: Mapping[str, Any]) -> t
 def _read_games(path: Path) -> pd.DataFrame:
     with open_text(path) as file:
         try:
-            kinds = dict.fromkeys(GAME_COLUMNS, np.uint64) | dict.fromkeys(BOUND_COLUMNS, float)
-            table = pd.read_csv(file, usecols=lambda name: name in kinds, dtype=kinds)
-            return table[[*GAME_COLUMNS, *(name for name in BOUND_COLUMNS if name in table)]]
+            return pd.read_csv(file, usecols=GAME_COLUMNS, dtype=np.uint64)
         except (ValueError, KeyError, OverflowError) as error:
             raise ValueError(f"{path} is not as it was written: {error}") from None
 
 
-def _evaluation(folder: Path, row: Row, table: pd.DataFrame, curve: Any, starts: Any, given: Any) -> Evaluation:
+def _evaluation(folder: Path, row: Row, table: pd.DataFrame, details: Any, starts: Any, given: Any) -> Evaluation:
     config = GameConfig.of(row["env"], row["env_options"] | {"avoid_loops": row.get("avoid_loops", False)})
     games = np.zeros(len(table), SOLVED_GAME if is_bound(row) else GAME)
-    for name in {*(games.dtype.names or ())} & {*table}:
+    for name in GAME_COLUMNS:
         games[name] = table[name]
     if games["won"].sum() != row["wins"] or not np.isclose(games["score"].mean(), row["mean_score"]):
         raise ValueError(
             f"{folder} is damaged: {GAMES} and {RESULTS} disagree on {row['agent']}, as when rows are sorted"
         )
-    if is_bound(row) and "ceiling" not in table:  # then it is not known which deals were left open
+    if "unproven" in details:
+        games["ceiling"] = games["score"]
+        games["ceiling"][details["unproven"]], games["unknown"][details["unproven"]] = (
+            details["ceiling"],
+            details["unknown"],
+        )
+    elif is_bound(row):  # it is not known which deals were left open
         games["unknown"] = ~games["won"] & (row["unknown"] > 0)
         games["ceiling"] = np.where(
             ~games["won"] & (row["unproven"] > 0), config.behaviour.highest_score, games["score"]
         )
+    curve = details.get("curve", ())
     agent = _agent(folder, row, config) if given is None else resolve_agent(given, config)
     if agent is None or (given is not None and curve and not isinstance(agent, Player)):
         agent = Player(agent, validation=curve)
-    each = row.get("cpu_seconds_per_game")
     return Evaluation(
         *(row["env"], row["env_options"], row["agent"], games, row["seed"], row["evaluation_seed"]),
         player=None if is_bound(row) else agent,
@@ -84,7 +88,7 @@ def _evaluation(folder: Path, row: Row, table: pd.DataFrame, curve: Any, starts:
         starts=starts and list_starts(config.game, config.rule_options, starts),
         algorithm=row.get("algorithm"),
         choices=row.get("settings", {}),
-        cpu_seconds=each and each * len(games),
+        cpu_seconds=details.get("cpu_seconds"),
     )
 
 

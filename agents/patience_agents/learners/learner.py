@@ -107,9 +107,14 @@ class Learner(ABC):
         else:
             playing = [(name, array) for name, array in weights.items() if not name.startswith("critic.")]
             self._load_player({name.partition(".")[2]: torch.tensor(array) for name, array in playing})
+            if critic := _section("critic", weights):
+                self._load_critic(critic)
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
         self.model.load_state_dict(layers)
+
+    def _load_critic(self, layers: Mapping[str, torch.Tensor]) -> None:  # noqa: B027
+        """Those of its layers that the actor does not share."""
 
     def _seed_libraries(self) -> None:
         """The global generators follow from the seed and the step, so need no saving."""

@@ -32,6 +32,7 @@ class _PpoLearner(StableBaselinesLearner):
         arguments = {name: settings[name] for name in _PASSED_ON} | {"policy": policy, "batch_size": batch_size}
         arguments["policy_kwargs"] = {**design, "optimizer_kwargs": {"eps": 1e-5, "fused": FUSED}}
         super().__init__(recipe, device, MaskablePPO, n_envs, observation, arguments)
+        self.ppo = self.algorithm
 
 
 class MoveLearner(_PpoLearner):
@@ -65,6 +66,13 @@ class MoveLearner(_PpoLearner):
         for part in map(self.model.get_submodule, ("network", "cards")):
             part.load_state_dict({name: last.get(name, layers[name]) for name in part.state_dict()})
 
+    def _load_critic(self, layers: Mapping[str, torch.Tensor]) -> None:
+        """The preference takes up the rest of the logit."""
+        for name, rows in self.model.get_submodule("network.4").named_parameters():
+            rows.data = torch.cat(
+                [value := layers[f"4.{name}"].to(rows.device), rows.data.sum(0, keepdim=True) - value]
+            )
+
 
 class MlpLearner(_PpoLearner):
     def __init__(self, recipe: Recipe, device: str) -> None:
@@ -78,13 +86,17 @@ class MlpLearner(_PpoLearner):
             )
 
     def weights(self) -> Tensors:
-        policy: Any = self.algorithm.policy
         actor = prefixed(RELABELLED if self.recipe.settings["relabel"] else "actor", self._actor().state_dict())
+        return actor | prefixed("critic", self._critic().state_dict())
+
+    def _load_critic(self, layers: Mapping[str, torch.Tensor]) -> None:
+        self._critic().load_state_dict(layers)
+
+    def _critic(self) -> torch.nn.Module:
+        policy: Any = self.algorithm.policy
         if not isinstance(policy, PlainPolicy):
-            return actor | prefixed(
-                "critic", torch.nn.Sequential(*policy.mlp_extractor.value_net, policy.value_net).state_dict()
-            )
-        return actor | prefixed("critic.4" if policy.shared_trunk else "critic", policy.critic.state_dict())
+            return torch.nn.Sequential(*policy.mlp_extractor.value_net, policy.value_net)
+        return torch.nn.ModuleDict({"4": policy.critic}) if policy.shared_trunk else policy.critic
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
         self._actor().load_state_dict(layers)

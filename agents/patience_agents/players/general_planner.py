@@ -5,17 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from patience_agents.players.search import SearchAgent
+from patience_agents.players.search import MAX_BEAM, MAX_GUESSES, SearchAgent
 from patience_agents.tactics.generic.beam import LineEnds
 from patience_agents.tactics.generic.value import LearnedValue
 from patience_agents.tactics.outcomes import shown_value
-from patience_gym import Game
+from patience_gym.game import Game, find_game
+
+LOOKS_AHEAD_FROM = 16  # of effort
+DOUBT = 0.1  # the lag, in log-odds of a win, within which a line is worth looking past
+HOPELESS, CERTAIN = 0.01, 0.97  # chances beyond which none is
 
 
 class GeneralPlanner(SearchAgent):
     value: LearnedValue
     is_repeatable = True
-    doubt = 0.1
 
     def __init__(
         self,
@@ -24,15 +27,23 @@ class GeneralPlanner(SearchAgent):
         tensors: Mapping[str, np.ndarray],
         settings: Mapping[str, Any],
     ) -> None:
-        super().__init__(
-            env_id, env_options, value=np.zeros_like, beam=1 + int(settings["effort"]), observation="compact"
+        game, effort = find_game(env_id), int(settings["effort"])
+        if effort >= MAX_BEAM:
+            raise ValueError(
+                f"the general planner's effort is the width of its beam, so below {MAX_BEAM:,}, not {effort:,}"
+            )
+        value, guesses = (
+            LearnedValue(game, env_options, tensors, settings),
+            min(effort, MAX_GUESSES) * (effort >= LOOKS_AHEAD_FROM),
         )
-        self.value = LearnedValue(self.game, self.env_options, tensors, settings)
-        self.value_unit, self.shown_weights = shown_value(self.game, self.value.weights)
+        super().__init__(
+            game, env_options, value=value, beam=effort + 1, determinizations=guesses, observation="compact"
+        )
+        self.value_unit, self.shown_weights = shown_value(game, value.weights)
 
     def _tell(self, ends: LineEnds) -> np.ndarray:
         return self.value.outcomes(ends) @ self.shown_weights
 
     def _is_close(self, values: np.ndarray, best: np.ndarray) -> np.ndarray:
-        chance = np.clip(best / self.value.weights.sum(), 0, 1)
-        return (best - values < self.doubt * chance * (1 - chance)) & (chance > 0.01) & (chance < 0.97)
+        chance = best / max(self.value.weights.sum(), 1e-9)
+        return (best - values < DOUBT * chance * (1 - chance)) & (chance > HOPELESS) & (chance < CERTAIN)

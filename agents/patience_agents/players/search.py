@@ -15,6 +15,7 @@ from patience_gym.rules.linked import describe
 
 MAX_BEAM, MAX_GUESSES = 65_536, 1024
 TRUST = 32  # a line's own value counts as much as this many guesses, unless they cover all that could turn up
+RIVALS, LATER_BEAM = 4, 2  # lines that are looked past, and the width of the search there
 ROOTS_AT_ONCE = 512
 
 
@@ -37,7 +38,6 @@ class SearchAgent(Agent):
     CAN_CIRCLE = True
     is_repeatable = False
     _probabilities = Agent._sure_choices
-    rivals, later_beam, blend = 4, 2, 0.0
 
     def __init__(
         self,
@@ -76,7 +76,7 @@ class SearchAgent(Agent):
         """The best line from each position."""
         search = Beam(self.game, self.env_options, self._ask)
         roots = search.roots(compact)
-        found = search.search(roots, self.beam, masks, self.rivals if self.determinizations else 1)
+        found = search.search(roots, self.beam, masks, RIVALS if self.determinizations else 1)
         return self._look_ahead(search, roots, found) if self.determinizations else found
 
     def best_ends(self, compact: np.ndarray, masks: np.ndarray) -> LineEnds:
@@ -118,8 +118,8 @@ class SearchAgent(Agent):
         later = Roots(
             tables, before.rows, before.scores, found.nodes["first"][line], before.steps + found.nodes["steps"][line]
         )
-        totals = np.bincount(line, search.search(later, self.later_beam).values, len(root))
-        trust = np.where(guesses == 0, 1, np.where(is_whole, self.blend * guesses, TRUST))
+        totals = np.bincount(line, search.search(later, LATER_BEAM).values, len(root))
+        trust = np.where(guesses == 0, 1, np.where(is_whole, 0, TRUST))
         values = (trust * found.values + totals) / (trust + guesses)
         return found._replace(values=values).best(1)
 

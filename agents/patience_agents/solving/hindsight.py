@@ -6,6 +6,7 @@ from typing import Literal
 from patience_agents.solving.search import Budget
 from patience_agents.solving.solutions import solve
 from patience_agents.store.recording import RecordedGame
+from patience_agents.tactics import tactics_for
 from patience_gym import Position
 from patience_gym.config import GameConfig
 
@@ -24,7 +25,8 @@ class LosingMove:
 def find_losing_move(game: RecordedGame, budget: Budget = Budget()) -> LosingMove:
     """Find the move after which even a player who knew every card could no longer win."""
     moments, config = game.moments, GameConfig.of(game.env, game.env_options)
-    first = solve(config, position=moments[0].position, budget=budget)
+    wins_only = getattr(tactics_for(config.game, "solver"), "GENERAL", False)  # a specialist gains little by it
+    first = solve(config, position=moments[0].position, budget=budget, wins_only=wins_only)
     if first.status == "lost":
         return LosingMove("never winnable")
     # A lost game stays lost, so bisect between the last moment known to be winnable and the first known lost.
@@ -32,7 +34,7 @@ def find_losing_move(game: RecordedGame, budget: Budget = Budget()) -> LosingMov
     untried = list(range(1, len(moments)))
     while untried:
         index = untried.pop(len(untried) // 2)
-        solution = solve(config, position=moments[index].position, budget=budget)
+        solution = solve(config, position=moments[index].position, budget=budget, wins_only=wins_only)
         if solution.status == "won":
             winnable, line = index, solution.moves
         elif solution.status == "lost":

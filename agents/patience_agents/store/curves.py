@@ -34,7 +34,7 @@ def summarise(totals: Sequence[Mapping[str, Any]]) -> Curve:
 
 
 def write_curve(path: Path, curve: Curve) -> None:
-    names = *COLUMNS, "format", *(name for name in METRICS if any(name in point for point in curve))
+    names = *COLUMNS, *(name for name in METRICS if any(name in point for point in curve)), "format"
     write_file(
         path, csv_text([names, *([{**point, "format": FORMAT}.get(name, "") for name in names] for point in curve)])
     )

@@ -211,7 +211,7 @@ def card_with_no_choice(rules: Any, table: Table, card: int, source: int, target
     return rules.can_go_alone(card) or in_play == 1
 
 
-_UNDER = tuple(
+_COVERS = tuple(  # for each pile of seven rows, the two that cover it
     3 << (pile + row + 1) if row < 6 else 0
     for row in range(7)
     for pile in range(row * (row + 1) // 2, (row + 1) * (row + 2) // 2)
@@ -234,13 +234,13 @@ def pyramid_that_blocks_itself(rules: Any, table: Table, unseen: Unseen) -> bool
     while waiting:
         left, spare, wanted = waiting.pop()
         for pile in range(rules.piles - 1, -1, -1):  # take those for which there is no choice
-            if left >> pile & 1 and not left & _UNDER[pile]:
+            if left >> pile & 1 and not left & _COVERS[pile]:
                 own = rank(table.top(pile))
-                if own == KING or spare >> 4 * own & 15 >= wanted >> 4 * own & 15:
+                if own == KING or (_has_enough(spare, wanted, own) and _has_enough(spare, wanted, QUEEN - own)):
                     left ^= 1 << pile
         if not left:
             return False
-        free = [pile for pile in range(rules.piles) if left >> pile & 1 and not left & _UNDER[pile]]
+        free = [pile for pile in range(rules.piles) if left >> pile & 1 and not left & _COVERS[pile]]
         for pile in free:
             own = rank(table.top(pile))
             one = 1 << 4 * own
@@ -255,6 +255,10 @@ def pyramid_that_blocks_itself(rules: Any, table: Table, unseen: Unseen) -> bool
                     seen.add((rest, spare))
                     waiting.append((rest, spare, wanted - (1 << 4 * own) - (1 << 4 * (QUEEN - own))))
     return True
+
+
+def _has_enough(spare: int, wanted: int, own: int) -> bool:
+    return spare >> 4 * own & 15 >= wanted >> 4 * own & 15
 
 
 # Aces Up and its relatives

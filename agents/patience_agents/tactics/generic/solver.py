@@ -29,6 +29,7 @@ class Workspace(NamedTuple):
     tree: Tree  # of the searches for a win
     claims: Claims
     strategies: np.ndarray
+    is_stacked: bool  # whether any card can lie on one that it fits
 
 
 def new_workspace(rules: CompiledRules, memory: int) -> Workspace:
@@ -42,7 +43,13 @@ def new_workspace(rules: CompiledRules, memory: int) -> Workspace:
 
     size = min((2 * eighth - rules.END * key) // (position + 2 * key), 2**30)
     stack = Stack(new_tree(min(eighth // position, 2**30), 5 * eighth // key), frames, np.zeros(1, CURSOR))
-    return Workspace(stack, new_tree(size, 2 * size + rules.END), claims_of(rules), strategies_for(rules))
+    return Workspace(
+        stack,
+        new_tree(size, 2 * size + rules.END),
+        claims_of(rules),
+        strategies_for(rules),
+        bool(rules.RELATIONS.takes.any()),
+    )
 
 
 @compiled
@@ -53,7 +60,7 @@ def solve(
     progress.best, progress.length, progress.nodes, progress.opened = -1, 0, nodes, 0
     progress.perfect, progress.varies, progress.won = rules.perfect_score(table), False, False
     progress.highest, progress.falls = table.score, False
-    is_whole = progress.lost = _decide(rules, table, space) and not cursor.cut
+    is_whole = progress.lost = _decide(rules, table, space)
     if progress.lost and sum(space.claims):  # dominances say nothing of the best score in a lost game
         is_whole = False
         if not wins_only:
@@ -77,21 +84,23 @@ def is_lost(space: Workspace) -> bool:
 
 @inlined
 def _decide(rules: CompiledRules, table: Record, space: Workspace) -> bool:
-    """Return whether the search for a proof came to its end with no win."""
-    progress, size, turn, loosened = space.tree.progress[0], float(FIRST_SIZE), 0, ANY_PARENT
+    """Return whether some search that missed nothing came to its end with no win."""
+    progress, size, turn, loosened = space.tree.progress[0], float(FIRST_SIZE), 0, ANY_PARENT * space.is_stacked
     begin(rules, space.stack, space.claims, table, min(FIRST_TABLE_SIZE, len(space.stack.tree.visited)))
     if space.claims.hopeless_start and rules.judge_position(table, space.claims.hopeless_start):
         return True
-    is_open, has_hope = True, len(space.strategies) > 0
-    while progress.nodes > 0 and not progress.won and (has_hope or is_open):
-        before, strategies = progress.nodes, space.strategies[turn % max(len(space.strategies), 1) :]
+    if not len(space.strategies):
+        return not (go_on(rules, space.stack, space.claims, table, 0) or progress.won or space.stack.cursor[0].cut)
+    while progress.nodes > 0 and not progress.won:
+        before, strategy = progress.nodes, space.strategies[turn % len(space.strategies)]
+        progress.nodes -= 1  # so that it ends even with no room for a single move
         room = min(int(size), len(space.tree.tables))
-        if has_hope and not look_for_win(rules, space.tree, space.claims, table, strategies[0], room, loosened):
-            has_hope, loosened = loosened != 0, 0
-        share = int((before - progress.nodes + 1) * PROOF_SHARE * (turn + 1)) if has_hope else before
-        if is_open:
-            is_open = go_on(rules, space.stack, space.claims, table, max(progress.nodes - share, 0))
-            if not (is_open or progress.won or space.stack.cursor[0].cut):
-                return True
+        if not look_for_win(rules, space.tree, space.claims, table, strategy, room, loosened):
+            if not loosened:
+                return not progress.won
+            loosened = 0
+        until = max(progress.nodes - int((before - progress.nodes) * PROOF_SHARE * (turn + 1)), 0)
+        if not (go_on(rules, space.stack, space.claims, table, until) or progress.won or space.stack.cursor[0].cut):
+            return True
         size, turn = min(size * GROWTH, len(space.tree.tables)), turn + 1
     return False
