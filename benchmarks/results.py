@@ -28,7 +28,7 @@ EXAMPLES = ["aces_to_gaps:AcesToGaps-v0", "black_hole:BlackHole-v0"]
 # The planner searches games with nothing hidden to the end, which is too slow for so many deals.
 DEALS = {"AcesUp-v0": 1_000_000, "UpAndUpStock-v0": 100_000, "UpAndUp-v0": 100_000, "UpAndUpWinnable-v0": 100_000}
 PLANNED = "AcesUp-v0", "UpAndUpStock-v0"
-EFFORTS = 0, 15, 24
+EFFORTS = 0, 15
 
 
 def played(study: str, game: str, agents: dict[str, Any], deals: int, **more: Any) -> list[Row]:
@@ -113,7 +113,7 @@ def planner() -> None:
         f"planner, `effort` {effort}": load_agent("planner", game, settings={"effort": effort}) for effort in EFFORTS
     }
     outcome = benchmark(
-        game, agents=agents, deals=20_000, out=KEPT / "planner", resume=True, baseline=next(iter(agents))
+        game, agents=agents, deals=20_000, out=KEPT / "planner", resume=True, workers=1, baseline=next(iter(agents))
     )
     rows = [
         (row["agent"], shown(row, "win_rate"), shown(row, "win_diff"), f"{row['cpu_seconds_per_game']:.3f}")

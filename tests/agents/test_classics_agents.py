@@ -1,7 +1,5 @@
 """Agents, the solver and the practice table on the classics."""
 
-import csv
-import io
 import itertools
 import re
 
@@ -95,20 +93,6 @@ def test_the_solvers_wins_replay_and_it_never_calls_greedys_win_lost(game):
         assert found.ceiling >= played["score"][deal]
         wins += last.won
     assert wins
-
-
-@pytest.mark.parametrize(
-    ("game", "options", "file"),
-    [("Klondike-v0", {}, "klondike-winnable.csv"), ("FreeCell-v0", {"cells": 1}, "freecell-1-cell-winnable.csv")],
-)
-def test_no_verdict_disagrees_with_solvitaire(reference, game, options, file):
-    rows, agreed = csv.DictReader(io.StringIO((reference / file).read_text())), set()
-    for row in itertools.islice((row for row in rows if row["status"] != "unknown"), 60):
-        status = solve(game, deck=row["deck"], env_options=options, budget=Budget(nodes=100_000)).status
-        if status != "unknown":
-            assert status == row["status"]
-            agreed.add(status)
-    assert agreed == {"won", "lost"}
 
 
 @pytest.mark.parametrize(

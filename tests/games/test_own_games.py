@@ -93,8 +93,8 @@ def test_ppo_trains_on_any_game_and_plays_to_the_end(game, algo, tmp_path):
 def test_what_needs_tactics_says_so(tmp_path):
     with pytest.raises(ValueError, match="no tuned features"):
         train(ACES_TO_GAPS, tmp_path / "other", settings={"features": "tuned"})
-    with pytest.raises(ValueError, match="needs hand-written planning"):
-        train(ACES_TO_GAPS, tmp_path / "other", algo="planner")
+    with pytest.raises(ValueError, match="has no tuned features"):
+        train(ACES_TO_GAPS, tmp_path / "other", algo="planner", settings={"features": "tuned"})
     with pytest.raises(ValueError, match="no planner weights ship"):
         load_agent("planner", ACES_TO_GAPS)
 

@@ -24,7 +24,7 @@ from patience_agents.players.planner import planner_agent
 from patience_agents.players.policy import MlpAgent, ppo_agent
 from patience_agents.store.design import Design
 from patience_agents.store.recipe import Recipe
-from patience_agents.tactics import choose_features, has_tactics
+from patience_agents.tactics import choose_features
 from patience_agents.tactics.outcomes import OUTCOMES
 from patience_gym.game import Game
 
@@ -41,15 +41,11 @@ class Algorithm:
     validation_share: float  # of the steps that it trains for, so many can be played for about 5% of the time
     design: tuple[str, ...] = ("layers",)  # the settings that its weights depend on
     adjustable: tuple[str, ...] = ()  # those that may be changed after training
-    needs: str | None = None  # a protocol of the game's tactics
     check: Callable[[int, Mapping[str, Any]], object] | None = None  # of the steps and the settings together
     tuned_by: str = "features"  # the protocol that gives it a game's own features
 
     def new_learner(self, recipe: Recipe, device: str) -> "Learner":
         return _learner(self.learner)(recipe, device)
-
-    def suits(self, game: Game) -> bool:
-        return self.needs is None or has_tactics(game, self.needs)
 
 
 ALGORITHMS = {
