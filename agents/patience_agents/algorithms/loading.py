@@ -187,14 +187,14 @@ def _load_run(folder: Path, called: str, config: GameConfig, changes: Mapping[st
         checked = algorithm.settings.checked({"steps": recipe["steps"], **settings, **changes})
         settings |= {name: checked[name] for name in changes}
     agent = algorithm.player(game, options, tensors, settings)
-    validation = tuple(manifest.get("validation", ())) if recipe["env"].endswith(game.shipped_id or game.id) else ()
+    is_own_game = recipe["env"].endswith(game.shipped_id or game.id)  # curves of another would mislead
+    validation = tuple(manifest.get("validation", ())) if is_own_game else ()
     if not isinstance(agent, Agent):
         return replace(
             agent if isinstance(agent, Player) else Player(agent), seed=recipe["seed"], validation=validation
         )
     agent.seed, agent.settings, agent.validation = recipe["seed"], {"steps": recipe["steps"], **settings}, validation
-    has_curve = (folder / CURVE).exists() and recipe["env"].endswith(game.shipped_id or game.id)
-    agent.curve = read_curve(folder / CURVE) if has_curve else ()
+    agent.curve = read_curve(folder / CURVE) if is_own_game and (folder / CURVE).exists() else ()
     return agent
 
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from patience_agents.algorithms.loading import adjustable_settings, load_agent, resolve_agent
+from patience_agents.algorithms.loading import BASELINES, adjustable_settings, load_agent, resolve_agent
+from patience_agents.algorithms.records import ALGORITHMS
 from patience_agents.evaluation.arena import GAME
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.evaluation.results import GAME_COLUMNS, Row
@@ -22,8 +23,6 @@ from patience_agents.store.files import open_text, read_json
 from patience_gym.config import GameConfig
 from patience_gym.engine.starts import list_starts
 from patience_gym.options import refuse_unknown
-
-_BY_NAME = "random", "greedy", "rollout", "ppo", "ppo-mlp", "planner"
 
 
 def read_results(folder: Path, game: str | None, agents: Mapping[str, Any]) -> tuple[list[Row], list[Evaluation]]:
@@ -101,7 +100,7 @@ def _agent(folder: Path, row: Row, config: GameConfig) -> Any:
     with suppress(ValueError):
         for run in (folder / TRAINED).glob(f"*-{label}"):
             return load_agent(run, config)
-        if name in _BY_NAME:
+        if name in (*BASELINES, *ALGORITHMS):
             usual = adjustable_settings(name, config.game)
             agent = load_agent(
                 name, config, settings={key: row.get("settings", {}).get(key, usual[key]) for key in usual}
