@@ -17,8 +17,11 @@ from .players.player import Player as Player
 from .players.rollout import RolloutAgent as RolloutAgent
 from .players.search import SearchAgent as SearchAgent
 from .practice.guides import rules as rules
+from .practice.opening import open_table as open_table
 from .practice.terminal import play as play
 from .reports.replay import Replay as Replay
+from .reports.review import Review as Review
+from .reports.review import review_game as review_game
 from .solving.boards import read_board as read_board
 from .solving.deck_files import read_decks as read_decks
 from .solving.hindsight import find_losing_move as find_losing_move

@@ -129,7 +129,7 @@ def test_every_illegal_move_has_a_reason_that_names_no_unseen_card(game):
     unseen = [PACK[card] for card in np.flatnonzero(table.env.engine.tables["under"][0] == 53)]
     for move in set(table.game.moves) - legal(table.env):
         answer = table.respond(move)
-        assert "Type rules" not in answer
+        assert "The rules say why" not in answer
         assert set(re.findall(r"\b\w\w\b", answer)) & set(unseen) <= {move[:2], move[3:]}
 
 

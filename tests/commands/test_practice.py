@@ -112,6 +112,22 @@ def test_a_lesson_checks_its_point(number, moves, learned):
     assert (len(table.history), "Lesson complete" in last) == (len(moves), learned)
 
 
+@pytest.mark.parametrize("number", LESSONS)
+def test_a_lesson_can_be_won_and_is_complete_once(number):
+    lesson = LESSONS[number]
+    table = PracticeTable("AcesUp-v0", {"position": lesson.position}, {}, lesson)
+    answers = list(map(table.respond, solve("AcesUp-v0", position=lesson.position).moves))
+    assert ("".join(answers).count("Lesson complete"), "Won" in answers[-1]) == (1, True)
+    table.respond("restart")
+    assert "".join(table.respond("redo") for _ in answers).count("Lesson complete") == 1
+
+
+def test_the_lessons_lead_to_a_full_game():
+    table = PracticeTable("AcesUp-v0", {"position": LESSONS[1].position}, {}, LESSONS[1])
+    headings = [table.respond("next").split(":")[0].split(", deal")[0].strip() for _ in LESSONS]
+    assert (headings, len(table.env.position.stock)) == (["Lesson 2", "Lesson 3", "Lesson 4", "Aces Up"], 48)
+
+
 def test_the_rules_fit_one_page(cli, env_id):
     lines = cli("rules", env_id)[1].splitlines()
     assert 10 < len(lines) <= 32

@@ -2,22 +2,9 @@
 
 import shutil
 
-import pytest
-
 from patience_agents import benchmark, compare, train
 
 NAME = "<img src=x onerror=alert(1)><!--<script>&amp;"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
-        pytest.skip("there is no Chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
 
 
 def test_the_report_works_offline_on_a_phone(browser, tmp_path, monkeypatch):
@@ -43,6 +30,10 @@ def test_the_report_works_offline_on_a_phone(browser, tmp_path, monkeypatch):
     assert sorted(note.split()[0] for note in replay.locator(".note").all_inner_texts()) == ["lost", "won"]
     replay.locator(".parting").click()
     assert all(note.endswith("where they part") for note in replay.locator(".note").all_inner_texts())
+    replay.locator(".worst").first.click()
+    assert "Better was" in replay.locator(".turn").first.inner_text()
+    assert replay.locator(".felt .badge").count() > 0 < replay.locator(".felt .pointed").count()
+    assert NAME in replay.locator(".disagreements li").first.inner_text()
     assert page.locator(".verdict").bounding_box()["y"] < page.locator("table").first.bounding_box()["y"]
     assert (problems, [url for url in requests if not url.startswith("data:")]) == ([], [alone.as_uri()])
 

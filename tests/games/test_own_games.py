@@ -115,7 +115,7 @@ ACES = ["AC 4H", "AD 9H", "AH", ""]
         ("FiringSquad-v0", [*ACES, "AS"], {}, "r>1", "reserve's card may move only to an empty pile"),
         ("FiringSquad-v0", [*ACES[:3], "AS", ""], {}, "r>1", "The reserve is empty"),
         (BLACK_HOLE, ["2C", "5C", *[""] * 15, "AS"], {}, "2>f", "one rank above or below"),
-        (NEIGHBOURS, ["2C", "3C", "9C", *[""] * 13], {}, "3>x", "Type rules"),
+        (NEIGHBOURS, ["2C", "3C", "9C", *[""] * 13], {}, "3>x", "The rules say why"),
     ],
 )
 def test_a_refusal_gives_the_games_own_reason(game, piles, options, move, rule):

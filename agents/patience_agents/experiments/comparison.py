@@ -19,6 +19,7 @@ from patience_agents.experiments.plan import Plan, Trial, check_named, one_for_e
 from patience_agents.experiments.runner import Runner
 from patience_agents.experiments.stored import read_results
 from patience_agents.players.player import Player
+from patience_agents.practice.opening import open_table
 from patience_agents.reports.replay import Replay
 from patience_agents.solving.search import Budget
 from patience_agents.solving.solutions import solve
@@ -159,7 +160,25 @@ class Comparison(Findings):
 
     def replay(self, deal: int, *names: str) -> Replay:
         """These agents, or all, side by side on one deal."""
-        return Replay({name: self.game(name, deal) for name in names or self.evaluations})
+        games = {name: self.game(name, deal) for name in names or self.evaluations}
+        return Replay(games, self._players(*games))
+
+    def review(self, deal: int, name: str, *others: str) -> Any:
+        """A notebook's table with this agent's game under review, by it and any other that is named."""
+        game, agents = self.for_review(deal, name, *others)
+        return open_table(game, agents=agents, played_by=name)
+
+    def for_review(self, deal: int, name: str, *others: str) -> tuple[RecordedGame, dict[str, Any]]:
+        """The game, and those of the agents that can be asked about it."""
+        refuse_unknown(others, self.evaluations, "agent")
+        return self.game(name, deal), self._players(name, *others)
+
+    def _players(self, *names: str) -> dict[str, Any]:
+        """The solver is none, nor is a user's agent that was loaded without its code."""
+        players = {name: self.evaluations[name].player for name in names if not self.evaluations[name].is_bound}
+        return {
+            name: own for name, own in players.items() if (own.agent if isinstance(own, Player) else own) is not None
+        }
 
 
 def compare(

@@ -7,9 +7,9 @@ from typing import Any
 
 from patience_agents.evaluation.tables import game_label, headline_of, html_table, is_bound
 from patience_agents.reports.charts import Chart
+from patience_agents.reports.replay import replay_assets
 from patience_agents.reports.templating import render_template
 from patience_agents.store.files import FORMAT
-from patience_gym.rendering.svg import SUIT_DEFINITIONS
 
 WIDTH, HEIGHT = 6.4, 3.8  # of a chart, in inches
 
@@ -18,7 +18,7 @@ def report_page(comparisons: Sequence[Any], failures: Sequence[str], versions: M
     height = 1.0 + 0.36 * max((len(comparison.rows) for comparison in comparisons), default=0)
     games = [_section(comparison, height) for comparison in comparisons]
     return render_template(
-        "report.html", games=games, failures=failures, versions=versions, suits=SUIT_DEFINITIONS, format=FORMAT
+        "report.html", games=games, failures=failures, versions=versions, assets=replay_assets(), format=FORMAT
     )
 
 

@@ -31,7 +31,7 @@ def adapt(agent: Any, config: GameConfig, slots: int, seed: int = 0, determinist
     agent, observation = player.agent, player.observation or config.given.get("observation", "default")
     deterministic = deterministic if player.deterministic is None else player.deterministic
     if not (isinstance(agent, Agent) or _takes_a_view(agent)):
-        return _PredictAdapter(player, config.game, slots, observation, seed, deterministic)
+        return PredictAdapter(player, config.game, slots, observation, seed, deterministic)
     if player.alters_observations:
         raise ValueError("our agents, and functions of a view, take no wrappers and no preprocessing")
     if isinstance(agent, Agent):
@@ -122,7 +122,7 @@ def _takes_a_view(agent: Any) -> bool:
     return needed == ["view"] or (len(positional) == 1 and all(name.kind != name.VAR_POSITIONAL for name in names))
 
 
-class _PredictAdapter(Adapter):
+class PredictAdapter(Adapter):
     """Anything with Stable-Baselines3's `predict`, with or without masks, or a function of observation and mask."""
 
     def __init__(
@@ -132,7 +132,7 @@ class _PredictAdapter(Adapter):
         super().__init__(min(slots, MAX_WRAPPED) if is_wrapped else slots)
         self.agent, self.observation, self.deterministic = player.agent, observation, deterministic
         self.style, self.normaliser, self.preprocess = None, None, player.preprocess
-        if (model := _model_of(player.agent)) is not None:
+        if (model := model_of(player.agent)) is not None:
             self.agent = _with_seeded_exploration(model, seed)
             if not player.alters_observations:
                 self.observation, self.style, self.normaliser = check_playable(model, game, "this model")
@@ -165,7 +165,7 @@ class _PredictAdapter(Adapter):
 
     def choose(self, observations: np.ndarray, masks: np.ndarray) -> Any:
         legal = masks.astype(np.bool_)
-        seen = self._prepare(observations, legal)
+        seen = self.prepare(observations, legal)
         if self.predict is None:
             return self._ask_each(self.agent, (_rows(seen, slot) for slot in range(len(legal))), legal)
         try:
@@ -177,7 +177,7 @@ class _PredictAdapter(Adapter):
             raise
         return actions
 
-    def _prepare(self, observations: np.ndarray, legal: np.ndarray) -> Any:
+    def prepare(self, observations: np.ndarray, legal: np.ndarray) -> Any:
         seen = self.style.combine(observations, legal) if self.style else observations
         seen = seen if self.normaliser is None else self.normaliser.normalize_obs(seen)
         if self.wrapped is not None:
@@ -259,7 +259,7 @@ class MasklessAgent:
         return self.model.predict(observation, state, episode_start, deterministic)
 
 
-def _model_of(agent: Any) -> Any:
+def model_of(agent: Any) -> Any:
     """The Stable-Baselines3 model or policy that an agent is, if any. This avoids importing torch to ask."""
     model = agent.model if isinstance(agent, MasklessAgent) else agent
     return model if any(kind.__module__.startswith("stable_baselines3.") for kind in type(model).__mro__) else None
@@ -276,7 +276,7 @@ def _with_seeded_exploration(model: Any, seed: int) -> Any:
 
 def check_playable(agent: Any, game: Game, name: str) -> Any:
     """A Stable-Baselines3 model's kind of observation, style of mask and normaliser, or a ValueError."""
-    if (model := _model_of(agent)) is None:
+    if (model := model_of(agent)) is None:
         return None
     observation, style = match_spaces(model, game, name)
     normaliser, last_seen = getattr(model, "_vec_normalize_env", None), getattr(model, "_last_obs", None)

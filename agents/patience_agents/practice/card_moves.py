@@ -73,7 +73,7 @@ def explain_card_move(config: GameConfig, position: Position, move: CardMove) ->
         for card in move.cards[: 1 + (move.kind == PAIR)]:
             reason = reason or _why_it_stays(game, position, rules, table, move, card)
         reason = reason or _why_not_there(game, position, rules, table, move)
-    return f"{move.name} is not allowed. {reason or 'Type rules to read why, or moves for a list.'}"
+    return f"{move.name} is not allowed. {reason or 'The rules say why.'}"
 
 
 def _why_it_stays(game: Game, position: Position, rules: Any, table: Any, move: CardMove, card: int) -> str | None:

@@ -1,5 +1,6 @@
 """Each game's rules on one page."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,3 +24,8 @@ def rules(env_id: str | GameConfig, env_options: Mapping[str, Any] | None = None
             *(["\nOptions in force (change them with --set name=value):", *options] if options else []),
         ]
     )
+
+
+def rule_blocks(config: GameConfig) -> list[str]:
+    """The same as paragraphs and items of a list, each on one line, for a page to fill."""
+    return [" ".join(block.split()) for block in re.split(r"\n\n+|\n(?=- )|\n(?=A game that starts)", rules(config))]

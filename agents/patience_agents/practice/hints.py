@@ -1,6 +1,6 @@
 """A hint: a move, what it does, and what an agent that sees only the table expects of it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -23,10 +23,20 @@ from patience_gym.rules.kinds import Action
 SAMPLES = 64
 
 
+class Advice(NamedTuple):
+    move: str | None
+    reason: str
+
+
 def hint(config: GameConfig, env: PatienceEnv, adviser: Any = None) -> str:
+    move, reason = advise(config, env, default_adviser(config) if adviser is None else adviser)
+    return f"Hint: {move}. {reason}" if move else reason
+
+
+def advise(config: GameConfig, env: PatienceEnv, agent: Any) -> Advice:
     engine = env.engine
     compact, mask = engine.observe(kind="compact")[0], engine.masks[0]
-    agent, caveat = _adviser(config) if adviser is None else adviser, "It sees only what you see, so this"
+    caveat = "It sees only what you see, so this"
     if isinstance(agent, PlannerAgent):
         action, estimate = _ask_planner(agent, env, compact, mask)
     elif isinstance(agent, GeneralPlanner):
@@ -37,15 +47,15 @@ def hint(config: GameConfig, env: PatienceEnv, adviser: Any = None) -> str:
         adapter = adapt(agent, config, 1)
         (action,) = adapter.choose(engine.observe(kind=adapter.observation), engine.masks.copy())
         if not (0 <= action < len(mask) and mask[action]):
-            return f"No hint: the agent chose action {action}, which is not legal."
+            return Advice(None, f"No hint: the agent chose action {action}, which is not legal.")
         estimate = _play_out(agent, config, compact, action)
         caveat = "It sees the stock, but this" if adapter.observation == "open" else caveat
     move = engine.game.actions[action]
     why = _describe(engine.game, env.position, move)
-    return f"Hint: {move.name}. {why} {estimate} {caveat} is no promise."
+    return Advice(move.name, f"{why} {estimate} {caveat} is no promise.")
 
 
-def _adviser(config: GameConfig) -> Agent:
+def default_adviser(config: GameConfig) -> Agent:
     try:
         return load_agent("planner", config)
     except ValueError:  # weights ship for some games only, with their default options

@@ -1,4 +1,4 @@
-"""Four prepared Aces Up positions, each with one point to make."""
+"""Four prepared Aces Up positions, each with one point to make. Each can be won."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,37 +15,45 @@ class Lesson:
     position: Position
     is_learned: Callable[[Position], bool]
     moral: str
+    by_typing: str = ""  # how to make such a move in the terminal
+    by_pointing: str = ""  # and on a page
 
 
 LESSONS = {
     1: Lesson(
         "Same-suit discards",
         "A top card may be discarded when another top card is higher in the same suit.\n"
-        "One card here can go. Discard it by typing its pile, then >x, as in 1>x.",
-        Position(["AC KC", "AD 9H", "AH 3S", "AS 4H"]),
+        "One card here can go. Discard it.",
+        Position(["AC", "AD 9H", "AH 3S", "AS 4H"]),
         lambda position: "4H" not in position.cards,
         "The 9H beats the 4H. The 3S is lower still, but no higher spade was showing.",
+        "Type its pile, then >x, as in 1>x.",
+        "Drag it to the discards, or double-click it.",
     ),
     2: Lesson(
         "Aces are high",
         "Two diamonds are showing. Discard the lower one.",
-        Position(["AC 7C", "AD", "AS 5S", "AH KD"]),
+        Position(["AC", "AD", "AS 5H", "AH KD"]),
         lambda position: "KD" not in position.cards,
         "An ace beats even a king, which is why the four aces are what is left in a win.",
     ),
     3: Lesson(
         "Using a gap",
-        "Nothing can be discarded, but pile 4 is empty, and any top card may move there, as in 1>4.\n"
+        "Nothing can be discarded, but pile 4 is empty, and any top card may move there.\n"
         "Uncover a card that lets you discard the 5C.",
-        Position(["AD AH 8D", "AS 5C", "AC QC 6S", ""]),
+        Position(["AD AH 8H", "AS 5C", "AC QC 6S", ""]),
         lambda position: "5C" not in position.cards,
         "A gap is for uncovering cards: moving the 6S showed the QC, which beats the 5C.",
+        "A move to pile 4 is typed as in 1>4.",
+        "Drag a card to the empty pile, or click one and then the other.",
     ),
     4: Lesson(
         "Dealing four",
-        "Nothing can be discarded, and there is nothing to uncover. Type deal, and watch the empty pile.",
-        Position(["AC", "", "AH", "AS"], stock="7H AD 2C 9D"),
+        "Nothing can be discarded, and there is nothing to uncover. Deal, and watch the empty pile.",
+        Position(["AC", "", "AH", "AS"], stock="7H AD 2H 9D"),
         lambda position: not position.stock,
         "A deal puts a card on every pile, empty ones too, and covers what was there.",
+        "Type deal.",
+        "Click the stock.",
     ),
 }

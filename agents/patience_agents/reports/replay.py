@@ -1,25 +1,35 @@
 """Games side by side, stepped with a slider or saved as a GIF."""
 
 import io
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
+from patience_agents.reports.assets import board_script, read_static, table_style
+from patience_agents.reports.board import Board
+from patience_agents.reports.review import legal_moves, review_game
 from patience_agents.reports.templating import render_template
 from patience_agents.store.files import PathLike, write_file
 from patience_agents.store.recording import Moment, RecordedGame
+from patience_gym.config import GameConfig
 from patience_gym.engine.render import scene_after
 from patience_gym.game import find_game
 from patience_gym.rendering.scene import Scene
-from patience_gym.rendering.svg import SUIT_DEFINITIONS
 
 
 @dataclass(frozen=True)
 class Replay:
-    """Recorded games by name. In a notebook it shows itself, with no widget extension or running kernel."""
+    """Recorded games by name. In a notebook it shows itself, with no widget extension or running kernel.
+
+    With the `agents` that played them, under the same names, it shows what those think of each position.
+    """
 
     games: Mapping[str, RecordedGame]
+    agents: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def parting(self) -> int | None:
@@ -28,21 +38,8 @@ class Replay:
         return next((index for index, moves in enumerate(turns) if len(set(moves)) > 1), None)
 
     def fragment(self) -> str:
-        """HTML for the stepper, for a page that includes `replay-assets.html` once."""
-        players = []
-        for name, game in self.games.items():
-            pieces: dict[str, int] = {}  # most of a picture recurs from move to move, so each piece is stored once
-            frames = [
-                [
-                    pieces.setdefault(piece, len(pieces))
-                    for piece in scene.svg().replace(SUIT_DEFINITIONS, "").split("><")
-                ]
-                for scene in _scenes(game)
-            ]
-            notes = [_note(game, index) for index in range(len(frames))]
-            if self.parting is not None:
-                notes[self.parting + 1] += ", where they part"
-            players.append({"name": name, "pieces": list(pieces), "frames": frames, "notes": notes})
+        """HTML for the stepper, for a page that has `replay_assets()` once."""
+        players = list(map(self._player, self.games))
         last = max(len(player["frames"]) for player in players) - 1
         parting = None if self.parting is None else self.parting + 1
         choices = {name: game.moves[parting - 1] for name, game in self.games.items()} if parting else {}
@@ -50,9 +47,32 @@ class Replay:
 
     def _repr_html_(self) -> str:
         """In a frame of its own, since notebooks do not agree on when to run an output's scripts."""
-        page = render_template("replay-assets.html", suits=SUIT_DEFINITIONS) + self.fragment()
-        style = "width:100%;height:580px;border:0"
+        page = replay_assets() + self.fragment()
+        style = "width:100%;height:580px;border:0"  # until the page says what it needs
         return f'<div><iframe title="replay" style="{style}" srcdoc="{escape(page)}"></iframe></div>'
+
+    def _player(self, name: str) -> dict[str, Any]:
+        """Its game, reviewed by its own agent and the first of the others, in the order of the games."""
+        pair = sorted(self.agents, key=lambda other: other != name)[:2]
+        game, asked = self.games[name], [other for other in self.agents if other in pair]
+        config, frames = GameConfig.of(game.env, game.env_options), []
+        places: dict[str, int] = {}  # most places stay as they are from move to move, so each is stored once
+        boards = [Board(config, moment.position) for moment in game.moments]
+        for index, (before, board, mask) in enumerate(zip([None, *boards], boards, legal_moves(game), strict=False)):
+            drawn = board.as_json(compress(config.game.actions, mask), before)
+            drawn["places"] = [places.setdefault(json.dumps(place), len(places)) for place in drawn["places"]]
+            note = _note(game, index) + ", where they part" * (index - 1 == self.parting)
+            frames.append({"board": drawn, "score": game.moments[index].score, "note": note})
+        player = {"name": name, "places": list(map(json.loads, places)), "frames": frames, "agents": []}
+        if not asked:
+            return player
+        try:
+            review = review_game(game, {other: self.agents[other] for other in asked}, played_by=name)
+        except Exception as error:  # a user's agent may fail on a position of another's game
+            return player | {"problem": f"The agents could not be asked about this game: {error}"}
+        for frame, *opinions in zip(frames, *review.opinions.values(), strict=True):
+            frame["opinions"] = [opinion._asdict() for opinion in opinions]
+        return player | {"agents": asked, "review": review.as_json()}
 
     def save_gif(self, path: PathLike, seconds_per_move: float = 0.6) -> Path:
         from PIL import Image, ImageDraw, ImageFont
@@ -76,6 +96,11 @@ class Replay:
         )
         write_file(Path(path), content.getvalue())
         return Path(path)
+
+
+def replay_assets() -> str:
+    script = board_script() + read_static(__package__, "replay.js")
+    return render_template("replay-assets.html", script=script, style=table_style())
 
 
 def _scenes(game: RecordedGame) -> list[Scene]:

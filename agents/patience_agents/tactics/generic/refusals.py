@@ -13,4 +13,4 @@ def explain(game: Game, options: Mapping[str, Any], position: Position, move: Mo
     if game.definition:
         arguments = move.arguments(game.definition.piles)
         reason = objection(game.definition, options, position, f"can_{move.kind.name}", *arguments)
-    return f"{move.name} is not allowed. {reason or 'Type rules to read why, or moves for a list.'}"
+    return f"{move.name} is not allowed. {reason or 'The rules say why.'}"

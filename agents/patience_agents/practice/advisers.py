@@ -1,0 +1,68 @@
+"""The agents that can be chosen at a table. A page can name only these, since loading another might run any code."""
+
+import os
+import secrets
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from patience_agents.algorithms.loading import BASELINES, resolve_agent, weights_file
+from patience_agents.algorithms.records import ALGORITHMS
+from patience_agents.players.adapter import Adapter, adapt
+from patience_agents.players.opinions import Opinion, opinions_of, started
+from patience_gym import Position
+from patience_gym.config import GameConfig
+
+
+class Adviser:
+    """One of ours is loaded when it is first asked."""
+
+    def __init__(self, given: Any, config: GameConfig) -> None:
+        self._given, self.config, self.is_ready = given, config, False
+        self._adapter: Adapter | None = None
+        self._expected: Hashable = None
+
+    @cached_property
+    def agent(self) -> Any:
+        return resolve_agent(self._given, self.config)
+
+    def think(self, position: Position, game: Hashable, moves: tuple[str, ...]) -> Opinion:
+        """It keeps its memory for as long as the game goes as it chooses, and so plays as it does anywhere else."""
+        if self._adapter is None or self._expected != (game, moves):
+            self._adapter = started(self.agent, self.config, 1, secrets.randbits(32))
+        (opinion,) = opinions_of(self.agent, self.config, [position], self._adapter)
+        if opinion.choice:
+            self._adapter.note([self.config.game.moves.index(opinion.choice)], np.zeros(1))
+        self._expected, self.is_ready = (game, (*moves, opinion.choice)), True
+        return opinion
+
+
+def name_agents(agents: Any, config: GameConfig, allow_pickle: bool) -> dict[str, Any]:
+    """From one agent, a list, or a dict by name. Each is loaded now, so that bad input fails at once."""
+    if not isinstance(agents, Mapping):
+        listed = [] if agents is None else agents if isinstance(agents, list | tuple) else [agents]
+        names = list(map(_name_of, listed))
+        names = [f"{name} {at + 1}" if names.count(name) > 1 else name for at, name in enumerate(names)]
+        agents = dict(zip(names, listed, strict=True))
+    if not all(isinstance(name, str) and name for name in agents):
+        raise ValueError('agents are named by text, as in {"mine": model, "planner": "planner"}')
+    loaded = {name: resolve_agent(agent, config, allow_pickle=allow_pickle) for name, agent in agents.items()}
+    for agent in loaded.values():
+        adapt(agent, config, 1)
+    return loaded
+
+
+def list_advisers(own: Mapping[str, Any], config: GameConfig) -> dict[str, Adviser]:
+    """The user's, and then those of ours that can play this game with these options."""
+    has_weights = config.rule_options == config.game.rule_options()
+    trained = [name for name in ALGORITHMS if has_weights and weights_file(name, config.game).is_file()]
+    ours = {name: name for name in [*sorted(trained), *reversed(BASELINES)] if name not in own}
+    return {name: Adviser(agent, config) for name, agent in {**own, **ours}.items()}
+
+
+def _name_of(agent: Any) -> str:
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent)
+    return getattr(agent, "__name__", type(agent).__name__).strip("<>")

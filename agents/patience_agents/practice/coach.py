@@ -1,0 +1,193 @@
+"""The agents' side of a table on a page: hints, their opinions, their play, and reviews. All of it is done aside."""
+
+import threading
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from typing import Any
+
+from patience_agents.players.opinions import Opinion, opinions_of
+from patience_agents.players.rollout import RolloutAgent
+from patience_agents.practice.advisers import Adviser, list_advisers
+from patience_agents.practice.hints import SAMPLES, Advice, advise
+from patience_agents.practice.table import PracticeTable
+from patience_agents.practice.worker import Worker
+from patience_agents.reports.review import Review, as_played
+from patience_agents.solving.hindsight import LosingMove, find_losing_move
+from patience_agents.store.recording import RecordedGame
+from patience_gym import Position
+from patience_gym.env import PatienceEnv, SavedState
+from patience_gym.options import refuse_unknown
+
+POSITIONS_AT_ONCE = 8  # of a review, between which other jobs have their turn
+
+
+class Coach:
+    """Its methods are called with the lock held. A job takes the lock only to hand in what it found."""
+
+    def __init__(
+        self,
+        table: PracticeTable,
+        agents: Mapping[str, Any],
+        changed: threading.Condition,
+        publish: Callable[[], None],
+        play: Callable[[str], None],
+        say: Callable[[str], None],
+        delay: float,
+    ) -> None:
+        self.table, self._changed, self._publish, self._play, self._say = table, changed, publish, play, say
+        self.advisers, self.delay = list_advisers(agents, table.config), delay
+        self.worker = Worker(changed, publish, self._fail)
+        ours = list_advisers({}, table.config)
+        self.usual_name = "planner" if "planner" in ours else "rollout"
+        self.usual = ours[self.usual_name]
+        rollout = RolloutAgent(table.game, table.config.rule_options, SAMPLES)
+        usual = self.usual if self.usual_name == "planner" else Adviser(rollout, table.config)
+        self.hinter = usual if table.adviser is None else Adviser(table.adviser, table.config)
+        self.chosen: list[str] = []
+        self.opinions: dict[str, Opinion] = {}
+        self.advice: Advice | None = None
+        self.player: str | None = None  # the agent that has the next move
+        self.plays_on = False
+        self.reviewed: RecordedGame | None = None
+        self.played_by: str | None = None
+        self.review: dict[str, Any] | None = None
+        self.hindsight: LosingMove | None = None
+        self._moment = object()  # stands for the position on the table
+
+    def position_changed(self) -> None:
+        self._moment, self.opinions, self.advice = object(), {}, None
+        self.worker.cancel("the hint")
+        if self.table.is_over:
+            self.stop()
+        self._ask_chosen()
+
+    def prepare_hints(self) -> None:
+        if not self.hinter.is_ready and not self.table.is_over:
+            self.worker.submit("preparing hints", self._hint_notice(), self._hint(self.table.env.save_state(), None))
+
+    def hint(self) -> None:
+        if self.table.is_over:
+            raise ValueError("The game is over.")
+        self.worker.submit("the hint", self._hint_notice(), self._hint(self.table.env.save_state(), self._moment))
+
+    def choose(self, names: Sequence[str]) -> None:
+        refuse_unknown(names, self.advisers, "agent")
+        self.worker.cancel(*map(_key_of, self.chosen))
+        self.chosen = list(dict.fromkeys(names))
+        self.opinions = {name: opinion for name, opinion in self.opinions.items() if name in names}
+        if self.player not in names:
+            self.stop()
+        self._ask_chosen()
+        if self.reviewed:
+            self.start_review(self.reviewed, self.played_by)
+
+    def let_play(self, name: str, plays_on: bool) -> None:
+        refuse_unknown([name], self.chosen, "chosen agent")
+        if self.table.is_over:
+            raise ValueError("The game is over.")
+        self.player, self.plays_on = name, plays_on
+        if name in self.opinions:
+            self._move(self._moment, name)
+        else:
+            self._ask_chosen()
+
+    def stop(self) -> None:
+        self.player, self.plays_on = None, False
+
+    def start_review(self, game: RecordedGame, played_by: str | None = None) -> None:
+        if not game.moves:
+            raise ValueError("There is nothing to review until a move has been made.")
+        if game is not self.reviewed:
+            self.close_review()
+        self.reviewed, self.played_by, self.review = game, played_by, None
+        self.worker.submit("the review", "Reviewing the game…", self._review(game, list(self.chosen)))
+
+    def close_review(self) -> None:
+        self.worker.cancel("the review", "the solver")
+        self.reviewed = self.review = self.hindsight = None
+
+    def ask_solver(self) -> None:
+        if not self.reviewed:
+            raise ValueError("The solver's hindsight is part of a review.")
+        self.worker.submit("the solver", "The solver is going through the game…", self._solve(self.reviewed))
+
+    def _hint_notice(self) -> str:
+        return "Finding a hint…" if self.hinter.is_ready else "The hint's agent is compiling. You can play on."
+
+    def _ask_chosen(self) -> None:
+        for name in self.chosen:
+            if name not in self.opinions:
+                notice = "" if self.advisers[name].is_ready else f"{name} is compiling. You can play on."
+                moves = tuple(self.table.line[: len(self.table.history)])
+                self.worker.submit(
+                    _key_of(name), notice, self._think(name, self.table.env.position, moves, self._moment)
+                )
+
+    def _fail(self, failure: str) -> None:
+        self.stop()
+        self._say(failure)
+
+    def _move(self, moment: object, name: str) -> None:
+        with self._changed:
+            if (moment, name) != (self._moment, self.player):
+                return
+            choice = self.opinions[name].choice or "end"
+            if not self.plays_on:
+                self.stop()
+            try:
+                self._play(choice)
+            except ValueError as refusal:
+                self._fail(f"{name} chose the illegal move {choice}. {refusal}")
+            self._publish()
+
+    def _hint(self, state: SavedState, moment: object) -> Iterator[str]:
+        env = PatienceEnv(self.table.game, **self.table.config.given)  # the table's own may move meanwhile
+        env.restore_state(state)
+        advice = advise(self.table.config, env, self.hinter.agent)
+        with self._changed:
+            self.hinter.is_ready = True
+            self.advice = advice if moment is self._moment else self.advice
+        yield from ()
+
+    def _think(self, name: str, position: Position, moves: tuple[str, ...], moment: object) -> Iterator[str]:
+        opinion = self.advisers[name].think(position, id(self.table.line), moves)
+        with self._changed:
+            if moment is self._moment and name in self.chosen:
+                self.opinions[name] = opinion
+                if name == self.player:
+                    timer = threading.Timer(self.delay * self.plays_on, self._move, (moment, name))
+                    timer.daemon = True
+                    timer.start()
+        yield from ()
+
+    def _review(self, game: RecordedGame, names: list[str]) -> Iterator[str]:
+        """If no chosen agent gives each move a value, our usual one is the judge."""
+        positions, opinions = [moment.position for moment in game.moments], {}
+        for name in names:
+            own = yield from self._go_through(name, self.advisers[name], positions)
+            opinions[name] = as_played(own, game) if name == self.played_by else own
+        if Review(game, opinions).judge is None:
+            name = f"our {self.usual_name}" if self.usual_name in opinions else self.usual_name
+            opinions[name] = yield from self._go_through(name, self.usual, positions)
+        review = Review(game, opinions, compares=len(names) == 2).as_json()
+        with self._changed:
+            if game is self.reviewed and names == self.chosen:
+                self.review = review
+
+    def _go_through(
+        self, name: str, adviser: Adviser, positions: list[Position]
+    ) -> Generator[str, None, list[Opinion]]:
+        opinions: list[Opinion] = []
+        while (done := len(opinions)) < len(positions):
+            yield f"Reviewing the game with {name}: position {done + 1} of {len(positions)}…"
+            opinions += opinions_of(adviser.agent, self.table.config, positions[done : done + POSITIONS_AT_ONCE])
+        return opinions
+
+    def _solve(self, game: RecordedGame) -> Iterator[str]:
+        hindsight = find_losing_move(game)
+        with self._changed:
+            self.hindsight = hindsight if game is self.reviewed else self.hindsight
+        yield from ()
+
+
+def _key_of(name: str) -> str:
+    return f"the agent {name}"

@@ -1,0 +1,134 @@
+"""The table as a page, served to this machine alone."""
+
+import errno
+import json
+import secrets
+import webbrowser
+from base64 import b64encode
+from contextlib import suppress
+from hashlib import sha256
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+from typing import Any
+from urllib.parse import parse_qs
+
+from patience_agents.practice.controller import STALE, Controller
+from patience_agents.reports.assets import board_script, read_static, table_style
+from patience_agents.reports.templating import render_template
+from patience_gym.options import check_count
+
+HOST = "127.0.0.1"
+MAX_REQUEST = 4096  # bytes in a message
+LONG_POLL = 20  # seconds for which a request waits for a change
+
+
+class TableServer(ThreadingHTTPServer):
+    """Port 0 takes any that is free."""
+
+    request_queue_size = 32
+
+    def __init__(self, controller: Controller, port: int = 0) -> None:
+        try:
+            super().__init__((HOST, check_count("the port", port, 0, 65535)), _Handler)
+        except OSError as error:
+            cause = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be used ({error.strerror})"
+            raise ValueError(f"port {port} {cause}: choose another, or leave the port out for a free one") from None
+        self.controller, self.token = controller, secrets.token_urlsafe(24)
+        self.hosts = {f"{name}:{self.server_port}".removesuffix(":80") for name in (HOST, "localhost")}
+        script = board_script() + read_static(__package__, "input.js", "panels.js", "table.js", "page.js")
+        self.page = render_template("table.html", script=script, style=table_style()).encode()
+        script_hash, style_hash = (
+            b64encode(sha256(text.encode()).digest()).decode() for text in (script, table_style())
+        )
+        self.policy = (
+            f"default-src 'none'; script-src 'sha256-{script_hash}'; style-src 'sha256-{style_hash}'; "
+            "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+        )
+
+    @property
+    def url(self) -> str:
+        return f"http://{HOST}:{self.server_port}/?token={self.token}"
+
+
+def serve(controller: Controller, port: int) -> None:
+    """Until Ctrl-C."""
+    with TableServer(controller, port) as server, suppress(KeyboardInterrupt):
+        print(f"The table is at {server.url}\nCtrl-C closes it.", flush=True)
+        Thread(target=webbrowser.open, args=[server.url], daemon=True).start()  # some browsers do not return
+        server.serve_forever()
+    controller.act(controller.coach.stop)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: TableServer
+    protocol_version, disable_nagle_algorithm, timeout, wbufsize = "HTTP/1.1", True, 3 * LONG_POLL, 1 << 18
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # a tab was closed
+            super().handle()
+
+    def finish(self) -> None:
+        with suppress(ConnectionError):
+            super().finish()
+
+    def do_GET(self) -> None:
+        if not self._is_admitted("/", "/state"):
+            return
+        if self.route == "/":
+            self._answer(HTTPStatus.OK, self.server.page, "text/html")
+            return
+        controller, known = self.server.controller, self.query.get("after", [""])[0]
+        with controller.changed:
+            controller.changed.wait_for(lambda: str(controller.revision) != known, LONG_POLL)
+        self._answer_json(HTTPStatus.OK, {"state": controller.state})
+
+    def do_POST(self) -> None:
+        if not self._is_admitted("/message"):
+            return
+        length = self.headers.get("Content-Length", "")
+        if not length.isdecimal() or "Transfer-Encoding" in self.headers:
+            self._refuse(HTTPStatus.LENGTH_REQUIRED, "A message states its length.")
+        elif len(length) > 9 or int(length) > MAX_REQUEST:
+            self._refuse(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"A message has at most {MAX_REQUEST:,} bytes.")
+        else:
+            error = self.server.controller.receive(self.rfile.read(int(length)))
+            status = {None: HTTPStatus.OK, STALE: HTTPStatus.CONFLICT}.get(error, HTTPStatus.BAD_REQUEST)
+            self._answer_json(status, {"error": error, "state": self.server.controller.state})
+
+    def log_message(self, format: str, *arguments: Any) -> None:
+        """Every request's line has the token."""
+
+    def _is_admitted(self, *routes: str) -> bool:
+        self.route, _, query = self.path.partition("?")
+        self.query, host = parse_qs(query), self.headers.get("Host")
+        if host not in self.server.hosts or self.headers.get("Origin", f"http://{host}") != f"http://{host}":
+            self._refuse(HTTPStatus.FORBIDDEN, "The table answers only its own page, on this machine.")
+        elif not secrets.compare_digest(self.query.get("token", [""])[0].encode(), self.server.token.encode()):
+            self._refuse(HTTPStatus.FORBIDDEN, "Open the whole address that was printed, with its token.")
+        elif self.route not in routes:
+            self._refuse(HTTPStatus.NOT_FOUND, "The table has no such page.")
+        else:
+            return True
+        return False
+
+    def _refuse(self, status: HTTPStatus, reason: str) -> None:
+        self._answer(status, reason.encode(), "text/plain", Connection="close")  # any body is left unread
+
+    def _answer_json(self, status: HTTPStatus, content: dict[str, Any]) -> None:
+        self._answer(status, json.dumps(content).encode(), "application/json")
+
+    def _answer(self, status: HTTPStatus, body: bytes, kind: str, **more: str) -> None:
+        self.send_response(status)
+        headers = {
+            "Content-Type": f"{kind}; charset=utf-8",
+            "Content-Length": str(len(body)),
+            "Content-Security-Policy": self.server.policy,
+            "Cache-Control": "no-store",
+            "Referrer-Policy": "same-origin",
+            "X-Content-Type-Options": "nosniff",
+        }
+        for name, value in (headers | more).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)

@@ -1,0 +1,64 @@
+// A review: the curve of the value, what each choice cost and what the cards did, and where two agents disagree.
+
+function drawCurve({ values, turns, unit, worst }, at, onJump) {
+  const [width, height, left, top, bottom] = [340, 150, 44, 10, 20];
+  const afterChoice = turns.map(turn => turn.value - turn.cost);
+  const [low, high] = [Math.min(...values, ...afterChoice), Math.max(...values, ...afterChoice)];
+  const step = (width - left - 8) / turns.length, x = count => left + count * step;
+  const y = value => top + (high > low ? (high - value) / (high - low) : 0.5) * (height - top - bottom);
+  const line = (kind, x1, from, x2, to) => svg("line", { class: kind, x1, y1: y(from), x2, y2: y(to) });
+  const label = (text, labelX, labelY, anchor) => svg("text", { x: labelX, y: labelY, "text-anchor": anchor }, text);
+  const points = turns.flatMap((turn, index) => [[x(index), y(turn.value)], [x(index), y(afterChoice[index])]]);
+  const onclick = event => {
+    const { left: edge, width: shown } = event.currentTarget.getBoundingClientRect();
+    onJump(Math.min(Math.max(Math.round((((event.clientX - edge) * width) / shown - left) / step), 0), turns.length));
+  };
+  const description = `The value went from ${shownValue(values[0], unit)} to ${shownValue(values.at(-1), unit)}.`;
+  return svg("svg", { class: "curve", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": description, onclick },
+    [low, high].map(value => [line("rule", left, value, x(turns.length), value), label(shownValue(value, unit, true), left - 4, y(value) + 4, "end")]),
+    label("start", left, height - 4, "start"),
+    label(`move ${turns.length}`, x(turns.length), height - 4, "end"),
+    at !== null && svg("line", { class: "now", x1: x(at), x2: x(at), y1: 0, y2: height - bottom + 4 }),
+    svg("polyline", { points: [...points, [x(turns.length), y(values.at(-1))]].join(" ") }),
+    turns.map((turn, index) => [
+      turn.luck !== 0 && line("luck", x(index), afterChoice[index], x(index + 1), values[index + 1]),
+      turn.cost > 0 && line("cost", x(index), turn.value, x(index), afterChoice[index]),
+    ]),
+    worst !== null && svg("circle", { cx: x(worst), cy: y(afterChoice[worst]), r: 4 }));
+}
+
+function describeTurn(turn, number, unit) {
+  const better = turn.cost > 0 ? [", which cost ", shownChange(-turn.cost, unit).replace("−", ""), ". Better was ", html("b", {}, turn.best_label)] : ", and nothing was better";
+  const cards = turn.luck !== 0 && ` Then the cards: ${shownChange(turn.luck, unit)}.`;
+  return html("p", { class: "turn" }, `Move ${number} was ${turn.label}`, better, ".", cards);
+}
+
+function describeCurve(review, at, onJump) {
+  const { judge, unit, turns, worst } = review;
+  if (!judge) return html("p", {}, "No agent here gives each move a value, so there is no curve.");
+  const total = part => turns.reduce((sum, turn) => sum + turn[part], 0);
+  const entry = (kind, text, change) => html("li", { class: kind }, `${text}: ${shownChange(change, unit)}`);
+  return [
+    html("p", {}, html("b", {}, judge), `'s ${unit}`, review.sees_all_cards && ", which sees the hidden cards"),
+    drawCurve(review, at, onJump),
+    html("ul", { class: "legend" },
+      entry("cost", "choices", -total("cost")), entry("luck", "cards turned up", total("luck")),
+      entry("revision", "its changes of mind", total("revision"))),
+    worst === null ? html("p", {}, "No choice cost anything.")
+      : button(`Worst choice: move ${worst + 1}`, () => onJump(worst), { class: "worst", "data-key": "worst" }),
+    turns[at] && describeTurn(turns[at], at + 1, unit),
+  ];
+}
+
+function listDisagreements({ compared, disagreements, unit }, onJump) {
+  if (!compared) return null;
+  const items = disagreements.map(({ moves_before: count, labels, gap, distance }) => html("li", {},
+    button(`Move ${count + 1}`, () => onJump(count), { "data-key": `disagreement ${count}` }),
+    ` ${compared[0]}: ${labels[0]}; ${compared[1]}: ${labels[1]}`,
+    gap !== null ? ` (${shownChange(gap, unit).replace("+", "")} apart)`
+      : distance !== null && ` (probabilities ${shownProbability(distance)} apart)`));
+  return [
+    html("p", {}, html("b", {}, items.length ? "Where they disagree most" : `${compared.join(" and ")} never disagree here.`)),
+    html("ol", { class: "disagreements" }, items),
+  ];
+}

@@ -1,0 +1,256 @@
+"""The table in Chromium: as a page, and inside JupyterLab."""
+
+import json
+import os
+import re
+import secrets
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import nbformat
+import pytest
+from playwright.sync_api import expect
+from tables import MARKUP, new_table, served
+
+from patience_agents import solve
+from patience_gym import Position, register
+from patience_gym.games import SHIPPED, AcesUp
+
+ACES = Position(["AC 4H", "AD 9H", "AH", ""], "AS 2C 3C 4C")
+expect.set_options(timeout=120_000)  # an agent may have to compile
+
+
+@pytest.fixture
+def visit(browser):
+    """Fails if a page has an error, opens a dialog, or asks for anything from elsewhere."""
+    problems = []
+    with ExitStack() as stack:
+
+        def visit(controller, width=1100, **options):
+            server = stack.enter_context(served(controller))
+            page = stack.enter_context(browser.new_page(viewport={"width": width, "height": 1000}, **options))
+            page.on("pageerror", problems.append)
+            page.on("console", lambda message: problems.append(message.text))
+            page.on("dialog", lambda dialog: (problems.append(dialog), dialog.dismiss()))
+            own = "data:", server.url.partition("?")[0]
+            page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
+            page.emulate_media(reduced_motion="reduce")
+            page.goto(server.url)
+            page.wait_for_selector(".felt .card")
+            return page
+
+        yield visit
+    assert problems == []
+
+
+def card(page, name):
+    return page.locator(f'.felt [data-card="{name}"]').first
+
+
+def grip(element):
+    """Its corner, which shows even if it is covered."""
+    box = element.bounding_box()
+    return box["x"] + 10, box["y"] + 10
+
+
+def place(page, name):
+    cards = page.locator(f'.felt .card[data-place="{name}"]:not(.small, .covered, .back, [aria-hidden])')
+    return cards.first if cards.count() else page.locator(f'.felt .slot[data-place="{name}"]')
+
+
+def drag(page, source, target):
+    page.mouse.move(*grip(source))
+    page.mouse.down()
+    page.mouse.move(*grip(target), steps=2)
+    page.mouse.up()
+
+
+def has_played(page, moves):
+    expect(page.locator(".score")).to_contain_text(f"· {moves} move")
+
+
+@pytest.mark.parametrize(("game", "width"), [("AcesUp-v0", 1100), ("Klondike-v0", 360), ("Pyramid-v0", 1100)])
+def test_a_game_is_won_by_mouse(visit, game, width):
+    deal, solution = next((deal, line) for deal in range(1, 20) if (line := solve(game, deal=deal)).status == "won")
+    controller = new_table(game, deal=deal)
+    page = visit(controller, width)
+    for count, name in enumerate(solution.moves, 1):
+        (routes,) = (move["routes"] for move in controller.state["board"]["moves"] if move["name"] == name)
+        if not routes:
+            page.mouse.click(*grip(place(page, "stock")))
+        elif name == "deal":
+            page.get_by_role("button", name="Turn the stock").click()
+        elif count % 2:
+            drag(page, card(page, routes[0][0]), place(page, routes[0][1][-1]))
+        else:
+            page.mouse.click(*grip(card(page, routes[0][0])))
+            page.mouse.click(*grip(place(page, routes[0][1][-1])))
+        has_played(page, count)
+    assert controller.table.line == list(solution.moves)
+    expect(page.locator(".won")).to_contain_text("Won")
+
+
+def test_pointing_refusals_undo_and_reloading(visit):
+    page = visit(new_table("AcesUp-v0", position=ACES), 360, has_touch=True)
+    card(page, "4H").tap()
+    assert sorted(one.get_attribute("data-place") for one in page.locator(".target").all()) == ["3", "discard"]
+    card(page, "AH").tap()
+    expect(page.locator(".problem")).to_contain_text("is not empty")
+    page.get_by_role("button", name="Hint").click()
+    expect(page.locator(".hint")).to_contain_text("Hint: discard 4♥. That discards 4♥, and uncovers A♣.")
+    expect(card(page, "4H")).to_have_class(re.compile("pointed"))
+    card(page, "4H").dblclick()
+    has_played(page, 1)
+    page.get_by_role("button", name="Undo").click()
+    has_played(page, 0)
+    page.reload()
+    page.get_by_role("button", name="Redo").click()
+    expect(card(page, "4H")).to_have_count(0)
+    page.get_by_label("whose number it is").select_option("PySolFC")
+    page.get_by_label("number of the deal").fill("24")
+    page.keyboard.press("Enter")
+    expect(page.locator(".heading")).to_contain_text("PySolFC's game 24")
+
+
+def test_moves_by_keyboard_with_labels(visit):
+    def focus_after(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+        return page.evaluate("document.activeElement.ariaLabel")
+
+    controller = new_table("AcesUp-v0", position=ACES)
+    page = visit(controller)
+    page.get_by_label("Lesson 4").focus()
+    assert focus_after("Tab") == "stock, 4 cards"
+    assert focus_after("ArrowDown") == "ace of clubs, pile 1, under 1 card"
+    assert focus_after("ArrowRight") == "9 of hearts, pile 2"
+    assert focus_after("Enter", "ArrowRight", "ArrowRight") == "pile 4, empty, the selected card can go here"
+    focus_after("Space")
+    has_played(page, 1)
+    assert focus_after("ArrowLeft", "ArrowLeft", "ArrowLeft") == "4 of hearts, pile 1"
+    focus_after("m")
+    has_played(page, 2)
+    assert focus_after() == "ace of clubs, pile 1"
+    focus_after("d", "u", "u", "r", "r")
+    expect(page.locator(".practice")).to_have_attribute("data-version", "8")
+    assert controller.table.line == ["2>4", "1>x", "deal"]
+
+
+def test_the_lessons_lead_to_a_full_game(visit):
+    page = visit(new_table("AcesUp-v0", deal=1))
+    page.get_by_label("Lesson 1").click()
+    for number, cards in enumerate([["4H"], ["KD"], ["6S", "5C"], []], 1):
+        expect(page.locator(".lesson")).to_contain_text(f"Lesson {number}:")
+        for count, name in enumerate(cards, 1):
+            card(page, name).dblclick()
+            has_played(page, count)
+        if not cards:
+            place(page, "stock").click()
+        page.get_by_role("button", name="Next lesson" if number < 4 else "Play a full game").click()
+    expect(place(page, "stock")).to_have_text("48")
+
+
+def test_watching_and_reviewing_two_agents(visit):
+    controller = new_table("AcesUp-v0", deal=3)
+    page = visit(controller)
+    page.get_by_label("agent", exact=True).select_option("random")
+    page.get_by_label("second agent").select_option("planner")
+    expect(page.locator(".opinions .value")).to_contain_text("%")
+    assert page.locator(".moves tbody tr").count() == len(controller.table.legal)
+    assert page.locator(".felt .agent-0").count() == page.locator(".felt .agent-1").count() > 0
+    page.get_by_label("Step planner").click()
+    has_played(page, 1)
+    page.get_by_role("button", name="Let it play").first.click()
+    expect(page.locator(".lost")).to_contain_text("Lost. Blocked")
+    page.get_by_role("button", name="Review").click()
+    page.locator(".worst").click()
+    expect(page.locator(".turn")).to_contain_text("Better was")
+    assert page.locator(".felt .pointed").count() > 0 < page.locator(".curve .cost").count()
+    assert page.locator(".disagreements li").count() > 0
+    page.get_by_role("button", name="Ask the solver").click()
+    expect(page.locator(".hindsight")).to_contain_text("knows the hidden cards")
+
+
+def test_users_text_stays_text(visit):
+    marked = type("Marked", (AcesUp,), {"id": "Marked-v0", "title": MARKUP, "__doc__": f"{MARKUP}\n\n- `{MARKUP}`"})
+    register(marked)
+    page = visit(new_table("Marked-v0", {MARKUP: "greedy"}, deal=1))
+    page.locator("summary").click()
+    expect(page.locator(".opinion")).to_contain_text(MARKUP)
+    assert page.locator("h2").inner_text() == MARKUP
+    assert MARKUP in page.locator(".sheet code").all_inner_texts()
+    assert page.locator("main img").count() == 0
+
+
+def test_every_table_fits_a_phone_and_its_rules_print_on_one_page(visit):
+    for game in SHIPPED:
+        page = visit(new_table(game.id, deal=1), 340)
+        boxes = page.eval_on_selector_all(".felt button", "all => all.map(one => one.getBoundingClientRect().toJSON())")
+        felt = page.locator(".felt").bounding_box()
+        assert all(box["width"] >= 22 and 0 < box["left"] < box["right"] < 340 for box in boxes), game.id
+        assert max(box["bottom"] for box in boxes) < felt["y"] + felt["height"], game.id
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340
+        margins = dict.fromkeys(("top", "bottom", "left", "right"), "2cm")
+        assert len(re.findall(rb"/Type /Page\b", page.pdf(format="Letter", margin=margins))) == 1
+        page.close()
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """The address of a JupyterLab that has a notebook with a table."""
+    cells = [
+        "from patience_agents import open_table\n"
+        "table = open_table('AcesUp-v0', lesson=1, agents='greedy', hints='greedy')\ntable",
+        "from patience_gym import Position\nprint('played', *table.game.moves)\n"
+        "table.position = Position(['AC 2C', 'AD 7C', 'AH', 'AS'])",
+    ]
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    nbformat.write(
+        nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel),
+        tmp_path / "a.ipynb",
+    )
+    folders = {name: str(tmp_path / name) for name in ("JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR")}
+    token, settings = secrets.token_hex(), ["--ip=127.0.0.1", "--port=0", "--no-browser", "--allow-root"]
+    offline = ["--LabApp.news_url=", "--LabApp.extension_manager=readonly"]
+    offline += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    environment = os.environ | folders | {"JUPYTER_TOKEN": token}
+    with subprocess.Popen(
+        [sys.executable, "-m", "jupyterlab", *settings, *offline], cwd=tmp_path, env=environment
+    ) as server:
+        try:
+            while not (found := [path for path in tmp_path.glob("*/jpserver-*.json") if path.stat().st_size]):
+                assert server.poll() is None
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{json.loads(found[0].read_text())['port']}/lab/tree/a.ipynb?token={token}"
+        finally:
+            server.terminate()
+
+
+def test_the_widget_in_jupyterlab(browser, lab):
+    def run_cell(index):
+        page.locator(".jp-Cell .cm-content").nth(index).click()
+        page.keyboard.press("Control+Enter")
+
+    page = browser.new_page(viewport={"width": 1400, "height": 1500}, reduced_motion="reduce")
+    page.goto(lab)
+    expect(page.locator('.jp-Notebook-ExecutionIndicator[data-status="idle"]')).to_be_visible()
+    run_cell(0)
+    expect(page.locator(".felt .badge")).to_have_count(1)
+    drag(page, card(page, "4H"), place(page, "discard"))
+    expect(page.locator(".lesson")).to_contain_text("Lesson complete")
+    card(page, "3S").focus()
+    page.keyboard.press("m")  # which would turn the cell into Markdown, if JupyterLab had it
+    has_played(page, 2)
+    card(page, "9H").dblclick()
+    expect(page.locator(".won")).to_be_visible()
+    run_cell(1)
+    expect(page.locator(".jp-OutputArea-output").last).to_contain_text("played 4>x 3>x 2>x")
+    expect(card(page, "7C")).to_be_visible()
+    page.keyboard.press("Control+s")
+    expect(page.locator(".jp-mod-dirty")).to_have_count(0)
+    page.reload()
+    card(page, "2C").dblclick(timeout=120_000)
+    has_played(page, 1)
+    page.close()

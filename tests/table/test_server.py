@@ -1,0 +1,92 @@
+"""The server's guards, on servers that these tests start."""
+
+import http.client
+import json
+import re
+import signal
+import socket
+
+import pexpect
+import pytest
+from tables import new_table, served
+
+from helpers import COMMAND
+from patience_agents import compare
+
+DEAL = json.dumps({"type": "move", "move": "deal", "version": 1})
+
+
+@pytest.fixture
+def server():
+    with served(new_table("AcesUp-v0", deal=1)) as server:
+        yield server
+
+
+def request(port, method, path, body=None, **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
+    connection.request(method, path, body, {name.replace("_", "-"): value for name, value in headers.items()})
+    with connection.getresponse() as response:
+        return response.status, response.read().decode()
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "headers", "status"),
+    [
+        ("/message", DEAL, {}, 403),
+        ("/message?token=%C3%A9", DEAL, {}, 403),
+        ("/message?token={}", DEAL, {"Host": "elsewhere.test"}, 403),
+        ("/message?token={}", DEAL, {"Origin": "http://elsewhere.test"}, 403),
+        ("/message?token={}", DEAL, {"Origin": "http://127.0.0.1:1"}, 403),
+        ("/message?token={}", DEAL, {"Origin": "null"}, 403),
+        ("/message?token={}", DEAL + " " * 5000, {}, 413),
+        ("/message?token={}", None, {"Content_Length": "9" * 5000}, 413),
+        ("/message?token={}", None, {"Content_Length": "-1"}, 411),
+        ("/message?token={}", DEAL[:-1], {}, 400),
+        ("/message?token={}", DEAL.replace("1", "0"), {}, 409),
+        ("/state?token={}", DEAL, {}, 404),
+    ],
+    ids=lambda part: str(part)[:30],
+)
+def test_a_refused_request_changes_nothing(server, path, body, headers, status):
+    assert request(server.server_port, "POST", path.format(server.token), body, **headers)[0] == status
+    assert server.controller.state["played"] == 0
+    assert request(server.server_port, "POST", f"/message?token={server.token}", DEAL)[0] == 200
+    assert server.controller.state["played"] == 1
+
+
+def test_it_serves_only_its_own_page_and_only_here(server):
+    paths = "/", "/state", "/server.py", "/static/table.js", "/../pyproject.toml"
+    assert [request(server.server_port, "GET", f"{path}?token={server.token}")[0] for path in paths] == [
+        200,
+        200,
+        *[404] * 3,
+    ]
+    assert [request(server.server_port, "GET", path)[0] for path in paths] == [403] * 5
+    assert server.socket.getsockname()[0] == "127.0.0.1"
+
+
+def test_a_busy_port_gets_a_clear_message(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        status, _, errors = cli("play", "AcesUp-v0", "--browser", "--port", taken.getsockname()[1])
+    assert (status, "is in use: choose another" in errors) == (2, True)
+
+
+def test_the_command_reviews_a_stored_game_and_stops_at_ctrl_c(tmp_path, monkeypatch):
+
+    result = compare({"greedy": "greedy", "random": "random"}, "AcesUp-v0", 3)
+    result.save(tmp_path / "out")
+    monkeypatch.setenv("BROWSER", "true")
+    child = pexpect.spawn(
+        COMMAND[0],
+        [*COMMAND[1:], "play", "AcesUp-v0", "--review", str(tmp_path / "out"), "--deal", "2", "--agent", "greedy"],
+        encoding="utf-8",
+        timeout=120,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    child.expect("Ctrl-C closes it")
+    port, token = re.search(r"127\.0\.0\.1:(\d+)/\?token=(\S+)", child.before).groups()
+    state = json.loads(request(int(port), "GET", f"/state?token={token}")[1])["state"]
+    assert (state["chosen"], state["review"]["moves"]) == (["greedy"], len(result.game("greedy", 2).moves))
+    child.sendintr()
+    child.expect(pexpect.EOF)
+    assert (child.wait(), "Traceback" in child.before) == (0, False)
