@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from figures import parser_for, report, run_sections
+from kept_games import cell
 
 from patience_agents import Evaluation, evaluate, load_agent
 from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL
@@ -16,7 +17,7 @@ EFFORTS = {ACES: (100_000, (0, 3e4, 3e5)), "UpAndUpStock-v0": (40_000, (0, 1e4, 
 
 
 def percent(estimate: Estimate, sign: str = "") -> str:
-    return "{:{sign}.2f} [{:{sign}.2f}, {:{sign}.2f}]".format(*(100 * part for part in estimate), sign=sign)
+    return cell(estimate, 100, sign)
 
 
 def played(game: str, deals: int, **settings: Any) -> tuple[Evaluation, float]:
@@ -39,7 +40,7 @@ def effort(games: Sequence[str]) -> None:
             gain = percent(differences(result, results[0][0])[0], "+") if value else ""
             rows.append((f"{value:,.0f}", win_rate(result), gain, f"{rate:,.0f}"))
         headings = [f"`effort`, on {deals:,} deals", "win rate, %", "gain, %", "games a CPU-second"]
-        report(f"effort-{game}", headings, rows)
+        report(f"efforts-{game}", headings, rows)
 
 
 def held_discards() -> None:

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from figures import STORED, parser_for, report, run_sections
+from kept_games import KEPT, games_of
 
-from patience_agents import Budget, benchmark, load_agent, train
+from patience_agents import Budget, benchmark, train
 from patience_agents.algorithms.loading import SHIPPED as WEIGHTS
 from patience_agents.evaluation.tables import FIGURES, Row, by_game, cells, figure_cell
 from patience_agents.reports.charts import headline_chart
@@ -21,14 +22,13 @@ from patience_gym.game import find_game
 from patience_gym.games import CLASSICS, MAIN, RELATIVES
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
-KEPT = Path("results")
 MAIN_IDS = [game.id for game in MAIN]
 RELATIVE_IDS = [game.id for game in RELATIVES]
 EXAMPLES = ["aces_to_gaps:AcesToGaps-v0", "black_hole:BlackHole-v0"]
+DEALS = {"AcesUp-v0": 10_000_000, "UpAndUpStock-v0": 100_000, "UpAndUp-v0": 100_000, "UpAndUpWinnable-v0": 100_000}
+ACES_UP_FEWER = 1_000_000  # for the agents that would take hours
 # The planner searches games with nothing hidden to the end, which is too slow for so many deals.
-DEALS = {"AcesUp-v0": 1_000_000, "UpAndUpStock-v0": 100_000, "UpAndUp-v0": 100_000, "UpAndUpWinnable-v0": 100_000}
 PLANNED = "AcesUp-v0", "UpAndUpStock-v0"
-EFFORTS = 0, 15
 
 
 def played(study: str, game: str, agents: dict[str, Any], deals: int, **more: Any) -> list[Row]:
@@ -66,24 +66,56 @@ def columns(rows: Sequence[Row], wanted: Iterable[str]) -> list[list[str]]:
 
 
 def agents(games: Sequence[str]) -> None:
+    """An agent with fewer deals has only its differences, since those deals may be kinder than the rest."""
     for game in games:
-        agents = named("random", "greedy", "ppo-mlp") | {"ppo, generic": generic_run(game), "ppo": "ppo"}
-        own = played("agents", game, agents | named(*["planner"] * (game in PLANNED)), DEALS[game])
-        by_wins = find_game(game).headline == "win_rate"
-        wanted = ["agent", *["win rate, %", "wins - greedy's, %"] * by_wins, "mean score", "score - greedy's"]
-        report(f"agents-{game}", [f"{own[0]['deals']:,} deals", *wanted[1:]], columns(own, wanted))
+        listed: dict[str, Any] = named("random", "greedy", "ppo-mlp")
+        if (former := WEIGHTS / game / "ppo/former").is_dir():  # then the shipped one is generic
+            listed |= {"ppo, tuned": former, "ppo": "ppo"}
+        else:
+            listed |= {"ppo, generic": generic_run(game), "ppo": "ppo"}
+        listed |= named(*["planner"] * (game in PLANNED))
+        fewer = dict.fromkeys(["ppo, generic", "planner"] * (game == "AcesUp-v0"), ACES_UP_FEWER)
+        own = {name: games_of(agent, game, fewer.get(name, DEALS[game]), 100_000) for name, agent in listed.items()}
+        figures = ["win_rate"] * (find_game(game).headline == "win_rate") + ["mean_score"]
+        rows = [
+            [
+                name + f" ({len(games.won):,} deals)" * (name in fewer),
+                *(
+                    cell
+                    for figure in figures
+                    for cell in (
+                        "" if name in fewer else games.figure(figure),
+                        "" if name == "greedy" else games.lead(own["greedy"], figure),
+                    )
+                ),
+            ]
+            for name, games in own.items()
+        ]
+        headings = ["win rate, %", "wins - greedy's, %", "mean score", "score - greedy's"][-2 * len(figures) :]
+        report(f"agents-{game}", [f"{DEALS[game]:,} deals", *headings], rows)
+
+
+def effort() -> None:
+    """On the same deals as `agents`, whose games it reuses. Nothing is chosen by it."""
+    quick = games_of("planner", "AcesUp-v0", ACES_UP_FEWER, 100_000, effort=0)
+    usual = games_of("planner", "AcesUp-v0", ACES_UP_FEWER, 100_000)
+    gains = [usual.lead(quick, figure) for figure in ("win_rate", "mean_score")]
+    row = *gains, *(f"{1000 * games.cpu_seconds:.2f}" for games in (quick, usual))
+    headings = [f"gain in wins on {ACES_UP_FEWER:,} deals, %", "gain in score", "CPU-ms a game at 0", "at the default"]
+    report("effort-AcesUp-v0", headings, [row])
 
 
 def headline() -> None:
-    """Drawn from the stored tables, so that one game can be played again without the others."""
+    """Drawn from the stored tables. An agent with fewer deals stands at greedy's figure plus its paired lead."""
     rows, plain = [], {"env_options": {}, "seed": None, "sees_all_cards": False}
     for game, deals in DEALS.items():
         table, figure = read_json(STORED / f"agents-{game}.json"), find_game(game).headline
         scale, prefix = (100, "") if figure == "win_rate" else (1, "score_")
-        for agent, cell, *_ in table["rows"]:
-            parts = (float(part) / scale for part in re.findall(r"[\d.]+", cell))
+        greedy = next(float(row[1].split()[0]) for row in table["rows"] if row[0] == "greedy")
+        for agent, own, lead, *_ in table["rows"]:
+            parts = ((float(part) + greedy * (not own)) / scale for part in re.findall(r"-?[\d.]+", own or lead))
             estimate = dict(zip((figure, f"{prefix}ci_low", f"{prefix}ci_high"), parts, strict=True))
-            rows.append({"env": game, "agent": agent, "deals": deals, **estimate} | plain)
+            rows.append({"env": game, "agent": agent.partition(" (")[0], "deals": deals, **estimate} | plain)
     figures = [(row["env"], row["agent"], shown(row, find_game(row["env"]).headline)) for row in rows]
     report("headline", ["game", "agent", "figure"], figures, headline_chart(rows).png())
 
@@ -104,22 +136,6 @@ def classics() -> None:
         cost = f"{run['request']['steps'] / 1e6:g}M; {run['validation'][-1]['cpu_seconds'] / 60:.1f}"
         rows.append((game.id, *lead(greedy, ppo)[2:], cost))
     report("classics", ["win rate on 10,000 deals, %", "`greedy`", "`ppo`", "lead", "steps; CPU-minutes"], rows)
-
-
-def planner() -> None:
-    """Klondike's strength against its time, beside the published players'."""
-    game = "Klondike-v0"
-    agents = {
-        f"planner, `effort` {effort}": load_agent("planner", game, settings={"effort": effort}) for effort in EFFORTS
-    }
-    outcome = benchmark(
-        game, agents=agents, deals=20_000, out=KEPT / "planner", resume=True, workers=1, baseline=next(iter(agents))
-    )
-    rows = [
-        (row["agent"], shown(row, "win_rate"), shown(row, "win_diff"), f"{row['cpu_seconds_per_game']:.3f}")
-        for row in outcome.timed_rows
-    ]
-    report("planner-klondike", ["Klondike, 20,000 deals", "win rate, %", "gain, %", "CPU-seconds a game"], rows)
 
 
 def rollout() -> None:
@@ -165,4 +181,4 @@ def weights() -> None:
 if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--games", nargs="+", choices=DEALS, default=list(DEALS), help="for the section `agents`")
-    run_sections(parser, agents, headline, relatives, classics, planner, rollout, bound, default, weights)
+    run_sections(parser, agents, effort, headline, relatives, classics, rollout, bound, default, weights)

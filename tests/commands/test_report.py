@@ -32,7 +32,7 @@ def test_the_report_works_offline_on_a_phone(browser, tmp_path, monkeypatch):
     assert all(note.endswith("where they part") for note in replay.locator(".note").all_inner_texts())
     replay.locator(".worst").first.click()
     assert "Better was" in replay.locator(".turn").first.inner_text()
-    assert replay.locator(".felt .badge").count() > 0 < replay.locator(".felt .pointed").count()
+    assert replay.locator(".felt .badge").count() > 0 < replay.locator(".felt :is(.pointed, .pointed-to)").count()
     assert NAME in replay.locator(".disagreements li").first.inner_text()
     assert page.locator(".verdict").bounding_box()["y"] < page.locator("table").first.bounding_box()["y"]
     assert (problems, [url for url in requests if not url.startswith("data:")]) == ([], [alone.as_uri()])

@@ -167,7 +167,7 @@ def test_watching_and_reviewing_two_agents(visit):
     page.get_by_role("button", name="Review").click()
     page.locator(".worst").click()
     expect(page.locator(".turn")).to_contain_text("Better was")
-    assert page.locator(".felt .pointed").count() > 0 < page.locator(".curve .cost").count()
+    assert page.locator(".felt :is(.pointed, .pointed-to)").count() > 0 < page.locator(".curve .cost").count()
     assert page.locator(".disagreements li").count() > 0
     page.get_by_role("button", name="Ask the solver").click()
     expect(page.locator(".hindsight")).to_contain_text("knows the hidden cards")

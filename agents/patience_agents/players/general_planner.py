@@ -12,8 +12,9 @@ from patience_agents.tactics.outcomes import shown_value
 from patience_gym.game import Game, find_game
 
 LOOKS_AHEAD_FROM = 16  # of effort
-DOUBT = 0.1  # the lag, in log-odds of a win, within which a line is worth looking past
-HOPELESS, CERTAIN = 0.01, 0.97  # chances beyond which none is
+LAST_BEAM = 16  # times the beam, from that effort up
+DOUBT = 0.3  # the lag, in log-odds of a win, within which a line is worth looking past
+HOPELESS, CERTAIN = 0.002, 0.97  # chances beyond which none is
 
 
 class GeneralPlanner(SearchAgent):
@@ -32,12 +33,15 @@ class GeneralPlanner(SearchAgent):
             raise ValueError(
                 f"the general planner's effort is the width of its beam, so below {MAX_BEAM:,}, not {effort:,}"
             )
-        value, guesses = (
-            LearnedValue(game, env_options, tensors, settings),
-            min(effort, MAX_GUESSES) * (effort >= LOOKS_AHEAD_FROM),
-        )
+        value, looks_ahead = LearnedValue(game, env_options, tensors, settings), effort >= LOOKS_AHEAD_FROM
         super().__init__(
-            game, env_options, value=value, beam=effort + 1, determinizations=guesses, observation="compact"
+            game,
+            env_options,
+            value=value,
+            beam=effort + 1,
+            determinizations=min(effort, MAX_GUESSES) * looks_ahead,
+            last_beam=min(LAST_BEAM * effort, MAX_BEAM) * looks_ahead,
+            observation="compact",
         )
         self.value_unit, self.shown_weights = shown_value(game, value.weights)
 
@@ -45,5 +49,5 @@ class GeneralPlanner(SearchAgent):
         return self.value.outcomes(ends) @ self.shown_weights
 
     def _is_close(self, values: np.ndarray, best: np.ndarray) -> np.ndarray:
-        chance = best / max(self.value.weights.sum(), 1e-9)
-        return (best - values < DOUBT * chance * (1 - chance)) & (chance > HOPELESS) & (chance < CERTAIN)
+        chance, lag = np.array([best, best - values]) / max(self.value.weights.sum(), 1e-9)
+        return (lag < DOUBT * chance * (1 - chance)) & (chance > HOPELESS) & (chance < CERTAIN)

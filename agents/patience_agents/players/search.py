@@ -24,6 +24,7 @@ class SearchAgent(Agent):
 
     `value` takes a batch of afterstates, and gives a number for each: the higher, the better. With `determinizations`,
     its best few lines are each followed, on so many shared guesses at the unseen cards, by another search.
+    With nothing unseen, one search settles the game; if that finds no win, one with a `last_beam` is tried.
     """
 
     MEMORY = np.dtype(
@@ -47,6 +48,7 @@ class SearchAgent(Agent):
         value: Callable[[LineEnds], Any],
         beam: int = 8,
         determinizations: int = 0,
+        last_beam: int = 0,
         observation: str = "default",
     ) -> None:
         super().__init__(env_id, env_options)
@@ -55,7 +57,8 @@ class SearchAgent(Agent):
             raise ValueError(f"value is a function of a batch of afterstates, not {type(value).__name__}")
         self.value, self.observation, self.beam = value, observation, check_count("beam", beam, most=MAX_BEAM)
         self.determinizations = check_count("determinizations", determinizations, 0, MAX_GUESSES)
-        self.settings = {"beam": self.beam, "determinizations": self.determinizations}
+        self.last_beam = check_count("last_beam", last_beam, 0, MAX_BEAM)
+        self.settings = {"beam": self.beam, "determinizations": self.determinizations, "last_beam": self.last_beam}
 
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
         memory, slots, is_over = state[1], np.arange(len(compact)), masks[:, -1] != 0
@@ -77,7 +80,14 @@ class SearchAgent(Agent):
         search = Beam(self.game, self.env_options, self._ask)
         roots = search.roots(compact)
         found = search.search(roots, self.beam, masks, RIVALS if self.determinizations else 1)
-        return self._look_ahead(search, roots, found) if self.determinizations else found
+        unseen = np.empty(len(compact), np.int64)
+        lines.count_unseen(describe(self.game.rules), roots.tables, unseen)
+        found = self._look_ahead(search, roots, found, unseen) if self.determinizations else found
+        if not (self.last_beam and len(lost := np.flatnonzero((unseen == 0) & ~found.won))):
+            return found
+        wider = search.search(roots.take(lost), self.last_beam, masks[lost])
+        wider.nodes["root"] = lost[wider.nodes["root"]]
+        return Found.joined([found, wider]).best(1)
 
     def best_ends(self, compact: np.ndarray, masks: np.ndarray) -> LineEnds:
         """The end of the best line from each position, by the beam alone, with compact observations."""
@@ -98,13 +108,12 @@ class SearchAgent(Agent):
         """Their values, in `value_unit`."""
         return self._ask(ends)
 
-    def _look_ahead(self, search: Beam, roots: Roots, found: Found) -> Found:
+    def _look_ahead(self, search: Beam, roots: Roots, found: Found, unseen: np.ndarray) -> Found:
         best = np.arange(len(found.values)) - found.places
         found = found.take(
             np.flatnonzero((found.places == 0) | ~found.won[best] & self._is_close(found.values, found.values[best]))
         )
-        root, draws, unseen = found.nodes["root"], found.nodes["draws"], np.empty(len(roots.tables), np.int64)
-        lines.count_unseen(describe(self.game.rules), roots.tables, unseen)
+        root, draws = found.nodes["root"], found.nodes["draws"]
         is_whole = (np.bincount(root, draws > 1)[root] == 0) & (unseen[root] <= self.determinizations)
         guesses = np.where(is_whole, unseen[root], self.determinizations) * (draws > 0) * (np.bincount(root)[root] > 1)
         if not guesses.any():

@@ -13,13 +13,14 @@ from patience_agents.store.recipe import Recipe
 VALIDATIONS = 10  # in a run
 TYPICAL_STEPS = 64  # in a game
 FEWEST_DEALS, MOST_DEALS = 10, 20_000
+POSITIONS_FOR_A_DEAL = 30_000  # the general planner's steps are the positions that it opens, thousands to a game
 
 
 def default_deals(recipe: Recipe) -> int:
     """A short run gives more of its time to them, since a curve of a few deals shows nothing."""
-    share = recipe.steps * algorithm_of(recipe.algo, recipe.design).validation_share / (VALIDATIONS * TYPICAL_STEPS)
     if recipe.algo == "planner" and recipe.settings["features"] == "generic":
-        share = 0  # its steps are the positions that it opens, of which a game may take thousands
+        return min(max(recipe.steps // POSITIONS_FOR_A_DEAL, FEWEST_DEALS), MOST_DEALS)
+    share = recipe.steps * algorithm_of(recipe.algo, recipe.design).validation_share / (VALIDATIONS * TYPICAL_STEPS)
     deals = max(share, min(recipe.steps / 150, 500)) / max(
         recipe.settings["beam"] if recipe.algo == "planner" else 0, 1
     )

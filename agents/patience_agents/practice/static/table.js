@@ -66,7 +66,7 @@ function startTable(container, post) {
     const { title, source, score, played, board, can_redo, chosen } = state, isOver = Boolean(state.ending);
     const canResign = board.moves.some(move => move.name === "resign");
     const canTurn = board.moves.some(move => move.name === "deal" && move.routes.length);  // a click there selects its card
-    root.dataset.version = state.version;
+    if (root.dataset.version !== `${state.version}`) root.dataset.version = state.version;
     drawFelt();
     drawStatus();
     refill(heading, [title, source, score, played, board.pass], () => [

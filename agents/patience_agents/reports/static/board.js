@@ -81,10 +81,10 @@ class Felt {
     const pointed = this.board.moves.find(move => move.name === point);
     const deals = id === "stock" && !cards[0] ? this.board.moves.filter(move => move.name === "deal") : [];
     const isPointed = deals.includes(pointed) || pointed?.routes.some(([, places]) => places[0] === id);
-    const top = { target: arriving.length, pointed: isPointed }, isHidden = id === "stock" ? false : !cards.length;
+    const top = { target: arriving.length, "pointed-to": isPointed };
     const fellows = this.layout.places.filter(other => other.group === place.group);
     const name = place.group === "discard" ? "discards" : place.group + (fellows.length > 1 ? ` ${fellows.indexOf(place) + 1}` : "");
-    const isSpent = isHidden && place.layer && !arriving.length, showsSlot = !cards.length || (id === "stock" && !cards[0]);
+    const isSpent = !cards.length && place.layer && !arriving.length, showsSlot = !cards.length || (id === "stock" && !cards[0]);
     const isBack = showsSlot && place.count > 0, layer = 100 * place.layer;
     const slot = this.spot(`place ${id}`, `slot ${place.group}`, { ...place, width, height }, 0, () => html("span", { class: "count" }), {
       label: showsSlot && !isSpent && `${name}, ${place.count ? plural(place.count, "card") : "empty"}`,
@@ -134,7 +134,7 @@ class Felt {
         ...flags,
         movable: own.length,
         arrived: !flags.small && this.board.arrived.includes(card),
-        pointed: flags.pointed || own.some(move => move.name === point),
+        pointed: own.some(move => move.name === point),
       },
     });
   }

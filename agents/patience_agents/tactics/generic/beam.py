@@ -56,6 +56,11 @@ class Found(NamedTuple):
     lines: np.ndarray  # their moves, and then -1
     passed: np.ndarray  # the afterstate of each of those moves
 
+    @classmethod
+    def joined(cls, parts: list["Found"]) -> "Found":
+        longest = max(part.lines.shape[1] for part in parts)
+        return cls(*map(np.concatenate, zip(*(_padded(part, longest) for part in parts), strict=True)))
+
     def take(self, which: np.ndarray) -> "Found":
         return Found(*(array.take(which, axis=0) for array in self))
 
@@ -112,8 +117,7 @@ class Beam:
             width *= WIDER
             if not len(waiting):
                 break
-        longest = max(part.lines.shape[1] for part in parts)
-        found = Found(*map(np.concatenate, zip(*(_padded(part, longest) for part in parts), strict=True)))
+        found = Found.joined(parts)
         return found.take(np.argsort(found.nodes["root"], kind="stable"))
 
     def ends_of(self, roots: Roots, nodes: np.ndarray, compact: np.ndarray) -> LineEnds:

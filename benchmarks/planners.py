@@ -1,0 +1,99 @@
+"""The general planner: its shipped weights beside `ppo` and `rollout`, and its strength against its time."""
+
+import resource
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from figures import parser_for, report, run_sections
+from kept_games import KEPT, games_of
+
+from patience_agents.algorithms.loading import SHIPPED as WEIGHTS
+from patience_agents.store.files import read_json, write_json
+from patience_gym.game import find_game
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+sys.path.append(str(EXAMPLES))
+# Deals for the planner and `ppo`, and for `rollout`, which takes up to ten seconds a game. Close games get more.
+DEALS = {
+    "KlondikeDraw1-v0": (2000, 0),
+    "FreeCell-v0": (2000, 0),
+    "Yukon-v0": (1000, 100),
+    "Golf-v0": (5000, 1000),
+    "TriPeaks-v0": (5000, 1000),
+    "Pyramid-v0": (2000, 500),
+    "Fortunes-v0": (10_000, 1500),
+    "RussianAces-v0": (20_000, 4000),
+    "FiringSquad-v0": (2000, 250),
+    "TrustyTwelve-v0": (5000, 500),
+    "KnottyNines-v0": (2000, 500),
+    "SweetSixteen-v0": (3000, 500),
+}
+EFFORTS = {0: 20_000, 3: 20_000, 15: 20_000, 16: 5000}  # and the deals of Klondike for each
+
+
+def shipped(games: Sequence[str]) -> None:
+    rows = []
+    for game in games:
+        (deals, few), figure, run = (
+            DEALS[game],
+            find_game(game).headline,
+            read_json(WEIGHTS / game / "planner/run.json"),
+        )
+        planner, ppo = (games_of(name, game, deals, 1000) for name in ("planner", "ppo"))
+        rollout = (
+            f"{planner.lead(games_of('rollout', game, few, 250 if few > 200 else 10), figure)} on {few:,}"
+            if few
+            else ""
+        )
+        cost = f"{run['request']['steps'] / 1e6:g}M; {run['validation'][-1]['cpu_seconds'] / 60:.0f}"
+        name = game + " (mean score)" * (figure != "win_rate")
+        milliseconds = f"{1000 * planner.cpu_seconds:.0f}"
+        rows.append(
+            (name, f"{deals:,}", planner.figure(figure), planner.lead(ppo, figure), rollout, milliseconds, cost)
+        )
+    headings = ["", "deals", "win rate, %", "lead over `ppo`", "lead over `rollout`", "CPU-ms a game", "steps; CPU-minutes"]
+    report("planners", headings, rows)
+
+
+def klondike() -> None:
+    played = {
+        effort: games_of("planner", "Klondike-v0", deals, 1000, effort=effort) for effort, deals in EFFORTS.items()
+    }
+    rows = [
+        (
+            effort,
+            f"{len(own.won):,}",
+            own.figure("win_rate"),
+            own.lead(played[before], "win_rate") if effort else "",
+            f"{1000 * own.cpu_seconds:.0f}",
+        )
+        for before, (effort, own) in zip([0, *played], played.items(), strict=False)
+    ]
+    report("planner-klondike", ["`effort`", "deals", "win rate, %", "gain on the row above, %", "CPU-ms a game"], rows)
+
+
+def own_game() -> None:
+    """A user's game, with every default. Training has a process of its own, to be measured."""
+    game, out = "black_hole:BlackHole-v0", (KEPT / "black-hole").resolve()
+    if not (cost := out.with_suffix(".json")).exists():
+        command = [sys.executable, "-m", "patience_agents", "train", game, "--algo", "planner", "--out", str(out)]
+        subprocess.run([*command, "--overwrite"], cwd=EXAMPLES, check=True)
+        used = resource.getrusage(resource.RUSAGE_CHILDREN)
+        write_json(cost, {"seconds": used.ru_utime + used.ru_stime, "megabytes": used.ru_maxrss // 1024})
+    played, used = games_of(out, game, 1000, 1000), read_json(cost)
+    row = (
+        played.figure("win_rate"),
+        f"{1000 * played.cpu_seconds:.0f}",
+        f"{used['seconds'] / 60:.1f}",
+        used["megabytes"],
+    )
+    headings = ["Black Hole: win rate on 1,000 deals, %", "CPU-ms a game", "CPU-minutes of training", "MB"]
+    report("planner-own-game", headings, [row])
+
+
+if __name__ == "__main__":
+    parser = parser_for(__doc__)
+    parser.add_argument("--games", nargs="+", choices=DEALS, default=list(DEALS), help="for the section `shipped`")
+    run_sections(parser, shipped, klondike, own_game)
