@@ -10,27 +10,27 @@ from figures import parser_for, report, run_sections
 from kept_games import KEPT, games_of
 
 from patience_agents.algorithms.loading import SHIPPED as WEIGHTS
-from patience_agents.store.files import read_json, write_json
+from patience_agents.store.files import FORMAT, read_json, write_json
 from patience_gym.game import find_game
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 sys.path.append(str(EXAMPLES))
 # Deals for the planner and `ppo`, and for `rollout`, which takes up to ten seconds a game. Close games get more.
 DEALS = {
-    "KlondikeDraw1-v0": (2000, 0),
-    "FreeCell-v0": (2000, 0),
-    "Yukon-v0": (1000, 100),
-    "Golf-v0": (5000, 1000),
-    "TriPeaks-v0": (5000, 1000),
+    "KlondikeDraw1-v0": (1000, 0),
+    "FreeCell-v0": (1000, 0),
+    "Yukon-v0": (500, 100),
+    "Golf-v0": (4000, 1000),
+    "TriPeaks-v0": (8000, 1000),
     "Pyramid-v0": (2000, 500),
-    "Fortunes-v0": (10_000, 1500),
-    "RussianAces-v0": (20_000, 4000),
-    "FiringSquad-v0": (2000, 250),
-    "TrustyTwelve-v0": (5000, 500),
+    "Fortunes-v0": (5000, 1000),
+    "RussianAces-v0": (10_000, 4000),
+    "FiringSquad-v0": (1500, 250),
+    "TrustyTwelve-v0": (3000, 250),
     "KnottyNines-v0": (2000, 500),
-    "SweetSixteen-v0": (3000, 500),
+    "SweetSixteen-v0": (2000, 250),
 }
-EFFORTS = {0: 20_000, 3: 20_000, 15: 20_000, 16: 5000}  # and the deals of Klondike for each
+EFFORTS = {0: 20_000, 3: 20_000, 15: 20_000, 16: 3000}  # and the deals of Klondike for each
 
 
 def shipped(games: Sequence[str]) -> None:
@@ -41,7 +41,7 @@ def shipped(games: Sequence[str]) -> None:
             find_game(game).headline,
             read_json(WEIGHTS / game / "planner/run.json"),
         )
-        planner, ppo = (games_of(name, game, deals, 1000) for name in ("planner", "ppo"))
+        planner, ppo = (games_of(name, game, deals, 500) for name in ("planner", "ppo"))
         rollout = (
             f"{planner.lead(games_of('rollout', game, few, 250 if few > 200 else 10), figure)} on {few:,}"
             if few
@@ -53,7 +53,15 @@ def shipped(games: Sequence[str]) -> None:
         rows.append(
             (name, f"{deals:,}", planner.figure(figure), planner.lead(ppo, figure), rollout, milliseconds, cost)
         )
-    headings = ["", "deals", "win rate, %", "lead over `ppo`", "lead over `rollout`", "CPU-ms a game", "steps; CPU-minutes"]
+    headings = [
+        "",
+        "deals",
+        "win rate, %",
+        "lead over `ppo`",
+        "lead over `rollout`",
+        "CPU-ms a game",
+        "steps; CPU-minutes",
+    ]
     report("planners", headings, rows)
 
 
@@ -81,7 +89,9 @@ def own_game() -> None:
         command = [sys.executable, "-m", "patience_agents", "train", game, "--algo", "planner", "--out", str(out)]
         subprocess.run([*command, "--overwrite"], cwd=EXAMPLES, check=True)
         used = resource.getrusage(resource.RUSAGE_CHILDREN)
-        write_json(cost, {"seconds": used.ru_utime + used.ru_stime, "megabytes": used.ru_maxrss // 1024})
+        write_json(
+            cost, {"format": FORMAT, "seconds": used.ru_utime + used.ru_stime, "megabytes": used.ru_maxrss // 1024}
+        )
     played, used = games_of(out, game, 1000, 1000), read_json(cost)
     row = (
         played.figure("win_rate"),

@@ -57,7 +57,7 @@ def behaviour(env_id, options):
     pins["actions"] = digest(gym.make(env_id).unwrapped.action_names)
     for agent in ("random", "greedy", *(() if options else ("ppo", "ppo-mlp", "planner"))):
         player = agent
-        if agent in ("ppo-mlp", "planner"):  # as a run folder, it plays as it was trained
+        if agent not in ("random", "greedy"):  # as a run folder, it plays as it was trained
             folder = Path(patience_agents.__file__).parent / "weights" / env_id / agent
             player = folder / "former" if (folder / "former").is_dir() else folder  # the release has no former_agent
         moves = evaluate(player, env_id, 20 if agent == "planner" else 300, options, keep_moves=True).moves

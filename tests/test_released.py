@@ -20,7 +20,8 @@ from sb3_contrib import MaskablePPO
 import patience_gym
 import released_files
 from helpers import FIXTURES
-from patience_agents import MovePolicy, load_agent
+from patience_agents import MovePolicy, benchmark, load_agent, train
+from patience_agents.algorithms import loading
 from patience_gym.config import GameConfig
 from released import CASES, IDS, behaviour, play_on
 
@@ -130,6 +131,27 @@ def test_the_latest_releases_folders_resume_with_nothing_done_again(latest, cli)
     assert cli(*released_files.SOLVE, "--resume", "--json")[:2] == (0, solutions)
     assert load_agent(released_files.fine_tune(resume=True), "AcesUp-v0").settings["learning_rate"] == 1e-3
     assert {path: path.stat().st_mtime_ns for path in kept} == kept
+
+
+def test_work_resumes_with_the_shipped_weights_that_it_began_with(tmp_path, monkeypatch):
+    def score(out, **more):
+        (row,) = benchmark(
+            game, agents=["ppo"], pretrained=True, deals=200, out=out, workers=1, progress=False, **more
+        ).rows
+        return row["mean_score"]
+
+    def fine_tune(out, **more):
+        run = train(game, tmp_path / out, start_from="ppo", steps=500, validation_deals=0, progress=False, **more)
+        return load_agent(run, game).settings.get("features", "tuned")
+
+    game = "UpAndUpWinnable-v0"
+    shutil.copytree(loading.SHIPPED / game / "ppo/former", tmp_path / "shipped" / game / "ppo")
+    with monkeypatch.context() as release:
+        release.setattr(loading, "SHIPPED", tmp_path / "shipped")
+        before = score(tmp_path / "study")
+        fine_tune("run")
+    assert [fine_tune("run", resume=True), fine_tune("asked", settings={"features": "tuned"})] == ["tuned"] * 2
+    assert score(tmp_path / "study", resume=True) == before < score(tmp_path / "fresh")
 
 
 def test_an_agent_that_has_changed_since_the_latest_release_is_played_again(latest):

@@ -1,5 +1,6 @@
 """All that exists only for released names and files. It imports little, so that the command line starts quickly."""
 
+import hashlib
 import inspect
 import sys
 from collections.abc import Mapping
@@ -101,6 +102,15 @@ def former_weights(name: str, weights: Path) -> str:
     """The run folder that a shipped agent's name meant before it was trained again, or else the name."""
     folder = weights.with_name("former")
     return str(folder) if folder.is_dir() and folder.is_relative_to(Path(__file__).parent) else name
+
+
+def weights_to_start_from(weights: Path, begun_with: str | None, features: str | None) -> Path:
+    """A shipped agent's former weights, if a run began with their digest, or asks for the features that they have."""
+    if not (folder := former_weights("", weights)):
+        return weights
+    former = Path(folder) / weights.name
+    is_asked_for = features == "tuned" and weights.parent.name == "ppo"
+    return former if is_asked_for or hashlib.sha256(former.read_bytes()).hexdigest() == begun_with else weights
 
 
 def plan_as_begun(plan: Any, begun: Mapping[str, Any]) -> Any:

@@ -4,7 +4,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from patience_agents import compare, evaluate, load_agent, train
+from patience_agents import SearchAgent, compare, evaluate, load_agent, train
+from patience_gym.games import CLASSICS, RELATIVES
 
 VALIDATION = range(2**31, 2**31 + 200)
 
@@ -46,3 +47,26 @@ def test_its_chance_of_winning_is_about_right():
     told, won = agent.values(envs.reset(options={"deal": deals})[0]), evaluate(agent, "Klondike-v0", deals).games["won"]
     for half in np.split(told.argsort(), 2):
         assert abs(told[half].mean() - won[half].mean()) < 0.08
+
+
+def test_a_last_beam_wins_more_where_nothing_is_unseen():
+    def won(game, **settings):
+        agent = SearchAgent(game, value=lambda afterstates: afterstates.scores, beam=2, **settings)
+        return evaluate(agent, game, 20, keep_moves=True)
+
+    narrow, wide = (won("black_hole:BlackHole-v0", last_beam=width).games["score"] for width in (0, 200))
+    assert (wide >= narrow).all()
+    assert wide.mean() > narrow.mean() + 5
+    assert won("Klondike-v0").moves[0][:10] == won("Klondike-v0", last_beam=200).moves[0][:10]
+
+
+@pytest.mark.parametrize("game", [game.id for game in (*RELATIVES, *CLASSICS)])
+def test_a_planner_ships_for_every_game(game):
+    assert load_agent("planner", game).settings["features"] == "generic"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("game", "deals"), [("FreeCell-v0", 60), ("Golf-v0", 300), ("FiringSquad-v0", 300)])
+def test_a_shipped_planner_outscores_ppo(game, deals):
+    result = compare({"planner": "planner", "ppo": "ppo"}, game, range(2**31, 2**31 + deals))
+    assert result.difference("planner", "ppo").mean_score.low > 0

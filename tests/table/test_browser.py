@@ -243,7 +243,7 @@ def test_the_widget_in_jupyterlab(browser, lab):
     card(page, "3S").focus()
     page.keyboard.press("m")  # which would turn the cell into Markdown, if JupyterLab had it
     has_played(page, 2)
-    card(page, "9H").dblclick()
+    page.get_by_role("button", name="Let it play").click()  # whose move comes from another thread
     expect(page.locator(".won")).to_be_visible()
     run_cell(1)
     expect(page.locator(".jp-OutputArea-output").last).to_contain_text("played 4>x 3>x 2>x")

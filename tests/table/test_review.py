@@ -68,3 +68,16 @@ def test_with_no_values_there_is_no_curve():
     )
     assert (review.judge, review.turns, review.worst, len(review.to_frame())) == (None, [], None, 0)
     assert review.as_json()["disagreements"][0]["labels"] == ["discard 4♥", "deal"]
+
+
+def test_a_compared_agent_is_asked_as_it_was_played():
+    def compact_only(observation, mask):
+        assert observation.dtype == np.uint8
+        assert len(observation) < 100
+        return mask.argmax()
+
+    result = compare(
+        {"mine": compact_only, "greedy": "greedy"}, "AcesUp-v0", 1, {"observation": "compact", "avoid_loops": True}
+    )
+    game, agents = result.for_review(0, "greedy", "mine")
+    assert len(review_game(game, agents).opinions["mine"]) == len(game.moments)

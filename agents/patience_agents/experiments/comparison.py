@@ -175,10 +175,12 @@ class Comparison(Findings):
 
     def _players(self, *names: str) -> dict[str, Any]:
         """The solver is none, nor is a user's agent that was loaded without its code."""
-        players = {name: self.evaluations[name].player for name in names if not self.evaluations[name].is_bound}
-        return {
-            name: own for name, own in players.items() if (own.agent if isinstance(own, Player) else own) is not None
-        }
+        players = {}
+        for name, played in ((name, self.evaluations[name]) for name in names):
+            own = played.player if isinstance(played.player, Player) else Player(played.player)
+            if own.agent is not None:
+                players[name] = replace(own, observation=own.observation or played.config.given.get("observation"))
+        return players
 
 
 def compare(

@@ -2,8 +2,8 @@
 
 import os
 import secrets
-from collections.abc import Hashable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,25 +17,25 @@ from patience_gym.config import GameConfig
 
 
 class Adviser:
-    """One of ours is loaded when it is first asked."""
+    """Its agent is loaded when it is first asked."""
 
-    def __init__(self, given: Any, config: GameConfig) -> None:
-        self._given, self.config, self.is_ready = given, config, False
+    def __init__(self, load: Callable[[], Any], config: GameConfig) -> None:
+        self._load, self.config, self.is_ready = load, config, False
         self._adapter: Adapter | None = None
-        self._expected: Hashable = None
+        self._expected: tuple[str | None, ...] = ()
 
     @cached_property
     def agent(self) -> Any:
-        return resolve_agent(self._given, self.config)
+        return self._load()
 
-    def think(self, position: Position, game: Hashable, moves: tuple[str, ...]) -> Opinion:
+    def think(self, position: Position, moves: tuple[str, ...]) -> Opinion:
         """It keeps its memory for as long as the game goes as it chooses, and so plays as it does anywhere else."""
-        if self._adapter is None or self._expected != (game, moves):
+        if self._adapter is None or self._expected != moves:
             self._adapter = started(self.agent, self.config, 1, secrets.randbits(32))
         (opinion,) = opinions_of(self.agent, self.config, [position], self._adapter)
         if opinion.choice:
             self._adapter.note([self.config.game.moves.index(opinion.choice)], np.zeros(1))
-        self._expected, self.is_ready = (game, (*moves, opinion.choice)), True
+        self._expected, self.is_ready = (*moves, opinion.choice), True
         return opinion
 
 
@@ -59,7 +59,7 @@ def list_advisers(own: Mapping[str, Any], config: GameConfig) -> dict[str, Advis
     has_weights = config.rule_options == config.game.rule_options()
     trained = [name for name in ALGORITHMS if has_weights and weights_file(name, config.game).is_file()]
     ours = {name: name for name in [*sorted(trained), *reversed(BASELINES)] if name not in own}
-    return {name: Adviser(agent, config) for name, agent in {**own, **ours}.items()}
+    return {name: Adviser(partial(resolve_agent, agent, config), config) for name, agent in {**own, **ours}.items()}
 
 
 def _name_of(agent: Any) -> str:

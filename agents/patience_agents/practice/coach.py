@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from patience_agents.players.opinions import Opinion, opinions_of
 from patience_agents.players.rollout import RolloutAgent
 from patience_agents.practice.advisers import Adviser, list_advisers
-from patience_agents.practice.hints import SAMPLES, Advice, advise
+from patience_agents.practice.hints import Advice, advise, default_adviser
 from patience_agents.practice.table import PracticeTable
 from patience_agents.practice.worker import Worker
 from patience_agents.reports.review import Review, as_played
@@ -36,12 +37,8 @@ class Coach:
         self.table, self._changed, self._publish, self._play, self._say = table, changed, publish, play, say
         self.advisers, self.delay = list_advisers(agents, table.config), delay
         self.worker = Worker(changed, publish, self._fail)
-        ours = list_advisers({}, table.config)
-        self.usual_name = "planner" if "planner" in ours else "rollout"
-        self.usual = ours[self.usual_name]
-        rollout = RolloutAgent(table.game, table.config.rule_options, SAMPLES)
-        usual = self.usual if self.usual_name == "planner" else Adviser(rollout, table.config)
-        self.hinter = usual if table.adviser is None else Adviser(table.adviser, table.config)
+        self.usual = Adviser(partial(default_adviser, table.config), table.config)
+        self.hinter = self.usual if table.adviser is None else Adviser(lambda: table.adviser, table.config)
         self.chosen: list[str] = []
         self.opinions: dict[str, Opinion] = {}
         self.advice: Advice | None = None
@@ -111,12 +108,14 @@ class Coach:
         self.worker.submit("the solver", "The solver is going through the game…", self._solve(self.reviewed))
 
     def _hint_notice(self) -> str:
-        return "Finding a hint…" if self.hinter.is_ready else "The hint's agent is compiling. You can play on."
+        return (
+            "Finding a hint…" if self.hinter.is_ready else "The hint's agent is loading or compiling. You can play on."
+        )
 
     def _ask_chosen(self) -> None:
         for name in self.chosen:
             if name not in self.opinions:
-                notice = "" if self.advisers[name].is_ready else f"{name} is compiling. You can play on."
+                notice = "" if self.advisers[name].is_ready else f"{name} is loading or compiling. You can play on."
                 moves = tuple(self.table.line[: len(self.table.history)])
                 self.worker.submit(
                     _key_of(name), notice, self._think(name, self.table.env.position, moves, self._moment)
@@ -149,7 +148,7 @@ class Coach:
         yield from ()
 
     def _think(self, name: str, position: Position, moves: tuple[str, ...], moment: object) -> Iterator[str]:
-        opinion = self.advisers[name].think(position, id(self.table.line), moves)
+        opinion = self.advisers[name].think(position, moves)
         with self._changed:
             if moment is self._moment and name in self.chosen:
                 self.opinions[name] = opinion
@@ -166,7 +165,8 @@ class Coach:
             own = yield from self._go_through(name, self.advisers[name], positions)
             opinions[name] = as_played(own, game) if name == self.played_by else own
         if Review(game, opinions).judge is None:
-            name = f"our {self.usual_name}" if self.usual_name in opinions else self.usual_name
+            name = "rollout" if isinstance(self.usual.agent, RolloutAgent) else "planner"
+            name = f"our {name}" if name in opinions else name
             opinions[name] = yield from self._go_through(name, self.usual, positions)
         review = Review(game, opinions, compares=len(names) == 2).as_json()
         with self._changed:

@@ -58,7 +58,7 @@ def set_table(
         if illegal := sum(moment.illegal for moment in game.moments):
             table.source += f", without its {illegal:,} illegal {'move' if illegal == 1 else 'moves'}"
     else:
-        table = PracticeTable.at(GameConfig.of(game, env_options).only(), **start)
+        table = PracticeTable.at(GameConfig.of(game, env_options).only("observation"), **start)
     table.adviser = None if hints is None else resolve_agent(hints, table.config, allow_pickle=allow_pickle)
     return table
 

@@ -164,5 +164,8 @@ def review_game(game: RecordedGame, agents: Mapping[str, Any], *, played_by: str
     if not isinstance(game, RecordedGame) or not isinstance(agents, Mapping) or not agents:
         raise ValueError('review_game takes a RecordedGame, and a dict of agents such as {"planner": "planner"}')
     config, positions = GameConfig.of(game.env, game.env_options).only(), [one.position for one in game.moments]
-    opinions = {name: opinions_of(resolve_agent(agent, config), config, positions) for name, agent in agents.items()}
+    distinct, opinions = list(dict.fromkeys(positions)), {}  # a game that goes round in circles has few
+    for name, agent in agents.items():
+        by_position = dict(zip(distinct, opinions_of(resolve_agent(agent, config), config, distinct), strict=True))
+        opinions[name] = [by_position[position] for position in positions]
     return Review(game, {name: as_played(own, game) if name == played_by else own for name, own in opinions.items()})

@@ -61,7 +61,7 @@ def train(
         origin, resume, overwrite = own_checkpoint(folder), False, True
         earlier, steps = origin.request, origin.stated["extended_at"][-1] + check_count("more_steps", more_steps)
     elif start_from is not None:
-        origin = other_run(start_from, config.game, origin)
+        origin = other_run(start_from, config.game, origin, settings.get("features"))
         algo, theirs = algo or _algo_of(origin.request), complete_settings(origin.request)
         origin.check_algorithm(kind := getattr(algo, "kind", algo))
         settings = {name: theirs[name] for name in algorithm_of(kind, as_design(algo)).design} | settings

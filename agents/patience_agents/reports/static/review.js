@@ -36,6 +36,7 @@ function describeTurn(turn, number, unit) {
 function describeCurve(review, at, onJump) {
   const { judge, unit, turns, worst } = review;
   if (!judge) return html("p", {}, "No agent here gives each move a value, so there is no curve.");
+  if (!turns.length) return null;
   const total = part => turns.reduce((sum, turn) => sum + turn[part], 0);
   const entry = (kind, text, change) => html("li", { class: kind }, `${text}: ${shownChange(change, unit)}`);
   return [
