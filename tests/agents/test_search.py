@@ -139,7 +139,8 @@ def test_the_solvers_games_can_be_recorded(tmp_path, monkeypatch):
         (ACES, {"position": ONE_GAP}, {}, r"Hint: 3>4\. That moves 3S to an empty pile, and uncovers AS\..* 100%"),
         (ACES, {"position": ONE_GAP}, NARROW, r"to an empty pile, .* a score of 48\.0, against"),
         ("UpAndUp-v0", {"deal": 0}, {}, r"That puts .. on .., and uncovers .*a way to a score of \d\d"),
-        ("SweetSixteen-v0", {"deal": 0}, {}, r"leaves a gap\. Played out greedily on 64 guesses"),
+        ("SweetSixteen-v0", {"deal": 0}, {}, r"leaves a gap\. The planner puts the chance of winning at \d\d%"),
+        (ACES, {"deal": 0}, NARROW, r"Played out greedily on 64 guesses"),
     ],
 )
 def test_a_hint_says_why_and_what_to_expect(game, start, options, words):

@@ -235,7 +235,7 @@ def test_the_widget_in_jupyterlab(browser, lab):
 
     page = browser.new_page(viewport={"width": 1400, "height": 1500}, reduced_motion="reduce")
     page.goto(lab)
-    expect(page.locator('.jp-Notebook-ExecutionIndicator[data-status="idle"]')).to_be_visible()
+    expect(page.locator("#jp-main-statusbar")).to_contain_text("(ipykernel) | Idle")  # a cell run sooner is dropped
     run_cell(0)
     expect(page.locator(".felt .badge")).to_have_count(1)
     drag(page, card(page, "4H"), place(page, "discard"))
