@@ -74,7 +74,7 @@ def agents(games: Sequence[str]) -> None:
         else:
             listed |= {"ppo, generic": generic_run(game), "ppo": "ppo"}
         listed |= named(*["planner"] * (game in PLANNED))
-        fewer = dict.fromkeys(["ppo-mlp", "ppo, generic", "planner"] * (game == "AcesUp-v0"), ACES_UP_FEWER)
+        fewer = dict.fromkeys(["ppo-mlp", "ppo, generic", "ppo", "planner"] * (game == "AcesUp-v0"), ACES_UP_FEWER)
         own = {name: games_of(agent, game, fewer.get(name, DEALS[game]), 100_000) for name, agent in listed.items()}
         figures = ["win_rate"] * (find_game(game).headline == "win_rate") + ["mean_score"]
         rows = [
