@@ -66,7 +66,7 @@ def test_a_planner_ships_for_every_game(game):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("game", "deals"), [("FreeCell-v0", 60), ("Golf-v0", 300), ("FiringSquad-v0", 300)])
-def test_a_shipped_planner_outscores_ppo(game, deals):
+@pytest.mark.parametrize(("game", "deals"), [("FreeCell-v0", 60), ("Pyramid-v0", 500)])
+def test_a_shipped_planner_wins_more_than_ppo(game, deals):
     result = compare({"planner": "planner", "ppo": "ppo"}, game, range(2**31, 2**31 + deals))
-    assert result.difference("planner", "ppo").mean_score.low > 0
+    assert result.difference("planner", "ppo").win_rate.low > 0

@@ -28,7 +28,8 @@ function drawCurve({ values, turns, unit, worst }, at, onJump) {
 }
 
 function describeTurn(turn, number, unit) {
-  const better = turn.cost > 0 ? [", which cost ", shownChange(-turn.cost, unit).replace("−", ""), ". Better was ", html("b", {}, turn.best_label)] : ", and nothing was better";
+  const cost = shownChange(turn.cost, unit), price = cost.startsWith("+") ? cost.slice(1) : "next to nothing";
+  const better = turn.cost > 0 ? [`, which cost ${price}. Better was `, html("b", {}, turn.best_label)] : ", and nothing was better";
   const cards = turn.luck !== 0 && ` Then the cards: ${shownChange(turn.luck, unit)}.`;
   return html("p", { class: "turn" }, `Move ${number} was ${turn.label}`, better, ".", cards);
 }
