@@ -40,9 +40,10 @@ def opinions_of(
 
     asker = started(agent, config, len(states))
     owner = _figures_of(agent.agent if isinstance(agent, Player) else agent, legal)
-    is_prepared = isinstance(asker, PredictAdapter)
-    seen = _observe(config, states, asker.observation if is_prepared else "default")
-    seen = asker.prepare(seen, legal) if isinstance(asker, PredictAdapter) else seen
+    if isinstance(asker, PredictAdapter):
+        seen = asker.prepare(_observe(config, states, asker.observation), legal)
+    else:
+        seen = _observe(config, states, "default")
     probabilities, action_values, values = (_ask(owner, name, seen, legal) for name in FIGURES)
 
     def by_move(figures: np.ndarray | None, row: int) -> dict[str, float] | None:

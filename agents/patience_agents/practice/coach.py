@@ -62,8 +62,7 @@ class Coach:
             self.worker.submit("preparing hints", self._hint_notice(), self._hint(self.table.env.save_state(), None))
 
     def hint(self) -> None:
-        if self.table.is_over:
-            raise ValueError("The game is over.")
+        self.table.refuse_if_over()
         self.worker.submit("the hint", self._hint_notice(), self._hint(self.table.env.save_state(), self._moment))
 
     def choose(self, names: Sequence[str]) -> None:
@@ -79,8 +78,7 @@ class Coach:
 
     def let_play(self, name: str, plays_on: bool) -> None:
         refuse_unknown([name], self.chosen, "chosen agent")
-        if self.table.is_over:
-            raise ValueError("The game is over.")
+        self.table.refuse_if_over()
         self.player, self.plays_on = name, plays_on
         if name in self.opinions:
             self._move(self._moment, name)
@@ -116,7 +114,7 @@ class Coach:
         for name in self.chosen:
             if name not in self.opinions:
                 notice = "" if self.advisers[name].is_ready else f"{name} is loading or compiling. You can play on."
-                moves = tuple(self.table.line[: len(self.table.history)])
+                moves = tuple(self.table.played)
                 self.worker.submit(
                     _key_of(name), notice, self._think(name, self.table.env.position, moves, self._moment)
                 )

@@ -111,8 +111,7 @@ class Controller:
             case Named():
                 self.play(message.move)
             case Drop():
-                if table.is_over:
-                    raise ValueError("The game is over.")
+                table.refuse_if_over()
                 if message.place is None:
                     self.play(gestures.obvious(self._board, self._legal, message.card).name)
                 else:
@@ -213,7 +212,7 @@ class Controller:
     def _review(self) -> dict[str, Any] | None:
         if not (game := self.coach.reviewed):
             return None
-        played, hindsight = self.table.line[: len(self.table.history)], self.coach.hindsight
+        played, hindsight = self.table.played, self.coach.hindsight
         verdict: Any = hindsight and {"verdict": hindsight.verdict, "index": hindsight.index}
         if verdict and hindsight and hindsight.position:
             board = Board(self.table.config, hindsight.position)  # later moves of its line would name unseen cards

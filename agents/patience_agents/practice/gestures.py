@@ -45,9 +45,7 @@ def dropped(board: Board, legal: Sequence[Action], card: str, place: Place) -> A
         raise ValueError(f"{card} is there already.")
     if _cards_from(board, card) > 1 and not board.kinds & {SHIFT_MANY, TO_PILE, TO_GAP}:
         raise ValueError(f"{card} is covered: only a pile's top card moves.")
-    group = place if isinstance(place, str) else board.groups[place]
-    origin = board.places[card]
-    source = origin if isinstance(origin, str) else board.groups[origin]
+    source, group = board.group_of(board.places[card]), board.group_of(place)
     raise ValueError(f"No move of this game takes a card from {_named(source)} to {_named(group)}.")
 
 
@@ -89,7 +87,7 @@ def _readings(board: Board, card: str, place: Place) -> Iterator[Action]:
     origin, count, code, onto = board.places[card], _cards_from(board, card), CODES[card], board.top(place)
     if place == origin:
         return
-    group = place if isinstance(place, str) else board.groups[place]
+    group = board.group_of(place)
     source, target = (None if isinstance(one, str) else one for one in (origin, place))
     by_card: dict[str, list[Action]] = {
         DISCARDS: [CardMove(REMOVE, code)],

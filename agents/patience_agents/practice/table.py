@@ -85,8 +85,7 @@ class PracticeTable:
 
     def play(self, move: str) -> None:
         """Raises a `ValueError` that gives the rule which the move breaks."""
-        if self.is_over:
-            raise ValueError("The game is over.")
+        self.refuse_if_over()
         if move not in self.legal:
             raise ValueError(explain_refusal(self.config, self.env.position, self.legal, move))
         if self.line[len(self.history) :][:1] != [move]:
@@ -95,6 +94,10 @@ class PracticeTable:
         self.observation, *_ = self.env.step(self.game.moves.index(move))
         if self.lesson and self.learned_at is None and self.lesson.is_learned(self.env.position):
             self.learned_at = len(self.history)
+
+    def refuse_if_over(self) -> None:
+        if self.is_over:
+            raise ValueError("The game is over.")
 
     def go_to(self, count: int) -> None:
         """Back or forward, to when so many moves of the line have been played."""
@@ -110,6 +113,10 @@ class PracticeTable:
     @property
     def legal(self) -> list[str]:
         return [self.game.moves[move] for move in np.flatnonzero(self.env.action_masks())]
+
+    @property
+    def played(self) -> list[str]:
+        return self.line[: len(self.history)]
 
     @property
     def score(self) -> int:

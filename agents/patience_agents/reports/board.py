@@ -50,6 +50,9 @@ class Board:
     def has_numbered_piles(self) -> bool:
         return any(action.source is not None or action.target is not None for action in self.game.actions)
 
+    def group_of(self, place: Place) -> str:
+        return place if isinstance(place, str) else self.groups[place]
+
     def top(self, place: Place) -> str | None:
         if isinstance(place, str):
             return self.scene.face_up if place == STOCK else None

@@ -55,13 +55,13 @@ class Replay:
         """Its game, reviewed by its own agent and the first of the others, in the order of the games."""
         pair = sorted(self.agents, key=lambda other: other != name)[:2]
         game, asked = self.games[name], [other for other in self.agents if other in pair]
-        config, frames = GameConfig.of(game.env, game.env_options), []
+        config, parting, frames = GameConfig.of(game.env, game.env_options), self.parting, []
         places: dict[str, int] = {}  # most places stay as they are from move to move, so each is stored once
         boards = [Board(config, moment.position) for moment in game.moments]
         for index, (before, board, mask) in enumerate(zip([None, *boards], boards, legal_moves(game), strict=False)):
             drawn = board.as_json(compress(config.game.actions, mask), before)
             drawn["places"] = [places.setdefault(json.dumps(place), len(places)) for place in drawn["places"]]
-            note = _note(game, index) + ", where they part" * (index - 1 == self.parting)
+            note = _note(game, index) + ", where they part" * (index - 1 == parting)
             frames.append({"board": drawn, "score": game.moments[index].score, "note": note})
         player = {"name": name, "places": list(map(json.loads, places)), "frames": frames, "agents": []}
         if not asked:
