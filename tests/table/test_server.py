@@ -1,10 +1,12 @@
 """The server's guards, on servers that these tests start."""
 
+import gc
 import http.client
 import json
 import re
 import signal
 import socket
+import weakref
 
 import pexpect
 import pytest
@@ -12,6 +14,7 @@ from tables import new_table, served
 
 from helpers import COMMAND
 from patience_agents import compare
+from patience_agents.practice.server import TableServer, serve
 
 DEAL = json.dumps({"type": "move", "move": "deal", "version": 1})
 
@@ -71,8 +74,29 @@ def test_a_busy_port_gets_a_clear_message(cli):
     assert (status, "is in use: choose another" in errors) == (2, True)
 
 
-def test_the_command_reviews_a_stored_game_and_stops_at_ctrl_c(tmp_path, monkeypatch):
+def test_while_it_serves_garbage_is_collected_but_survivors_are_not_gone_through_again(monkeypatch):
+    class Cycle:
+        def __init__(self):
+            self.own = self
 
+    def is_tracked(thing):
+        return any(thing is other for other in gc.get_objects())
+
+    def serve_forever(server):
+        garbage = weakref.ref(Cycle())
+        survivors.append(Cycle())
+        gc.collect()
+        seen.extend([garbage(), *map(is_tracked, survivors)])
+
+    survivors, seen, callbacks = [Cycle()], [], list(gc.callbacks)
+    monkeypatch.setattr("webbrowser.open", len)
+    monkeypatch.setattr(TableServer, "serve_forever", serve_forever)
+    serve(new_table("AcesUp-v0"), 0)
+    assert seen == [None, False, False]
+    assert (all(map(is_tracked, survivors)), gc.callbacks) == (True, callbacks)
+
+
+def test_the_command_reviews_a_stored_game_and_stops_at_ctrl_c(tmp_path, monkeypatch):
     result = compare({"greedy": "greedy", "random": "random"}, "AcesUp-v0", 3)
     result.save(tmp_path / "out")
     monkeypatch.setenv("BROWSER", "true")

@@ -1,11 +1,13 @@
 """The table as a page, served to this machine alone."""
 
 import errno
+import gc
 import json
 import secrets
 import webbrowser
 from base64 import b64encode
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -53,11 +55,29 @@ class TableServer(ThreadingHTTPServer):
 
 def serve(controller: Controller, port: int) -> None:
     """Until Ctrl-C."""
-    with TableServer(controller, port) as server, suppress(KeyboardInterrupt):
+    with TableServer(controller, port) as server, _short_collections(), suppress(KeyboardInterrupt):
         print(f"The table is at {server.url}\nCtrl-C closes it.", flush=True)
         Thread(target=webbrowser.open, args=[server.url], daemon=True).start()  # some browsers do not return
         server.serve_forever()
     controller.act(controller.coach.stop)
+
+
+@contextmanager
+def _short_collections() -> Iterator[None]:
+    """Collecting all that Numba keeps would hold up a move, so what survives one full collection is spared the rest."""
+
+    def freeze_survivors(phase: str, info: dict[str, int]) -> None:
+        if phase == "stop" and info["generation"] == 2:
+            gc.freeze()
+
+    gc.freeze()
+    gc.collect()  # of nothing, so that the next is not put off until there is much to do
+    gc.callbacks.append(freeze_survivors)
+    try:
+        yield
+    finally:
+        gc.callbacks.remove(freeze_survivors)
+        gc.unfreeze()
 
 
 class _Handler(BaseHTTPRequestHandler):
