@@ -11,7 +11,7 @@ from patience_agents.practice.advisers import Adviser, list_advisers
 from patience_agents.practice.hints import Advice, advise, default_adviser
 from patience_agents.practice.table import PracticeTable
 from patience_agents.practice.worker import Worker
-from patience_agents.reports.review import Review, as_played
+from patience_agents.reports.review import Review, by_moment, distinct_positions
 from patience_agents.solving.hindsight import LosingMove, find_losing_move
 from patience_agents.store.recording import RecordedGame
 from patience_gym import Position
@@ -158,27 +158,24 @@ class Coach:
 
     def _review(self, game: RecordedGame, names: list[str]) -> Iterator[str]:
         """If no chosen agent gives each move a value, our usual one is the judge."""
-        positions, opinions = [moment.position for moment in game.moments], {}
+        opinions = {}
         for name in names:
-            own = yield from self._go_through(name, self.advisers[name], positions)
-            opinions[name] = as_played(own, game) if name == self.played_by else own
+            opinions[name] = yield from self._go_through(name, self.advisers[name], game)
         if Review(game, opinions).judge is None:
             name = "rollout" if isinstance(self.usual.agent, RolloutAgent) else "planner"
             name = f"our {name}" if name in opinions else name
-            opinions[name] = yield from self._go_through(name, self.usual, positions)
+            opinions[name] = yield from self._go_through(name, self.usual, game)
         review = Review(game, opinions, compares=len(names) == 2).as_json()
         with self._changed:
             if game is self.reviewed and names == self.chosen:
                 self.review = review
 
-    def _go_through(
-        self, name: str, adviser: Adviser, positions: list[Position]
-    ) -> Generator[str, None, list[Opinion]]:
-        opinions: list[Opinion] = []
+    def _go_through(self, name: str, adviser: Adviser, game: RecordedGame) -> Generator[str, None, list[Opinion]]:
+        positions, opinions = distinct_positions(game), list[Opinion]()
         while (done := len(opinions)) < len(positions):
             yield f"Reviewing the game with {name}: position {done + 1} of {len(positions)}…"
             opinions += opinions_of(adviser.agent, self.table.config, positions[done : done + POSITIONS_AT_ONCE])
-        return opinions
+        return by_moment(game, opinions, name == self.played_by and adviser is not self.usual)
 
     def _solve(self, game: RecordedGame) -> Iterator[str]:
         hindsight = find_losing_move(game)

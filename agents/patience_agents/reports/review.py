@@ -12,7 +12,7 @@ from patience_agents.algorithms.loading import resolve_agent
 from patience_agents.players.opinions import Opinion, opinions_of
 from patience_agents.reports.board import Board
 from patience_agents.store.recording import RecordedGame
-from patience_gym import Simulator
+from patience_gym import Position, Simulator
 from patience_gym.config import GameConfig
 from patience_gym.engine.starts import begin_all
 
@@ -153,19 +153,26 @@ def legal_moves(game: RecordedGame) -> np.ndarray:
     return begin_all(config.game, config.rule_options, [moment.position for moment in game.moments])._masks != 0
 
 
-def as_played(opinions: Sequence[Opinion], game: RecordedGame) -> list[Opinion]:
-    """Of the agent whose game it is: with its memory and its random numbers, those were its choices."""
-    moves = [*game.moves, opinions[-1].choice]
-    return [opinion._replace(choice=move) for opinion, move in zip(opinions, moves, strict=True)]
+def distinct_positions(game: RecordedGame) -> list[Position]:
+    """A game that goes round in circles has few."""
+    return list(dict.fromkeys(moment.position for moment in game.moments))
+
+
+def by_moment(game: RecordedGame, opinions: Sequence[Opinion], is_its_game: bool) -> list[Opinion]:
+    """From an agent's opinions of `distinct_positions`. In its own game, it chose with memory and random numbers."""
+    by_position = dict(zip(distinct_positions(game), opinions, strict=True))
+    own = [by_position[moment.position] for moment in game.moments]
+    if is_its_game:
+        own[:-1] = (opinion._replace(choice=move) for opinion, move in zip(own[:-1], game.moves, strict=True))
+    return own
 
 
 def review_game(game: RecordedGame, agents: Mapping[str, Any], *, played_by: str | None = None) -> Review:
     """Ask each named agent, of any kind that `evaluate` takes, about every position of a game."""
     if not isinstance(game, RecordedGame) or not isinstance(agents, Mapping) or not agents:
         raise ValueError('review_game takes a RecordedGame, and a dict of agents such as {"planner": "planner"}')
-    config, positions = GameConfig.of(game.env, game.env_options).only(), [one.position for one in game.moments]
-    distinct, opinions = list(dict.fromkeys(positions)), {}  # a game that goes round in circles has few
+    config, positions, opinions = GameConfig.of(game.env, game.env_options).only(), distinct_positions(game), {}
     for name, agent in agents.items():
-        by_position = dict(zip(distinct, opinions_of(resolve_agent(agent, config), config, distinct), strict=True))
-        opinions[name] = [by_position[position] for position in positions]
-    return Review(game, {name: as_played(own, game) if name == played_by else own for name, own in opinions.items()})
+        own = opinions_of(resolve_agent(agent, config), config, positions)
+        opinions[name] = by_moment(game, own, name == played_by)
+    return Review(game, opinions)
