@@ -39,7 +39,6 @@ def look_for_win(
                 return True
             for child in range(first, end):
                 link = links[child]
-                link.peak = max(links[node].peak, tree.tables[child].score)
                 its_stage, link.merit = measure(rules, tree.takes, strategy, tree.tables[child], link)
                 link.left = link.right = EMPTY
                 heaps[its_stage], last, waiting = (
