@@ -26,7 +26,7 @@ MAIN_IDS = [game.id for game in MAIN]
 RELATIVE_IDS = [game.id for game in RELATIVES]
 EXAMPLES = ["aces_to_gaps:AcesToGaps-v0", "black_hole:BlackHole-v0"]
 DEALS = {"AcesUp-v0": 10_000_000, "UpAndUpStock-v0": 100_000, "UpAndUp-v0": 100_000, "UpAndUpWinnable-v0": 100_000}
-ACES_UP_FEWER = 500_000  # for the slower agents
+ACES_UP_FEWER = 500_000  # for agents that would take over half an hour
 # The planner searches games with nothing hidden to the end, which is too slow for so many deals.
 PLANNED = "AcesUp-v0", "UpAndUpStock-v0"
 
@@ -74,7 +74,7 @@ def agents(games: Sequence[str]) -> None:
         else:
             listed |= {"ppo, generic": generic_run(game), "ppo": "ppo"}
         listed |= named(*["planner"] * (game in PLANNED))
-        fewer = dict.fromkeys(["ppo-mlp", "ppo, generic", "ppo", "planner"] * (game == "AcesUp-v0"), ACES_UP_FEWER)
+        fewer = dict.fromkeys(["ppo, generic", "planner"] * (game == "AcesUp-v0"), ACES_UP_FEWER)
         own = {name: games_of(agent, game, fewer.get(name, DEALS[game]), 100_000) for name, agent in listed.items()}
         figures = ["win_rate"] * (find_game(game).headline == "win_rate") + ["mean_score"]
         rows = [
