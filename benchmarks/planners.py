@@ -15,21 +15,22 @@ from patience_gym.game import find_game
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 sys.path.append(str(EXAMPLES))
-# Deals for the planner and `ppo`, and for `rollout`, which takes up to ten seconds a game. Close games get more.
+# Deals for the planner and `ppo`, and for `rollout`, which takes seconds a game of Yukon. Close games get more.
 DEALS = {
     "KlondikeDraw1-v0": (1000, 0),
     "FreeCell-v0": (1000, 0),
-    "Yukon-v0": (500, 0),
+    "Yukon-v0": (2000, 1250),
     "Golf-v0": (4000, 1000),
     "TriPeaks-v0": (8000, 1000),
     "Pyramid-v0": (2000, 500),
     "Fortunes-v0": (5000, 1000),
-    "RussianAces-v0": (3000, 500),
+    "RussianAces-v0": (30_000, 30_000),
     "FiringSquad-v0": (1500, 250),
     "TrustyTwelve-v0": (3000, 250),
-    "KnottyNines-v0": (2000, 500),
+    "KnottyNines-v0": (5000, 500),
     "SweetSixteen-v0": (2000, 250),
 }
+SETTINGS = {"Yukon-v0": {"effort": 15}}  # chosen on validation deals
 EFFORTS = {0: 20_000, 3: 20_000, 15: 20_000, 16: 3000}  # and the deals of Klondike for each
 
 
@@ -41,14 +42,13 @@ def shipped(games: Sequence[str]) -> None:
             find_game(game).headline,
             read_json(WEIGHTS / game / "planner/run.json"),
         )
-        planner, ppo = (games_of(name, game, deals, 500) for name in ("planner", "ppo"))
-        rollout = (
-            f"{planner.lead(games_of('rollout', game, few, 250 if few > 200 else 10), figure)} on {few:,}"
-            if few
-            else ""
-        )
+        settings = SETTINGS.get(game, {})
+        planner, ppo = games_of("planner", game, deals, 500, **settings), games_of("ppo", game, deals, 500)
+        part = 10 if game == "Yukon-v0" else 250
+        rollout = f"{planner.lead(games_of('rollout', game, few, part), figure)} on {few:,}" if few else ""
         cost = f"{run['request']['steps'] / 1e6:g}M; {run['validation'][-1]['cpu_seconds'] / 60:.0f}"
         name = game + " (mean score)" * (figure != "win_rate")
+        name += "".join(f", `{setting}` {value}" for setting, value in settings.items())
         milliseconds = f"{1000 * planner.cpu_seconds:.0f}"
         rows.append(
             (name, f"{deals:,}", planner.figure(figure), planner.lead(ppo, figure), rollout, milliseconds, cost)

@@ -70,3 +70,13 @@ def test_a_planner_ships_for_every_game(game):
 def test_a_shipped_planner_wins_more_than_ppo(game, deals):
     result = compare({"planner": "planner", "ppo": "ppo"}, game, range(2**31, 2**31 + deals))
     assert result.difference("planner", "ppo").win_rate.low > 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("game", "deals", "figure"), [("KnottyNines-v0", 4000, "mean_score"), ("RussianAces-v0", 20_000, "win_rate")]
+)
+def test_a_shipped_planner_leads_ppo_where_luck_decides_most_games(game, deals, figure):
+    agents = {"planner": load_agent("planner", game, settings={"effort": 3}), "ppo": "ppo"}
+    result = compare(agents, game, range(2**31 + 10**6, 2**31 + 10**6 + deals))
+    assert getattr(result.difference("planner", "ppo"), figure).low > 0
