@@ -30,6 +30,21 @@ def test_rollout_beats_greedy(env_id, deals):
     assert (row["truncated"], row["illegal_moves"]) == (0, 0)
 
 
+def test_rollout_skips_only_play_outs_that_could_not_change_its_move():
+    agent, greedy = RolloutAgent("Yukon-v0", samples=16), load_agent("greedy", "Yukon-v0")
+    envs = gym.make_vec("Yukon-v0", 8, observation="compact")
+    (seen, infos), seeds, departures = envs.reset(seed=0), np.arange(8, dtype=np.uint64), 0
+    for _ in range(12):
+        masks, own = infos["action_mask"], greedy.predict(seen)[0]
+        rows, moves, scores = agent.final_scores(seen, masks, seeds)
+        gains = scores - scores[moves == own[rows]][rows]
+        wanted = np.maximum(gains.mean(axis=1) - agent.doubt * gains.std(axis=1), 0)
+        assert agent._sure_gains(seen, masks, seeds, own)[rows, moves] == pytest.approx(wanted)
+        departures += np.count_nonzero(wanted)
+        seen, _, _, _, infos = envs.step(own)
+    assert departures
+
+
 def test_rollout_is_blind_and_plays_each_deal_alone():
     env, twin, agent = gym.make(STOCK), gym.make(STOCK), RolloutAgent(STOCK, samples=4)
     state = agent.initial_state(np.array([3]))

@@ -72,10 +72,7 @@ class RolloutAgent(Agent):
             )
         choices = np.flatnonzero(is_open)
         for slots in np.array_split(choices, np.count_nonzero(masks) * self.samples // GAMES_AT_ONCE + 1):
-            rows, moves, scores = self.final_scores(compact[slots], masks[slots], state[0][slots])
-            gains = scores - scores[moves == actions[slots][rows]][rows]
-            sure_gains = np.zeros(masks[slots].shape)
-            sure_gains[rows, moves] = gains.mean(axis=1) - self.doubt * gains.std(axis=1)
+            sure_gains = self._sure_gains(compact[slots], masks[slots], state[0][slots], actions[slots])
             actions[slots] = np.where(sure_gains.max(axis=1) > 0, sure_gains.argmax(axis=1), actions[slots])
         return actions
 
@@ -88,12 +85,36 @@ class RolloutAgent(Agent):
         from its move raises the same estimate, and the agent cannot go round in circles.
         """
         rows, moves = np.nonzero(masks)
+        games = self._after(observations, seeds, rows, moves)
+        return rows, moves, self._play_out(games).reshape(len(rows), len(games) // max(len(rows), 1))
+
+    def _sure_gains(self, compact: np.ndarray, masks: np.ndarray, seeds: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """The lower end of the interval of each move's gain on its `own`, where that is positive.
+
+        No move gains on a guess that its own wins. So those are played out last, and only for moves that could pass.
+        """
+        (rows, moves), sure_gains = np.nonzero(masks), np.zeros(masks.shape)
+        if not len(rows):
+            return sure_gains
+        games, is_own = self._after(compact, seeds, rows, moves), moves == own[rows]
+        places = np.arange(len(games)).reshape(len(rows), -1)
+        to_beat = self._play_out(games[places[is_own].ravel()]).reshape(len(own), -1)[rows]
+        is_won = to_beat == getattr(self.game.definition, "perfect_score", None)
+        gains, could_pass = np.zeros(places.shape), ~is_own
+        for guesses in (~is_won, is_won):
+            chosen = guesses & could_pass[:, None]
+            gains[chosen] = self._play_out(games[places[chosen]]) - to_beat[chosen]
+            sure_gains[rows, moves] = np.maximum(gains.mean(axis=1) - self.doubt * gains.std(axis=1), 0)
+            could_pass = sure_gains[rows, moves] > 0
+        return sure_gains
+
+    def _after(self, observations: np.ndarray, seeds: np.ndarray, rows: np.ndarray, moves: np.ndarray) -> States:
+        """The game after each move, on each guess."""
         samples = self.samples if has_unseen(self.rules, observations) else 1
         guess_seeds = seeds[:, None] + np.arange(samples, dtype=np.uint64)
         guesses = self.simulator.from_observations(observations.repeat(samples, axis=0), guess_seeds.ravel())
         games = guesses[(rows[:, None] * samples + np.arange(samples)).ravel()]
-        games, _, _ = self.simulator.step(games, moves.repeat(samples))
-        return rows, moves, self._play_out(games).reshape(-1, samples)
+        return self.simulator.step(games, moves.repeat(samples))[0]
 
     def _action_values(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
         values = np.zeros(masks.shape)
