@@ -66,10 +66,11 @@ def test_a_resumed_run_ends_with_the_same_weights_and_finishes_its_games(algo, t
     assert evaluate(tmp_path / "whole", "Klondike-v0", 50).games["truncated"].mean() < 0.1
 
 
-@pytest.mark.parametrize("game", ["Klondike-v0", "Pyramid-v0"])
-def test_the_layers_gradient_is_its_slope(game):
+@pytest.mark.parametrize(("game", "detailed"), [("Klondike-v0", False), ("Pyramid-v0", False), ("Klondike-v0", True)])
+def test_the_layers_gradient_is_its_slope(game, detailed):
     torch.manual_seed(0)
-    env, layer = gym.make(game, observation="compact"), GenericFeatures(GAMES[game], GAMES[game].rule_options())
+    env = gym.make(game, observation="compact")
+    layer = GenericFeatures(GAMES[game], GAMES[game].rule_options(), detailed)
     seen, masks = zip(*((one, env.unwrapped.engine.masks[0].copy()) for one in random_moments(env, 1)), strict=True)
 
     def total():

@@ -33,7 +33,8 @@ class GeneralPlannerLearner(Learner):
         super().__init__(recipe)
         games = min(recipe.settings["games"], max(recipe.steps // (FEWEST_UPDATES * TYPICAL_STEPS), 1))
         self.engine, self.device = recipe.config.with_options(avoid_loops=False).new_engine(games), torch.device(device)
-        self.model = ValueModel(GenericFeatures(recipe.game, recipe.config.rule_options), recipe.settings["layers"])
+        cards = GenericFeatures(recipe.game, recipe.config.rule_options, recipe.settings["detailed"])
+        self.model = ValueModel(cards, recipe.settings["layers"])
         self.model.value.to(self.device)
         self.optimizer = torch.optim.Adam(self.model.parameters(), fused=FUSED and device == "cpu")
 

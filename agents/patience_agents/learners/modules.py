@@ -156,7 +156,8 @@ class _Planner(_Searcher):
 class _GeneralPlanner(_Searcher):
     def __init__(self, agent: GeneralPlanner) -> None:
         super().__init__(agent)
-        self.cards, self.value = GenericFeatures(agent.game, agent.env_options), _layers(agent.value.network)
+        self.cards = GenericFeatures(agent.game, agent.env_options, agent.value.detailed)
+        self.value = _layers(agent.value.network)
         self.cards.load_state_dict({"table": torch.tensor(agent.value.table)})
 
     def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:

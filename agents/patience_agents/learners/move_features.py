@@ -20,9 +20,9 @@ from patience_gym.rules.protocol import CompiledRules
 class GenericFeatures(torch.nn.Module):
     size = WIDTH
 
-    def __init__(self, game: Game, rule_options: Mapping[str, Any]) -> None:
+    def __init__(self, game: Game, rule_options: Mapping[str, Any], detailed: bool = False) -> None:
         super().__init__()
-        self.lookahead = Lookahead(game, rule_options)
+        self.lookahead = Lookahead(game, rule_options, detailed)
         self.table = torch.nn.Parameter(0.1 * torch.randn(self.lookahead.rows, WIDTH))
 
     def forward(self, compact: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:

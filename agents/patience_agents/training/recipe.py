@@ -42,6 +42,8 @@ def make_recipe(
     chosen = algorithm.settings.checked({**chosen, **aim, **settings})
     if "avoid_loops" in chosen and not config.given.get("avoid_loops", True):
         chosen["avoid_loops"] = False  # the option, given outright, overrules the preset
+    if algo == "planner" and chosen["detailed"] and chosen["features"] == "generic" and not game.rules.EXTENDED:
+        raise ValueError(f"the general planner can be `detailed` only on the extended table, which {game.id} is not on")
     preset_steps = chosen.pop("steps")
     steps = check_count("steps", preset_steps if steps is None else steps)
     if check_count("seed", seed, 0) >= 2**32:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_agents.tactics.generic import extended_relations, relations
+from patience_agents.tactics.generic import card_relations, details, extended_relations, relations
 from patience_agents.tactics.generic.pooling import WIDTH
 from patience_gym import Game, Simulator
 
@@ -40,21 +40,22 @@ class Prospects(NamedTuple):
 
 
 @cache
-def _layer(game: Game, rule_options: tuple[tuple[str, Any], ...]) -> tuple[int, Any]:
-    if game.rules.EXTENDED:
-        return extended_relations.ROWS, extended_relations.relations_of(game, dict(rule_options))
-    return relations.ROWS, relations.relations_of(game)
+def _layer(game: Game, rule_options: tuple[tuple[str, Any], ...], detailed: bool) -> tuple[int, Any]:
+    if not game.rules.EXTENDED:
+        return relations.ROWS, relations.relations_of(game)
+    rows, own = extended_relations.ROWS, card_relations.relations_of(game, dict(rule_options))
+    return (rows + details.ROWS, own._replace(first_detail=rows)) if detailed else (rows, own)
 
 
-def relational_layer(game: Game, rule_options: Mapping[str, Any]) -> tuple[int, Any]:
+def relational_layer(game: Game, rule_options: Mapping[str, Any], detailed: bool = False) -> tuple[int, Any]:
     """How many rows its table has, and the game's relations."""
-    return _layer(game, tuple(rule_options.items()))
+    return _layer(game, tuple(rule_options.items()), detailed)
 
 
 class Lookahead:
-    def __init__(self, game: Game, rule_options: Mapping[str, Any]) -> None:
+    def __init__(self, game: Game, rule_options: Mapping[str, Any], detailed: bool = False) -> None:
         self.game, self.simulator = game, Simulator(game, observation="compact", **rule_options)
-        self.rows, self.relations = relational_layer(game, rule_options)
+        self.rows, self.relations = relational_layer(game, rule_options, detailed)
 
     def prospects(self, compact: np.ndarray, masks: np.ndarray, every_move: bool = False) -> Prospects:
         """A move that only exchanges piles that are alike is left out, unless there is no other.

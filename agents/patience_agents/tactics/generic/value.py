@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from patience_agents.tactics.generic.afterstates import Prospects, relational_layer
 from patience_agents.tactics.generic.beam import LONGEST_LINE, LineEnds
-from patience_agents.tactics.generic.pooling import WIDTH
+from patience_agents.tactics.generic.pooling import WIDTH, aligned
 from patience_agents.tactics.network import read_network, run_rows
 from patience_agents.tactics.outcomes import OUTCOMES
 from patience_gym import Game
@@ -46,9 +46,10 @@ class LearnedValue:
         tensors: Mapping[str, np.ndarray],
         settings: Mapping[str, Any],
     ) -> None:
-        self.game, (rows, self.relations) = game, relational_layer(game, rule_options)
+        self.game, self.detailed = game, bool(settings.get("detailed", False))
+        rows, self.relations = relational_layer(game, rule_options, self.detailed)
         self.weights, self.network = np.array(settings["worth"]), read_network(tensors, "value", WIDTH, OUTCOMES)
-        self.table = np.array(tensors.get("cards.table", ()), np.float32)
+        self.table = aligned(np.asarray(tensors.get("cards.table", ())))
         if self.table.shape != (rows, WIDTH) or not np.isfinite(self.table).all():
             raise ValueError("cards.table is missing, has the wrong shape or is not finite")
         first = _first_shortfall(game, tuple(rule_options.items()))
