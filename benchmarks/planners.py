@@ -44,8 +44,7 @@ def shipped(games: Sequence[str]) -> None:
         )
         settings = SETTINGS.get(game, {})
         planner, ppo = games_of("planner", game, deals, 500, **settings), games_of("ppo", game, deals, 500)
-        part = 10 if game == "Yukon-v0" else 250
-        rollout = f"{planner.lead(games_of('rollout', game, few, part), figure)} on {few:,}" if few else ""
+        rollout = f"{planner.lead(games_of('rollout', game, few, 250), figure)} on {few:,}" if few else ""
         cost = f"{run['request']['steps'] / 1e6:g}M; {run['validation'][-1]['cpu_seconds'] / 60:.0f}"
         name = game + " (mean score)" * (figure != "win_rate")
         name += "".join(f", `{setting}` {value}" for setting, value in settings.items())
