@@ -30,7 +30,6 @@ DEALS = {
     "KnottyNines-v0": (5000, 500),
     "SweetSixteen-v0": (2000, 250),
 }
-SETTINGS = {"Yukon-v0": {"effort": 15}}  # chosen on validation deals
 EFFORTS = {0: 20_000, 3: 20_000, 15: 20_000, 16: 3000}  # and the deals of Klondike for each
 
 
@@ -42,12 +41,10 @@ def shipped(games: Sequence[str]) -> None:
             find_game(game).headline,
             read_json(WEIGHTS / game / "planner/run.json"),
         )
-        settings = SETTINGS.get(game, {})
-        planner, ppo = games_of("planner", game, deals, 500, **settings), games_of("ppo", game, deals, 500)
+        planner, ppo = games_of("planner", game, deals, 500), games_of("ppo", game, deals, 500)
         rollout = f"{planner.lead(games_of('rollout', game, few, 250), figure)} on {few:,}" if few else ""
         cost = f"{run['request']['steps'] / 1e6:g}M; {run['validation'][-1]['cpu_seconds'] / 60:.0f}"
         name = game + " (mean score)" * (figure != "win_rate")
-        name += "".join(f", `{setting}` {value}" for setting, value in settings.items())
         milliseconds = f"{1000 * planner.cpu_seconds:.0f}"
         rows.append(
             (name, f"{deals:,}", planner.figure(figure), planner.lead(ppo, figure), rollout, milliseconds, cost)
