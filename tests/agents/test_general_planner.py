@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from patience_agents import SearchAgent, compare, evaluate, load_agent, train
+from patience_agents import SearchAgent, benchmark, compare, evaluate, load_agent, sweep, train
 from patience_gym.games import CLASSICS, RELATIVES
 
 VALIDATION = range(2**31, 2**31 + 200)
@@ -63,6 +63,30 @@ def test_a_last_beam_wins_more_where_nothing_is_unseen():
 @pytest.mark.parametrize("game", [game.id for game in (*RELATIVES, *CLASSICS)])
 def test_a_planner_ships_for_every_game(game):
     assert load_agent("planner", game).settings["features"] == "generic"
+
+
+@pytest.mark.parametrize("setting", ["beam", "held_discards"])
+def test_a_setting_that_would_not_change_its_play_is_refused(setting):
+    with pytest.raises(ValueError, match=f"unknown planner setting '{setting}'"):
+        load_agent("planner", "Klondike-v0", settings={setting: 8})
+
+
+def test_it_reports_the_beam_that_it_was_trained_with():
+    assert load_agent("planner", "RussianAces-v0").settings["beam"] == 1
+
+
+def test_in_a_study_a_specialists_setting_goes_to_the_specialist_alone(tmp_path):
+    games, quick = ["Klondike-v0", "UpAndUp-v0"], {"workers": 1, "progress": False}
+    plan = tmp_path / "plan.toml"
+    plan.write_text(
+        f'games = {games}\nagents = "planner"\npretrained = true\ndeals = 1\nfirst_deal = 0\n[settings]\nbeam = [3, 4]'
+    )
+    swept = sweep(plan, out=tmp_path / "sweep", **quick)
+    assert [row["agent"] for row in swept.rows] == ["planner", "planner beam=3", "planner beam=4"]
+    played = benchmark(
+        games, agents="planner", pretrained=True, deals=1, settings={"beam": 3}, out=tmp_path / "benchmark", **quick
+    )
+    assert [row["settings"]["beam"] for row in played.rows] == [2, 3]
 
 
 @pytest.mark.slow

@@ -62,9 +62,9 @@ def load_agent(
     or the agent at `module:attribute`.
 
     A Stable-Baselines3 file needs `allow_pickle=True`, because opening one can run any code. `settings`
-    trade strength for time: `samples` for "rollout", and `effort`, `beam` and `held_discards` for a planner.
-    "planner@Klondike-v0" plays the weights that were trained for that game on this one. `design` is the `Design`
-    of a run that has a network or an algorithm of the user's.
+    trade strength for time: `samples` for "rollout", `effort` for a planner, and also `beam` and `held_discards`
+    for a specialist. "planner@Klondike-v0" plays the weights that were trained for that game on this one. `design` is
+    the `Design` of a run that has a network or an algorithm of the user's.
     """
     config = GameConfig.of(env_id, env_options)
     game, options = config.game, config.rule_options
@@ -104,10 +104,7 @@ def adjustable_settings(name: PathLike, game: Game) -> dict[str, Any]:
     """What `load_agent` takes as `settings` for one of our agents, with the usual values."""
     name, trained_on, _ = read_source(name)
     if name in ALGORITHMS:
-        return {
-            setting: preset(str(name), find_game(trained_on or game))[setting]
-            for setting in ALGORITHMS[str(name)].adjustable
-        }
+        return ALGORITHMS[str(name)].adjustable_of(preset(str(name), find_game(trained_on or game)))
     return {"samples": SAMPLES} if name == "rollout" else {}
 
 
@@ -182,7 +179,7 @@ def _load_run(folder: Path, called: str, config: GameConfig, changes: Mapping[st
 
     design = None if recipe["algo"] in ALGORITHMS else find_design(recipe, source.design, called)
     algorithm = algorithm_of(recipe["algo"], design)
-    _check_names(changes, algorithm.adjustable, recipe["algo"])
+    _check_names(changes, algorithm.adjustable_of(settings), recipe["algo"])
     if changes:
         checked = algorithm.settings.checked({"steps": recipe["steps"], **settings, **changes})
         settings |= {name: checked[name] for name in changes}

@@ -43,6 +43,11 @@ class Algorithm:
     adjustable: tuple[str, ...] = ()  # those that may be changed after training
     check: Callable[[int, Mapping[str, Any]], object] | None = None  # of the steps and the settings together
     tuned_by: str = "features"  # the protocol that gives it a game's own features
+    tuned_only: tuple[str, ...] = ()  # of the adjustable, those that do not affect play with generic features
+
+    def adjustable_of(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        fixed = self.tuned_only if settings.get("features") == "generic" else ()
+        return {name: settings[name] for name in self.adjustable if name not in fixed}
 
     def new_learner(self, recipe: Recipe, device: str) -> "Learner":
         return _learner(self.learner)(recipe, device)
@@ -76,6 +81,7 @@ ALGORITHMS = {
         design=("layers", "detailed", "features"),
         adjustable=("effort", "beam", "held_discards"),
         tuned_by="planning",
+        tuned_only=("beam", "held_discards"),
     ),
 }
 

@@ -80,12 +80,13 @@ def benchmark(
     if steps is not None:
         check_count("steps", steps)
     given = stored_names(settings or {})
-    adjustable = {name for agent in singles - learners | in_lists for name in adjustable_settings(agent, games[0])}
+    ready = singles - learners | in_lists
+    adjustable = {name for agent in ready for game in games for name in adjustable_settings(agent, game)}
     settings = {name: value for name, value in given.items() if name not in adjustable}
     if (env_options or {}).get("starts") is not None and not learners:
         raise ValueError("`starts` is for training, but no agent is being trained; `deals` chooses the deals to play")
     if settings and not learners:
-        raise ValueError("training settings were given, but no agent is being trained")
+        raise ValueError(f"training settings were given, but no agent is being trained: {', '.join(settings)}")
     if (steps is not None or seeds > 1) and not learners:
         warnings.warn("`steps` and `seeds` have no effect, since no agent is being trained", stacklevel=2)
     if len(games) * len(learners) * seeds > MAX_TRIALS:

@@ -121,8 +121,9 @@ def _trials(asked: dict[str, Any], env_options: Mapping[str, Any], beside: Path)
     learners: dict[str, Any] = {agent: agent for agent in agents if agent in ALGORITHMS and not asked["pretrained"]}
     learners |= {agent: design for agent in agents if (design := as_design(agent))}
     known = {
-        agent: preset(learners[agent], games[0]) if agent in learners else adjustable_settings(agent, games[0])
+        (agent, game): preset(learners[agent], game) if agent in learners else adjustable_settings(agent, game)
         for agent in agents
+        for game in games
     }
     if settings and not any(known.values()):
         raise ValueError("it has settings, but no agent is being trained")
@@ -144,7 +145,7 @@ def _trials(asked: dict[str, Any], env_options: Mapping[str, Any], beside: Path)
 
     for game, its_options in zip(games, options_for(games, options), strict=True):
         for rule_options, agent in itertools.product([chosen for chosen, _ in _grid(its_options, {})], agents):
-            defaults = preset(learners[agent], game) if agent in learners else known[agent]
+            defaults = known[agent, game]
             own = {name: value for name, value in settings.items() if name in defaults}
             source = (
                 agent if agent in (*BASELINES, *ALGORITHMS) or not (beside / agent).exists() else str(beside / agent)

@@ -7,7 +7,7 @@ from typing import Any
 from patience_agents.algorithms.designs import as_design
 from patience_agents.algorithms.loading import refuse_other_table
 from patience_agents.algorithms.records import ALGORITHMS, algorithm_of, preset
-from patience_agents.algorithms.settings import stored_names
+from patience_agents.algorithms.settings import STORED_AS, stored_names
 from patience_agents.evaluation.evaluate import REPORTED_DEALS
 from patience_agents.store.recipe import Recipe
 from patience_gym import Game
@@ -42,8 +42,8 @@ def make_recipe(
     chosen = algorithm.settings.checked({**chosen, **aim, **settings})
     if "avoid_loops" in chosen and not config.given.get("avoid_loops", True):
         chosen["avoid_loops"] = False  # the option, given outright, overrules the preset
-    if algo == "planner" and chosen["detailed"] and chosen["features"] == "generic" and not game.rules.EXTENDED:
-        raise ValueError(f"the general planner can be `detailed` only on the extended table, which {game.id} is not on")
+    if algo == "planner" and chosen["features"] == "generic":
+        _check_general_planner(game, chosen)
     preset_steps = chosen.pop("steps")
     steps = check_count("steps", preset_steps if steps is None else steps)
     if check_count("seed", seed, 0) >= 2**32:
@@ -56,6 +56,14 @@ def make_recipe(
     _check_others(config, others, chosen)
     others = tuple(other.only("avoid_loops") for other in others)
     return Recipe(config, algo, steps, int(seed), chosen, {}, algorithm.settings.implied(), design, others)
+
+
+def _check_general_planner(game: Game, settings: Mapping[str, Any]) -> None:
+    if settings["detailed"] and not game.rules.EXTENDED:
+        raise ValueError(f"the general planner can be `detailed` only on the extended table, which {game.id} is not on")
+    for name in ("determinizations", "held_discards"):
+        if settings[STORED_AS.get(name, name)]:
+            raise ValueError(f"`{name}` is for a specialist planner, and would change nothing in the general one")
 
 
 def _check_others(config: GameConfig, others: Sequence[GameConfig], settings: Mapping[str, Any]) -> None:
