@@ -210,5 +210,9 @@ def test_one_run_learns_several_games(algo, tmp_path):
     rows_used = [weights_in(run)["cards.table"].any(axis=1).sum() for run in (alone, whole)]
     assert rows_used[1] > 1.5 * rows_used[0]
     assert [evaluate(whole, game, 3).illegal_moves for game in games] == [0, 0]
+    with pytest.raises(ValueError, match="trained for Golf-v0 and Klondike-v0, not Yukon-v0"):
+        load_agent(whole, "Yukon-v0")
+    with pytest.raises(ValueError, match=r"trained with the options .*True.*not .*False"):
+        load_agent(whole, "Klondike-v0", {"shortcuts": False})
     with pytest.raises(ValueError, match="generic features"):
         train(games, tmp_path / "d", algo="ppo-mlp")

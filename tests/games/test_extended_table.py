@@ -242,6 +242,10 @@ def test_a_users_game_takes_a_classics_id(tmp_path):
             for weights, fault in (("ppo", "no ppo weights ship"), (SHIPPED / "Golf-v0/ppo", "another game")):
                 with pytest.raises(ValueError, match=fault):
                     load_agent(weights, "Golf-v0")
+            both = train(["Pyramid-v0", "patience_gym/Golf-v0"], "both", steps=64, validation_deals=0, progress=False)
+            load_agent(both, "patience_gym/Golf-v0")
+            with pytest.raises(ValueError, match="another game"):
+                load_agent(both, "Golf-v0")
             run = train("Golf-v0", "run", algo="ppo-mlp", steps=64, validation_deals=0, progress=False)
             for _ in ("with its digest", "as the last release wrote it"):
                 load_agent(run, "Golf-v0")

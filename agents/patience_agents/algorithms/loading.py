@@ -174,7 +174,7 @@ def _load_run(folder: Path, called: str, config: GameConfig, changes: Mapping[st
     settings = complete_settings(recipe)
     if source.trained_on:
         _check_transfer(recipe, settings, source.trained_on, game, called)
-    elif (game.id, options) not in recipe.get("other_envs", {}).items():
+    else:
         _check_game(manifest, config, called, settings.get("features") == "generic")
 
     design = None if recipe["algo"] in ALGORITHMS else find_design(recipe, source.design, called)
@@ -198,21 +198,23 @@ def _load_run(folder: Path, called: str, config: GameConfig, changes: Mapping[st
 def _check_game(manifest: Mapping[str, Any], config: GameConfig, called: str, fits_others: bool) -> None:
     game, options, recipe = config.game, config.rule_options, manifest["request"]
     anyway = f". To play it here all the same, add @{recipe['env']} to its name" * fits_others
-    if recipe["env"].removeprefix(NAMESPACE) != (game.shipped_id or game.id):
-        raise ValueError(f"{called} was trained for {recipe['env']}, not {game.id}{anyway}")
-    if _is_for_a_namesake(manifest, config):
+    games = _games_of(recipe)
+    env = next((env for env in (game.id, game.shipped_id, NAMESPACE + game.id) if env and env in games), None)
+    if env is None:
+        raise ValueError(f"{called} was trained for {' and '.join(games)}, not {game.id}{anyway}")
+    if _is_for_a_namesake(manifest.get("rules", {}).get(env), games[env], config):
         raise ValueError(
-            f"{called} was trained for another game that has the id {recipe['env']}. If that is one of your own, "
-            f"name it as module:{recipe['env'].removeprefix(NAMESPACE)}"
+            f"{called} was trained for another game that has the id {env}. If that is one of your own, "
+            f"name it as module:{env.removeprefix(NAMESPACE)}"
         )
-    if recipe["env_options"] != options:
-        raise ValueError(f"{called} was trained with the options {recipe['env_options']}, not {options}{anyway}")
+    if games[env] != options:
+        raise ValueError(f"{called} was trained with the options {games[env]}, not {options}{anyway}")
 
 
 def _check_transfer(
     recipe: Mapping[str, Any], settings: Mapping[str, Any], named: str, game: Game, called: str
 ) -> None:
-    trained_for = [env.removeprefix(NAMESPACE) for env in (recipe["env"], *recipe.get("other_envs", ()))]
+    trained_for = [env.removeprefix(NAMESPACE) for env in _games_of(recipe)]
     if named.rpartition(":")[2].removeprefix(NAMESPACE) not in trained_for:
         raise ValueError(f"{called} was trained for {' and '.join(trained_for)}, not {named}")
     if settings.get("features") != "generic":
@@ -222,13 +224,18 @@ def _check_transfer(
     refuse_other_table(find_game(named), game)
 
 
-def _is_for_a_namesake(manifest: Mapping[str, Any], config: GameConfig) -> bool:
+def _games_of(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of each game that a run learned, by its id."""
+    return {recipe["env"]: recipe["env_options"], **recipe.get("other_envs", {})}
+
+
+def _is_for_a_namesake(digest: str | None, options: Mapping[str, Any], config: GameConfig) -> bool:
     """A user's game may have a classic's id. A run with no digest is older than our game, and so is for theirs."""
-    game, recipe = config.game, manifest["request"]
+    game = config.game
     if not any(classic.id == (game.shipped_id or game.id) for classic in CLASSICS):
         return False
-    if not (digest := manifest.get("rules", {}).get(recipe["env"])):
+    if not digest:
         return bool(game.shipped_id)
-    if recipe["env_options"] != config.rule_options:
-        return recipe["env_options"].keys() != config.rule_options.keys()
+    if options != config.rule_options:
+        return options.keys() != config.rule_options.keys()
     return digest != config.behaviour.digest
