@@ -24,7 +24,7 @@ DEALS = {
     "TriPeaks-v0": (8000, 1000),
     "Pyramid-v0": (2000, 500),
     "Fortunes-v0": (5000, 1000),
-    "RussianAces-v0": (30_000, 30_000),
+    "RussianAces-v0": (100_000, 100_000),
     "FiringSquad-v0": (1500, 250),
     "TrustyTwelve-v0": (3000, 250),
     "KnottyNines-v0": (5000, 500),
