@@ -16,6 +16,7 @@ from helpers import FIXTURES, NARROW, legal, play, random_moments, with_unseen_r
 from model import PACK, AcesUp, model_of
 from patience_agents import make_vec_env
 from patience_gym import sample_legal
+from patience_gym.game import STEP_LIMIT
 from patience_gym.games import MAIN, RELATIVES
 from pinning import fingerprint
 
@@ -185,8 +186,11 @@ def test_states_restore_and_only_unseen_cards_are_reshuffled(env_id):
     assert np.array_equal(env.engine.observe()[0], seen)
     assert sorted(env.position.cards) == sorted(position.cards)
     assert (env.position != position) == bool(position.stock or position.down)
-    while not env.step(env.action_space.sample(mask=env.action_masks().astype(np.int8)))[2]:
-        pass
+    rng = np.random.default_rng(0)
+    for _ in range(STEP_LIMIT):  # random moves can circle for ever, and nothing cuts off an unwrapped game
+        if env.step(sample_legal(env.action_masks(), rng))[2]:
+            break
+    assert env.position != position
     again, restored = env.restore_state(saved)
     assert (env.position, restored["score"]) == (position, info["score"])
     assert np.array_equal(again, seen)
