@@ -186,10 +186,8 @@ def test_states_restore_and_only_unseen_cards_are_reshuffled(env_id):
     assert np.array_equal(env.engine.observe()[0], seen)
     assert sorted(env.position.cards) == sorted(position.cards)
     assert (env.position != position) == bool(position.stock or position.down)
-    rng = np.random.default_rng(0)
-    for _ in range(STEP_LIMIT):  # random moves can circle for ever, and nothing cuts off an unwrapped game
-        if env.step(sample_legal(env.action_masks(), rng))[2]:
-            break
+    rng = np.random.default_rng(0)  # random moves can circle for ever, and nothing cuts off an unwrapped game
+    assert any(env.step(sample_legal(env.action_masks(), rng))[2] for _ in range(STEP_LIMIT))
     assert env.position != position
     again, restored = env.restore_state(saved)
     assert (env.position, restored["score"]) == (position, info["score"])
