@@ -9,7 +9,7 @@ from figures import parser_for, report
 from patience_agents import benchmark, train
 from patience_agents.evaluation.tables import by_game, seed_cells
 from patience_agents.reports.learning import learning_chart
-from patience_agents.store.files import read_json
+from patience_agents.storage.files import read_json
 
 GAMES, SEEDS, KEPT = ("AcesUp-v0", "UpAndUpStock-v0"), range(5), Path("results/designs")
 MLP_POLICY = {

@@ -16,7 +16,7 @@ from patience_agents import load_agent
 from patience_agents.evaluation.statistics import mean
 from patience_gym import Simulator, States
 from patience_gym.engine.batch import Engine
-from patience_gym.tuned.aces_up import DEAL, PILES
+from patience_gym.games.fast.aces_up import DEAL, PILES
 
 AGENTS = "random", "greedy", "rollout", "ppo-mlp", "ppo"
 DEALS, SHUFFLES = 100_000, 8

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from patience_agents.store.files import FORMAT, write_file, write_json
+from patience_agents.storage.files import FORMAT, write_file, write_json
 
 STORED = Path(__file__).parent / "figures"
 DOCS = Path(__file__).parents[1] / "docs"

@@ -12,7 +12,7 @@ from patience_agents import Budget, evaluate
 from patience_agents.evaluation.statistics import proportion, winnable_share
 from patience_agents.solving.kernel import workspace_for
 from patience_agents.solving.search import search
-from patience_agents.tactics import tactics_for
+from patience_agents.specialists import tactics_for
 from patience_gym import register
 from patience_gym.engine import Engine
 from patience_gym.games import SHIPPED, AcesUp

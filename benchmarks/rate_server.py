@@ -21,7 +21,7 @@ def serve() -> None:
     def training(game: str) -> Workload:
         import torch
 
-        from patience_agents.learners.ppo import MlpLearner
+        from patience_agents.training.learners.ppo import MlpLearner
         from patience_agents.training.recipe import make_recipe
 
         torch.set_num_threads(1)

@@ -15,7 +15,7 @@ from timing import Measured, rates, use_one_core
 
 from patience_gym import register
 from patience_gym.games import MAIN, SHIPPED
-from patience_gym.rules.lineage import claimed
+from patience_gym.rules.inheritance import claimed
 
 GAMES = [game.id for game in MAIN]
 ACES, STOCK, KLONDIKE = "AcesUp-v0", "UpAndUpStock-v0", "Klondike-v0"
@@ -188,7 +188,7 @@ def training(rounds: int, seconds: float) -> None:
     """Training is bound by torch and by describing moves, so it is shown apart from the engine."""
     import torch
 
-    from patience_agents.algorithms.records import ALGORITHMS
+    from patience_agents.training.algorithms import ALGORITHMS
     from patience_agents.training.recipe import make_recipe
 
     def measure(game: str, algo: str, **settings: str) -> str:

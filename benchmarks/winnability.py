@@ -12,7 +12,7 @@ from figures import parser_for, report, run_sections
 from patience_agents import Budget, solve, solve_many
 from patience_agents.evaluation.statistics import Estimate, winnable_share
 from patience_agents.reports.charts import panels
-from patience_agents.store.files import FORMAT, read_json, write_json
+from patience_agents.storage.files import FORMAT, read_json, write_json
 from patience_gym import register
 from patience_gym.games import RELATIVES, FreeCell
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, groupby
 from pathlib import Path
 
-from patience_agents.store.files import read_json, write_file
+from patience_agents.storage.files import read_json, write_file
 from patience_gym import GAMES, Game
 from patience_gym.engine.observation import parts, space
 from patience_gym.engine.render import slot_scene

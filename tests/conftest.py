@@ -34,7 +34,7 @@ def reference():
 @pytest.fixture
 def cli(capsys):
     """Runs the command line in this process, and returns its status, output and errors."""
-    from patience_agents.commands.main import main
+    from patience_agents.cli.main import main
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stopped:

@@ -141,7 +141,7 @@ def write_all():
     from sb3_contrib import MaskablePPO
 
     from patience_agents import MovePolicy, PlainPolicy
-    from patience_agents.commands.main import app
+    from patience_agents.cli.main import app
 
     pins = {}
     for name, (env_id, arguments) in RUNS.items():

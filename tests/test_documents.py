@@ -11,7 +11,7 @@ import typer
 
 import patience_agents
 from helpers import ROOT
-from patience_agents.commands.main import app
+from patience_agents.cli.main import app
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 

@@ -15,7 +15,7 @@ import released_files
 from helpers import FIXTURES
 from patience_agents import Budget, Comparison, MovePolicy, benchmark, evaluate, load_agent, sweep, train
 from patience_agents.experiments import shards
-from patience_agents.store.migrations import upgrade_row
+from patience_agents.storage.migrations import upgrade_row
 from patience_gym import Position
 from patience_gym.config import GameConfig
 from released_files import BASIC, EXTENDED, QUIETLY, moves_of, play_on

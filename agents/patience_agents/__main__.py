@@ -1,3 +1,3 @@
-from patience_agents.commands.main import main
+from patience_agents.cli.main import main
 
 main()

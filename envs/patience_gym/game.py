@@ -24,7 +24,7 @@ from patience_gym.rules.contract import check_class
 from patience_gym.rules.dealing import dealing_order
 from patience_gym.rules.derived import derive, is_current
 from patience_gym.rules.kinds import Action
-from patience_gym.rules.lineage import first_with_its_play
+from patience_gym.rules.inheritance import first_with_its_play
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.unused import refuse_unread_settings, warn_of_unused_dominances
 

@@ -13,7 +13,7 @@ from patience_gym.engine.relabelling import relabel
 from patience_gym.engine.states import States, check_size, check_states, copy_records
 from patience_gym.game import Game
 from patience_gym.rules import chance
-from patience_gym.rules.linked import describe
+from patience_gym.rules.by_address import describe
 
 Seed = int | np.random.Generator | np.ndarray | None
 

@@ -12,7 +12,7 @@ from helpers import count_peeks, legal, random_moments
 from model import PACK
 from patience_agents import Budget, RecordedGame, compare, evaluate, load_agent, pysol_deck, solve, train
 from patience_agents.evaluation.statistics import paired_proportions
-from patience_agents.learners.move_features import GenericFeatures
+from patience_agents.training.learners.move_features import GenericFeatures
 from patience_agents.practice.table import PracticeTable
 from patience_gym import GAMES, Position
 from patience_gym.games import CLASSICS

@@ -11,7 +11,7 @@ from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN
 
 from patience_agents import Design, Learner, Tally, as_module, benchmark, evaluate, load_agent, train
-from patience_agents.store.checkpoint import load_tensors
+from patience_agents.storage.checkpoint import load_tensors
 from patience_gym import Position
 
 QUICK = {"progress": False, "validation_deals": 10}

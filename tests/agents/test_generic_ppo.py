@@ -8,7 +8,7 @@ from sb3_contrib import MaskablePPO
 
 from helpers import random_moments, with_unseen_reversed
 from patience_agents import MovePolicy, PlainPolicy, benchmark, compare, evaluate, load_agent, make_vec_env, train
-from patience_agents.learners.move_features import GenericFeatures
+from patience_agents.training.learners.move_features import GenericFeatures
 from patience_gym import GAMES, Position, Simulator
 from patience_gym.games import RELATIVES
 

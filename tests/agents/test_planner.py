@@ -14,10 +14,10 @@ from blind_play import best_blind_chances
 from helpers import random_moments
 from model import AcesUp
 from patience_agents import compare, load_agent, sweep, train
-from patience_agents.algorithms.records import ALGORITHMS
-from patience_agents.learners.close_calls import RIVALS, close_call_kernel
-from patience_agents.tactics import tactics_for
-from patience_agents.tactics.choosing import new_turn
+from patience_agents.training.algorithms import ALGORITHMS
+from patience_agents.training.learners.close_calls import RIVALS, close_call_kernel
+from patience_agents.specialists import tactics_for
+from patience_agents.specialists.choosing import new_turn
 from patience_agents.training.recipe import make_recipe
 from patience_gym import Position, Simulator
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from patience_agents import as_module, load_agent, train
-from patience_agents.tactics.generic.afterstates import relational_layer
-from patience_agents.tactics.generic.locations import LOCATION, locate_piles, locate_stock
-from patience_agents.tactics.generic.relaxation import DELAY, NEVER, WITH_LUCK, relax
+from patience_agents.search.afterstates import relational_layer
+from patience_agents.search.locations import LOCATION, locate_piles, locate_stock
+from patience_agents.search.relaxation import DELAY, NEVER, WITH_LUCK, relax
 from patience_gym import Position
 from patience_gym.cards import NAMES
 from patience_gym.game import GAMES

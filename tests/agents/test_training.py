@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from helpers import FIXTURES
 from patience_agents import compare, evaluate, load_agent, train
-from patience_agents.store.checkpoint import Checkpoint
+from patience_agents.storage.checkpoint import Checkpoint
 from patience_agents.training.recipe import ALGORITHMS, make_recipe
 from patience_agents.training.runs import open_run
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from helpers import DECK, FIXTURES
 from patience_agents import RecordedGame, evaluate, train
-from patience_agents.commands.arguments import read_assignments, read_deal_range
+from patience_agents.cli.arguments import read_assignments, read_deal_range
 from patience_agents.training.recipe import make_recipe
 
 REQUIRED = {

@@ -16,7 +16,7 @@ import pytest
 
 from helpers import COMMAND, FIXTURES, wait_for
 from patience_agents import train
-from patience_agents.store.checkpoint import Checkpoint
+from patience_agents.storage.checkpoint import Checkpoint
 
 GAME, STEPS = "UpAndUpStock-v0", 100_000
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from helpers import wait_for
 from patience_agents import solve_many, sweep
 from patience_agents.experiments.sweep import read_experiment
-from patience_agents.running.workers import ClusterLostError, WorkerLostError, Workers
+from patience_agents.runtime.workers import ClusterLostError, WorkerLostError, Workers
 
 EXPERIMENT = """
 games = ["UpAndUpStock-v0"]

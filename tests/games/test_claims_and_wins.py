@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from patience_agents import evaluate, solve
-from patience_agents.learners.ppo import MoveLearner
+from patience_agents.training.learners.ppo import MoveLearner
 from patience_agents.training.recipe import make_recipe
 from patience_gym import Position, Rules, RulesError, Simulator, register
 from patience_gym.rules import DEAL, DISCARD, KING, SHIFT, rank, suit

@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 
 from helpers import legal
-from patience_agents.tactics import has_tactics, tactics_for
+from patience_agents.specialists import has_tactics, tactics_for
 from patience_gym import GAMES, Option, Position, Rules, RulesError, register
 from patience_gym.engine.symmetry import check_symmetries_on_deals
 from patience_gym.engine.verification import compare_with_class
 from patience_gym.games import SHIPPED, AcesUp, TrustyTwelve
 from patience_gym.rules import BUILD, DEAL, DISCARD, SHIFT, SHIFT_MANY, rank, suit
 from patience_gym.rules.derived import derive
-from patience_gym.rules.lineage import claimed
+from patience_gym.rules.inheritance import claimed
 from patience_gym.testing import check_game
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from helpers import legal, play, random_moments
 from patience_agents import compare, evaluate, solve
-from patience_agents.store.recording import RecordedGame
+from patience_agents.storage.recording import RecordedGame
 from patience_gym import GAMES, Option, Position, Rules, RulesError, Simulator, register
 from patience_gym.games import AcesUp, FreeCell, Golf, Klondike, Pyramid, TrustyTwelve
 from patience_gym.rules import (
@@ -240,7 +240,7 @@ def test_a_users_game_takes_a_classics_id(tmp_path):
         textwrap.dedent("""
         import json, pathlib, gymnasium as gym, pytest
         from patience_agents import evaluate, load_agent, train
-        from patience_agents.algorithms.loading import SHIPPED
+        from patience_agents.training.loading import SHIPPED
 
         if __name__ == "__main__":
             ours = evaluate("ppo", "Golf-v0", 20).games

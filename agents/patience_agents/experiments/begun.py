@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from patience_agents.experiments.plan import AVOIDING_LOOPS, played_on
-from patience_agents.store.migrations import upgrade_trial_key
+from patience_agents.storage.migrations import upgrade_trial_key
 from patience_gym.config import GameConfig
 
 

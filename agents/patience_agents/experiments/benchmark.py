@@ -6,16 +6,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from patience_agents.algorithms.designs import as_design
-from patience_agents.algorithms.records import ALGORITHMS, training_settings
+from patience_agents.training.designs import as_design
+from patience_agents.training.algorithms import ALGORITHMS, training_settings
 from patience_agents.evaluation.evaluate import ChosenDeals, read_deals
 from patience_agents.experiments.outcome import Outcome
 from patience_agents.experiments.plan import DEFAULT_AGENTS, MAX_TRIALS, Plan, Trial, check_named, one_for_each_seed
 from patience_agents.experiments.study import read_begun, run_study
 from patience_agents.experiments.trials import ready_settings, ready_trial, refuse_unused, training_trials
-from patience_agents.running.workers import Workers
+from patience_agents.runtime.workers import Workers
 from patience_agents.solving.search import Budget
-from patience_agents.store.files import PathLike
+from patience_agents.storage.files import PathLike
 from patience_agents.training.recipe import options_for
 from patience_agents.training.runs import CHECKPOINT_EVERY
 from patience_gym.config import GameConfig

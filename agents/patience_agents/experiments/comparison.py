@@ -10,8 +10,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from patience_agents.algorithms.loading import resolve_agent
-from patience_agents.evaluation.arena import new_line, play_deals
+from patience_agents.training.loading import resolve_agent
+from patience_agents.players.arena import new_line, play_deals
 from patience_agents.evaluation.evaluate import ChosenDeals, Deals, Evaluation, read_starts, warn_of_bad_play
 from patience_agents.evaluation.results import Difference, Row, difference, result_rows
 from patience_agents.evaluation.tables import FIGURES, agent_label, by_algorithm, game_label
@@ -25,8 +25,8 @@ from patience_agents.practice.opening import open_table
 from patience_agents.reports.replay import Replay
 from patience_agents.solving.search import Budget
 from patience_agents.solving.solutions import solve
-from patience_agents.store.files import PathLike
-from patience_agents.store.recording import RecordedGame
+from patience_agents.storage.files import PathLike
+from patience_agents.storage.recording import RecordedGame
 from patience_gym.config import GameConfig
 from patience_gym.options import refuse_unknown
 

@@ -12,11 +12,11 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from patience_agents.evaluation.arena import new_line
+from patience_agents.players.arena import new_line
 from patience_agents.evaluation.evaluate import REPORTED_DEALS, ChosenDeals, Deals, Evaluation, evaluate, read_starts
 from patience_agents.solving.bound import SOLVER, solve_deals
 from patience_agents.solving.search import Budget
-from patience_agents.store.files import FORMAT, naming
+from patience_agents.storage.files import FORMAT, naming
 from patience_gym.config import GameConfig
 from patience_gym.rules.chance import FIRST_UNNUMBERED_DEAL
 

@@ -14,8 +14,8 @@ from patience_agents.evaluation.tables import html_table, latex_table, text_tabl
 from patience_agents.experiments.page import report_page
 from patience_agents.reports import charts
 from patience_agents.reports.learning import Curve, learning_chart
-from patience_agents.store.files import FORMAT, PathLike, versions, write_file, write_json
-from patience_agents.store.folders import Contents, claim
+from patience_agents.storage.files import FORMAT, PathLike, versions, write_file, write_json
+from patience_agents.storage.folders import Contents, claim
 from patience_gym.engine.starts import starts_as_json
 
 RESULTS, GAMES, CHART, REPORT, DETAILS = RESULT_FILES = (

@@ -9,7 +9,7 @@ from patience_agents.evaluation.tables import game_label, headline_of, html_tabl
 from patience_agents.reports.charts import Chart
 from patience_agents.reports.replay import replay_assets
 from patience_agents.reports.templating import render_template
-from patience_agents.store.files import FORMAT
+from patience_agents.storage.files import FORMAT
 
 WIDTH, HEIGHT = 6.4, 3.8  # of a chart, in inches
 

@@ -12,7 +12,7 @@ import cloudpickle
 import numpy as np
 from scipy import stats
 
-from patience_agents.evaluation.arena import new_line, play_deals
+from patience_agents.players.arena import new_line, play_deals
 from patience_agents.players.adapter import is_repeatable
 from patience_gym.config import GameConfig
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from patience_agents.evaluation.arena import GAME
+from patience_agents.players.arena import GAME
 from patience_agents.experiments.plan import Trial
 from patience_agents.experiments.samples import Sample
-from patience_agents.running.progress import notify
+from patience_agents.runtime.progress import notify
 from patience_agents.solving.bound import SOLVED_GAME
 from patience_agents.solving.claims import claims_digest, proofs_stand
-from patience_agents.store.checkpoint import load_tensors, save_tensors
-from patience_agents.store.files import write_file
+from patience_agents.storage.checkpoint import load_tensors, save_tensors
+from patience_agents.storage.files import write_file
 
 AGENT_SHARD, SOLVER_SHARD = 5000, 250  # deals
 FILES = f"*-{'[0-9a-f]' * 6}-[0-9]*-[0-9]*.safetensors"

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from patience_agents.algorithms.loading import BASELINES, adjustable_settings, load_agent, resolve_agent
-from patience_agents.algorithms.records import ALGORITHMS
-from patience_agents.evaluation.arena import GAME
+from patience_agents.training.loading import BASELINES, adjustable_settings, load_agent, resolve_agent
+from patience_agents.training.algorithms import ALGORITHMS
+from patience_agents.players.arena import GAME
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.evaluation.results import GAME_COLUMNS, Row
 from patience_agents.evaluation.tables import by_game, game_label, is_bound
@@ -19,8 +19,8 @@ from patience_agents.experiments.plan import Trial, key_digest
 from patience_agents.experiments.runner import TRAINED
 from patience_agents.players.player import Player
 from patience_agents.solving.bound import SOLVED_GAME
-from patience_agents.store.files import open_text, read_json
-from patience_agents.store.migrations import unstated_settings, upgrade_row
+from patience_agents.storage.files import open_text, read_json
+from patience_agents.storage.migrations import unstated_settings, upgrade_row
 from patience_gym.config import GameConfig
 from patience_gym.engine.starts import list_starts
 from patience_gym.options import refuse_unknown

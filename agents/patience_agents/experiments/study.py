@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from patience_agents.algorithms.loading import SHIPPED
+from patience_agents.training.loading import SHIPPED
 from patience_agents.evaluation.evaluate import trained
 from patience_agents.evaluation.tables import agent_label
 from patience_agents.experiments import shards
@@ -15,9 +15,9 @@ from patience_agents.experiments.outcome import Outcome
 from patience_agents.experiments.plan import Plan, Trial, game_key, key_digest, refuse_repeated
 from patience_agents.experiments.runner import SHARDS, TRAINED, Runner
 from patience_agents.players.adapter import adapt
-from patience_agents.running.workers import Workers
-from patience_agents.store.folders import LOCK, Contents, claim, latest_request
-from patience_agents.store.runs import CONTENTS as RUN
+from patience_agents.runtime.workers import Workers
+from patience_agents.storage.folders import LOCK, Contents, claim, latest_request
+from patience_agents.storage.runs import CONTENTS as RUN
 from patience_agents.training.recipe import check_device
 from patience_gym.options import check_count
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from patience_agents.algorithms.loading import (
+from patience_agents.training.loading import (
     BASELINES,
     adjustable_settings,
     is_attribute,
@@ -18,8 +18,8 @@ from patience_agents.evaluation.evaluate import trained
 from patience_agents.experiments.begun import Begun
 from patience_agents.experiments.plan import Trial
 from patience_agents.players.adapter import adapt, check_playable
-from patience_agents.store.design import Design
-from patience_agents.store.migrations import unstated_settings
+from patience_agents.storage.design import Design
+from patience_agents.storage.migrations import unstated_settings
 from patience_agents.training.recipe import make_recipe
 from patience_gym.config import GameConfig
 

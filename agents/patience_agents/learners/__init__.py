@@ -1,1 +1,1 @@
-"""All that needs torch: the learners, and what we give Stable-Baselines3."""
+"""Where the pickles of earlier releases look for their classes. The code is in `training/learners`."""

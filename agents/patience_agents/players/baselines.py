@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from patience_agents.players.agent import Agent, Decision, State
-from patience_agents.tactics import kernel_for, tactics_for
-from patience_agents.tactics.protocols import Moves
+from patience_agents.specialists import kernel_for, tactics_for
+from patience_agents.specialists.protocols import Moves
 from patience_gym.engine.observation import guess_stock, read_compact
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined, kernel_of

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from patience_agents.players.search import MAX_BEAM, MAX_GUESSES, SearchAgent
-from patience_agents.tactics.generic.beam import LineEnds
-from patience_agents.tactics.generic.value import LearnedValue
-from patience_agents.tactics.outcomes import shown_value
+from patience_agents.search.beam import LineEnds
+from patience_agents.search.value import LearnedValue
+from patience_agents.search.outcomes import shown_value
 from patience_gym.game import Game, find_game
 
 LOOKS_AHEAD_FROM = 16  # of effort

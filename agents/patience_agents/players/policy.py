@@ -10,10 +10,10 @@ from scipy.special import expit, softmax
 
 from patience_agents.players.agent import Agent, Decision, State, at_most
 from patience_agents.players.baselines import draw_fractions
-from patience_agents.tactics import tactics_for
-from patience_agents.tactics.generic.afterstates import Lookahead
-from patience_agents.tactics.generic.pooling import WIDTH
-from patience_agents.tactics.network import (
+from patience_agents.specialists import tactics_for
+from patience_agents.search.afterstates import Lookahead
+from patience_agents.search.pooling import WIDTH
+from patience_agents.search.network import (
     MAX_INPUTS,
     MAX_WIDTH,
     Network,
@@ -22,7 +22,7 @@ from patience_agents.tactics.network import (
     run_network,
     run_rows,
 )
-from patience_agents.tactics.protocols import Features
+from patience_agents.specialists.protocols import Features
 from patience_gym import Game
 from patience_gym.engine.observation import layout_of, read_cards, read_compact, space, write_default
 from patience_gym.engine.relabelling import relabel

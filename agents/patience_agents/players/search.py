@@ -7,13 +7,13 @@ import numpy as np
 
 from patience_agents.players.agent import Agent, Decision, State, at_most
 from patience_agents.players.baselines import GreedyAgent
-from patience_agents.tactics.generic import lines
-from patience_agents.tactics.generic.alternatives import best_lines
-from patience_agents.tactics.generic.beam import LONGEST_LINE, Beam, Found, LineEnds, Roots
+from patience_agents.search import lines
+from patience_agents.search.alternatives import best_lines
+from patience_agents.search.beam import LONGEST_LINE, Beam, Found, LineEnds, Roots
 from patience_gym import Game
 from patience_gym.engine.reading import Reader
 from patience_gym.options import check_count, refuse_unknown
-from patience_gym.rules.linked import describe
+from patience_gym.rules.by_address import describe
 
 MAX_BEAM, MAX_GUESSES = 65_536, 1024
 TRUST = 32  # a line's own value counts as much as this many guesses, unless they cover all that could turn up

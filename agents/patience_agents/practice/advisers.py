@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from patience_agents.algorithms.loading import BASELINES, resolve_agent, weights_file
-from patience_agents.algorithms.records import ALGORITHMS
+from patience_agents.training.loading import BASELINES, resolve_agent, weights_file
+from patience_agents.training.algorithms import ALGORITHMS
 from patience_agents.players.adapter import adapt
 from patience_agents.players.following import Follower, Start
 from patience_agents.players.opinions import Opinion

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_agents.algorithms.loading import load_agent
-from patience_agents.evaluation.arena import play_deals
+from patience_agents.training.loading import load_agent
+from patience_agents.players.arena import play_deals
 from patience_agents.players.agent import Agent, Decision
 from patience_agents.players.baselines import GreedyAgent
 from patience_agents.players.following import Follower, Start
@@ -17,8 +17,8 @@ from patience_agents.players.search import SearchAgent
 from patience_agents.practice.card_moves import describe_card_move, what_is_left
 from patience_agents.solving.search import Budget
 from patience_agents.solving.solutions import solve
-from patience_agents.tactics.generic.beam import LineEnds
-from patience_agents.tactics.outcomes import CHANCE_OF_WINNING
+from patience_agents.search.beam import LineEnds
+from patience_agents.search.outcomes import CHANCE_OF_WINNING
 from patience_gym import Game, Position, Simulator, States
 from patience_gym.config import GameConfig
 from patience_gym.engine.observation import has_unseen

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from patience_agents.practice.card_moves import explain_card_move
-from patience_agents.tactics import tactics_for
+from patience_agents.specialists import tactics_for
 from patience_gym import Game, Position
 from patience_gym.cards import CODES
 from patience_gym.config import GameConfig

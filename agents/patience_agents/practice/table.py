@@ -9,7 +9,7 @@ from patience_agents.practice.guides import rules
 from patience_agents.practice.hints import Hinter
 from patience_agents.practice.lessons import LESSON_GAME, LESSONS, Lesson
 from patience_agents.practice.timeline import Timeline
-from patience_agents.store.recording import RecordedGame
+from patience_agents.storage.recording import RecordedGame
 from patience_gym import Game, Position
 from patience_gym.cards import Cards
 from patience_gym.config import GameConfig

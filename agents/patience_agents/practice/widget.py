@@ -7,7 +7,7 @@ import traitlets
 
 from patience_agents.practice.controller import Controller
 from patience_agents.reports.assets import board_script, read_static, table_style
-from patience_agents.store.recording import RecordedGame
+from patience_agents.storage.recording import RecordedGame
 from patience_gym import Position
 
 

@@ -13,8 +13,8 @@ from patience_agents.reports.assets import board_script, read_static, table_styl
 from patience_agents.reports.board import Board
 from patience_agents.reports.review import legal_moves, review_game
 from patience_agents.reports.templating import render_template
-from patience_agents.store.files import PathLike, write_file
-from patience_agents.store.recording import Moment, RecordedGame
+from patience_agents.storage.files import PathLike, write_file
+from patience_agents.storage.recording import Moment, RecordedGame
 from patience_gym.config import GameConfig
 from patience_gym.engine.render import scene_after
 from patience_gym.game import find_game

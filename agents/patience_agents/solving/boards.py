@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from patience_agents.solving.board_lines import BARE, PILE, Line, board_lines
-from patience_agents.store.files import PathLike, open_text
+from patience_agents.storage.files import PathLike, open_text
 from patience_gym import Game, Position, parse_cards, parse_deck
 from patience_gym.cards import NAMES, RANKS, SUITS, Cards
 from patience_gym.config import GameConfig

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from patience_agents.evaluation.arena import GAME, Line
+from patience_agents.players.arena import GAME, Line
 from patience_agents.solving.search import Budget, engine_for_solving, search
 from patience_gym import States
 from patience_gym.config import GameConfig

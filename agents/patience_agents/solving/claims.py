@@ -4,7 +4,7 @@ from functools import cache
 from types import FunctionType
 from typing import Any
 
-from patience_agents.running.progress import notify
+from patience_agents.runtime.progress import notify
 from patience_agents.solving.dominance_check import check_dominances
 from patience_gym import Game
 from patience_gym.engine.batch import Engine
@@ -14,8 +14,8 @@ from patience_gym.jit.compiler import RULES_IN_PYTHON
 from patience_gym.jit.fingerprint import fingerprint
 from patience_gym.rules import Rules
 from patience_gym.rules.base import members_of
-from patience_gym.rules.lineage import claimed, first_with_its_play
-from patience_gym.rules.linked import link_dominances
+from patience_gym.rules.inheritance import claimed, first_with_its_play
+from patience_gym.rules.by_address import link_dominances
 
 DEALS = 20  # on which a user's dominances are tested, as in `check_game`
 NOTHING_IN_DOUBT = ""  # as a digest

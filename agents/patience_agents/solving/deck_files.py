@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from patience_agents.solving.board_lines import looks_like_a_board, without_repeated_keys
-from patience_agents.store.files import PathLike, open_text
+from patience_agents.storage.files import PathLike, open_text
 from patience_gym import parse_cards, parse_deck
 from patience_gym.cards import PACK
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patience_agents.solving.kernel import run_solver, workspace_for
-from patience_agents.tactics.generic import solver
-from patience_agents.tactics.generic.pruning import NO_CLAIMS, Claims
+from patience_agents.search import solver
+from patience_agents.search.pruning import NO_CLAIMS, Claims
 from patience_gym import Game
 from patience_gym.engine.batch import Engine
 from patience_gym.env import PatienceEnv

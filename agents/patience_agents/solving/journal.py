@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from patience_agents.running.progress import notify
+from patience_agents.runtime.progress import notify
 from patience_agents.solving.claims import claims_digest, proofs_stand
-from patience_agents.store.files import check_format, naming
-from patience_agents.store.folders import Claim, Contents, claim
-from patience_agents.store.recording import RecordedGame
+from patience_agents.storage.files import check_format, naming
+from patience_agents.storage.folders import Claim, Contents, claim
+from patience_agents.storage.recording import RecordedGame
 from patience_gym.config import GameConfig
 
 SOLUTIONS = "solutions.jsonl"

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from patience_agents.tactics import kernel_for, tactics_for
-from patience_agents.tactics.protocols import Moves, Solver
+from patience_agents.specialists import kernel_for, tactics_for
+from patience_agents.specialists.protocols import Moves, Solver
 from patience_gym.engine.batch import Engine
 from patience_gym.engine.kernels import advance, is_cleared_but_lost, is_won
 from patience_gym.game import STEP_LIMIT, Game

@@ -6,7 +6,7 @@ import numpy as np
 
 from patience_agents.solving.claims import check_claims
 from patience_agents.solving.kernel import run_solver, workspace_for
-from patience_agents.tactics import tactics_for
+from patience_agents.specialists import tactics_for
 from patience_gym.config import GameConfig
 from patience_gym.engine.batch import Engine, warn_of_clearing
 from patience_gym.options import check_count

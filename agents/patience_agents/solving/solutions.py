@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from patience_agents.running.workers import Job, Workers
+from patience_agents.runtime.workers import Job, Workers
 from patience_agents.solving.search import Budget, engine_for_solving, search
-from patience_agents.store.files import FORMAT
+from patience_agents.storage.files import FORMAT
 from patience_gym import Position, parse_deck
 from patience_gym.cards import CODES, NAMES, Cards
 from patience_gym.config import GameConfig

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from patience_agents.algorithms.designs import as_design
-from patience_agents.algorithms.loading import refuse_other_table
-from patience_agents.algorithms.planner_settings import check_planner_changes
-from patience_agents.algorithms.records import (
+from patience_agents.training.designs import as_design
+from patience_agents.training.loading import refuse_other_table
+from patience_agents.training.planner_settings import check_planner_changes
+from patience_agents.training.algorithms import (
     ALGORITHMS,
     SET_BY_TRAIN,
     Algorithm,
@@ -18,8 +18,8 @@ from patience_agents.algorithms.records import (
     training_settings,
 )
 from patience_agents.evaluation.evaluate import REPORTED_DEALS
-from patience_agents.store.design import Design
-from patience_agents.store.recipe import Recipe
+from patience_agents.storage.design import Design
+from patience_agents.storage.recipe import Recipe
 from patience_gym import Game
 from patience_gym.config import GameConfig
 from patience_gym.engine.starts import list_starts, starts_from_json

@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from patience_agents.algorithms.design_checks import check_design_trains
-from patience_agents.running.progress import notify
-from patience_agents.store.checkpoint import Checkpoint, save_tensors
-from patience_agents.store.curves import EVENT_FILES, summarise, write_curve, write_events
-from patience_agents.store.files import write_file
-from patience_agents.store.folders import Claim, claim
-from patience_agents.store.recipe import Recipe
-from patience_agents.store.runs import (
+from patience_agents.training.design_checks import check_design_trains
+from patience_agents.runtime.progress import notify
+from patience_agents.storage.checkpoint import Checkpoint, save_tensors
+from patience_agents.storage.curves import EVENT_FILES, summarise, write_curve, write_events
+from patience_agents.storage.files import write_file
+from patience_agents.storage.folders import Claim, claim
+from patience_agents.storage.recipe import Recipe
+from patience_agents.storage.runs import (
     CHECKPOINT,
     CONTENTS,
     CURVE,

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from patience_agents.algorithms.designs import as_design, find_design
-from patience_agents.algorithms.records import algorithm_of, complete_settings
-from patience_agents.running.progress import advance, notify, progress_bar
-from patience_agents.running.workers import Job, Workers
-from patience_agents.store.files import PathLike
-from patience_agents.store.folders import latest_request
-from patience_agents.store.recipe import Recipe
-from patience_agents.store.runs import CONTENTS
+from patience_agents.training.designs import as_design, find_design
+from patience_agents.training.algorithms import algorithm_of, complete_settings
+from patience_agents.runtime.progress import advance, notify, progress_bar
+from patience_agents.runtime.workers import Job, Workers
+from patience_agents.storage.files import PathLike
+from patience_agents.storage.folders import latest_request
+from patience_agents.storage.recipe import Recipe
+from patience_agents.storage.runs import CONTENTS
 from patience_agents.training.origins import Origin, for_fine_tuning, is_extended_by, other_run, own_checkpoint
 from patience_agents.training.recipe import check_device, make_recipe, options_for
 from patience_agents.training.run_folder import open_run

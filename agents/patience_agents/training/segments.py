@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
-from patience_agents.algorithms.design_checks import record_design
-from patience_agents.algorithms.records import algorithm_of
-from patience_agents.learners.learner import Learner, Tally
-from patience_agents.learners.several_games import SeveralGames
-from patience_agents.learners.threads import one_torch_thread
-from patience_agents.running.generators import borrowed_generators
-from patience_agents.store.checkpoint import Checkpoint
-from patience_agents.store.curves import METRICS
-from patience_agents.store.recipe import Recipe
+from patience_agents.training.design_checks import record_design
+from patience_agents.training.algorithms import algorithm_of
+from patience_agents.training.learners.learner import Learner, Tally
+from patience_agents.training.learners.several_games import SeveralGames
+from patience_agents.training.learners.threads import one_torch_thread
+from patience_agents.runtime.generators import borrowed_generators
+from patience_agents.storage.checkpoint import Checkpoint
+from patience_agents.storage.curves import METRICS
+from patience_agents.storage.recipe import Recipe
 from patience_agents.training.recipe import check_device
 from patience_agents.training.validation import next_due, validate
 from patience_gym.options import refuse_unknown

@@ -15,7 +15,7 @@ from patience_gym.game import Game
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import kernel_of
 from patience_gym.rules.chance import scramble
-from patience_gym.rules.linked import attach, describe
+from patience_gym.rules.by_address import attach, describe
 
 DEALS, LONGEST_GAME, HIGHEST_SCORE = 200, 150, 255
 

@@ -22,7 +22,7 @@ from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined, kernel_of
 from patience_gym.jit.conversions import signed
 from patience_gym.rules.chance import draw_deal, scramble
-from patience_gym.rules.linked import attach, describe
+from patience_gym.rules.by_address import attach, describe
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import IN_STOCK, MAX_MOVES, NONE, Record, extended_as, gather
 

@@ -14,7 +14,7 @@ from patience_gym.engine.kernels import kernels_for
 from patience_gym.engine.observation import width_and_type
 from patience_gym.engine.verification import verify
 from patience_gym.game import Game
-from patience_gym.rules.linked import describe, link_can_arise
+from patience_gym.rules.by_address import describe, link_can_arise
 from patience_gym.rules.positions import write_position
 from patience_gym.rules.record import IN_STOCK, has_extension
 

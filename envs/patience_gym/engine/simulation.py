@@ -17,7 +17,7 @@ from patience_gym.engine.observation import (
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined, kernel_of
 from patience_gym.rules.chance import draw
-from patience_gym.rules.linked import attach
+from patience_gym.rules.by_address import attach
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import IN_STOCK, MAX_MOVES, NONE, Record, extended_as
 

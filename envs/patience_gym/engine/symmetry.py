@@ -16,7 +16,7 @@ from patience_gym.rules import RulesError
 from patience_gym.rules.chance import draw, scramble
 from patience_gym.rules.constants import RENAMINGS
 from patience_gym.rules.extended import note_covered
-from patience_gym.rules.linked import attach, describe
+from patience_gym.rules.by_address import attach, describe
 from patience_gym.rules.positions import read_position, spell
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import MAX_PLACES, NONE, OUT_OF_PLAY, Record, extended_as

@@ -18,8 +18,8 @@ from patience_gym.jit.mistakes import located
 from patience_gym.rules import Rules, RulesError
 from patience_gym.rules.derived import plain_functions, translate
 from patience_gym.rules.kinds import Action, Move
-from patience_gym.rules.lineage import claimed
-from patience_gym.rules.linked import attach, describe, rules_kernel
+from patience_gym.rules.inheritance import claimed
+from patience_gym.rules.by_address import attach, describe, rules_kernel
 from patience_gym.rules.positions import read_position, spell
 from patience_gym.rules.record import Record, gather, record_at
 

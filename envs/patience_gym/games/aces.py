@@ -40,8 +40,8 @@ class AcesUp(Rules):
     piles, perfect_score = 4, 48
     moves = DISCARD, SHIFT, DEAL
     piles_alike, suits = True, "alike"
-    pile_facts = tuned = "patience_gym.tuned.aces_up"
-    tactics = "patience_agents.tactics.aces_up"
+    pile_facts = tuned = "patience_gym.games.fast.aces_up"
+    tactics = "patience_agents.specialists.aces_up"
     lone_moves = Option(True, "A pile's only card may move to an empty pile.")
     forced_discards = Option(False, "While a discard is legal, only discards are.")
 
@@ -86,7 +86,7 @@ class Fortunes(AcesUp):
 
     id, title = "Fortunes-v0", "Fortunes"
     moves = DISCARD, SHIFT, SHIFT_MANY, DEAL
-    piles_alike, suits, tuned = True, "alike", "patience_gym.tuned.fortunes"
+    piles_alike, suits, tuned = True, "alike", "patience_gym.games.fast.fortunes"
     dominances = discard_after_the_last_deal, discard_of_the_lowest, deal_that_stays
     lone_moves, forced_discards = True, False
 

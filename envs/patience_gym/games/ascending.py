@@ -23,8 +23,8 @@ class UpAndUp(Stacking):
     id, title, headline = "UpAndUp-v0", "Up and Up", "mean_score"
     piles = 10
     piles_alike, suits = True, "ignored"
-    pile_facts = tuned = "patience_gym.tuned.up_and_up"
-    tactics = "patience_agents.tactics.up_and_up"
+    pile_facts = tuned = "patience_gym.games.fast.up_and_up"
+    tactics = "patience_agents.specialists.up_and_up"
     cards = Option(PACK, "How many cards are dealt.", range(piles, PACK + 1))
 
     def lay_out(self, table: Table) -> None:

@@ -46,8 +46,8 @@ class UpAndUpStock(Refilling):
     piles, moves = 10, (SHIFT, PLAY_STOCK)
     piles_alike, suits = True, "ignored"
     can_arise = Refilling.can_arise
-    pile_facts = tuned = "patience_gym.tuned.up_and_up_stock"
-    tactics = "patience_agents.tactics.up_and_up"
+    pile_facts = tuned = "patience_gym.games.fast.up_and_up_stock"
+    tactics = "patience_agents.specialists.up_and_up"
 
     def can_stack(self, card: int, onto: int) -> bool:
         """A card goes only on the rank just below it. An ace goes on a king."""
@@ -73,7 +73,7 @@ class TrustyTwelve(Refilling):
 
     id, title = "TrustyTwelve-v0", "Trusty Twelve"
     piles = 12
-    piles_alike, suits, tuned = True, "ignored", "patience_gym.tuned.descending:TWELVE"
+    piles_alike, suits, tuned = True, "ignored", "patience_gym.games.fast.descending:TWELVE"
     can_arise = Refilling.can_arise
 
     def can_stack(self, card: int, onto: int) -> bool:
@@ -86,7 +86,7 @@ class KnottyNines(TrustyTwelve):
 
     id, title, headline = "KnottyNines-v0", "Knotty Nines", "mean_score"
     piles = 9
-    piles_alike, suits, tuned = True, "ignored", "patience_gym.tuned.descending:NINE"
+    piles_alike, suits, tuned = True, "ignored", "patience_gym.games.fast.descending:NINE"
     can_arise = Refilling.can_arise
 
 
@@ -95,7 +95,7 @@ class SweetSixteen(TrustyTwelve):
 
     id, title = "SweetSixteen-v0", "Sweet Sixteen"
     piles = 16
-    piles_alike, suits, tuned = True, "colours", "patience_gym.tuned.descending:SIXTEEN"
+    piles_alike, suits, tuned = True, "colours", "patience_gym.games.fast.descending:SIXTEEN"
     can_arise = Refilling.can_arise
 
     def can_stack(self, card: int, onto: int) -> bool:

@@ -23,14 +23,14 @@ from patience_gym.rules.dispatch import chain
 from patience_gym.rules.dominances import as_methods, judging_functions, unmet_precondition
 from patience_gym.rules.extended_table import METHODS
 from patience_gym.rules.kinds import RESIGN, list_actions
-from patience_gym.rules.lineage import claimed, rule_sheet
+from patience_gym.rules.inheritance import claimed, rule_sheet
 from patience_gym.rules.pile_moves import any_marked
 from patience_gym.rules.places import names_cards, relations_of
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.reasons import check_position
 from patience_gym.rules.record import Record
 from patience_gym.rules.relations import Relations
-from patience_gym.rules.upkeep import table_functions
+from patience_gym.rules.bookkeeping import table_functions
 
 _PLACES = "the_reserve", "the_cell", "the_waste", "the_foundation"
 _ASKED_FOR = *(name for name in members_of(Rules) if name != "dominances"), "piles", "moves", "perfect_score"

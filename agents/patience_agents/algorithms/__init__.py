@@ -1,1 +1,0 @@
-"""One record for each algorithm that learns, and loading agents by name or from a folder."""

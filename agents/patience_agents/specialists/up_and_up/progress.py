@@ -1,0 +1,167 @@
+"""Searching Up and Up by progress moves alone, with all the hops between them taken into account.
+
+A hop swaps the top ranks of two piles that show neighbouring ranks. So among the piles that show an
+unbroken range of ranks (a block), hops can share those ranks out in any way that takes no pile below
+the start of its run, and can undo that too. Positions that differ only so are one node of the search.
+
+A progress move covers a card. If no other of that rank shows, the block breaks in two for good, and
+which piles are left on which side matters: every such choice is a separate child.
+"""
+
+import numpy as np
+
+from patience_agents.specialists.up_and_up import StackingRules
+from patience_agents.specialists.up_and_up.layouts import (
+    EMPTY,
+    LAYOUT,
+    STOCK,
+    Layout,
+    above,
+    action_of,
+    can_dig,
+    lowest_in_run,
+    move_card,
+    ranks_showing,
+    reach_above,
+    reach_below,
+)
+from patience_gym.cards import PACK
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.rules.chance import scramble
+from patience_gym.rules.record import Record, rank
+from patience_gym.games.fast.building import PILES
+
+MAX_CHILDREN = 10 * 70 + 126  # ways to split eight piles for each source, and nine for the stock
+KEY_WORDS = 4
+
+
+@compiled
+def list_children(rules: StackingRules, table: Record, layout: Layout, children: np.ndarray) -> int:
+    """Write every layout that is one progress move away, and return how many. Some may be alike."""
+    ranks, count = ranks_showing(layout), 0
+    for pile in range(PILES):
+        if can_dig(rules, layout, pile, ranks):
+            covered = above(rules, lowest_in_run(rules, layout, pile), -1)
+            count += _list_splits(rules, table, layout, pile, covered, children[count:])
+    if layout.dealt < PACK:
+        covered = above(rules, rank(table.deck[layout.dealt]), -1)
+        if ranks >> covered & 1:
+            count += _list_splits(rules, table, layout, STOCK, covered, children[count:])
+    return count
+
+
+@compiled
+def _list_splits(
+    rules: StackingRules, table: Record, layout: Layout, source: int, covered: int, children: np.ndarray
+) -> int:
+    """List the results of moving from `source` onto rank `covered`. Levels count up from that rank."""
+    ranks = ranks_showing(layout)
+    bottom, top = -reach_below(rules, ranks, covered), reach_above(rules, ranks, covered)
+    level, floor = bits.scratch(PILES, np.int64), bits.scratch(PILES, np.int64)
+    places = bits.scratch(PILES, np.int64)  # the levels to be shared out, ascending
+    block = can_sink = size = sunk = at_zero = 0
+    for height in range(bottom, top + 1):
+        wanted = above(rules, covered, height)
+        spare = source != STOCK and height == 1  # the source takes one place at level 1
+        for pile in range(PILES):
+            if layout.top[pile] == wanted:
+                level[pile], floor[pile] = height, height + 1 - layout.length[pile]
+                block |= (pile != source) << pile
+                can_sink |= (floor[pile] < 0) << pile
+                if not spare:
+                    places[size], size = height, size + 1
+                    sunk, at_zero = sunk + (height < 0), at_zero + (height == 0)
+                spare = False
+    if at_zero > 1:  # the block stays whole, so any one arrangement stands for all
+        can_sink = sunk = 0
+
+    count, lower = 0, 0
+    while True:  # over the subsets of can_sink
+        if bits.count(lower) == sunk:
+            children[count] = layout
+            child, left, fits = children[count], block, True
+            for place in range(size):
+                pile = _lowest_that_fits(left & lower if place < sunk else left, level, floor, places[place])
+                if pile < 0:
+                    fits = False
+                    break
+                left ^= 1 << pile
+                _set_level(rules, child, pile, places[place] - level[pile])
+                if places[place] == 0:
+                    child.target = pile
+            if fits:
+                if source != STOCK:
+                    _set_level(rules, child, source, 1 - level[source])
+                bits.copy_bytes(child.top, 0, child.arranged, 0, PILES)
+                child.source = source
+                move_card(rules, table, child, source, child.target)
+                count += 1
+        lower = lower - can_sink & can_sink
+        if lower == 0 or sunk == 0:
+            return count
+
+
+@inlined
+def _lowest_that_fits(piles: int, level: np.ndarray, floor: np.ndarray, place: int) -> int:
+    """Places fill from the bottom, so any pile that fits is a safe choice; the lowest needs fewest hops."""
+    best = -1
+    while piles:
+        pile, piles = bits.lowest(piles), piles & piles - 1
+        if floor[pile] <= place and (best < 0 or level[pile] < level[best]):
+            best = pile
+    return best
+
+
+@inlined
+def _set_level(rules: StackingRules, layout: Layout, pile: int, change: int) -> None:
+    layout.top[pile] = above(rules, layout.top[pile], change)
+    layout.length[pile] += change
+
+
+@compiled
+def write_key(rules: StackingRules, layout: Layout, key: np.ndarray) -> np.uint64:
+    """Write four words that are equal exactly when layouts differ only by hops and pile order. Return a hash."""
+    ranks, codes = ranks_showing(layout), bits.scratch(PILES, np.int64)
+    key[0], key[1], key[2], key[3] = 0, 0, 0, layout.dealt << 56
+    for pile in range(PILES):
+        top, code = layout.top[pile], 0
+        if top != EMPTY:
+            reach = reach_below(rules, ranks, top)
+            code = above(rules, top, -reach) << 12 | layout.length[pile] - reach + 10 << 6 | layout.rest[pile]
+            key[3] += 1 << 3 * top
+        codes[pile] = code
+    for pile in range(PILES):
+        place = 0
+        for other in range(PILES):
+            place += codes[other] * 16 + other < codes[pile] * 16 + pile
+        key[place >> 2] |= codes[pile] << 16 * (place & 3)
+    mixed = np.uint64(0)
+    for word in range(KEY_WORDS):
+        mixed = scramble(mixed + np.uint64(key[word]))
+    return mixed
+
+
+@compiled
+def write_moves(rules: StackingRules, table: Record, layout: Layout, child: Layout, moves: np.ndarray) -> int:
+    """Write the hops and the progress move that lead from a layout to its child, and return how many."""
+    copy = bits.scratch(1, LAYOUT)
+    copy[0] = layout
+    now, ranks, count = copy[0], ranks_showing(layout), 0
+    level, goal = bits.scratch(PILES, np.int64), bits.scratch(PILES, np.int64)
+    for pile in range(PILES):
+        level[pile] = reach_below(rules, ranks, now.top[pile])
+        goal[pile] = reach_below(rules, ranks, child.arranged[pile])
+    while True:  # each hop puts one more pair of piles in the order of their goals
+        source = target = -1
+        for pile in range(PILES):
+            for other in range(PILES if goal[pile] < level[pile] else 0):
+                is_legal = now.top[other] == above(rules, now.top[pile], -1)
+                if is_legal and goal[other] > goal[pile] and (source < 0 or goal[other] > goal[target]):
+                    source, target = pile, other
+        if source < 0:
+            moves[count] = action_of(child.source, child.target)
+            return count + 1
+        move_card(rules, table, now, source, target)
+        level[source], level[target] = level[target], level[source]
+        moves[count], count = action_of(source, target), count + 1

@@ -1,0 +1,1 @@
+"""All that needs torch: the learners, and what we give Stable-Baselines3."""
