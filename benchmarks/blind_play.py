@@ -5,19 +5,19 @@ from functools import cache
 
 import numpy as np
 
+from patience_agents.search.network import Network
+from patience_agents.search.outcomes import OUTCOMES, Evaluator
 from patience_agents.specialists import tactics_for
 from patience_agents.specialists.aces_up.planning import MAX_POSITIONS
 from patience_agents.specialists.choosing import Turn, evaluate_choices, follow_choice, new_turn
-from patience_agents.search.network import Network
-from patience_agents.search.outcomes import OUTCOMES, Evaluator
 from patience_agents.specialists.protocols import Planning
 from patience_gym import Simulator, States
 from patience_gym.engine.observation import read_compact
 from patience_gym.game import find_game
+from patience_gym.games.fast.aces_up import DEAL, PILES
 from patience_gym.jit.compiler import kernel
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import stock_size
-from patience_gym.games.fast.aces_up import DEAL, PILES
 
 GAME, MOST_UNSEEN = "AcesUp-v0", 2 * PILES
 
@@ -45,7 +45,7 @@ def _kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
     def count_chances(
         evaluator: Evaluator, now: Turn, later: Turn, compact: np.ndarray, dealing: bool, out: np.ndarray
     ) -> None:
-        table = now.table[0]
+        table = now.record[0]
         for row in range(len(compact)):
             read_compact(rules, compact[row], table)
             count, determinizations = (

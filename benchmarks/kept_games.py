@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patience_agents import evaluate, load_agent
-from patience_agents.training.loading import BASELINES, weights_file
 from patience_agents.evaluation.statistics import Estimate, mean, paired_proportions, proportion
 from patience_agents.storage.files import write_file
+from patience_agents.training.loading import BASELINES, weights_file
 from patience_gym.config import GameConfig
 
 KEPT = Path("results")

@@ -8,9 +8,9 @@ from figures import parser_for, report, run_sections
 from kept_games import cell
 
 from patience_agents import Evaluation, evaluate, load_agent
-from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL
 from patience_agents.evaluation.results import differences
 from patience_agents.evaluation.statistics import Estimate, proportion
+from patience_agents.players.arena import FIRST_VALIDATION_DEAL
 
 ACES = "AcesUp-v0"
 EFFORTS = {ACES: (100_000, (0, 3e4, 3e5)), "UpAndUpStock-v0": (40_000, (0, 1e4, 1e5))}

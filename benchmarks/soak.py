@@ -46,7 +46,7 @@ def soak(game: str, steps: int, seed: int) -> list[object]:
     envs, rng = gym.make_vec(game, BATCH, observation="compact"), np.random.default_rng(seed)
     envs.engine.warns = False
     (seen, infos), slots, ended = envs.reset(seed=seed), np.arange(BATCH), np.zeros(BATCH, bool)
-    piles, rounds = GAMES[game].rules.PILES, -(-steps // BATCH)
+    piles, rounds = GAMES[game].rules.PLACES, -(-steps // BATCH)
     games = illegal_moves = early_memory = 0
     for step in range(rounds):
         actions, careless = (

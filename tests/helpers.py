@@ -60,7 +60,7 @@ def count_peeks(agent, env_id, deals):
         while not over:
             other, answers = twin.reset(options={"position": with_unseen_reversed(env)})[0], []
             for observation, game in ((other, twin), (seen, env)):
-                agent.new_table = game.unwrapped.engine.tables.copy
+                agent.new_table = game.unwrapped.engine.records.copy
                 answers.append(agent.predict(observation, state))
             (action, state), tempted = answers[1], tempted + (not np.array_equal(seen, other))
             peeks += action != answers[0][0]

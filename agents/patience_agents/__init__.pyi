@@ -1,4 +1,3 @@
-from .training.loading import load_agent as load_agent
 from .evaluation.evaluate import Evaluation as Evaluation
 from .evaluation.evaluate import evaluate as evaluate
 from .experiments.benchmark import benchmark as benchmark
@@ -6,12 +5,6 @@ from .experiments.comparison import Comparison as Comparison
 from .experiments.comparison import compare as compare
 from .experiments.datasets import record_dataset as record_dataset
 from .experiments.sweep import sweep as sweep
-from .training.learners.learner import Learner as Learner
-from .training.learners.learner import Tally as Tally
-from .training.learners.modules import as_module as as_module
-from .training.learners.policies import MovePolicy as MovePolicy
-from .training.learners.policies import PlainPolicy as PlainPolicy
-from .training.learners.vec_env import make_vec_env as make_vec_env
 from .players.agent import Agent as Agent
 from .players.player import Player as Player
 from .players.rollout import RolloutAgent as RolloutAgent
@@ -32,4 +25,11 @@ from .solving.solutions import solve as solve
 from .solving.solutions import solve_many as solve_many
 from .storage.design import Design as Design
 from .storage.recording import RecordedGame as RecordedGame
+from .training.learners.learner import Learner as Learner
+from .training.learners.learner import Tally as Tally
+from .training.learners.modules import as_module as as_module
+from .training.learners.policies import MovePolicy as MovePolicy
+from .training.learners.policies import PlainPolicy as PlainPolicy
+from .training.learners.vec_env import make_vec_env as make_vec_env
+from .training.loading import load_agent as load_agent
 from .training.runs import train as train

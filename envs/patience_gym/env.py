@@ -56,7 +56,7 @@ class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
         self.engine.require_started()
         engine = self.engine
         memory = engine.memories.tobytes()
-        return SavedState(engine.game.id, engine.tables.tobytes(), engine.masks.tobytes(), memory=memory)
+        return SavedState(engine.game.id, engine.records.tobytes(), engine.masks.tobytes(), memory=memory)
 
     def restore_state(self, state: SavedState) -> tuple[np.ndarray, dict[str, Any]]:
         """Go back to a saved game. Returns the observation and info, like `reset`."""
@@ -73,7 +73,7 @@ class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
         self.engine.require_started()
         if self.engine.options["observation"] == "open":  # which shows every card
             return
-        table = self.engine.tables[0]
+        table = self.engine.records[0]
         slots = unseen_slots(table, self.engine.game.rules.STOCK_FACE_UP)
         unseen = np.sort(table["deck"][slots])  # so that the result says nothing about the true order
         (self.np_random if rng is None else np.random.default_rng(rng)).shuffle(unseen)
@@ -95,14 +95,14 @@ class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
         move = self._check_move(action)
         mask = np.empty(len(self.action_names), np.int8)
         reward, terminated, score, won, illegal, is_cleared = engine.kernels.step_first(
-            engine.tables, engine.masks, engine.memories, move, engine.pay_wins, engine.avoids_loops, mask
+            engine.records, engine.masks, engine.memories, move, engine.pay_wins, engine.avoids_loops, mask
         )
         if is_cleared:
-            warn_of_clearing(engine.game, engine.tables)
+            warn_of_clearing(engine.game, engine.records)
         if illegal:
             engine.warn_of_illegal_move()
         observation, info = self._report(mask, score, won, illegal)
-        truncated = self._truncates and bool(engine.tables["steps"][0] >= engine.step_limit)
+        truncated = self._truncates and bool(engine.records["steps"][0] >= engine.step_limit)
         return observation, reward, terminated, truncated, info
 
     def render(self) -> Any:
@@ -120,7 +120,7 @@ class PatienceEnv(SeededDeals, gym.Env[np.ndarray, np.int64]):
         return move
 
     def _report_start(self) -> tuple[np.ndarray, dict[str, Any]]:
-        return self._report(self.engine.offered()[0], int(self.engine.tables["score"][0]), False, False)
+        return self._report(self.engine.offered()[0], int(self.engine.records["score"][0]), False, False)
 
     def _report(self, mask: np.ndarray, score: int, won: bool, illegal: bool) -> tuple[np.ndarray, dict[str, Any]]:
         if self.render_mode == "human":

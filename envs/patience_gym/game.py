@@ -23,8 +23,8 @@ from patience_gym.rules import Rules, RulesError
 from patience_gym.rules.contract import check_class
 from patience_gym.rules.dealing import dealing_order
 from patience_gym.rules.derived import derive, is_current
-from patience_gym.rules.kinds import Action
 from patience_gym.rules.inheritance import first_with_its_play
+from patience_gym.rules.kinds import Action
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.unused import refuse_unread_settings, warn_of_unused_dominances
 
@@ -78,23 +78,23 @@ class Game:
         order = dealing_order(self.definition, self.rule_options(options))
         return f"{self.rules.RULE_SHEET}\n\n{textwrap.fill(order, SHEET_WIDTH)}".strip()
 
-    def new_tables(self, size: int, rule_options: Mapping[str, Any]) -> np.ndarray:
+    def new_records(self, size: int, rule_options: Mapping[str, Any]) -> np.ndarray:
         """Blank records that carry these checked options."""
-        tables = np.zeros(size, self.rules.TABLE)
-        tables["options"][:, : len(rule_options)] = list(rule_options.values())
-        return tables
+        records = np.zeros(size, self.rules.RECORD)
+        records["options"][:, : len(rule_options)] = list(rule_options.values())
+        return records
 
     def check_position(self, position: object, options: Mapping[str, Any] | None = None) -> Position:
         """On the extended table, empty places after the piles may be left out. They are added."""
         if not isinstance(position, Position):
             raise ValueError(f"a position must be a patience_gym.Position, not {type(position).__name__}")
         rules, places = self.rules, self.rules.EXTRA_PLACES
-        if rules.EXTENDED and len(position.piles) == rules.PILES - len(places):
+        if rules.EXTENDED and len(position.piles) == rules.PLACES - len(places):
             position = replace(position, piles=position.piles + ((),) * len(places))
-        if len(position.piles) != rules.PILES:
+        if len(position.piles) != rules.PLACES:
             counts = (f"{count} {place}s" if count > 1 else f"the {place}" for place, count in Counter(places).items())
             extras = f", counting {' and '.join(counts)}" * bool(places)
-            raise ValueError(f"{self.title} has {rules.PILES} piles{extras}, not {len(position.piles)}")
+            raise ValueError(f"{self.title} has {rules.PLACES} piles{extras}, not {len(position.piles)}")
         if position.extras and not rules.EXTENDED:
             raise ValueError(f"a position of {self.title} cannot set {' or '.join(position.extras)}")
         rules.check_position(position, *[options] * rules.EXTENDED)

@@ -40,6 +40,8 @@ def _class_for(env_id: str, module: str, find_game: Callable[[str], Any]) -> typ
 
 def upgrade_engine(state: dict[str, Any], memory: np.dtype) -> dict[str, Any]:
     state = {"avoids_loops": False, "pool": None} | state
+    if "tables" in state:
+        state["records"] = state.pop("tables")
     state["options"].setdefault("avoid_loops", False)
     games = state["size"] if state["avoids_loops"] else 0
     return state | {"memories": upgrade_memories(state.get("memories"), games, memory)}

@@ -90,67 +90,67 @@ class Simulator:
         A row whose game is over gives a terminated one, which pays nothing more.
         """
         decoded = decode(self.game, observations)
-        streams, (tables, masks) = _streams(seed, len(decoded.rows)), self._reader.read(decoded)
+        streams, (records, masks) = _streams(seed, len(decoded.rows)), self._reader.read(decoded)
         if decoded.kind != "open":
-            simulation.shuffle_unseen(describe(self.game.rules), tables, streams)
-        return States(self.game, self.rule_options, tables, masks)
+            simulation.shuffle_unseen(describe(self.game.rules), records, streams)
+        return States(self.game, self.rule_options, records, masks)
 
     def observe(self, states: States) -> np.ndarray:
-        return self._reader.observe(self._own(states)._tables, self._engine.options["observation"])
+        return self._reader.observe(self._own(states)._records, self._engine.options["observation"])
 
     def legal(self, states: States) -> np.ndarray:
         """The masks that an environment would give, as bool."""
         masks = self._own(states)._masks.copy()
         if self._engine.avoids_loops:
-            self._engine.kernels.avoid_loops(states._tables, states._copy_memories(True), masks)
+            self._engine.kernels.avoid_loops(states._records, states._copy_memories(True), masks)
         return masks.view(np.bool_)
 
     def step(self, states: States, actions: Any) -> tuple[States, np.ndarray, np.ndarray]:
         """New states, rewards and terminations. A terminated game ignores its action, and no game is cut off."""
         engine, size = self._engine, len(self._own(states))
         moves = check_moves(actions, size, len(self.action_names))
-        tables = copy_records(states._tables)
+        records = copy_records(states._records)
         masks = states._masks.copy()
         memories = states._copy_memories(engine.avoids_loops)
         rewards, scores = np.empty(size, np.float32), np.empty(size, np.int64)
         terminated, truncated, won, illegal = np.empty((4, size), np.bool_)
         outcomes = np.empty_like(masks), rewards, terminated, truncated, scores, won, illegal
         settings = 2**62, False, engine.pay_wins, engine.avoids_loops  # no step limit, and no restarts
-        engine.kernels.step(tables, masks, memories, engine.streams, moves, *settings, *outcomes)
+        engine.kernels.step(records, masks, memories, engine.streams, moves, *settings, *outcomes)
         if illegal.any():
             if engine.options["on_illegal"] == "raise":
                 row = illegal.argmax()
                 raise ValueError(f"illegal move {self.action_names[moves[row]]} (action {moves[row]}) in row {row}")
             engine.warn_of_illegal_move()
-        return States(self.game, self.rule_options, tables, masks, memories), rewards, terminated
+        return States(self.game, self.rule_options, records, masks, memories), rewards, terminated
 
     def play_out(self, states: States, seed: Seed = None) -> PlayOut:
         """Random legal play to the end of each game, or to the step limit."""
         engine, won = self._engine, np.empty(len(self._own(states)), np.bool_)
-        tables = copy_records(states._tables)
+        records = copy_records(states._records)
         memories = states._copy_memories(engine.avoids_loops)
         streams = chance.scramble(~_streams(seed, len(states)))  # unlike those that the same seed shuffles with
         settings = engine.step_limit, engine.avoids_loops
-        simulation.play_out(describe(self.game.rules), tables, states._masks, memories, streams, *settings, won)
-        return PlayOut(tables["score"].astype(np.int64), won, tables["steps"] - states._tables["steps"])
+        simulation.play_out(describe(self.game.rules), records, states._masks, memories, streams, *settings, won)
+        return PlayOut(records["score"].astype(np.int64), won, records["steps"] - states._records["steps"])
 
     def afterstates(self, observations: Any, masks: Any = None) -> Afterstates:
         """`masks` narrows the moves, as `avoid_loops` does. An open observation hides nothing, so draws nothing."""
         decoded, kind = decode(self.game, observations), self._engine.options["observation"]
         if kind == "open" != decoded.kind:
             raise ValueError(f"open afterstates need open observations, not {decoded.kind} ones")
-        tables, legal = self._reader.read(decoded, keeps=decoded.kind == "open")
+        records, legal = self._reader.read(decoded, keeps=decoded.kind == "open")
         rows = np.flatnonzero(_narrowed(legal, masks))
         size = check_size(len(rows))
         if kind == "open":
             rows, actions = np.divmod(rows, len(self.action_names))
-            states = States(self.game, self.rule_options, tables, legal)
+            states = States(self.game, self.rule_options, records, legal)
             states, rewards, _ = self.step(states[rows], actions)
             return Afterstates(rows, actions, self.observe(states), rewards, np.zeros(size, np.int64))
         actions, rewards, draws = np.empty(size, np.int64), np.empty(size, np.float32), np.empty(size, np.int64)
         seen, description = np.empty((size, decoded.compact.shape[1]), np.uint8), describe(self.game.rules)
         simulation.afterstates(
-            description, decoded.compact, tables, rows, actions, self._engine.pay_wins, seen, rewards, draws
+            description, decoded.compact, records, rows, actions, self._engine.pay_wins, seen, rewards, draws
         )
         seen = self._reader.widen(seen) if kind == "default" else seen
         return Afterstates(rows, actions, seen, rewards, draws)

@@ -73,7 +73,7 @@ class PatienceVectorEnv(SeededDeals, VectorEnv):
         self.engine.start(slots, start)
         self._show()
         no = np.zeros(self.num_envs, np.bool_)
-        scores = self.engine.tables["score"].astype(np.int64)
+        scores = self.engine.records["score"].astype(np.int64)
         return self.engine.observe(), _infos(self.engine.offered(), scores, no, no.copy(), chosen)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
@@ -106,7 +106,7 @@ class PatienceVectorEnv(SeededDeals, VectorEnv):
         self.engine.start(slots)
         observations[slots] = self.engine.observe(slots)
         infos["action_mask"][slots] = self.engine.offered(slots)
-        infos["score"][slots] = self.engine.tables["score"][slots]
+        infos["score"][slots] = self.engine.records["score"][slots]
         infos["is_success"][slots] = infos["illegal"][slots] = False
 
 

@@ -12,8 +12,8 @@ from helpers import count_peeks, legal, random_moments
 from model import PACK
 from patience_agents import Budget, RecordedGame, compare, evaluate, load_agent, pysol_deck, solve, train
 from patience_agents.evaluation.statistics import paired_proportions
-from patience_agents.training.learners.move_features import GenericFeatures
 from patience_agents.practice.table import PracticeTable
+from patience_agents.training.learners.move_features import GenericFeatures
 from patience_gym import GAMES, Position
 from patience_gym.games import CLASSICS
 
@@ -130,7 +130,7 @@ def test_every_illegal_move_has_a_reason_that_names_no_unseen_card(game):
     table = PracticeTable(game, {"deal": 1})
     for _ in itertools.islice(random_moments(table.env, 1), 12):
         pass
-    unseen = [PACK[card] for card in np.flatnonzero(table.env.engine.tables["under"][0] == 53)]
+    unseen = [PACK[card] for card in np.flatnonzero(table.env.engine.records["under"][0] == 53)]
     for move in set(table.game.moves) - legal(table.env):
         answer = table.respond(move)
         assert "The rules say why" not in answer

@@ -14,10 +14,10 @@ from blind_play import best_blind_chances
 from helpers import random_moments
 from model import AcesUp
 from patience_agents import compare, load_agent, sweep, train
-from patience_agents.training.algorithms import ALGORITHMS
-from patience_agents.training.learners.close_calls import RIVALS, close_call_kernel
 from patience_agents.specialists import tactics_for
 from patience_agents.specialists.choosing import new_turn
+from patience_agents.training.algorithms import ALGORITHMS
+from patience_agents.training.learners.close_calls import RIVALS, close_call_kernel
 from patience_agents.training.recipe import make_recipe
 from patience_gym import Position, Simulator
 
@@ -132,7 +132,7 @@ def stock_positions(count):
 def table_of(position):
     env = gym.make(STOCK)
     env.reset(options={"position": position})
-    return env.unwrapped.engine.tables
+    return env.unwrapped.engine.records
 
 
 def outlook(agent, position, moves=()):

@@ -12,8 +12,8 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNo
 
 from helpers import random_moments
 from patience_agents import MovePolicy, evaluate, load_agent, make_vec_env
-from patience_agents.training.algorithms import ALGORITHMS
 from patience_agents.players.policy import GenericPpoAgent, MlpAgent, PpoAgent
+from patience_agents.training.algorithms import ALGORITHMS
 from patience_agents.training.recipe import make_recipe
 from patience_gym.wrappers import MaskInObservation
 

@@ -10,10 +10,10 @@ from stable_baselines3 import A2C
 
 from helpers import FIXTURES
 from patience_agents import Design, Learner, Tally, load_agent, train
-from patience_agents.training import design_checks
-from patience_agents.training.loading import SHIPPED
 from patience_agents.storage.checkpoint import Checkpoint
 from patience_agents.storage.migrations import loop_memories
+from patience_agents.training import design_checks
+from patience_agents.training.loading import SHIPPED
 from patience_agents.training.recipe import make_recipe
 from patience_gym.config import GameConfig
 from patience_gym.engine.loops import MEMORY

@@ -101,8 +101,8 @@ def test_an_agent_says_what_it_lacks(name, asked, fault):
 
 @pytest.mark.parametrize("case", ["tuned", "generic", "mlp", "two trunks", "MlpPolicy"])
 def test_the_critic_that_is_kept_is_the_one_that_was_trained(runs, case):
-    from patience_agents.training.algorithms import ALGORITHMS
     from patience_agents.storage.checkpoint import Checkpoint
+    from patience_agents.training.algorithms import ALGORITHMS
     from patience_agents.training.recipe import make_recipe
 
     game, folder = runs[case]

@@ -124,10 +124,10 @@ def test_an_action_outside_the_space_raises(action):
 def test_a_bad_batch_of_actions_changes_nothing(actions, cause):
     envs = gym.make_vec("AcesUp-v0", 3, on_illegal="raise")
     envs.reset(seed=0)
-    before = envs.engine.tables.tobytes()
+    before = envs.engine.records.tobytes()
     with pytest.raises(ValueError, match=cause):
         envs.step(actions)
-    assert envs.engine.tables.tobytes() == before
+    assert envs.engine.records.tobytes() == before
 
 
 def test_on_illegal_raise_lists_the_legal_moves():

@@ -45,7 +45,7 @@ def test_follows_the_plain_model(game, options):
             assert [list(pile) for pile in position.piles[: len(model.piles)]] == model.piles
             assert list(position.stock) == model.stock
             assert {
-                card for card, code in zip(PACK, env.unwrapped.engine.tables["under"][0], strict=False) if code == 53
+                card for card, code in zip(PACK, env.unwrapped.engine.records["under"][0], strict=False) if code == 53
             } == model.hidden
             assert (info["score"], reward, info["is_success"]) == (model.score(), model.score() - before, model.won())
             assert over == (model.legal() == {"end"})

@@ -117,7 +117,7 @@ import numba, numpy as np, patience_gym
 from patience_gym.engine import kernels, observation
 rules = patience_gym.GAMES["AcesUp-v0"].rules
 observe_default = kernels._observing_kernels(observation.layout_of(rules))[1]  # this processor may not run it
-signature = numba.typeof(np.zeros(1, rules.TABLE)), numba.typeof(np.zeros((1, 1), np.float32))
+signature = numba.typeof(np.zeros(1, rules.RECORD)), numba.typeof(np.zeros((1, 1), np.float32))
 observe_default.compile(signature)
 print(observe_default.inspect_asm(signature))
 """

@@ -118,7 +118,7 @@ def test_a_recorded_game_pins_the_id(env_id):
 def test_shuffles_are_uniform(start):
     envs = gym.make_vec("AcesUp-v0", 52_000, observation="compact")
     envs.reset(seed=0, options={"deal": np.arange(52_000)} if start == "numbered" else None)
-    decks = envs.engine.tables["deck"].astype(int)
+    decks = envs.engine.records["deck"].astype(int)
     assert (np.sort(decks) == np.arange(52)).all()
     by_place = np.bincount((decks + 52 * np.arange(52)).ravel())
     assert stats.chi2.sf(stats.chisquare(by_place).statistic * 51 / 52, 51**2) > 1e-4

@@ -61,9 +61,9 @@ def play(
 
 
 def _stored_game(folder: Path, env: str, options: dict[str, Any], deal: int, names: list[str]) -> Any:
-    from patience_agents.training.loading import is_attribute  # these load Numba, which --help does without
     from patience_agents.evaluation.tables import game_label
-    from patience_gym.config import GameConfig
+    from patience_agents.training.loading import is_attribute  # these load Numba, which --help does without
+    from patience_gym.lowlevel import GameConfig
 
     config, own = (
         GameConfig.of(env, options),

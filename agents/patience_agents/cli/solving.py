@@ -49,7 +49,7 @@ def solve(
     from patience_agents.solving.summary import Summary, describe
     from patience_agents.storage.files import naming
     from patience_gym import parse_deck
-    from patience_gym.config import GameConfig
+    from patience_gym.lowlevel import GameConfig
 
     if len(given(deals=deals, deck=deck, decks=decks, pysol=pysol, board=board)) != 1:
         raise ValueError("give exactly one of --deals, --deck, --decks, --pysol and --board")

@@ -9,25 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_agents.training.loading import resolve_agent
-from patience_agents.players.arena import Line, new_line, play_deals, timed
 from patience_agents.evaluation.statistics import mean, proportion
 from patience_agents.evaluation.tables import text_table
 from patience_agents.players.adapter import adapt
 from patience_agents.players.agent import Agent
+from patience_agents.players.arena import Line, new_line, play_deals, timed
 from patience_agents.players.player import Player
 from patience_agents.runtime.progress import progress_bar
 from patience_agents.storage.files import FORMAT
+from patience_agents.training.loading import resolve_agent
 from patience_gym import Position, States
-from patience_gym.config import GameConfig
-from patience_gym.engine.starts import begin_all, check_deals, list_starts
-from patience_gym.options import check_count
+from patience_gym.lowlevel import GameConfig, begin_all, check_count, check_deals, list_starts
 
 Deals = int | Iterable[int]
 DEALS = 1000
 MAX_DEALS = 10**8  # their records then take 1.5 GB
-REPORTED_DEALS = 10**6  # figures are reported on deals below this
-FIRST_VALIDATION_DEAL = 2**31  # and settings are chosen on deals from here
 
 
 @dataclass(frozen=True, repr=False, eq=False)

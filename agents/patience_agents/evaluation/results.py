@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_agents.training.loading import BASELINES
 from patience_agents.evaluation import seeds
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.evaluation.statistics import Estimate, mean, paired_proportions, proportion
 from patience_agents.evaluation.tables import by_algorithm
 from patience_agents.storage.files import FORMAT, csv_text, replacing
+from patience_agents.training.loading import BASELINES
 
 Row = dict[str, Any]
 GAME_COLUMNS = ("deal", "won", "score", "steps", "truncated", "illegal")

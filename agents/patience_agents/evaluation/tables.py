@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from tabulate import tabulate
 
-from patience_gym.game import find_game
+from patience_gym.lowlevel import find_game
 
 Row = Mapping[str, Any]
 WIDTH, WIDEST_NAME = 100, 40

@@ -6,7 +6,7 @@ from typing import Any
 
 from patience_agents.experiments.plan import AVOIDING_LOOPS, played_on
 from patience_agents.storage.migrations import upgrade_trial_key
-from patience_gym.config import GameConfig
+from patience_gym.lowlevel import GameConfig
 
 
 class Begun:

@@ -6,8 +6,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from patience_agents.training.designs import as_design
-from patience_agents.training.algorithms import ALGORITHMS, training_settings
 from patience_agents.evaluation.evaluate import ChosenDeals, read_deals
 from patience_agents.experiments.outcome import Outcome
 from patience_agents.experiments.plan import DEFAULT_AGENTS, MAX_TRIALS, Plan, Trial, check_named, one_for_each_seed
@@ -16,12 +14,12 @@ from patience_agents.experiments.trials import ready_settings, ready_trial, refu
 from patience_agents.runtime.workers import Workers
 from patience_agents.solving.search import Budget
 from patience_agents.storage.files import PathLike
+from patience_agents.training.algorithms import ALGORITHMS, training_settings
+from patience_agents.training.designs import as_design
 from patience_agents.training.recipe import options_for
 from patience_agents.training.runs import CHECKPOINT_EVERY
-from patience_gym.config import GameConfig
-from patience_gym.game import find_game
 from patience_gym.games import MAIN
-from patience_gym.options import check_count
+from patience_gym.lowlevel import GameConfig, check_count, find_game
 
 
 def benchmark(

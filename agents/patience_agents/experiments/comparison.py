@@ -10,8 +10,6 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from patience_agents.training.loading import resolve_agent
-from patience_agents.players.arena import new_line, play_deals
 from patience_agents.evaluation.evaluate import ChosenDeals, Deals, Evaluation, read_starts, warn_of_bad_play
 from patience_agents.evaluation.results import Difference, Row, difference, result_rows
 from patience_agents.evaluation.tables import FIGURES, agent_label, by_algorithm, game_label
@@ -20,6 +18,7 @@ from patience_agents.experiments.plan import Plan, Trial, check_named, one_for_e
 from patience_agents.experiments.runner import Runner
 from patience_agents.experiments.stored import read_results
 from patience_agents.players.adapter import is_repeatable
+from patience_agents.players.arena import new_line, play_deals
 from patience_agents.players.player import Player
 from patience_agents.practice.opening import open_table
 from patience_agents.reports.replay import Replay
@@ -27,8 +26,8 @@ from patience_agents.solving.search import Budget
 from patience_agents.solving.solutions import solve
 from patience_agents.storage.files import PathLike
 from patience_agents.storage.recording import RecordedGame
-from patience_gym.config import GameConfig
-from patience_gym.options import refuse_unknown
+from patience_agents.training.loading import resolve_agent
+from patience_gym.lowlevel import GameConfig, refuse_unknown
 
 
 @dataclass(frozen=True, repr=False)

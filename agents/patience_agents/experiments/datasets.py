@@ -12,13 +12,12 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from patience_agents.players.arena import new_line
-from patience_agents.evaluation.evaluate import REPORTED_DEALS, ChosenDeals, Deals, Evaluation, evaluate, read_starts
+from patience_agents.evaluation.evaluate import ChosenDeals, Deals, Evaluation, evaluate, read_starts
+from patience_agents.players.arena import REPORTED_DEALS, new_line
 from patience_agents.solving.bound import SOLVER, solve_deals
 from patience_agents.solving.search import Budget
 from patience_agents.storage.files import FORMAT, naming
-from patience_gym.config import GameConfig
-from patience_gym.rules.chance import FIRST_UNNUMBERED_DEAL
+from patience_gym.lowlevel import FIRST_UNNUMBERED_DEAL, GameConfig
 
 DEALS = 100
 _ROOT = "MINARI_DATASETS_PATH"

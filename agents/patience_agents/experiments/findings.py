@@ -16,7 +16,7 @@ from patience_agents.reports import charts
 from patience_agents.reports.learning import Curve, learning_chart
 from patience_agents.storage.files import FORMAT, PathLike, versions, write_file, write_json
 from patience_agents.storage.folders import Contents, claim
-from patience_gym.engine.starts import starts_as_json
+from patience_gym.lowlevel import starts_as_json
 
 RESULTS, GAMES, CHART, REPORT, DETAILS = RESULT_FILES = (
     "results.json",

@@ -11,7 +11,7 @@ from patience_agents.evaluation.tables import agent_label, game_label
 from patience_agents.experiments.comparison import Comparison
 from patience_agents.experiments.findings import Findings
 from patience_agents.solving.search import Budget
-from patience_gym.options import refuse_unknown
+from patience_gym.lowlevel import refuse_unknown
 
 _OF_ONE_GAME = (
     *("evaluations", "deals", "runs", "ranking", "verdict", "against"),

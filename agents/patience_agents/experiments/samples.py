@@ -12,9 +12,9 @@ import cloudpickle
 import numpy as np
 from scipy import stats
 
-from patience_agents.players.arena import new_line, play_deals
 from patience_agents.players.adapter import is_repeatable
-from patience_gym.config import GameConfig
+from patience_agents.players.arena import new_line, play_deals
+from patience_gym.lowlevel import GameConfig
 
 DEALS = 16
 TRIES = 4  # at repeating a game, for an agent that seldom takes a chance

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from patience_agents.players.arena import GAME
 from patience_agents.experiments.plan import Trial
 from patience_agents.experiments.samples import Sample
+from patience_agents.players.arena import GAME
 from patience_agents.runtime.progress import notify
 from patience_agents.solving.bound import SOLVED_GAME
 from patience_agents.solving.claims import claims_digest, proofs_stand

@@ -8,22 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from patience_agents.training.loading import BASELINES, adjustable_settings, load_agent, resolve_agent
-from patience_agents.training.algorithms import ALGORITHMS
-from patience_agents.players.arena import GAME
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.evaluation.results import GAME_COLUMNS, Row
 from patience_agents.evaluation.tables import by_game, game_label, is_bound
 from patience_agents.experiments.findings import DETAILS, GAMES, RESULTS, SAVED
 from patience_agents.experiments.plan import Trial, key_digest
 from patience_agents.experiments.runner import TRAINED
+from patience_agents.players.arena import GAME
 from patience_agents.players.player import Player
 from patience_agents.solving.bound import SOLVED_GAME
 from patience_agents.storage.files import open_text, read_json
 from patience_agents.storage.migrations import unstated_settings, upgrade_row
-from patience_gym.config import GameConfig
-from patience_gym.engine.starts import list_starts
-from patience_gym.options import refuse_unknown
+from patience_agents.training.algorithms import ALGORITHMS
+from patience_agents.training.loading import BASELINES, adjustable_settings, load_agent, resolve_agent
+from patience_gym.lowlevel import GameConfig, list_starts, refuse_unknown
 
 
 def read_results(folder: Path, game: str | None, agents: Mapping[str, Any]) -> tuple[list[Row], list[Evaluation]]:

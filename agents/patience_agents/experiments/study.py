@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from patience_agents.training.loading import SHIPPED
 from patience_agents.evaluation.evaluate import trained
 from patience_agents.evaluation.tables import agent_label
 from patience_agents.experiments import shards
@@ -18,8 +17,9 @@ from patience_agents.players.adapter import adapt
 from patience_agents.runtime.workers import Workers
 from patience_agents.storage.folders import LOCK, Contents, claim, latest_request
 from patience_agents.storage.runs import CONTENTS as RUN
+from patience_agents.training.loading import SHIPPED
 from patience_agents.training.recipe import check_device
-from patience_gym.options import check_count
+from patience_gym.lowlevel import check_count
 
 MANIFEST = "study.json"
 

@@ -6,6 +6,12 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from patience_agents.evaluation.evaluate import trained
+from patience_agents.experiments.begun import Begun
+from patience_agents.experiments.plan import Trial
+from patience_agents.players.adapter import adapt, check_playable
+from patience_agents.storage.design import Design
+from patience_agents.storage.migrations import unstated_settings
 from patience_agents.training.loading import (
     BASELINES,
     adjustable_settings,
@@ -14,14 +20,8 @@ from patience_agents.training.loading import (
     resolve_agent,
     weights_file,
 )
-from patience_agents.evaluation.evaluate import trained
-from patience_agents.experiments.begun import Begun
-from patience_agents.experiments.plan import Trial
-from patience_agents.players.adapter import adapt, check_playable
-from patience_agents.storage.design import Design
-from patience_agents.storage.migrations import unstated_settings
 from patience_agents.training.recipe import make_recipe
-from patience_gym.config import GameConfig
+from patience_gym.lowlevel import GameConfig
 
 # The settings that change how an agent plays, with no training.
 _PLAYING_SETTINGS = "samples", "effort", "beam", "held_discards"

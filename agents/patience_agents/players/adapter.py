@@ -13,11 +13,7 @@ import numpy as np
 from patience_agents.players.agent import Agent
 from patience_agents.players.player import Player
 from patience_gym import Game, Simulator, View
-from patience_gym.config import GameConfig
-from patience_gym.engine.observation import space
-from patience_gym.engine.reading import Reader
-from patience_gym.notation import read_move
-from patience_gym.rules import chance
+from patience_gym.lowlevel import GameConfig, Reader, chance, read_move, space
 from patience_gym.wrappers import STYLES, Style
 
 MAX_WRAPPED = 256  # slots, each of which has wrappers of its own

@@ -7,12 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patience_agents.players.loop_guard import LoopGuard
-from patience_gym.config import GameConfig
-from patience_gym.engine.reading import Reader
-from patience_gym.engine.starts import begin_all
-from patience_gym.game import Game
-from patience_gym.position import Position
-from patience_gym.rules.protocol import CompiledRules
+from patience_gym import Game, Position
+from patience_gym.lowlevel import CompiledRules, GameConfig, Reader, begin_all
 
 # For each slot: the state of its random numbers, and a record of the agent's MEMORY.
 State = tuple[np.ndarray, np.ndarray]
@@ -66,7 +62,7 @@ class Agent(ABC):
 
     def new_table(self) -> np.ndarray:
         """Room for a kernel to lay out what it sees."""
-        return self.game.new_tables(1, self.env_options)
+        return self.game.new_records(1, self.env_options)
 
     def initial_state(self, seeds: np.ndarray) -> State:
         return seeds.astype(np.uint64), np.zeros(len(seeds), self.MEMORY)
@@ -187,7 +183,7 @@ def read_rows(game: Game, rule_options: Mapping[str, Any], given: Any) -> tuple[
     reader = Reader(game, rule_options)
     listed = [given] if isinstance(given, Position) else given
     if isinstance(listed, list | tuple) and listed and isinstance(listed[0], Position):
-        given = reader.observe(begin_all(game, rule_options, listed)._tables, "compact")
+        given = reader.observe(begin_all(game, rule_options, listed)._records, "compact")
     return reader.legal_moves(given)
 
 

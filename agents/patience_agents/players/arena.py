@@ -12,9 +12,10 @@ from numba.core.event import Listener, install_listener
 from patience_agents.players.adapter import Adapter, adapt, is_repeatable
 from patience_agents.runtime.generators import borrowed_generators, seed_generators
 from patience_gym import States
-from patience_gym.config import GameConfig
-from patience_gym.engine.batch import Engine
+from patience_gym.lowlevel import Engine, GameConfig
 
+REPORTED_DEALS = 10**6  # figures are reported on deals below this
+FIRST_VALIDATION_DEAL = 2**31  # and settings are chosen on deals from here
 GAME = np.dtype(
     [
         ("deal", np.uint64),
@@ -122,7 +123,7 @@ def _play(
             continue
         done = playing[ended]
         games["won"][done], games["score"][done] = step.won[ended], step.scores[ended]
-        games["steps"][done], games["truncated"][done] = engine.tables["steps"][ended], ~step.terminated[ended]
+        games["steps"][done], games["truncated"][done] = engine.records["steps"][ended], ~step.terminated[ended]
         if on_finish:
             on_finish(len(ended))
 

@@ -8,14 +8,20 @@ import numpy as np
 from patience_agents.players.agent import Agent, Decision, State
 from patience_agents.specialists import kernel_for, tactics_for
 from patience_agents.specialists.protocols import Moves
-from patience_gym.engine.observation import guess_stock, read_compact
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined, kernel_of
-from patience_gym.jit.conversions import signed
-from patience_gym.rules.chance import STRIDE, scramble
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import Record
-from patience_gym.sampling import pick_legal
+from patience_gym.lowlevel import (
+    STRIDE,
+    CompiledRules,
+    Record,
+    bits,
+    compiled,
+    guess_stock,
+    inlined,
+    kernel_of,
+    pick_legal,
+    read_compact,
+    scramble,
+    signed,
+)
 
 
 def draw_fractions(streams: np.ndarray) -> np.ndarray:
@@ -55,21 +61,21 @@ def _greedy_kernel(source: CompiledRules, moves: Moves) -> Callable[..., None]:
         compact: np.ndarray,
         masks: np.ndarray,
         memories: np.ndarray,
-        table: np.ndarray,
+        record: np.ndarray,
         actions: np.ndarray,
     ) -> None:
-        rules = source.attach(description, table)
+        rules = source.attach(description, record)
         for slot in range(len(compact)):
-            read_compact(rules, compact[slot], table[0])
+            read_compact(rules, compact[slot], record[0])
             mask = masks[slot]
             memory = memories[slot]
             move = rules.END
             if memory.has_lost_score:
-                move = _scoring_move(rules, table[0], mask)
+                move = _scoring_move(rules, record[0], mask)
             if move == rules.END and not mask[rules.END]:
-                move = moves.greedy_move(rules, table[0], mask, memory.turn)
+                move = moves.greedy_move(rules, record[0], mask, memory.turn)
             # A mask that holds back `resign` may force a card off a foundation. It goes back before it is covered.
-            memory.has_lost_score = rules.RESIGN >= 0 and move != rules.END and _gain(rules, table[0], move) < 0
+            memory.has_lost_score = rules.RESIGN >= 0 and move != rules.END and _gain(rules, record[0], move) < 0
             memory.turn += 1
             actions[slot] = move
 
@@ -77,18 +83,18 @@ def _greedy_kernel(source: CompiledRules, moves: Moves) -> Callable[..., None]:
 
 
 @inlined
-def _scoring_move(rules: CompiledRules, table: Record, mask: np.ndarray) -> int:
+def _scoring_move(rules: CompiledRules, record: Record, mask: np.ndarray) -> int:
     """The first, or `end` if there is none."""
     for move in range(rules.END):
-        if mask[move] and _gain(rules, table, move) > 0:
+        if mask[move] and _gain(rules, record, move) > 0:
             return move
     return rules.END
 
 
 @compiled
-def _gain(rules: CompiledRules, table: Record, move: int) -> int:
-    trial = bits.scratch(1, rules.TABLE)
-    trial[0] = table
+def _gain(rules: CompiledRules, record: Record, move: int) -> int:
+    trial = bits.scratch(1, rules.RECORD)
+    trial[0] = record
     guess_stock(rules, trial[0])
     rules.play(trial[0], move)
-    return signed(trial[0].score) - signed(table.score)
+    return signed(trial[0].score) - signed(record.score)

@@ -11,8 +11,7 @@ from patience_agents.players.opinions import Answer, Opinion, asker_for
 from patience_agents.players.rollout import RolloutAgent
 from patience_agents.players.search import SearchAgent
 from patience_gym import Simulator, States
-from patience_gym.config import GameConfig
-from patience_gym.engine.starts import begin_all
+from patience_gym.lowlevel import GameConfig, begin_all
 
 Start = Mapping[str, Any]  # the options of `reset`
 

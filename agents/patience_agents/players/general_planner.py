@@ -7,9 +7,10 @@ import numpy as np
 
 from patience_agents.players.search import MAX_BEAM, MAX_GUESSES, SearchAgent
 from patience_agents.search.beam import LineEnds
-from patience_agents.search.value import LearnedValue
 from patience_agents.search.outcomes import shown_value
-from patience_gym.game import Game, find_game
+from patience_agents.search.value import LearnedValue
+from patience_gym import Game
+from patience_gym.lowlevel import find_game
 
 LOOKS_AHEAD_FROM = 16  # of effort
 LAST_BEAM = 16  # times the beam, from that effort up

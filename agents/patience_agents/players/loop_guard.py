@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from patience_gym import Game, Simulator, States
-from patience_gym.cards import PACK
-from patience_gym.engine.loops import MEMORY
-from patience_gym.rules.record import UNSEEN
+from patience_gym.lowlevel import MEMORY, PACK, UNSEEN
 
 
 class LoopGuard:
@@ -30,7 +28,7 @@ class LoopGuard:
     def note(self, compact: np.ndarray, memory: np.ndarray, actions: np.ndarray) -> None:
         games, _, is_over = self._simulator.step(self._resume(compact, memory), actions)
         memory["loops"] = games._memories
-        memory["steps"] = np.where(is_over, 0, games._tables["steps"])
+        memory["steps"] = np.where(is_over, 0, games._records["steps"])
         memory["score"] = games.scores
         memory["unseen"] = count_unseen(self.game, self._simulator.observe(games))
         # A card that was turned up here is only a guess, so the engine must take its bearings again at the next move.
@@ -43,7 +41,7 @@ class LoopGuard:
         goes_on &= memory["unseen"] == count_unseen(self.game, compact)
         games = replace(games, _memories=np.zeros(len(games), MEMORY))
         games._memories[goes_on] = memory["loops"][goes_on]
-        games._tables["steps"][goes_on] = memory["steps"][goes_on]
+        games._records["steps"][goes_on] = memory["steps"][goes_on]
         return games
 
     @cached_property
@@ -53,5 +51,5 @@ class LoopGuard:
 
 def count_unseen(game: Game, compact: np.ndarray) -> np.ndarray:
     """For each compact observation, the cards that are face down or in an unseen part of the stock."""
-    first = game.rules.PILES
+    first = game.rules.PLACES
     return np.count_nonzero(compact[:, first : first + PACK] == UNSEEN, axis=1)

@@ -11,9 +11,7 @@ from patience_agents.players.adapter import Adapter, PredictAdapter, adapt, mode
 from patience_agents.players.agent import Agent, Decision, State
 from patience_agents.players.player import Player
 from patience_gym import States
-from patience_gym.config import GameConfig
-from patience_gym.engine.batch import check_moves
-from patience_gym.engine.reading import Reader
+from patience_gym.lowlevel import GameConfig, Reader, check_moves
 
 FIGURES = "probabilities", "action_values", "values"
 
@@ -128,7 +126,7 @@ class AnyAsker:
 
 
 def _observe(config: GameConfig, games: States, kind: str) -> np.ndarray:
-    return Reader(config.game, config.rule_options).observe(games._tables, kind)
+    return Reader(config.game, config.rule_options).observe(games._records, kind)
 
 
 def _started(player: Player, config: GameConfig, seed: int) -> Adapter:

@@ -8,19 +8,25 @@ import numpy as np
 
 from patience_agents.players.agent import Agent, Decision, State, at_most
 from patience_agents.players.general_planner import GeneralPlanner
-from patience_agents.specialists import tactics_for
-from patience_agents.specialists.choosing import CHOICE, Turn, choose, evaluate_choices, new_turn
 from patience_agents.search.network import read_network
 from patience_agents.search.outcomes import MAX_PLAN, OUTCOMES, Evaluator, known_outcomes, shown_value
+from patience_agents.specialists import tactics_for
+from patience_agents.specialists.choosing import CHOICE, Turn, choose, evaluate_choices, new_turn
 from patience_agents.specialists.protocols import Planning
 from patience_gym import Game
-from patience_gym.engine.observation import read_compact
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined, kernel_of
-from patience_gym.options import check_count
-from patience_gym.rules.chance import scramble
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import NO_MOVE, Record, stock_size
+from patience_gym.lowlevel import (
+    NO_MOVE,
+    CompiledRules,
+    Record,
+    bits,
+    check_count,
+    compiled,
+    inlined,
+    kernel_of,
+    read_compact,
+    scramble,
+    stock_size,
+)
 
 
 def make_evaluator(game: Game, tensors: Mapping[str, np.ndarray], settings: Mapping[str, Any]) -> Evaluator:
@@ -116,7 +122,7 @@ class PlannerAgent(Agent):
 
     def _new_turn(self) -> Turn:
         turn = new_turn(self.rules, tactics_for(self.game, "planning"), self.evaluator)
-        return turn._replace(table=self.new_table())
+        return turn._replace(record=self.new_table())
 
 
 def planner_agent(
@@ -128,11 +134,11 @@ def planner_agent(
 
 
 @inlined
-def _hash_position(rules: CompiledRules, table: Record) -> np.uint64:
+def _hash_position(rules: CompiledRules, record: Record) -> np.uint64:
     """A hash of the top cards, the score and the size of the stock. Every move changes one of them."""
-    mixed = np.uint64(table.dealt << 8 | table.score)
-    for pile in range(rules.PILES):
-        mixed = scramble(mixed + np.uint64(table.top[pile]))
+    mixed = np.uint64(record.dealt << 8 | record.score)
+    for pile in range(rules.PLACES):
+        mixed = scramble(mixed + np.uint64(record.top[pile]))
     return mixed
 
 
@@ -142,11 +148,11 @@ def _write_chances(
 ) -> None:
     """Those of a choice that has been evaluated. A line that was searched to the end needs no estimate."""
     bits.copy_bytes(now.choices[index].chances, 0, chances, 0, OUTCOMES)
-    if evaluator.beam and stock_size(now.table[0]) == 0:
+    if evaluator.beam and stock_size(now.record[0]) == 0:
         moves = bits.scratch(MAX_PLAN, np.uint8)
-        ends = bits.scratch(1, rules.TABLE)
-        ends[0] = now.table[0]
-        for step in range(planning.write_choice(rules, now.table[0], now.space, index, moves)):
+        ends = bits.scratch(1, rules.RECORD)
+        ends[0] = now.record[0]
+        for step in range(planning.write_choice(rules, now.record[0], now.space, index, moves)):
             rules.play(ends[0], moves[step])
         known_outcomes(evaluator, rules.perfect_score(ends[0]) - ends[0].score, chances)
 
@@ -163,23 +169,23 @@ def _kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
         memories: np.ndarray,
         actions: np.ndarray,
     ) -> None:
-        table, end = now.table[0], rules.END
+        record, end = now.record[0], rules.END
         for slot in range(len(compact)):
             actions[slot], memory = end, memories[slot]
-            read_compact(rules, compact[slot], table)
+            read_compact(rules, compact[slot], record)
             if masks[slot, end]:
-                known_outcomes(evaluator, rules.perfect_score(table) - table.score, memory.chances[:])
+                known_outcomes(evaluator, rules.perfect_score(record) - record.score, memory.chances[:])
                 continue
-            on_course = memory.played < memory.length and memory.expected == _hash_position(rules, table)
+            on_course = memory.played < memory.length and memory.expected == _hash_position(rules, record)
             if not (on_course and masks[slot, memory.moves[memory.played]]):
                 best = choose(rules, planning, evaluator, now, later)
-                memory.played, memory.length = 0, planning.write_choice(rules, table, now.space, best, memory.moves)
+                memory.played, memory.length = 0, planning.write_choice(rules, record, now.space, best, memory.moves)
                 _write_chances(rules, planning, evaluator, now, best, memory.chances[:])
             actions[slot] = memory.moves[memory.played]
             memory.played += 1
             if memory.played < memory.length:  # only a plan's last move can turn up an unseen card
-                rules.play(table, actions[slot])
-                memory.expected = _hash_position(rules, table)
+                rules.play(record, actions[slot])
+                memory.expected = _hash_position(rules, record)
 
     return follow_plans
 
@@ -190,17 +196,17 @@ def _assessing_kernel(rules: CompiledRules, planning: Planning) -> Callable[...,
     def assess(
         evaluator: Evaluator, now: Turn, compact: np.ndarray, masks: np.ndarray, best: np.ndarray, features: np.ndarray
     ) -> None:
-        table = now.table[0]
+        record = now.record[0]
         for row in range(len(compact)):
-            read_compact(rules, compact[row], table)
+            read_compact(rules, compact[row], record)
             choice, chances = best[row], best[row].chances[:]
             if masks[row, rules.END]:
-                known_outcomes(evaluator, rules.perfect_score(table) - table.score, chances)
+                known_outcomes(evaluator, rules.perfect_score(record) - record.score, chances)
                 choice.exact = True
             else:
                 index = evaluate_choices(rules, planning, evaluator, now)[1]
                 choice.exact = planning.evaluate_choice(
-                    rules, evaluator, table, now.space, index, features[row], chances
+                    rules, evaluator, record, now.space, index, features[row], chances
                 )[1]
 
     return assess
@@ -212,22 +218,22 @@ def _move_assessing_kernel(rules: CompiledRules, planning: Planning) -> Callable
     def assess_moves(
         evaluator: Evaluator, now: Turn, compact: np.ndarray, masks: np.ndarray, chances: np.ndarray
     ) -> None:
-        table = now.table[0]
+        record = now.record[0]
         legal = bits.scratch(NO_MOVE, np.int8)
         for row in range(len(compact)):
             for move in range(rules.END):
                 if not masks[row, move]:
                     continue
-                read_compact(rules, compact[row], table)
+                read_compact(rules, compact[row], record)
                 after = chances[row, move]
-                if planning.list_move(rules, evaluator, table, now.space, move):
-                    planning.evaluate_choice(rules, evaluator, table, now.space, 0, now.features, after)
+                if planning.list_move(rules, evaluator, record, now.space, move):
+                    planning.evaluate_choice(rules, evaluator, record, now.space, 0, now.features, after)
                     continue
-                rules.play(table, move)
-                if rules.mark_legal(table, legal):
+                rules.play(record, move)
+                if rules.mark_legal(record, legal):
                     _, best = evaluate_choices(rules, planning, evaluator, now)
                     _write_chances(rules, planning, evaluator, now, best, after)
                 else:
-                    known_outcomes(evaluator, rules.perfect_score(table) - table.score, after)
+                    known_outcomes(evaluator, rules.perfect_score(record) - record.score, after)
 
     return assess_moves

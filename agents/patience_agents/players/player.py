@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from patience_gym.options import check_count, refuse_unknown
+from patience_gym.lowlevel import check_count, refuse_unknown
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,7 @@ from scipy.special import expit, softmax
 
 from patience_agents.players.agent import Agent, Decision, State, at_most
 from patience_agents.players.baselines import draw_fractions
-from patience_agents.specialists import tactics_for
 from patience_agents.search.afterstates import Lookahead
-from patience_agents.search.pooling import WIDTH
 from patience_agents.search.network import (
     MAX_INPUTS,
     MAX_WIDTH,
@@ -22,13 +20,21 @@ from patience_agents.search.network import (
     run_network,
     run_rows,
 )
+from patience_agents.search.pooling import WIDTH
+from patience_agents.specialists import tactics_for
 from patience_agents.specialists.protocols import Features
 from patience_gym import Game
-from patience_gym.engine.observation import layout_of, read_cards, read_compact, space, write_default
-from patience_gym.engine.relabelling import relabel
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import kernel_of
-from patience_gym.rules.protocol import CompiledRules
+from patience_gym.lowlevel import (
+    CompiledRules,
+    bits,
+    kernel_of,
+    layout_of,
+    read_cards,
+    read_compact,
+    relabel,
+    space,
+    write_default,
+)
 
 LAST_RESORT = -1e30  # a logit
 RELABELLED = "relabelled"  # the name of an actor that reads such observations, so that none is played without them
@@ -197,13 +203,13 @@ class MlpAgent(PolicyAgent):
 def _move_scoring_kernel(rules: CompiledRules, features: Features) -> Callable[..., None]:
     @kernel_of("the policy")
     def score_moves(
-        network: Network, compact: np.ndarray, masks: np.ndarray, table: np.ndarray, logits: np.ndarray
+        network: Network, compact: np.ndarray, masks: np.ndarray, record: np.ndarray, logits: np.ndarray
     ) -> None:
         described = bits.scratch(MAX_WIDTH, np.float32)[: features.move_size(rules)]
         for slot in range(len(compact)):
-            read_compact(rules, compact[slot], table[0])
+            read_compact(rules, compact[slot], record[0])
             for move in range(rules.END + 1):
-                if masks[slot, move] and features.describe_move(rules, table[0], move, described):
+                if masks[slot, move] and features.describe_move(rules, record[0], move, described):
                     run_network(network, described, logits[slot, move:])
 
     return score_moves
@@ -212,11 +218,11 @@ def _move_scoring_kernel(rules: CompiledRules, features: Features) -> Callable[.
 @cache
 def _mlp_kernel(layout: CompiledRules) -> Callable[..., None]:
     @kernel_of("the policy")
-    def run_mlp(network: Network, compact: np.ndarray, table: np.ndarray, logits: np.ndarray) -> None:
+    def run_mlp(network: Network, compact: np.ndarray, record: np.ndarray, logits: np.ndarray) -> None:
         observation = bits.scratch(MAX_INPUTS, np.float32)
         for slot in range(len(compact)):
-            read_cards(layout, compact[slot], table[0])
-            write_default(layout, table[0], observation)
+            read_cards(layout, compact[slot], record[0])
+            write_default(layout, record[0], observation)
             run_network(network, observation, logits[slot])
 
     return run_mlp

@@ -10,11 +10,7 @@ from patience_agents.players.adapter import Adapter, adapt, is_repeatable
 from patience_agents.players.agent import Agent, Decision, State, at_most
 from patience_agents.players.baselines import GreedyAgent
 from patience_gym import Game, Simulator, States
-from patience_gym.config import GameConfig
-from patience_gym.engine.observation import has_unseen
-from patience_gym.engine.reading import Reader
-from patience_gym.game import STEP_LIMIT
-from patience_gym.options import check_count
+from patience_gym.lowlevel import STEP_LIMIT, GameConfig, Reader, check_count, has_unseen
 
 SAMPLES, MAX_SAMPLES = 32, 1024
 GAMES_AT_ONCE = 16_384

@@ -11,9 +11,7 @@ from patience_agents.search import lines
 from patience_agents.search.alternatives import best_lines
 from patience_agents.search.beam import LONGEST_LINE, Beam, Found, LineEnds, Roots
 from patience_gym import Game
-from patience_gym.engine.reading import Reader
-from patience_gym.options import check_count, refuse_unknown
-from patience_gym.rules.by_address import describe
+from patience_gym.lowlevel import Reader, check_count, describe, refuse_unknown
 
 MAX_BEAM, MAX_GUESSES = 65_536, 1024
 TRUST = 32  # a line's own value counts as much as this many guesses, unless they cover all that could turn up
@@ -110,7 +108,7 @@ class SearchAgent(Agent):
         roots = search.roots(compact)
         found = search.search(roots, self.beam, masks, RIVALS if self.determinizations else 1)
         unseen = np.empty(len(compact), np.int64)
-        lines.count_unseen(describe(self.game.rules), roots.tables, unseen)
+        lines.count_unseen(describe(self.game.rules), roots.records, unseen)
         found = self._look_ahead(search, roots, found, unseen) if self.determinizations else found
         if not (self.last_beam and len(lost := np.flatnonzero((unseen == 0) & ~found.won))):
             return found
@@ -178,11 +176,11 @@ class SearchAgent(Agent):
         line = np.repeat(np.arange(len(root)), guesses)
         before = roots.take(root[line])
         lines.guess_cards(
-            describe(self.game.rules), before.tables, np.arange(len(line)) - (guesses.cumsum() - guesses)[line]
+            describe(self.game.rules), before.records, np.arange(len(line)) - (guesses.cumsum() - guesses)[line]
         )
-        tables = search.roots(search.play(before.tables, found.lines[line])[0]).tables
+        records = search.roots(search.play(before.records, found.lines[line])[0]).records
         later = Roots(
-            tables, before.rows, before.scores, found.nodes["first"][line], before.steps + found.nodes["steps"][line]
+            records, before.rows, before.scores, found.nodes["first"][line], before.steps + found.nodes["steps"][line]
         )
         totals = np.bincount(line, search.search(later, LATER_BEAM).values, len(root))
         trust = np.where(guesses == 0, 1, np.where(is_whole, 0, TRUST))

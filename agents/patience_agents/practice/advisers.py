@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from patience_agents.training.loading import BASELINES, resolve_agent, weights_file
-from patience_agents.training.algorithms import ALGORITHMS
 from patience_agents.players.adapter import adapt
 from patience_agents.players.following import Follower, Start
 from patience_agents.players.opinions import Opinion
-from patience_gym.config import GameConfig
+from patience_agents.training.algorithms import ALGORITHMS
+from patience_agents.training.loading import BASELINES, resolve_agent, weights_file
+from patience_gym.lowlevel import GameConfig
 
 
 class Adviser:

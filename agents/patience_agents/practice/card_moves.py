@@ -4,11 +4,17 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from patience_gym import Game, Position
-from patience_gym.cards import CODES, NAMES
-from patience_gym.config import GameConfig
+from patience_gym.lowlevel import (
+    CODES,
+    NAMES,
+    GameConfig,
+    at_position,
+    docstring_of,
+    find_movable,
+    foundation_for,
+    refusal_of,
+)
 from patience_gym.rules import DRAW, PAIR, REMOVE, RESIGN, TO_CELL, TO_FOUNDATION, TO_GAP, TO_PILE, CardMove
-from patience_gym.rules.card_moves import find_movable, foundation_for
-from patience_gym.rules.reasons import at_position, docstring_of, refusal_of
 
 _WHERE_TO = {TO_GAP: "an empty pile", TO_CELL: "a cell", TO_FOUNDATION: "the foundation"}
 _RELATIONS = {TO_PILE: "can_stack", TO_GAP: "can_fill_gap", PAIR: "can_pair", REMOVE: "can_go_alone"}

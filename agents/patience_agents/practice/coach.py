@@ -15,7 +15,7 @@ from patience_agents.practice.worker import Worker
 from patience_agents.reports.review import Review, as_played
 from patience_agents.solving.hindsight import LosingMove, find_losing_move
 from patience_agents.storage.recording import RecordedGame
-from patience_gym.options import refuse_unknown
+from patience_gym.lowlevel import refuse_unknown
 
 POSITIONS_AT_ONCE = 16  # of a review, between which other jobs have their turn
 

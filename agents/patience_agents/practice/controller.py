@@ -14,7 +14,7 @@ from patience_agents.practice.timeline import Swaps
 from patience_agents.reports.board import Board, Place, with_symbols
 from patience_agents.solving.pysol import pysol_deck
 from patience_agents.storage.recording import RecordedGame
-from patience_gym.rules.kinds import Action
+from patience_gym.lowlevel import Action
 
 STALE = "The table has changed since, so that was not done."
 OUTDATED = (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from patience_agents.reports.board import DISCARDS, STOCK, Board, Place
-from patience_gym.cards import CODES
+from patience_gym.lowlevel import CODES, Action
 from patience_gym.rules import (
     BUILD,
     DISCARD,
@@ -22,7 +22,6 @@ from patience_gym.rules import (
     CardMove,
     Move,
 )
-from patience_gym.rules.kinds import Action
 
 _MOST_OBVIOUS_FIRST = (
     *(TO_FOUNDATION, BUILD, DISCARD, REMOVE, PAIR),

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from patience_gym.config import GameConfig
-from patience_gym.game import STEP_LIMIT
+from patience_gym.lowlevel import STEP_LIMIT, GameConfig
 
 
 def rules(env_id: str | GameConfig, env_options: Mapping[str, Any] | None = None) -> str:

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_agents.training.loading import load_agent
-from patience_agents.players.arena import play_deals
 from patience_agents.players.agent import Agent, Decision
+from patience_agents.players.arena import play_deals
 from patience_agents.players.baselines import GreedyAgent
 from patience_agents.players.following import Follower, Start
 from patience_agents.players.loop_guard import count_unseen
@@ -15,16 +14,14 @@ from patience_agents.players.planner import PlannerAgent
 from patience_agents.players.rollout import RolloutAgent
 from patience_agents.players.search import SearchAgent
 from patience_agents.practice.card_moves import describe_card_move, what_is_left
-from patience_agents.solving.search import Budget
-from patience_agents.solving.solutions import solve
 from patience_agents.search.beam import LineEnds
 from patience_agents.search.outcomes import CHANCE_OF_WINNING
+from patience_agents.solving.search import Budget
+from patience_agents.solving.solutions import solve
+from patience_agents.training.loading import load_agent
 from patience_gym import Game, Position, Simulator, States
-from patience_gym.config import GameConfig
-from patience_gym.engine.observation import has_unseen
-from patience_gym.engine.starts import begin_all
+from patience_gym.lowlevel import Action, GameConfig, begin_all, has_unseen
 from patience_gym.rules import BUILD, DEAL, DISCARD, PLAY_STOCK, CardMove
-from patience_gym.rules.kinds import Action
 
 SAMPLES = 64
 SOLVERS_BUDGET = Budget(nodes=300_000, megabytes=32)  # a fraction of a second
@@ -211,7 +208,7 @@ def _describe(game: Game, position: Position, move: Action) -> str:
     if move.source is None and move.kind != PLAY_STOCK:
         return f"That is {move.kind.meaning}."
     pile = position.stock[:1] if move.source is None else position.piles[move.source]
-    cards, places = " ".join(pile[-move.count :]), game.rules.PILES - len(game.rules.EXTRA_PLACES)
+    cards, places = " ".join(pile[-move.count :]), game.rules.PLACES - len(game.rules.EXTRA_PLACES)
     if move.kind == DISCARD or move.target is None:
         deed = f"discards {cards}"
     elif move.target >= places:

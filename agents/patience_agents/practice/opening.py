@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from patience_agents.training.loading import resolve_agent
 from patience_agents.practice.advisers import name_agents
 from patience_agents.practice.controller import Controller
 from patience_agents.practice.table import PracticeTable
 from patience_agents.storage.recording import RecordedGame
+from patience_agents.training.loading import resolve_agent
 from patience_gym import Game, Position
-from patience_gym.cards import Cards
-from patience_gym.config import GameConfig
+from patience_gym.lowlevel import Cards, GameConfig
 
 if TYPE_CHECKING:
     from patience_agents.practice.widget import TableWidget

@@ -6,8 +6,7 @@ from typing import Any
 from patience_agents.practice.card_moves import explain_card_move
 from patience_agents.specialists import tactics_for
 from patience_gym import Game, Position
-from patience_gym.cards import CODES
-from patience_gym.config import GameConfig
+from patience_gym.lowlevel import CODES, GameConfig
 from patience_gym.rules import (
     DEAL,
     PAIR,
@@ -88,4 +87,4 @@ def _not_a_move(game: Game, typed: str) -> str | None:
 
 
 def _piles(game: Game) -> int:
-    return game.rules.PILES - len(game.rules.EXTRA_PLACES)
+    return game.rules.PLACES - len(game.rules.EXTRA_PLACES)

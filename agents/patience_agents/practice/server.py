@@ -20,7 +20,7 @@ from urllib.parse import parse_qs
 from patience_agents.practice.controller import STALE, Controller
 from patience_agents.reports.assets import board_script, read_static, table_style
 from patience_agents.reports.templating import render_template
-from patience_gym.options import check_count
+from patience_gym.lowlevel import check_count
 
 HOST = "127.0.0.1"
 MAX_REQUEST = 4096  # bytes in a message

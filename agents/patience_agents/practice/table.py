@@ -11,9 +11,7 @@ from patience_agents.practice.lessons import LESSON_GAME, LESSONS, Lesson
 from patience_agents.practice.timeline import Timeline
 from patience_agents.storage.recording import RecordedGame
 from patience_gym import Game, Position
-from patience_gym.cards import Cards
-from patience_gym.config import GameConfig
-from patience_gym.game import STEP_LIMIT, Reference
+from patience_gym.lowlevel import STEP_LIMIT, Cards, GameConfig, Reference
 
 HELP = """Type a move, such as {examples}, or:
   moves    list the legal moves      undo, redo   take back a move, or make it again
@@ -73,7 +71,7 @@ class PracticeTable(Timeline):
 
     @property
     def score(self) -> int:
-        return int(self.env.engine.tables["score"][0])
+        return int(self.env.engine.records["score"][0])
 
     @property
     def is_won(self) -> bool:

@@ -8,11 +8,8 @@ import numpy as np
 
 from patience_agents.practice.lessons import Lesson
 from patience_agents.practice.refusals import explain_refusal
-from patience_gym.cards import parse_deck
-from patience_gym.config import GameConfig
-from patience_gym.env import PatienceEnv, SavedState
-from patience_gym.game import STEP_LIMIT, Game, find_game
-from patience_gym.notation import read_move
+from patience_gym import Game, parse_deck
+from patience_gym.lowlevel import STEP_LIMIT, GameConfig, PatienceEnv, SavedState, find_game, read_move
 
 # On a page, two empty places that have changed over, by the number of moves played before.
 Swaps = dict[int, tuple[int, int]]

@@ -3,7 +3,7 @@
 import json
 from importlib.resources import files
 
-from patience_gym.rendering.shapes import SUIT_OUTLINES
+from patience_gym.lowlevel import SUIT_OUTLINES
 
 
 def read_static(package: str, *names: str) -> str:

@@ -6,13 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from patience_gym import Position
-from patience_gym.cards import CODES, NAMES, PACK
-from patience_gym.config import GameConfig
-from patience_gym.engine.render import scene_after
+from patience_gym.lowlevel import CODES, NAMES, PACK, Action, GameConfig, at_position, find_movable, scene_after
 from patience_gym.rules import DEAL, DISCARD, DRAW, PAIR, PLAY_STOCK, REMOVE, TO_CELL, TO_GAP, TO_PILE
-from patience_gym.rules.card_moves import find_movable
-from patience_gym.rules.kinds import Action
-from patience_gym.rules.reasons import at_position
 
 STOCK, DISCARDS = "stock", "discard"  # the two places that a `Position` does not number
 Place = int | str

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from patience_agents.evaluation.statistics import mean, proportion
 from patience_agents.evaluation.tables import FIGURES, Row, by_algorithm, by_game, estimate, game_label, headline_of
 from patience_agents.reports.charts import Chart, add_legend, colours_for, panels
-from patience_gym.options import refuse_unknown
+from patience_gym.lowlevel import refuse_unknown
 
 Curve = Sequence[Mapping[str, float]]
 AGAINST = {"steps": "training steps", "cpu_seconds": "CPU seconds of training"}

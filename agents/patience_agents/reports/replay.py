@@ -15,10 +15,7 @@ from patience_agents.reports.review import legal_moves, review_game
 from patience_agents.reports.templating import render_template
 from patience_agents.storage.files import PathLike, write_file
 from patience_agents.storage.recording import Moment, RecordedGame
-from patience_gym.config import GameConfig
-from patience_gym.engine.render import scene_after
-from patience_gym.game import find_game
-from patience_gym.rendering.scene import Scene
+from patience_gym.lowlevel import GameConfig, Scene, find_game, scene_after
 
 
 @dataclass(frozen=True)

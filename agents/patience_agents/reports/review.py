@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from patience_agents.training.loading import resolve_agent
 from patience_agents.players.following import Follower
 from patience_agents.players.opinions import Opinion
 from patience_agents.reports.board import Board
 from patience_agents.storage.recording import RecordedGame
+from patience_agents.training.loading import resolve_agent
 from patience_gym import Simulator
-from patience_gym.config import GameConfig
-from patience_gym.engine.starts import begin_all
+from patience_gym.lowlevel import GameConfig, begin_all
 
 LISTED = 5  # disagreements on a page
 POSITIONS_AT_ONCE = 128  # whose figures are worked out together

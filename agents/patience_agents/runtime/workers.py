@@ -13,8 +13,7 @@ from types import TracebackType
 from typing import Any
 
 from patience_agents.runtime.progress import notify
-from patience_gym.config import GameConfig
-from patience_gym.options import check_count
+from patience_gym.lowlevel import GameConfig, check_count
 
 # A job runs in the calling process. Each call that it yields is run by a worker, and the result, or the
 # exception, is sent back in. Calls carry all that they need, so workers share no files with the caller.

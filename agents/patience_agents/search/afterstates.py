@@ -26,15 +26,15 @@ class Prospects(NamedTuple):
     def _relate(self) -> Any:
         return relations.relate if isinstance(self.relations, relations.Relations) else extended_relations.relate
 
-    def features(self, table: np.ndarray) -> np.ndarray:
+    def features(self, embeddings: np.ndarray) -> np.ndarray:
         pooled = np.empty((len(self.places), WIDTH), np.float32)
-        self._relate(self.relations, table.ravel(), self.positions, self.gains, self.draws, pooled, _NO_GRADIENT)
+        self._relate(self.relations, embeddings.ravel(), self.positions, self.gains, self.draws, pooled, _NO_GRADIENT)
         return pooled
 
-    def table_gradient(self, table: np.ndarray, of_features: np.ndarray) -> np.ndarray:
-        gradient = np.zeros(table.shape, np.float32)
+    def table_gradient(self, embeddings: np.ndarray, of_features: np.ndarray) -> np.ndarray:
+        gradient = np.zeros(embeddings.shape, np.float32)
         self._relate(
-            self.relations, table.ravel(), self.positions, self.gains, self.draws, of_features, gradient.ravel()
+            self.relations, embeddings.ravel(), self.positions, self.gains, self.draws, of_features, gradient.ravel()
         )
         return gradient
 
@@ -48,7 +48,7 @@ def _layer(game: Game, rule_options: tuple[tuple[str, Any], ...], detailed: bool
 
 
 def relational_layer(game: Game, rule_options: Mapping[str, Any], detailed: bool = False) -> tuple[int, Any]:
-    """How many rows its table has, and the game's relations."""
+    """How many rows its embeddings has, and the game's relations."""
     return _layer(game, tuple(rule_options.items()), detailed)
 
 

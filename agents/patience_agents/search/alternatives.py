@@ -3,7 +3,7 @@
 import numpy as np
 
 from patience_agents.search.beam import Beam, Found, Roots
-from patience_gym.engine.reading import Reader
+from patience_gym.lowlevel import Reader
 
 QUICK_BEAM = 2  # which is often enough to show that a move keeps a win
 LINES_AT_ONCE = 2048

@@ -13,9 +13,7 @@ from patience_agents.search.lines import NODE
 from patience_agents.search.postponing import postpone
 from patience_agents.search.pruning import claims_of
 from patience_gym import Game
-from patience_gym.engine.observation import width_and_type
-from patience_gym.rules.by_address import describe
-from patience_gym.simulator import Afterstates
+from patience_gym.lowlevel import Afterstates, describe, width_and_type
 
 LONGEST_LINE, LONGEST_STALL = 200, 40  # in moves; and in moves since the highest score, once some line has ended
 AT_ONCE = 2048  # positions in all the beams
@@ -38,7 +36,7 @@ Value = Callable[[LineEnds], np.ndarray]
 class Roots(NamedTuple):
     """Positions to search from, and how each was reached from the row that was asked about."""
 
-    tables: np.ndarray
+    records: np.ndarray
     rows: np.ndarray
     scores: np.ndarray  # of that row
     actions: np.ndarray  # the first move from it, or -1
@@ -99,14 +97,14 @@ class Beam:
         self.width_of_compact = width_and_type(game.rules, "compact")[0]
 
     def roots(self, compact: np.ndarray) -> Roots:
-        tables, none = self.game.new_tables(len(compact), self.rule_options), np.zeros(len(compact), np.int64)
-        lines.read_tables(describe(self.game.rules), np.ascontiguousarray(compact), tables)
-        return Roots(tables, np.arange(len(compact)), tables["score"].astype(np.int64), none - 1, none)
+        records, none = self.game.new_records(len(compact), self.rule_options), np.zeros(len(compact), np.int64)
+        lines.read_records(describe(self.game.rules), np.ascontiguousarray(compact), records)
+        return Roots(records, np.arange(len(compact)), records["score"].astype(np.int64), none - 1, none)
 
-    def play(self, tables: np.ndarray, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def play(self, records: np.ndarray, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Play a line on each table, in place. Return their compact observations, and which games are over."""
-        compact, over = np.empty((len(tables), self.width_of_compact), np.uint8), np.empty(len(tables), np.bool_)
-        lines.play_lines(describe(self.game.rules), tables, np.ascontiguousarray(moves, np.int16), compact, over)
+        compact, over = np.empty((len(records), self.width_of_compact), np.uint8), np.empty(len(records), np.bool_)
+        lines.play_lines(describe(self.game.rules), records, np.ascontiguousarray(moves, np.int16), compact, over)
         return compact, over
 
     def follow(self, roots: Roots, moves: np.ndarray, is_final: bool = False) -> Found:
@@ -117,7 +115,7 @@ class Beam:
         moves = np.array(moves, np.int16, order="C")
         nodes = np.zeros(len(moves), NODE)
         passed = np.zeros((*moves.shape, self.width_of_compact), np.uint8)
-        lines.follow_lines(describe(self.game.rules), roots.tables, nodes, moves, passed)
+        lines.follow_lines(describe(self.game.rules), roots.records, nodes, moves, passed)
         if is_final:
             nodes["over"] = nodes["draws"] == 0
         found = Found(nodes, np.zeros(len(nodes)), moves, passed)
@@ -125,7 +123,7 @@ class Beam:
 
     def search(self, roots: Roots, width: int, masks: np.ndarray | None = None, most: int = 1) -> Found:
         """Up to `most` lines for each root, and at least one. `masks` narrows their first moves."""
-        parts, waiting = [], np.arange(len(roots.tables))
+        parts, waiting = [], np.arange(len(roots.records))
         for attempt in range(TRIES):
             for chunk in np.array_split(waiting, max(min(-(-len(waiting) * width // AT_ONCE), len(waiting)), 1)):
                 own_masks = np.empty((0, 0), np.int8) if masks is None else masks[chunk]
@@ -156,20 +154,31 @@ class Beam:
             claims_of(self.game.rules),
             self.game.rules.RELATIONS.takes,
         )
-        tables, picks, beam = roots.tables, np.arange(len(roots.tables)), np.zeros(len(roots.tables), NODE)
+        records, picks, beam = roots.records, np.arange(len(roots.records)), np.zeros(len(roots.records), NODE)
         beam["root"], beam["first"] = picks, roots.actions
         history, beam_ids, ended, kept = _History(), picks * 0 - 1, np.empty(0, np.int64), _HashSet()
         first_masks, listed = masks, np.empty((len(beam) * width * len(self.game.moves), 2), np.int32)
         peaks, stalls = np.zeros((2, len(beam)), np.int64)
         for _ in range(LONGEST_LINE):
-            count, before = lines.list_moves(description, claims, tables, picks, masks, listed), tables
-            tables, nodes, masks = np.empty(count, tables.dtype), np.empty(count, NODE), masks[:0]
+            count, before = lines.list_moves(description, claims, records, picks, masks, listed), records
+            records, nodes, masks = np.empty(count, records.dtype), np.empty(count, NODE), masks[:0]
             compact, met = (
                 np.empty((count, self.width_of_compact), np.uint8),
                 np.zeros(4 << count.bit_length() - 1, np.uint64),
             )
             count = lines.make_moves(
-                description, claims, takes, before, picks, beam, listed[:count], kept.slots, met, tables, nodes, compact
+                description,
+                claims,
+                takes,
+                before,
+                picks,
+                beam,
+                listed[:count],
+                kept.slots,
+                met,
+                records,
+                nodes,
+                compact,
             )
             if not count:
                 break
@@ -203,7 +212,7 @@ class Beam:
         if not found.nodes["draws"].any():
             return found.best(most)
         nodes = found.nodes
-        postpone(description, claims, takes, roots.tables, first_masks, nodes, found.lines, found.passed)
+        postpone(description, claims, takes, roots.records, first_masks, nodes, found.lines, found.passed)
         nodes["first"] = np.where(roots.actions[nodes["root"]] < 0, found.lines[:, 0], nodes["first"])
         found = found.take(np.unique(nodes["hash"] + nodes["root"].astype(np.uint64), return_index=True)[1])
         return found._replace(values=self.value(self.ends_of(roots, found.nodes, found.last))).best(most)

@@ -10,24 +10,21 @@ from patience_agents.search.expansion import Tree, expand, plant
 from patience_agents.search.merit import MAX_STAGES, measure
 from patience_agents.search.pruning import Claims
 from patience_agents.search.visited import clear
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import Record
+from patience_gym.lowlevel import CompiledRules, Record, bits, compiled, inlined
 
 EMPTY = -1
 
 
 @compiled
 def look_for_win(
-    rules: CompiledRules, whole: Tree, claims: Claims, table: Record, strategy: np.ndarray, size: int, loosened: int
+    rules: CompiledRules, whole: Tree, claims: Claims, record: Record, strategy: np.ndarray, size: int, loosened: int
 ) -> bool:
     """Look at up to `size` positions. Return whether it stopped with more to look at."""
     visited = whole.visited[: 2 * size + rules.END]
-    tree = Tree(whole.tables[:size], whole.links, visited, whole.takes, whole.progress, whole.line)
+    tree = Tree(whole.records[:size], whole.links, visited, whole.takes, whole.progress, whole.line)
     heaps, progress, links = bits.scratch(MAX_STAGES, np.int32), tree.progress[0], tree.links
     clear(visited)
-    plant(rules, tree, claims, loosened, table)
+    plant(rules, tree, claims, loosened, record)
     heaps[:], links[0].left, links[0].right = EMPTY, EMPTY, EMPTY
     heaps[0], end, waiting, last, stage = 0, 1, 1, 0, 0
     while waiting and not progress.won and progress.nodes > 0:
@@ -39,7 +36,7 @@ def look_for_win(
                 return True
             for child in range(first, end):
                 link = links[child]
-                its_stage, link.merit = measure(rules, tree.takes, strategy, tree.tables[child], link)
+                its_stage, link.merit = measure(rules, tree.takes, strategy, tree.records[child], link)
                 link.left = link.right = EMPTY
                 heaps[its_stage], last, waiting = (
                     _merge(links, heaps[its_stage], child),

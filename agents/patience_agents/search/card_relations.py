@@ -7,8 +7,7 @@ import numpy as np
 
 from patience_agents.search.relations import KINDS, usual_kind
 from patience_gym import Game
-from patience_gym.cards import PACK
-from patience_gym.rules.record import MAX_PLACES
+from patience_gym.lowlevel import MAX_PLACES, PACK
 
 FAR = 13
 PILE_GROUP, WASTE_GROUP, FOUNDATION_GROUP = 0, 3, 4

@@ -11,10 +11,7 @@ import numpy as np
 from patience_agents.search.expansion import Tree, expand, plant
 from patience_agents.search.pruning import Claims
 from patience_agents.search.visited import clear
-from patience_gym.engine.progress import stage_of
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_MOVES, Record, extended_as
+from patience_gym.lowlevel import MAX_MOVES, CompiledRules, Record, compiled, extended_as, inlined, stage_of
 
 FIRST_TABLE_SIZE, GROWTH = 1 << 12, 16  # a small table is quicker to clear and to read
 SCORED, IDLE, DREW, START = range(4)  # how a position was reached, in the order in which they are tried
@@ -35,16 +32,16 @@ class Stack(NamedTuple):
 
 
 @compiled
-def begin(rules: CompiledRules, stack: Stack, claims: Claims, table: Record, size: int) -> None:
+def begin(rules: CompiledRules, stack: Stack, claims: Claims, record: Record, size: int) -> None:
     cursor, tree = stack.cursor[0], _with_table_of(stack.tree, size)
     cursor.depth, cursor.end, cursor.size, cursor.room, cursor.cut = 0, 1, size, clear(tree.visited), False
-    plant(rules, tree, claims, 0, table)
+    plant(rules, tree, claims, 0, record)
     for index in range(START + 1):
         stack.frames[0, index] = 0
 
 
 @compiled
-def go_on(rules: CompiledRules, stack: Stack, claims: Claims, table: Record, until: int) -> bool:
+def go_on(rules: CompiledRules, stack: Stack, claims: Claims, record: Record, until: int) -> bool:
     """Search until there is a win, or the budget is down to `until`. Return whether there is more to search."""
     progress, cursor, frames = stack.tree.progress[0], stack.cursor[0], stack.frames
     tree = _with_table_of(stack.tree, cursor.size)
@@ -60,8 +57,8 @@ def go_on(rules: CompiledRules, stack: Stack, claims: Claims, table: Record, unt
                 frames[cursor.depth, index] = cursor.end
         end = expand(rules, tree, claims, 0, node, cursor.end)
         for child in range(cursor.end, end):
-            link, after = links[child], tree.tables[child]
-            link.kind = _kind_of(rules, tree.tables[node], after, link.move, links[node].peak)
+            link, after = links[child], tree.records[child]
+            link.kind = _kind_of(rules, tree.records[node], after, link.move, links[node].peak)
             link.peak = max(links[node].peak, after.score)
         cursor.cut |= end < 0
         cursor.room, cursor.end = cursor.room - max(end - cursor.end, 0), max(end, cursor.end)
@@ -69,14 +66,14 @@ def go_on(rules: CompiledRules, stack: Stack, claims: Claims, table: Record, unt
             if cursor.size == len(stack.tree.visited):
                 cursor.room = clear(tree.visited)  # what is forgotten may be searched again, and nothing is missed
             else:
-                begin(rules, stack, claims, table, min(cursor.size * GROWTH, len(stack.tree.visited)))
+                begin(rules, stack, claims, record, min(cursor.size * GROWTH, len(stack.tree.visited)))
                 tree = _with_table_of(stack.tree, cursor.size)
     return cursor.depth >= 0
 
 
 @inlined
 def _with_table_of(tree: Tree, size: int) -> Tree:
-    return Tree(tree.tables, tree.links, tree.visited[:size], tree.takes, tree.progress, tree.line)
+    return Tree(tree.records, tree.links, tree.visited[:size], tree.takes, tree.progress, tree.line)
 
 
 @inlined

@@ -8,11 +8,7 @@ from patience_agents.search.card_relations import Relations
 from patience_agents.search.locations import FAR_COVERED
 from patience_agents.search.relations import COUNTS, KINDS
 from patience_agents.search.relaxation import DELAYS, NEVER, WITH_LUCK
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined
-from patience_gym.jit.conversions import signed
-from patience_gym.rules.record import NONE, rank
+from patience_gym.lowlevel import NONE, PACK, bits, inlined, rank, signed
 
 # What a card lies on.
 TABLE, FACE_DOWN, MISFIT, PARENT, NO_PILE, SUPPORTS = range(6)

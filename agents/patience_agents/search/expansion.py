@@ -7,14 +7,19 @@ import numpy as np
 from patience_agents.search.keys import MAX_KEY_WORDS, write_loose_key
 from patience_agents.search.pruning import Claims, list_undominated, ways_claimed
 from patience_agents.search.visited import add_if_new, slot_for
-from patience_gym.engine.masks import MASK_ROOM
-from patience_gym.engine.symmetry import HOLDS, find_asymmetry
-from patience_gym.game import STEP_LIMIT
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.jit.mistakes import refuse
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_MOVES, Record
+from patience_gym.lowlevel import (
+    HOLDS,
+    MASK_ROOM,
+    MAX_MOVES,
+    STEP_LIMIT,
+    CompiledRules,
+    Record,
+    bits,
+    compiled,
+    find_asymmetry,
+    inlined,
+    refuse,
+)
 
 CHECK_EVERY = 512  # of the positions that are opened, one in so many is held to the game's symmetries
 _KEYS_ROOM = MAX_MOVES * MAX_KEY_WORDS
@@ -48,7 +53,7 @@ PROGRESS = np.dtype(
 class Tree(NamedTuple):
     """The first position is the root."""
 
-    tables: np.ndarray
+    records: np.ndarray
     links: np.ndarray
     visited: np.ndarray
     takes: np.ndarray  # for each card, those that can be stacked on it
@@ -57,11 +62,11 @@ class Tree(NamedTuple):
 
 
 @compiled
-def plant(rules: CompiledRules, tree: Tree, claims: Claims, loosened: int, table: Record) -> None:
+def plant(rules: CompiledRules, tree: Tree, claims: Claims, loosened: int, record: Record) -> None:
     key, link = bits.scratch(MAX_KEY_WORDS, np.uint64), tree.links[0]
-    tree.tables[0], link.depth, link.kind, link.peak = table, 0, 0, table.score
+    tree.records[0], link.depth, link.kind, link.peak = record, 0, 0, record.score
     link.loose = write_loose_key(
-        rules, table, tree.tables[0].deck, tree.takes, loosened | ways_claimed(rules, claims, table), key
+        rules, record, tree.records[0].deck, tree.takes, loosened | ways_claimed(rules, claims, record), key
     )
     add_if_new(tree.visited, slot_for(tree.visited, link.loose), key)
 
@@ -73,7 +78,7 @@ def expand(rules: CompiledRules, tree: Tree, claims: Claims, loosened: int, node
     Positions that are claimed to make no difference, or that `loosened` takes to make none, have one key. A move from
     one of them to another may still be needed on the way, so then the key is exact.
     """
-    progress, here, legal = tree.progress[0], tree.tables[node], bits.scratch(MASK_ROOM, np.int8)
+    progress, here, legal = tree.progress[0], tree.records[node], bits.scratch(MASK_ROOM, np.int8)
     moves, perfect, parent = bits.scratch(MAX_MOVES, np.int64), rules.perfect_score(here), tree.links[node]
     progress.highest, progress.opened = max(progress.highest, here.score), progress.opened + 1
     progress.varies |= perfect != progress.perfect
@@ -88,10 +93,10 @@ def expand(rules: CompiledRules, tree: Tree, claims: Claims, loosened: int, node
     if rules.RESIGN >= 0 and here.score <= progress.best and here.score != perfect:
         legal[rules.RESIGN] = 0
     count = list_undominated(rules, claims, here, legal, moves)
-    if parent.depth == STEP_LIMIT or end + count > len(tree.tables):
+    if parent.depth == STEP_LIMIT or end + count > len(tree.records):
         return -1
     keys, slots = bits.scratch(_KEYS_ROOM, np.uint64), bits.scratch(MAX_MOVES, np.uint64)
-    children, links, first_deck = tree.tables[end:], tree.links[end:], tree.tables[0].deck
+    children, links, first_deck = tree.records[end:], tree.links[end:], tree.records[0].deck
     for index in range(count):
         children[index] = here
         rules.play(children[index], moves[index])
@@ -108,7 +113,7 @@ def expand(rules: CompiledRules, tree: Tree, claims: Claims, loosened: int, node
         if add_if_new(tree.visited, slots[index], keys[index * MAX_KEY_WORDS :]):
             link = tree.links[end]
             link.loose, link.parent, link.depth, link.move = links[index].loose, node, parent.depth + 1, moves[index]
-            tree.tables[end] = children[index]
+            tree.records[end] = children[index]
             end += 1
     return end
 

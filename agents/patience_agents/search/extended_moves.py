@@ -2,16 +2,24 @@
 
 import numpy as np
 
-from patience_gym.engine.canonical import hash_cards
-from patience_gym.engine.masks import MASK_ROOM, list_legal
-from patience_gym.engine.observation import guess_stock
-from patience_gym.engine.progress import stage_of, undealt
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.jit.conversions import signed
-from patience_gym.rules.chance import draw
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_MOVES, NONE, Record, rank
+from patience_gym.lowlevel import (
+    MASK_ROOM,
+    MAX_MOVES,
+    NONE,
+    CompiledRules,
+    Record,
+    bits,
+    compiled,
+    draw,
+    guess_stock,
+    hash_cards,
+    inlined,
+    list_legal,
+    rank,
+    signed,
+    stage_of,
+    undealt,
+)
 
 MAX_POSITIONS = 512  # that one search looks at
 _SLOTS = 4 * MAX_POSITIONS
@@ -23,82 +31,82 @@ FACE_DOWN_SQUARED, FOUNDATION_SQUARED = -3, -1.2  # so it digs where most is hid
 CAN_TURN, SCORING_MOVE, OTHER_MOVE, STEP = 7, 1.5, 2, -8
 
 
-def greedy_move(rules: CompiledRules, table: Record, mask: np.ndarray, turn: int) -> int:
+def greedy_move(rules: CompiledRules, record: Record, mask: np.ndarray, turn: int) -> int:
     """After each move the same goal is one move nearer, so there is no loop.
 
     With no progress in sight it resigns or, while the mask holds that back, plays at random.
     """
-    tables, firsts = bits.scratch(MAX_POSITIONS, rules.TABLE), bits.scratch(MAX_POSITIONS, np.int64)
+    records, firsts = bits.scratch(MAX_POSITIONS, rules.RECORD), bits.scratch(MAX_POSITIONS, np.int64)
     trial, legal, moves = (
-        bits.scratch(1, rules.TABLE),
+        bits.scratch(1, rules.RECORD),
         bits.scratch(MASK_ROOM, np.int8),
         bits.scratch(MAX_MOVES, np.int64),
     )
-    visited, tables[0] = bits.scratch(_SLOTS, np.uint32), table
-    guess_stock(rules, tables[0])
+    visited, records[0] = bits.scratch(_SLOTS, np.uint32), record
+    guess_stock(rules, records[0])
     visited[:] = 0
-    _is_new(visited, hash_cards(rules, tables[0]))
-    stage, chosen, best, start, count, depth = stage_of(rules, table), -1, -np.inf, 0, 1, 0
+    _is_new(visited, hash_cards(rules, records[0]))
+    stage, chosen, best, start, count, depth = stage_of(rules, record), -1, -np.inf, 0, 1, 0
     while start < count and (depth < ALWAYS or (chosen < 0 and count < MAX_POSITIONS)):
         level, start, depth = range(start, count), count, depth + 1
         for node in level:
             if node == 0:
                 bits.copy_bytes(mask, 0, legal, 0, rules.END)
-            elif not rules.mark_legal(tables[node], legal):
+            elif not rules.mark_legal(records[node], legal):
                 continue
             for move in moves[: list_legal(rules, legal, moves)]:
-                trial[0], first = tables[node], firsts[node] if node else move
+                trial[0], first = records[node], firsts[node] if node else move
                 after = trial[0]
                 rules.play(after, move)
                 if after.resigned:
                     continue
-                if after.score > table.score or stage_of(rules, after) != stage:
+                if after.score > record.score or stage_of(rules, after) != stage:
                     merit = _merit(rules, after) + STEP * depth
                     if merit > best:
                         chosen, best = first, merit
                 elif (
-                    after.score == table.score and count < MAX_POSITIONS and _is_new(visited, hash_cards(rules, after))
+                    after.score == record.score and count < MAX_POSITIONS and _is_new(visited, hash_cards(rules, after))
                 ):
-                    tables[count], firsts[count], count = after, first, count + 1
+                    records[count], firsts[count], count = after, first, count + 1
     if chosen >= 0 or (rules.RESIGN >= 0 and mask[rules.RESIGN]):
         return chosen if chosen >= 0 else rules.RESIGN
     bits.copy_bytes(mask, 0, legal, 0, rules.END)
     count = list_legal(rules, legal, moves)
-    return moves[draw(hash_cards(rules, tables[0]) + np.uint64(turn), count)[1]] if count else rules.END
+    return moves[draw(hash_cards(rules, records[0]) + np.uint64(turn), count)[1]] if count else rules.END
 
 
 @compiled
-def _merit(rules: CompiledRules, table: Record) -> float:
-    trial, legal = bits.scratch(1, rules.TABLE), bits.scratch(MASK_ROOM, np.int8)
-    moves, goes_on = bits.scratch(MAX_MOVES, np.int64), rules.mark_legal(table, legal)
-    if not goes_on and table.score == rules.perfect_score(table):
+def _merit(rules: CompiledRules, record: Record) -> float:
+    trial, legal = bits.scratch(1, rules.RECORD), bits.scratch(MASK_ROOM, np.int8)
+    moves, goes_on = bits.scratch(MAX_MOVES, np.int64), rules.mark_legal(record, legal)
+    if not goes_on and record.score == rules.perfect_score(record):
         return WINNING
-    merit, can_turn = _merit_of_cards(rules, table), False
+    merit, can_turn = _merit_of_cards(rules, record), False
     for move in moves[: list_legal(rules, legal, moves) if goes_on else 0]:
-        trial[0], turns = table, False
+        trial[0], turns = record, False
         rules.play(trial[0], move)
-        for place in range(rules.PILES):
-            turns |= trial[0].down[place] < table.down[place]
-        is_other = trial[0].score == table.score and not (turns or trial[0].resigned)
+        for place in range(rules.PLACES):
+            turns |= trial[0].down[place] < record.down[place]
+        is_other = trial[0].score == record.score and not (turns or trial[0].resigned)
         merit, can_turn = (
-            merit + SCORING_MOVE * (trial[0].score > table.score) + OTHER_MOVE * is_other,
+            merit + SCORING_MOVE * (trial[0].score > record.score) + OTHER_MOVE * is_other,
             can_turn | turns,
         )
     return merit + CAN_TURN * can_turn
 
 
 @inlined
-def _merit_of_cards(rules: CompiledRules, table: Record) -> float:
+def _merit_of_cards(rules: CompiledRules, record: Record) -> float:
     """A card blocks if it lies on a lower rank."""
-    merit, ranks = float(SCORE * table.score + UNDEALT * undealt(rules, table)), 0
-    for place in range(rules.PILES):
-        card, height, down = table.top[place], signed(table.heights[place]), signed(table.down[place])
+    merit, ranks = float(SCORE * record.score + UNDEALT * undealt(rules, record)), 0
+    for place in range(rules.PLACES):
+        card, height, down = record.top[place], signed(record.heights[place]), signed(record.down[place])
         if rules.GROUPS[place] == 0:
             merit += FACE_DOWN * down + FACE_DOWN_SQUARED * down**2
-            if card != NONE and table.covered >> place & 1 == 0:
+            if card != NONE and record.covered >> place & 1 == 0:
                 merit, ranks = merit + FREE, ranks | 1 << rank(card)
             while card != NONE:
-                card, merit = table.under[card], merit + BLOCKING * (rank(card) > rank(table.under[card]))
+                card, merit = record.under[card], merit + BLOCKING * (rank(card) > rank(record.under[card]))
         elif place != rules.WASTE:
             merit += IN_CELL * height if place < rules.TABLEAU else FOUNDATION_SQUARED * height**2
     return merit + RANK_SHOWN * bits.count(ranks)

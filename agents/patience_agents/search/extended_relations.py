@@ -25,11 +25,7 @@ from patience_agents.search.locations import (
 from patience_agents.search.pooling import pool
 from patience_agents.search.relations import COUNTS, KINDS
 from patience_agents.search.relaxation import DELAY, relax
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined, kernel_of
-from patience_gym.jit.conversions import signed
-from patience_gym.rules.record import NONE, rank
+from patience_gym.lowlevel import NONE, PACK, bits, inlined, kernel_of, rank, signed
 
 # Where a related card is: at one of the spots, or in this one's way, or the other way round.
 JUST_UNDER, FAR_UNDER, JUST_OVER, FAR_OVER, EARLIER, LATER, VIEWS = range(SPOTS, SPOTS + 7)
@@ -78,7 +74,7 @@ def _list_rows(
 @kernel_of("the policy")
 def relate(
     relations: Relations,
-    table: np.ndarray,
+    embeddings: np.ndarray,
     positions: np.ndarray,
     gains: np.ndarray,
     draws: np.ndarray,
@@ -110,10 +106,10 @@ def relate(
                 if detailed:
                     end += details.list_rows(relations, locations, delays, supports, card, distance, rows[end:])
                 ends[lists], lists = end, lists + 1
-        ends[lists] = ends[lists - 1]  # one more, with the shared rows alone, speaks for the table as a whole
+        ends[lists] = ends[lists - 1]  # one more, with the shared rows alone, speaks for the embeddings as a whole
         rows[0], rows[1] = GAIN + min(max(int(gains[index]) + 1, 0), last), DRAWS + min(draws[index], last)
         rows[2], rows[3] = EMPTY + min(gaps, last) * COUNTS + min(max(cells, 0), last), UNDEALT + undealt
         rows[4], rows[5] = FACE_DOWN + hidden, SCORE + lists - 1
         ending = 4 * signed(compact[len(compact) - 1]) + min(compact[len(compact) - 2], 3)
         rows[6] = PASSES + ending * COUNTS + min(compact[places + PACK] + 1 >> 1, last)
-        pool(table, rows, ends[: lists + 1], pooled[index], gradient)
+        pool(embeddings, rows, ends[: lists + 1], pooled[index], gradient)

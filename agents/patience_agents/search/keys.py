@@ -4,14 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from patience_gym.cards import PACK
-from patience_gym.engine.canonical import HEAD, WORDS, mix, write_canonical
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined
-from patience_gym.jit.conversions import signed
-from patience_gym.rules.chance import STRIDE, scramble
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_PILES, MAX_PLACES, NONE, UNSEEN, Record, extended_as
+from patience_gym.lowlevel import (
+    HEAD,
+    MAX_PILES,
+    MAX_PLACES,
+    NONE,
+    PACK,
+    STRIDE,
+    UNSEEN,
+    WORDS,
+    CompiledRules,
+    Record,
+    bits,
+    extended_as,
+    inlined,
+    mix,
+    scramble,
+    signed,
+    write_canonical,
+)
 
 HEAD_BITS = 16  # a mark that no empty slot has, the score, and the size of the stock
 EXTENDED_BITS = 13  # the passes, whether the player has resigned, and how many cards are unseen
@@ -25,74 +36,74 @@ def key_words(rules: CompiledRules) -> int:
     """After the head come each pile's cards and a zero, and then the stock if the rules have reordered it."""
     if rules.EXTENDED and rules.CLASS_BITS == _DISTINCT:
         return WORDS
-    return (HEAD_BITS + EXTENDED_BITS * rules.EXTENDED + (PACK + rules.PILES) * rules.CLASS_BITS + 63) >> 6
+    return (HEAD_BITS + EXTENDED_BITS * rules.EXTENDED + (PACK + rules.PLACES) * rules.CLASS_BITS + 63) >> 6
 
 
 def _write_extended_key(
-    rules: CompiledRules, table: Record, first_deck: np.ndarray, takes: np.ndarray, ways: int, key: np.ndarray
+    rules: CompiledRules, record: Record, first_deck: np.ndarray, takes: np.ndarray, ways: int, key: np.ndarray
 ) -> np.uint64:
     if rules.CLASS_BITS < _DISTINCT:
-        return write_key(rules, table, first_deck, key, ways & BLIND != 0)
-    write_canonical(rules, table, ways & BLIND != 0 or not (rules.DEALS_IN_ORDER and table.dealt < PACK), key)
+        return write_key(rules, record, first_deck, key, ways & BLIND != 0)
+    write_canonical(rules, record, ways & BLIND != 0 or not (rules.DEALS_IN_ORDER and record.dealt < PACK), key)
     out, key[WORDS] = bits.as_bytes(key), 0
     out[0] += ways << 1
-    for place in range(rules.PILES if ways & ANY_PARENT else 0):
-        card = table.top[place] if rules.GROUPS[place] == 0 else NONE
+    for place in range(rules.PLACES if ways & ANY_PARENT else 0):
+        card = record.top[place] if rules.GROUPS[place] == 0 else NONE
         while card != NONE:
-            out[HEAD + card] = _FITS if takes[table.under[card]] >> card & 1 else out[HEAD + card]
-            card = table.under[card]
+            out[HEAD + card] = _FITS if takes[record.under[card]] >> card & 1 else out[HEAD + card]
+            card = record.under[card]
     if ways & ANY_TURN:  # as if the waste had been put back
-        card, following = table.top[rules.WASTE], table.deck[table.dealt] if table.dealt < PACK else NONE
+        card, following = record.top[rules.WASTE], record.deck[record.dealt] if record.dealt < PACK else NONE
         while card != NONE:
-            out[HEAD + card], following, card = following, card, table.under[card]
+            out[HEAD + card], following, card = following, card, record.under[card]
     return mix(key)
 
 
 @extended_as(_write_extended_key, inline=False)
 def write_loose_key(
-    rules: CompiledRules, table: Record, first_deck: np.ndarray, takes: np.ndarray, ways: int, key: np.ndarray
+    rules: CompiledRules, record: Record, first_deck: np.ndarray, takes: np.ndarray, ways: int, key: np.ndarray
 ) -> np.uint64:
     """`write_key`, but loose in these `ways`. The first two need a game that names cards and tells its suits apart."""
-    return write_key(rules, table, first_deck, key, ways & BLIND != 0)
+    return write_key(rules, record, first_deck, key, ways & BLIND != 0)
 
 
 @inlined
 def write_key(
-    rules: CompiledRules, table: Record, first_deck: np.ndarray, key: np.ndarray, blind: bool = False
+    rules: CompiledRules, record: Record, first_deck: np.ndarray, key: np.ndarray, blind: bool = False
 ) -> np.uint64:
     """Returns a hash of the key."""
     codes, sizes = bits.scratch(MAX_PLACES, np.int64), bits.scratch(MAX_PLACES, np.int64)
     order = bits.scratch(MAX_PLACES, np.int64)
-    places = len(table.top) if MAX_PILES < len(table.top) < MAX_PLACES else rules.PILES  # a constant, if it can be
+    places = len(record.top) if MAX_PILES < len(record.top) < MAX_PLACES else rules.PLACES  # a constant, if it can be
     for pile in range(places):
-        card, code, size = table.top[pile], 0, rules.CLASS_BITS
+        card, code, size = record.top[pile], 0, rules.CLASS_BITS
         while card != NONE:
             code |= signed(rules.CARD_CLASS[card]) << (size - rules.CLASS_BITS & 63)
-            card, size = table.under[card], size + rules.CLASS_BITS
-        codes[pile], sizes[pile], order[pile] = code, size + 64 * _has_face_down(table, pile), pile
-    if blind or not (rules.DEALS_IN_ORDER and table.dealt < PACK):
-        _sort_piles(codes, order, rules.ALIKE_PILES, table)
+            card, size = record.under[card], size + rules.CLASS_BITS
+        codes[pile], sizes[pile], order[pile] = code, size + 64 * _has_face_down(record, pile), pile
+    if blind or not (rules.DEALS_IN_ORDER and record.dealt < PACK):
+        _sort_piles(codes, order, rules.ALIKE_PILES, record)
 
     for word in range(MAX_KEY_WORDS):
         key[word] = 0
-    used, last = _append(key, 0, np.uint64(0), 1 | signed(table.score) << 1 | signed(table.dealt) << 9, HEAD_BITS)
-    used, last = _append_extension(table, key, used, last)
+    used, last = _append(key, 0, np.uint64(0), 1 | signed(record.score) << 1 | signed(record.dealt) << 9, HEAD_BITS)
+    used, last = _append_extension(record, key, used, last)
     for place in range(places):
         pile = order[place]
         if sizes[pile] < 64:
             used, last = _append(key, used, last, codes[pile], sizes[pile])
         else:
-            card = table.top[pile]
+            card = record.top[pile]
             while card != NONE:
                 used, last = _append(key, used, last, rules.CARD_CLASS[card], rules.CLASS_BITS)
-                card = table.under[card]
-            used, last = _append_face_down(rules, table, pile, key, used, last)
+                card = record.under[card]
+            used, last = _append_face_down(rules, record, pile, key, used, last)
             used, last = _append(key, used, last, 0, rules.CLASS_BITS)
     reordered = 0
     for place in range(PACK):
-        reordered |= table.deck[place] ^ first_deck[place]
-    for place in range(table.dealt if reordered else PACK, PACK):
-        used, last = _append(key, used, last, rules.CARD_CLASS[table.deck[place]], rules.CLASS_BITS)
+        reordered |= record.deck[place] ^ first_deck[place]
+    for place in range(record.dealt if reordered else PACK, PACK):
+        used, last = _append(key, used, last, rules.CARD_CLASS[record.deck[place]], rules.CLASS_BITS)
     key[used >> 6] = last
     key[key_words(rules)] |= np.uint64(used > 64 * key_words(rules))
 
@@ -102,51 +113,51 @@ def write_key(
     return scramble(mixed)
 
 
-def _extended_has_face_down(table: Record, pile: int) -> bool:
-    return table.down[pile] != 0
+def _extended_has_face_down(record: Record, pile: int) -> bool:
+    return record.down[pile] != 0
 
 
 @extended_as(_extended_has_face_down)
-def _has_face_down(table: Record, pile: int) -> bool:
+def _has_face_down(record: Record, pile: int) -> bool:
     return False
 
 
-def _append_counts(table: Record, key: np.ndarray, used: int, last: Any) -> tuple[int, Any]:
+def _append_counts(record: Record, key: np.ndarray, used: int, last: Any) -> tuple[int, Any]:
     counts = (
-        signed(table.passes) << 7 | signed(table.resigned) << 6 | bits.count(bits.members_equal(table.under, UNSEEN))
+        signed(record.passes) << 7 | signed(record.resigned) << 6 | bits.count(bits.members_equal(record.under, UNSEEN))
     )
     return _append(key, used, last, counts, EXTENDED_BITS)
 
 
 @extended_as(_append_counts)
-def _append_extension(table: Record, key: np.ndarray, used: int, last: Any) -> tuple[int, Any]:
+def _append_extension(record: Record, key: np.ndarray, used: int, last: Any) -> tuple[int, Any]:
     return used, last
 
 
 def _append_slots(
-    rules: CompiledRules, table: Record, pile: int, key: np.ndarray, used: int, last: Any
+    rules: CompiledRules, record: Record, pile: int, key: np.ndarray, used: int, last: Any
 ) -> tuple[int, Any]:
     """After a mark that is no card's class."""
-    slots = bits.members_equal(table.lies_in, pile)
+    slots = bits.members_equal(record.lies_in, pile)
     used, last = _append(key, used, last, (1 << rules.CLASS_BITS) - 1, rules.CLASS_BITS)
     while slots:
-        used, last = _append(key, used, last, rules.CARD_CLASS[table.deck[bits.lowest(slots)]], rules.CLASS_BITS)
+        used, last = _append(key, used, last, rules.CARD_CLASS[record.deck[bits.lowest(slots)]], rules.CLASS_BITS)
         slots &= slots - 1
     return used, last
 
 
 @extended_as(_append_slots)
 def _append_face_down(
-    rules: CompiledRules, table: Record, pile: int, key: np.ndarray, used: int, last: Any
+    rules: CompiledRules, record: Record, pile: int, key: np.ndarray, used: int, last: Any
 ) -> tuple[int, Any]:
     return used, last
 
 
 @inlined
-def _sort_piles(codes: np.ndarray, order: np.ndarray, piles: int, table: Record) -> None:
+def _sort_piles(codes: np.ndarray, order: np.ndarray, piles: int, record: Record) -> None:
     """By counting, which has no branches. Any order gives a true key, so a long pile's code may be cut short."""
     short = bits.scratch(MAX_PLACES, np.int32)
-    room = len(table.top) + 7 & -8  # a constant, so that the counting takes a few vector instructions
+    room = len(record.top) + 7 & -8  # a constant, so that the counting takes a few vector instructions
     for pile in range(room):
         short[pile] = 2**31 - 1
     for pile in range(piles):

@@ -4,15 +4,23 @@ import numpy as np
 
 from patience_agents.search.keys import BLIND, MAX_KEY_WORDS, write_loose_key
 from patience_agents.search.pruning import Claims, list_undominated, ways_claimed
-from patience_gym.cards import PACK
-from patience_gym.engine.masks import MASK_ROOM, list_legal
-from patience_gym.engine.observation import guess_stock, read_compact, write_compact
-from patience_gym.engine.simulation import hide_draws, unseen_slots
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined, kernel_of
-from patience_gym.rules.chance import draw, scramble
-from patience_gym.rules.by_address import attach
-from patience_gym.rules.record import MAX_MOVES
+from patience_gym.lowlevel import (
+    MASK_ROOM,
+    MAX_MOVES,
+    PACK,
+    attach,
+    bits,
+    draw,
+    guess_stock,
+    hide_draws,
+    inlined,
+    kernel_of,
+    list_legal,
+    read_compact,
+    scramble,
+    unseen_slots,
+    write_compact,
+)
 
 NODE = np.dtype(
     [
@@ -26,27 +34,27 @@ NODE = np.dtype(
 
 
 @kernel_of("the search")
-def read_tables(description: int, compact: np.ndarray, tables: np.ndarray) -> None:
+def read_records(description: int, compact: np.ndarray, records: np.ndarray) -> None:
     """With the unseen cards in the order of their codes, so that nothing can depend on where they really are."""
-    rules = attach(description, tables)
+    rules = attach(description, records)
     for row in range(len(compact)):
-        read_compact(rules, compact[row], tables[row])
-        guess_stock(rules, tables[row])
+        read_compact(rules, compact[row], records[row])
+        guess_stock(rules, records[row])
 
 
 @kernel_of("the search")
 def list_moves(
-    description: int, claims: Claims, tables: np.ndarray, picks: np.ndarray, masks: np.ndarray, listed: np.ndarray
+    description: int, claims: Claims, records: np.ndarray, picks: np.ndarray, masks: np.ndarray, listed: np.ndarray
 ) -> int:
     """List each move that the claims and any `masks` leave, after its table's place in `picks`."""
-    rules, legal, count = attach(description, tables), bits.scratch(MASK_ROOM, np.int8), 0
+    rules, legal, count = attach(description, records), bits.scratch(MASK_ROOM, np.int8), 0
     moves = bits.scratch(MAX_MOVES, np.int64)
     for index in range(len(picks)):
-        table, found = tables[picks[index]], 0
-        if rules.mark_legal(table, legal):
+        record, found = records[picks[index]], 0
+        if rules.mark_legal(record, legal):
             for move in range(rules.END if len(masks) else 0):
                 legal[move] &= masks[index, move]
-            found = list_undominated(rules, claims, table, legal, moves)
+            found = list_undominated(rules, claims, record, legal, moves)
             found = found if found else list_legal(rules, legal, moves)
         if not found:
             moves[0], found = rules.END, 1
@@ -66,23 +74,23 @@ def make_moves(
     listed: np.ndarray,
     kept: np.ndarray,
     met: np.ndarray,
-    tables: np.ndarray,
+    records: np.ndarray,
     nodes: np.ndarray,
     compact: np.ndarray,
 ) -> int:
     """Write each afterstate that is in neither set of hashes, `kept` and `met`, and return how many there are."""
-    rules, legal, count = attach(description, tables), bits.scratch(MASK_ROOM, np.int8), 0
+    rules, legal, count = attach(description, records), bits.scratch(MASK_ROOM, np.int8), 0
     key = bits.scratch(MAX_KEY_WORDS, np.uint64)
     for row in range(len(listed)):
         index, move, node = listed[row, 0], listed[row, 1], nodes[count]
-        tables[count], parent = before[picks[index]], parents[index]
-        table, salt = tables[count], np.uint64(parent.root + 1)
+        records[count], parent = before[picks[index]], parents[index]
+        record, salt = records[count], np.uint64(parent.root + 1)
         if move != rules.END:
-            rules.play(table, move)
-        ways = ways_claimed(rules, claims, table)
-        node.hash = node.loose = write_loose_key(rules, table, table.deck, takes, BLIND | ways, key)
+            rules.play(record, move)
+        ways = ways_claimed(rules, claims, record)
+        node.hash = node.loose = write_loose_key(rules, record, record.deck, takes, BLIND | ways, key)
         if ways and (node.loose == parent.loose or parent.steps == 0):
-            node.hash = write_loose_key(rules, table, table.deck, takes, BLIND, key)
+            node.hash = write_loose_key(rules, record, record.deck, takes, BLIND, key)
         node.hash = scramble(node.hash + salt) | np.uint64(1)
         if kept[_find(kept, node.hash)] or met[_find(met, node.hash)]:
             continue
@@ -90,13 +98,13 @@ def make_moves(
         node.root, node.parent, node.move, node.steps = parent.root, index, move, parent.steps + 1
         node.first = parent.first if parent.first >= 0 else move
         node.score, node.perfect, node.over = (
-            table.score,
-            rules.perfect_score(table),
-            not rules.mark_legal(table, legal),
+            record.score,
+            rules.perfect_score(record),
+            not rules.mark_legal(record, legal),
         )
-        node.draws = hide_draws(rules, before[picks[index]], table)
+        node.draws = hide_draws(rules, before[picks[index]], record)
         node.over &= node.draws == 0
-        write_compact(rules, table, compact[count])
+        write_compact(rules, record, compact[count])
         count += 1
     return count
 
@@ -109,28 +117,28 @@ def follow_lines(description: int, roots: np.ndarray, nodes: np.ndarray, lines: 
     """
     rules = attach(description, roots)
     legal = bits.scratch(MASK_ROOM, np.int8)
-    room = bits.scratch(2, rules.TABLE)
-    table = room[0]
+    room = bits.scratch(2, rules.RECORD)
+    record = room[0]
     for row in range(len(roots)):
         node = nodes[row]
         line = lines[row]
         room[0] = roots[row]
-        goes_on = rules.mark_legal(table, legal)
+        goes_on = rules.mark_legal(record, legal)
         for step in range(len(line)):
             move = line[step]
             line[step] = -1
             if move < 0 or node.draws or not (move == rules.END or (goes_on and legal[move])):
                 continue
-            room[1] = table
+            room[1] = record
             if move != rules.END:
-                rules.play(table, move)
-            goes_on = rules.mark_legal(table, legal)
-            node.score = table.score
-            node.perfect = rules.perfect_score(table)
-            node.draws = hide_draws(rules, room[1], table)
+                rules.play(record, move)
+            goes_on = rules.mark_legal(record, legal)
+            node.score = record.score
+            node.perfect = rules.perfect_score(record)
+            node.draws = hide_draws(rules, room[1], record)
             node.over = not goes_on and node.draws == 0
             node.move = move
-            write_compact(rules, table, passed[row, node.steps])
+            write_compact(rules, record, passed[row, node.steps])
             line[node.steps] = move
             node.steps += 1
         node.root = row
@@ -153,18 +161,18 @@ def _find(hashes: np.ndarray, wanted: np.uint64) -> int:
 
 
 @kernel_of("the search")
-def count_unseen(description: int, tables: np.ndarray, counts: np.ndarray) -> None:
-    rules = attach(description, tables)
-    for row in range(len(tables)):
-        counts[row] = bits.count(unseen_slots(rules, tables[row]))
+def count_unseen(description: int, records: np.ndarray, counts: np.ndarray) -> None:
+    rules = attach(description, records)
+    for row in range(len(records)):
+        counts[row] = bits.count(unseen_slots(rules, records[row]))
 
 
 @kernel_of("the search")
-def guess_cards(description: int, tables: np.ndarray, guesses: np.ndarray) -> None:
+def guess_cards(description: int, records: np.ndarray, guesses: np.ndarray) -> None:
     """Guesses with consecutive numbers turn one order of the unseen cards round, so each card comes to each place."""
-    rules, cards = attach(description, tables), bits.scratch(PACK, np.uint8)
-    for row in range(len(tables)):
-        deck, slots = tables[row].deck, unseen_slots(rules, tables[row])
+    rules, cards = attach(description, records), bits.scratch(PACK, np.uint8)
+    for row in range(len(records)):
+        deck, slots = records[row].deck, unseen_slots(rules, records[row])
         count, rest = bits.count(slots), slots
         state = scramble(np.uint64(slots) + np.uint64(guesses[row] // max(count, 1)))
         for index in range(count):
@@ -176,16 +184,16 @@ def guess_cards(description: int, tables: np.ndarray, guesses: np.ndarray) -> No
 
 
 @kernel_of("the search")
-def play_lines(description: int, tables: np.ndarray, lines: np.ndarray, compact: np.ndarray, over: np.ndarray) -> None:
+def play_lines(description: int, records: np.ndarray, lines: np.ndarray, compact: np.ndarray, over: np.ndarray) -> None:
     """A line ends at its first negative move. Write what can be seen after each."""
-    rules, legal = attach(description, tables), bits.scratch(MASK_ROOM, np.int8)
-    for row in range(len(tables)):
-        table = tables[row]
+    rules, legal = attach(description, records), bits.scratch(MASK_ROOM, np.int8)
+    for row in range(len(records)):
+        record = records[row]
         for move in lines[row]:
             if move < 0:
                 break
-            table.steps += 1
+            record.steps += 1
             if move != rules.END:
-                rules.play(table, move)
-        over[row] = not rules.mark_legal(table, legal)
-        write_compact(rules, table, compact[row])
+                rules.play(record, move)
+        over[row] = not rules.mark_legal(record, legal)
+        write_compact(rules, record, compact[row])

@@ -3,11 +3,7 @@
 import numpy as np
 
 from patience_agents.search.card_relations import FOUNDATION_GROUP, PILE_GROUP, WASTE_GROUP, Relations
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined
-from patience_gym.jit.conversions import signed
-from patience_gym.rules.record import MAX_PLACES, NONE, UNSEEN
+from patience_gym.lowlevel import MAX_PLACES, NONE, PACK, UNSEEN, bits, inlined, signed
 
 # A run is the cards that could move with the top one.
 TOP, IN_RUN, SECOND, THIRD, DEEP, COVERED, FAR_COVERED, CELL, FOUNDATION, NEXT, IN_REACH, OUT_OF_REACH = range(12)

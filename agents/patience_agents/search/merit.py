@@ -4,13 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from patience_gym.cards import PACK
-from patience_gym.engine.progress import undealt
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined
-from patience_gym.jit.conversions import signed
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import NONE, Record, extended_as, rank, suit
+from patience_gym.lowlevel import (
+    NONE,
+    PACK,
+    CompiledRules,
+    Record,
+    bits,
+    extended_as,
+    inlined,
+    rank,
+    signed,
+    suit,
+    undealt,
+)
 
 MAX_STAGES = 1024
 # A position's stage counts these three, and its merit the rest.
@@ -46,7 +52,7 @@ STRATEGIES = 96
 
 def strategies_for(rules: CompiledRules) -> np.ndarray:
     """Weights for each restart. Most are near those of the game's own family, and every fourth near another's."""
-    has_foundation, turns = rules.TABLEAU < rules.PILES, np.arange(STRATEGIES)
+    has_foundation, turns = rules.TABLEAU < rules.PLACES, np.arange(STRATEGIES)
     own = 0 if rules.RELATIONS.takes.any() else 2 if rules.DEALS_IN_ORDER and not has_foundation else 1
     families = (own + (turns % 4 == 3) * (1 + turns // 4 % 2)) % len(_FAMILIES)
     strays = (
@@ -59,24 +65,24 @@ def strategies_for(rules: CompiledRules) -> np.ndarray:
 
 @inlined
 def measure(
-    rules: CompiledRules, takes: np.ndarray, weights: np.ndarray, table: Record, link: Any
+    rules: CompiledRules, takes: np.ndarray, weights: np.ndarray, record: Record, link: Any
 ) -> tuple[int, float]:
     """Its stage and its merit."""
     cards, merit, face_down = bits.scratch(PACK, np.int64), 0.0, 0
-    for place in range(rules.PILES):
+    for place in range(rules.PLACES):
         if rules.GROUPS[place] == 0:
-            height, down = _list_pile(table, place, cards)
+            height, down = _list_pile(record, place, cards)
             merit += _merit_of_pile(takes, weights, cards[:height]) + weights[FACE_DOWN_SQUARED] * down**2
             face_down += down
         elif place >= rules.TABLEAU:
-            merit += weights[FOUNDATIONS_SQUARED] * ((rank(table.top[place]) + 1) % 14) ** 2
+            merit += weights[FOUNDATIONS_SQUARED] * ((rank(record.top[place]) + 1) % 14) ** 2
         elif place != rules.WASTE:
-            merit += weights[HELD] * (table.top[place] != NONE)
-    left = _undealt(rules, table)
-    merit += weights[SCORE] * table.score + weights[FACE_DOWN] * face_down + weights[UNDEALT] * left
+            merit += weights[HELD] * (record.top[place] != NONE)
+    left = _undealt(rules, record)
+    merit += weights[SCORE] * record.score + weights[FACE_DOWN] * face_down + weights[UNDEALT] * left
     merit += weights[MOVES] * link.depth + weights[CHANCE] * signed(link.loose & np.uint64(255)) / 256
     stage = (
-        weights[BY_SCORE] * table.score
+        weights[BY_SCORE] * record.score
         + weights[BY_FACE_DOWN] * (PACK - face_down)
         + weights[BY_UNDEALT] * (PACK - left)
     )
@@ -99,30 +105,33 @@ def _merit_of_pile(takes: np.ndarray, weights: np.ndarray, cards: np.ndarray) ->
 
 
 @inlined
-def _list_face_up(table: Record, pile: int, cards: np.ndarray) -> int:
-    card, count = table.top[pile], 0
+def _list_face_up(record: Record, pile: int, cards: np.ndarray) -> int:
+    card, count = record.top[pile], 0
     while card != NONE:
-        cards[count], card, count = card, table.under[card], count + 1
+        cards[count], card, count = card, record.under[card], count + 1
     return count
 
 
-def _list_extended_pile(table: Record, pile: int, cards: np.ndarray) -> tuple[int, int]:
-    count, slots = _list_face_up(table, pile, cards), bits.members_equal(table.lies_in, pile) if table.down[pile] else 0
+def _list_extended_pile(record: Record, pile: int, cards: np.ndarray) -> tuple[int, int]:
+    count, slots = (
+        _list_face_up(record, pile, cards),
+        bits.members_equal(record.lies_in, pile) if record.down[pile] else 0,
+    )
     while slots:
-        cards[count], slots, count = table.deck[bits.highest(slots)], slots ^ 1 << bits.highest(slots), count + 1
-    return count, signed(table.down[pile])
+        cards[count], slots, count = record.deck[bits.highest(slots)], slots ^ 1 << bits.highest(slots), count + 1
+    return count, signed(record.down[pile])
 
 
 @extended_as(_list_extended_pile)
-def _list_pile(table: Record, pile: int, cards: np.ndarray) -> tuple[int, int]:
+def _list_pile(record: Record, pile: int, cards: np.ndarray) -> tuple[int, int]:
     """Write its cards from the top. Return how many, and how many of them are face down."""
-    return _list_face_up(table, pile, cards), 0
+    return _list_face_up(record, pile, cards), 0
 
 
-def _extended_undealt(rules: CompiledRules, table: Record) -> int:
-    return signed(undealt(rules, table))
+def _extended_undealt(rules: CompiledRules, record: Record) -> int:
+    return signed(undealt(rules, record))
 
 
 @extended_as(_extended_undealt)
-def _undealt(rules: CompiledRules, table: Record) -> int:
-    return PACK - signed(table.dealt)
+def _undealt(rules: CompiledRules, record: Record) -> int:
+    return PACK - signed(record.dealt)

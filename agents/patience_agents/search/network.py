@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined, kernel_of
+from patience_gym.lowlevel import bits, compiled, inlined, kernel_of
 
 MAX_WIDTH = 1024
 MAX_INPUTS = 4096

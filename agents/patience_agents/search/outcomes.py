@@ -9,7 +9,7 @@ import numpy as np
 
 from patience_agents.search.network import Network, run_network
 from patience_gym import Game
-from patience_gym.jit.compiler import inlined
+from patience_gym.lowlevel import inlined
 
 OUTCOMES = 8
 MAX_PLAN = 1000

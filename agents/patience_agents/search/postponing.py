@@ -7,15 +7,19 @@ import numpy as np
 
 from patience_agents.search.keys import BLIND, MAX_KEY_WORDS, write_loose_key
 from patience_agents.search.pruning import Claims, ways_claimed
-from patience_gym.engine.masks import MASK_ROOM
-from patience_gym.engine.observation import write_compact
-from patience_gym.engine.simulation import hide_draws, unseen_slots
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, kernel_of
-from patience_gym.jit.conversions import signed
-from patience_gym.rules.by_address import attach
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import Record
+from patience_gym.lowlevel import (
+    MASK_ROOM,
+    CompiledRules,
+    Record,
+    attach,
+    bits,
+    compiled,
+    hide_draws,
+    kernel_of,
+    signed,
+    unseen_slots,
+    write_compact,
+)
 
 LONGEST = 32  # line that is tried
 _ROOM = 2 * LONGEST
@@ -34,7 +38,7 @@ def postpone(
 ) -> None:
     """Rewrite each line that turns up a card, with its node and its afterstates."""
     rules, shorter = attach(description, roots), bits.scratch(_ROOM, np.int16)
-    room = bits.scratch(2, rules.TABLE)
+    room = bits.scratch(2, rules.RECORD)
     for row in range(len(nodes)):
         node, line = nodes[row], lines[row]
         root, steps, skipped = roots[node.root], signed(node.steps), signed(node.steps) - 2
@@ -73,26 +77,26 @@ def _reorder(
 
     Returns how many moves come up to and with the last, and a hash of where they all lead, or 0.
     """
-    tables, legal, key = (
-        bits.scratch(1, rules.TABLE),
+    records, legal, key = (
+        bits.scratch(1, rules.RECORD),
         bits.scratch(MASK_ROOM, np.int8),
         bits.scratch(MAX_KEY_WORDS, np.uint64),
     )
-    tables[0] = root
-    table, unseen, kept, later = tables[0], unseen_slots(rules, root), 0, order[LONGEST:]
+    records[0] = root
+    record, unseen, kept, later = records[0], unseen_slots(rules, root), 0, order[LONGEST:]
     for step in range(len(line)):
         is_last = step == len(line) - 1
-        if step != skipped and rules.mark_legal(table, legal) and legal[line[step]]:
-            rules.play(table, line[step])
+        if step != skipped and rules.mark_legal(record, legal) and legal[line[step]]:
+            rules.play(record, line[step])
             order[kept], kept = line[step], kept + 1
-            if (unseen_slots(rules, table) != unseen) != is_last:
+            if (unseen_slots(rules, record) != unseen) != is_last:
                 return 0, np.uint64(0)
         elif is_last:
             return 0, np.uint64(0)
         else:
             later[step - kept] = line[step]
     for move in later[: len(line) - kept]:
-        if not (rules.mark_legal(table, legal) and legal[move]):
+        if not (rules.mark_legal(record, legal) and legal[move]):
             return 0, np.uint64(0)
-        rules.play(table, move)
-    return kept, write_loose_key(rules, table, table.deck, takes, BLIND | ways_claimed(rules, claims, table), key)
+        rules.play(record, move)
+    return kept, write_loose_key(rules, record, record.deck, takes, BLIND | ways_claimed(rules, claims, record), key)

@@ -6,12 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from patience_agents.search.keys import ANY_PARENT, ANY_TURN
-from patience_gym.engine.masks import list_legal
-from patience_gym.jit.compiler import inlined
-from patience_gym.rules.dominances import numbers_of
-from patience_gym.rules.by_address import link_dominances
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import Record
+from patience_gym.lowlevel import CompiledRules, Record, inlined, link_dominances, list_legal, numbers_of
 
 
 class Claims(NamedTuple):
@@ -36,14 +31,14 @@ def claims_of(rules: CompiledRules) -> Claims:
 
 
 @inlined
-def list_undominated(rules: CompiledRules, claims: Claims, table: Record, legal: np.ndarray, moves: np.ndarray) -> int:
+def list_undominated(rules: CompiledRules, claims: Claims, record: Record, legal: np.ndarray, moves: np.ndarray) -> int:
     """As `list_legal`."""
     count, kept = list_legal(rules, legal, moves), 0
     if claims.safe | claims.needless == 0:
         return count
     for index in range(count):
         move = moves[kept] = moves[index]
-        verdict = rules.judge_move(table, move)
+        verdict = rules.judge_move(record, move)
         if verdict & claims.safe:
             moves[0] = move
             return 1
@@ -52,9 +47,9 @@ def list_undominated(rules: CompiledRules, claims: Claims, table: Record, legal:
 
 
 @inlined
-def ways_claimed(rules: CompiledRules, claims: Claims, table: Record) -> int:
+def ways_claimed(rules: CompiledRules, claims: Claims, record: Record) -> int:
     """In which the key of this position may be loose."""
     if claims.any_parent | claims.any_turn == 0:
         return 0
-    verdict = rules.judge_position(table, claims.any_parent | claims.any_turn)
+    verdict = rules.judge_position(record, claims.any_parent | claims.any_turn)
     return ANY_PARENT * (verdict & claims.any_parent != 0) | ANY_TURN * (verdict & claims.any_turn != 0)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from patience_gym import Game, Position
+from patience_gym.lowlevel import objection
 from patience_gym.rules import Move
-from patience_gym.rules.reasons import objection
 
 
 def explain(game: Game, options: Mapping[str, Any], position: Position, move: Move) -> str:

@@ -13,11 +13,8 @@ import numpy as np
 
 from patience_agents.search.pooling import pool
 from patience_gym import Game
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined, kernel_of
+from patience_gym.lowlevel import IN_STOCK, MAX_PLACES, NONE, PACK, bits, inlined, kernel_of, rank, suit
 from patience_gym.rules import is_red
-from patience_gym.rules.record import IN_STOCK, MAX_PLACES, NONE, rank, suit
 
 # Where a card is: so deep in a pile, in the reserve or on the foundation, or face up on the stock.
 DEEP, FIRST_EXTRA, FACE_UP, SPOTS = 3, 4, 6, 7
@@ -45,7 +42,7 @@ class Relations(NamedTuple):
 @cache
 def relations_of(game: Game) -> Relations:
     rules, suits = game.rules, game.rules.SUITS
-    cards, piles = range(PACK), rules.PILES - len(rules.EXTRA_PLACES)
+    cards, piles = range(PACK), rules.PLACES - len(rules.EXTRA_PLACES)
     kinds = np.array([[usual_kind(card, other, suits) for other in cards] for card in cards], np.int8)
     members = [*(kinds == kind for kind in range(KINDS)), kinds >= 0] @ (1 << np.arange(PACK))
     neighbours = [[*(_neighbour(card, other, suits) for other in cards), 0] for card in cards]
@@ -54,7 +51,7 @@ def relations_of(game: Game) -> Relations:
         np.ascontiguousarray(members.T),
         np.array(neighbours, np.uint8),
         np.array([suit(card) * (suits == "distinct") for card in cards], np.uint8),
-        np.arange(rules.PILES, dtype=np.uint8) * np.uint8(not rules.ALIKE_PILES),
+        np.arange(rules.PLACES, dtype=np.uint8) * np.uint8(not rules.ALIKE_PILES),
         np.array([*[0] * piles, *range(FIRST_EXTRA, FIRST_EXTRA + len(rules.EXTRA_PLACES))], np.uint8),
     )
 
@@ -146,7 +143,7 @@ def _list_rows(
 @kernel_of("the policy")
 def relate(
     relations: Relations,
-    table: np.ndarray,
+    embeddings: np.ndarray,
     positions: np.ndarray,
     gains: np.ndarray,
     draws: np.ndarray,
@@ -165,5 +162,5 @@ def relate(
                 start + _list_rows(relations, locations, card, visible, unseen, rows[start:]),
                 lists + 1,
             )
-        ends[lists] = ends[lists - 1]  # one more, with the shared rows alone, speaks for the table as a whole
-        pool(table, rows, ends[: lists + 1], pooled[index], gradient)
+        ends[lists] = ends[lists - 1]  # one more, with the shared rows alone, speaks for the embeddings as a whole
+        pool(embeddings, rows, ends[: lists + 1], pooled[index], gradient)

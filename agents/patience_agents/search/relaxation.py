@@ -8,11 +8,7 @@ import numpy as np
 
 from patience_agents.search.card_relations import FOUNDATION_GROUP, Relations
 from patience_agents.search.locations import CELL, FAR_COVERED, HIDDEN, IN_REACH, NEXT, OUT_OF_REACH, TOP
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.jit.conversions import signed
-from patience_gym.rules.record import NONE
+from patience_gym.lowlevel import NONE, PACK, bits, compiled, inlined, signed
 
 WITH_LUCK, NEVER, DELAYS = 6, 9, 10  # a delay is a number of rounds, which are counted anew from the first of these
 DELAY = np.dtype([("free", np.uint8), ("moved", np.uint8)])

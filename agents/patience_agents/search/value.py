@@ -9,21 +9,19 @@ from scipy.special import expit
 
 from patience_agents.search.afterstates import Prospects, relational_layer
 from patience_agents.search.beam import LONGEST_LINE, LineEnds
-from patience_agents.search.pooling import WIDTH, aligned
 from patience_agents.search.network import read_network, run_rows
 from patience_agents.search.outcomes import OUTCOMES
+from patience_agents.search.pooling import WIDTH, aligned
 from patience_gym import Game
-from patience_gym.cards import PACK
-from patience_gym.config import GameConfig
-from patience_gym.rules.chance import FIRST_UNNUMBERED_DEAL
+from patience_gym.lowlevel import FIRST_UNNUMBERED_DEAL, PACK, GameConfig
 
 FACE_DOWN = 3  # what such a card adds to a shortfall: they are turned up long before any score shows
 MOVE = 0.1  # and what a move adds, so that where every line wins, the shorter is better
 
 
 def shortfalls_of(game: Game, compact: np.ndarray, scores: np.ndarray, perfect_scores: np.ndarray) -> np.ndarray:
-    first = game.rules.PILES + PACK + 2
-    face_down = compact[:, first : first + game.rules.PILES].sum(axis=1, dtype=np.int64)
+    first = game.rules.PLACES + PACK + 2
+    face_down = compact[:, first : first + game.rules.PLACES].sum(axis=1, dtype=np.int64)
     return np.where(scores == perfect_scores, 0, np.abs(perfect_scores - scores) + FACE_DOWN * face_down)
 
 
@@ -32,7 +30,7 @@ def _first_shortfall(game: Game, rule_options: tuple[tuple[str, Any], ...]) -> i
     """Of one deal, as a measure of the game's length."""
     engine = GameConfig.of(game, dict(rule_options)).new_engine(1)
     engine.deal(np.arange(1), np.full(1, FIRST_UNNUMBERED_DEAL, np.uint64))
-    scores = engine.tables["score"].astype(np.int64)
+    scores = engine.records["score"].astype(np.int64)
     return int(shortfalls_of(game, engine.observe(kind="compact"), scores, engine.perfect_scores())[0])
 
 

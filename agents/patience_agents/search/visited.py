@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from patience_agents.search.keys import MAX_KEY_WORDS
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined
+from patience_gym.lowlevel import bits, inlined
 
 
 @inlined

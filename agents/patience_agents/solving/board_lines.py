@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from patience_gym import parse_cards
-from patience_gym.cards import PACK, RANKS, SUITS
+from patience_gym.lowlevel import PACK, RANKS, SUITS
 
 LABELS = {
     **dict.fromkeys(("talon", "stock"), "stock"),

@@ -10,9 +10,7 @@ from typing import Any
 from patience_agents.solving.board_lines import BARE, PILE, Line, board_lines
 from patience_agents.storage.files import PathLike, open_text
 from patience_gym import Game, Position, parse_cards, parse_deck
-from patience_gym.cards import NAMES, RANKS, SUITS, Cards
-from patience_gym.config import GameConfig
-from patience_gym.engine.starts import begin_all
+from patience_gym.lowlevel import NAMES, RANKS, SUITS, Cards, GameConfig, begin_all
 
 MAX_BOARD = 20_000  # characters; a board takes about 250
 NO_CARD = ("-", "--", ".", "*")
@@ -86,7 +84,7 @@ class _Board:
         self.config = config
         self.game = config.game
         self.extras = config.game.rules.EXTRA_PLACES
-        self.count = self.game.rules.PILES - len(self.extras)
+        self.count = self.game.rules.PLACES - len(self.extras)
         self.dealt = dealt_position(config, NAMES)  # shows the shape of a deal, and which cards are face down
         self.piles: list[list[str]] = [[] for _ in range(self.count)]  # as written, with their brackets
         self.groups: dict[str, list[tuple[str, ...]]] = {}

@@ -7,7 +7,7 @@ import numpy as np
 from patience_agents.players.arena import GAME, Line
 from patience_agents.solving.search import Budget, engine_for_solving, search
 from patience_gym import States
-from patience_gym.config import GameConfig
+from patience_gym.lowlevel import GameConfig
 
 SOLVER = "solver"
 SOLVED_GAME = np.dtype([*GAME.descr, ("ceiling", np.uint8), ("unknown", np.bool_)])

@@ -7,15 +7,19 @@ from typing import Any
 from patience_agents.runtime.progress import notify
 from patience_agents.solving.dominance_check import check_dominances
 from patience_gym import Game
-from patience_gym.engine.batch import Engine
-from patience_gym.engine.symmetry import check_symmetries, check_symmetries_on_deals
 from patience_gym.games import SHIPPED
-from patience_gym.jit.compiler import RULES_IN_PYTHON
-from patience_gym.jit.fingerprint import fingerprint
+from patience_gym.lowlevel import (
+    RULES_IN_PYTHON,
+    Engine,
+    check_symmetries,
+    check_symmetries_on_deals,
+    claimed,
+    fingerprint,
+    first_with_its_play,
+    link_dominances,
+    members_of,
+)
 from patience_gym.rules import Rules
-from patience_gym.rules.base import members_of
-from patience_gym.rules.inheritance import claimed, first_with_its_play
-from patience_gym.rules.by_address import link_dominances
 
 DEALS = 20  # on which a user's dominances are tested, as in `check_game`
 NOTHING_IN_DOUBT = ""  # as a digest
@@ -28,7 +32,7 @@ def check_claims(engine: Engine, by_hand: bool) -> None:
     options = tuple(engine.rule_options.items())
     check_symmetries_on_deals(game, options)
     if by_hand:
-        check_symmetries(game, engine.tables)
+        check_symmetries(game, engine.records)
     if game.rules.DOMINANCES and not RULES_IN_PYTHON and not _are_ours(game):  # as Python, it would take hours
         _check_dominances_once(game, options)
 

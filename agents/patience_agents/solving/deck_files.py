@@ -12,7 +12,7 @@ from typing import Any, TextIO
 from patience_agents.solving.board_lines import looks_like_a_board, without_repeated_keys
 from patience_agents.storage.files import PathLike, open_text
 from patience_gym import parse_cards, parse_deck
-from patience_gym.cards import PACK
+from patience_gym.lowlevel import PACK
 
 MAX_LINE = 20_000  # characters; a deck takes about 160
 MAX_JSON = 64 << 20  # characters, since JSON is read whole

@@ -5,14 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_agents.solving.kernel import run_solver, workspace_for
 from patience_agents.search import solver
 from patience_agents.search.pruning import NO_CLAIMS, Claims
+from patience_agents.solving.kernel import run_solver, workspace_for
 from patience_gym import Game
-from patience_gym.engine.batch import Engine
-from patience_gym.env import PatienceEnv
+from patience_gym.lowlevel import Engine, PatienceEnv, spell
 from patience_gym.rules import RulesError
-from patience_gym.rules.positions import spell
 
 MEGABYTES = 32
 NODES = 20_000
@@ -62,7 +60,7 @@ class _Trial:
         self.rng = np.random.default_rng(0)
 
     def now(self) -> Moment:
-        return Moment(self.env.engine.tables.tobytes(), self.env.engine.masks.tobytes())
+        return Moment(self.env.engine.records.tobytes(), self.env.engine.masks.tobytes())
 
     def moments_along(self, line: np.ndarray) -> list[Moment]:
         """Those before each of its moves."""

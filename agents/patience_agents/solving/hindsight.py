@@ -5,10 +5,10 @@ from typing import Literal
 
 from patience_agents.solving.search import Budget
 from patience_agents.solving.solutions import solve
-from patience_agents.storage.recording import RecordedGame
 from patience_agents.specialists import tactics_for
+from patience_agents.storage.recording import RecordedGame
 from patience_gym import Position
-from patience_gym.config import GameConfig
+from patience_gym.lowlevel import GameConfig
 
 
 @dataclass(frozen=True)

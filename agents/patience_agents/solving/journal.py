@@ -12,7 +12,7 @@ from patience_agents.solving.claims import claims_digest, proofs_stand
 from patience_agents.storage.files import check_format, naming
 from patience_agents.storage.folders import Claim, Contents, claim
 from patience_agents.storage.recording import RecordedGame
-from patience_gym.config import GameConfig
+from patience_gym.lowlevel import GameConfig
 
 SOLUTIONS = "solutions.jsonl"
 CONTENTS = Contents("solve.json", (SOLUTIONS,))

@@ -9,12 +9,17 @@ import numpy as np
 
 from patience_agents.specialists import kernel_for, tactics_for
 from patience_agents.specialists.protocols import Moves, Solver
-from patience_gym.engine.batch import Engine
-from patience_gym.engine.kernels import advance, is_cleared_but_lost, is_won
-from patience_gym.game import STEP_LIMIT, Game
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import kernel_of
-from patience_gym.rules.protocol import CompiledRules
+from patience_gym import Game
+from patience_gym.lowlevel import (
+    STEP_LIMIT,
+    CompiledRules,
+    Engine,
+    advance,
+    bits,
+    is_cleared_but_lost,
+    is_won,
+    kernel_of,
+)
 
 MAX_LINE = 8192  # more moves than any solver writes
 VERDICT = np.dtype(
@@ -30,7 +35,7 @@ def run_solver(
     verdicts = np.zeros(engine.size, VERDICT)
     lines = np.zeros((engine.size, longest_line), np.uint16)
     solve_all = kernel_for(engine.game, _kernel, solver, tactics_for(engine.game, "moves"))
-    if not solve_all(engine.tables, engine.masks, workspace, nodes, wins_only, verdicts, lines):
+    if not solve_all(engine.records, engine.masks, workspace, nodes, wins_only, verdicts, lines):
         raise RuntimeError("the solver chose an illegal move, which is a bug in patience-gym")
     return verdicts, lines
 
@@ -52,7 +57,7 @@ def _kernel(source: CompiledRules, solver: Solver, tactics: Moves) -> Callable[.
     @kernel_of("the solver")
     def solve_all(
         description: int,
-        tables: np.ndarray,
+        records: np.ndarray,
         masks: np.ndarray,
         workspace: Any,
         nodes: int,
@@ -60,28 +65,28 @@ def _kernel(source: CompiledRules, solver: Solver, tactics: Moves) -> Callable[.
         verdicts: np.ndarray,
         lines: np.ndarray,
     ) -> bool:
-        rules = source.attach(description, tables)
+        rules = source.attach(description, records)
         found, end = bits.scratch(MAX_LINE, np.uint16), rules.END
-        for slot in range(len(tables)):
-            table, mask, verdict = tables[slot], masks[slot], verdicts[slot]
-            length, verdict.ceiling = solver.solve(rules, table, workspace, nodes, wins_only, found)
-            verdict.lost, played = verdict.ceiling < rules.perfect_score(table), 0
+        for slot in range(len(records)):
+            record, mask, verdict = records[slot], masks[slot], verdicts[slot]
+            length, verdict.ceiling = solver.solve(rules, record, workspace, nodes, wins_only, found)
+            verdict.lost, played = verdict.ceiling < rules.perfect_score(record), 0
             if tells_if_lost:
                 verdict.lost = solver.is_lost(workspace)  # type: ignore[attr-defined]
-            while not table.finished and played < lines.shape[1]:  # greedy finishes a line that stops short
+            while not record.finished and played < lines.shape[1]:  # greedy finishes a line that stops short
                 move = (
                     end
                     if mask[end]
                     else found[played]
                     if played < length
-                    else tactics.greedy_move(rules, table, mask, played)
+                    else tactics.greedy_move(rules, record, mask, played)
                 )
-                if advance(rules, table, mask, move, False)[1]:
+                if advance(rules, record, mask, move, False)[1]:
                     return False
                 lines[slot, played], played = move, played + 1
-            verdict.score, verdict.length = table.score, played
-            verdict.is_cleared_but_lost = is_cleared_but_lost(rules, table)
-            verdict.won, verdict.ceiling = is_won(rules, table), max(verdict.ceiling, table.score)
+            verdict.score, verdict.length = record.score, played
+            verdict.is_cleared_but_lost = is_cleared_but_lost(rules, record)
+            verdict.won, verdict.ceiling = is_won(rules, record), max(verdict.ceiling, record.score)
         return True
 
     return solve_all

@@ -5,7 +5,7 @@ import re
 from pysol_cards.cards import CardRenderer, createCards, ms_rearrange
 from pysol_cards.random import LCRandom31, MTRandom
 
-from patience_gym.options import check_count
+from patience_gym.lowlevel import check_count
 
 FIRST_MERSENNE_GAME = 32000  # pysol_cards.random.shuffle switches one game too late
 

@@ -7,9 +7,7 @@ import numpy as np
 from patience_agents.solving.claims import check_claims
 from patience_agents.solving.kernel import run_solver, workspace_for
 from patience_agents.specialists import tactics_for
-from patience_gym.config import GameConfig
-from patience_gym.engine.batch import Engine, warn_of_clearing
-from patience_gym.options import check_count
+from patience_gym.lowlevel import Engine, GameConfig, check_count, warn_of_clearing
 
 
 @dataclass(frozen=True)
@@ -41,5 +39,5 @@ def search(
     workspace = workspace_for(engine.game, solver, budget.megabytes)
     verdicts, lines = run_solver(engine, solver, workspace, budget.nodes, wins_only)
     for slot in verdicts["is_cleared_but_lost"].nonzero()[0][:1]:
-        warn_of_clearing(engine.game, engine.tables[slot:])
+        warn_of_clearing(engine.game, engine.records[slot:])
     return verdicts, lines

@@ -13,10 +13,7 @@ from patience_agents.runtime.workers import Job, Workers
 from patience_agents.solving.search import Budget, engine_for_solving, search
 from patience_agents.storage.files import FORMAT
 from patience_gym import Position, parse_deck
-from patience_gym.cards import CODES, NAMES, Cards
-from patience_gym.config import GameConfig
-from patience_gym.engine.starts import check_deals, read_start
-from patience_gym.options import Option
+from patience_gym.lowlevel import CODES, NAMES, Cards, GameConfig, Option, check_deals, read_start
 
 Status = Literal["won", "lost", "unknown"]
 SHARD_SECONDS = 1.0  # short enough that stopping loses little
@@ -75,7 +72,7 @@ def solve(
     engine = engine_for_solving(GameConfig.of(env_id, env_options), 1)
     engine.start(np.arange(1), read_start(engine.game, given, 1, engine.rule_options))
     decks = (
-        None if position is not None else np.array([engine.tables["deck"][0] if deck is None else _deck_codes(deck)])
+        None if position is not None else np.array([engine.records["deck"][0] if deck is None else _deck_codes(deck)])
     )
     numbers = None if deal is None else np.array([deal])
     found = search(engine, budget, _WINS_ONLY.check(wins_only), by_hand=position is not None)
@@ -134,7 +131,7 @@ def _solve_shard(config: GameConfig, starts: np.ndarray, budget: Budget, wins_on
         engine.deal(slots, starts)
     else:
         engine.deal_decks(slots, starts)
-    decks = engine.tables["deck"].copy() if starts.ndim == 1 else starts  # laying out may reorder the engine's
+    decks = engine.records["deck"].copy() if starts.ndim == 1 else starts  # laying out may reorder the engine's
     verdicts, moves = _compact(*search(engine, budget, wins_only))
     return time.perf_counter() - began, decks, verdicts, moves
 

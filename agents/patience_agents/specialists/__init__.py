@@ -12,10 +12,9 @@ from typing import Any, Literal, overload
 
 from patience_agents.specialists.protocols import Features, Moves, Planning, Refusals, Solver
 from patience_gym import Game
-from patience_gym.rules.inheritance import claimed
-from patience_gym.rules.by_address import ANY_GAME, describe
+from patience_gym.lowlevel import ANY_GAME, claimed, describe
 
-GENERIC = f"{__name__}.generic"
+GENERIC = "patience_agents.search"
 
 
 @overload

@@ -6,10 +6,7 @@ import numpy as np
 
 from patience_agents.search.outcomes import MAX_CHOICES, MAX_PLAN, OUTCOMES, Evaluator, known_outcomes, value_of
 from patience_agents.specialists.protocols import Planning
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import NO_MOVE, Record, stock_size
+from patience_gym.lowlevel import NO_MOVE, CompiledRules, Record, bits, compiled, inlined, stock_size
 
 DOUBT = 1.3  # the network's error in comparing two choices is about DOUBT / (stock + 2), in log-odds of a win
 TRUST = 32  # the network's own verdict counts as much as this many determinizations
@@ -19,7 +16,7 @@ CHOICE = np.dtype([("value", np.float64), ("chances", np.float32, OUTCOMES), ("e
 
 
 class Turn(NamedTuple):
-    table: np.ndarray  # of one record
+    record: np.ndarray  # of one record
     space: Any  # the game's own
     choices: np.ndarray
     features: np.ndarray
@@ -27,18 +24,18 @@ class Turn(NamedTuple):
 
 def new_turn(rules: CompiledRules, planning: Planning, evaluator: Evaluator) -> Turn:
     features = np.zeros(planning.turn_size(rules, evaluator.detailed), np.float32)
-    return Turn(np.zeros(1, rules.TABLE), planning.new_workspace(evaluator), np.zeros(MAX_CHOICES, CHOICE), features)
+    return Turn(np.zeros(1, rules.RECORD), planning.new_workspace(evaluator), np.zeros(MAX_CHOICES, CHOICE), features)
 
 
 @compiled
 def evaluate_choices(rules: CompiledRules, planning: Planning, evaluator: Evaluator, turn: Turn) -> tuple[int, int]:
     """Fill in `turn.choices`, for a game that is not over. Return how many there are, and the best."""
-    table, choices = turn.table[0], turn.choices
-    count, best = planning.list_choices(rules, evaluator, table, turn.space), 0
+    record, choices = turn.record[0], turn.choices
+    count, best = planning.list_choices(rules, evaluator, record, turn.space), 0
     for index in range(count):
         choice = choices[index]  # [:] makes its field a plain array, so that the network is compiled only once
         choice.value, choice.exact = planning.evaluate_choice(
-            rules, evaluator, table, turn.space, index, turn.features, choice.chances[:]
+            rules, evaluator, record, turn.space, index, turn.features, choice.chances[:]
         )
         best = index if choice.value > choices[best].value else best
     return count, best
@@ -50,41 +47,41 @@ def follow_choice(
 ) -> int:
     """Play a choice with the deck as it lies in `now`. Return where `later.choices` has the best sequel."""
     moves, mask = bits.scratch(MAX_PLAN, np.uint8), bits.scratch(NO_MOVE, np.int8)
-    later.table[0] = now.table[0]
-    table = later.table[0]
-    for step in range(planning.write_choice(rules, table, now.space, index, moves)):
-        rules.play(table, moves[step])
-    if rules.mark_legal(table, mask):
+    later.record[0] = now.record[0]
+    record = later.record[0]
+    for step in range(planning.write_choice(rules, record, now.space, index, moves)):
+        rules.play(record, moves[step])
+    if rules.mark_legal(record, mask):
         return evaluate_choices(rules, planning, evaluator, later)[1]
     ending = later.choices[0]
-    known_outcomes(evaluator, rules.perfect_score(table) - table.score, ending.chances[:])
+    known_outcomes(evaluator, rules.perfect_score(record) - record.score, ending.chances[:])
     ending.value = value_of(evaluator, ending.chances[:])
     return 0
 
 
 @inlined
-def doubt_of(table: Record, choice: Any) -> float:
-    return DOUBT / (stock_size(table) + 2) * choice.chances[0] * (1 - choice.chances[0])
+def doubt_of(record: Record, choice: Any) -> float:
+    return DOUBT / (stock_size(record) + 2) * choice.chances[0] * (1 - choice.chances[0])
 
 
 @inlined
 def choose(rules: CompiledRules, planning: Planning, evaluator: Evaluator, now: Turn, later: Turn) -> int:
     """Every choice that is still in the running meets the same determinizations, so that luck mostly cancels."""
     count, best = evaluate_choices(rules, planning, evaluator, now)
-    table, choices = now.table[0], now.choices
-    determinizations = planning.count_determinizations(rules, table)
+    record, choices = now.record[0], now.choices
+    determinizations = planning.count_determinizations(rules, record)
     running, totals = bits.scratch(MAX_CHOICES, np.int64), bits.scratch(MAX_CHOICES, np.float64)
     priors = bits.scratch(MAX_CHOICES, np.float64)
     for index in range(count):
         running[index], totals[index], priors[index] = index, 0.0, choices[index].value
-    tried, weights, first_doubt = 0, 0.0, doubt_of(table, choices[best])
+    tried, weights, first_doubt = 0, 0.0, doubt_of(record, choices[best])
     while tried < determinizations:
         doubt = first_doubt * np.sqrt(TRUST / (TRUST + tried))
         count = _keep_contenders(choices, running, count, best, doubt, evaluator.effort * doubt / (TRUST + tried))
         if count < 2:
             break
         for determinization in range(tried, min(tried + ROUND, determinizations)):
-            weight = planning.write_determinization(rules, table, determinization)
+            weight = planning.write_determinization(rules, record, determinization)
             for place in range(count if weight else 0):
                 sequel = follow_choice(rules, planning, evaluator, now, running[place], later)
                 totals[running[place]] += weight * later.choices[sequel].value

@@ -10,22 +10,21 @@ import numpy as np
 
 from patience_agents.search.outcomes import Evaluator
 from patience_gym import Game, Position
+from patience_gym.lowlevel import CompiledRules, Record
 from patience_gym.rules import Move
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import Record
 
 
 class Moves(Hashable, Protocol):
     """The move may not depend on the order of unseen cards."""
 
-    def greedy_move(self, rules: CompiledRules, table: Record, mask: np.ndarray, turn: int) -> int:
+    def greedy_move(self, rules: CompiledRules, record: Record, mask: np.ndarray, turn: int) -> int:
         """Played again and again, with `turn` counting up, this must finish the game."""
 
 
 class Features(Hashable, Protocol):
     def move_size(self, rules: CompiledRules) -> int: ...
 
-    def describe_move(self, rules: CompiledRules, table: Record, move: int, out: np.ndarray) -> bool:
+    def describe_move(self, rules: CompiledRules, record: Record, move: int, out: np.ndarray) -> bool:
         """Write `move_size` features, none negative. Return whether the move is worth considering."""
 
 
@@ -36,17 +35,17 @@ class Planning(Hashable, Protocol):
 
     def new_workspace(self, evaluator: Evaluator) -> Any: ...
 
-    def list_choices(self, rules: CompiledRules, evaluator: Evaluator, table: Record, space: Any) -> int:
+    def list_choices(self, rules: CompiledRules, evaluator: Evaluator, record: Record, space: Any) -> int:
         """Keep the choices in `space`, and return how many: from 1 to MAX_CHOICES."""
 
-    def list_move(self, rules: CompiledRules, evaluator: Evaluator, table: Record, space: Any, move: int) -> bool:
+    def list_move(self, rules: CompiledRules, evaluator: Evaluator, record: Record, space: Any, move: int) -> bool:
         """If this legal move is a whole choice by itself, keep that as the first in `space`. Return whether it is."""
 
     def evaluate_choice(
         self,
         rules: CompiledRules,
         evaluator: Evaluator,
-        table: Record,
+        record: Record,
         space: Any,
         index: int,
         features: np.ndarray,
@@ -54,13 +53,13 @@ class Planning(Hashable, Protocol):
     ) -> tuple[float, bool]:
         """Write its chances and, unless they are exact, its features. Return its value, and whether they are."""
 
-    def write_choice(self, rules: CompiledRules, table: Record, space: Any, index: int, moves: np.ndarray) -> int:
+    def write_choice(self, rules: CompiledRules, record: Record, space: Any, index: int, moves: np.ndarray) -> int:
         """Write its moves, and return how many."""
 
-    def count_determinizations(self, rules: CompiledRules, table: Record) -> int:
+    def count_determinizations(self, rules: CompiledRules, record: Record) -> int:
         """0 if looking at them could add nothing."""
 
-    def write_determinization(self, rules: CompiledRules, table: Record, determinization: int) -> int:
+    def write_determinization(self, rules: CompiledRules, record: Record, determinization: int) -> int:
         """Put its cards next in the deck, and return its weight. The first few must be a fair sample of all."""
 
 
@@ -68,7 +67,7 @@ class Solver(Hashable, Protocol):
     def new_workspace(self, rules: CompiledRules, memory: int) -> Any: ...
 
     def solve(
-        self, rules: CompiledRules, table: Record, space: Any, nodes: int, wins_only: bool, moves: np.ndarray
+        self, rules: CompiledRules, record: Record, space: Any, nodes: int, wins_only: bool, moves: np.ndarray
     ) -> tuple[int, int]:
         """Write the best line found. Return its length, and a score that no line can beat.
 

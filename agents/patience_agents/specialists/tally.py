@@ -5,7 +5,7 @@ A tally does not change when piles or suits are exchanged, so a network need not
 
 import numpy as np
 
-from patience_gym.jit.compiler import inlined
+from patience_gym.lowlevel import inlined
 
 
 def blocks(*sizes: int) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_gym.options import refuse_unknown
+from patience_gym.lowlevel import refuse_unknown
 
 
 class Transitions(NamedTuple):

@@ -6,8 +6,7 @@ from typing import Any
 
 from patience_agents.storage.design import Design
 from patience_gym import Game
-from patience_gym.config import GameConfig
-from patience_gym.engine.starts import starts_as_json
+from patience_gym.lowlevel import GameConfig, starts_as_json
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from patience_gym import Game, Position
-from patience_gym.env import PatienceEnv
-from patience_gym.game import find_game
-from patience_gym.notation import read_move
-from patience_gym.options import refuse_unknown
+from patience_gym.lowlevel import PatienceEnv, find_game, read_move, refuse_unknown
 
 
 class Moment(NamedTuple):

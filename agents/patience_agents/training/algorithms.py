@@ -9,6 +9,14 @@ from importlib.resources import files
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from patience_agents.players.agent import Agent
+from patience_agents.players.planner import planner_agent
+from patience_agents.players.policy import MlpAgent, ppo_agent
+from patience_agents.search.outcomes import OUTCOMES
+from patience_agents.specialists import choose_features
+from patience_agents.storage.design import Design
+from patience_agents.storage.recipe import Recipe
+from patience_agents.training.learners.batches import planner_games, ppo_games
 from patience_agents.training.planner_settings import unused_by_planner
 from patience_agents.training.settings import (
     AnySettings,
@@ -19,16 +27,8 @@ from patience_agents.training.settings import (
     PlannerSettings,
     PpoSettings,
 )
-from patience_agents.training.learners.batches import planner_games, ppo_games
-from patience_agents.players.agent import Agent
-from patience_agents.players.planner import planner_agent
-from patience_agents.players.policy import MlpAgent, ppo_agent
-from patience_agents.storage.design import Design
-from patience_agents.storage.recipe import Recipe
-from patience_agents.specialists import choose_features
-from patience_agents.search.outcomes import OUTCOMES
-from patience_gym.config import GameConfig
-from patience_gym.game import Game
+from patience_gym import Game
+from patience_gym.lowlevel import GameConfig
 
 if TYPE_CHECKING:
     from patience_agents.training.learners.learner import Learner
@@ -135,7 +135,7 @@ def preset(algo: "str | Design", game: Game, features: str | None = None) -> dic
         chosen |= algorithm.aims["score"] if game.headline == "mean_score" else {}
         if game.rules.EXTENDED or algo != "ppo":
             return chosen
-        cost = max(game.rules.PILES / 4, 1) ** 1.5  # of a step: more piles mean more moves, and more cards on show
+        cost = max(game.rules.PLACES / 4, 1) ** 1.5  # of a step: more piles mean more moves, and more cards on show
         return chosen | {"steps": int(round(chosen["steps"] / cost, -4))}
     return chosen | tables.get(game.id, {})
 

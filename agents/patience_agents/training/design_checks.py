@@ -15,15 +15,14 @@ from typing import Any
 import numpy as np
 
 import patience_gym
-from patience_agents.training.algorithms import algorithm_of, complete_settings
-from patience_agents.training.learners.threads import one_torch_thread
 from patience_agents.players.adapter import adapt
 from patience_agents.runtime.generators import borrowed_generators, seed_generators
 from patience_agents.storage.checkpoint import Checkpoint, Tensors, digest_of
 from patience_agents.storage.design import Design, Transitions
 from patience_agents.storage.recipe import Recipe
-from patience_gym.config import GameConfig
-from patience_gym.engine.batch import Engine
+from patience_agents.training.algorithms import algorithm_of, complete_settings
+from patience_agents.training.learners.threads import one_torch_thread
+from patience_gym.lowlevel import Engine, GameConfig
 
 GAMES = 16
 STEPS = 120  # enough for random play to end most games
@@ -173,7 +172,7 @@ class _Probe:
         adapter = adapt(self._agent(), self.config, GAMES)
         moves = []
         for engine, actions in itertools.islice(self._random_play(), STEPS // 8):
-            starting = np.flatnonzero(engine.tables["steps"] == 0)
+            starting = np.flatnonzero(engine.records["steps"] == 0)
             adapter.start(starting, starting.astype(np.uint64))
             chosen = np.asarray(adapter.choose(engine.observe(kind=adapter.observation), engine.masks.copy()))
             moves += chosen.ravel()[engine.masks.sum(axis=1) > 1].tolist()

@@ -9,11 +9,6 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-from patience_agents.training.design_checks import check_design_plays
-from patience_agents.training.designs import find_design
-from patience_agents.training.model_files import load_zip
-from patience_agents.training.planner_settings import adjustable_in_planner, check_planner_changes, unused_by_planner
-from patience_agents.training.algorithms import ALGORITHMS, algorithm_of, complete_settings, preset
 from patience_agents.players.agent import Agent
 from patience_agents.players.baselines import GreedyAgent, RandomAgent
 from patience_agents.players.player import Player
@@ -22,10 +17,14 @@ from patience_agents.storage.curves import read_curve
 from patience_agents.storage.files import PathLike
 from patience_agents.storage.folders import read_manifest
 from patience_agents.storage.runs import CURVE, MANIFEST, WEIGHTS, read_weights
-from patience_gym.config import GameConfig
-from patience_gym.game import NAMESPACE, Game, find_game
+from patience_agents.training.algorithms import ALGORITHMS, algorithm_of, complete_settings, preset
+from patience_agents.training.design_checks import check_design_plays
+from patience_agents.training.designs import find_design
+from patience_agents.training.model_files import load_zip
+from patience_agents.training.planner_settings import adjustable_in_planner, check_planner_changes, unused_by_planner
+from patience_gym import Game
 from patience_gym.games import CLASSICS
-from patience_gym.options import suggestion
+from patience_gym.lowlevel import NAMESPACE, GameConfig, find_game, suggestion
 
 BASELINES: dict[str, type[Agent]] = {"random": RandomAgent, "greedy": GreedyAgent, "rollout": RolloutAgent}
 SHIPPED = Path(__file__).parents[1] / "weights"

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from patience_agents.training.design_checks import check_design_trains
-from patience_agents.training.loading import read_source, weights_file
-from patience_agents.training.algorithms import ALGORITHMS, preset
 from patience_agents.storage.checkpoint import Checkpoint
 from patience_agents.storage.files import PathLike
 from patience_agents.storage.folders import read_manifest
 from patience_agents.storage.recipe import Recipe
 from patience_agents.storage.runs import CHECKPOINT, MANIFEST, check_origin, read_weights
+from patience_agents.training.algorithms import ALGORITHMS, preset
+from patience_agents.training.design_checks import check_design_trains
+from patience_agents.training.loading import read_source, weights_file
 from patience_agents.training.run_folder import run_segment
 from patience_gym import Game
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from patience_agents.players.search import MAX_BEAM
 from patience_agents.specialists import has_tactics, tactics_for
-from patience_gym.config import GameConfig
-from patience_gym.options import check_count
+from patience_gym.lowlevel import GameConfig, check_count
 
 # Below this range no call is close enough for a specialist to look ahead, and above it nearly every one is.
 LEAST_EFFORT = 1000

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from patience_agents.training.designs import as_design
-from patience_agents.training.loading import refuse_other_table
-from patience_agents.training.planner_settings import check_planner_changes
+from patience_agents.players.arena import REPORTED_DEALS
+from patience_agents.storage.design import Design
+from patience_agents.storage.recipe import Recipe
 from patience_agents.training.algorithms import (
     ALGORITHMS,
     SET_BY_TRAIN,
@@ -17,13 +17,11 @@ from patience_agents.training.algorithms import (
     preset,
     training_settings,
 )
-from patience_agents.evaluation.evaluate import REPORTED_DEALS
-from patience_agents.storage.design import Design
-from patience_agents.storage.recipe import Recipe
+from patience_agents.training.designs import as_design
+from patience_agents.training.loading import refuse_other_table
+from patience_agents.training.planner_settings import check_planner_changes
 from patience_gym import Game
-from patience_gym.config import GameConfig
-from patience_gym.engine.starts import list_starts, starts_from_json
-from patience_gym.options import check_count, refuse_unknown
+from patience_gym.lowlevel import GameConfig, check_count, list_starts, refuse_unknown, starts_from_json
 
 MAX_LISTED_STARTS = 100_000
 

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from patience_agents.training.design_checks import check_design_trains
 from patience_agents.runtime.progress import notify
 from patience_agents.storage.checkpoint import Checkpoint, save_tensors
 from patience_agents.storage.curves import EVENT_FILES, summarise, write_curve, write_events
@@ -23,6 +22,7 @@ from patience_agents.storage.runs import (
     check_origin,
     read_weights,
 )
+from patience_agents.training.design_checks import check_design_trains
 from patience_agents.training.validation import default_deals, next_due, warn_if_below_random
 
 

@@ -5,20 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from patience_agents.training.designs import as_design, find_design
-from patience_agents.training.algorithms import algorithm_of, complete_settings
 from patience_agents.runtime.progress import advance, notify, progress_bar
 from patience_agents.runtime.workers import Job, Workers
 from patience_agents.storage.files import PathLike
 from patience_agents.storage.folders import latest_request
 from patience_agents.storage.recipe import Recipe
 from patience_agents.storage.runs import CONTENTS
+from patience_agents.training.algorithms import algorithm_of, complete_settings
+from patience_agents.training.designs import as_design, find_design
 from patience_agents.training.origins import Origin, for_fine_tuning, is_extended_by, other_run, own_checkpoint
 from patience_agents.training.recipe import check_device, make_recipe, options_for
 from patience_agents.training.run_folder import open_run
-from patience_gym.config import GameConfig
-from patience_gym.game import find_game
-from patience_gym.options import check_count
+from patience_gym.lowlevel import GameConfig, check_count, find_game
 
 CHECKPOINT_EVERY = 500_000
 

@@ -5,18 +5,18 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
-from patience_agents.training.design_checks import record_design
-from patience_agents.training.algorithms import algorithm_of
-from patience_agents.training.learners.learner import Learner, Tally
-from patience_agents.training.learners.several_games import SeveralGames
-from patience_agents.training.learners.threads import one_torch_thread
 from patience_agents.runtime.generators import borrowed_generators
 from patience_agents.storage.checkpoint import Checkpoint
 from patience_agents.storage.curves import METRICS
 from patience_agents.storage.recipe import Recipe
+from patience_agents.training.algorithms import algorithm_of
+from patience_agents.training.design_checks import record_design
+from patience_agents.training.learners.learner import Learner, Tally
+from patience_agents.training.learners.several_games import SeveralGames
+from patience_agents.training.learners.threads import one_torch_thread
 from patience_agents.training.recipe import check_device
 from patience_agents.training.validation import next_due, validate
-from patience_gym.options import refuse_unknown
+from patience_gym.lowlevel import refuse_unknown
 
 CURVE_POINTS = 100
 

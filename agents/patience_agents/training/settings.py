@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from patience_agents.specialists.choosing import ROUND
 from patience_agents.search.network import MAX_WIDTH
 from patience_agents.search.outcomes import OUTCOMES
+from patience_agents.specialists.choosing import ROUND
 
 Count = Annotated[int, Field(ge=1)]
 Whole = Annotated[int, Field(ge=0)]

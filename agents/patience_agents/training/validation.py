@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from patience_agents.training.algorithms import algorithm_of
-from patience_agents.players.arena import play_deals
-from patience_agents.evaluation.evaluate import FIRST_VALIDATION_DEAL
+from patience_agents.players.arena import FIRST_VALIDATION_DEAL, play_deals
 from patience_agents.players.baselines import RandomAgent
 from patience_agents.storage.checkpoint import Tensors
 from patience_agents.storage.recipe import Recipe
+from patience_agents.training.algorithms import algorithm_of
 
 VALIDATIONS = 10  # in a run
 TYPICAL_STEPS = 64  # in a game

@@ -65,7 +65,7 @@ class Engine:
         self.moves = self.game.moves
         self.pay_wins = self.options["reward"] == "win"
         self.avoids_loops = self.options["avoid_loops"]
-        self.tables = self.game.new_tables(size, self.rule_options)
+        self.records = self.game.new_records(size, self.rule_options)
         self.memories = np.zeros(size if self.avoids_loops else 0, MEMORY)
         self.masks = np.zeros((size, len(self.moves)), np.int8)
         self.streams = chance.streams(None, np.arange(size))
@@ -85,7 +85,7 @@ class Engine:
     @property
     def states(self) -> States:
         self.require_started()
-        return States(self.game, self.rule_options, self.tables.copy(), self.masks.copy(), self.memories.copy())
+        return States(self.game, self.rule_options, self.records.copy(), self.masks.copy(), self.memories.copy())
 
     def draw_from(self, starts: Any) -> None:
         """Have later resets draw from these starts or, with None, from all deals."""
@@ -105,7 +105,7 @@ class Engine:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(migrations.upgrade_engine(state, MEMORY))
-        self.tables = self.tables.astype(self.game.rules.TABLE)  # Numba recognises the original dtype object fastest
+        self.records = self.records.astype(self.game.rules.RECORD)  # Numba recognises the original dtype object fastest
         self._bind_kernels()
 
     def seed(self, seed: int | Sequence[int | None] | None, slots: np.ndarray) -> None:
@@ -126,7 +126,7 @@ class Engine:
             self.streams[slots] += chance.STRIDE
             self.load(slots, self.pool[chance.scramble(self.streams[slots]) % np.uint64(len(self.pool))])
         elif start is None:
-            self.kernels.start_random(self.tables, self.masks, slots, self.streams)
+            self.kernels.start_random(self.records, self.masks, slots, self.streams)
         elif isinstance(start, list):
             self.load(
                 slots,
@@ -135,17 +135,17 @@ class Engine:
         elif isinstance(start, np.ndarray):
             self.deal(slots, start[slots])
         elif isinstance(start, Position):
-            table = self.tables[:1].copy()
-            write_position(table[0], start)
-            self.tables[slots] = table
-            self.kernels.start_set(self.tables, self.masks, slots, False)
+            record = self.records[:1].copy()
+            write_position(record[0], start)
+            self.records[slots] = record
+            self.kernels.start_set(self.records, self.masks, slots, False)
         else:
             self.deal_decks(slots, np.array([CODES[name] for name in start]))
         self._began(slots)
 
     def load(self, slots: np.ndarray, states: States) -> None:
         """Begin games from checked states, in these slots."""
-        self.tables[slots] = states._tables
+        self.records[slots] = states._records
         self.masks[slots] = states._masks
         self._began(slots)
 
@@ -159,31 +159,31 @@ class Engine:
         if starts is not None:
             self.load(slots, starts[deals])
             return
-        self.kernels.start_deals(self.tables, self.masks, slots, deals)
+        self.kernels.start_deals(self.records, self.masks, slots, deals)
         self._began(slots)
 
     def deal_decks(self, slots: np.ndarray, decks: np.ndarray) -> None:
         """Begin games from checked decks of card codes: one for each of the slots, or one for all."""
-        self.tables["deck"][slots] = decks
-        self.kernels.start_set(self.tables, self.masks, slots, True)
+        self.records["deck"][slots] = decks
+        self.kernels.start_set(self.records, self.masks, slots, True)
         self._began(slots)
 
     def restore(self, table_bytes: bytes, mask_bytes: bytes, memory_bytes: bytes = b"") -> None:
         """Take up saved games. Kernels index with these bytes, so all that they claim is checked first."""
         sizes = [len(part) if isinstance(part, bytes) else None for part in (table_bytes, mask_bytes)]
-        if sizes != [self.tables.nbytes, self.masks.nbytes]:
+        if sizes != [self.records.nbytes, self.masks.nbytes]:
             raise ValueError("this state is damaged: it has the wrong size")
-        tables = np.frombuffer(bytearray(table_bytes), self.tables.dtype)
+        records = np.frombuffer(bytearray(table_bytes), self.records.dtype)
         masks = np.frombuffer(bytearray(mask_bytes), np.int8).reshape(self.masks.shape)
-        if tables["options"].tobytes() != self.tables["options"].tobytes():
+        if records["options"].tobytes() != self.records["options"].tobytes():
             raise ValueError("this state was saved with other rule options")
-        if max(tables["finished"].tobytes()) > 1 or not self.kernels.is_consistent(tables, masks):
+        if max(records["finished"].tobytes()) > 1 or not self.kernels.is_consistent(records, masks):
             raise ValueError("this state is damaged: its cards, score and legal moves do not agree")
         if not isinstance(memory_bytes, bytes) or len(memory_bytes) not in (0, self.size * MEMORY.itemsize):
             raise ValueError("this state is damaged: it has the wrong size")
         if self.avoids_loops:
             self.memories = np.frombuffer(bytearray(memory_bytes or self.memories.nbytes), MEMORY)
-        self.tables, self.masks, self.started = tables, masks, True
+        self.records, self.masks, self.started = records, masks, True
 
     def step(self, actions: Any, restart_ended: bool = False) -> Step:
         """Play a move in every running game. An ended one ignores its move, and waits or restarts."""
@@ -203,25 +203,25 @@ class Engine:
         settings = self.step_limit, restart_ended and redrawn is None, self.pay_wins, self.avoids_loops
 
         def play(*arrays: np.ndarray) -> None:
-            tables, masks, memories, streams, moves, observations, *outcomes = arrays
-            if (cleared := self.kernels.step(tables, masks, memories, streams, moves, *settings, *outcomes)) >= 0:
-                warn_of_clearing(self.game, tables[cleared:])
-            self._observe(tables, observations)
+            records, masks, memories, streams, moves, observations, *outcomes = arrays
+            if (cleared := self.kernels.step(records, masks, memories, streams, moves, *settings, *outcomes)) >= 0:
+                warn_of_clearing(self.game, records[cleared:])
+            self._observe(records, observations)
 
-        in_slices(play, (self.tables, self.masks, self.memories, self.streams, moves, *step), self.num_threads)
+        in_slices(play, (self.records, self.masks, self.memories, self.streams, moves, *step), self.num_threads)
         if redrawn is not None and len(redrawn):
             self.start(redrawn)
             step.observations[redrawn] = self.observe(redrawn)
             step.masks[redrawn] = self.offered(redrawn)
             step.terminated[redrawn] = step.truncated[redrawn] = step.won[redrawn] = False
-            step.scores[redrawn] = self.tables["score"][redrawn]
+            step.scores[redrawn] = self.records["score"][redrawn]
         if self.warns and np.count_nonzero(step.illegal):
             self.warn_of_illegal_move()
         return step
 
     @property
     def ended(self) -> np.ndarray:
-        return self.tables["finished"] | (self.tables["steps"] >= self.step_limit)
+        return self.records["finished"] | (self.records["steps"] >= self.step_limit)
 
     def offered(self, slots: np.ndarray | None = None) -> np.ndarray:
         """A new array of the masks that players are given, in these slots or in all."""
@@ -229,39 +229,39 @@ class Engine:
         if not self.avoids_loops:
             return masks
         if slots is None:
-            self.kernels.avoid_loops(self.tables, self.memories, masks)
+            self.kernels.avoid_loops(self.records, self.memories, masks)
         else:
-            self.kernels.avoid_loops(self.tables.take(slots), self.memories.take(slots), masks)
+            self.kernels.avoid_loops(self.records.take(slots), self.memories.take(slots), masks)
         return masks
 
     def observe(self, slots: np.ndarray | None = None, kind: str | None = None) -> np.ndarray:
         """These slots' observations, of the kind in the options unless another is asked for."""
-        tables = self.tables if slots is None else self.tables.take(slots)
+        records = self.records if slots is None else self.records.take(slots)
         if kind is not None:
             width, dtype = width_and_type(self.game.rules, kind)
-            observations = np.empty((len(tables), width), dtype)
-            getattr(self.kernels, f"observe_{kind}")(tables, observations)
+            observations = np.empty((len(records), width), dtype)
+            getattr(self.kernels, f"observe_{kind}")(records, observations)
             return observations
-        observations = np.empty((len(tables), self._width), self._dtype)
-        self._observe(tables, observations)
+        observations = np.empty((len(records), self._width), self._dtype)
+        self._observe(records, observations)
         return observations
 
     def observe_first(self) -> np.ndarray:
         """The observation of a batch of one, with the least work."""
         rows, row = self._room_for_one
-        self._observe(self.tables, rows)
+        self._observe(self.records, rows)
         return row.copy()
 
     def keep(self, slots: np.ndarray) -> None:
         """Shrink the batch to these slots."""
-        self.tables, self.masks, self.streams = self.tables.take(slots), self.masks[slots], self.streams[slots]
+        self.records, self.masks, self.streams = self.records.take(slots), self.masks[slots], self.streams[slots]
         self.size = len(slots)
         if self.avoids_loops:
             self.memories = self.memories.take(slots)
 
     def position(self, slot: int) -> Position:
         self.require_started()
-        return read_position(self.tables[slot], self.game.rules.PILES)
+        return read_position(self.records[slot], self.game.rules.PLACES)
 
     def perfect_score(self, slot: int) -> int:
         return int(self.perfect_scores()[slot])
@@ -269,12 +269,12 @@ class Engine:
     def perfect_scores(self) -> np.ndarray:
         """What each game would be won with, were it over as it stands."""
         scores = np.empty(self.size, np.int64)
-        self.kernels.perfect_scores(self.tables, scores)
+        self.kernels.perfect_scores(self.records, scores)
         return scores
 
     def deck(self, slot: int) -> tuple[str, ...]:
         """The deck that a slot was dealt from."""
-        return tuple(NAMES[card] for card in self.tables["deck"][slot])
+        return tuple(NAMES[card] for card in self.records["deck"][slot])
 
     def require_started(self) -> None:
         if not self.started:
@@ -303,15 +303,15 @@ class Engine:
         return moves
 
 
-def warn_of_clearing(game: Game, tables: np.ndarray) -> None:
+def warn_of_clearing(game: Game, records: np.ndarray) -> None:
     """Of the first of these tables, once for each game."""
     if game not in _warned_of_clearing:
         _warned_of_clearing.add(game)
         perfect = np.empty(1, np.int64)
-        kernels_for(game.rules).perfect_scores(tables[:1], perfect)
+        kernels_for(game.rules).perfect_scores(records[:1], perfect)
         warnings.warn(
             f"a game of {game.id} ended with all its piles cleared, but is not won: its `score` is "
-            f"{tables['score'][0]}, and its `perfect_score` {perfect[0]}",
+            f"{records['score'][0]}, and its `perfect_score` {perfect[0]}",
             stacklevel=4,
         )
 

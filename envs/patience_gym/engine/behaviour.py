@@ -14,8 +14,8 @@ from patience_gym.engine.verification import verify
 from patience_gym.game import Game
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import kernel_of
-from patience_gym.rules.chance import scramble
 from patience_gym.rules.by_address import attach, describe
+from patience_gym.rules.chance import scramble
 
 DEALS, LONGEST_GAME, HIGHEST_SCORE = 200, 150, 255
 
@@ -28,28 +28,28 @@ class Behaviour(NamedTuple):
 @cache
 def behaviour_of(game: Game, rule_options: tuple[tuple[str, Any], ...]) -> Behaviour:
     verify(game, dict(rule_options))
-    digest, least, most = _play_at_random(describe(game.rules), game.new_tables(1, dict(rule_options)))
+    digest, least, most = _play_at_random(describe(game.rules), game.new_records(1, dict(rule_options)))
     return Behaviour(f"{digest:016x}", most if least == most else HIGHEST_SCORE)
 
 
 @kernel_of("the engine")
-def _play_at_random(description: int, tables: np.ndarray) -> tuple[np.uint64, int, int]:
-    rules, table, mask = attach(description, tables), tables[0], bits.scratch(MASK_ROOM, np.int8)
+def _play_at_random(description: int, records: np.ndarray) -> tuple[np.uint64, int, int]:
+    rules, record, mask = attach(description, records), records[0], bits.scratch(MASK_ROOM, np.int8)
     mask[:] = 0
     digest, least, most = np.uint64(0), HIGHEST_SCORE, 0
     for deal in range(DEALS):
         state = np.uint64(deal)
-        deal_numbered(rules, table, mask, state)
+        deal_numbered(rules, record, mask, state)
         while True:
-            perfect = rules.perfect_score(table)
+            perfect = rules.perfect_score(record)
             least, most = min(least, perfect), max(most, perfect)
-            digest = scramble(digest + np.uint64(perfect << 16 | table.score << 8 | table.dealt))
-            for pile in range(rules.PILES):
-                digest = digest * np.uint64(61) + np.uint64(table.top[pile])
+            digest = scramble(digest + np.uint64(perfect << 16 | record.score << 8 | record.dealt))
+            for pile in range(rules.PLACES):
+                digest = digest * np.uint64(61) + np.uint64(record.top[pile])
             for move in range(rules.END + 1):
                 digest = digest * np.uint64(3) + np.uint64(mask[move])
-            if table.finished or table.steps == LONGEST_GAME:
+            if record.finished or record.steps == LONGEST_GAME:
                 break
             state, move = pick_at_random(rules, mask, state)
-            advance(rules, table, mask, move, False)
+            advance(rules, record, mask, move, False)
     return digest, least, most

@@ -16,30 +16,30 @@ HEAD, _PLACE, _HIDDEN = 4, 64, 128
 
 
 @inlined
-def write_canonical(rules: CompiledRules, table: Record, exchanges: bool, words: np.ndarray) -> None:
+def write_canonical(rules: CompiledRules, record: Record, exchanges: bool, words: np.ndarray) -> None:
     """Each card has what it lies on: a card, seen or not, or a place."""
     out, below = bits.as_bytes(words), bits.scratch(MAX_PLACES, np.uint8)
-    out[0], out[1], out[2], out[3] = 1, table.score, table.passes, table.resigned
-    bits.copy_bytes(table.under, 0, out, HEAD, PACK)
-    for place in range(rules.PILES):
+    out[0], out[1], out[2], out[3] = 1, record.score, record.passes, record.resigned
+    bits.copy_bytes(record.under, 0, out, HEAD, PACK)
+    for place in range(rules.PLACES):
         below[place] = _PLACE + (rules.FIRST_ALIKE[place] if exchanges else place)
-    slots = face_down_slots(table)
+    slots = face_down_slots(record)
     while slots:
         slot, slots = bits.lowest(slots), slots & slots - 1
-        out[HEAD + table.deck[slot]], below[table.lies_in[slot]] = (
-            _HIDDEN + below[table.lies_in[slot]],
-            table.deck[slot],
+        out[HEAD + record.deck[slot]], below[record.lies_in[slot]] = (
+            _HIDDEN + below[record.lies_in[slot]],
+            record.deck[slot],
         )
-    for place in range(rules.PILES):
-        card = table.top[place]
+    for place in range(rules.PLACES):
+        card = record.top[place]
         if card != NONE:
-            while table.under[card] != NONE:
-                card = table.under[card]
+            while record.under[card] != NONE:
+                card = record.under[card]
             out[HEAD + card] = below[place]
     following = NONE
-    for slot in range(PACK - 1, table.dealt - 1, -1):
-        card = signed(table.deck[slot])
-        out[HEAD + card], following = following + _HIDDEN * (table.under[card] == UNSEEN), card
+    for slot in range(PACK - 1, record.dealt - 1, -1):
+        card = signed(record.deck[slot])
+        out[HEAD + card], following = following + _HIDDEN * (record.under[card] == UNSEEN), card
 
 
 @inlined
@@ -51,7 +51,7 @@ def mix(words: np.ndarray) -> np.uint64:
 
 
 @inlined
-def hash_cards(rules: CompiledRules, table: Record) -> np.uint64:
+def hash_cards(rules: CompiledRules, record: Record) -> np.uint64:
     words = bits.scratch(WORDS, np.uint64)
-    write_canonical(rules, table, True, words)
+    write_canonical(rules, record, True, words)
     return mix(words)

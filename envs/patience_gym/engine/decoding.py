@@ -68,7 +68,7 @@ def impossible(game: Game, row: int, cause: object) -> ValueError:
 
 def read_shown(game: Game, compact: np.ndarray) -> Shown:
     """The cards in one compact row, or a ValueError that says what is wrong with it."""
-    codes, places = compact.tolist(), game.rules.PILES
+    codes, places = compact.tolist(), game.rules.PLACES
     under, (stock, face_up, *extension) = codes[places : places + PACK], codes[places + PACK :]
     if max(under) > OUT_OF_PLAY or max(*codes[:places], face_up) > NONE:
         raise ValueError(f"{max(*under, *codes[:places], face_up)} is not the code of a card there")

@@ -21,8 +21,8 @@ from patience_gym.engine.observation import (
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined, kernel_of
 from patience_gym.jit.conversions import signed
-from patience_gym.rules.chance import draw_deal, scramble
 from patience_gym.rules.by_address import attach, describe
+from patience_gym.rules.chance import draw_deal, scramble
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import IN_STOCK, MAX_MOVES, NONE, Record, extended_as, gather
 
@@ -30,9 +30,9 @@ _BLOCK = 32
 
 
 @inlined
-def refresh_mask(rules: CompiledRules, table: Record, mask: np.ndarray) -> bool:
+def refresh_mask(rules: CompiledRules, record: Record, mask: np.ndarray) -> bool:
     """Write the legal moves and return whether the game is over, in which case only `end` is."""
-    over = not rules.mark_legal(table, mask)
+    over = not rules.mark_legal(record, mask)
     if over:
         for move in range(rules.END + 1):
             mask[move] = 0
@@ -41,85 +41,85 @@ def refresh_mask(rules: CompiledRules, table: Record, mask: np.ndarray) -> bool:
 
 
 @compiled
-def begin(rules: CompiledRules, table: Record, mask: np.ndarray) -> None:
-    table.score = rules.count_score(table)
-    table.steps = 0
-    table.finished = False
-    table.last_move = rules.NO_MOVE
-    refresh_mask(rules, table, mask)
+def begin(rules: CompiledRules, record: Record, mask: np.ndarray) -> None:
+    record.score = rules.count_score(record)
+    record.steps = 0
+    record.finished = False
+    record.last_move = rules.NO_MOVE
+    refresh_mask(rules, record, mask)
 
 
 @compiled
-def deal_deck(rules: CompiledRules, table: Record, mask: np.ndarray) -> None:
-    gather(table)
-    rules.lay_out(table)
-    begin(rules, table, mask)
+def deal_deck(rules: CompiledRules, record: Record, mask: np.ndarray) -> None:
+    gather(record)
+    rules.lay_out(record)
+    begin(rules, record, mask)
 
 
 @compiled
-def deal_numbered(rules: CompiledRules, table: Record, mask: np.ndarray, deal: np.uint64) -> None:
-    rules.shuffle(table, scramble(deal))
-    deal_deck(rules, table, mask)
+def deal_numbered(rules: CompiledRules, record: Record, mask: np.ndarray, deal: np.uint64) -> None:
+    rules.shuffle(record, scramble(deal))
+    deal_deck(rules, record, mask)
 
 
 @inlined
-def is_won(rules: CompiledRules, table: Record) -> bool:
-    return table.finished and table.score == rules.perfect_score(table)
+def is_won(rules: CompiledRules, record: Record) -> bool:
+    return record.finished and record.score == rules.perfect_score(record)
 
 
 @inlined
-def advance(rules: CompiledRules, table: Record, mask: np.ndarray, move: int, pay_wins: bool) -> tuple[int, bool]:
+def advance(rules: CompiledRules, record: Record, mask: np.ndarray, move: int, pay_wins: bool) -> tuple[int, bool]:
     """Play one step. Return its reward, and whether the move was illegal and so changed nothing."""
-    table.steps += 1
+    record.steps += 1
     illegal = mask[move] == 0
-    if illegal or table.finished:
+    if illegal or record.finished:
         return 0, illegal
-    score, table.last_move = table.score, move
+    score, record.last_move = record.score, move
     if move != rules.END:
-        rules.play(table, np.int64(move))  # of one type, so that it is compiled once
-    table.finished = refresh_mask(rules, table, mask)
-    return is_won(rules, table) if pay_wins else np.int64(table.score) - score, False
+        rules.play(record, np.int64(move))  # of one type, so that it is compiled once
+    record.finished = refresh_mask(rules, record, mask)
+    return is_won(rules, record) if pay_wins else np.int64(record.score) - score, False
 
 
 @inlined
-def is_cleared_but_lost(rules: CompiledRules, table: Record) -> bool:
+def is_cleared_but_lost(rules: CompiledRules, record: Record) -> bool:
     """Most likely a mistake in a game's `score` or `perfect_score`."""
-    if not table.finished or is_won(rules, table):
+    if not record.finished or is_won(rules, record):
         return False
-    return _cards_left(rules, table) == 0
+    return _cards_left(rules, record) == 0
 
 
-def _extended_cards_left(rules: CompiledRules, table: Record) -> int:
-    left = np.int64(table.resigned)
+def _extended_cards_left(rules: CompiledRules, record: Record) -> int:
+    left = np.int64(record.resigned)
     for place in range(rules.TABLEAU):
-        left += table.heights[place]
-    return left + (PACK - table.dealt) * (rules.RESIGN >= 0)
+        left += record.heights[place]
+    return left + (PACK - record.dealt) * (rules.RESIGN >= 0)
 
 
 @extended_as(_extended_cards_left)
-def _cards_left(rules: CompiledRules, table: Record) -> int:
+def _cards_left(rules: CompiledRules, record: Record) -> int:
     filled = 0
     for pile in range(rules.TABLEAU):
-        filled += table.top[pile] != NONE
+        filled += record.top[pile] != NONE
     return filled
 
 
 @extended_as(extended_observation.holds_cards_soundly)
-def holds_cards_soundly(rules: CompiledRules, table: Record) -> bool:
+def holds_cards_soundly(rules: CompiledRules, record: Record) -> bool:
     """Whether rules can be run on these bytes: each card is in one place, and every index is in range."""
-    if table.dealt > PACK or table.under[NONE] != NONE:
+    if record.dealt > PACK or record.under[NONE] != NONE:
         return False
     stock = 0
     for place in range(PACK):
-        card = np.int64(table.deck[place])
-        if card >= PACK or (place >= table.dealt and (table.under[card] != IN_STOCK or stock >> card & 1)):
+        card = np.int64(record.deck[place])
+        if card >= PACK or (place >= record.dealt and (record.under[card] != IN_STOCK or stock >> card & 1)):
             return False
-        stock |= (place >= table.dealt) << card
-    for pile in range(rules.PILES, len(table.top)):
-        if table.top[pile] != NONE:
+        stock |= (place >= record.dealt) << card
+    for pile in range(rules.PLACES, len(record.top)):
+        if record.top[pile] != NONE:
             return False
     compact = bits.scratch(MAX_COMPACT_SIZE, np.uint8)
-    write_compact(rules, table, compact)
+    write_compact(rules, record, compact)
     return is_sound(rules, compact)
 
 
@@ -138,37 +138,39 @@ def narrow_moves(actions: np.ndarray, count: int, moves: np.ndarray) -> int:
 
 
 @kernel_of("the engine")
-def _start_deals(description: int, tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, deals: np.ndarray) -> None:
-    rules = attach(description, tables)
+def _start_deals(
+    description: int, records: np.ndarray, masks: np.ndarray, slots: np.ndarray, deals: np.ndarray
+) -> None:
+    rules = attach(description, records)
     for index, slot in enumerate(slots):
-        deal_numbered(rules, tables[slot], masks[slot], deals[index])
+        deal_numbered(rules, records[slot], masks[slot], deals[index])
 
 
 @kernel_of("the engine")
 def _start_random(
-    description: int, tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, streams: np.ndarray
+    description: int, records: np.ndarray, masks: np.ndarray, slots: np.ndarray, streams: np.ndarray
 ) -> None:
-    rules = attach(description, tables)
+    rules = attach(description, records)
     for slot in slots:
         streams[slot], deal = draw_deal(streams[slot])
-        deal_numbered(rules, tables[slot], masks[slot], deal)
+        deal_numbered(rules, records[slot], masks[slot], deal)
 
 
 @kernel_of("the engine")
-def _start_set(description: int, tables: np.ndarray, masks: np.ndarray, slots: np.ndarray, from_deck: bool) -> None:
-    rules = attach(description, tables)
+def _start_set(description: int, records: np.ndarray, masks: np.ndarray, slots: np.ndarray, from_deck: bool) -> None:
+    rules = attach(description, records)
     for slot in slots:
         if from_deck:
-            deal_deck(rules, tables[slot], masks[slot])
+            deal_deck(rules, records[slot], masks[slot])
         else:
-            rules.reveal(tables[slot])
-            begin(rules, tables[slot], masks[slot])
+            rules.reveal(records[slot])
+            begin(rules, records[slot], masks[slot])
 
 
 @kernel_of("the engine")
 def _step_first(
     description: int,
-    tables: np.ndarray,
+    records: np.ndarray,
     masks: np.ndarray,
     memories: np.ndarray,
     move: int,
@@ -177,37 +179,44 @@ def _step_first(
     offered: np.ndarray,
 ) -> tuple[Any, ...]:
     """A single game's whole step, since each call from Python costs more than the rules do."""
-    rules = attach(description, tables)
-    table = tables[0]
+    rules = attach(description, records)
+    record = records[0]
     is_noted = avoids_loops and masks[0, move] != 0
     if is_noted:
-        note_move(rules, table, memories[0], move)
-    reward, illegal = advance(rules, table, masks[0], move, pay_wins)
+        note_move(rules, record, memories[0], move)
+    reward, illegal = advance(rules, record, masks[0], move, pay_wins)
     if is_noted:
-        note_result(rules, table, memories[0])
+        note_result(rules, record, memories[0])
     bits.copy_bytes(masks[0], 0, offered, 0, rules.END + 1)
     if avoids_loops:
-        leave_out_loops(rules, table, memories[0], offered)
-    return float(reward), table.finished, table.score, is_won(rules, table), illegal, is_cleared_but_lost(rules, table)
+        leave_out_loops(rules, record, memories[0], offered)
+    return (
+        float(reward),
+        record.finished,
+        record.score,
+        is_won(rules, record),
+        illegal,
+        is_cleared_but_lost(rules, record),
+    )
 
 
 @kernel_of("the engine")
-def _avoid_loops(description: int, tables: np.ndarray, memories: np.ndarray, masks: np.ndarray) -> None:
-    rules = attach(description, tables)
-    for slot in range(len(tables)):
-        leave_out_loops(rules, tables[slot], memories[slot], masks[slot])
+def _avoid_loops(description: int, records: np.ndarray, memories: np.ndarray, masks: np.ndarray) -> None:
+    rules = attach(description, records)
+    for slot in range(len(records)):
+        leave_out_loops(rules, records[slot], memories[slot], masks[slot])
 
 
 @kernel_of("the engine")
-def _is_consistent(description: int, tables: np.ndarray, masks: np.ndarray) -> bool:
+def _is_consistent(description: int, records: np.ndarray, masks: np.ndarray) -> bool:
     """Whether each table is sound, and its score, ending and mask follow from its cards."""
-    rules, derived = attach(description, tables), bits.scratch(MAX_MOVES, np.int8)
-    for slot in range(len(tables)):
-        table = tables[slot]
-        if not holds_cards_soundly(rules, table) or table.score != rules.count_score(table) or table.steps < 0:
+    rules, derived = attach(description, records), bits.scratch(MAX_MOVES, np.int8)
+    for slot in range(len(records)):
+        record = records[slot]
+        if not holds_cards_soundly(rules, record) or record.score != rules.count_score(record) or record.steps < 0:
             return False
-        over = refresh_mask(rules, table, derived)
-        if (table.finished and not over) or rules.END < table.last_move < rules.NO_MOVE:
+        over = refresh_mask(rules, record, derived)
+        if (record.finished and not over) or rules.END < record.last_move < rules.NO_MOVE:
             return False
         for move in range(rules.END + 1):
             if masks[slot, move] != derived[move]:
@@ -216,16 +225,16 @@ def _is_consistent(description: int, tables: np.ndarray, masks: np.ndarray) -> b
 
 
 @kernel_of("the engine")
-def _perfect_scores(description: int, tables: np.ndarray, scores: np.ndarray) -> None:
-    rules = attach(description, tables)
-    for slot in range(len(tables)):
-        scores[slot] = rules.perfect_score(tables[slot])
+def _perfect_scores(description: int, records: np.ndarray, scores: np.ndarray) -> None:
+    rules = attach(description, records)
+    for slot in range(len(records)):
+        scores[slot] = rules.perfect_score(records[slot])
 
 
 def _step_kernel(rules: CompiledRules) -> Callable[..., int]:
     @kernel_of("batches")
     def step(
-        tables: np.ndarray,
+        records: np.ndarray,
         masks: np.ndarray,
         memories: np.ndarray,
         streams: np.ndarray,
@@ -244,43 +253,43 @@ def _step_kernel(rules: CompiledRules) -> Callable[..., int]:
     ) -> int:
         """Returns a slot that is cleared but lost, or -1."""
         cleared, moved = -1, bits.scratch(_BLOCK, np.bool_)
-        for first in range(0, len(tables), _BLOCK):
-            block = range(np.uint64(first), np.uint64(min(first + _BLOCK, len(tables))))
+        for first in range(0, len(records), _BLOCK):
+            block = range(np.uint64(first), np.uint64(min(first + _BLOCK, len(records))))
             # `advance`, in two passes: a processor stalls if it reads many cards at once just after it has moved one.
             for slot in block:
-                table, mask, move = tables[slot], masks[slot], signed(moves[slot])
-                is_running = not table.finished and table.steps < step_limit
+                record, mask, move = records[slot], masks[slot], signed(moves[slot])
+                is_running = not record.finished and record.steps < step_limit
                 illegal[slot], moved[slot % np.uint64(_BLOCK)] = (
                     is_running & (mask[move] == 0),
                     is_running & (mask[move] != 0),
                 )
-                table.steps, scores[slot] = table.steps + is_running, table.score
+                record.steps, scores[slot] = record.steps + is_running, record.score
                 if moved[slot % np.uint64(_BLOCK)]:
-                    table.last_move = move
+                    record.last_move = move
                     if avoids_loops:
-                        note_move(rules, table, memories[slot], move)
+                        note_move(rules, record, memories[slot], move)
                     if move != rules.END:
-                        rules.move_cards(table, move)
+                        rules.move_cards(record, move)
                 elif restart_ended and not is_running:
                     streams[slot], deal = draw_deal(streams[slot])
-                    deal_numbered(rules, table, mask, deal)
+                    deal_numbered(rules, record, mask, deal)
                     if avoids_loops:
                         forget(memories[slot])
             for slot in block:
-                table, rewards[slot] = tables[slot], 0
+                record, rewards[slot] = records[slot], 0
                 if moved[slot % np.uint64(_BLOCK)]:
-                    rules.keep_score(table)
+                    rules.keep_score(record)
                     if avoids_loops:
-                        note_result(rules, table, memories[slot])
-                    table.finished = refresh_mask(rules, table, masks[slot])
-                    rewards[slot] = is_won(rules, table) if pay_wins else table.score - scores[slot]
-                    cleared = signed(slot) if is_cleared_but_lost(rules, table) else cleared
-                terminated[slot], truncated[slot] = table.finished, table.steps >= step_limit
-                scores[slot], won[slot] = table.score, is_won(rules, table)
+                        note_result(rules, record, memories[slot])
+                    record.finished = refresh_mask(rules, record, masks[slot])
+                    rewards[slot] = is_won(rules, record) if pay_wins else record.score - scores[slot]
+                    cleared = signed(slot) if is_cleared_but_lost(rules, record) else cleared
+                terminated[slot], truncated[slot] = record.finished, record.steps >= step_limit
+                scores[slot], won[slot] = record.score, is_won(rules, record)
             for slot in block:
                 bits.copy_bytes(masks[slot], 0, offered[slot], 0, rules.END + 1)
                 if avoids_loops:
-                    leave_out_loops(rules, tables[slot], memories[slot], offered[slot])
+                    leave_out_loops(rules, records[slot], memories[slot], offered[slot])
                     prefetch_memory(memories, signed(slot) + _BLOCK)
         return cleared
 
@@ -290,25 +299,25 @@ def _step_kernel(rules: CompiledRules) -> Callable[..., int]:
 @cache
 def _observing_kernels(layout: CompiledRules) -> tuple[Callable[..., Any], ...]:
     @kernel_of("observations")
-    def observe_compact(tables: np.ndarray, out: np.ndarray) -> None:
-        for slot in range(len(tables)):
-            write_compact(layout, tables[slot], out[slot])
+    def observe_compact(records: np.ndarray, out: np.ndarray) -> None:
+        for slot in range(len(records)):
+            write_compact(layout, records[slot], out[slot])
 
     @kernel_of("observations")
-    def observe_default(tables: np.ndarray, out: np.ndarray) -> None:
-        for slot in range(len(tables)):
-            write_default(layout, tables[slot], out[slot])
+    def observe_default(records: np.ndarray, out: np.ndarray) -> None:
+        for slot in range(len(records)):
+            write_default(layout, records[slot], out[slot])
 
     @kernel_of("observations")
-    def observe_open(tables: np.ndarray, out: np.ndarray) -> None:
-        for slot in range(len(tables)):
-            write_open(layout, tables[slot], out[slot])
+    def observe_open(records: np.ndarray, out: np.ndarray) -> None:
+        for slot in range(len(records)):
+            write_open(layout, records[slot], out[slot])
 
     @kernel_of("observations")
-    def widen(compact: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
+    def widen(compact: np.ndarray, record: np.ndarray, out: np.ndarray) -> None:
         for row in range(len(compact)):
-            read_cards(layout, compact[row], table[0])
-            write_default(layout, table[0], out[row])
+            read_cards(layout, compact[row], record[0])
+            write_default(layout, record[0], out[row])
 
     return observe_compact, observe_default, observe_open, widen
 

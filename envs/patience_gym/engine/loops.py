@@ -58,37 +58,37 @@ def forget(memory: Any) -> None:
 
 
 @inlined
-def note_move(rules: CompiledRules, table: Record, memory: Any, move: int) -> None:
+def note_move(rules: CompiledRules, record: Record, memory: Any, move: int) -> None:
     """Call this before a legal move is made, and `note_result` after it."""
     if memory.stage == 0:
-        memory.stage = stage_of(rules, table)
-        memory.position = _hash_of_cards(table)
-        memory.best_score = table.score
-    memory.score = table.score
-    memory.dealt = table.dealt
-    name = _name_of(rules, table, move)
+        memory.stage = stage_of(rules, record)
+        memory.position = _hash_of_cards(record)
+        memory.best_score = record.score
+    memory.score = record.score
+    memory.dealt = record.dealt
+    name = _name_of(rules, record, move)
     row = _rows_made(memory)
     memory.made[row, WHERE] = EVERYWHERE if _has_made(memory, name) else memory.position
     memory.made[row, MOVE] = name * MAX_MOVES + move
 
 
 @inlined
-def note_result(rules: CompiledRules, table: Record, memory: Any) -> None:
+def note_result(rules: CompiledRules, record: Record, memory: Any) -> None:
     """It multiplies by flags in place of branching, since a processor cannot guess which moves are idle."""
-    stage = stage_of(rules, table)
+    stage = stage_of(rules, record)
     row = _rows_made(memory)
-    is_idle = (stage == memory.stage) & (table.score <= memory.best_score)
-    is_listed = not _goes_on(memory, table)
+    is_idle = (stage == memory.stage) & (record.score <= memory.best_score)
+    is_listed = not _goes_on(memory, record)
     memory.name_bits = (memory.name_bits | _bit_of(memory.made[row, MOVE] // MAX_MOVES)) * is_idle
     memory.idle = min(row + is_listed, MOST_IDLE) * is_idle
     memory.idle_in_game = min(memory.idle_in_game + is_idle, MOST_IDLE_IN_A_GAME)
     memory.stage = stage
-    memory.position = _hash_of_cards(table)
-    memory.best_score = max(memory.best_score, table.score)
+    memory.position = _hash_of_cards(record)
+    memory.best_score = max(memory.best_score, record.score)
 
 
 @inlined
-def leave_out_loops(rules: CompiledRules, table: Record, memory: Any, mask: np.ndarray) -> None:
+def leave_out_loops(rules: CompiledRules, record: Record, memory: Any, mask: np.ndarray) -> None:
     """Narrow a mask of the legal moves. At least one stays."""
     can_resign = False
     if rules.RESIGN >= 0:  # it is legal only beside other moves
@@ -98,7 +98,7 @@ def leave_out_loops(rules: CompiledRules, table: Record, memory: Any, mask: np.n
     if memory.idle >= MOST_IDLE or memory.idle_in_game >= MOST_IDLE_IN_A_GAME:
         is_narrowed = True
         for move in range(rules.END):
-            mask[move] = mask[move] and _is_needed(rules, table, memory, move)
+            mask[move] = mask[move] and _is_needed(rules, record, memory, move)
     else:
         for row in range(_rows_made(memory)):
             where = memory.made[row, WHERE]
@@ -107,22 +107,22 @@ def leave_out_loops(rules: CompiledRules, table: Record, memory: Any, mask: np.n
             if ((where == memory.position) | (where == EVERYWHERE)) & (mask[move] != 0):
                 is_narrowed = True
                 mask[move] = where == EVERYWHERE and (
-                    _name_of(rules, table, move) != name or _is_needed(rules, table, memory, move)
+                    _name_of(rules, record, move) != name or _is_needed(rules, record, memory, move)
                 )
     if is_narrowed and not any_marked(mask, rules.END + 1):
-        mask[rules.RESIGN if can_resign else _way_to_progress(rules, table, memory)] = 1
+        mask[rules.RESIGN if can_resign else _way_to_progress(rules, record, memory)] = 1
 
 
 @compiled
-def _is_needed(rules: CompiledRules, table: Record, memory: Any, move: int) -> bool:
+def _is_needed(rules: CompiledRules, record: Record, memory: Any, move: int) -> bool:
     """The move is tried out, since one that was idle in another position may make progress in this one."""
-    trial = bits.scratch(1, rules.TABLE)
-    trial[0] = table
+    trial = bits.scratch(1, rules.RECORD)
+    trial[0] = record
     after = trial[0]
     rules.play(after, move)
     # Going on may undo the way to progress, and a game with no `resign` has no other way out.
     may_go_on = rules.RESIGN >= 0 or memory.idle_in_game < MOST_IDLE_IN_A_GAME
-    return _is_progress(rules, memory, after) or (may_go_on and _goes_on(table, after))
+    return _is_progress(rules, memory, after) or (may_go_on and _goes_on(record, after))
 
 
 @inlined
@@ -137,45 +137,45 @@ def _goes_on(before: Any, after: Record) -> bool:
 
 
 @compiled
-def _way_to_progress(rules: CompiledRules, table: Record, memory: Any) -> int:
+def _way_to_progress(rules: CompiledRules, record: Record, memory: Any) -> int:
     """The first move of a shortest line to progress or to the game's end. If none is in sight, a random move."""
-    tables = bits.scratch(MOST_POSITIONS, rules.TABLE)
+    records = bits.scratch(MOST_POSITIONS, rules.RECORD)
     hashes = bits.scratch(MOST_POSITIONS, np.uint32)
     first_moves = bits.scratch(MOST_POSITIONS, np.int64)
     legal = bits.scratch(MASK_ROOM, np.int8)
     moves = bits.scratch(MAX_MOVES, np.int64)
-    tables[0] = table
-    hashes[0] = _hash_of_cards(table)
+    records[0] = record
+    hashes[0] = _hash_of_cards(record)
     opened = 0
     found = 1
     while opened < found:
-        if not rules.mark_legal(tables[opened], legal):
+        if not rules.mark_legal(records[opened], legal):
             return first_moves[opened]
         for move in moves[: list_legal(rules, legal, moves)]:
-            tables[found] = tables[opened]
+            records[found] = records[opened]
             first_moves[found] = first_moves[opened] if opened else move
-            rules.play(tables[found], move)
-            if _is_progress(rules, memory, tables[found]):
+            rules.play(records[found], move)
+            if _is_progress(rules, memory, records[found]):
                 return first_moves[found]
-            hashes[found] = _hash_of_cards(tables[found])
+            hashes[found] = _hash_of_cards(records[found])
             is_kept = found < MOST_POSITIONS - 1  # the last is for trying moves out
             for earlier in hashes[:found]:
                 is_kept &= earlier != hashes[found]
             found += is_kept
         opened += 1
-    rules.mark_legal(table, legal)
-    _, chosen = draw(np.uint64(hashes[0] + table.steps), list_legal(rules, legal, moves))
+    rules.mark_legal(record, legal)
+    _, chosen = draw(np.uint64(hashes[0] + record.steps), list_legal(rules, legal, moves))
     return moves[chosen]
 
 
 @inlined
-def _name_of(rules: CompiledRules, table: Record, move: int) -> int:
+def _name_of(rules: CompiledRules, record: Record, move: int) -> int:
     """A number for "this card onto that one, or into that empty place", whichever piles the cards are in."""
     source = rules.SOURCES[move]
     target = rules.TARGETS[move]
-    onto = signed(table.top[max(target, 0)])
+    onto = signed(record.top[max(target, 0)])
     onto = _EMPTY_PLACES + target if (onto == NONE) | (target < 0) else onto
-    by_cards = MAX_MOVES + 2 * _EMPTY_PLACES * signed(table.top[max(source, 0)]) + onto
+    by_cards = MAX_MOVES + 2 * _EMPTY_PLACES * signed(record.top[max(source, 0)]) + onto
     return signed(move) if source < 0 else by_cards  # with no source, an action names its cards already
 
 
@@ -200,11 +200,11 @@ def _bit_of(name: int) -> int:
 
 
 @inlined
-def _hash_of_cards(table: Record) -> int:
+def _hash_of_cards(record: Record) -> int:
     """Of those that can be seen. It is a plain sum, so that a processor works out many cards at once."""
-    mixed = np.uint32(table.dealt)
+    mixed = np.uint32(record.dealt)
     for card in range(PACK):
-        mixed = np.uint32(mixed + _WEIGHTS[card] * table.under[card])
-    for place in range(len(table.top)):
-        mixed = np.uint32(mixed + _WEIGHTS[PACK + place] * table.top[place])
+        mixed = np.uint32(mixed + _WEIGHTS[card] * record.under[card])
+    for place in range(len(record.top)):
+        mixed = np.uint32(mixed + _WEIGHTS[PACK + place] * record.top[place])
     return max(signed(mixed), EVERYWHERE + 1)

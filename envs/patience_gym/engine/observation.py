@@ -35,7 +35,7 @@ COMPACT_SCALE = 64  # a power of two, so that scaling loses nothing
 # A batch outgrows the cache, so each write asks for the memory this many values on, which arrives while we work.
 _AHEAD = 1024
 _LAYOUT = (
-    *("PILES", "STOCK_FACE_UP", "SUITS_MATTER", "PILE_FACTS", "write_pile_facts", "TABLE"),
+    *("PLACES", "STOCK_FACE_UP", "SUITS_MATTER", "PILE_FACTS", "write_pile_facts", "RECORD"),
     *("EXTENDED", "SHOWN_DEPTH", "GROUPS", "COVERS", "HAS_COVERS"),
 )
 _ONE_HOT_ROOM = 32
@@ -50,7 +50,7 @@ class Part(NamedTuple):
 
 @inlined
 def compact_size(rules: CompiledRules) -> int:
-    return rules.PILES + PACK + 2 + rules.EXTENDED * (rules.PILES + 2)
+    return rules.PLACES + PACK + 2 + rules.EXTENDED * (rules.PLACES + 2)
 
 
 @inlined
@@ -64,7 +64,7 @@ def parts(rules: CompiledRules, kind: str) -> list[Part]:
     by_face = ", going by its face-up cards" * rules.EXTENDED
     if kind == "compact" and rules.EXTENDED:
         return [
-            Part(rules.PILES, f"each place's top card, or {NONE} if it shows none"),
+            Part(rules.PLACES, f"each place's top card, or {NONE} if it shows none"),
             Part(
                 PACK,
                 f"for each card, the card that it lies on, in the stock too; {NONE} if that is none or unseen; "
@@ -72,13 +72,13 @@ def parts(rules: CompiledRules, kind: str) -> list[Part]:
             ),
             Part(1, "cards in the stock"),
             Part(1, f"the stock's top card, or {NONE} if it is unseen"),
-            Part(rules.PILES, "each place's face-down cards"),
+            Part(rules.PLACES, "each place's face-down cards"),
             Part(1, "passes that are over, if they are limited"),
             Part(1, "1 if the player has resigned"),
         ]
     if kind == "compact":
         return [
-            Part(rules.PILES, f"each pile's top card, or {NONE} if it is empty"),
+            Part(rules.PLACES, f"each pile's top card, or {NONE} if it is empty"),
             Part(
                 PACK,
                 f"for each card, the card that it lies on; {NONE} at the bottom of a pile, "
@@ -98,10 +98,10 @@ def parts(rules: CompiledRules, kind: str) -> list[Part]:
     return [
         *[Part(_CARD_FACTS_SIZE, f"for each card: {'; '.join(extended.CARD_FACTS)}")] * rules.EXTENDED,
         Part(
-            rules.PILES * rules.SHOWN_DEPTH * card_size(rules), f"for each {pile}, its {top_cards}: one-hot {one_hot}"
+            rules.PLACES * rules.SHOWN_DEPTH * card_size(rules), f"for each {pile}, its {top_cards}: one-hot {one_hot}"
         ),
         Part(card_size(rules), f"the stock's face-up card, if one shows: one-hot {one_hot}"),
-        Part(rules.PILES * len(rules.PILE_FACTS), f"for each {pile}{by_face}: {'; '.join(rules.PILE_FACTS)}"),
+        Part(rules.PLACES * len(rules.PILE_FACTS), f"for each {pile}{by_face}: {'; '.join(rules.PILE_FACTS)}"),
         Part(PACK, f"for each card, 1 if it is {unseen}"),
         Part(compact_size(rules), f"the compact observation divided by {COMPACT_SCALE}"),
     ]
@@ -130,21 +130,21 @@ def layout_of(rules: CompiledRules) -> CompiledRules:
     return _layouts.setdefault(layout.__name__, cast(CompiledRules, layout))
 
 
-def _seen_top(rules: CompiledRules, table: Record) -> int:
-    return seen_top(table)
+def _seen_top(rules: CompiledRules, record: Record) -> int:
+    return seen_top(record)
 
 
 @extended_as(_seen_top)
-def face_up_card(rules: CompiledRules, table: Record) -> int:
-    return next_in_stock(table) if rules.STOCK_FACE_UP else NONE
+def face_up_card(rules: CompiledRules, record: Record) -> int:
+    return next_in_stock(record) if rules.STOCK_FACE_UP else NONE
 
 
 @extended_as(extended.write_compact)
-def write_compact(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
-    bits.copy_bytes(table.top, 0, out, 0, rules.PILES)
-    bits.copy_bytes(table.under, 0, out, rules.PILES, PACK)
-    out[rules.PILES + PACK] = stock_size(table)
-    out[rules.PILES + PACK + 1] = face_up_card(rules, table)
+def write_compact(rules: CompiledRules, record: Record, out: np.ndarray) -> None:
+    bits.copy_bytes(record.top, 0, out, 0, rules.PLACES)
+    bits.copy_bytes(record.under, 0, out, rules.PLACES, PACK)
+    out[rules.PLACES + PACK] = stock_size(record)
+    out[rules.PLACES + PACK + 1] = face_up_card(rules, record)
 
 
 @inlined
@@ -156,42 +156,42 @@ def write_card(rules: CompiledRules, card: int, out: np.ndarray, start: int) -> 
 
 @inlined
 def _write_basic_default(rules: CompiledRules, given: Record, out: np.ndarray) -> None:
-    own = bits.scratch(1, rules.TABLE)  # which no write to `out` can change, so nothing is read or worked out twice
+    own = bits.scratch(1, rules.RECORD)  # which no write to `out` can change, so nothing is read or worked out twice
     own[0] = given
-    table, start = own[0], 0
-    for pile in range(rules.PILES):
-        card = table.top[pile]
+    record, start = own[0], 0
+    for pile in range(rules.PLACES):
+        card = record.top[pile]
         for _ in range(rules.SHOWN_DEPTH):
             write_card(rules, card, out, start)
-            card, start = table.under[card], start + card_size(rules)
-    write_card(rules, face_up_card(rules, table), out, start)
+            card, start = record.under[card], start + card_size(rules)
+    write_card(rules, face_up_card(rules, record), out, start)
     start += card_size(rules)
-    for pile in range(rules.PILES):
+    for pile in range(rules.PLACES):
         bits.prefetch(out, start + _AHEAD)
-        rules.write_pile_facts(table, pile, out[start:])
+        rules.write_pile_facts(record, pile, out[start:])
         start += len(rules.PILE_FACTS)
     for card in (0, 16, 32, PACK - 16):
         bits.prefetch(out, start + card + _AHEAD)
-        bits.flag_bytes(table.under, card, out, start + card, IN_STOCK)
+        bits.flag_bytes(record.under, card, out, start + card, IN_STOCK)
     start += PACK
-    for pile in range(0, rules.PILES, 16):
-        bits.widen_bytes(table.top, pile, out, start + pile, 1 / COMPACT_SCALE)
-    start += rules.PILES
+    for pile in range(0, rules.PLACES, 16):
+        bits.widen_bytes(record.top, pile, out, start + pile, 1 / COMPACT_SCALE)
+    start += rules.PLACES
     for card in (0, 16, 32, PACK - 16):
         bits.prefetch(out, start + card + _AHEAD)
-        bits.widen_bytes(table.under, card, out, start + card, 1 / COMPACT_SCALE)
-    out[start + PACK] = np.float32(stock_size(table)) / np.float32(COMPACT_SCALE)
-    out[start + PACK + 1] = np.float32(face_up_card(rules, table)) / np.float32(COMPACT_SCALE)
+        bits.widen_bytes(record.under, card, out, start + card, 1 / COMPACT_SCALE)
+    out[start + PACK] = np.float32(stock_size(record)) / np.float32(COMPACT_SCALE)
+    out[start + PACK + 1] = np.float32(face_up_card(rules, record)) / np.float32(COMPACT_SCALE)
 
 
-def _write_extended_default(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
-    extended.write_card_facts(rules, table, out)
-    _write_basic_default(rules, table, out[_CARD_FACTS_SIZE:])
+def _write_extended_default(rules: CompiledRules, record: Record, out: np.ndarray) -> None:
+    extended.write_card_facts(rules, record, out)
+    _write_basic_default(rules, record, out[_CARD_FACTS_SIZE:])
     of_a_place = rules.SHOWN_DEPTH * card_size(rules) + len(rules.PILE_FACTS) + 1
-    rest = out[_CARD_FACTS_SIZE + rules.PILES * of_a_place + card_size(rules) + 2 * PACK + 2 :]
-    for place in range(rules.PILES):
-        rest[place] = table.down[place] / COMPACT_SCALE
-    rest[rules.PILES], rest[rules.PILES + 1] = table.passes / COMPACT_SCALE, table.resigned / COMPACT_SCALE
+    rest = out[_CARD_FACTS_SIZE + rules.PLACES * of_a_place + card_size(rules) + 2 * PACK + 2 :]
+    for place in range(rules.PLACES):
+        rest[place] = record.down[place] / COMPACT_SCALE
+    rest[rules.PLACES], rest[rules.PLACES + 1] = record.passes / COMPACT_SCALE, record.resigned / COMPACT_SCALE
 
 
 @extended_as(_write_extended_default)
@@ -200,27 +200,27 @@ def write_default(rules: CompiledRules, given: Record, out: np.ndarray) -> None:
 
 
 @inlined
-def write_open(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
-    write_default(rules, table, out)
+def write_open(rules: CompiledRules, record: Record, out: np.ndarray) -> None:
+    write_default(rules, record, out)
     places = out[len(out) - PACK :]
     for card in range(PACK):
         places[card] = 0
-    _write_order(rules, table, places, COMPACT_SCALE)
+    _write_order(rules, record, places, COMPACT_SCALE)
 
 
 @extended_as(extended.write_order)
-def _write_order(rules: CompiledRules, table: Record, places: np.ndarray, scale: int) -> None:
-    for place in range(table.dealt, PACK):
-        places[table.deck[place]] = (place - table.dealt + 1) / scale
+def _write_order(rules: CompiledRules, record: Record, places: np.ndarray, scale: int) -> None:
+    for place in range(record.dealt, PACK):
+        places[record.deck[place]] = (place - record.dealt + 1) / scale
 
 
 @extended_as(extended.is_sound)
 def is_sound(rules: CompiledRules, compact: np.ndarray) -> bool:
     """Whether the piles hold each table card once, and the stock is of the stated size."""
-    under = compact[rules.PILES :]
+    under = compact[rules.PLACES :]
     in_stock = bits.members_equal(under, IN_STOCK)
     unplaced, stock = (1 << PACK) - 1 ^ in_stock ^ bits.members_equal(under, OUT_OF_PLAY), bits.count(in_stock)
-    for pile in range(rules.PILES):
+    for pile in range(rules.PLACES):
         card = compact[pile]
         while card != NONE:
             if card > NONE or not unplaced >> card & 1:
@@ -232,31 +232,31 @@ def is_sound(rules: CompiledRules, compact: np.ndarray) -> bool:
 
 
 @inlined
-def read_compact(rules: CompiledRules, compact: np.ndarray, table: Record) -> None:
+def read_compact(rules: CompiledRules, compact: np.ndarray, record: Record) -> None:
     """Set a table to what a player knows. Of its deck, only the face-up card means anything."""
-    read_cards(rules, compact, table)
-    table.score = rules.count_score(table)
+    read_cards(rules, compact, record)
+    record.score = rules.count_score(record)
 
 
 @extended_as(extended.read_cards)
-def read_cards(rules: CompiledRules, compact: np.ndarray, table: Record) -> None:
-    bits.copy_bytes(compact, 0, table.top, 0, rules.PILES)
-    bits.copy_bytes(compact, rules.PILES, table.under, 0, PACK)
-    table.under[NONE] = NONE
-    table.dealt = PACK - compact[rules.PILES + PACK]
-    if table.dealt < PACK:
-        table.deck[table.dealt] = compact[rules.PILES + PACK + 1]
+def read_cards(rules: CompiledRules, compact: np.ndarray, record: Record) -> None:
+    bits.copy_bytes(compact, 0, record.top, 0, rules.PLACES)
+    bits.copy_bytes(compact, rules.PLACES, record.under, 0, PACK)
+    record.under[NONE] = NONE
+    record.dealt = PACK - compact[rules.PLACES + PACK]
+    if record.dealt < PACK:
+        record.deck[record.dealt] = compact[rules.PLACES + PACK + 1]
 
 
 @extended_as(extended.guess_stock)
-def guess_stock(rules: CompiledRules, table: Record) -> None:
+def guess_stock(rules: CompiledRules, record: Record) -> None:
     """After `read_compact`, put the unseen cards into their places in the order of their codes."""
-    shown = face_up_card(rules, table)
-    place, unseen = table.dealt + (shown != NONE), bits.members_equal(table.under, IN_STOCK) & ~(1 << shown)
+    shown = face_up_card(rules, record)
+    place, unseen = record.dealt + (shown != NONE), bits.members_equal(record.under, IN_STOCK) & ~(1 << shown)
     while unseen:
-        table.deck[place], place, unseen = bits.lowest(unseen), place + 1, unseen & unseen - 1
+        record.deck[place], place, unseen = bits.lowest(unseen), place + 1, unseen & unseen - 1
 
 
 def has_unseen(rules: CompiledRules, compact: np.ndarray) -> bool:
     """Whether any of these compact observations has a card in the stock or face down that could be another."""
-    return bool((compact[..., rules.PILES : rules.PILES + PACK] == IN_STOCK).any())
+    return bool((compact[..., rules.PLACES : rules.PLACES + PACK] == IN_STOCK).any())

@@ -7,20 +7,20 @@ from patience_gym.rules.record import OUT_OF_PLAY, UNSEEN, Record, extended_as, 
 
 
 @inlined
-def undealt(rules: CompiledRules, table: Record) -> int:
+def undealt(rules: CompiledRules, record: Record) -> int:
     """The cards in the stock and the waste."""
-    return stock_size(table) + (table.heights[rules.WASTE] if rules.WASTE >= 0 else 0)
+    return stock_size(record) + (record.heights[rules.WASTE] if rules.WASTE >= 0 else 0)
 
 
-def _extended_stage(rules: CompiledRules, table: Record) -> int:
-    stage = 1 << 8 | sets.count_equal(table.under, OUT_OF_PLAY)
-    stage = stage << 8 | sets.count_equal(table.under, UNSEEN)
-    stage = stage << 8 | undealt(rules, table)
-    return (stage << 8 | table.passes) << 1 | table.resigned
+def _extended_stage(rules: CompiledRules, record: Record) -> int:
+    stage = 1 << 8 | sets.count_equal(record.under, OUT_OF_PLAY)
+    stage = stage << 8 | sets.count_equal(record.under, UNSEEN)
+    stage = stage << 8 | undealt(rules, record)
+    return (stage << 8 | record.passes) << 1 | record.resigned
 
 
 @extended_as(_extended_stage)
-def stage_of(rules: CompiledRules, table: Record) -> int:
+def stage_of(rules: CompiledRules, record: Record) -> int:
     """A number that changes with all progress but that of the score. It is never 0."""
-    stage = 1 << 8 | sets.count_equal(table.under, OUT_OF_PLAY)
-    return stage << 8 | table.dealt
+    stage = 1 << 8 | sets.count_equal(record.under, OUT_OF_PLAY)
+    return stage << 8 | record.dealt

@@ -46,7 +46,7 @@ def _symmetries_of(game: Game) -> Symmetries:
     actions[moves[:, 0], moves[:, 2], moves[:, 1]] = np.arange(len(moves))  # a pair may change its order
     actions[tuple(moves.T)] = np.arange(len(moves))
     twins = (rules.CARD_CLASS[:, None] == rules.CARD_CLASS) @ (1 << np.arange(PACK))
-    return Symmetries(rules.ALIKE_PILES, rules.SUITS == "alike", twins, moves, actions, rules.PILES)
+    return Symmetries(rules.ALIKE_PILES, rules.SUITS == "alike", twins, moves, actions, rules.PLACES)
 
 
 @kernel_of("the simulator")

@@ -23,15 +23,15 @@ def check_render_mode(mode: str | None) -> str | None:
 
 
 def slot_scene(engine: Engine, slot: int) -> Scene:
-    table, rules = engine.tables[slot], engine.game.rules
-    move = None if table["last_move"] == rules.NO_MOVE else rules.ACTIONS[table["last_move"]]
+    record, rules = engine.records[slot], engine.game.rules
+    move = None if record["last_move"] == rules.NO_MOVE else rules.ACTIONS[record["last_move"]]
     # A record does not say where a deal went, unless that was everywhere.
-    piles, dealt = rules.PILES - len(rules.EXTRA_PLACES), int(table["dealt"])
-    to_all = table["top"][:piles].tolist() == table["deck"][max(dealt - piles, 0) : dealt].tolist()
+    piles, dealt = rules.PLACES - len(rules.EXTRA_PLACES), int(record["dealt"])
+    to_all = record["top"][:piles].tolist() == record["deck"][max(dealt - piles, 0) : dealt].tolist()
     dealt_to = [*range(piles * to_all)]
     if rules.EXTENDED:
-        dealt_to += [place for place in range(piles, rules.PILES) if table["top"][place] == table["deck"][dealt - 1]]
-    return scene_after(engine.game, engine.position(slot), move, int(table["score"]), dealt_to, engine.rule_options)
+        dealt_to += [place for place in range(piles, rules.PLACES) if record["top"][place] == record["deck"][dealt - 1]]
+    return scene_after(engine.game, engine.position(slot), move, int(record["score"]), dealt_to, engine.rule_options)
 
 
 def scene_after(

@@ -16,20 +16,20 @@ from patience_gym.engine.observation import (
 )
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined, kernel_of
-from patience_gym.rules.chance import draw
 from patience_gym.rules.by_address import attach
+from patience_gym.rules.chance import draw
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import IN_STOCK, MAX_MOVES, NONE, Record, extended_as
 
 
 @inlined
-def first_unseen(rules: CompiledRules, table: Record) -> int:
-    return min(table.dealt + rules.STOCK_FACE_UP, PACK)
+def first_unseen(rules: CompiledRules, record: Record) -> int:
+    return min(record.dealt + rules.STOCK_FACE_UP, PACK)
 
 
 @extended_as(extended.unseen_slots)
-def unseen_slots(rules: CompiledRules, table: Record) -> int:
-    return (1 << PACK) - (1 << first_unseen(rules, table))
+def unseen_slots(rules: CompiledRules, record: Record) -> int:
+    return (1 << PACK) - (1 << first_unseen(rules, record))
 
 
 @extended_as(extended.hide_draws)
@@ -41,7 +41,7 @@ def hide_draws(rules: CompiledRules, before: Record, after: Record) -> int:
     for place in range(after.dealt - 1, known - 1, -1):
         card = after.deck[place]
         below, was_on_top = after.under[card], False
-        for pile in range(rules.PILES):
+        for pile in range(rules.PLACES):
             was_on_top |= after.top[pile] == card
             after.top[pile] = below if after.top[pile] == card else after.top[pile]
         for other in range(0 if was_on_top else PACK):
@@ -54,31 +54,31 @@ def hide_draws(rules: CompiledRules, before: Record, after: Record) -> int:
 
 
 @kernel_of("the simulator")
-def read(description: int, compact: np.ndarray, tables: np.ndarray, masks: np.ndarray, strict: bool) -> int:
+def read(description: int, compact: np.ndarray, records: np.ndarray, masks: np.ndarray, strict: bool) -> int:
     """Lay out each row, on its own table or else on the only one. Return the first that is impossible, or -1.
 
     With `strict`, that includes those that the game says cannot arise.
     """
-    rules, keeps = attach(description, tables), len(tables) == len(compact)
+    rules, keeps = attach(description, records), len(records) == len(compact)
     for row in range(len(compact)):
-        table = tables[row * keeps]
+        record = records[row * keeps]
         if not is_sound(rules, compact[row]):
             return row
-        read_cards(rules, compact[row], table)
+        read_cards(rules, compact[row], record)
         if keeps:
-            guess_stock(rules, table)
-        if strict and not rules.can_arise(table):
+            guess_stock(rules, record)
+        if strict and not rules.can_arise(record):
             return row
-        table.score, table.last_move = rules.count_score(table), rules.NO_MOVE
-        table.finished = refresh_mask(rules, table, masks[row])  # so a win that has been paid is not paid again
+        record.score, record.last_move = rules.count_score(record), rules.NO_MOVE
+        record.finished = refresh_mask(rules, record, masks[row])  # so a win that has been paid is not paid again
     return -1
 
 
 @kernel_of("the simulator")
-def shuffle_unseen(description: int, tables: np.ndarray, streams: np.ndarray) -> None:
-    rules, listed = attach(description, tables), bits.scratch(PACK, np.int64)
-    for row in range(len(tables)):
-        deck, slots, state = tables[row].deck, unseen_slots(rules, tables[row]), streams[row]
+def shuffle_unseen(description: int, records: np.ndarray, streams: np.ndarray) -> None:
+    rules, listed = attach(description, records), bits.scratch(PACK, np.int64)
+    for row in range(len(records)):
+        deck, slots, state = records[row].deck, unseen_slots(rules, records[row]), streams[row]
         for index in range(bits.count(slots)):
             listed[index], slots = bits.lowest(slots), slots & slots - 1
             if index:
@@ -89,7 +89,7 @@ def shuffle_unseen(description: int, tables: np.ndarray, streams: np.ndarray) ->
 @kernel_of("the simulator")
 def play_out(
     description: int,
-    tables: np.ndarray,
+    records: np.ndarray,
     masks: np.ndarray,
     memories: np.ndarray,
     streams: np.ndarray,
@@ -97,21 +97,21 @@ def play_out(
     avoids_loops: bool,
     won: np.ndarray,
 ) -> None:
-    rules, offered = attach(description, tables), bits.scratch(MASK_ROOM, np.int8)
+    rules, offered = attach(description, records), bits.scratch(MASK_ROOM, np.int8)
     offered[:] = 0
-    for row in range(len(tables)):
-        table, state = tables[row], streams[row]
+    for row in range(len(records)):
+        record, state = records[row], streams[row]
         bits.copy_bytes(masks[row], 0, offered, 0, rules.END + 1)
-        while not table.finished and table.steps < step_limit:
+        while not record.finished and record.steps < step_limit:
             if avoids_loops:
-                leave_out_loops(rules, table, memories[row], offered)
+                leave_out_loops(rules, record, memories[row], offered)
             state, move = pick_at_random(rules, offered, state)
             if avoids_loops:
-                note_move(rules, table, memories[row], move)
-            advance(rules, table, offered, move, False)
+                note_move(rules, record, memories[row], move)
+            advance(rules, record, offered, move, False)
             if avoids_loops:
-                note_result(rules, table, memories[row])
-        won[row] = is_won(rules, table)
+                note_result(rules, record, memories[row])
+        won[row] = is_won(rules, record)
 
 
 @kernel_of("the simulator")
@@ -127,7 +127,7 @@ def afterstates(
     draws: np.ndarray,
 ) -> None:
     rules = attach(description, blank)
-    after, mask = bits.scratch(1, rules.TABLE), bits.scratch(MAX_MOVES, np.int8)
+    after, mask = bits.scratch(1, rules.RECORD), bits.scratch(MAX_MOVES, np.int8)
     row, first_place = -1, -rules.END - 1
     for index in range(len(rows)):  # each comes as a place in the masks, in order
         if rows[index] > first_place + rules.END:
@@ -136,11 +136,11 @@ def afterstates(
             read_compact(rules, shown[row], blank[0])
             guess_stock(rules, blank[0])
         rows[index], actions[index], after[0] = row, rows[index] - first_place, blank[0]
-        before, table, rewards[index] = blank[0], after[0], 0
+        before, record, rewards[index] = blank[0], after[0], 0
         if actions[index] != rules.END:
-            rules.play(table, actions[index])
-            rewards[index] = np.int64(table.score) - before.score
+            rules.play(record, actions[index])
+            rewards[index] = np.int64(record.score) - before.score
             if pay_wins:
-                rewards[index] = table.score == rules.perfect_score(table) and not rules.mark_legal(table, mask)
-        draws[index] = hide_draws(rules, before, table)
-        write_compact(rules, table, compact[index])
+                rewards[index] = record.score == rules.perfect_score(record) and not rules.mark_legal(record, mask)
+        draws[index] = hide_draws(rules, before, record)
+        write_compact(rules, record, compact[index])

@@ -105,25 +105,25 @@ def begin_all(game: Game, rule_options: Mapping[str, Any], starts: Any) -> State
     kernels = kernels_for(game.rules)
     if isinstance(starts, States) and len(starts):
         check_states(starts, game, rule_options)
-        tables = starts._tables.copy()
+        records = starts._records.copy()
         masks = starts._masks.copy()
-        kernels.start_set(tables, masks, np.arange(len(tables)), False)
+        kernels.start_set(records, masks, np.arange(len(records)), False)
     else:
         listed: list[Any] = list_starts(game, rule_options, starts)
-        tables, masks = game.new_tables(len(listed), rule_options), np.zeros((len(listed), len(game.moves)), np.int8)
+        records, masks = game.new_records(len(listed), rule_options), np.zeros((len(listed), len(game.moves)), np.int8)
         deals, decks, positions = (
             np.flatnonzero([isinstance(start, kind) for start in listed]) for kind in (int, tuple, Position)
         )
         for row in decks:
-            tables["deck"][row] = [CODES[name] for name in listed[row]]
+            records["deck"][row] = [CODES[name] for name in listed[row]]
         for row in positions:
-            write_position(tables[row], listed[row])
+            write_position(records[row], listed[row])
         if len(deals):
-            kernels.start_deals(tables, masks, deals, np.array([listed[row] for row in deals], np.uint64))
+            kernels.start_deals(records, masks, deals, np.array([listed[row] for row in deals], np.uint64))
         for rows, from_deck in ((decks, True), (positions, False)):
             if len(rows):
-                kernels.start_set(tables, masks, rows, from_deck)
-    return States(game, rule_options, tables, masks)
+                kernels.start_set(records, masks, rows, from_deck)
+    return States(game, rule_options, records, masks)
 
 
 def _in_row(row: int, check: Any, start: Any) -> Any:

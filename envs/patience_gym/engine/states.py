@@ -29,13 +29,13 @@ class States:
 
     game: Game
     rule_options: Mapping[str, Any]
-    _tables: np.ndarray
+    _records: np.ndarray
     _masks: np.ndarray
     # For `avoid_loops`. They outweigh the games, so states with nothing to remember have none.
     _memories: np.ndarray = field(default_factory=lambda: np.zeros(0, MEMORY))
 
     def __len__(self) -> int:
-        return len(self._tables)
+        return len(self._records)
 
     def __getitem__(self, index: Any) -> "States":
         rows = np.arange(*index.indices(len(self))) if isinstance(index, slice) else np.atleast_1d(index)
@@ -44,25 +44,25 @@ class States:
         rows = np.arange(len(self))[rows] if rows.dtype.kind == "b" else rows.astype(np.int64, copy=False)
         check_size(len(rows))
         memories = self._memories.take(rows) if len(self._memories) else self._memories
-        return States(self.game, self.rule_options, self._tables.take(rows), self._masks.take(rows, axis=0), memories)
+        return States(self.game, self.rule_options, self._records.take(rows), self._masks.take(rows, axis=0), memories)
 
     @property
     def scores(self) -> np.ndarray:
-        return self._tables["score"].astype(np.int64)
+        return self._records["score"].astype(np.int64)
 
     @property
     def terminated(self) -> np.ndarray:
-        return self._tables["finished"].copy()
+        return self._records["finished"].copy()
 
     @property
     def won(self) -> np.ndarray:
         perfect = np.empty(len(self), np.int64)
-        kernels_for(self.game.rules).perfect_scores(self._tables, perfect)
+        kernels_for(self.game.rules).perfect_scores(self._records, perfect)
         return self.terminated & (self.scores == perfect)
 
     @property
     def positions(self) -> tuple[Position, ...]:
-        return tuple(read_position(table, self.game.rules.PILES) for table in self._tables)
+        return tuple(read_position(record, self.game.rules.PLACES) for record in self._records)
 
     def _copy_memories(self, avoids_loops: bool) -> np.ndarray:
         """One for each game if loops are to be avoided, and else none."""
@@ -80,11 +80,11 @@ class States:
         if (found := state.pop("format")) > FORMAT:
             raise ValueError(f"these states have format {found}, which is newer: upgrade patience-gym")
         rules = state["game"].rules
-        tables = state["_tables"].astype(rules.TABLE)
+        records = state.pop("_tables" if "_tables" in state else "_records").astype(rules.RECORD)
         memories = migrations.upgrade_memories(state["_memories"], 0, MEMORY)
-        vars(self).update(state, _tables=tables, _memories=memories)
+        vars(self).update(state, _records=records, _memories=memories)
         fits = self._masks.shape == (len(self), len(rules.MOVES)) and len(self._memories) in (0, len(self))
-        if not (fits and kernels_for(rules).is_consistent(self._tables, self._masks)):
+        if not (fits and kernels_for(rules).is_consistent(self._records, self._masks)):
             raise ValueError(f"these states are damaged, or the rules of {self.game.id} have changed")
 
 

@@ -16,10 +16,10 @@ from patience_gym.game import Game
 from patience_gym.jit.compiler import RULES_IN_PYTHON, kernel_of
 from patience_gym.jit.mistakes import located
 from patience_gym.rules import Rules, RulesError
-from patience_gym.rules.derived import plain_functions, translate
-from patience_gym.rules.kinds import Action, Move
-from patience_gym.rules.inheritance import claimed
 from patience_gym.rules.by_address import attach, describe, rules_kernel
+from patience_gym.rules.derived import plain_functions, translate
+from patience_gym.rules.inheritance import claimed
+from patience_gym.rules.kinds import Action, Move
 from patience_gym.rules.positions import read_position, spell
 from patience_gym.rules.record import Record, gather, record_at
 
@@ -71,15 +71,15 @@ def compare_with_class(
 
 
 @kernel_of("the engine")
-def _play_and_ask(description: int, tables: np.ndarray, mask: np.ndarray, move: int) -> tuple[bool, int, int]:
-    rules, table = attach(description, tables), tables[0]
+def _play_and_ask(description: int, records: np.ndarray, mask: np.ndarray, move: int) -> tuple[bool, int, int]:
+    rules, record = attach(description, records), records[0]
     if move == _LAY_OUT:
-        gather(table)
-        rules.lay_out(table)
-        table.score = rules.count_score(table)
+        gather(record)
+        rules.lay_out(record)
+        record.score = rules.count_score(record)
     else:
-        rules.play(table, move)
-    return rules.mark_legal(table, mask), rules.count_score(table), rules.perfect_score(table)
+        rules.play(record, move)
+    return rules.mark_legal(record, mask), rules.count_score(record), rules.perfect_score(record)
 
 
 class _SideBySide:
@@ -87,68 +87,68 @@ class _SideBySide:
 
     def __init__(self, game: Game, rule_options: Mapping[str, Any]) -> None:
         self.game, self.definition, self.plain = game, game.definition, plain_functions(game.definition)
-        self.tables, self.masks = game.new_tables(2, rule_options), np.zeros((2, game.rules.END + 1), np.int8)
-        self.before = self.tables[:1].copy()
-        self.records = [record_at(self.tables.dtype, self.tables[slot:].ctypes.data) for slot in range(2)]
+        self.records, self.masks = game.new_records(2, rule_options), np.zeros((2, game.rules.END + 1), np.int8)
+        self.before = self.records[:1].copy()
+        self.views = [record_at(self.records.dtype, self.records[slot:].ctypes.data) for slot in range(2)]
 
     def shuffle(self, deck: np.ndarray) -> None:
-        self.tables["deck"] = deck
-        gather(self.records[0])
+        self.records["deck"] = deck
+        gather(self.views[0])
 
     def play(self, move: int) -> np.ndarray:
         """Returns the legal moves, of which there are none once the game is over."""
-        record, plain, action = self.records[0], self.plain, None if move == _LAY_OUT else self.game.actions[move]
-        self.before.view(np.uint8)[:] = self.tables[:1].view(np.uint8)
+        record, plain, action = self.views[0], self.plain, None if move == _LAY_OUT else self.game.actions[move]
+        self.before.view(np.uint8)[:] = self.records[:1].view(np.uint8)
         with np.errstate(over="raise"):
             self._ask(plain["play"], self.before, move) if action else self._ask(plain["lay_out"], self.before)
-            score = record.score = self._ask(plain["count_score"], self.tables)
-            goes_on = bool(self._ask(plain["mark_legal"], self.tables, self.masks[0]))
-            perfect = self._ask(plain["perfect_score"], self.tables)
+            score = record.score = self._ask(plain["count_score"], self.records)
+            goes_on = bool(self._ask(plain["mark_legal"], self.records, self.masks[0]))
+            perfect = self._ask(plain["perfect_score"], self.records)
         try:
-            answers = _play_and_ask(describe(self.game.rules), self.tables[1:], self.masks[1], move)
+            answers = _play_and_ask(describe(self.game.rules), self.records[1:], self.masks[1], move)
         except (ArithmeticError, LookupError) as error:
-            raise self._difference("its rules", self.tables, "no error", repr(error)) from None
+            raise self._difference("its rules", self.records, "no error", repr(error)) from None
 
-        if _cards_of(record) != _cards_of(self.records[1]):
-            results = (spell(read_position(table, self.game.rules.PILES)) for table in self.tables)
+        if _cards_of(record) != _cards_of(self.views[1]):
+            results = (spell(read_position(record, self.game.rules.PLACES)) for record in self.records)
             raise self._difference(
                 _call_of(self.definition, action, "") if action else "lay_out", self.before, *results
             )
         for method, ours, theirs in (
             ("score", score, answers[1]),
-            ("score", score, self.records[1].score),
+            ("score", score, self.views[1].score),
             ("perfect_score", perfect, answers[2]),
         ):
             if ours != theirs:
-                raise self._difference(method, self.tables, ours, theirs)
+                raise self._difference(method, self.records, ours, theirs)
         allowed, theirs = self.masks[:, :-1]
         if (goes_on or answers[0]) and allowed.tobytes() != theirs.tobytes():
             first = int(np.flatnonzero(allowed != theirs)[0])
             method = _call_of(self.definition, self.game.actions[first], "can_")
-            raise self._difference(method, self.tables, bool(allowed[first]), bool(theirs[first]))
+            raise self._difference(method, self.records, bool(allowed[first]), bool(theirs[first]))
         if goes_on != answers[0]:
             endings = ("that the game goes on" if answer else "that it is over" for answer in (goes_on, answers[0]))
             methods = [name for name in ("is_idle", "idle_moves_help", "ends_early") if self._overrides(name)]
-            raise self._difference(" or ".join(methods) or "the legal moves", self.tables, *endings)
+            raise self._difference(" or ".join(methods) or "the legal moves", self.records, *endings)
         return allowed.nonzero()[0][: None if goes_on else 0]
 
     def _overrides(self, name: str) -> bool:
         return getattr(self.definition, name) is not getattr(Rules, name)
 
-    def _ask(self, function: Callable[..., Any], tables: np.ndarray, *given: Any) -> Any:
+    def _ask(self, function: Callable[..., Any], records: np.ndarray, *given: Any) -> Any:
         try:
-            return function(self.records[0], *given)
+            return function(self.views[0], *given)
         except Exception as error:
-            raise RulesError(f"{explain_error(self.definition, error)}\nThat was at {self._at(tables)}") from None
+            raise RulesError(f"{explain_error(self.definition, error)}\nThat was at {self._at(records)}") from None
 
-    def _at(self, tables: np.ndarray) -> str:
-        return spell(read_position(tables[0], self.game.rules.PILES))
+    def _at(self, records: np.ndarray) -> str:
+        return spell(read_position(records[0], self.game.rules.PLACES))
 
-    def _difference(self, method: str, tables: np.ndarray, ours: object, theirs: object) -> RulesError:
+    def _difference(self, method: str, records: np.ndarray, ours: object, theirs: object) -> RulesError:
         tuned = claimed(self.definition, "tuned")
         culprit = f"the machine code, with {tuned}," if tuned else "the machine code"
         return RulesError(
-            f"{self.game.id}: the class and its machine code disagree on {method}, at {self._at(tables)}. "
+            f"{self.game.id}: the class and its machine code disagree on {method}, at {self._at(records)}. "
             f"As Python it gives {ours}, but {culprit} gives {theirs}"
         )
 

@@ -26,12 +26,12 @@ def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:
 
 
 def by_field(field: str, body: Callable[..., Any], inline: bool = True) -> Callable[[Function], Function]:
-    """`body` takes a function's place if its first argument is a record with this field, or has one as its `TABLE`."""
+    """`body` takes a function's place if its first argument is a record with this field, or has one as its `RECORD`."""
 
     def decorate(function: Function) -> Any:
         @wraps(function)
         def either(first: Any, *rest: Any) -> Any:
-            has_field = field in first.TABLE.names if hasattr(first, "TABLE") else hasattr(first, field)
+            has_field = field in first.RECORD.names if hasattr(first, "RECORD") else hasattr(first, field)
             return (body if has_field else function)(first, *rest)
 
         note_source(body)
@@ -46,5 +46,5 @@ def by_field(field: str, body: Callable[..., Any], inline: bool = True) -> Calla
 
 def _fields_of(kind: Any) -> Any:
     if isinstance(kind, types.Module):
-        return kind.pymod.TABLE.names
-    return kind.fields if isinstance(kind, types.Record) else kind.fields["TABLE"].dtype.fields
+        return kind.pymod.RECORD.names
+    return kind.fields if isinstance(kind, types.Record) else kind.fields["RECORD"].dtype.fields

@@ -25,7 +25,7 @@ _FUNCTIONS = (
     *("can_arise", "judge_move", "judge_position"),
 )
 _NUMBERS = (
-    *("PILES", "TABLEAU", "END", "STOCK_FACE_UP", "ALIKE_PILES", "DEALS_IN_ORDER", "CLASS_BITS"),
+    *("PLACES", "TABLEAU", "END", "STOCK_FACE_UP", "ALIKE_PILES", "DEALS_IN_ORDER", "CLASS_BITS"),
     *("EXTENDED", "NO_MOVE", "HAS_COVERS", "WASTE", "RESIGN", "MOST_PASSES"),
 )
 _ARRAYS = {
@@ -50,8 +50,8 @@ class LinkedRules:
     """
 
     address: int
-    TABLE: Any
-    PILES: int
+    RECORD: Any
+    PLACES: int
     END: int
     STOCK_FACE_UP: bool
     CLASS_BITS: int
@@ -60,35 +60,35 @@ class LinkedRules:
 
         def __getattr__(self, field: str) -> Any: ...
 
-    def shuffle(self, table: Record, state: np.uint64) -> np.uint64:
-        return np.uint64(call_at(self.shuffle_at, (table, np.uint64(state))))
+    def shuffle(self, record: Record, state: np.uint64) -> np.uint64:
+        return np.uint64(call_at(self.shuffle_at, (record, np.uint64(state))))
 
-    def lay_out(self, table: Record) -> None:
-        call_at(self.lay_out_at, (table,))
+    def lay_out(self, record: Record) -> None:
+        call_at(self.lay_out_at, (record,))
 
-    def reveal(self, table: Record) -> None:
-        call_at(self.reveal_at, (table,))
+    def reveal(self, record: Record) -> None:
+        call_at(self.reveal_at, (record,))
 
-    def mark_legal(self, table: Record, mask: np.ndarray) -> bool:
-        return call_at(self.mark_legal_at, (table, mask)) != 0
+    def mark_legal(self, record: Record, mask: np.ndarray) -> bool:
+        return call_at(self.mark_legal_at, (record, mask)) != 0
 
-    def play(self, table: Record, move: Any) -> None:
-        call_at(self.play_at, (table, np.int64(move)))
+    def play(self, record: Record, move: Any) -> None:
+        call_at(self.play_at, (record, np.int64(move)))
 
-    def count_score(self, table: Record) -> int:
-        return call_at(self.count_score_at, (table,))
+    def count_score(self, record: Record) -> int:
+        return call_at(self.count_score_at, (record,))
 
-    def perfect_score(self, table: Record) -> int:
-        return call_at(self.perfect_score_at, (table,))
+    def perfect_score(self, record: Record) -> int:
+        return call_at(self.perfect_score_at, (record,))
 
-    def can_arise(self, table: Record) -> bool:
-        return call_at(self.can_arise_at, (table,)) != 0
+    def can_arise(self, record: Record) -> bool:
+        return call_at(self.can_arise_at, (record,)) != 0
 
-    def judge_move(self, table: Record, move: Any) -> int:
-        return call_at(self.judge_move_at, (table, np.int64(move)))
+    def judge_move(self, record: Record, move: Any) -> int:
+        return call_at(self.judge_move_at, (record, np.int64(move)))
 
-    def judge_position(self, table: Record, asked: int) -> int:
-        return call_at(self.judge_position_at, (table, np.int64(asked)))
+    def judge_position(self, record: Record, asked: int) -> int:
+        return call_at(self.judge_position_at, (record, np.int64(asked)))
 
 
 expose_dataclass(LinkedRules, OPTIONS, DESCRIPTION)
@@ -103,10 +103,10 @@ expose_dataclass(_Description, OPTIONS, DESCRIPTION)
 
 
 @inlined
-def attach(description: int, tables: np.ndarray) -> Any:
+def attach(description: int, records: np.ndarray) -> Any:
     """A kernel's first step. A game's own module has a function of this name too, which gives that module."""
     own: Any = _Description(description)
-    return LinkedRules(description, tables.dtype, own.PILES, own.END, own.STOCK_FACE_UP != 0, own.CLASS_BITS)
+    return LinkedRules(description, records.dtype, own.PLACES, own.END, own.STOCK_FACE_UP != 0, own.CLASS_BITS)
 
 
 ANY_GAME = ModuleType("any_game")  # for a kernel to close over in place of one game's module
@@ -129,22 +129,22 @@ def _description(rules: CompiledRules) -> np.ndarray:
         values = getattr(rules, name)
         filled: Any = 0, *map(slice, values.shape)
         description[name][filled] = values
-    rules_kernel(rules)(description, np.zeros(1, rules.TABLE), np.zeros(1, np.int8))
+    rules_kernel(rules)(description, np.zeros(1, rules.RECORD), np.zeros(1, np.int8))
     return description
 
 
 @cache
 def rules_kernel(rules: CompiledRules) -> Callable[..., None]:
     @kernel_of("the rules")
-    def note_addresses(description: np.ndarray, tables: np.ndarray, mask: np.ndarray) -> None:
-        own, table = description[0], tables[0]
-        own.shuffle_at = address_of(rules.shuffle, (table, np.uint64(0)))
-        own.lay_out_at = address_of(rules.lay_out, (table,))
-        own.reveal_at = address_of(rules.reveal, (table,))
-        own.mark_legal_at = address_of(rules.mark_legal, (table, mask))
-        own.play_at = address_of(rules.play, (table, len(mask)))
-        own.count_score_at = address_of(rules.count_score, (table,))
-        own.perfect_score_at = address_of(rules.perfect_score, (table,))
+    def note_addresses(description: np.ndarray, records: np.ndarray, mask: np.ndarray) -> None:
+        own, record = description[0], records[0]
+        own.shuffle_at = address_of(rules.shuffle, (record, np.uint64(0)))
+        own.lay_out_at = address_of(rules.lay_out, (record,))
+        own.reveal_at = address_of(rules.reveal, (record,))
+        own.mark_legal_at = address_of(rules.mark_legal, (record, mask))
+        own.play_at = address_of(rules.play, (record, len(mask)))
+        own.count_score_at = address_of(rules.count_score, (record,))
+        own.perfect_score_at = address_of(rules.perfect_score, (record,))
 
     return note_addresses
 
@@ -154,10 +154,10 @@ def link_can_arise(rules: CompiledRules) -> object:
     """Only the simulator needs this compiled. The kernel is returned so that the cache keeps its code loaded."""
 
     @kernel_of("the rules")
-    def note_can_arise(description: np.ndarray, tables: np.ndarray) -> None:
-        description[0].can_arise_at = address_of(rules.can_arise, (tables[0],))
+    def note_can_arise(description: np.ndarray, records: np.ndarray) -> None:
+        description[0].can_arise_at = address_of(rules.can_arise, (records[0],))
 
-    note_can_arise(_description(rules), np.zeros(1, rules.TABLE))
+    note_can_arise(_description(rules), np.zeros(1, rules.RECORD))
     return note_can_arise
 
 
@@ -166,10 +166,10 @@ def link_dominances(rules: CompiledRules) -> object:
     """As `link_can_arise`, for the searches."""
 
     @kernel_of("the dominances")
-    def note_judges(description: np.ndarray, tables: np.ndarray) -> None:
-        description[0].judge_move_at = address_of(rules.judge_move, (tables[0], len(tables)))
-        description[0].judge_position_at = address_of(rules.judge_position, (tables[0], len(tables)))
+    def note_judges(description: np.ndarray, records: np.ndarray) -> None:
+        description[0].judge_move_at = address_of(rules.judge_move, (records[0], len(records)))
+        description[0].judge_position_at = address_of(rules.judge_position, (records[0], len(records)))
 
     if rules.DOMINANCES:
-        note_judges(_description(rules), np.zeros(1, rules.TABLE))
+        note_judges(_description(rules), np.zeros(1, rules.RECORD))
     return note_judges

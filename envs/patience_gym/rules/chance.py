@@ -40,7 +40,7 @@ def draw_deal(state: np.uint64) -> tuple[np.uint64, np.uint64]:
 
 
 @inlined
-def shuffle(table: Record, state: np.uint64) -> np.uint64:
+def shuffle(record: Record, state: np.uint64) -> np.uint64:
     """Fill the deck with a uniformly random order of the pack, by inside-out Fisher-Yates."""
     for first in range(0, PACK, 4):
         state += STRIDE
@@ -49,8 +49,8 @@ def shuffle(table: Record, state: np.uint64) -> np.uint64:
             fraction *= np.uint64(card + 1)
             place = fraction >> np.uint64(58)
             fraction -= place << np.uint64(58)
-            table.deck[card] = table.deck[place]
-            table.deck[place] = card
+            record.deck[card] = record.deck[place]
+            record.deck[place] = card
     return state
 
 

@@ -29,7 +29,7 @@ def constants(
     extended, groups = relations.is_extended, ["pile"] * piles + list(extra_places)
     classes = {"ignored": rank, "colours": lambda card: 2 * rank(card) + is_red(card)}.get(suits, int)
     return {
-        "PILES": piles + len(extra_places),
+        "PLACES": piles + len(extra_places),
         "TABLEAU": relations.first_foundation,
         "EXTRA_PLACES": extra_places,
         "ACTIONS": tuple(actions),
@@ -38,7 +38,7 @@ def constants(
         "TARGETS": np.array([-1 if move.target is None else move.target for move in actions], np.int8),
         "END": len(actions) - 1,
         "OPTIONS": tuple(options),
-        "TABLE": record_type(piles + len(extra_places), len(options), extended),
+        "RECORD": record_type(piles + len(extra_places), len(options), extended),
         "SUITS": suits,
         "CARD_CLASS": np.array([classes(card) + 1 for card in range(PACK)], np.uint8),
         "CLASS_BITS": (classes(PACK - 1) + 2).bit_length(),

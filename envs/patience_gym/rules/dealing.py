@@ -8,10 +8,10 @@ import numpy as np
 
 from patience_gym.cards import NAMES, PACK
 from patience_gym.rules.base import Rules, options_of, places_of
+from patience_gym.rules.bookkeeping import table_functions
 from patience_gym.rules.places import relations_of
 from patience_gym.rules.record import gather, record_at, record_type
 from patience_gym.rules.relations import Relations
-from patience_gym.rules.bookkeeping import table_functions
 
 TRIAL_DECKS = 8  # enough to notice a layout that depends on the cards
 

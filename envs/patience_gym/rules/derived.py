@@ -15,6 +15,7 @@ from patience_gym.jit.mistakes import RulesError, refuse
 from patience_gym.jit.translation import Translation
 from patience_gym.rules import facts
 from patience_gym.rules.base import CLAIMS, Rules, members_of, options_of, places_of
+from patience_gym.rules.bookkeeping import table_functions
 from patience_gym.rules.card_moves import find_movable
 from patience_gym.rules.constants import constants
 from patience_gym.rules.contract import must_return
@@ -22,15 +23,14 @@ from patience_gym.rules.debugging import calling_python
 from patience_gym.rules.dispatch import chain
 from patience_gym.rules.dominances import as_methods, judging_functions, unmet_precondition
 from patience_gym.rules.extended_table import METHODS
-from patience_gym.rules.kinds import RESIGN, list_actions
 from patience_gym.rules.inheritance import claimed, rule_sheet
+from patience_gym.rules.kinds import RESIGN, list_actions
 from patience_gym.rules.pile_moves import any_marked
 from patience_gym.rules.places import names_cards, relations_of
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.reasons import check_position
 from patience_gym.rules.record import Record
 from patience_gym.rules.relations import Relations
-from patience_gym.rules.bookkeeping import table_functions
 
 _PLACES = "the_reserve", "the_cell", "the_waste", "the_foundation"
 _ASKED_FOR = *(name for name in members_of(Rules) if name != "dominances"), "piles", "moves", "perfect_score"
@@ -103,7 +103,7 @@ def _build(definition: type[Rules], label: str, tuning: str | None) -> CompiledR
         "check_position": partial(check_position, definition, relations, tuned.get("explain_position")),
         **{name: value for name, value in tuned.items() if not name.startswith("__")},
         **sizes,
-        **_pile_facts(definition, sizes["PILES"]),
+        **_pile_facts(definition, sizes["PLACES"]),
         "STOCK_FACE_UP": relations.stock_face_up,
         "SUITS_MATTER": suits != "ignored",
         "DOMINANCES": _dominances_in_force(definition, relations),
@@ -116,7 +116,7 @@ def _build(definition: type[Rules], label: str, tuning: str | None) -> CompiledR
         members = _with_play(members, f"{label}_tuned")
     if RULES_IN_PYTHON:
         name = f"{definition.__module__}.{definition.__qualname__}.{label}"
-        members |= calling_python(plain_functions(definition), name, sizes["TABLE"], len(actions))
+        members |= calling_python(plain_functions(definition), name, sizes["RECORD"], len(actions))
     owner = f"{definition.__module__}.{definition.__qualname__} {tuning} {RULES_IN_PYTHON}"
     return _as_module(f"{label}_tuned" if tuning else label, definition.__name__, owner, members)
 

@@ -41,10 +41,10 @@ def tabulate(facts: dict[str, Fact]) -> np.ndarray:
 
 
 @inlined
-def write_tabulated(sets: np.ndarray, table: Record, places: int, pile: int, out: np.ndarray) -> None:
-    card, second, tops = np.int64(table.top[pile]), np.int64(table.under[table.top[pile]]), 0
+def write_tabulated(sets: np.ndarray, record: Record, places: int, pile: int, out: np.ndarray) -> None:
+    card, second, tops = np.int64(record.top[pile]), np.int64(record.under[record.top[pile]]), 0
     for place in range(places):
-        tops |= 1 << table.top[place]
+        tops |= 1 << record.top[place]
     starts = card * _ROW, (card + NONE + 1) * _ROW, (second + 2 * (NONE + 1)) * _ROW
     bits.flag_overlaps(sets, starts, (1 << second, tops ^ 1 << card, tops ^ 1 << card), out)
 
@@ -64,8 +64,8 @@ PILE_FACTS, USUAL_SETS = tuple(_USUAL), tabulate(_USUAL)
 def usual_facts(places: int) -> Callable[..., None]:
     """`write_pile_facts`, for a game that has no facts of its own."""
 
-    def write_pile_facts(table: Record, pile: int, out: np.ndarray) -> None:
-        write_tabulated(USUAL_SETS, table, places, pile, out)
+    def write_pile_facts(record: Record, pile: int, out: np.ndarray) -> None:
+        write_tabulated(USUAL_SETS, record, places, pile, out)
 
     write_pile_facts.__qualname__ = f"usual_facts_{places}"
     return inlined(write_pile_facts)

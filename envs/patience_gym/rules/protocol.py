@@ -14,7 +14,7 @@ from patience_gym.rules.relations import Relations
 class CompiledRules(Protocol):
     """At run time this is a module, since Numba can cache a kernel that closes over one; or else `LinkedRules`."""
 
-    PILES: int  # with all the places after them
+    PLACES: int  # with all the places after them
     TABLEAU: int  # those of them that are no foundation
     EXTRA_PLACES: tuple[str, ...]
     ACTIONS: tuple[Action, ...]
@@ -23,7 +23,7 @@ class CompiledRules(Protocol):
     TARGETS: np.ndarray
     END: int  # the last action
     OPTIONS: tuple[Option, ...]
-    TABLE: np.dtype
+    RECORD: np.dtype
     STOCK_FACE_UP: bool
     SUITS_MATTER: bool
     PILE_FACTS: tuple[str, ...]
@@ -35,7 +35,7 @@ class CompiledRules(Protocol):
     ALIKE_PILES: int  # so many of the first piles can be exchanged ...
     DEALS_IN_ORDER: bool  # ... but, if this is set, not by one who knows the stock
     DOMINANCES: tuple[Any, ...]
-    EXTENDED: bool  # whether TABLE is the extended record
+    EXTENDED: bool  # whether RECORD is the extended record
     NO_MOVE: int  # a table's `last_move` at the start
     RELATIONS: Relations
     GROUPS: np.ndarray  # of each place, as an index of `relations.GROUPS`
@@ -50,42 +50,42 @@ class CompiledRules(Protocol):
 
     def __hash__(self) -> int: ...
 
-    def attach(self, description: int, tables: np.ndarray) -> "CompiledRules":
+    def attach(self, description: int, records: np.ndarray) -> "CompiledRules":
         """This same module. A kernel that closes over `ANY_GAME` gets `LinkedRules` by the same call."""
 
-    def shuffle(self, table: Record, state: np.uint64) -> np.uint64:
+    def shuffle(self, record: Record, state: np.uint64) -> np.uint64:
         """Fill the deck, and return the next random state."""
 
-    def lay_out(self, table: Record) -> None: ...
+    def lay_out(self, record: Record) -> None: ...
 
-    def reveal(self, table: Record) -> None:
+    def reveal(self, record: Record) -> None:
         """Show the cards that have come free. `lay_out` and `play` end with this."""
 
-    def mark_legal(self, table: Record, mask: np.ndarray) -> bool:
+    def mark_legal(self, record: Record, mask: np.ndarray) -> bool:
         """Mark the legal moves, `end` aside, and return whether the game goes on."""
 
-    def play(self, table: Record, move: Any) -> None:
+    def play(self, record: Record, move: Any) -> None:
         """Make a legal move, and keep the table's score."""
 
-    def move_cards(self, table: Record, move: Any) -> None:
+    def move_cards(self, record: Record, move: Any) -> None:
         """The first half of `play`, which `LinkedRules` lacks."""
 
-    def keep_score(self, table: Record) -> None:
+    def keep_score(self, record: Record) -> None:
         """The second half."""
 
-    def count_score(self, table: Record) -> int: ...
+    def count_score(self, record: Record) -> int: ...
 
-    def perfect_score(self, table: Record) -> int: ...
+    def perfect_score(self, record: Record) -> int: ...
 
-    def write_pile_facts(self, table: Record, pile: int, out: np.ndarray) -> None: ...
+    def write_pile_facts(self, record: Record, pile: int, out: np.ndarray) -> None: ...
 
-    def can_arise(self, table: Record) -> bool:
+    def can_arise(self, record: Record) -> bool:
         """False if `check_position` would refuse it."""
 
-    def judge_move(self, table: Record, move: int) -> int:
+    def judge_move(self, record: Record, move: int) -> int:
         """The set of the DOMINANCES that pick a legal move. Ask only if there are any."""
 
-    def judge_position(self, table: Record, asked: int) -> int:
+    def judge_position(self, record: Record, asked: int) -> int:
         """Those of the set `asked` that pick a position."""
 
     def check_position(self, position: Position) -> None: ...

@@ -12,14 +12,14 @@ import numpy as np
 
 from patience_gym.position import Position
 from patience_gym.rules.base import Rules, options_of, places_of
-from patience_gym.rules.kinds import DRAW, RESIGN
+from patience_gym.rules.bookkeeping import table_functions
 from patience_gym.rules.inheritance import claimed
+from patience_gym.rules.kinds import DRAW, RESIGN
 from patience_gym.rules.places import relations_of
 from patience_gym.rules.positions import write_position
 from patience_gym.rules.record import record_at, record_type
 from patience_gym.rules.relations import Relations
 from patience_gym.rules.table import Table
-from patience_gym.rules.bookkeeping import table_functions
 
 
 @contextmanager

@@ -61,24 +61,24 @@ def _record_type(places: int, options: int, extended: bool) -> np.dtype:
     )
 
 
-TABLE = record_type(MAX_PILES, 0)
+RECORD = record_type(MAX_PILES, 0)
 Record: TypeAlias = Any  # one element of such an array, whose fields compiled code reads as attributes
 
 extended_as = partial(by_field, "down")  # gives a function another body for the extended record
 
 
-def has_extension(table: np.dtype) -> bool:
-    return "down" in (table.names or ())
+def has_extension(record: np.dtype) -> bool:
+    return "down" in (record.names or ())
 
 
-def record_at(table: np.dtype, address: int) -> Record:
+def record_at(record: np.dtype, address: int) -> Record:
     """The record at an address, for rules that run as Python. Its fields are Python's integers, which do not wrap."""
-    return _structure(table).from_address(address)
+    return _structure(record).from_address(address)
 
 
 @cache
-def _structure(table: np.dtype) -> Any:
-    fields = [(name, np.ctypeslib.as_ctypes_type(table[name])) for name in table.names or ()]
+def _structure(record: np.dtype) -> Any:
+    fields = [(name, np.ctypeslib.as_ctypes_type(record[name])) for name in record.names or ()]
     return type("Record", (ctypes.Structure,), {"_fields_": fields})
 
 
@@ -94,77 +94,77 @@ def suit(card: int) -> int:
 
 
 @inlined
-def piles_showing(table: Record, wanted: int, piles: int) -> int:
+def piles_showing(record: Record, wanted: int, piles: int) -> int:
     """Those of the first `piles` piles whose top card has the wanted rank, as a set of bits."""
-    showing = bits.matches(table.top, 3, wanted << 2)
+    showing = bits.matches(record.top, 3, wanted << 2)
     if piles > 16:
-        showing |= bits.matches(table.top[16:], 3, wanted << 2) << 16
+        showing |= bits.matches(record.top[16:], 3, wanted << 2) << 16
     return showing & (1 << piles) - 1
 
 
 @inlined
-def stock_size(table: Record) -> int:
-    return PACK - table.dealt
+def stock_size(record: Record) -> int:
+    return PACK - record.dealt
 
 
 @inlined
-def next_in_stock(table: Record) -> int:
-    return table.deck[table.dealt] if table.dealt < PACK else NONE
+def next_in_stock(record: Record) -> int:
+    return record.deck[record.dealt] if record.dealt < PACK else NONE
 
 
 @inlined
-def height(table: Record, pile: int) -> int:
-    cards, card = 0, table.top[pile]
+def height(record: Record, pile: int) -> int:
+    cards, card = 0, record.top[pile]
     while card != NONE:
-        cards, card = cards + 1, table.under[card]
+        cards, card = cards + 1, record.under[card]
     return cards
 
 
 @inlined
-def cards_in_play(table: Record) -> int:
-    return PACK - sets.count_equal(table.under, OUT_OF_PLAY)
+def cards_in_play(record: Record) -> int:
+    return PACK - sets.count_equal(record.under, OUT_OF_PLAY)
 
 
 @inlined
-def take(table: Record, pile: int) -> int:
-    card = table.top[pile]
-    table.top[pile] = table.under[card]
+def take(record: Record, pile: int) -> int:
+    card = record.top[pile]
+    record.top[pile] = record.under[card]
     return card
 
 
 @inlined
-def put(table: Record, card: int, pile: int) -> None:
-    table.under[card] = table.top[pile]
-    table.top[pile] = card
+def put(record: Record, card: int, pile: int) -> None:
+    record.under[card] = record.top[pile]
+    record.top[pile] = card
 
 
 @inlined
-def deal_card(table: Record, pile: int) -> None:
-    dealt = table.dealt  # read once, since LLVM cannot tell that `put` leaves it alone
-    put(table, table.deck[dealt], pile)
-    table.dealt = dealt + 1
+def deal_card(record: Record, pile: int) -> None:
+    dealt = record.dealt  # read once, since LLVM cannot tell that `put` leaves it alone
+    put(record, record.deck[dealt], pile)
+    record.dealt = dealt + 1
 
 
 @inlined
-def _gather(table: Record) -> None:
-    for pile in range(len(table.top)):
-        table.top[pile] = NONE
+def _gather(record: Record) -> None:
+    for pile in range(len(record.top)):
+        record.top[pile] = NONE
     for card in range(PACK):
-        table.under[card] = IN_STOCK
-    table.under[NONE] = NONE
-    table.dealt = 0
+        record.under[card] = IN_STOCK
+    record.under[NONE] = NONE
+    record.dealt = 0
 
 
-def _gather_extended(table: Record) -> None:
-    _gather(table)
+def _gather_extended(record: Record) -> None:
+    _gather(record)
     for place in range(MAX_PLACES):
-        table.heights[place] = table.down[place] = 0
+        record.heights[place] = record.down[place] = 0
     for slot in range(PACK):
-        table.lies_in[slot] = NONE
-    table.covered = table.passes = table.resigned = 0
+        record.lies_in[slot] = NONE
+    record.covered = record.passes = record.resigned = 0
 
 
 @extended_as(_gather_extended)
-def gather(table: Record) -> None:
+def gather(record: Record) -> None:
     """Clear the piles, leaving the whole deck in the stock."""
-    _gather(table)
+    _gather(record)

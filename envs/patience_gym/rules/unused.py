@@ -10,8 +10,8 @@ from patience_gym.jit.mistakes import RulesError
 from patience_gym.rules.base import CLAIMS, Option, Rules, members_of
 from patience_gym.rules.derived import translate
 from patience_gym.rules.dominances import unmet_precondition
-from patience_gym.rules.kinds import KINDS
 from patience_gym.rules.inheritance import claimed
+from patience_gym.rules.kinds import KINDS
 from patience_gym.rules.places import is_extended, names_cards, relations_of
 from patience_gym.rules.usage import attributes_read
 

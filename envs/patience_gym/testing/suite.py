@@ -73,7 +73,7 @@ def _check_deal(
     """Returns whether the game ended."""
     observation, info = env.reset(options={"deal": deal})
     batch.reset(options={"deal": deal})
-    check_symmetries(env.engine.game, env.engine.tables)
+    check_symmetries(env.engine.game, env.engine.records)
     over, resign = False, env.engine.game.rules.RESIGN
     simulator = Simulator(env.engine.game, observation="compact", **env.engine.rule_options)
     while not over and len(played) < STEP_LIMIT:

@@ -10,11 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.record import Record, height, stock_size
 from patience_gym.games.fast.aces_up import PILES
+from patience_gym.lowlevel import PACK, Record, bits, compiled, height, inlined, stock_size
 
 NO_CARD = 63
 NONE_MOVED = 0x3F3F3F3F
@@ -34,23 +31,23 @@ Columns: TypeAlias = Any
 
 
 @compiled
-def read_columns(table: Record, columns: Columns) -> None:
+def read_columns(record: Record, columns: Columns) -> None:
     number, count, in_play = bits.scratch(PACK, np.int64), 0, 0
     for pile in range(PILES):
-        card, cards = table.top[pile], height(table, pile)
+        card, cards = record.top[pile], height(record, pile)
         columns.column[pile] = (1 << cards) - 1 << count
         for place in range(cards - 1, -1, -1):
-            number[card], in_play, card = count + place, in_play | 1 << card, table.under[card]
+            number[card], in_play, card = count + place, in_play | 1 << card, record.under[card]
         count += cards
     columns.on_table = (1 << count) - 1
-    for place in range(stock_size(table)):
-        card = table.deck[table.dealt + place]
+    for place in range(stock_size(record)):
+        card = record.deck[record.dealt + place]
         number[card], in_play = count + place, in_play | 1 << card
         columns.column[place % PILES] |= 1 << count + place
         if place % PILES == 0:
-            columns.dealt_with[(stock_size(table) - place) // PILES] = 15 << count + place
+            columns.dealt_with[(stock_size(record) - place) // PILES] = 15 << count + place
     columns.to_come[0] = 0
-    for deals in range(stock_size(table) // PILES):
+    for deals in range(stock_size(record) // PILES):
         columns.to_come[deals + 1] = columns.to_come[deals] | columns.dealt_with[deals + 1]
     columns.beaten_by[NO_CARD] = columns.beats[NO_CARD] = 0
     for ace in range(4):

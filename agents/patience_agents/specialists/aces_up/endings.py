@@ -4,14 +4,11 @@ from itertools import permutations
 
 import numpy as np
 
+from patience_agents.search.outcomes import OUTCOMES, Evaluator
 from patience_agents.specialists.aces_up.columns import card_of
 from patience_agents.specialists.aces_up.features import stock_cards
-from patience_agents.search.outcomes import OUTCOMES, Evaluator
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.record import NONE, Record
 from patience_gym.games.fast.aces_up import BEATEN_BY, PERFECT, PILES
+from patience_gym.lowlevel import NONE, PACK, Record, bits, compiled, inlined
 
 LAST_DEALS = np.array(list(permutations(range(PILES))), np.uint8)
 # A byte for each pile's top card; the cards that have been moved to a gap; and the cards yet to discard.
@@ -21,10 +18,10 @@ MAX_PENDING = PILES * PACK  # each move uncovers a card, and leaves fewer than P
 
 
 @compiled
-def count_last_deal(evaluator: Evaluator, table: Record, chances: np.ndarray) -> None:
+def count_last_deal(evaluator: Evaluator, record: Record, chances: np.ndarray) -> None:
     """The last four cards are known but for their order, so the chances are exact."""
-    stock, last, under = stock_cards(table), bits.scratch(PILES, np.int64), bits.scratch(LINKS, np.uint8)
-    bits.copy_bytes(table.under, 0, under, 0, LINKS)
+    stock, last, under = stock_cards(record), bits.scratch(PILES, np.int64), bits.scratch(LINKS, np.uint8)
+    bits.copy_bytes(record.under, 0, under, 0, LINKS)
     for place in range(PILES):
         last[place] = bits.nth(stock, place)
     for outcome in range(OUTCOMES):
@@ -33,8 +30,8 @@ def count_last_deal(evaluator: Evaluator, table: Record, chances: np.ndarray) ->
         tops = 0
         for pile in range(PILES):
             card = last[LAST_DEALS[order, pile]]
-            under[card], tops = table.top[pile], tops | card << 8 * pile
-        shortfall = _least_shortfall(under, tops, PERFECT - table.score)
+            under[card], tops = record.top[pile], tops | card << 8 * pile
+        shortfall = _least_shortfall(under, tops, PERFECT - record.score)
         for outcome in range(OUTCOMES):
             chances[outcome] += shortfall <= evaluator.shortfalls[outcome]
     for outcome in range(OUTCOMES):

@@ -4,12 +4,21 @@ import numpy as np
 
 from patience_agents.specialists.aces_up.moves import is_idle
 from patience_agents.specialists.tally import blocks, clear, tally
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import IN_STOCK, NONE, TABLE, Record, rank, stock_size, suit
 from patience_gym.games.fast.aces_up import BEATEN_BY, DEAL, FIRST_GAP_MOVE, PILES, discardable_piles
+from patience_gym.lowlevel import (
+    IN_STOCK,
+    NONE,
+    PACK,
+    RECORD,
+    CompiledRules,
+    Record,
+    bits,
+    compiled,
+    inlined,
+    rank,
+    stock_size,
+    suit,
+)
 
 (
     THREAT,  # a table card: its place in the pile × higher cards in the stock × the best one on the table
@@ -37,10 +46,10 @@ def move_size(rules: CompiledRules) -> int:
 
 
 @inlined
-def stock_cards(table: Record) -> int:
+def stock_cards(record: Record) -> int:
     cards = 0
     for card in range(PACK):
-        cards |= (table.under[card] == IN_STOCK) << card
+        cards |= (record.under[card] == IN_STOCK) << card
     return cards
 
 
@@ -56,22 +65,22 @@ def _hardness(card: int, stock: int) -> int:
 
 
 @compiled
-def describe_position(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
+def describe_position(rules: CompiledRules, record: Record, out: np.ndarray) -> None:
     clear(out)
-    stock, in_pile = stock_cards(table), bits.scratch(PILES, np.int64)
+    stock, in_pile = stock_cards(record), bits.scratch(PILES, np.int64)
     tops = seconds = on_table = 0
     for pile in range(PILES):
-        card, in_pile[pile] = table.top[pile], 0
-        tops, seconds = tops | 1 << card, seconds | 1 << table.under[card]
+        card, in_pile[pile] = record.top[pile], 0
+        tops, seconds = tops | 1 << card, seconds | 1 << record.under[card]
         while card != NONE:
             in_pile[pile] |= 1 << card
-            card = table.under[card]
+            card = record.under[card]
         on_table |= in_pile[pile]
 
     for pile in range(PILES):
-        card, depth, below, aces = table.top[pile], 0, in_pile[pile], 0
+        card, depth, below, aces = record.top[pile], 0, in_pile[pile], 0
         while card != NONE:
-            under, higher, is_ace = table.under[card], BEATEN_BY[card], rank(card) == 0
+            under, higher, is_ace = record.under[card], BEATEN_BY[card], rank(card) == 0
             below ^= 1 << card
             nearest = _nearest(higher & ~in_pile[pile], tops, seconds, on_table)
             help_at_hand = 3 if nearest == 0 else 2 if nearest < 3 else 1 if higher & below else 0
@@ -98,22 +107,22 @@ def describe_position(rules: CompiledRules, table: Record, out: np.ndarray) -> N
         tally(out, SUIT + FEW[bits.count(SUIT_CARDS[ace] & stock)] * 4 + _nearest(1 << ace, tops, seconds, on_table), 1)
 
     clutter = bits.count(on_table >> 4)
-    tally(out, DEALS_LEFT + stock_size(table) // PILES, 1)
+    tally(out, DEALS_LEFT + stock_size(record) // PILES, 1)
     tally(out, CLUTTER + min(clutter, 15), 1)
-    tally(out, DISCARDS + bits.count(discardable_piles(table)), 1)
-    tally(out, TOTALS, stock_size(table) / 24)
+    tally(out, DISCARDS + bits.count(discardable_piles(record)), 1)
+    tally(out, TOTALS, stock_size(record) / 24)
     tally(out, TOTALS + 1, clutter / 8)
 
 
 @inlined
-def describe_move(rules: CompiledRules, table: Record, move: int, out: np.ndarray) -> bool:
+def describe_move(rules: CompiledRules, record: Record, move: int, out: np.ndarray) -> bool:
     """Describe the position that a move leads to once the discards that it allows are made, or from which
     a deal is made. Return whether the move is worth considering.
     """
-    if is_idle(rules, table, move):
+    if is_idle(rules, record, move):
         return False
-    after = bits.scratch(1, TABLE)
-    after[0] = table
+    after = bits.scratch(1, RECORD)
+    after[0] = record
     if move < DEAL:
         rules.play(after[0], move)
         while discardable_piles(after[0]):

@@ -17,10 +17,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from patience_agents.specialists.aces_up.columns import NO_CARD, card_of
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined
 from patience_gym.games.fast.aces_up import PILES
+from patience_gym.lowlevel import PACK, bits, inlined
 
 # What a search found out. Sets of cards are numbered as in `columns`.
 FINDINGS = [

@@ -2,10 +2,6 @@
 
 import numpy as np
 
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import NONE, Record, put, take
 from patience_gym.games.fast.aces_up import (
     DEAL,
     FIRST_GAP_MOVE,
@@ -15,16 +11,17 @@ from patience_gym.games.fast.aces_up import (
     stacked_piles,
     strength,
 )
+from patience_gym.lowlevel import NONE, CompiledRules, Record, bits, inlined, put, take
 
 
 @inlined
-def is_idle(rules: CompiledRules, table: Record, move: int) -> bool:
+def is_idle(rules: CompiledRules, record: Record, move: int) -> bool:
     """Moving a pile's only card just renumbers the piles, which is nothing to one who cannot see the stock."""
-    return FIRST_GAP_MOVE <= move < DEAL and table.under[table.top[GAP_MOVES[move - FIRST_GAP_MOVE, 0]]] == NONE
+    return FIRST_GAP_MOVE <= move < DEAL and record.under[record.top[GAP_MOVES[move - FIRST_GAP_MOVE, 0]]] == NONE
 
 
 @inlined
-def greedy_move(rules: CompiledRules, table: Record, mask: np.ndarray, turn: int) -> int:
+def greedy_move(rules: CompiledRules, record: Record, mask: np.ndarray, turn: int) -> int:
     """Discard; else fill a gap; else deal.
 
     The best move to a gap uncovers a discard that opens a gap again, and the next best any discard.
@@ -34,14 +31,14 @@ def greedy_move(rules: CompiledRules, table: Record, mask: np.ndarray, turn: int
     if discards:
         return bits.lowest(discards)
     chosen, best = DEAL, -1
-    if empty_piles(table):
+    if empty_piles(record):
         for move in range(FIRST_GAP_MOVE, DEAL):
-            if mask[move] and not is_idle(rules, table, move):
+            if mask[move] and not is_idle(rules, record, move):
                 source, gap = GAP_MOVES[move - FIRST_GAP_MOVE, 0], GAP_MOVES[move - FIRST_GAP_MOVE, 1]
-                put(table, take(table, source), gap)
-                uncovered = discardable_piles(table)
-                merit = 13 * ((uncovered != 0) + (uncovered & ~stacked_piles(table) != 0)) + strength(table.top[gap])
-                put(table, take(table, gap), source)
+                put(record, take(record, source), gap)
+                uncovered = discardable_piles(record)
+                merit = 13 * ((uncovered != 0) + (uncovered & ~stacked_piles(record) != 0)) + strength(record.top[gap])
+                put(record, take(record, gap), source)
                 if merit > best:
                     chosen, best = move, merit
     return chosen

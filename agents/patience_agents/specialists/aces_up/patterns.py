@@ -4,12 +4,8 @@ import numpy as np
 
 from patience_agents.specialists.aces_up.features import FEW, POSITION_SIZE, SUIT_CARDS, describe_position, stock_cards
 from patience_agents.specialists.tally import blocks, tally
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import NONE, Record, rank
 from patience_gym.games.fast.aces_up import BEATEN_BY, PILES
+from patience_gym.lowlevel import NONE, PACK, CompiledRules, Record, bits, compiled, rank
 
 (
     _,
@@ -24,19 +20,19 @@ UNSEEN, ALONE, ON_TOP, SECOND, DEEP, GONE = range(6)
 
 
 @compiled
-def describe_turn(rules: CompiledRules, table: Record, out: np.ndarray) -> None:
-    describe_position(rules, table, out)
-    stock, on_table, place = stock_cards(table), 0, bits.scratch(PACK, np.uint8)
+def describe_turn(rules: CompiledRules, record: Record, out: np.ndarray) -> None:
+    describe_position(rules, record, out)
+    stock, on_table, place = stock_cards(record), 0, bits.scratch(PACK, np.uint8)
     for card in range(PACK):
         place[card] = UNSEEN
     for pile in range(PILES):
-        card, depth, stack = table.top[pile], 0, 0
+        card, depth, stack = record.top[pile], 0, 0
         while card != NONE:
             on_table |= 1 << card
-            place[card] = ALONE if depth == 0 and table.under[card] == NONE else min(ON_TOP + depth, DEEP)
+            place[card] = ALONE if depth == 0 and record.under[card] == NONE else min(ON_TOP + depth, DEEP)
             if depth < 3:
                 stack += 5**depth * (1 if rank(card) == 0 else 2 + min(bits.count(BEATEN_BY[card] & stock), 2))
-            card, depth = table.under[card], depth + 1
+            card, depth = record.under[card], depth + 1
         tally(out, STACK + stack, 1)
 
     for ace in range(4):

@@ -22,11 +22,8 @@ from patience_agents.specialists.aces_up.memo import (
     recall,
 )
 from patience_agents.specialists.aces_up.turns import LOOKUP_SIZE, MAX_TURN, STATE, freedoms_with, list_turn, play_move
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import Record, stock_size
 from patience_gym.games.fast.aces_up import DEAL, FORCED_DISCARDS, LONE_MOVES, PERFECT, PILES
+from patience_gym.lowlevel import CompiledRules, Record, bits, compiled, inlined, stock_size
 
 MAX_RIVALS = 48
 MAX_DEPTH = 1024  # turns list their shortest routes, so lines stay far below this
@@ -84,24 +81,24 @@ def new_workspace(rules: CompiledRules, memory: int) -> Workspace:
 
 @compiled
 def solve(
-    rules: CompiledRules, table: Record, space: Workspace, nodes: int, wins_only: bool, moves: np.ndarray
+    rules: CompiledRules, record: Record, space: Workspace, nodes: int, wins_only: bool, moves: np.ndarray
 ) -> tuple[int, int]:
     """Write the best line found. Return its length, and a score that no line can beat."""
     progress = bits.scratch(1, PROGRESS)[0]
-    read_columns(table, space.columns[0])
-    progress.score, progress.nodes, progress.depth, progress.line_holds = table.score, nodes, 0, False
-    progress.lone_moves = table.options[LONE_MOVES] != 0
-    ceiling = PERFECT - _never_discarded(space.columns[0], stock_size(table) // PILES)
-    if wins_only and table.score < PERFECT:
+    read_columns(record, space.columns[0])
+    progress.score, progress.nodes, progress.depth, progress.line_holds = record.score, nodes, 0, False
+    progress.lone_moves = record.options[LONE_MOVES] != 0
+    ceiling = PERFECT - _never_discarded(space.columns[0], stock_size(record) // PILES)
+    if wins_only and record.score < PERFECT:
         if ceiling < PERFECT:
             return 0, ceiling
         progress.score = ceiling - 1  # the score to beat
     # Most wins need no held discard, and looking for those first is far quicker.
-    for holds in range(1 if table.options[FORCED_DISCARDS] else 2):
+    for holds in range(1 if record.options[FORCED_DISCARDS] else 2):
         progress.holds = holds != 0
-        if not _search(table, space, ceiling, progress) or progress.score == ceiling:
-            return _spell_out(table, space.columns[0], progress, moves), ceiling
-    return _spell_out(table, space.columns[0], progress, moves), progress.score
+        if not _search(record, space, ceiling, progress) or progress.score == ceiling:
+            return _spell_out(record, space.columns[0], progress, moves), ceiling
+    return _spell_out(record, space.columns[0], progress, moves), progress.score
 
 
 @inlined
@@ -117,14 +114,14 @@ def _never_discarded(columns: Columns, deals: int) -> int:
 
 
 @compiled
-def _search(table: Record, space: Workspace, ceiling: int, progress: Any) -> bool:
+def _search(record: Record, space: Workspace, ceiling: int, progress: Any) -> bool:
     """Improve on `progress`. Return False if the nodes or the memory ran out before the search ended."""
     columns, states, frames, results = space.columns[0], space.states, space.frames, space.results
     for root in range(MAX_DEALS + 1):
         space.forks[root].links[0] = 0
-    filed, all_deals = MAX_DEALS + 1, stock_size(table) // PILES
+    filed, all_deals = MAX_DEALS + 1, stock_size(record) // PILES
     deals, first, compares = all_deals, 0, progress.holds and progress.lone_moves
-    states[0].home, states[0].moved, states[0].score, states[0].move = columns.on_table, NONE_MOVED, table.score, DEAL
+    states[0].home, states[0].moved, states[0].score, states[0].move = columns.on_table, NONE_MOVED, record.score, DEAL
 
     while True:
         frame, freedoms = frames[deals], freedoms_with(progress.lone_moves, progress.holds, columns.to_come[deals])
@@ -226,9 +223,9 @@ def _covering_rival(space: Workspace, rivals: np.ndarray, state: Any) -> int:
 
 
 @compiled
-def _spell_out(table: Record, columns: Columns, progress: Any, moves: np.ndarray) -> int:
+def _spell_out(record: Record, columns: Columns, progress: Any, moves: np.ndarray) -> int:
     """Replay the best line, to write its moves together with those that it does not record."""
-    home, moved, deals, length = columns.on_table, NONE_MOVED, stock_size(table) // PILES, 0
+    home, moved, deals, length = columns.on_table, NONE_MOVED, stock_size(record) // PILES, 0
     for step in range(progress.depth, -1, -1):
         move = DEAL  # the position as it was given counts as freshly dealt
         if step < progress.depth:

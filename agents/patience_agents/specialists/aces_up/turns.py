@@ -5,10 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patience_agents.specialists.aces_up.columns import NO_CARD, Columns, card_of, fill_gap, lift, top_card
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
 from patience_gym.games.fast.aces_up import DEAL, FIRST_GAP_MOVE, GAP_MOVES, PILES
+from patience_gym.lowlevel import PACK, bits, compiled, inlined
 
 STATE = np.dtype(
     [

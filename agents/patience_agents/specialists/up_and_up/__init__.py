@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from patience_gym.rules.protocol import CompiledRules
+from patience_gym.lowlevel import CompiledRules
 
 
 class StackingRules(CompiledRules, Protocol):

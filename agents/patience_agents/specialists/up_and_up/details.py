@@ -10,10 +10,8 @@ from patience_agents.specialists.tally import blocks, clear, tally
 from patience_agents.specialists.up_and_up import StackingRules
 from patience_agents.specialists.up_and_up.features import count_ranks
 from patience_agents.specialists.up_and_up.layouts import Layout, above, lowest_in_run, ranks_showing, reach_below
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.record import Record
 from patience_gym.games.fast.building import PILES
+from patience_gym.lowlevel import Record, bits, compiled, inlined
 
 (
     WINDOW,  # a waiting card: which of the seven ranks around it show
@@ -32,10 +30,10 @@ RUNS, MOVABLE, ONE_SHORT, TWO_SHORT, FREED, TRAPPED, COUNTS = range(0, 7 * 16, 1
 
 
 @compiled
-def describe_details(rules: StackingRules, table: Record, layout: Layout, out: np.ndarray) -> None:
+def describe_details(rules: StackingRules, record: Record, layout: Layout, out: np.ndarray) -> None:
     """Add to cleared features, for a game that is not yet won, and so has no empty pile."""
     showing, waiting, starts = bits.scratch(16, np.int64), bits.scratch(16, np.int64), bits.scratch(16, np.int64)
-    count_ranks(rules, table, layout, showing, waiting, starts)
+    count_ranks(rules, record, layout, showing, waiting, starts)
     counts, ranks, stock, movable = bits.scratch(COUNTS, np.int64), ranks_showing(layout), 0, 0
     clear(counts)
     circle = ranks | ranks << 13 | ranks << 26

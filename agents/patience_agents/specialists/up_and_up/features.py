@@ -24,12 +24,9 @@ from patience_agents.specialists.up_and_up.layouts import (
     read_move,
     wraps,
 )
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.record import IN_STOCK, NONE, Record, next_in_stock, rank
 from patience_gym.games.fast.building import PILES, is_hop
 from patience_gym.games.fast.up_and_up import in_order
+from patience_gym.lowlevel import IN_STOCK, NONE, PACK, Record, bits, compiled, inlined, next_in_stock, rank
 
 # A card is waiting if it is in the stock or, without a stock, has yet to be put on its predecessor.
 (
@@ -76,41 +73,41 @@ def move_size(rules: StackingRules) -> int:
 
 
 @inlined
-def _count_waiting(rules: StackingRules, table: Record, layout: Layout, waiting: np.ndarray) -> None:
+def _count_waiting(rules: StackingRules, record: Record, layout: Layout, waiting: np.ndarray) -> None:
     if wraps(rules):
         for card in range(PACK):
-            waiting[rank(card)] += table.under[card] == IN_STOCK
-        if layout.dealt > table.dealt:
-            waiting[rank(next_in_stock(table))] -= 1
+            waiting[rank(card)] += record.under[card] == IN_STOCK
+        if layout.dealt > record.dealt:
+            waiting[rank(next_in_stock(record))] -= 1
         return
     for pile in range(PILES):
         card = layout.rest[pile]
         waiting[lowest_in_run(rules, layout, pile)] += card != NONE
         while card != NONE:
-            waiting[rank(card)] += table.under[card] != NONE and not is_hop(table, rules.NEEDS, card)
-            card = table.under[card]
+            waiting[rank(card)] += record.under[card] != NONE and not is_hop(record, rules.NEEDS, card)
+            card = record.under[card]
 
 
 @compiled
 def count_ranks(
-    rules: StackingRules, table: Record, layout: Layout, showing: np.ndarray, waiting: np.ndarray, starts: np.ndarray
+    rules: StackingRules, record: Record, layout: Layout, showing: np.ndarray, waiting: np.ndarray, starts: np.ndarray
 ) -> None:
     """For each rank: how often it shows, its waiting cards, and the runs that start at it."""
     clear(showing)
     clear(waiting)
     clear(starts)
-    _count_waiting(rules, table, layout, waiting)
+    _count_waiting(rules, record, layout, waiting)
     for pile in range(PILES):
         showing[layout.top[pile]] += 1
         starts[lowest_in_run(rules, layout, pile)] += layout.top[pile] != EMPTY
 
 
 @compiled
-def describe_layout(rules: StackingRules, table: Record, layout: Layout, perfect: int, out: np.ndarray) -> None:
+def describe_layout(rules: StackingRules, record: Record, layout: Layout, perfect: int, out: np.ndarray) -> None:
     """Describe a layout reached from `table`, using no more of the stock than its face-up card."""
     clear(out)
     showing, waiting, starts = bits.scratch(16, np.int64), bits.scratch(16, np.int64), bits.scratch(16, np.int64)
-    count_ranks(rules, table, layout, showing, waiting, starts)
+    count_ranks(rules, record, layout, showing, waiting, starts)
     ranks, all_waiting, playable = ranks_showing(layout), 1e-9, 0
     for top in range(13):
         all_waiting += waiting[top]
@@ -151,11 +148,13 @@ def describe_layout(rules: StackingRules, table: Record, layout: Layout, perfect
     tally(out, TOTALS + 1, 2 * playable / all_waiting)
     tally(out, TOTALS + 2, bits.count(ranks) / 4)
     if not wraps(rules):
-        _describe_buried(rules, table, layout, showing, out)
+        _describe_buried(rules, record, layout, showing, out)
 
 
 @inlined
-def _describe_buried(rules: StackingRules, table: Record, layout: Layout, showing: np.ndarray, out: np.ndarray) -> None:
+def _describe_buried(
+    rules: StackingRules, record: Record, layout: Layout, showing: np.ndarray, out: np.ndarray
+) -> None:
     ranks, nearest = ranks_showing(layout), bits.scratch(16, np.int64)
     for top in range(16):
         nearest[top] = 0 if ranks >> top & 1 else 4
@@ -165,7 +164,7 @@ def _describe_buried(rules: StackingRules, table: Record, layout: Layout, showin
         card, depth = layout.rest[pile], 1
         while card != NONE:
             nearest[rank(card)] = min(nearest[rank(card)], depth, 3)
-            card, depth = table.under[card], depth + 1
+            card, depth = record.under[card], depth + 1
 
     for pile in range(PILES):
         rest = layout.rest[pile]
@@ -173,7 +172,7 @@ def _describe_buried(rules: StackingRules, table: Record, layout: Layout, showin
             continue
         card, disorder = rest, 0
         while card != NONE:
-            disorder, card = disorder + (not in_order(table, card)), table.under[card]
+            disorder, card = disorder + (not in_order(record, card)), record.under[card]
         misplaced = is_misplaced(rules, layout, pile)
         kind = (can_dig(rules, layout, pile, ranks) * 2 + misplaced) * 3 + min(disorder, 2)
         fits = (showing[above(rules, rank(rest), -1)] > 0) * 2 + (showing[above(rules, rank(rest), 1)] > 0)
@@ -182,53 +181,53 @@ def _describe_buried(rules: StackingRules, table: Record, layout: Layout, showin
         tally(out, OBSTACLE + nearest[needed] * 2 + misplaced, misplaced or disorder > 0)
         card, depth = rest, 1
         while disorder:
-            misplaced = not in_order(table, card)
+            misplaced = not in_order(record, card)
             tally(out, OBSTACLE + (min(depth, 3) * 5 + nearest[rules.NEEDS[card]]) * 2 + misplaced, 1)
-            card, depth, disorder = table.under[card], depth + 1, disorder - misplaced
+            card, depth, disorder = record.under[card], depth + 1, disorder - misplaced
 
 
 @inlined
-def _describe_fully(rules: StackingRules, table: Record, layout: Layout, out: np.ndarray) -> None:
-    describe_layout(rules, table, layout, rules.perfect_score(table), out)
+def _describe_fully(rules: StackingRules, record: Record, layout: Layout, out: np.ndarray) -> None:
+    describe_layout(rules, record, layout, rules.perfect_score(record), out)
     extra, ranks, needed, same = out[layout_size(rules) :], ranks_showing(layout), 0, False
-    face_up = next_in_stock(table)
+    face_up = next_in_stock(record)
     for pile in range(PILES):
         top = layout.top[pile]
         if top != EMPTY:
             tally(extra, LENGTHS + min(layout.length[pile] - 1, 3) * 3 + min(reach_below(rules, ranks, top), 2), 0.5)
         needed, same = needed + (top == rules.NEEDS[face_up]), same or top == rank(face_up)
-    tally(extra, FACE_UP + min(needed, 2) * 2 + same, layout.dealt == table.dealt < PACK)
+    tally(extra, FACE_UP + min(needed, 2) * 2 + same, layout.dealt == record.dealt < PACK)
 
 
 @inlined
-def _is_only_place(rules: StackingRules, table: Record, layout: Layout, pile: int) -> bool:
+def _is_only_place(rules: StackingRules, record: Record, layout: Layout, pile: int) -> bool:
     """Whether the stock's face-up card can be played on this pile and on no other."""
     places = 0
     for other in range(PILES):
-        places |= (layout.top[other] == rules.NEEDS[next_in_stock(table)]) << other
+        places |= (layout.top[other] == rules.NEEDS[next_in_stock(record)]) << other
     return places == 1 << pile
 
 
 @compiled
-def describe_move(rules: StackingRules, table: Record, move: int, out: np.ndarray) -> bool:
+def describe_move(rules: StackingRules, record: Record, move: int, out: np.ndarray) -> bool:
     """Describe the position that a move leads to, and return whether the move is worth considering.
 
     A hop is evaluated by the progress that it serves: moving the rest of its run, or changing which pile takes
     the stock's card. Other hops are left out, since a policy that may idle learns to.
     """
     layout = bits.scratch(1, LAYOUT)[0]
-    read_layout(rules, table, layout)
+    read_layout(rules, record, layout)
     if move == rules.END:
-        _describe_fully(rules, table, layout, out)
+        _describe_fully(rules, record, layout, out)
         return True
     source, target = read_move(move)
     left, joined = 1 if source == STOCK else layout.length[source], layout.length[target]
-    hops = follow_move(rules, table, layout, move)
+    hops = follow_move(rules, record, layout, move)
     if hops < 0:
-        if not _is_only_place(rules, table, layout, target):
+        if not _is_only_place(rules, record, layout, target):
             return False
-        move_card(rules, table, layout, STOCK, target)
-    _describe_fully(rules, table, layout, out)
+        move_card(rules, record, layout, STOCK, target)
+    _describe_fully(rules, record, layout, out)
     extra = out[layout_size(rules) :]
     tally(extra, KIND + (0 if source == STOCK else 1 if hops == 0 else 2 if hops > 0 else 3), 1)
     if hops:

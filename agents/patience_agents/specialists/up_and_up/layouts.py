@@ -9,11 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from patience_agents.specialists.up_and_up import StackingRules
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.record import NONE, Record, rank
 from patience_gym.games.fast.building import PILE_MOVES, PILES, is_hop, pile_move
+from patience_gym.lowlevel import NONE, PACK, Record, bits, compiled, inlined, rank
 
 EMPTY = 13  # the top rank of an empty pile
 STOCK = PILES  # the source of a move from the stock
@@ -53,20 +50,20 @@ def above(rules: StackingRules, top: int, steps: int) -> int:
 
 
 @inlined
-def uncover(rules: StackingRules, table: Record, layout: Layout, pile: int, card: int) -> None:
+def uncover(rules: StackingRules, record: Record, layout: Layout, pile: int, card: int) -> None:
     """Make this card of the table the top of a pile."""
     layout.top[pile], layout.length[pile] = rank(card), card != NONE
-    while is_hop(table, rules.NEEDS, card):
-        card = table.under[card]
+    while is_hop(record, rules.NEEDS, card):
+        card = record.under[card]
         layout.length[pile] += 1
-    layout.rest[pile] = table.under[card]
+    layout.rest[pile] = record.under[card]
 
 
 @compiled
-def read_layout(rules: StackingRules, table: Record, layout: Layout) -> None:
+def read_layout(rules: StackingRules, record: Record, layout: Layout) -> None:
     for pile in range(PILES):
-        uncover(rules, table, layout, pile, table.top[pile])
-    layout.score, layout.dealt = table.score, table.dealt
+        uncover(rules, record, layout, pile, record.top[pile])
+    layout.score, layout.dealt = record.score, record.dealt
 
 
 @inlined
@@ -108,7 +105,7 @@ def is_misplaced(rules: StackingRules, layout: Layout, pile: int) -> bool:
 
 
 @compiled
-def move_card(rules: StackingRules, table: Record, layout: Layout, source: int, target: int) -> None:
+def move_card(rules: StackingRules, record: Record, layout: Layout, source: int, target: int) -> None:
     """Play a legal move. The table supplies the stock and the buried cards."""
     layout.top[target] = above(rules, layout.top[target], 1)
     layout.length[target] += 1
@@ -119,12 +116,12 @@ def move_card(rules: StackingRules, table: Record, layout: Layout, source: int, 
         layout.top[source] = above(rules, layout.top[source], -1)
         layout.length[source] -= 1
     elif layout.rest[source] == NONE and layout.dealt < PACK:
-        layout.top[source] = rank(table.deck[layout.dealt])
+        layout.top[source] = rank(record.deck[layout.dealt])
         layout.dealt += 1
         layout.score += 1
     else:
         layout.score += not wraps(rules) and is_misplaced(rules, layout, source)
-        uncover(rules, table, layout, source, layout.rest[source])
+        uncover(rules, record, layout, source, layout.rest[source])
 
 
 @inlined
@@ -140,7 +137,7 @@ def action_of(source: int, target: int) -> int:
 
 
 @compiled
-def follow_move(rules: StackingRules, table: Record, layout: Layout, move: int) -> int:
+def follow_move(rules: StackingRules, record: Record, layout: Layout, move: int) -> int:
     """Play a move and, if it is a hop that can lead to progress from its pile, play on to that progress.
 
     Later cards go to the longest run that takes them. Returns the number of hops, or -1 for no progress.
@@ -148,7 +145,7 @@ def follow_move(rules: StackingRules, table: Record, layout: Layout, move: int) 
     source, target = read_move(move)
     hops = 0 if source == STOCK else layout.length[source] - 1
     leads_on = source == STOCK or can_dig(rules, layout, source, ranks_showing(layout))
-    move_card(rules, table, layout, source, target)
+    move_card(rules, record, layout, source, target)
     if not leads_on:
         return -1
     for _ in range(hops):
@@ -156,5 +153,5 @@ def follow_move(rules: StackingRules, table: Record, layout: Layout, move: int) 
         for pile in range(PILES):
             if layout.top[pile] == needed and layout.length[pile] > longest:
                 target, longest = pile, layout.length[pile]
-        move_card(rules, table, layout, source, target)
+        move_card(rules, record, layout, source, target)
     return hops

@@ -12,15 +12,13 @@ from patience_agents.specialists.up_and_up.layouts import (
     read_layout,
     wraps,
 )
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.record import NONE, Record
 from patience_gym.games.fast.building import PILE_MOVES, PILES, is_hop
+from patience_gym.lowlevel import NONE, Record, bits, compiled, inlined
 
 
 @inlined
-def is_idle(rules: StackingRules, table: Record, move: int) -> bool:
-    return move < FIRST_STOCK_MOVE and is_hop(table, rules.NEEDS, table.top[PILE_MOVES[move, 0]])
+def is_idle(rules: StackingRules, record: Record, move: int) -> bool:
+    return move < FIRST_STOCK_MOVE and is_hop(record, rules.NEEDS, record.top[PILE_MOVES[move, 0]])
 
 
 @inlined
@@ -36,18 +34,18 @@ def _merit(rules: StackingRules, layout: Layout) -> int:
 
 
 @compiled
-def greedy_move(rules: StackingRules, table: Record, mask: np.ndarray, turn: int) -> int:
+def greedy_move(rules: StackingRules, record: Record, mask: np.ndarray, turn: int) -> int:
     """Head for the progress move of most merit. Ties go to the fewest hops, then to the first action.
 
     After a hop the same progress is one hop nearer, so the best choice only improves: there is no loop.
     """
     layouts = bits.scratch(2, LAYOUT)
-    read_layout(rules, table, layouts[0])
+    read_layout(rules, record, layouts[0])
     chosen, best = rules.END, -1
     for move in range(rules.END):
         if mask[move]:
             layouts[1] = layouts[0]
-            hops = follow_move(rules, table, layouts[1], move)
+            hops = follow_move(rules, record, layouts[1], move)
             merit = _merit(rules, layouts[1]) * 16 + 15 - hops
             merit = merit if hops >= 0 else 0  # for a mask that leaves nothing better
             if merit > best:

@@ -11,11 +11,14 @@ from patience_agents.specialists.up_and_up.details import DETAILS_SIZE, describe
 from patience_agents.specialists.up_and_up.features import describe_layout, layout_size
 from patience_agents.specialists.up_and_up.layouts import LAYOUT, move_card, read_layout, read_move, wraps
 from patience_agents.specialists.up_and_up.moves import is_idle
-from patience_agents.specialists.up_and_up.progress import KEY_WORDS, MAX_CHILDREN, list_children, write_key, write_moves
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.record import IN_STOCK, Record, next_in_stock, stock_size
+from patience_agents.specialists.up_and_up.progress import (
+    KEY_WORDS,
+    MAX_CHILDREN,
+    list_children,
+    write_key,
+    write_moves,
+)
+from patience_gym.lowlevel import IN_STOCK, PACK, Record, bits, compiled, inlined, next_in_stock, stock_size
 
 MAX_TURN = 46  # the most hops that can sort ten piles, and the progress move
 MAX_LINE = PACK + 1  # each card makes progress at most once
@@ -50,30 +53,30 @@ def new_workspace(evaluator: Evaluator) -> Workspace:
 def evaluate_choice(
     rules: StackingRules,
     evaluator: Evaluator,
-    table: Record,
+    record: Record,
     space: Workspace,
     index: int,
     features: np.ndarray,
     chances: np.ndarray,
 ) -> tuple[float, bool]:
-    layout, perfect = space.children[index], rules.perfect_score(table)
-    describe_layout(rules, table, layout, perfect, features)
+    layout, perfect = space.children[index], rules.perfect_score(record)
+    describe_layout(rules, record, layout, perfect, features)
     if layout.score == perfect:
         known_outcomes(evaluator, 0, chances)
     else:
         if wraps(rules) and evaluator.detailed:
-            describe_details(rules, table, layout, features[layout_size(rules) :])
+            describe_details(rules, record, layout, features[layout_size(rules) :])
         predict_outcomes(evaluator, features, chances)
     return value_of(evaluator, chances), layout.score == perfect
 
 
 @compiled
-def _list_new(rules: StackingRules, table: Record, space: Workspace, depth: int, parent: int) -> int:
+def _list_new(rules: StackingRules, record: Record, space: Workspace, depth: int, parent: int) -> int:
     """List those children of a layout that are not among the `seen`, and return how many."""
     key, kept = bits.scratch(KEY_WORDS, np.int64), 0
     for index in range(len(space.seen) if parent == 0 else 0):
         space.seen[index] = 0
-    for index in range(list_children(rules, table, space.layers[depth, parent], space.children)):
+    for index in range(list_children(rules, record, space.layers[depth, parent], space.children)):
         mixed = write_key(rules, space.children[index], key)
         slot = mixed % np.uint64(len(space.seen))
         if space.seen[slot] != mixed:
@@ -84,13 +87,13 @@ def _list_new(rules: StackingRules, table: Record, space: Workspace, depth: int,
 
 
 @inlined
-def _extend(rules: StackingRules, evaluator: Evaluator, table: Record, space: Workspace, depth: int, size: int) -> int:
+def _extend(rules: StackingRules, evaluator: Evaluator, record: Record, space: Workspace, depth: int, size: int) -> int:
     """Fill the next layer with the best children of this one, and return its size."""
     features, chances = bits.scratch(MAX_WIDTH, np.float32)[: layout_size(rules)], bits.scratch(OUTCOMES, np.float32)
     kept = worst = 0
     for parent in range(size):
-        for index in range(_list_new(rules, table, space, depth, parent)):
-            value = evaluate_choice(rules, evaluator, table, space, index, features, chances)[0]
+        for index in range(_list_new(rules, record, space, depth, parent)):
+            value = evaluate_choice(rules, evaluator, record, space, index, features, chances)[0]
             if kept < len(space.value):
                 worst, kept = kept, kept + 1
             elif value <= space.value[worst]:
@@ -103,55 +106,55 @@ def _extend(rules: StackingRules, evaluator: Evaluator, table: Record, space: Wo
 
 
 @compiled
-def list_choices(rules: StackingRules, evaluator: Evaluator, table: Record, space: Workspace) -> int:
-    read_layout(rules, table, space.layers[0, 0])
+def list_choices(rules: StackingRules, evaluator: Evaluator, record: Record, space: Workspace) -> int:
+    read_layout(rules, record, space.layers[0, 0])
     if wraps(rules) or not evaluator.beam:
         space.depth[0] = 1
-        return _list_new(rules, table, space, 0, 0)
+        return _list_new(rules, record, space, 0, 0)
     best, best_score, size = 0, -1, 1
     for depth in range(PACK):
-        size = _extend(rules, evaluator, table, space, depth, size)
+        size = _extend(rules, evaluator, record, space, depth, size)
         for place in range(size):  # scores never fall, so the best line need not be followed to its end
             if space.layers[depth + 1, place].score > best_score:
                 space.depth[0], best, best_score = depth + 1, place, space.layers[depth + 1, place].score
-        if size == 0 or best_score == rules.perfect_score(table):
+        if size == 0 or best_score == rules.perfect_score(record):
             break
     space.children[0] = space.layers[space.depth[0], best]
     return 1
 
 
 @compiled
-def list_move(rules: StackingRules, evaluator: Evaluator, table: Record, space: Workspace, move: int) -> bool:
-    if is_idle(rules, table, move) or (evaluator.beam and not wraps(rules)):
+def list_move(rules: StackingRules, evaluator: Evaluator, record: Record, space: Workspace, move: int) -> bool:
+    if is_idle(rules, record, move) or (evaluator.beam and not wraps(rules)):
         return False
     source, target = read_move(move)
-    read_layout(rules, table, space.children[0])
-    move_card(rules, table, space.children[0], source, target)
+    read_layout(rules, record, space.children[0])
+    move_card(rules, record, space.children[0], source, target)
     return True
 
 
 @compiled
-def write_choice(rules: StackingRules, table: Record, space: Workspace, index: int, moves: np.ndarray) -> int:
+def write_choice(rules: StackingRules, record: Record, space: Workspace, index: int, moves: np.ndarray) -> int:
     line, count = bits.scratch(MAX_LINE, LAYOUT), 0
     line[space.depth[0]] = space.children[index]
     for depth in range(space.depth[0] - 1, -1, -1):
         line[depth] = space.layers[depth, line[depth + 1].parent]
     for depth in range(space.depth[0]):
         if count + MAX_TURN <= MAX_PLAN:
-            count += write_moves(rules, table, line[depth], line[depth + 1], moves[count:])
+            count += write_moves(rules, record, line[depth], line[depth + 1], moves[count:])
     return count
 
 
 @inlined
-def count_determinizations(rules: StackingRules, table: Record) -> int:
+def count_determinizations(rules: StackingRules, record: Record) -> int:
     """Every progress move takes the face-up card, and a determinization is the rank of the next."""
-    return RANKS if stock_size(table) > 1 else 0
+    return RANKS if stock_size(record) > 1 else 0
 
 
 @inlined
-def write_determinization(rules: StackingRules, table: Record, determinization: int) -> int:
+def write_determinization(rules: StackingRules, record: Record, determinization: int) -> int:
     unseen = 0
     for card in range(4 * determinization, 4 * determinization + 4):
-        if table.under[card] == IN_STOCK and card != next_in_stock(table):
-            table.deck[table.dealt + 1], unseen = card, unseen + 1
+        if record.under[card] == IN_STOCK and card != next_in_stock(record):
+            record.deck[record.dealt + 1], unseen = card, unseen + 1
     return unseen

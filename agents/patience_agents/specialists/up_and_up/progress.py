@@ -25,35 +25,31 @@ from patience_agents.specialists.up_and_up.layouts import (
     reach_above,
     reach_below,
 )
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.chance import scramble
-from patience_gym.rules.record import Record, rank
 from patience_gym.games.fast.building import PILES
+from patience_gym.lowlevel import PACK, Record, bits, compiled, inlined, rank, scramble
 
 MAX_CHILDREN = 10 * 70 + 126  # ways to split eight piles for each source, and nine for the stock
 KEY_WORDS = 4
 
 
 @compiled
-def list_children(rules: StackingRules, table: Record, layout: Layout, children: np.ndarray) -> int:
+def list_children(rules: StackingRules, record: Record, layout: Layout, children: np.ndarray) -> int:
     """Write every layout that is one progress move away, and return how many. Some may be alike."""
     ranks, count = ranks_showing(layout), 0
     for pile in range(PILES):
         if can_dig(rules, layout, pile, ranks):
             covered = above(rules, lowest_in_run(rules, layout, pile), -1)
-            count += _list_splits(rules, table, layout, pile, covered, children[count:])
+            count += _list_splits(rules, record, layout, pile, covered, children[count:])
     if layout.dealt < PACK:
-        covered = above(rules, rank(table.deck[layout.dealt]), -1)
+        covered = above(rules, rank(record.deck[layout.dealt]), -1)
         if ranks >> covered & 1:
-            count += _list_splits(rules, table, layout, STOCK, covered, children[count:])
+            count += _list_splits(rules, record, layout, STOCK, covered, children[count:])
     return count
 
 
 @compiled
 def _list_splits(
-    rules: StackingRules, table: Record, layout: Layout, source: int, covered: int, children: np.ndarray
+    rules: StackingRules, record: Record, layout: Layout, source: int, covered: int, children: np.ndarray
 ) -> int:
     """List the results of moving from `source` onto rank `covered`. Levels count up from that rank."""
     ranks = ranks_showing(layout)
@@ -95,7 +91,7 @@ def _list_splits(
                     _set_level(rules, child, source, 1 - level[source])
                 bits.copy_bytes(child.top, 0, child.arranged, 0, PILES)
                 child.source = source
-                move_card(rules, table, child, source, child.target)
+                move_card(rules, record, child, source, child.target)
                 count += 1
         lower = lower - can_sink & can_sink
         if lower == 0 or sunk == 0:
@@ -143,7 +139,7 @@ def write_key(rules: StackingRules, layout: Layout, key: np.ndarray) -> np.uint6
 
 
 @compiled
-def write_moves(rules: StackingRules, table: Record, layout: Layout, child: Layout, moves: np.ndarray) -> int:
+def write_moves(rules: StackingRules, record: Record, layout: Layout, child: Layout, moves: np.ndarray) -> int:
     """Write the hops and the progress move that lead from a layout to its child, and return how many."""
     copy = bits.scratch(1, LAYOUT)
     copy[0] = layout
@@ -162,6 +158,6 @@ def write_moves(rules: StackingRules, table: Record, layout: Layout, child: Layo
         if source < 0:
             moves[count] = action_of(child.source, child.target)
             return count + 1
-        move_card(rules, table, now, source, target)
+        move_card(rules, record, now, source, target)
         level[source], level[target] = level[target], level[source]
         moves[count], count = action_of(source, target), count + 1

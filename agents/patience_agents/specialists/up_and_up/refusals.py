@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from patience_gym import Game, Position
-from patience_gym.cards import RANKS
+from patience_gym.lowlevel import RANKS
 from patience_gym.rules import Move
 
 _RANK_NAMES = "an ace", *(f"a {n}" for n in range(2, 8)), "an 8", "a 9", "a 10", "a jack", "a queen", "a king"

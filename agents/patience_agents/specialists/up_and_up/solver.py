@@ -15,13 +15,16 @@ from patience_agents.specialists.up_and_up.layouts import (
     read_layout,
     wraps,
 )
-from patience_agents.specialists.up_and_up.progress import KEY_WORDS, MAX_CHILDREN, list_children, write_key, write_moves
-from patience_gym.cards import PACK
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
-from patience_gym.rules.record import NONE, Record, rank
+from patience_agents.specialists.up_and_up.progress import (
+    KEY_WORDS,
+    MAX_CHILDREN,
+    list_children,
+    write_key,
+    write_moves,
+)
 from patience_gym.games.fast.building import PILES
 from patience_gym.games.fast.up_and_up import in_order
+from patience_gym.lowlevel import NONE, PACK, Record, bits, compiled, inlined, rank
 
 FIRST_MEMO_SIZE = 1 << 10
 MAX_LINE = 2 * PACK  # a card makes progress at most once from the stock and once from a pile
@@ -44,41 +47,41 @@ def new_workspace(rules: StackingRules, memory: int) -> Workspace:
 
 @compiled
 def solve(
-    rules: StackingRules, table: Record, space: Workspace, nodes: int, wins_only: bool, moves: np.ndarray
+    rules: StackingRules, record: Record, space: Workspace, nodes: int, wins_only: bool, moves: np.ndarray
 ) -> tuple[int, int]:
     """Write the best line found. Return its length, and a score that no line can beat."""
     progress, size = bits.scratch(1, PROGRESS)[0], FIRST_MEMO_SIZE
     progress.length, progress.nodes = 0, nodes
-    progress.score = max(table.score, rules.perfect_score(table) - 1 if wins_only else 0)  # the score to beat
-    read_layout(rules, table, space.layouts[0])
-    while not _search(rules, table, space, space.visited[:size], progress, moves):
+    progress.score = max(record.score, rules.perfect_score(record) - 1 if wins_only else 0)  # the score to beat
+    read_layout(rules, record, space.layouts[0])
+    while not _search(rules, record, space, space.visited[:size], progress, moves):
         if progress.nodes <= 0 or size == len(space.visited):
-            return progress.length, _ceiling(rules, table, space.layouts[0])
+            return progress.length, _ceiling(rules, record, space.layouts[0])
         size = min(size * 8, len(space.visited))  # a small table is quicker to clear and to read
     return progress.length, progress.score
 
 
 @compiled
 def _search(
-    rules: StackingRules, table: Record, space: Workspace, visited: np.ndarray, progress: Any, moves: np.ndarray
+    rules: StackingRules, record: Record, space: Workspace, visited: np.ndarray, progress: Any, moves: np.ndarray
 ) -> bool:
     """Improve on `progress`. Return False if the nodes or the table ran out before the search ended."""
     for slot in range(len(visited)):
         visited[slot, KEY_WORDS - 1] = 0
     layouts, pending, room = space.layouts, space.pending, len(visited) * 3 // 4
     pending[0], waiting, layouts[0].free = 0, 1, 1
-    ceiling = _ceiling(rules, table, layouts[0])
+    ceiling = _ceiling(rules, record, layouts[0])
     while waiting:
         waiting -= 1
         parent = pending[waiting] & 0xFFFFFFFF
         if layouts[parent].score > progress.score:
-            progress.score, progress.length = layouts[parent].score, _write_line(rules, table, layouts, parent, moves)
+            progress.score, progress.length = layouts[parent].score, _write_line(rules, record, layouts, parent, moves)
         if progress.score >= ceiling:
             return True
-        if not wraps(rules) and _ceiling(rules, table, layouts[parent]) <= progress.score:
+        if not wraps(rules) and _ceiling(rules, record, layouts[parent]) <= progress.score:
             continue
         first, siblings = layouts[parent].free, waiting
-        end = first + list_children(rules, table, layouts[parent], layouts[first:])
+        end = first + list_children(rules, record, layouts[parent], layouts[first:])
         progress.nodes -= end - first
         if progress.nodes < 0 or room < end - first:
             return False
@@ -118,14 +121,14 @@ def _promise(rules: StackingRules, layout: Layout) -> int:
 
 
 @compiled
-def _ceiling(rules: StackingRules, table: Record, layout: Layout) -> int:
+def _ceiling(rules: StackingRules, record: Record, layout: Layout) -> int:
     """The score if a rank that has once shown stayed available for ever, which no real line can beat.
 
     A card is put in order only by moving it, and that needs every card above it, and then the card
     itself, to find its predecessor on top of some pile.
     """
     if wraps(rules):
-        return rules.perfect_score(table)
+        return rules.perfect_score(record)
     ranks, score, known = ranks_showing(layout), layout.score, -1
     next_card, undug = bits.scratch(PILES, np.int64), (1 << PILES) - 1
     while ranks != known:
@@ -143,17 +146,17 @@ def _ceiling(rules: StackingRules, table: Record, layout: Layout) -> int:
                 ranks |= 1 << rank(card)
                 if not ranks >> rules.NEEDS[card] & 1:
                     break
-                score, card = score + (not in_order(table, card)), table.under[card]
+                score, card = score + (not in_order(record, card)), record.under[card]
             next_card[pile] = card
     return score
 
 
 @inlined
-def _write_line(rules: StackingRules, table: Record, layouts: np.ndarray, last: int, moves: np.ndarray) -> int:
+def _write_line(rules: StackingRules, record: Record, layouts: np.ndarray, last: int, moves: np.ndarray) -> int:
     line, depth, length = bits.scratch(MAX_LINE, np.int64), 0, 0
     while last:
         line[depth], depth, last = last, depth + 1, layouts[last].parent
     for step in range(depth - 1, -1, -1):
         child = layouts[line[step]]
-        length += write_moves(rules, table, layouts[child.parent], child, moves[length:])
+        length += write_moves(rules, record, layouts[child.parent], child, moves[length:])
     return length

@@ -3,8 +3,8 @@
 import numpy as np
 
 from patience_agents.search.beam import LineEnds
-from patience_agents.search.value import LearnedValue
 from patience_agents.search.outcomes import OUTCOMES
+from patience_agents.search.value import LearnedValue
 
 LINE_LAMBDA = 0.8  # of TD(λ) between two unseen cards, where there is no luck to average out
 

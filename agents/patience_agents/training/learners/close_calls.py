@@ -5,12 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from patience_agents.specialists.choosing import Turn, doubt_of, evaluate_choices, follow_choice
 from patience_agents.search.outcomes import OUTCOMES, Evaluator
+from patience_agents.specialists.choosing import Turn, doubt_of, evaluate_choices, follow_choice
 from patience_agents.specialists.protocols import Planning
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined, kernel_of
-from patience_gym.rules.protocol import CompiledRules
+from patience_gym.lowlevel import CompiledRules, bits, inlined, kernel_of
 
 RIVALS = 3
 MARGIN = 4  # a rival lags by less than so many times the network's usual error
@@ -32,22 +30,22 @@ def close_call_kernel(rules: CompiledRules, planning: Planning) -> Callable[...,
         targets: np.ndarray,
     ) -> None:
         """Fill the first `counts[turn]` rows of each turn's features, and of its targets, which start at zero."""
-        table, rivals, chances = now.table[0], bits.scratch(RIVALS, np.int64), bits.scratch(OUTCOMES, np.float32)
+        record, rivals, chances = now.record[0], bits.scratch(RIVALS, np.int64), bits.scratch(OUTCOMES, np.float32)
         for turn in range(len(positions)):
-            now.table[0] = positions[turn]
+            now.record[0] = positions[turn]
             choices, best = evaluate_choices(rules, planning, evaluator, now)
-            count = _pick_rivals(now.choices[:choices], best, MARGIN * doubt_of(table, now.choices[best]), rivals)
+            count = _pick_rivals(now.choices[:choices], best, MARGIN * doubt_of(record, now.choices[best]), rivals)
             counts[turn] = count if count > 1 or draws[turn] < CLEAR_CALLS else 0
-            unseen = min(planning.count_determinizations(rules, table), determinizations)
+            unseen = min(planning.count_determinizations(rules, record), determinizations)
             for place in range(counts[turn]):
                 planning.evaluate_choice(
-                    rules, evaluator, table, now.space, rivals[place], features[turn, place], chances
+                    rules, evaluator, record, now.space, rivals[place], features[turn, place], chances
                 )
                 target, weights = targets[turn, place], 0
                 for determinization in range(
                     max(unseen, 1)
                 ):  # with nothing unseen, the deck as it lies is the only one
-                    weight = planning.write_determinization(rules, table, determinization) if unseen else 1
+                    weight = planning.write_determinization(rules, record, determinization) if unseen else 1
                     if weight:
                         sequel = later.choices[follow_choice(rules, planning, evaluator, now, rivals[place], later)]
                         for outcome in range(OUTCOMES):

@@ -13,9 +13,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.utils import get_device
 
 from patience_agents.storage.migrations import upgrade_policy_arguments
-from patience_gym.config import GameConfig
-from patience_gym.engine.reading import Reader
-from patience_gym.game import Game, Reference
+from patience_gym import Game
+from patience_gym.lowlevel import GameConfig, Reader, Reference
 
 NEVER = -1e8  # the logit of a move that is not considered
 # Stable-Baselines3's settings for a network that these policies do not build, each with what is true of theirs.

@@ -6,16 +6,16 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from patience_agents.search.beam import Beam
+from patience_agents.search.outcomes import OUTCOMES
+from patience_agents.search.value import LearnedValue
+from patience_agents.storage.checkpoint import Tensors
+from patience_agents.storage.recipe import Recipe
 from patience_agents.training.learners.backups import Backups
 from patience_agents.training.learners.batches import planner_games
 from patience_agents.training.learners.learner import FUSED, Learner, Tally, make_network
 from patience_agents.training.learners.move_features import GenericFeatures
-from patience_agents.storage.checkpoint import Tensors
-from patience_agents.storage.recipe import Recipe
-from patience_agents.search.beam import Beam
-from patience_agents.search.value import LearnedValue
-from patience_agents.search.outcomes import OUTCOMES
-from patience_gym.game import STEP_LIMIT
+from patience_gym.lowlevel import STEP_LIMIT
 
 
 class ValueModel(torch.nn.Module):
@@ -58,9 +58,9 @@ class GeneralPlannerLearner(Learner):
             self.optimizer.zero_grad()
             binary_cross_entropy_with_logits(self.model.value(features), wanted).backward()
             self.optimizer.step()
-        tables, is_cut_off = engine.tables, engine.tables["steps"] >= STEP_LIMIT
-        wins = int(((tables["score"] == engine.perfect_scores()) & ~is_cut_off).sum())
-        return Tally(engine.size, wins, int(tables["score"].sum()), int(is_cut_off.sum()))
+        records, is_cut_off = engine.records, engine.records["steps"] >= STEP_LIMIT
+        wins = int(((records["score"] == engine.perfect_scores()) & ~is_cut_off).sum())
+        return Tally(engine.size, wins, int(records["score"].sum()), int(is_cut_off.sum()))
 
     def _play(self, value: LearnedValue) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Play the engine's games to their ends. Return afterstates, their draws and their λ-returns."""
@@ -68,19 +68,19 @@ class GeneralPlannerLearner(Learner):
         beam = Beam(engine.game, engine.rule_options, backups.value_of)
         beam.on_move, playing, compact = backups.note, np.arange(engine.size), engine.observe(kind="compact")
         while len(playing):
-            roots, tables = beam.roots(compact), engine.tables.take(playing)
+            roots, records = beam.roots(compact), engine.records.take(playing)
             found = beam.search(roots, max(settings["beam"], 1))
             turns.append(
                 (playing, found.nodes, found.last, value.outcomes(beam.ends_of(roots, found.nodes, found.last)))
             )
             self.steps += len(playing)
-            compact, over = beam.play(tables, found.lines)
-            engine.tables.put(playing, tables)
-            goes_on = ~over & (tables["steps"] < STEP_LIMIT)
+            compact, over = beam.play(records, found.lines)
+            engine.records.put(playing, records)
+            goes_on = ~over & (records["steps"] < STEP_LIMIT)
             playing, compact = playing[goes_on], compact[goes_on]
 
         self.steps += backups.opened
-        scores, examples = engine.tables["score"].astype(np.int64), [backups.examples()]
+        scores, examples = engine.records["score"].astype(np.int64), [backups.examples()]
         returns = value.known(engine.observe(kind="compact"), scores, engine.perfect_scores()).astype(np.float64)
         for playing, nodes, afterstates, predicted in reversed(turns):
             draws = nodes["draws"].astype(np.int64)

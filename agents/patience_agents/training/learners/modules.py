@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import nn
 
-from patience_agents.training.learners.move_features import FEATURES, GenericFeatures
 from patience_agents.players.agent import Agent, read_rows
 from patience_agents.players.general_planner import GeneralPlanner
 from patience_agents.players.planner import PlannerAgent
@@ -15,8 +14,8 @@ from patience_agents.players.policy import GenericPpoAgent, MlpAgent, MoveAgent
 from patience_agents.players.torch_policy import TorchPolicyAgent
 from patience_agents.runtime.generators import borrowed_generators
 from patience_agents.search.network import Network
-from patience_gym.engine.reading import Reader
-from patience_gym.engine.relabelling import relabel
+from patience_agents.training.learners.move_features import FEATURES, GenericFeatures
+from patience_gym.lowlevel import Reader, relabel
 
 
 def as_module(agent: Agent) -> "AgentModule":

@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from patience_agents.specialists import tactics_for
 from patience_agents.search.afterstates import Lookahead, Prospects
 from patience_agents.search.pooling import WIDTH
+from patience_agents.specialists import tactics_for
 from patience_agents.specialists.protocols import Features
 from patience_gym import Game
-from patience_gym.engine.observation import read_compact
-from patience_gym.jit.compiler import kernel_of
-from patience_gym.rules.protocol import CompiledRules
+from patience_gym.lowlevel import CompiledRules, kernel_of, read_compact
 
 
 class GenericFeatures(torch.nn.Module):
@@ -42,8 +40,8 @@ class _Relate(torch.autograd.Function):
     """In torch's own operations, the rows of every card of every move would have to be kept in memory."""
 
     @staticmethod
-    def forward(context: Any, table: torch.Tensor, prospects: Prospects) -> torch.Tensor:
-        context.table, context.prospects = table.detach().numpy(), prospects
+    def forward(context: Any, embeddings: torch.Tensor, prospects: Prospects) -> torch.Tensor:
+        context.table, context.prospects = embeddings.detach().numpy(), prospects
         return torch.from_numpy(prospects.features(context.table))
 
     @staticmethod
@@ -54,7 +52,7 @@ class _Relate(torch.autograd.Function):
 class TunedFeatures(torch.nn.Module):
     def __init__(self, game: Game, rule_options: Mapping[str, Any]) -> None:
         super().__init__()
-        self.game, self.blank = game, game.new_tables(1, rule_options)
+        self.game, self.blank = game, game.new_records(1, rule_options)
         self.size = tactics_for(game, "features").move_size(game.playing_rules)
 
     def forward(self, compact: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
@@ -72,14 +70,14 @@ FEATURES: dict[str, type[GenericFeatures | TunedFeatures]] = {"generic": Generic
 def _describing_kernel(rules: CompiledRules, features: Features) -> Callable[..., int]:
     @kernel_of("the policy")
     def describe(
-        compact: np.ndarray, masks: np.ndarray, table: np.ndarray, moves: np.ndarray, places: np.ndarray
+        compact: np.ndarray, masks: np.ndarray, record: np.ndarray, moves: np.ndarray, places: np.ndarray
     ) -> int:
         """Describe each move worth considering, noting the move's place in `masks`."""
         count = 0
         for slot in range(len(compact)):
-            read_compact(rules, compact[slot], table[0])
+            read_compact(rules, compact[slot], record[0])
             for move in range(rules.END + 1):
-                if masks[slot, move] and features.describe_move(rules, table[0], move, moves[count]):
+                if masks[slot, move] and features.describe_move(rules, record[0], move, moves[count]):
                     places[count] = slot * (rules.END + 1) + move
                     count += 1
         return count

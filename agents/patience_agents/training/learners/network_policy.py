@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from patience_agents.training.learners.game_policy import NEVER, GamePolicy
 from patience_agents.storage.design import Design
-from patience_gym.engine.observation import space
-from patience_gym.engine.reading import Reader
+from patience_agents.training.learners.game_policy import NEVER, GamePolicy
+from patience_gym.lowlevel import Reader, space
 
 
 class NetworkPolicy(GamePolicy):

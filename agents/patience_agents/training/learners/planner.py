@@ -8,18 +8,18 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from patience_agents.players.planner import make_evaluator
+from patience_agents.search.outcomes import OUTCOMES, Evaluator
+from patience_agents.specialists import tactics_for
+from patience_agents.specialists.choosing import new_turn
+from patience_agents.storage.checkpoint import Tensors
+from patience_agents.storage.recipe import Recipe
 from patience_agents.training.learners.batches import planner_games
 from patience_agents.training.learners.close_calls import RIVALS, close_call_kernel
 from patience_agents.training.learners.general_planner import GeneralPlannerLearner
 from patience_agents.training.learners.learner import FUSED, Learner, Tally, make_network, prefixed
 from patience_agents.training.learners.self_play import MAX_TURNS, NOTE, feature_kernel, play_kernel
-from patience_agents.players.planner import make_evaluator
-from patience_agents.storage.checkpoint import Tensors
-from patience_agents.storage.recipe import Recipe
-from patience_agents.specialists import tactics_for
-from patience_agents.specialists.choosing import new_turn
-from patience_agents.search.outcomes import OUTCOMES, Evaluator
-from patience_gym.engine.threads import in_slices
+from patience_gym.lowlevel import in_slices
 
 KEPT_ANYWAY = 0.1  # the share of hopeless turns that is learned from
 EPOCHS = 2  # over close calls, which cost far more to find than to learn from
@@ -42,7 +42,7 @@ class PlannerLearner(Learner):
         inputs = self.planning.turn_size(self.rules, recipe.settings["detailed"])
         self.model = make_network(inputs, recipe.settings["layers"], OUTCOMES).to(self.device)
         self.optimizer = torch.optim.Adam(self.model.parameters(), fused=FUSED)
-        self.positions = np.zeros((games, MAX_TURNS), self.engine.tables.dtype)
+        self.positions = np.zeros((games, MAX_TURNS), self.engine.records.dtype)
         self.features = np.zeros(
             (games * MAX_TURNS, RIVALS if recipe.settings["determinizations"] else 1, inputs), np.float32
         )
@@ -56,7 +56,7 @@ class PlannerLearner(Learner):
         engine.start(slots)
         evaluator = make_evaluator(engine.game, self.weights(), settings)._replace(beam=0)
         notes, won = np.zeros(self.positions.shape, NOTE), np.zeros(engine.size, np.bool_)
-        playing = engine.tables, engine.masks, self.positions, notes, won
+        playing = engine.records, engine.masks, self.positions, notes, won
         self._share(play_kernel, evaluator, playing, settings["td_lambda"])
 
         # Choices matter most where hopes are high. Picking by the prediction, not the result, adds no bias.
@@ -70,8 +70,8 @@ class PlannerLearner(Learner):
                 self._learn_from_close_calls(evaluator, self.positions.ravel()[turns])
             else:
                 self._learn_from_returns(evaluator, self.positions.ravel()[turns], notes.ravel()[turns])
-        self.steps += int(engine.tables["steps"].sum())
-        return Tally(engine.size, int(won.sum()), int(engine.tables["score"].sum()))
+        self.steps += int(engine.records["steps"].sum())
+        return Tally(engine.size, int(won.sum()), int(engine.records["score"].sum()))
 
     def _share(
         self, kernel: Callable[..., Any], evaluator: Evaluator, arrays: Any, *more: float, turns: int = 1

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from patience_agents.specialists import choose_features
 from patience_agents.training.learners.game_policy import NEVER, GamePolicy
 from patience_agents.training.learners.learner import make_network
 from patience_agents.training.learners.move_features import FEATURES
-from patience_agents.specialists import choose_features
-from patience_gym.engine.observation import space
-from patience_gym.engine.reading import Reader
-from patience_gym.engine.relabelling import relabel
-from patience_gym.game import Game
+from patience_gym import Game
+from patience_gym.lowlevel import Reader, relabel, space
 
 POLICY_SHARE = 0.1  # of its gradient along the value's weights, where all of it would drown the value's own
 

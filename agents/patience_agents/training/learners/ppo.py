@@ -8,18 +8,17 @@ import torch
 from gymnasium.spaces import Discrete
 from sb3_contrib import MaskablePPO
 
+from patience_agents.players.policy import RELABELLED
+from patience_agents.storage.checkpoint import Tensors
+from patience_agents.storage.design import Design
+from patience_agents.storage.recipe import Recipe
 from patience_agents.training.learners.batches import ppo_batches
 from patience_agents.training.learners.learner import FUSED, prefixed
 from patience_agents.training.learners.network_policy import NetworkPolicy
 from patience_agents.training.learners.policies import MovePolicy, PlainPolicy
 from patience_agents.training.learners.stable_baselines import StableBaselinesLearner
-from patience_agents.players.policy import RELABELLED
-from patience_agents.storage.checkpoint import Tensors
-from patience_agents.storage.design import Design
-from patience_agents.storage.recipe import Recipe
 from patience_gym import Game
-from patience_gym.engine.batch import Step
-from patience_gym.engine.observation import space
+from patience_gym.lowlevel import Step, space
 
 _PASSED_ON = ("n_steps", "n_epochs", "gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef")
 
@@ -45,7 +44,7 @@ class MoveLearner(_PpoLearner):
         """The whole game's value, from 0 to 1: a share for winning, the rest for coming near."""
         shortfall, settings = np.abs(self.env.engine.perfect_scores() - step.scores), self.recipe.settings
         if self.recipe.game.rules.EXTENDED:  # turning cards up comes long before any score
-            shortfall += self.env.engine.tables["down"].sum(axis=1, dtype=np.int64)
+            shortfall += self.env.engine.records["down"].sum(axis=1, dtype=np.int64)
         nearness = np.exp(-shortfall / settings["near_miss_cards"])
         return (settings["win_share"] * step.won + (1 - settings["win_share"]) * nearness) * step.terminated
 

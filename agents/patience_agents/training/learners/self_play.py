@@ -5,14 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from patience_agents.specialists.choosing import Turn, evaluate_choices
 from patience_agents.search.outcomes import MAX_PLAN, OUTCOMES, Evaluator, known_outcomes
+from patience_agents.specialists.choosing import Turn, evaluate_choices
 from patience_agents.specialists.protocols import Planning
-from patience_gym.cards import PACK
-from patience_gym.engine.kernels import advance, is_won
-from patience_gym.jit import bits
-from patience_gym.jit.compiler import inlined, kernel_of
-from patience_gym.rules.protocol import CompiledRules
+from patience_gym.lowlevel import PACK, CompiledRules, advance, bits, inlined, is_won, kernel_of
 
 MAX_TURNS = PACK  # each turn deals, or moves a card that never makes progress again
 
@@ -35,7 +31,7 @@ def play_kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]
         evaluator: Evaluator,
         now: Turn,
         td_lambda: float,
-        tables: np.ndarray,
+        records: np.ndarray,
         masks: np.ndarray,
         positions: np.ndarray,
         notes: np.ndarray,
@@ -43,20 +39,20 @@ def play_kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]
     ) -> None:
         """Play each game to its end, keeping each turn's position, and a note with its λ-return."""
         moves, end = bits.scratch(MAX_PLAN, np.uint8), rules.END
-        for slot in range(len(tables)):
-            table, mask, turns = tables[slot], masks[slot], 0
+        for slot in range(len(records)):
+            record, mask, turns = records[slot], masks[slot], 0
             while not mask[end]:
-                now.table[0] = positions[slot, turns] = table
+                now.record[0] = positions[slot, turns] = record
                 best = evaluate_choices(rules, planning, evaluator, now)[1]
-                for move in moves[: planning.write_choice(rules, table, now.space, best, moves)]:
-                    advance(rules, table, mask, move, False)
+                for move in moves[: planning.write_choice(rules, record, now.space, best, moves)]:
+                    advance(rules, record, mask, move, False)
                 note, choice = notes[slot, turns], now.choices[best]
                 note.played, note.is_guess, note.stake = best, not choice.exact, choice.value
                 bits.copy_bytes(choice.chances, 0, note.predicted, 0, OUTCOMES)
                 turns += 1
-            table.steps = max(table.steps, 1)  # a dead deal takes the step `end`
-            won[slot] = is_won(rules, table)
-            _note_returns(evaluator, rules.perfect_score(table) - table.score, td_lambda, notes[slot, :turns])
+            record.steps = max(record.steps, 1)  # a dead deal takes the step `end`
+            won[slot] = is_won(rules, record)
+            _note_returns(evaluator, rules.perfect_score(record) - record.score, td_lambda, notes[slot, :turns])
 
     return play_out
 
@@ -79,10 +75,10 @@ def feature_kernel(rules: CompiledRules, planning: Planning) -> Callable[..., No
     def describe_played(
         evaluator: Evaluator, now: Turn, positions: np.ndarray, notes: np.ndarray, features: np.ndarray
     ) -> None:
-        table, chances = now.table[0], now.choices[0].chances[:]
+        record, chances = now.record[0], now.choices[0].chances[:]
         for turn in range(len(notes)):
-            now.table[0] = positions[turn]
-            planning.list_choices(rules, evaluator, table, now.space)
-            planning.evaluate_choice(rules, evaluator, table, now.space, notes[turn].played, features[turn], chances)
+            now.record[0] = positions[turn]
+            planning.list_choices(rules, evaluator, record, now.space)
+            planning.evaluate_choice(rules, evaluator, record, now.space, notes[turn].played, features[turn], chances)
 
     return describe_played

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from patience_agents.training.learners.learner import Learner, Tally
 from patience_agents.storage.checkpoint import Tensors, section
+from patience_agents.training.learners.learner import Learner, Tally
 
 _SHARED = "model.", "optimizer."
 

@@ -8,18 +8,16 @@ import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
 
-from patience_agents.training.learners.learner import Learner, Tally
-from patience_agents.training.learners.vec_env import PatienceVecEnv
 from patience_agents.players.torch_policy import TorchPolicyAgent
 from patience_agents.runtime.generators import borrowed_generators
 from patience_agents.storage.checkpoint import Tensors, section
 from patience_agents.storage.design import Design, Transitions
 from patience_agents.storage.migrations import loop_memories
 from patience_agents.storage.recipe import Recipe
+from patience_agents.training.learners.learner import Learner, Tally
+from patience_agents.training.learners.vec_env import PatienceVecEnv
 from patience_gym import Game
-from patience_gym.config import GameConfig
-from patience_gym.engine.batch import Step
-from patience_gym.engine.reading import Reader
+from patience_gym.lowlevel import GameConfig, Reader, Step
 
 OFF_POLICY_STEPS = 1024  # in an update
 # Each figure of the curve, with Stable-Baselines3's name for it and its sign there.
@@ -97,7 +95,7 @@ class StableBaselinesLearner(Learner):
         algorithm, self.env.tally = self.algorithm, Tally()
         algorithm._last_obs, algorithm._last_episode_starts = (
             self.env.engine.observe(),
-            self.env.engine.tables["steps"] == 0,
+            self.env.engine.records["steps"] == 0,
         )
         algorithm.num_timesteps, algorithm._n_calls = self.steps, self.steps // self.env.num_envs
         self.env.action_space.seed(int(torch.randint(2**31, ())) if self.buffer is not None else 0)
@@ -148,7 +146,7 @@ class StableBaselinesLearner(Learner):
 
     def _games(self) -> Tensors:
         engine = self.env.engine
-        fields = {name: engine.tables[name] for name in engine.tables.dtype.names or ()}
+        fields = {name: engine.records[name] for name in engine.records.dtype.names or ()}
         return fields | {"masks": engine.masks, "streams": engine.streams}
 
     def _remembered(self) -> Tensors:

@@ -11,13 +11,18 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from patience_gym.api import EngineAPI
-from patience_gym.engine.batch import Engine, Step
-from patience_gym.engine.render import RENDER_METADATA, check_render_mode, render_slot
-from patience_gym.engine.starts import read_start
-from patience_gym.game import Game
-from patience_gym.options import check_count
-from patience_gym.sampling import MoveSpace
+from patience_gym import Game
+from patience_gym.lowlevel import (
+    RENDER_METADATA,
+    Engine,
+    EngineAPI,
+    MoveSpace,
+    Step,
+    check_count,
+    check_render_mode,
+    read_start,
+    render_slot,
+)
 
 
 def make_vec_env(
@@ -86,7 +91,7 @@ class PatienceVecEnv(EngineAPI, VecEnv):
         self._show()
         ended = np.flatnonzero(dones)
         if len(ended):
-            cut_off, lengths = ~step.terminated[ended], self.engine.tables["steps"][ended]
+            cut_off, lengths = ~step.terminated[ended], self.engine.records["steps"][ended]
             seconds = round(time.time() - self._began, 6)
             endings = zip(
                 ended.tolist(), cut_off.tolist(), self._returns[ended].tolist(), lengths.tolist(), strict=True
@@ -118,7 +123,7 @@ class PatienceVecEnv(EngineAPI, VecEnv):
 
     def _note_starts(self, slots: np.ndarray) -> None:
         self._first_masks[slots] = self.engine.offered(slots)
-        self._first_scores[slots] = self.engine.tables["score"][slots]
+        self._first_scores[slots] = self.engine.records["score"][slots]
 
     @property
     def reset_infos(self) -> list[dict[str, Any]]:

@@ -37,41 +37,41 @@ _SCALED_STRENGTH = np.array([*(strength(card) / 12 for card in range(PACK)), 0],
 
 
 @inlined
-def discardable_piles(table: Record) -> int:
+def discardable_piles(record: Record) -> int:
     """The piles whose top card is beaten by another top card."""
     showing = piles = 0
     for pile in range(PILES):
-        showing |= 1 << table.top[pile]
+        showing |= 1 << record.top[pile]
     for pile in range(PILES):
-        piles |= (BEATEN_BY[table.top[pile]] & showing != 0) << pile
+        piles |= (BEATEN_BY[record.top[pile]] & showing != 0) << pile
     return piles
 
 
 @inlined
-def empty_piles(table: Record) -> int:
+def empty_piles(record: Record) -> int:
     piles = 0
     for pile in range(PILES):
-        piles |= (table.top[pile] == NONE) << pile
+        piles |= (record.top[pile] == NONE) << pile
     return piles
 
 
 @inlined
-def stacked_piles(table: Record) -> int:
+def stacked_piles(record: Record) -> int:
     """The piles of two cards or more."""
     piles = 0
     for pile in range(PILES):
-        piles |= (table.under[table.top[pile]] != NONE) << pile
+        piles |= (record.under[record.top[pile]] != NONE) << pile
     return piles
 
 
 @inlined
-def mark_legal(table: Record, mask: np.ndarray) -> bool:
+def mark_legal(record: Record, mask: np.ndarray) -> bool:
     """Mark the legal moves, `end` aside, and return whether the game goes on."""
-    discardable = discardable_piles(table)
-    gaps, stacked = empty_piles(table), stacked_piles(table)
-    must_discard = (table.options[FORCED_DISCARDS] != 0) & (discardable != 0)
-    movable = (ALL_PILES ^ gaps if table.options[LONE_MOVES] else stacked) * (not must_discard)
-    has_stock = stock_size(table) >= PILES  # the same as any, but no made-up table can then deal past its end
+    discardable = discardable_piles(record)
+    gaps, stacked = empty_piles(record), stacked_piles(record)
+    must_discard = (record.options[FORCED_DISCARDS] != 0) & (discardable != 0)
+    movable = (ALL_PILES ^ gaps if record.options[LONE_MOVES] else stacked) * (not must_discard)
+    has_stock = stock_size(record) >= PILES  # the same as any, but no made-up table can then deal past its end
 
     bits.write_flags(discardable, mask, 0, PILES)
     bits.copy_bytes(MOVES_BETWEEN[movable, gaps], 0, mask, FIRST_GAP_MOVE, len(GAP_MOVES))
@@ -91,9 +91,9 @@ PILE_FACTS, _FACT_SETS = (*_FACTS, "its top card's strength / 12"), tabulate(_FA
 
 
 @inlined
-def write_pile_facts(table: Record, pile: int, out: np.ndarray) -> None:
-    write_tabulated(_FACT_SETS, table, PILES, pile, out)
-    out[5] = _SCALED_STRENGTH[table.top[pile]]
+def write_pile_facts(record: Record, pile: int, out: np.ndarray) -> None:
+    write_tabulated(_FACT_SETS, record, PILES, pile, out)
+    out[5] = _SCALED_STRENGTH[record.top[pile]]
 
 
 def explain_position(position: Position) -> str:

@@ -33,41 +33,41 @@ def pile_move(source: int, target: int) -> int:
 
 
 @inlined
-def ranks_on_top(table: Record) -> int:
+def ranks_on_top(record: Record) -> int:
     """The ranks of the top cards, as a set of bits. Hops never change it."""
     ranks = 0
     for pile in range(PILES):
-        ranks |= 1 << rank(table.top[pile])
+        ranks |= 1 << rank(record.top[pile])
     return ranks
 
 
 @inlined
-def is_hop(table: Record, needs: np.ndarray, card: int) -> bool:
+def is_hop(record: Record, needs: np.ndarray, card: int) -> bool:
     """Whether moving this card would be a hop: it already lies on its predecessor."""
-    return rank(table.under[card]) == needs[card]
+    return rank(record.under[card]) == needs[card]
 
 
 @inlined
-def can_progress_from(table: Record, needs: np.ndarray, pile: int, ranks: int) -> bool:
+def can_progress_from(record: Record, needs: np.ndarray, pile: int, ranks: int) -> bool:
     """Whether the pile's top run can hop away, card by card, until its lowest card moves too."""
-    card = table.top[pile]
+    card = record.top[pile]
     while ranks >> needs[card] & 1:
-        if not is_hop(table, needs, card):
+        if not is_hop(record, needs, card):
             return True
-        card = table.under[card]
+        card = record.under[card]
     return False
 
 
 @inlined
-def mark_pile_moves(table: Record, needs: np.ndarray, mask: np.ndarray) -> bool:
+def mark_pile_moves(record: Record, needs: np.ndarray, mask: np.ndarray) -> bool:
     """Mark the moves between piles, and return whether some sequence of hops leads to progress."""
     at_once = False
     for source in range(PILES):
-        card = table.top[source]
-        targets = piles_showing(table, needs[card], PILES)
-        at_once |= (targets != 0) & (not is_hop(table, needs, card))
+        card = record.top[source]
+        targets = piles_showing(record, needs[card], PILES)
+        at_once |= (targets != 0) & (not is_hop(record, needs, card))
         bits.write_flags(closing_up(targets, source), mask, source * OTHER_PILES, OTHER_PILES)
-    return at_once or can_progress(table, needs)
+    return at_once or can_progress(record, needs)
 
 
 @inlined
@@ -78,10 +78,10 @@ def closing_up(piles: int, source: int) -> int:
 
 
 @compiled
-def can_progress(table: Record, needs: np.ndarray) -> bool:
-    ranks, found = ranks_on_top(table), False
+def can_progress(record: Record, needs: np.ndarray) -> bool:
+    ranks, found = ranks_on_top(record), False
     for pile in range(PILES):
-        found = found or can_progress_from(table, needs, pile, ranks)
+        found = found or can_progress_from(record, needs, pile, ranks)
     return found
 
 
@@ -101,5 +101,5 @@ PILE_FACTS, _SETS, _WRAPPING_SETS = tuple(_facts(False)), tabulate(_facts(False)
 
 
 @inlined
-def write_facts(table: Record, needs: np.ndarray, pile: int, out: np.ndarray) -> None:
-    write_tabulated(_SETS if needs[0] == NO_RANK else _WRAPPING_SETS, table, PILES, pile, out)
+def write_facts(record: Record, needs: np.ndarray, pile: int, out: np.ndarray) -> None:
+    write_tabulated(_SETS if needs[0] == NO_RANK else _WRAPPING_SETS, record, PILES, pile, out)

@@ -1,0 +1,77 @@
+"""All that `patience_agents` may use of the environments, beyond their public names.
+
+The linter holds the agents to this list. Nothing here is promised to users.
+"""
+# ruff: noqa: F401
+
+from patience_gym.api import EngineAPI
+from patience_gym.cards import CODES, NAMES, PACK, RANKS, SUITS, Cards
+from patience_gym.config import GameConfig
+from patience_gym.engine.batch import Engine, Step, check_moves, warn_of_clearing
+from patience_gym.engine.behaviour import HIGHEST_SCORE
+from patience_gym.engine.canonical import HEAD, WORDS, hash_cards, mix, write_canonical
+from patience_gym.engine.kernels import advance, is_cleared_but_lost, is_won
+from patience_gym.engine.loops import MEMORY
+from patience_gym.engine.masks import MASK_ROOM, list_legal
+from patience_gym.engine.observation import (
+    guess_stock,
+    has_unseen,
+    layout_of,
+    read_cards,
+    read_compact,
+    space,
+    width_and_type,
+    write_compact,
+    write_default,
+)
+from patience_gym.engine.progress import stage_of, undealt
+from patience_gym.engine.reading import Reader
+from patience_gym.engine.relabelling import relabel
+from patience_gym.engine.render import RENDER_METADATA, check_render_mode, render_slot, scene_after
+from patience_gym.engine.simulation import hide_draws, unseen_slots
+from patience_gym.engine.starts import begin_all, check_deals, list_starts, read_start, starts_as_json, starts_from_json
+from patience_gym.engine.symmetry import HOLDS, check_symmetries, check_symmetries_on_deals, find_asymmetry
+from patience_gym.engine.threads import in_slices
+from patience_gym.env import PatienceEnv, SavedState
+from patience_gym.game import NAMESPACE, STEP_LIMIT, Reference, find_game
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import RULES_IN_PYTHON, compiled, inlined, kernel_of
+from patience_gym.jit.conversions import signed
+from patience_gym.jit.fingerprint import fingerprint
+from patience_gym.jit.mistakes import refuse
+from patience_gym.notation import read_move
+from patience_gym.options import INTERFACE_OPTIONS, Option, check_count, refuse_unknown, suggestion
+from patience_gym.rendering.scene import Scene
+from patience_gym.rendering.shapes import SUIT_OUTLINES
+from patience_gym.rules import chance
+from patience_gym.rules.base import members_of
+from patience_gym.rules.by_address import ANY_GAME, attach, describe, link_dominances
+from patience_gym.rules.card_moves import find_movable, foundation_for
+from patience_gym.rules.chance import FIRST_UNNUMBERED_DEAL, STRIDE, draw, scramble
+from patience_gym.rules.dominances import numbers_of
+from patience_gym.rules.inheritance import claimed, first_with_its_play
+from patience_gym.rules.kinds import Action
+from patience_gym.rules.positions import spell
+from patience_gym.rules.protocol import CompiledRules
+from patience_gym.rules.reasons import at_position, docstring_of, objection, refusal_of
+from patience_gym.rules.record import (
+    IN_STOCK,
+    MAX_MOVES,
+    MAX_PILES,
+    MAX_PLACES,
+    NO_MOVE,
+    NONE,
+    RECORD,
+    UNSEEN,
+    Record,
+    extended_as,
+    height,
+    next_in_stock,
+    put,
+    rank,
+    stock_size,
+    suit,
+    take,
+)
+from patience_gym.sampling import MoveSpace, pick_legal
+from patience_gym.simulator import Afterstates
