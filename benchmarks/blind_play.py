@@ -17,7 +17,7 @@ from patience_gym.game import find_game
 from patience_gym.games.fast.aces_up import DEAL, PILES
 from patience_gym.jit.compiler import kernel
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import stock_size
+from patience_gym.rules.stock import stock_size
 
 GAME, MOST_UNSEEN = "AcesUp-v0", 2 * PILES
 

@@ -11,7 +11,7 @@ from figures import report
 from patience_gym import GAMES, sample_legal
 from patience_gym.games import MAIN
 from patience_gym.jit.compiler import kernel
-from patience_gym.rules.record import IN_STOCK, NONE, OUT_OF_PLAY
+from patience_gym.rules.record import NONE, OUT_OF_PLAY, UNSEEN
 
 BATCH = 4096
 ILLEGAL_SHARE = 0.1  # of actions that are drawn with no regard to the mask
@@ -29,8 +29,8 @@ def _cards_are_conserved(seen: np.ndarray, piles: int) -> bool:
                     return False
                 found, card = found | 1 << card, under[card]
         for card in range(52):
-            stock += under[card] == IN_STOCK
-            if not found >> card & 1 and under[card] != IN_STOCK and under[card] != OUT_OF_PLAY:
+            stock += under[card] == UNSEEN
+            if not found >> card & 1 and under[card] != UNSEEN and under[card] != OUT_OF_PLAY:
                 return False
         if stock != under[52]:
             return False

@@ -77,7 +77,7 @@ def observation(game: Game, kind: str) -> str:
 
 
 def places(game: Game) -> str:
-    if not game.rules.EXTENDED:
+    if not game.rules.HIDES_CARDS:
         return ""
     groups = Counter(["pile"] * game.rules.RELATIONS.piles + list(game.rules.EXTRA_PLACES))
     listed = ", ".join(f"{size} {group}s" if size > 1 else f"the {group}" for group, size in groups.items())

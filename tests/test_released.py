@@ -18,7 +18,7 @@ from patience_agents.experiments import shards
 from patience_agents.storage.migrations import upgrade_row
 from patience_gym import Position
 from patience_gym.config import GameConfig
-from released_files import BASIC, EXTENDED, QUIETLY, moves_of, play_on
+from released_files import BASIC, HIDES_CARDS, QUIETLY, moves_of, play_on
 
 FIRST = FIXTURES / "format-1"  # e2f1ea2
 SECOND = FIRST / "d8c8e32"
@@ -59,7 +59,7 @@ def test_the_second_releases_pickles_go_on_as_they_would_have():
 
 
 @pytest.mark.parametrize("avoid_loops", [False, True])
-@pytest.mark.parametrize("game", [BASIC, EXTENDED])
+@pytest.mark.parametrize("game", [BASIC, HIDES_CARDS])
 def test_the_third_releases_pickles_go_on_as_they_would_have(game, avoid_loops):
     """Which moves `avoid_loops` leaves out has changed, so its masks are not pinned."""
     stored = pickles_of(THIRD)[game, avoid_loops]

@@ -89,15 +89,15 @@ class Game:
         if not isinstance(position, Position):
             raise ValueError(f"a position must be a patience_gym.Position, not {type(position).__name__}")
         rules, places = self.rules, self.rules.EXTRA_PLACES
-        if rules.EXTENDED and len(position.piles) == rules.PLACES - len(places):
+        if rules.HIDES_CARDS and len(position.piles) == rules.PLACES - len(places):
             position = replace(position, piles=position.piles + ((),) * len(places))
         if len(position.piles) != rules.PLACES:
             counts = (f"{count} {place}s" if count > 1 else f"the {place}" for place, count in Counter(places).items())
             extras = f", counting {' and '.join(counts)}" * bool(places)
             raise ValueError(f"{self.title} has {rules.PLACES} piles{extras}, not {len(position.piles)}")
-        if position.extras and not rules.EXTENDED:
+        if position.extras and not rules.HIDES_CARDS:
             raise ValueError(f"a position of {self.title} cannot set {' or '.join(position.extras)}")
-        rules.check_position(position, *[options] * rules.EXTENDED)
+        rules.check_position(position, *[options] * rules.HIDES_CARDS)
         return position
 
     @property

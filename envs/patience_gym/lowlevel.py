@@ -39,6 +39,8 @@ from patience_gym.jit.compiler import RULES_IN_PYTHON, compiled, inlined, kernel
 from patience_gym.jit.conversions import signed
 from patience_gym.jit.fingerprint import fingerprint
 from patience_gym.jit.mistakes import refuse
+from patience_gym.jit.overloads import extended_as
+from patience_gym.migrations import upgrade_records
 from patience_gym.notation import read_move
 from patience_gym.options import INTERFACE_OPTIONS, Option, check_count, refuse_unknown, suggestion
 from patience_gym.rendering.scene import Scene
@@ -55,23 +57,20 @@ from patience_gym.rules.positions import spell
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.reasons import at_position, docstring_of, objection, refusal_of
 from patience_gym.rules.record import (
-    IN_STOCK,
+    FEW_MOVES,
+    FEW_PLACES,
     MAX_MOVES,
-    MAX_PILES,
     MAX_PLACES,
-    NO_MOVE,
     NONE,
     RECORD,
     UNSEEN,
     Record,
-    extended_as,
     height,
-    next_in_stock,
     put,
     rank,
-    stock_size,
     suit,
     take,
 )
+from patience_gym.rules.stock import next_in_stock, stock_size
 from patience_gym.sampling import MoveSpace, pick_legal
 from patience_gym.simulator import Afterstates

@@ -180,7 +180,7 @@ class Simulator:
 
     def _view(self, shown: Shown, score: int, moves: tuple[str, ...]) -> View:
         view, extras = View(shown.piles, shown.unseen, shown.face_up, score, moves), self.game.rules.EXTRA_PLACES
-        if self.game.rules.EXTENDED:
+        if self.game.rules.HIDES_CARDS:
             places = list(zip(extras, shown.piles[len(shown.piles) - len(extras) :], strict=True))
             view.down, view.stock = shown.down, (*shown.seen, *[None] * (len(shown.stock) - len(shown.seen)))
             view.cells, view.foundations = (

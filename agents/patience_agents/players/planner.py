@@ -15,7 +15,7 @@ from patience_agents.specialists.choosing import CHOICE, Turn, choose, evaluate_
 from patience_agents.specialists.protocols import Planning
 from patience_gym import Game
 from patience_gym.lowlevel import (
-    NO_MOVE,
+    FEW_MOVES,
     CompiledRules,
     Record,
     bits,
@@ -219,7 +219,7 @@ def _move_assessing_kernel(rules: CompiledRules, planning: Planning) -> Callable
         evaluator: Evaluator, now: Turn, compact: np.ndarray, masks: np.ndarray, chances: np.ndarray
     ) -> None:
         record = now.record[0]
-        legal = bits.scratch(NO_MOVE, np.int8)
+        legal = bits.scratch(FEW_MOVES, np.int8)
         for row in range(len(compact)):
             for move in range(rules.END):
                 if not masks[row, move]:

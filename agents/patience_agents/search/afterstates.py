@@ -41,7 +41,7 @@ class Prospects(NamedTuple):
 
 @cache
 def _layer(game: Game, rule_options: tuple[tuple[str, Any], ...], detailed: bool) -> tuple[int, Any]:
-    if not game.rules.EXTENDED:
+    if not game.rules.HIDES_CARDS:
         return relations.ROWS, relations.relations_of(game)
     rows, own = extended_relations.ROWS, card_relations.relations_of(game, dict(rule_options))
     return (rows + details.ROWS, own._replace(first_detail=rows)) if detailed else (rows, own)
@@ -65,7 +65,7 @@ class Lookahead:
         """
         after, alike = self.simulator.afterstates(compact, masks), self.game.rules.ALIKE_PILES
         worthwhile = (after.draws > 0) | (after.observations[:, alike:] != compact[after.rows, alike:]).any(axis=1)
-        if self.game.rules.EXTENDED:
+        if self.game.rules.HIDES_CARDS:
             resigns = after.actions == self.game.rules.RESIGN
             worthwhile &= (after.rewards >= 0) & ~resigns
             worthwhile |= resigns & (np.bincount(after.rows, worthwhile)[after.rows] == 0)

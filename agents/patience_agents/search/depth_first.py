@@ -95,7 +95,7 @@ def _extended_kind_of(rules: CompiledRules, before: Record, after: Record, move:
     """To score a card that was taken back is idle, and to turn one up is as good as to score."""
     if stage_of(rules, after) == stage_of(rules, before):
         return SCORED if after.score > peak else IDLE
-    return SCORED if after.score > peak or rules.CARDS[move] >= 0 or after.resigned else DREW
+    return SCORED if after.score > peak or rules.CARDS[move] >= 0 or after.resigned[0] else DREW
 
 
 @extended_as(_extended_kind_of)

@@ -58,7 +58,7 @@ def greedy_move(rules: CompiledRules, record: Record, mask: np.ndarray, turn: in
                 trial[0], first = records[node], firsts[node] if node else move
                 after = trial[0]
                 rules.play(after, move)
-                if after.resigned:
+                if after.resigned[0]:
                     continue
                 if after.score > record.score or stage_of(rules, after) != stage:
                     merit = _merit(rules, after) + STEP * depth
@@ -87,7 +87,7 @@ def _merit(rules: CompiledRules, record: Record) -> float:
         rules.play(trial[0], move)
         for place in range(rules.PLACES):
             turns |= trial[0].down[place] < record.down[place]
-        is_other = trial[0].score == record.score and not (turns or trial[0].resigned)
+        is_other = trial[0].score == record.score and not (turns or trial[0].resigned[0])
         merit, can_turn = (
             merit + SCORING_MOVE * (trial[0].score > record.score) + OTHER_MOVE * is_other,
             can_turn | turns,
@@ -103,7 +103,7 @@ def _merit_of_cards(rules: CompiledRules, record: Record) -> float:
         card, height, down = record.top[place], signed(record.heights[place]), signed(record.down[place])
         if rules.GROUPS[place] == 0:
             merit += FACE_DOWN * down + FACE_DOWN_SQUARED * down**2
-            if card != NONE and record.covered >> place & 1 == 0:
+            if card != NONE and record.covered[0] >> place & 1 == 0:
                 merit, ranks = merit + FREE, ranks | 1 << rank(card)
             while card != NONE:
                 card, merit = record.under[card], merit + BLOCKING * (rank(card) > rank(record.under[card]))

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from patience_gym.lowlevel import (
+    FEW_PLACES,
     HEAD,
-    MAX_PILES,
     MAX_PLACES,
     NONE,
     PACK,
@@ -34,9 +34,9 @@ _FITS, _DISTINCT = 55, 6  # in place of the card that one lies on; and the bits 
 @inlined
 def key_words(rules: CompiledRules) -> int:
     """After the head come each pile's cards and a zero, and then the stock if the rules have reordered it."""
-    if rules.EXTENDED and rules.CLASS_BITS == _DISTINCT:
+    if rules.HIDES_CARDS and rules.CLASS_BITS == _DISTINCT:
         return WORDS
-    return (HEAD_BITS + EXTENDED_BITS * rules.EXTENDED + (PACK + rules.PLACES) * rules.CLASS_BITS + 63) >> 6
+    return (HEAD_BITS + EXTENDED_BITS * rules.HIDES_CARDS + (PACK + rules.PLACES) * rules.CLASS_BITS + 63) >> 6
 
 
 def _write_extended_key(
@@ -74,7 +74,7 @@ def write_key(
     """Returns a hash of the key."""
     codes, sizes = bits.scratch(MAX_PLACES, np.int64), bits.scratch(MAX_PLACES, np.int64)
     order = bits.scratch(MAX_PLACES, np.int64)
-    places = len(record.top) if MAX_PILES < len(record.top) < MAX_PLACES else rules.PLACES  # a constant, if it can be
+    places = len(record.top) if FEW_PLACES < len(record.top) < MAX_PLACES else rules.PLACES  # a constant, if it can be
     for pile in range(places):
         card, code, size = record.top[pile], 0, rules.CLASS_BITS
         while card != NONE:
@@ -124,7 +124,9 @@ def _has_face_down(record: Record, pile: int) -> bool:
 
 def _append_counts(record: Record, key: np.ndarray, used: int, last: Any) -> tuple[int, Any]:
     counts = (
-        signed(record.passes) << 7 | signed(record.resigned) << 6 | bits.count(bits.members_equal(record.under, UNSEEN))
+        signed(record.passes[0]) << 7
+        | signed(record.resigned[0]) << 6
+        | bits.count(bits.members_equal(record.under, UNSEEN))
     )
     return _append(key, used, last, counts, EXTENDED_BITS)
 

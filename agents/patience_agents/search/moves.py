@@ -4,8 +4,8 @@ import numpy as np
 
 from patience_agents.search import extended_moves
 from patience_gym.lowlevel import (
+    FEW_MOVES,
     MASK_ROOM,
-    NO_MOVE,
     NONE,
     PACK,
     CompiledRules,
@@ -57,7 +57,7 @@ def _search(rules: CompiledRules, record: Record, mask: np.ndarray, one_source: 
     trial, legal, moves = (
         bits.scratch(1, rules.RECORD),
         bits.scratch(MASK_ROOM, np.int8),
-        bits.scratch(NO_MOVE, np.int64),
+        bits.scratch(FEW_MOVES, np.int64),
     )
     records[0], routes[0].hash = record, _hash(rules, record)
     guess_stock(rules, records[0])
@@ -107,7 +107,7 @@ def _merit(rules: CompiledRules, start: Record, before: Record, after: Record) -
 @compiled
 def _scoring_moves(rules: CompiledRules, record: Record) -> int:
     trial, legal, count = bits.scratch(1, rules.RECORD), bits.scratch(MASK_ROOM, np.int8), 0
-    moves = bits.scratch(NO_MOVE, np.int64)
+    moves = bits.scratch(FEW_MOVES, np.int64)
     if rules.mark_legal(record, legal):
         for move in moves[: list_legal(rules, legal, moves)]:
             trial[0] = record

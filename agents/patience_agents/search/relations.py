@@ -13,7 +13,7 @@ import numpy as np
 
 from patience_agents.search.pooling import pool
 from patience_gym import Game
-from patience_gym.lowlevel import IN_STOCK, MAX_PLACES, NONE, PACK, bits, inlined, kernel_of, rank, suit
+from patience_gym.lowlevel import MAX_PLACES, NONE, PACK, UNSEEN, bits, inlined, kernel_of, rank, suit
 from patience_gym.rules import is_red
 
 # Where a card is: so deep in a pile, in the reserve or on the foundation, or face up on the stock.
@@ -23,7 +23,7 @@ JUST_UNDER, FAR_UNDER, JUST_OVER, FAR_OVER, VIEWS = range(SPOTS, SPOTS + 5)
 KINDS, NEIGHBOURS, COUNTS = 13, 2 * 25 + 1, 14
 
 _SIZES = COUNTS, COUNTS, COUNTS, PACK + 1, 13 * SPOTS, COUNTS**2, 4, MAX_PLACES, 2 * NEIGHBOURS, 2 * NEIGHBOURS
-GAIN, DRAWS, GAPS, STOCK, RANK, HEIGHTS, SUIT, PILE, UNDER, OVER, UNSEEN, PAIRS, ROWS = itertools.accumulate(
+GAIN, DRAWS, GAPS, STOCK, RANK, HEIGHTS, SUIT, PILE, UNDER, OVER, UNSEEN_ROW, PAIRS, ROWS = itertools.accumulate(
     (0, *_SIZES, KINDS * COUNTS, KINDS * SPOTS * VIEWS)
 )
 MOST_ROWS = 6 + KINDS + PACK  # of one card
@@ -108,7 +108,7 @@ def _locate_cards(relations: Relations, compact: np.ndarray, locations: np.ndarr
             NONE,
             NONE,
         )
-    return visible, bits.members_equal(under, IN_STOCK) & ~visible, gaps
+    return visible, bits.members_equal(under, UNSEEN) & ~visible, gaps
 
 
 @inlined
@@ -128,7 +128,7 @@ def _list_rows(
     related = members[KINDS] & unseen
     while related:
         kind = kinds[bits.lowest(related)]
-        rows[count], count = UNSEEN + kind * COUNTS + bits.count(members[kind] & unseen), count + 1
+        rows[count], count = UNSEEN_ROW + kind * COUNTS + bits.count(members[kind] & unseen), count + 1
         related &= ~members[kind]
     related = members[KINDS] & visible
     while related:

@@ -209,7 +209,7 @@ class _Board:
     def _add(self, pile: int, text: str, line: Line) -> None:
         with _at(line):
             added = Position([text])
-            if added.down and not self.game.rules.EXTENDED:
+            if added.down and not self.game.rules.HIDES_CARDS:
                 raise ValueError(f"{self.game.title} has no face-down cards")
             self._note(added.cards, line)
         if added.down:

@@ -6,7 +6,7 @@ import numpy as np
 
 from patience_agents.search.outcomes import MAX_CHOICES, MAX_PLAN, OUTCOMES, Evaluator, known_outcomes, value_of
 from patience_agents.specialists.protocols import Planning
-from patience_gym.lowlevel import NO_MOVE, CompiledRules, Record, bits, compiled, inlined, stock_size
+from patience_gym.lowlevel import FEW_MOVES, CompiledRules, Record, bits, compiled, inlined, stock_size
 
 DOUBT = 1.3  # the network's error in comparing two choices is about DOUBT / (stock + 2), in log-odds of a win
 TRUST = 32  # the network's own verdict counts as much as this many determinizations
@@ -46,7 +46,7 @@ def follow_choice(
     rules: CompiledRules, planning: Planning, evaluator: Evaluator, now: Turn, index: int, later: Turn
 ) -> int:
     """Play a choice with the deck as it lies in `now`. Return where `later.choices` has the best sequel."""
-    moves, mask = bits.scratch(MAX_PLAN, np.uint8), bits.scratch(NO_MOVE, np.int8)
+    moves, mask = bits.scratch(MAX_PLAN, np.uint8), bits.scratch(FEW_MOVES, np.int8)
     later.record[0] = now.record[0]
     record = later.record[0]
     for step in range(planning.write_choice(rules, record, now.space, index, moves)):

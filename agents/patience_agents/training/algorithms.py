@@ -131,9 +131,9 @@ def preset(algo: "str | Design", game: Game, features: str | None = None) -> dic
     algorithm, tables = ALGORITHMS[algo], _presets()[algo]
     chosen = algorithm.settings.implied() | tables["default"]
     if "features" in chosen and choose_features(game, features, algorithm.tuned_by) == "generic":
-        chosen |= tables["generic"] | (tables.get("extended", {}) if game.rules.EXTENDED else {})
+        chosen |= tables["generic"] | (tables.get("extended", {}) if game.rules.HIDES_CARDS else {})
         chosen |= algorithm.aims["score"] if game.headline == "mean_score" else {}
-        if game.rules.EXTENDED or algo != "ppo":
+        if game.rules.HIDES_CARDS or algo != "ppo":
             return chosen
         cost = max(game.rules.PLACES / 4, 1) ** 1.5  # of a step: more piles mean more moves, and more cards on show
         return chosen | {"steps": int(round(chosen["steps"] / cost, -4))}

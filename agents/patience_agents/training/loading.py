@@ -46,7 +46,7 @@ def read_source(given: PathLike) -> Source:
 
 
 def refuse_other_table(game: Game, other: Game) -> None:
-    if game.rules.EXTENDED != other.rules.EXTENDED:
+    if game.rules.HIDES_CARDS != other.rules.HIDES_CARDS:
         raise ValueError(f"{game.id} and {other.id} cannot share weights: only one of them has the extended table")
 
 

@@ -17,7 +17,7 @@ def unused_by_planner(config: GameConfig, settings: Mapping[str, Any]) -> set[st
     rules = config.game.rules
     if settings["features"] == "generic":
         unused = {"determinizations", "held_discards"}
-        return unused if rules.EXTENDED else unused | {"detailed"}
+        return unused if rules.HIDES_CARDS else unused | {"detailed"}
 
     unused = {"td_lambda"} if settings["determinizations"] else set()
     planning: Any = tactics_for(config.game, "planning") if has_tactics(config.game, "planning") else None

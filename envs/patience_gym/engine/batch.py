@@ -105,7 +105,7 @@ class Engine:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(migrations.upgrade_engine(state, MEMORY))
-        self.records = self.records.astype(self.game.rules.RECORD)  # Numba recognises the original dtype object fastest
+        self.records = migrations.upgrade_records(self.records, self.game.rules.RECORD)
         self._bind_kernels()
 
     def seed(self, seed: int | Sequence[int | None] | None, slots: np.ndarray) -> None:
@@ -170,6 +170,7 @@ class Engine:
 
     def restore(self, table_bytes: bytes, mask_bytes: bytes, memory_bytes: bytes = b"") -> None:
         """Take up saved games. Kernels index with these bytes, so all that they claim is checked first."""
+        table_bytes = migrations.upgrade_saved_record(table_bytes, self.game.rules)
         sizes = [len(part) if isinstance(part, bytes) else None for part in (table_bytes, mask_bytes)]
         if sizes != [self.records.nbytes, self.masks.nbytes]:
             raise ValueError("this state is damaged: it has the wrong size")

@@ -7,7 +7,7 @@ from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
 from patience_gym.jit.conversions import signed
 from patience_gym.rules.chance import STRIDE, scramble
-from patience_gym.rules.extended import face_down_slots
+from patience_gym.rules.face_down import face_down_slots
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import MAX_PLACES, NONE, UNSEEN, Record
 
@@ -19,7 +19,7 @@ HEAD, _PLACE, _HIDDEN = 4, 64, 128
 def write_canonical(rules: CompiledRules, record: Record, exchanges: bool, words: np.ndarray) -> None:
     """Each card has what it lies on: a card, seen or not, or a place."""
     out, below = bits.as_bytes(words), bits.scratch(MAX_PLACES, np.uint8)
-    out[0], out[1], out[2], out[3] = 1, record.score, record.passes, record.resigned
+    out[0], out[1], out[2], out[3] = 1, record.score, record.passes[0], record.resigned[0]
     bits.copy_bytes(record.under, 0, out, HEAD, PACK)
     for place in range(rules.PLACES):
         below[place] = _PLACE + (rules.FIRST_ALIKE[place] if exchanges else place)

@@ -10,7 +10,7 @@ from patience_gym.engine.observation import COMPACT_SCALE, compact_size, width_a
 from patience_gym.engine.states import check_size
 from patience_gym.game import Game
 from patience_gym.position import Position
-from patience_gym.rules.record import IN_STOCK, NONE, OUT_OF_PLAY
+from patience_gym.rules.record import NONE, OUT_OF_PLAY, UNSEEN
 
 
 class Decoded(NamedTuple):
@@ -73,7 +73,7 @@ def read_shown(game: Game, compact: np.ndarray) -> Shown:
     if max(under) > OUT_OF_PLAY or max(*codes[:places], face_up) > NONE:
         raise ValueError(f"{max(*under, *codes[:places], face_up)} is not the code of a card there")
     unplaced, piles = {card for card in range(PACK) if under[card] <= NONE}, []
-    for card in codes[:places] + [face_up] * game.rules.EXTENDED:
+    for card in codes[:places] + [face_up] * game.rules.HIDES_CARDS:
         pile = []
         while card != NONE:
             if card not in unplaced:
@@ -86,15 +86,15 @@ def read_shown(game: Game, compact: np.ndarray) -> Shown:
         raise ValueError(f"{NAMES[min(unplaced)]} is on the table, but in no pile")
     if extension:
         *down, passes, resigned = extension
-        seen, unseen = piles.pop()[::-1], tuple(NAMES[card] for card in range(PACK) if under[card] == IN_STOCK)
+        seen, unseen = piles.pop()[::-1], tuple(NAMES[card] for card in range(PACK) if under[card] == UNSEEN)
         if len(seen) > stock or len(unseen) != sum(down) + stock - len(seen):
             raise ValueError(f"its {len(unseen)} unseen cards do not fill its stock and its face-down places")
         if resigned > 1:
             raise ValueError(f"{resigned} is neither 0 nor 1")
         return Shown(tuple(piles), unseen, seen[0] if seen else None, tuple(down), seen, passes, bool(resigned))
-    if stock != under.count(IN_STOCK):
-        raise ValueError(f"it gives the stock {stock} cards, but puts {under.count(IN_STOCK)} there")
-    if face_up != NONE and not (game.rules.STOCK_FACE_UP and under[face_up] == IN_STOCK):
+    if stock != under.count(UNSEEN):
+        raise ValueError(f"it gives the stock {stock} cards, but puts {under.count(UNSEEN)} there")
+    if face_up != NONE and not (game.rules.STOCK_FACE_UP and under[face_up] == UNSEEN):
         raise ValueError(f"{NAMES[face_up]} cannot be face up on the stock")
-    unseen = tuple(NAMES[card] for card in range(PACK) if under[card] == IN_STOCK and card != face_up)
+    unseen = tuple(NAMES[card] for card in range(PACK) if under[card] == UNSEEN and card != face_up)
     return Shown(tuple(piles), unseen, None if face_up == NONE else NAMES[face_up])

@@ -10,9 +10,10 @@ from patience_gym.cards import PACK
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
 from patience_gym.jit.conversions import signed
-from patience_gym.rules.extended import ALL_CARDS, face_down_slots, note_covered, piles_to_turn, seen_top, unseen_cards
+from patience_gym.rules.face_down import ALL_CARDS, face_down_slots, note_covered, piles_to_turn, unseen_cards
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_PLACES, NONE, OUT_OF_PLAY, UNSEEN, Record, stock_size
+from patience_gym.rules.record import MAX_PLACES, NONE, OUT_OF_PLAY, UNSEEN, Record
+from patience_gym.rules.stock import seen_top, stock_size
 
 MAX_COMPACT_SIZE = 2 * MAX_PLACES + PACK + 4
 CARD_FACTS = (
@@ -31,7 +32,7 @@ def write_compact(rules: CompiledRules, record: Record, out: np.ndarray) -> None
     end = rules.PLACES + PACK + 2
     out[end - 2], out[end - 1] = stock_size(record), seen_top(record)
     bits.copy_bytes(record.down, 0, out, end, rules.PLACES)
-    out[end + rules.PLACES], out[end + rules.PLACES + 1] = record.passes, record.resigned
+    out[end + rules.PLACES], out[end + rules.PLACES + 1] = record.passes[0], record.resigned[0]
 
 
 @inlined
@@ -47,7 +48,7 @@ def write_card_facts(rules: CompiledRules, record: Record, out: np.ndarray) -> N
             facts = out[card * _FACTS :]
             facts[_IN_STOCK if is_stock else _FACT_OF_GROUP[rules.GROUPS[place]]] = 1
             if not is_stock:
-                facts[_FREE] = depth == 0 and record.covered >> place & 1 == 0
+                facts[_FREE] = depth == 0 and record.covered[0] >> place & 1 == 0
                 facts[_DOWN] = min(record.down[place] / 32, 1)
             facts[_DEPTH], card, depth = min(depth / 32, 1), signed(record.under[card]), depth + 1
 
@@ -88,7 +89,7 @@ def read_cards(rules: CompiledRules, compact: np.ndarray, record: Record) -> Non
         record.lies_in[other] = NONE
     bits.copy_bytes(compact, rules.PLACES, record.under, 0, PACK)
     record.under[NONE], record.dealt = NONE, PACK - compact[end - 2]
-    record.passes, record.resigned = compact[end + rules.PLACES], compact[end + rules.PLACES + 1]
+    record.passes[0], record.resigned[0] = compact[end + rules.PLACES], compact[end + rules.PLACES + 1]
     for place in range(rules.PLACES):
         card = record.top[place] = compact[place]
         height = record.down[place] = signed(compact[end + place])
@@ -101,7 +102,7 @@ def read_cards(rules: CompiledRules, compact: np.ndarray, record: Record) -> Non
     while card != NONE:
         record.deck[slot], card, slot = card, record.under[card], slot + 1
     _fill_in_order(record, face_down_slots(record) | ALL_CARDS >> slot << slot)
-    record.covered = 0
+    record.covered[0] = 0
     if rules.HAS_COVERS:
         note_covered(record, rules.COVERS, MAX_PLACES)
 
@@ -170,6 +171,8 @@ def holds_cards_soundly(rules: CompiledRules, record: Record) -> bool:
     for slot in range(PACK):
         placed |= (slots >> slot & 1) << record.deck[slot]
         wrong |= slot >= record.dealt and not slots >> slot & 1 and record.deck[slot] != other.deck[slot]
-    wrong |= face_down_slots(record) >> record.dealt != 0 or record.covered != other.covered
-    wrong |= record.passes >= rules.MOST_PASSES or (record.resigned and rules.RESIGN < 0) or piles_to_turn(record) != 0
+    wrong |= face_down_slots(record) >> record.dealt != 0 or record.covered[0] != other.covered[0]
+    wrong |= (
+        record.passes[0] >= rules.MOST_PASSES or (record.resigned[0] and rules.RESIGN < 0) or piles_to_turn(record) != 0
+    )
     return not wrong and placed == unseen_cards(record) and bits.count(slots) == bits.count(placed)

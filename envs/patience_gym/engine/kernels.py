@@ -21,10 +21,11 @@ from patience_gym.engine.observation import (
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined, kernel_of
 from patience_gym.jit.conversions import signed
+from patience_gym.jit.overloads import extended_as
 from patience_gym.rules.by_address import attach, describe
 from patience_gym.rules.chance import draw_deal, scramble
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import IN_STOCK, MAX_MOVES, NONE, Record, extended_as, gather
+from patience_gym.rules.record import MAX_MOVES, NONE, UNSEEN, Record, gather
 
 _BLOCK = 32
 
@@ -90,7 +91,7 @@ def is_cleared_but_lost(rules: CompiledRules, record: Record) -> bool:
 
 
 def _extended_cards_left(rules: CompiledRules, record: Record) -> int:
-    left = np.int64(record.resigned)
+    left = np.int64(record.resigned[0])
     for place in range(rules.TABLEAU):
         left += record.heights[place]
     return left + (PACK - record.dealt) * (rules.RESIGN >= 0)
@@ -112,7 +113,7 @@ def holds_cards_soundly(rules: CompiledRules, record: Record) -> bool:
     stock = 0
     for place in range(PACK):
         card = np.int64(record.deck[place])
-        if card >= PACK or (place >= record.dealt and (record.under[card] != IN_STOCK or stock >> card & 1)):
+        if card >= PACK or (place >= record.dealt and (record.under[card] != UNSEEN or stock >> card & 1)):
             return False
         stock |= (place >= record.dealt) << card
     for pile in range(rules.PLACES, len(record.top)):

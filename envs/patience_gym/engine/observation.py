@@ -16,17 +16,10 @@ from patience_gym.engine import extended_observation as extended
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
 from patience_gym.jit.fingerprint import fingerprint
-from patience_gym.rules.extended import seen_top
+from patience_gym.jit.overloads import extended_as
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import (
-    IN_STOCK,
-    NONE,
-    OUT_OF_PLAY,
-    Record,
-    extended_as,
-    next_in_stock,
-    stock_size,
-)
+from patience_gym.rules.record import NONE, OUT_OF_PLAY, UNSEEN, Record
+from patience_gym.rules.stock import next_in_stock, seen_top, stock_size
 
 SHOWN_DEPTH = 3
 MAX_COMPACT_SIZE = extended.MAX_COMPACT_SIZE
@@ -36,7 +29,7 @@ COMPACT_SCALE = 64  # a power of two, so that scaling loses nothing
 _AHEAD = 1024
 _LAYOUT = (
     *("PLACES", "STOCK_FACE_UP", "SUITS_MATTER", "PILE_FACTS", "write_pile_facts", "RECORD"),
-    *("EXTENDED", "SHOWN_DEPTH", "GROUPS", "COVERS", "HAS_COVERS"),
+    *("HIDES_CARDS", "SHOWN_DEPTH", "GROUPS", "COVERS", "HAS_COVERS"),
 )
 _ONE_HOT_ROOM = 32
 _ONE_HOT = np.zeros((PACK + 1) * _ONE_HOT_ROOM, np.float32)
@@ -50,7 +43,7 @@ class Part(NamedTuple):
 
 @inlined
 def compact_size(rules: CompiledRules) -> int:
-    return rules.PLACES + PACK + 2 + rules.EXTENDED * (rules.PLACES + 2)
+    return rules.PLACES + PACK + 2 + rules.HIDES_CARDS * (rules.PLACES + 2)
 
 
 @inlined
@@ -60,15 +53,15 @@ def card_size(rules: CompiledRules) -> int:
 
 def parts(rules: CompiledRules, kind: str) -> list[Part]:
     """The parts of an observation, in order."""
-    unseen, pile = ("unseen", "place") if rules.EXTENDED else ("in the stock", "pile")
-    by_face = ", going by its face-up cards" * rules.EXTENDED
-    if kind == "compact" and rules.EXTENDED:
+    unseen, pile = ("unseen", "place") if rules.HIDES_CARDS else ("in the stock", "pile")
+    by_face = ", going by its face-up cards" * rules.HIDES_CARDS
+    if kind == "compact" and rules.HIDES_CARDS:
         return [
             Part(rules.PLACES, f"each place's top card, or {NONE} if it shows none"),
             Part(
                 PACK,
                 f"for each card, the card that it lies on, in the stock too; {NONE} if that is none or unseen; "
-                f"{IN_STOCK} if it is unseen itself, {OUT_OF_PLAY} out of play",
+                f"{UNSEEN} if it is unseen itself, {OUT_OF_PLAY} out of play",
             ),
             Part(1, "cards in the stock"),
             Part(1, f"the stock's top card, or {NONE} if it is unseen"),
@@ -82,13 +75,13 @@ def parts(rules: CompiledRules, kind: str) -> list[Part]:
             Part(
                 PACK,
                 f"for each card, the card that it lies on; {NONE} at the bottom of a pile, "
-                f"{IN_STOCK} in the stock, {OUT_OF_PLAY} out of play",
+                f"{UNSEEN} in the stock, {OUT_OF_PLAY} out of play",
             ),
             Part(1, "cards in the stock"),
             Part(1, f"the stock's face-up card, or {NONE} if none shows"),
         ]
     if kind == "open":
-        counting_on = ", counting on through the face-down cards, pile by pile and from the bottom" * rules.EXTENDED
+        counting_on = ", counting on through the face-down cards, pile by pile and from the bottom" * rules.HIDES_CARDS
         return [
             *parts(rules, "default"),
             Part(PACK, f"for each card, its place in the stock (from 1{counting_on}, or else 0) / {COMPACT_SCALE}"),
@@ -96,7 +89,7 @@ def parts(rules: CompiledRules, kind: str) -> list[Part]:
     one_hot = "rank (13) and suit (4)" if rules.SUITS_MATTER else "rank (13)"
     top_cards = f"top {rules.SHOWN_DEPTH} cards from the top down" if rules.SHOWN_DEPTH > 1 else "top card"
     return [
-        *[Part(_CARD_FACTS_SIZE, f"for each card: {'; '.join(extended.CARD_FACTS)}")] * rules.EXTENDED,
+        *[Part(_CARD_FACTS_SIZE, f"for each card: {'; '.join(extended.CARD_FACTS)}")] * rules.HIDES_CARDS,
         Part(
             rules.PLACES * rules.SHOWN_DEPTH * card_size(rules), f"for each {pile}, its {top_cards}: one-hot {one_hot}"
         ),
@@ -172,7 +165,7 @@ def _write_basic_default(rules: CompiledRules, given: Record, out: np.ndarray) -
         start += len(rules.PILE_FACTS)
     for card in (0, 16, 32, PACK - 16):
         bits.prefetch(out, start + card + _AHEAD)
-        bits.flag_bytes(record.under, card, out, start + card, IN_STOCK)
+        bits.flag_bytes(record.under, card, out, start + card, UNSEEN)
     start += PACK
     for pile in range(0, rules.PLACES, 16):
         bits.widen_bytes(record.top, pile, out, start + pile, 1 / COMPACT_SCALE)
@@ -191,7 +184,7 @@ def _write_extended_default(rules: CompiledRules, record: Record, out: np.ndarra
     rest = out[_CARD_FACTS_SIZE + rules.PLACES * of_a_place + card_size(rules) + 2 * PACK + 2 :]
     for place in range(rules.PLACES):
         rest[place] = record.down[place] / COMPACT_SCALE
-    rest[rules.PLACES], rest[rules.PLACES + 1] = record.passes / COMPACT_SCALE, record.resigned / COMPACT_SCALE
+    rest[rules.PLACES], rest[rules.PLACES + 1] = record.passes[0] / COMPACT_SCALE, record.resigned[0] / COMPACT_SCALE
 
 
 @extended_as(_write_extended_default)
@@ -218,7 +211,7 @@ def _write_order(rules: CompiledRules, record: Record, places: np.ndarray, scale
 def is_sound(rules: CompiledRules, compact: np.ndarray) -> bool:
     """Whether the piles hold each table card once, and the stock is of the stated size."""
     under = compact[rules.PLACES :]
-    in_stock = bits.members_equal(under, IN_STOCK)
+    in_stock = bits.members_equal(under, UNSEEN)
     unplaced, stock = (1 << PACK) - 1 ^ in_stock ^ bits.members_equal(under, OUT_OF_PLAY), bits.count(in_stock)
     for pile in range(rules.PLACES):
         card = compact[pile]
@@ -227,7 +220,7 @@ def is_sound(rules: CompiledRules, compact: np.ndarray) -> bool:
                 return False
             unplaced, card = unplaced ^ 1 << card, under[card]
     face_up = under[PACK + 1]
-    shows = face_up < NONE and under[face_up] == IN_STOCK if rules.STOCK_FACE_UP and stock else face_up == NONE
+    shows = face_up < NONE and under[face_up] == UNSEEN if rules.STOCK_FACE_UP and stock else face_up == NONE
     return unplaced == 0 and stock == under[PACK] and shows
 
 
@@ -252,11 +245,11 @@ def read_cards(rules: CompiledRules, compact: np.ndarray, record: Record) -> Non
 def guess_stock(rules: CompiledRules, record: Record) -> None:
     """After `read_compact`, put the unseen cards into their places in the order of their codes."""
     shown = face_up_card(rules, record)
-    place, unseen = record.dealt + (shown != NONE), bits.members_equal(record.under, IN_STOCK) & ~(1 << shown)
+    place, unseen = record.dealt + (shown != NONE), bits.members_equal(record.under, UNSEEN) & ~(1 << shown)
     while unseen:
         record.deck[place], place, unseen = bits.lowest(unseen), place + 1, unseen & unseen - 1
 
 
 def has_unseen(rules: CompiledRules, compact: np.ndarray) -> bool:
     """Whether any of these compact observations has a card in the stock or face down that could be another."""
-    return bool((compact[..., rules.PLACES : rules.PLACES + PACK] == IN_STOCK).any())
+    return bool((compact[..., rules.PLACES : rules.PLACES + PACK] == UNSEEN).any())

@@ -2,8 +2,10 @@
 
 from patience_gym.jit import sets
 from patience_gym.jit.compiler import inlined
+from patience_gym.jit.overloads import extended_as
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import OUT_OF_PLAY, UNSEEN, Record, extended_as, stock_size
+from patience_gym.rules.record import OUT_OF_PLAY, UNSEEN, Record
+from patience_gym.rules.stock import stock_size
 
 
 @inlined
@@ -16,7 +18,7 @@ def _extended_stage(rules: CompiledRules, record: Record) -> int:
     stage = 1 << 8 | sets.count_equal(record.under, OUT_OF_PLAY)
     stage = stage << 8 | sets.count_equal(record.under, UNSEEN)
     stage = stage << 8 | undealt(rules, record)
-    return (stage << 8 | record.passes) << 1 | record.resigned
+    return (stage << 8 | record.passes[0]) << 1 | record.resigned[0]
 
 
 @extended_as(_extended_stage)

@@ -16,7 +16,7 @@ from patience_gym.engine.verification import verify
 from patience_gym.game import Game
 from patience_gym.rules.by_address import describe, link_can_arise
 from patience_gym.rules.positions import write_position
-from patience_gym.rules.record import IN_STOCK, has_extension
+from patience_gym.rules.record import UNSEEN
 
 
 class Reader:
@@ -37,7 +37,9 @@ class Reader:
         row = self._read(decoded.compact, records, masks)
         if row >= 0:
             self._check(row, decoded.compact[row])
-            cause = "with these options" + ", or it is an afterstate that waits for a card" * self.game.rules.EXTENDED
+            cause = (
+                "with these options" + ", or it is an afterstate that waits for a card" * self.game.rules.HIDES_CARDS
+            )
             raise impossible(self.game, row, f"it cannot arise {cause}")
         if decoded.stock_places is not None:
             _order_unseen_cards(records, decoded.stock_places.astype(np.int16))
@@ -105,7 +107,7 @@ class Reader:
     def _is_waiting(self, shown: Shown) -> bool:
         """Whether it would be possible once its free cards were shown, and the stock had filled some gaps."""
         guess, places = shown.guess(), self.game.rules.PLACES
-        for first in (0, self.game.rules.TABLEAU, places)[: 1 + 2 * self.game.rules.EXTENDED]:
+        for first in (0, self.game.rules.TABLEAU, places)[: 1 + 2 * self.game.rules.HIDES_CARDS]:
             stock = list(guess.stock)
             can_fill = [place >= first and len(stock) > guess.seen for place in range(places)]
             piles = [
@@ -120,8 +122,8 @@ class Reader:
 
 def _order_unseen_cards(records: np.ndarray, places: np.ndarray) -> None:
     """By their places in open observations. Any that make no sense are found out by observing again."""
-    unseen = records["under"][:, :PACK] == IN_STOCK
-    if not has_extension(records.dtype):
+    unseen = records["under"][:, :PACK] == UNSEEN
+    if not records.dtype["down"].itemsize:
         records["deck"] = np.argsort(np.where(unseen, places, -1), axis=1, kind="stable")
         return
     rows, cards = np.nonzero(unseen)

@@ -9,7 +9,7 @@ from patience_gym.cards import PACK
 from patience_gym.game import Game
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined, kernel_of
-from patience_gym.rules.record import IN_STOCK, MAX_PLACES, NONE, OUT_OF_PLAY, rank, suit
+from patience_gym.rules.record import MAX_PLACES, NONE, OUT_OF_PLAY, UNSEEN, rank, suit
 
 KEY_DEPTH = 12
 ROOM = OUT_OF_PLAY + 1  # for an entry for each code of a card, or each place
@@ -102,7 +102,7 @@ def _name_cards(symmetries: Symmetries, seen: np.ndarray, order: np.ndarray, nam
     while in_stock < NONE:
         met[count], count, in_stock = in_stock, count + 1, under[in_stock]
     for others in (
-        bits.members_equal(under, IN_STOCK) & ~(1 << under[PACK + 1]),
+        bits.members_equal(under, UNSEEN) & ~(1 << under[PACK + 1]),
         bits.members_equal(under, OUT_OF_PLAY),
     ):
         while others:
@@ -119,4 +119,4 @@ def _name_cards(symmetries: Symmetries, seen: np.ndarray, order: np.ndarray, nam
         else:
             names[card] = bits.lowest(symmetries.twins[card] & free)
             free ^= 1 << names[card]
-    names[NONE], names[IN_STOCK], names[OUT_OF_PLAY] = NONE, IN_STOCK, OUT_OF_PLAY
+    names[NONE], names[UNSEEN], names[OUT_OF_PLAY] = NONE, UNSEEN, OUT_OF_PLAY

@@ -29,7 +29,7 @@ def slot_scene(engine: Engine, slot: int) -> Scene:
     piles, dealt = rules.PLACES - len(rules.EXTRA_PLACES), int(record["dealt"])
     to_all = record["top"][:piles].tolist() == record["deck"][max(dealt - piles, 0) : dealt].tolist()
     dealt_to = [*range(piles * to_all)]
-    if rules.EXTENDED:
+    if rules.HIDES_CARDS:
         dealt_to += [place for place in range(piles, rules.PLACES) if record["top"][place] == record["deck"][dealt - 1]]
     return scene_after(engine.game, engine.position(slot), move, int(record["score"]), dealt_to, engine.rule_options)
 
@@ -43,7 +43,7 @@ def scene_after(
     options: Mapping[str, Any] | None = None,
 ) -> Scene:
     scene = Scene(position, game.rules.STOCK_FACE_UP, None, score, game.rules.EXTRA_PLACES)
-    if game.rules.EXTENDED:
+    if game.rules.HIDES_CARDS:
         scene = _extended(scene, position, game.definition, options or {})
     if move is None:
         return scene
@@ -70,7 +70,7 @@ def _extended(scene: Scene, position: Position, definition: Any, options: Mappin
         extra_places=names,
         down=position.down,
         seen=position.seen,
-        is_extended=True,
+        hides_cards=True,
         spots=tuple(definition.layout),
         pass_number=position.passes + 1 if has_passes else None,
     )

@@ -16,10 +16,11 @@ from patience_gym.engine.observation import (
 )
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined, kernel_of
+from patience_gym.jit.overloads import extended_as
 from patience_gym.rules.by_address import attach
 from patience_gym.rules.chance import draw
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import IN_STOCK, MAX_MOVES, NONE, Record, extended_as
+from patience_gym.rules.record import MAX_MOVES, NONE, UNSEEN, Record
 
 
 @inlined
@@ -46,7 +47,7 @@ def hide_draws(rules: CompiledRules, before: Record, after: Record) -> int:
             after.top[pile] = below if after.top[pile] == card else after.top[pile]
         for other in range(0 if was_on_top else PACK):
             after.under[other] = below if after.under[other] == card else after.under[other]
-        after.under[card] = IN_STOCK
+        after.under[card] = UNSEEN
     if end > known:
         after.dealt = known
         after.deck[known] = NONE  # so no card shows

@@ -80,7 +80,7 @@ class States:
         if (found := state.pop("format")) > FORMAT:
             raise ValueError(f"these states have format {found}, which is newer: upgrade patience-gym")
         rules = state["game"].rules
-        records = state.pop("_tables" if "_tables" in state else "_records").astype(rules.RECORD)
+        records = migrations.upgrade_records(state.pop("_tables" if "_tables" in state else "_records"), rules.RECORD)
         memories = migrations.upgrade_memories(state["_memories"], 0, MEMORY)
         vars(self).update(state, _records=records, _memories=memories)
         fits = self._masks.shape == (len(self), len(rules.MOVES)) and len(self._memories) in (0, len(self))

@@ -12,14 +12,15 @@ from patience_gym.engine.masks import MASK_ROOM, pick_at_random
 from patience_gym.game import Game
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined, kernel_of
+from patience_gym.jit.overloads import extended_as
 from patience_gym.rules import RulesError
 from patience_gym.rules.by_address import attach, describe
 from patience_gym.rules.chance import draw, scramble
 from patience_gym.rules.constants import RENAMINGS
-from patience_gym.rules.extended import note_covered
+from patience_gym.rules.face_down import note_covered
 from patience_gym.rules.positions import read_position, spell
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_PLACES, NONE, OUT_OF_PLAY, Record, extended_as
+from patience_gym.rules.record import MAX_PLACES, NONE, OUT_OF_PLAY, Record
 
 HOLDS, PILES_DIFFER, SUITS_DIFFER = range(3)
 POSITIONS, LONGEST_WALK, DEALS = 400, 60, 16
@@ -133,7 +134,7 @@ def _write_extended_image(
     rules: CompiledRules, record: Record, order: np.ndarray, names: np.ndarray, image: Record
 ) -> None:
     _rename_cards(rules, record, order, names, image)
-    image.passes, image.resigned = record.passes, record.resigned
+    image.passes[0], image.resigned[0] = record.passes[0], record.resigned[0]
     for slot in range(PACK):
         image.lies_in[slot] = NONE
     for place in range(rules.PLACES):

@@ -166,7 +166,7 @@ def explain_error(definition: type[Rules], error: Exception) -> str:
 
 
 def _cards_of(record: Record) -> tuple[bytes, ...]:
-    extension = (bytes(record.heights), bytes([record.passes, record.resigned])) if hasattr(record, "down") else ()
+    extension = bytes(record.heights), bytes(record.passes), bytes(record.resigned)
     return bytes(record.top), bytes(record.under), bytes(record.deck)[record.dealt :], *extension
 
 

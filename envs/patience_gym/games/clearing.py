@@ -6,7 +6,7 @@ from patience_gym.games.dominances import (
     too_few_neighbours,
     too_few_neighbours_in_line,
 )
-from patience_gym.rules import DEAL, DRAW, KING, PAIR, REMOVE, TO_FOUNDATION, ExtendedTable, Rules, Table, rank
+from patience_gym.rules import DEAL, DRAW, KING, PAIR, REMOVE, TO_FOUNDATION, Rules, Table, rank
 
 ROW = 0.5  # of a card's height, so that each row overlaps the one above it
 
@@ -33,7 +33,7 @@ class OneFoundation(Clearing):
 
     moves = TO_FOUNDATION, DEAL
 
-    def move_card(self, table: ExtendedTable, card: int, place: int) -> None:
+    def move_card(self, table: Table, card: int, place: int) -> None:
         table.discard(place)
         table.put(card, place)
 

@@ -31,20 +31,24 @@ def by_field(field: str, body: Callable[..., Any], inline: bool = True) -> Calla
     def decorate(function: Function) -> Any:
         @wraps(function)
         def either(first: Any, *rest: Any) -> Any:
-            has_field = field in first.RECORD.names if hasattr(first, "RECORD") else hasattr(first, field)
+            has_field = first.RECORD[field].itemsize if hasattr(first, "RECORD") else len(getattr(first, field))
             return (body if has_field else function)(first, *rest)
 
         note_source(body)
         note_source(function)
         note_source(either)
         choose = overload(either, jit_options=_INLINED if inline else OPTIONS, strict=False)
-        choose(lambda *given: body if field in _fields_of(given[0]) else function)
+        choose(lambda *given: body if _length_of(field, given[0]) else function)
         return either
 
     return decorate
 
 
-def _fields_of(kind: Any) -> Any:
+def _length_of(field: str, kind: Any) -> int:
     if isinstance(kind, types.Module):
-        return kind.pymod.RECORD.names
-    return kind.fields if isinstance(kind, types.Record) else kind.fields["RECORD"].dtype.fields
+        return kind.pymod.RECORD[field].itemsize
+    return (kind if isinstance(kind, types.Record) else kind.fields["RECORD"].dtype).typeof(field).nitems
+
+
+def extended_as(body: Callable[..., Any], inline: bool = True) -> Callable[[Function], Function]:
+    return by_field("down", body, inline)

@@ -14,7 +14,7 @@ from patience_gym.rendering.svg import to_svg
 class Scene(Spread):
     def text(self) -> str:
         """Piles as columns with their top cards lowest, as on a table. A star marks what just arrived."""
-        if not self.is_extended:
+        if not self.hides_cards:
             return "\n".join([*self._columns(len(self.names)), self.caption])
         piles = self._rows() if self.spots else self._columns(self.pile_count)
         return "\n".join([*self._other_places(), *piles, self.caption])
@@ -27,7 +27,7 @@ class Scene(Spread):
             [f"{name if name.isdigit() else name[0]:>2}", "--", *(self._cells(place) or [" ."])]
             for place, name in enumerate(self.names[:count])
         ]
-        if self.face_up and not self.is_extended:
+        if self.face_up and not self.hides_cards:
             columns.append([" s", "--", self.face_up])
         return ["".join(f"{cell:<4}" for cell in row).rstrip() for row in zip_longest(*columns, fillvalue="")]
 
@@ -64,7 +64,7 @@ class Scene(Spread):
         return to_pixels(self._picture(fixed_size=True))
 
     def _picture(self, fixed_size: bool) -> Picture:
-        return (lay_out_extended if self.is_extended else lay_out)(self, fixed_size)
+        return (lay_out_extended if self.hides_cards else lay_out)(self, fixed_size)
 
     def _repr_svg_(self) -> str:
         return self.svg()

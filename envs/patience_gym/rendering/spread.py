@@ -25,7 +25,7 @@ class Spread:
     drew: bool = False  # whether it took from the stock
     down: tuple[int, ...] = ()  # how many cards of each pile are face down
     seen: int = 0  # so many cards of the stock are known
-    is_extended: bool = False  # then the places after the piles have a row of their own
+    hides_cards: bool = False  # then the places after the piles have a row of their own
     spots: tuple[tuple[float, float], ...] = ()  # where each pile lies, unless they are side by side
     pass_number: int | None = None
 

@@ -3,7 +3,6 @@
 from patience_gym.jit.mistakes import RulesError
 from patience_gym.rules.base import UNLIMITED, Option, Rules
 from patience_gym.rules.dominances import AWAY, Unseen, hopeless, hopeless_start, needless, safe
-from patience_gym.rules.extended_table import STOCK, ExtendedTable
 from patience_gym.rules.kinds import (
     BUILD,
     DEAL,
@@ -25,7 +24,7 @@ from patience_gym.rules.kinds import (
     Move,
 )
 from patience_gym.rules.record import rank, suit
-from patience_gym.rules.table import Table
+from patience_gym.rules.table import STOCK, Table
 from patience_gym.rules.words import (
     ACE,
     CLUBS,
@@ -71,7 +70,6 @@ __all__ = [
     "TO_PILE",
     "UNLIMITED",
     "CardMove",
-    "ExtendedTable",
     "Move",
     "Option",
     "Rules",

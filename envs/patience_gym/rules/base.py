@@ -7,7 +7,6 @@ from patience_gym import options
 from patience_gym.cards import PACK
 from patience_gym.jit.mistakes import RulesError
 from patience_gym.jit.translation import keep_sources
-from patience_gym.rules.extended_table import ExtendedTable
 from patience_gym.rules.kinds import TO_CELL, TO_FOUNDATION, Kind, extra_places
 from patience_gym.rules.record import Record
 from patience_gym.rules.table import Table
@@ -219,13 +218,13 @@ class Rules:
     def can_move(self, table: Table, card: int, place: int) -> bool:
         return True
 
-    def move_card(self, table: ExtendedTable, card: int, place: int) -> None:
+    def move_card(self, table: Table, card: int, place: int) -> None:
         table.put(card, place)
 
     def can_remove(self, table: Table, card: int) -> bool:
         return True
 
-    def remove_card(self, table: ExtendedTable, card: int) -> None:
+    def remove_card(self, table: Table, card: int) -> None:
         table.remove(card)
 
 

@@ -1,69 +1,84 @@
-"""What is done for a game's class round its own methods: giving it the table, showing cards, checking places."""
+"""Bookkeeping that runs before and after each method of a game: giving it the table, and showing freed cards."""
 
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
-from patience_gym.cards import PACK
-from patience_gym.jit.sets import where_32
-from patience_gym.rules.base import Rules
-from patience_gym.rules.extended import note_covered, piles_to_turn, show_stock, turn_up_free_cards
-from patience_gym.rules.extended_table import ExtendedTable
+import numpy as np
+
+from patience_gym.rules.base import Rules, options_of
+from patience_gym.rules.face_down import face_down, note_covered, piles_to_turn, turn_up_free_cards
 from patience_gym.rules.kinds import DRAW, RESIGN
-from patience_gym.rules.record import NONE, UNSEEN, Record
+from patience_gym.rules.record import UNSEEN, Record, has_resigned, height, record_type
 from patience_gym.rules.relations import Relations
+from patience_gym.rules.stock import passes_over, show_stock, stock_size
 from patience_gym.rules.table import Table
 
 
-def table_functions(definition: type[Rules], game: Any, relations: Relations) -> list[Any]:
-    """`table_of`, `reveal` and `is_possible`, as plain functions."""
-    return (_extended if relations.is_extended else _basic)(definition, game, relations)
+class Bookkeeping(NamedTuple):
+    table_of: Callable[[Record, bool], Table]  # the flag locks it
+    reveal: Callable[[Record], None]
+    cards_shown: Callable[[Record], int]  # from the top of the stock
+    is_possible: Callable[[Record], bool]
 
 
-def _basic(definition: type[Rules], game: Any, relations: Relations) -> list[Any]:
-    piles, places, face_up = relations.piles, relations.places, relations.stock_face_up
+def bookkeeping_for(definition: type[Rules], game: Any, relations: Relations) -> Bookkeeping:
+    """Plain functions, in which `game(record)` is an instance of the class.
+
+    Numba drops a branch on a closure's constant, so a game compiles only what it uses.
+    """
+    piles = relations.piles
+    places = relations.places
+    first_cell = relations.first_cell
+    covers = relations.covers
+    has_covers = relations.has_covers
+    hides_cards = relations.hides_cards
+    stock_face_up = relations.stock_face_up
+    has_cells = first_cell < relations.first_stack
+    draws = DRAW in definition.moves
+    resigns = RESIGN in definition.moves
+    # Where no cards are hidden, a foundation shows one card, and those that it covered are out of play.
+    first_stack = relations.first_stack if hides_cards else places
 
     def table_of(record: Record, locked: bool) -> Table:
-        return Table(record, piles, places, face_up, locked, 0)
+        return Table(record, piles, first_stack, places, draws, stock_face_up, locked, 0)
+
+    def cards_shown(record: Record) -> int:
+        if draws:  # noqa: SIM102 (only then does the class have `shortcuts`)
+            if game(record).shortcuts:
+                return len(record.deck)
+        return 1 if stock_face_up and hides_cards else 0
 
     def reveal(record: Record) -> None:
-        pass
+        if hides_cards:
+            if has_covers:
+                note_covered(record, covers, piles)
+            turn_up_free_cards(record)
+            show_stock(record, cards_shown(record))
 
     def is_possible(record: Record) -> bool:
-        crowded = False
-        for place in range(piles, places):
-            crowded |= record.under[record.top[place]] != NONE
-        return not crowded
-
-    return [table_of, reveal, is_possible]
-
-
-def _extended(definition: type[Rules], game: Any, relations: Relations) -> list[Any]:
-    piles, first_cell, first_stack, _, places, covers, has_covers, face_up = relations[:8]
-    draws, resigns, has_cells = DRAW in definition.moves, RESIGN in definition.moves, first_cell < first_stack
-
-    def table_of(record: Record, locked: bool) -> ExtendedTable:
-        return ExtendedTable(record, piles, places, face_up, locked, 0, first_stack, draws)
-
-    def reveal(record: Record) -> None:
-        if has_covers:
-            note_covered(record, covers, piles)
-        turn_up_free_cards(record)
-        if face_up:
-            show_stock(record, 1)
-        if draws:
-            show_stock(record, PACK if game(record).shortcuts else 0)
-
-    def is_possible(record: Record) -> bool:
-        last_shown, usable, passes = record.dealt if face_up else -1, first_cell, 1
+        end_of_cells = first_stack
         if has_cells:
-            usable += game(record).cells
+            end_of_cells = first_cell + game(record).cells
+        passes = 1
         if draws:
-            last_shown, passes = PACK - 1 if game(record).shortcuts else last_shown, max(game(record).passes, 1)
-        wrong = piles_to_turn(record) != 0 or (
-            record.dealt <= last_shown < PACK and record.under[record.deck[last_shown]] == UNSEEN
-        )
-        for place in range(piles, first_stack):
-            wrong |= record.heights[place] > (place < usable)
-        wrong |= (~where_32(record.down, 0) & (1 << places) - 1) >> piles != 0
-        return not (wrong or record.passes >= passes or record.resigned > resigns)
+            passes = max(game(record).passes, 1)
 
-    return [table_of, reveal, is_possible]
+        is_wrong = passes_over(record) >= passes or (has_resigned(record) and not resigns)
+        is_wrong |= piles_to_turn(record) != 0
+        shown = min(cards_shown(record), stock_size(record))
+        is_wrong |= shown > 0 and record.under[record.deck[record.dealt + shown - 1]] == UNSEEN
+        for place in range(piles, places):
+            is_wrong |= face_down(record, place) > 0
+        for place in range(piles, first_stack):
+            is_wrong |= height(record, place) > (1 if place < end_of_cells else 0)
+        return not is_wrong
+
+    return Bookkeeping(table_of, reveal, cards_shown, is_possible)
+
+
+def blank_record(definition: type[Rules], relations: Relations, options: Mapping[str, Any]) -> np.ndarray:
+    """An array of one record, with these options or else the defaults."""
+    own = options_of(definition)
+    records = np.zeros(1, record_type(relations.places, len(own), relations.hides_cards))
+    records["options"][0, : len(own)] = [options.get(option.name, option.default) for option in own]
+    return records

@@ -12,20 +12,11 @@ from patience_gym.cards import PACK
 from patience_gym.jit.compiler import inlined
 from patience_gym.jit.conversions import signed
 from patience_gym.jit.sets import count, lowest, room_for_32, where_32, where_52
-from patience_gym.rules.extended import (
-    ALL_CARDS,
-    NOWHERE,
-    cards_in_reach,
-    deal_face_up,
-    dealt_in_turns,
-    find_card,
-    place_showing,
-    seen_top,
-    take_back,
-)
-from patience_gym.rules.extended_table import ExtendedTable
-from patience_gym.rules.record import NONE, UNSEEN, suit
+from patience_gym.rules.face_down import ALL_CARDS
+from patience_gym.rules.record import NONE, NOWHERE, UNSEEN, find_card, place_showing, suit
 from patience_gym.rules.relations import Relations
+from patience_gym.rules.stock import cards_in_reach, deal_face_up, dealt_in_turns, seen_top, take_back
+from patience_gym.rules.table import Table
 
 
 class Movable(NamedTuple):
@@ -40,11 +31,11 @@ class Movable(NamedTuple):
 
 
 @inlined
-def _find_in_piles(rules: Any, table: ExtendedTable, game: Relations) -> Movable:
+def _find_in_piles(rules: Any, table: Table, game: Relations) -> Movable:
     """All piles are gone down in step, and with no branch, since a processor cannot guess how long each run is."""
     record, lowest_cards, tops = table._record, room_for_32(), 0
     for pile in range(game.piles):
-        is_covered = game.has_covers and signed(record.covered) >> pile & 1 != 0
+        is_covered = game.has_covers and signed(record.covered[0]) >> pile & 1 != 0
         lowest_cards[pile] = NONE if is_covered else signed(record.top[pile])
         tops |= 1 << lowest_cards[pile]
     to_piles = to_gaps = tops
@@ -69,7 +60,7 @@ def _find_in_piles(rules: Any, table: ExtendedTable, game: Relations) -> Movable
 
 
 @inlined
-def find_movable(rules: Any, table: ExtendedTable, game: Relations) -> Movable:
+def find_movable(rules: Any, table: Table, game: Relations) -> Movable:
     record, in_piles = table._record, _find_in_piles(rules, table, game)
     loose = back = 0
     for place in range(game.piles, game.first_stack):
@@ -103,7 +94,7 @@ def _alone_covers_a_face_down_card(record: Any, game: Relations, pile: int) -> b
 
 
 @inlined
-def mark_to_piles(rules: Any, table: ExtendedTable, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
+def mark_to_piles(rules: Any, table: Table, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
     record, fitting, progress = table._record, 0, False
     for pile in range(game.piles):
         fitting |= signed(game.takes[record.top[pile]])
@@ -123,21 +114,21 @@ def mark_to_piles(rules: Any, table: ExtendedTable, mask: np.ndarray, game: Rela
 
 
 @inlined
-def mark_to_gaps(rules: Any, table: ExtendedTable, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
+def mark_to_gaps(rules: Any, table: Table, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
     gap = first_gap(table._record, game)
     movers = cards.to_gaps & game.fill_gaps if gap < game.piles else 0
     return _mark_moves_to(rules, table, mask, game.fill_gaps, movers, gap) & cards.progress != 0
 
 
 @inlined
-def mark_to_cells(rules: Any, table: ExtendedTable, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
+def mark_to_cells(rules: Any, table: Table, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
     cell = empty_cell(table._record, game)
     movers = cards.tops if cell < game.first_cell + signed(rules.cells) else 0
     return _mark_moves_to(rules, table, mask, ALL_CARDS, movers, cell) & cards.progress != 0
 
 
 @inlined
-def mark_to_foundations(rules: Any, table: ExtendedTable, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
+def mark_to_foundations(rules: Any, table: Table, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
     record, wanted, progress = table._record, 0, False
     for place in range(game.first_foundation, game.places):
         wanted |= signed(game.follows[record.top[place]])
@@ -150,7 +141,7 @@ def mark_to_foundations(rules: Any, table: ExtendedTable, mask: np.ndarray, game
 
 
 @inlined
-def mark_pairs(rules: Any, table: ExtendedTable, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
+def mark_pairs(rules: Any, table: Table, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
     movers, progress = cards.singles, False
     while movers:
         card, movers = lowest(movers), movers & movers - 1
@@ -163,7 +154,7 @@ def mark_pairs(rules: Any, table: ExtendedTable, mask: np.ndarray, game: Relatio
 
 
 @inlined
-def mark_removals(rules: Any, table: ExtendedTable, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
+def mark_removals(rules: Any, table: Table, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
     movers, progress = cards.singles & game.go_alone, False
     while movers:
         card, movers = lowest(movers), movers & movers - 1
@@ -173,7 +164,7 @@ def mark_removals(rules: Any, table: ExtendedTable, mask: np.ndarray, game: Rela
 
 
 @inlined
-def mark_draw(rules: Any, table: ExtendedTable, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
+def mark_draw(rules: Any, table: Table, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
     record = table._record
     if _has_shortcuts(rules, game):
         return False
@@ -186,62 +177,62 @@ def mark_draw(rules: Any, table: ExtendedTable, mask: np.ndarray, game: Relation
 
 
 @inlined
-def mark_nothing(rules: Any, table: ExtendedTable, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
+def mark_nothing(rules: Any, table: Table, mask: np.ndarray, game: Relations, cards: Movable) -> bool:
     """Whether `resign` is legal follows from all the other moves."""
     return False
 
 
 @inlined
-def to_pile(rules: Any, table: ExtendedTable, game: Relations, card: int, onto: int, _: int) -> None:
+def to_pile(rules: Any, table: Table, game: Relations, card: int, onto: int, _: int) -> None:
     _deal_up_to(rules, table, game, card)
     rules.move_card(table, card, place_showing(table._record, onto))
 
 
 @inlined
-def to_gap(rules: Any, table: ExtendedTable, game: Relations, card: int, _: int, __: int) -> None:
+def to_gap(rules: Any, table: Table, game: Relations, card: int, _: int, __: int) -> None:
     _deal_up_to(rules, table, game, card)
     rules.move_card(table, card, first_gap(table._record, game))
 
 
 @inlined
-def to_cell(rules: Any, table: ExtendedTable, game: Relations, card: int, _: int, __: int) -> None:
+def to_cell(rules: Any, table: Table, game: Relations, card: int, _: int, __: int) -> None:
     rules.move_card(table, card, empty_cell(table._record, game))
 
 
 @inlined
-def to_foundation(rules: Any, table: ExtendedTable, game: Relations, card: int, _: int, __: int) -> None:
+def to_foundation(rules: Any, table: Table, game: Relations, card: int, _: int, __: int) -> None:
     _deal_up_to(rules, table, game, card)
     rules.move_card(table, card, foundation_for(table._record, game, card))
 
 
 @inlined
-def pair(rules: Any, table: ExtendedTable, game: Relations, card: int, other: int, _: int) -> None:
+def pair(rules: Any, table: Table, game: Relations, card: int, other: int, _: int) -> None:
     rules.remove_card(table, card)
     rules.remove_card(table, other)
 
 
 @inlined
-def remove(rules: Any, table: ExtendedTable, game: Relations, card: int, _: int, __: int) -> None:
+def remove(rules: Any, table: Table, game: Relations, card: int, _: int, __: int) -> None:
     _deal_up_to(rules, table, game, card)
     rules.remove_card(table, card)
 
 
 @inlined
-def draw(rules: Any, table: ExtendedTable, game: Relations, _: int, __: int, ___: int) -> None:
+def draw(rules: Any, table: Table, game: Relations, _: int, __: int, ___: int) -> None:
     if table.stock == 0:
         table.turn_over(game.first_stack)
-        table._record.passes += rules.passes != 0
+        table._record.passes[0] += rules.passes != 0
     else:
         deal_face_up(table._record, game.first_stack, min(_cards_drawn(rules), table.stock))
 
 
 @inlined
-def resign(rules: Any, table: ExtendedTable, game: Relations, _: int, __: int, ___: int) -> None:
-    table._record.resigned = True
+def resign(rules: Any, table: Table, game: Relations, _: int, __: int, ___: int) -> None:
+    table._record.resigned[0] = True
 
 
 @inlined
-def _deal_up_to(rules: Any, table: ExtendedTable, game: Relations, card: int) -> None:
+def _deal_up_to(rules: Any, table: Table, game: Relations, card: int) -> None:
     """With shortcuts, leave the stock and the waste as the deals would that bring this card to the top."""
     record, waste = table._record, game.first_stack
     if not _has_shortcuts(rules, game) or place_showing(record, card) != NOWHERE:
@@ -256,7 +247,7 @@ def _deal_up_to(rules: Any, table: ExtendedTable, game: Relations, card: int) ->
             found, depth = signed(record.under[found]), depth + 1
         is_next_pass = found == card
         take_back(record, waste, depth if is_next_pass else 0)
-    record.passes += is_next_pass & (rules.passes != 0)
+    record.passes[0] += is_next_pass & (rules.passes != 0)
 
 
 @inlined
@@ -269,7 +260,7 @@ def foundation_for(record: Any, game: Relations, card: int) -> int:
 
 
 @inlined
-def _mark_moves_to(rules: Any, table: ExtendedTable, mask: np.ndarray, listed: int, movers: int, place: int) -> int:
+def _mark_moves_to(rules: Any, table: Table, mask: np.ndarray, listed: int, movers: int, place: int) -> int:
     """Returns the cards that can go there."""
     marked = 0
     while movers:
@@ -287,7 +278,7 @@ def _index_in(members: int, card: int) -> int:
 @inlined
 def first_gap(record: Any, game: Relations) -> int:
     """The leftmost, or a place after the piles."""
-    return lowest(where_32(record.heights, 0) & ~signed(record.covered))
+    return lowest(where_32(record.heights, 0) & ~signed(record.covered[0]))
 
 
 @inlined
@@ -306,5 +297,5 @@ def _cards_drawn(rules: Any) -> int:
 
 
 @inlined
-def _has_pass_left(rules: Any, table: ExtendedTable) -> bool:
+def _has_pass_left(rules: Any, table: Table) -> bool:
     return rules.passes == 0 or table.passes + 1 < rules.passes

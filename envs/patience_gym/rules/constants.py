@@ -9,7 +9,7 @@ import numpy as np
 from patience_gym.cards import PACK
 from patience_gym.options import Option
 from patience_gym.rules.kinds import DEAL, RESIGN, Action
-from patience_gym.rules.record import NO_MOVE, OUT_OF_PLAY, rank, record_type
+from patience_gym.rules.record import FEW_MOVES, OUT_OF_PLAY, rank, record_type
 from patience_gym.rules.relations import GROUPS, Relations
 from patience_gym.rules.words import is_red
 
@@ -26,7 +26,7 @@ def constants(
     relations: Relations,
 ) -> dict[str, Any]:
     kinds = [move.kind for move in actions]
-    extended, groups = relations.is_extended, ["pile"] * piles + list(extra_places)
+    extended, groups = relations.hides_cards, ["pile"] * piles + list(extra_places)
     classes = {"ignored": rank, "colours": lambda card: 2 * rank(card) + is_red(card)}.get(suits, int)
     return {
         "PLACES": piles + len(extra_places),
@@ -45,8 +45,8 @@ def constants(
         "SUIT_RENAMINGS": _suit_renamings(suits),
         "ALIKE_PILES": piles * piles_alike,
         "DEALS_IN_ORDER": DEAL in kinds,
-        "EXTENDED": extended,
-        "NO_MOVE": np.iinfo(np.uint16).max if extended else NO_MOVE,
+        "HIDES_CARDS": extended,
+        "NO_MOVE": np.iinfo(np.uint16).max if extended else FEW_MOVES,
         "RELATIONS": relations,
         "GROUPS": np.array([GROUPS.index(group) for group in groups], np.uint8),
         "FIRST_ALIKE": np.array([groups.index(one) if piles_alike else at for at, one in enumerate(groups)], np.uint8),

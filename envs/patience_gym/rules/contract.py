@@ -24,10 +24,9 @@ from patience_gym.rules.kinds import (
     TO_CELL,
     list_actions,
 )
-from patience_gym.rules.places import is_extended, names_cards, relations_of
-from patience_gym.rules.record import MAX_MOVES, MAX_PLACES
+from patience_gym.rules.places import hides_cards, names_cards, relations_of
+from patience_gym.rules.record import MAX_MOVES, MAX_OPTIONS, MAX_PLACES
 
-MAX_OPTIONS = 16
 _CHOICES = {
     "headline": ("win_rate", "mean_score"),
     "hides_cards": (True, False),
@@ -148,7 +147,7 @@ def _check_table(definition: type[Rules]) -> None:
     kinds = definition.moves
     if DEAL in kinds and DRAW in kinds:
         raise RulesError("DEAL and DRAW are both the move `deal`, so a game has only one of them")
-    if not is_extended(definition):
+    if not hides_cards(definition):
         return
     shows_top = definition.stock_face_up or PLAY_STOCK in kinds
     if type(definition.stock_face_up) is not bool:
@@ -168,7 +167,7 @@ def _check_table(definition: type[Rules]) -> None:
 def _check_methods(definition: type[Rules]) -> None:
     """A method that nothing would ever call is most likely misspelt."""
     members, known = members_of(definition), members_of(Rules) | {"perfect_score": Rules.score}
-    free_names = set() if is_extended(definition) else _OF_THE_EXTENDED | {"the_cell", "the_waste", "hides_cards"}
+    free_names = set() if hides_cards(definition) else _OF_THE_EXTENDED | {"the_cell", "the_waste", "hides_cards"}
     known = {name: member for name, member in known.items() if name not in free_names}
     inherited = {name for base in definition.__mro__[1:] for name in vars(base)}
     methods = [

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patience_gym.cards import NAMES, PACK
-from patience_gym.rules.base import Rules, options_of, places_of
-from patience_gym.rules.bookkeeping import table_functions
+from patience_gym.rules.base import Rules, places_of
+from patience_gym.rules.bookkeeping import blank_record, bookkeeping_for
 from patience_gym.rules.places import relations_of
-from patience_gym.rules.record import gather, record_at, record_type
+from patience_gym.rules.record import gather, record_at
 from patience_gym.rules.relations import Relations
 
 TRIAL_DECKS = 8  # enough to notice a layout that depends on the cards
@@ -81,13 +81,11 @@ def _lay_out(
     definition: type[Rules], relations: Relations, options: Mapping[str, Any], deck: np.ndarray
 ) -> tuple[list[Step], int]:
     """What it does, and the size of the stock that it leaves."""
-    own = options_of(definition)
-    tables = np.zeros(1, record_type(relations.places, len(own), relations.is_extended))
-    tables["options"][0, : len(own)] = [options[option.name] for option in own]
-    tables["deck"] = deck
-    record = record_at(tables.dtype, tables.ctypes.data)
+    records = blank_record(definition, relations, options)
+    records["deck"] = deck
+    record = record_at(records.dtype, records.ctypes.data)
     gather(record)
-    table_of, _, _ = table_functions(definition, definition, relations)
+    table_of = bookkeeping_for(definition, definition, relations).table_of
     table: Any = _WatchedTable(table_of(record, False))
     definition(record).lay_out(table)
     return table.steps, table.stock

@@ -15,22 +15,22 @@ from patience_gym.jit.mistakes import RulesError, refuse
 from patience_gym.jit.translation import Translation
 from patience_gym.rules import facts
 from patience_gym.rules.base import CLAIMS, Rules, members_of, options_of, places_of
-from patience_gym.rules.bookkeeping import table_functions
+from patience_gym.rules.bookkeeping import bookkeeping_for
 from patience_gym.rules.card_moves import find_movable
 from patience_gym.rules.constants import constants
 from patience_gym.rules.contract import must_return
 from patience_gym.rules.debugging import calling_python
 from patience_gym.rules.dispatch import chain
 from patience_gym.rules.dominances import as_methods, judging_functions, unmet_precondition
-from patience_gym.rules.extended_table import METHODS
 from patience_gym.rules.inheritance import claimed, rule_sheet
 from patience_gym.rules.kinds import RESIGN, list_actions
 from patience_gym.rules.pile_moves import any_marked
 from patience_gym.rules.places import names_cards, relations_of
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.reasons import check_position
-from patience_gym.rules.record import Record
+from patience_gym.rules.record import Record, has_resigned
 from patience_gym.rules.relations import Relations
+from patience_gym.rules.table import METHODS
 
 _PLACES = "the_reserve", "the_cell", "the_waste", "the_foundation"
 _ASKED_FOR = *(name for name in members_of(Rules) if name != "dominances"), "piles", "moves", "perfect_score"
@@ -168,12 +168,12 @@ def _reader(index: int, default: object) -> Any:
 def _derive_functions(definition: type[Rules], game: Any, label: str) -> dict[str, Any]:
     """Numba drops a branch on a closure's constant, so a game compiles only what it uses."""
     relations, by_card = relations_of(definition), names_cards(definition)
-    extended = relations.is_extended
+    extended = relations.hides_cards
     actions = list_actions(definition.moves, relations)
     end, resigns = len(actions) - 1, RESIGN in definition.moves
     resign = [action.kind for action in actions].index(RESIGN) if resigns else end
     mark_all, play_any = chain(actions, relations, label)
-    table_of, reveal, is_possible = upkeep = table_functions(definition, game, relations)
+    table_of, reveal, _, is_possible = bookkeeping = bookkeeping_for(definition, game, relations)
     perfect_varies = callable(definition.perfect_score)
     checks_positions = claimed(definition, "can_arise") is not Rules.can_arise
 
@@ -188,7 +188,7 @@ def _derive_functions(definition: type[Rules], game: Any, label: str) -> dict[st
             for action in range(end):
                 mask[action] = 0
             progress = mark_all(rules, table, mask, find_movable(rules, table, relations))
-            goes_on = (progress or any_marked(mask, end)) and not record.resigned
+            goes_on = (progress or any_marked(mask, end)) and not has_resigned(record)
             if resigns:
                 mask[resign] = goes_on and not progress
         else:
@@ -218,7 +218,7 @@ def _derive_functions(definition: type[Rules], game: Any, label: str) -> dict[st
 
     functions: Any = lay_out, mark_legal, move_cards, count_score, perfect_score, can_arise
     functions += (*judging_functions(game, table_of, _dominances_in_force(definition, relations), actions, relations),)
-    for function in (*functions, *upkeep):
+    for function in (*functions, *bookkeeping):
         function.__qualname__ = f"{label}.{function.__name__}"
         inlined(function)
     return _with_play({function.__name__: function for function in (*functions, reveal)}, label)

@@ -13,11 +13,11 @@ from patience_gym.jit.compiler import OPTIONS, RULES_IN_PYTHON, inlined
 from patience_gym.jit.conversions import signed
 from patience_gym.jit.mistakes import refuse
 from patience_gym.rules.card_moves import empty_cell, first_gap, foundation_for
-from patience_gym.rules.extended import place_showing
-from patience_gym.rules.extended_table import STOCK
+from patience_gym.rules.face_down import slots_in_pile
 from patience_gym.rules.kinds import KINDS, PAIR, PLAY_STOCK, TO_CELL, TO_FOUNDATION, TO_GAP, TO_PILE, Action
-from patience_gym.rules.record import MAX_PLACES, Record, extended_as
+from patience_gym.rules.record import MAX_PLACES, Record, place_showing
 from patience_gym.rules.relations import Relations
+from patience_gym.rules.table import STOCK
 
 AWAY = -2  # as the target of a card that goes out of play
 OF_MOVES, OF_POSITIONS = ("safe", "needless"), ("hopeless", "hopeless_start", "any_parent", "any_turn")
@@ -84,7 +84,7 @@ class Unseen:
 
     def beneath(self, pile: int, depth: int) -> int:
         """The face-down card with `depth` other such cards on it."""
-        slots = _slots_of(self._record, signed(pile))
+        slots = slots_in_pile(self._record, signed(pile)) if 0 <= signed(pile) < MAX_PLACES else 0
         if not 0 <= signed(depth) < sets.count(slots):
             refuse(0, "the pile has no face-down card at depth %lld: ask table.face_down(pile) first", depth)
         for _ in range(signed(depth)):
@@ -93,15 +93,6 @@ class Unseen:
 
 
 expose_dataclass(Unseen, OPTIONS)
-
-
-def _face_down_slots_of(record: Record, pile: int) -> int:
-    return sets.where_52(record.lies_in, pile) if 0 <= pile < MAX_PLACES else 0
-
-
-@extended_as(_face_down_slots_of)
-def _slots_of(record: Record, pile: int) -> int:
-    return 0
 
 
 def numbers_of(dominances: Sequence[Any], kind: str) -> int:

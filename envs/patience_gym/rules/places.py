@@ -1,33 +1,41 @@
 """A game's places, and the relations among its cards, as its class gives them."""
 
 from collections.abc import Callable, Iterable
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from patience_gym.cards import PACK
 from patience_gym.jit.mistakes import RulesError
-from patience_gym.rules.base import Rules, places_of, values_of
+from patience_gym.rules.base import Rules, members_of, places_of, values_of
 from patience_gym.rules.kinds import PLAY_STOCK, list_actions
-from patience_gym.rules.record import MAX_PLACES, NO_MOVE
+from patience_gym.rules.record import FEW_MOVES, MAX_PLACES
 from patience_gym.rules.relations import Relations, lay_places
+from patience_gym.rules.usage import attributes_read
 
 
 def names_cards(definition: type[Rules]) -> bool:
     return any(kind.names_cards for kind in definition.moves)
 
 
-def is_extended(definition: type[Rules]) -> bool:
-    """Whether it needs the extended record. A game that does not keeps the smaller one, and its observations."""
-    if names_cards(definition) or definition.hides_cards is True:
+def hides_cards(definition: type[Rules]) -> bool:
+    """Whether its record and its observations need room for face-down cards, a seen stock and passes."""
+    if names_cards(definition) or definition.hides_cards is True or turns_cards_down(definition):
         return True
-    return len(list_actions(definition.moves, lay_places(definition.piles, places_of(definition)))) > NO_MOVE
+    return len(list_actions(definition.moves, lay_places(definition.piles, places_of(definition)))) > FEW_MOVES
+
+
+def turns_cards_down(definition: type[Rules]) -> bool:
+    methods = [member for member in members_of(definition).values() if isinstance(member, FunctionType)]
+    asked = {asking for method in methods for asking in attributes_read(method.__code__)}
+    return ("table", "deal_face_down") in asked or ("table", "turn_over") in asked
 
 
 def relations_of(definition: type[Rules]) -> Relations:
     relations = lay_places(definition.piles, places_of(definition))
     relations = relations._replace(stock_face_up=PLAY_STOCK in definition.moves)
-    if not is_extended(definition):
+    if not hides_cards(definition):
         return relations
     game, asked, cards = definition(), {name for kind in definition.moves for name in kind.reads}, range(PACK)
 
@@ -44,7 +52,7 @@ def relations_of(definition: type[Rules]) -> Relations:
     covers = np.zeros(MAX_PLACES, np.int64)
     covers[: definition.piles] = [_set_of(_covering(game, pile)) for pile in range(definition.piles)]
     return relations._replace(
-        is_extended=True,
+        hides_cards=True,
         most_passes=max(1, *values_of(definition, "passes")) if "passes" in asked else 1,
         covers=covers,
         has_covers=bool(covers.any()),

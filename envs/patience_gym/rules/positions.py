@@ -4,36 +4,37 @@ import numpy as np
 
 from patience_gym.cards import CODES, NAMES, PACK
 from patience_gym.position import Position
-from patience_gym.rules.record import NONE, OUT_OF_PLAY, UNSEEN, Record, has_extension
+from patience_gym.rules.record import NONE, OUT_OF_PLAY, UNSEEN, Record
 
 
-def read_position(record: Record, piles: int) -> Position:
-    under, deck = record["under"].tolist(), record["deck"].tolist()
+def read_position(record: Record, places: int) -> Position:
+    under = record["under"].tolist()
+    deck = record["deck"].tolist()
+    piles: list[list[str]] = [[] for _ in range(places)]
+    for card, pile in zip(deck, record["lies_in"].tolist(), strict=False):  # the record may have no room for them
+        if pile != NONE:
+            piles[pile].append(NAMES[card])
+    down = [len(pile) for pile in piles]
 
-    def pile_below(card: int) -> list[str]:
-        return [] if card == NONE else [*pile_below(under[card]), NAMES[card]]
+    for pile, face_down, card in zip(piles, down, record["top"].tolist(), strict=False):
+        while card != NONE:
+            pile.insert(face_down, NAMES[card])
+            card = under[card]
 
-    stock, face_up = deck[record["dealt"] :], [pile_below(card) for card in record["top"][:piles].tolist()]
-    if not has_extension(record.dtype):
-        return Position(face_up, [NAMES[card] for card in stock])
-    hidden = [[NAMES[card] for card in record["deck"][record["lies_in"] == pile]] for pile in range(piles)]
+    stock = deck[record["dealt"] :]
+    seen = sum(under[card] != UNSEEN for card in stock)
     return Position(
-        [below + above for below, above in zip(hidden, face_up, strict=True)],
-        [NAMES[card] for card in stock],
-        map(len, hidden),
-        sum(under[card] != UNSEEN for card in stock),
-        record["passes"],
-        record["resigned"],
+        piles, [NAMES[card] for card in stock], down, seen, int(record["passes"].sum()), record["resigned"].any()
     )
 
 
 def write_position(record: Record, position: Position) -> None:
-    piles, down = (
-        [[CODES[name] for name in pile] for pile in position.piles],
-        position.down or [0] * len(position.piles),
-    )
-    stock, hidden = [CODES[name] for name in position.stock], [pile[:n] for pile, n in zip(piles, down, strict=True)]
-    face_down = [card for pile in hidden for card in pile]
+    piles = [[CODES[name] for name in pile] for pile in position.piles]
+    down = position.down or [0] * len(piles)
+    stock = [CODES[name] for name in position.stock]
+    face_down = [card for pile, count in zip(piles, down, strict=True) for card in pile[:count]]
+    unseen = face_down + stock
+
     record["top"] = NONE
     record["under"] = OUT_OF_PLAY
     record["under"][NONE] = NONE
@@ -41,26 +42,34 @@ def write_position(record: Record, position: Position) -> None:
         for card in cards[down[place] :]:
             record["under"][card] = record["top"][place]
             record["top"][place] = card
-    record["under"][stock + face_down] = UNSEEN
-    record["under"][stock[: position.seen]] = [*stock[1 : position.seen], NONE][: position.seen]
-    record["deck"] = face_down + [card for card in range(PACK) if card not in stock + face_down] + stock
+    record["under"][unseen] = UNSEEN
+    seen = stock[: position.seen]
+    for card, below in zip(seen, [*seen[1:], NONE], strict=False):
+        record["under"][card] = below
+    record["deck"] = face_down + [card for card in range(PACK) if card not in unseen] + stock
     record["dealt"] = PACK - len(stock)
-    if has_extension(record.dtype):
-        record["heights"], record["down"], record["lies_in"], record["covered"] = 0, 0, NONE, 0
-        record["heights"][: len(piles)], record["down"][: len(piles)] = list(map(len, piles)), down
+
+    if len(record["down"]):
+        unused = [0] * (len(record["down"]) - len(piles))
+        record["heights"] = [*map(len, piles), *unused]
+        record["down"] = [*down, *unused]
+        record["lies_in"] = NONE
         record["lies_in"][: len(face_down)] = np.repeat(range(len(piles)), down)
-        record["passes"], record["resigned"] = position.passes, position.resigned
+        record["covered"] = 0
+        record["passes"] = position.passes
+        record["resigned"] = position.resigned
 
 
 def unseen_slots(record: Record, stock_face_up: bool) -> np.ndarray:
     """Where the deck has the cards that a player does not know."""
-    slots = np.arange(PACK)
-    if not has_extension(record.dtype):
-        return slots[int(record["dealt"]) + stock_face_up :]
-    return slots[(record["lies_in"] != NONE) | (slots >= record["dealt"]) & (record["under"][record["deck"]] == UNSEEN)]
+    face_down = np.flatnonzero(record["lies_in"] != NONE)
+    stock = np.arange(int(record["dealt"]) + stock_face_up, len(record["deck"]))
+    is_unseen = record["under"][record["deck"][stock]] == UNSEEN
+    return np.concatenate([face_down, stock[is_unseen]])
 
 
 def spell(position: Position) -> str:
     """As it is typed, for messages."""
+    piles = [" ".join(pile) for pile in position.piles]
     extras = "".join(f", {name}={value}" for name, value in position.extras.items())
-    return f"Position({[' '.join(pile) for pile in position.piles]}, {' '.join(position.stock)!r}{extras})"
+    return f"Position({piles}, {' '.join(position.stock)!r}{extras})"

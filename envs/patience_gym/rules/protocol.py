@@ -35,7 +35,7 @@ class CompiledRules(Protocol):
     ALIKE_PILES: int  # so many of the first piles can be exchanged ...
     DEALS_IN_ORDER: bool  # ... but, if this is set, not by one who knows the stock
     DOMINANCES: tuple[Any, ...]
-    EXTENDED: bool  # whether RECORD is the extended record
+    HIDES_CARDS: bool  # whether RECORD is the extended record
     NO_MOVE: int  # a table's `last_move` at the start
     RELATIONS: Relations
     GROUPS: np.ndarray  # of each place, as an index of `relations.GROUPS`

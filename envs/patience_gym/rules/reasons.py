@@ -8,16 +8,14 @@ from functools import partial
 from types import FrameType
 from typing import Any
 
-import numpy as np
-
 from patience_gym.position import Position
-from patience_gym.rules.base import Rules, options_of, places_of
-from patience_gym.rules.bookkeeping import table_functions
+from patience_gym.rules.base import Rules, places_of
+from patience_gym.rules.bookkeeping import blank_record, bookkeeping_for
 from patience_gym.rules.inheritance import claimed
 from patience_gym.rules.kinds import DRAW, RESIGN
 from patience_gym.rules.places import relations_of
 from patience_gym.rules.positions import write_position
-from patience_gym.rules.record import record_at, record_type
+from patience_gym.rules.record import record_at
 from patience_gym.rules.relations import Relations
 from patience_gym.rules.table import Table
 
@@ -27,14 +25,12 @@ def at_position(
     definition: type[Rules], relations: Relations, options: Mapping[str, Any], position: Position
 ) -> Iterator[tuple[Any, Any]]:
     """The class and its table, to be asked as plain Python."""
-    own = options_of(definition)
-    tables = np.zeros(1, record_type(relations.places, len(own), relations.is_extended))
-    tables["options"][0, : len(own)] = [options.get(option.name, option.default) for option in own]
-    write_position(tables[0], position)
-    record = record_at(tables.dtype, tables.ctypes.data)
-    table_of, reveal, _ = table_functions(definition, definition, relations)
-    reveal(record)
-    yield definition(record), table_of(record, True)
+    records = blank_record(definition, relations, options)
+    write_position(records[0], position)
+    record = record_at(records.dtype, records.ctypes.data)
+    bookkeeping = bookkeeping_for(definition, definition, relations)
+    bookkeeping.reveal(record)
+    yield definition(record), bookkeeping.table_of(record, True)
 
 
 def check_position(
@@ -44,7 +40,7 @@ def check_position(
     position: Position,
     options: Mapping[str, Any] | None = None,
 ) -> None:
-    extras, piles, extended = places_of(definition), definition.piles, relations.is_extended
+    extras, piles, extended = places_of(definition), definition.piles, relations.hides_cards
     for place, cards in zip(extras, position.piles[piles:], strict=True):
         if len(cards) > 1 and (place in ("reserve", "cell") or not extended):
             raise ValueError(f"{'a' if place == 'cell' else 'the'} {place} holds one card, not {len(cards)}")

@@ -1,11 +1,14 @@
-"""One game's state as a NumPy record, and the handling of cards that all games share.
+"""One game's state as a NumPy record, and the handling of its piles.
 
-Piles are linked lists: `top[pile]` is a card, and `under[card]` is the card that it lies on. So a
-move costs the same, and a record has the same size, however tall a pile grows.
+Piles are linked lists: `top[place]` is a card, and `under[card]` is the card that it lies on. So a move costs the same,
+and a record has the same size, however tall a pile grows.
+
+Every record has the same fields, but those that a game does not need have length zero. Compiled code knows each length,
+so a branch on `len(record.down)` costs nothing.
 """
 
 import ctypes
-from functools import cache, partial
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,83 +17,142 @@ from patience_gym.cards import PACK
 from patience_gym.jit import bits, sets
 from patience_gym.jit.compiler import inlined
 from patience_gym.jit.conversions import signed
-from patience_gym.jit.overloads import by_field
 
+# The first pack's cards are 0 to 51. These codes follow, and then the second pack's cards.
 NONE = 52  # the top of an empty pile, and what lies under a pile's bottom card
-IN_STOCK = UNSEEN = 53  # on the extended record, a face-down card is unseen too
+UNSEEN = 53  # what lies under a card that is face down, or that has not been seen in the stock
 OUT_OF_PLAY = 54
-MAX_PILES = 12  # of the smallest record, which takes 128 bytes
+SECOND_PACK = 64
+
 MAX_PLACES = 32
-NO_MOVE = 255  # also the most actions that the basic record can name
+MAX_OPTIONS = 16
 MAX_MOVES = 1024
+FEW_PLACES = 12  # with so many, and FEW_OPTIONS, a record takes 128 bytes
+FEW_OPTIONS = 3
+FEW_MOVES = 255  # the most that a game which hides no cards can have
+NOWHERE = 64  # as a place
+
+Record: TypeAlias = Any  # one element of an array of records, whose fields compiled code reads as attributes
 
 
-def record_type(places: int, options: int, extended: bool = False) -> np.dtype:
-    """Games of one size share one object: Numba is slow to recognise another that is merely equal."""
-    if extended:
-        return _record_type(MAX_PLACES, max(options, 4), True)
-    return _record_type(max(places, MAX_PILES), max(options, 3), False)
+def record_type(places: int, options: int, hides_cards: bool = False, packs: int = 1) -> np.dtype:
+    """The record for a game. Sizes are rounded up, since the general kernels are compiled once for each."""
+    if places <= FEW_PLACES and options <= FEW_OPTIONS and not hides_cards:
+        return exact_record_type(FEW_PLACES, FEW_OPTIONS, False, packs)
+    return exact_record_type(MAX_PLACES, MAX_OPTIONS, hides_cards, packs)
 
 
-_EXTENSION = [
-    ("heights", np.uint8, MAX_PLACES),
-    ("down", np.uint8, MAX_PLACES),  # how many of each pile's cards are face down
-    ("lies_in", np.uint8, PACK),  # for each slot of the deck that holds a face-down card, its pile; or else NONE
-    ("covered", np.uint32),  # the set of piles that another one covers
-    ("passes", np.uint8),
-    ("resigned", np.bool_),
-]
+@cache  # Numba is slow to recognise a type that is equal to one that it knows, but is another object
+def exact_record_type(places: int, options: int, hides_cards: bool, packs: int) -> np.dtype:
+    cards = PACK * packs
+    codes = NONE + 1 if packs == 1 else SECOND_PACK + PACK
+
+    def if_hidden(length: int) -> tuple[int]:
+        return (length if hides_cards else 0,)
+
+    fields = [
+        ("top", np.uint8, places),
+        ("under", np.uint8, codes),  # `under[NONE]` is NONE
+        ("dealt", np.uint8),  # the stock is `deck[dealt:]`
+        ("score", np.uint8),
+        ("finished", np.bool_),  # the episode has terminated
+        ("last_move", np.uint16 if hides_cards else np.uint8),  # for pictures; its highest value at the start
+        ("options", np.uint8, options),  # the game's rule options, in the order in which it lists them
+        ("steps", np.int32),
+        ("deck", np.uint8, cards),
+        ("heights", np.uint8, if_hidden(places)),  # face-down cards count too
+        ("down", np.uint8, if_hidden(places)),  # how many of each pile's cards are face down
+        ("lies_in", np.uint8, if_hidden(cards)),  # for each slot of the deck with a face-down card, its pile; or NONE
+        ("covered", np.uint32, if_hidden(1)),  # the set of piles that another one covers
+        ("passes", np.uint8, if_hidden(1)),
+        ("resigned", np.uint8, if_hidden(1)),  # Numba has no nested arrays of bools
+    ]
+    return np.dtype(fields, align=True)
 
 
-@cache
-def _record_type(places: int, options: int, extended: bool) -> np.dtype:
-    return np.dtype(
-        [
-            ("top", np.uint8, places),
-            ("under", np.uint8, PACK + 1),  # the spare entry makes `under[NONE]` be NONE
-            ("dealt", np.uint8),  # the stock is `deck[dealt:]`
-            ("score", np.uint8),
-            ("finished", np.bool_),  # the episode has terminated
-            ("last_move", np.uint16 if extended else np.uint8),  # for pictures; its highest value at the start
-            ("options", np.uint8, options),  # the game's rule options, in the order in which it lists them
-            ("steps", np.int32),
-            ("deck", np.uint8, PACK),
-            *(_EXTENSION if extended else ()),
-        ],
-        align=True,
-    )
+RECORD = record_type(FEW_PLACES, FEW_OPTIONS)  # the smallest
 
 
-RECORD = record_type(MAX_PILES, 0)
-Record: TypeAlias = Any  # one element of such an array, whose fields compiled code reads as attributes
-
-extended_as = partial(by_field, "down")  # gives a function another body for the extended record
-
-
-def has_extension(record: np.dtype) -> bool:
-    return "down" in (record.names or ())
-
-
-def record_at(record: np.dtype, address: int) -> Record:
+def record_at(layout: np.dtype, address: int) -> Record:
     """The record at an address, for rules that run as Python. Its fields are Python's integers, which do not wrap."""
-    return _structure(record).from_address(address)
+    return _structure(layout).from_address(address)
 
 
 @cache
-def _structure(record: np.dtype) -> Any:
-    fields = [(name, np.ctypeslib.as_ctypes_type(record[name])) for name in record.names or ()]
+def _structure(layout: np.dtype) -> Any:
+    fields = [(name, np.ctypeslib.as_ctypes_type(layout[name])) for name in layout.names or ()]
     return type("Record", (ctypes.Structure,), {"_fields_": fields})
+
+
+@inlined
+def face(card: int) -> int:
+    """From 0 to 51, and the same for both copies of a card."""
+    return signed(card) & SECOND_PACK - 1
 
 
 @inlined
 def rank(card: int) -> int:
     """0 for an ace to 12 for a king, and 13 for NONE."""
-    return signed(card) >> 2
+    return face(card) >> 2
 
 
 @inlined
 def suit(card: int) -> int:
     return signed(card) & 3
+
+
+@inlined
+def is_card(record: Record, code: int) -> bool:
+    return 0 <= code < len(record.under) and face(code) < PACK
+
+
+@inlined
+def last_index(values: Any, wanted: int) -> int:
+    """Where `wanted` is in `under`, `deck` or `lies_in`, or -1."""
+    if len(values) > NONE + 1:
+        second_half = len(values) - PACK
+        found = sets.where_52(values[second_half:], wanted)
+        if found:
+            return second_half + sets.highest(found)
+    return sets.highest(sets.where_52(values, wanted))
+
+
+@inlined
+def has_resigned(record: Record) -> bool:
+    return record.resigned[0] != 0 if len(record.resigned) else False
+
+
+@inlined
+def cards_in_play(record: Record) -> int:
+    discarded = sets.count_equal(record.under, OUT_OF_PLAY)
+    if len(record.deck) > PACK:
+        discarded += sets.count_equal(record.under[SECOND_PACK:], OUT_OF_PLAY)
+    return len(record.deck) - discarded
+
+
+@inlined
+def height(record: Record, place: int) -> int:
+    if len(record.heights):
+        return signed(record.heights[place])
+    cards = 0
+    card = record.top[place]
+    while card != NONE:
+        cards += 1
+        card = record.under[card]
+    return cards
+
+
+@inlined
+def has_cards(record: Record, place: int) -> bool:
+    if len(record.heights):
+        return record.heights[place] != 0
+    return record.top[place] != NONE
+
+
+@inlined
+def add_to_height(record: Record, place: int, cards: int) -> None:
+    if len(record.heights):
+        record.heights[place] += cards
 
 
 @inlined
@@ -103,68 +165,55 @@ def piles_showing(record: Record, wanted: int, piles: int) -> int:
 
 
 @inlined
-def stock_size(record: Record) -> int:
-    return PACK - record.dealt
+def place_showing(record: Record, card: int) -> int:
+    """The place whose top card this is, or NOWHERE."""
+    every_place = (1 << len(record.top)) - 1
+    return sets.lowest(sets.where_32(record.top, card) & every_place)
 
 
 @inlined
-def next_in_stock(record: Record) -> int:
-    return record.deck[record.dealt] if record.dealt < PACK else NONE
+def find_card(record: Record, card: int) -> tuple[int, int]:
+    """A seen card's place, or NOWHERE if it is in the stock; and how many cards lie on it."""
+    depth = 0
+    place = place_showing(record, card)
+    while place == NOWHERE:
+        card = last_index(record.under, card)
+        if card < 0:
+            break
+        depth += 1
+        place = place_showing(record, card)
+    return place, depth
 
 
 @inlined
-def height(record: Record, pile: int) -> int:
-    cards, card = 0, record.top[pile]
-    while card != NONE:
-        cards, card = cards + 1, record.under[card]
-    return cards
-
-
-@inlined
-def cards_in_play(record: Record) -> int:
-    return PACK - sets.count_equal(record.under, OUT_OF_PLAY)
-
-
-@inlined
-def take(record: Record, pile: int) -> int:
-    card = record.top[pile]
-    record.top[pile] = record.under[card]
+def take(record: Record, place: int) -> int:
+    """Unlink the top card. Like `put`, this leaves `heights` to the caller."""
+    card = record.top[place]
+    record.top[place] = record.under[card]
     return card
 
 
 @inlined
-def put(record: Record, card: int, pile: int) -> None:
-    record.under[card] = record.top[pile]
-    record.top[pile] = card
+def put(record: Record, card: int, place: int) -> None:
+    record.under[card] = record.top[place]
+    record.top[place] = card
 
 
 @inlined
-def deal_card(record: Record, pile: int) -> None:
-    dealt = record.dealt  # read once, since LLVM cannot tell that `put` leaves it alone
-    put(record, record.deck[dealt], pile)
-    record.dealt = dealt + 1
-
-
-@inlined
-def _gather(record: Record) -> None:
-    for pile in range(len(record.top)):
-        record.top[pile] = NONE
-    for card in range(PACK):
-        record.under[card] = IN_STOCK
-    record.under[NONE] = NONE
-    record.dealt = 0
-
-
-def _gather_extended(record: Record) -> None:
-    _gather(record)
-    for place in range(MAX_PLACES):
-        record.heights[place] = record.down[place] = 0
-    for slot in range(PACK):
-        record.lies_in[slot] = NONE
-    record.covered = record.passes = record.resigned = 0
-
-
-@extended_as(_gather_extended)
 def gather(record: Record) -> None:
     """Clear the piles, leaving the whole deck in the stock."""
-    _gather(record)
+    for place in range(len(record.top)):
+        record.top[place] = NONE
+    for card in range(len(record.under)):
+        record.under[card] = UNSEEN
+    record.under[NONE] = NONE
+    record.dealt = 0
+    if len(record.down):
+        for place in range(len(record.down)):
+            record.heights[place] = 0
+            record.down[place] = 0
+        for slot in range(len(record.lies_in)):
+            record.lies_in[slot] = NONE
+        record.covered[0] = 0
+        record.passes[0] = 0
+        record.resigned[0] = False

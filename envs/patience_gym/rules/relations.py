@@ -41,7 +41,7 @@ class Relations(NamedTuple):
     come_back: int = 0  # from a foundation
     go_alone: int = 0
     most_passes: int = 1  # that are counted
-    is_extended: bool = False
+    hides_cards: bool = False
 
 
 def lay_places(piles: int, extras: Sequence[str]) -> Relations:

@@ -12,7 +12,7 @@ from patience_gym.rules.derived import translate
 from patience_gym.rules.dominances import unmet_precondition
 from patience_gym.rules.inheritance import claimed
 from patience_gym.rules.kinds import KINDS
-from patience_gym.rules.places import is_extended, names_cards, relations_of
+from patience_gym.rules.places import hides_cards, relations_of, turns_cards_down
 from patience_gym.rules.usage import attributes_read
 
 _OF_EVERY_GAME = "id", "title", "headline", "piles", "moves", "perfect_score", "shuffle", "hides_cards", *CLAIMS
@@ -51,7 +51,7 @@ def refuse_unread_settings(definition: type[Rules]) -> None:
         fixes_option = any(isinstance(vars(base).get(name), Option) for base in definition.__mro__[1:])
         if fixes_option and not isinstance(value, Option | int | np.integer | np.bool_):
             raise RulesError(f"{definition.__name__}: `{name}` is True, False or a whole number, not {value!r:.60}")
-    if vars(definition).get("hides_cards") is False and names_cards(definition) and _deals_face_down(definition):
+    if vars(definition).get("hides_cards") is False and turns_cards_down(definition):
         raise RulesError(
             f"{definition.__name__}: hides_cards = False turns no card up: have `lay_out` use table.deal for them all"
         )
@@ -86,7 +86,7 @@ def _names_read(definition: type[Rules]) -> set[str]:
     }
     places = (name for name, member in vars(Rules).items() if isinstance(member, property))
     by_kinds = (name for kind in definition.moves for name in kind.reads)
-    by_table = _OF_THE_EXTENDED if is_extended(definition) else ()
+    by_table = _OF_THE_EXTENDED if hides_cards(definition) else ()
     return {*_OF_EVERY_GAME, *places, *by_kinds, *by_table, *by_rules, *definition.__read_by_author__}
 
 
@@ -105,7 +105,3 @@ def _advice_on(name: str, read: set[str]) -> str:
     if nearest := difflib.get_close_matches(name, read, 1, 0.8):
         return f"did you mean `{nearest[0]}`?"
     return f"use it in a rule or, if it is no setting, call it `_{name}`"
-
-
-def _deals_face_down(definition: type[Rules]) -> bool:
-    return any(name == "deal_face_down" for _, name in attributes_read(definition.lay_out.__code__))

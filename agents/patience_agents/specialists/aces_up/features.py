@@ -6,10 +6,10 @@ from patience_agents.specialists.aces_up.moves import is_idle
 from patience_agents.specialists.tally import blocks, clear, tally
 from patience_gym.games.fast.aces_up import BEATEN_BY, DEAL, FIRST_GAP_MOVE, PILES, discardable_piles
 from patience_gym.lowlevel import (
-    IN_STOCK,
     NONE,
     PACK,
     RECORD,
+    UNSEEN,
     CompiledRules,
     Record,
     bits,
@@ -49,7 +49,7 @@ def move_size(rules: CompiledRules) -> int:
 def stock_cards(record: Record) -> int:
     cards = 0
     for card in range(PACK):
-        cards |= (record.under[card] == IN_STOCK) << card
+        cards |= (record.under[card] == UNSEEN) << card
     return cards
 
 

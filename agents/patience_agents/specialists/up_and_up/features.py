@@ -26,7 +26,7 @@ from patience_agents.specialists.up_and_up.layouts import (
 )
 from patience_gym.games.fast.building import PILES, is_hop
 from patience_gym.games.fast.up_and_up import in_order
-from patience_gym.lowlevel import IN_STOCK, NONE, PACK, Record, bits, compiled, inlined, next_in_stock, rank
+from patience_gym.lowlevel import NONE, PACK, UNSEEN, Record, bits, compiled, inlined, next_in_stock, rank
 
 # A card is waiting if it is in the stock or, without a stock, has yet to be put on its predecessor.
 (
@@ -76,7 +76,7 @@ def move_size(rules: StackingRules) -> int:
 def _count_waiting(rules: StackingRules, record: Record, layout: Layout, waiting: np.ndarray) -> None:
     if wraps(rules):
         for card in range(PACK):
-            waiting[rank(card)] += record.under[card] == IN_STOCK
+            waiting[rank(card)] += record.under[card] == UNSEEN
         if layout.dealt > record.dealt:
             waiting[rank(next_in_stock(record))] -= 1
         return

@@ -18,7 +18,7 @@ from patience_agents.specialists.up_and_up.progress import (
     write_key,
     write_moves,
 )
-from patience_gym.lowlevel import IN_STOCK, PACK, Record, bits, compiled, inlined, next_in_stock, stock_size
+from patience_gym.lowlevel import PACK, UNSEEN, Record, bits, compiled, inlined, next_in_stock, stock_size
 
 MAX_TURN = 46  # the most hops that can sort ten piles, and the progress move
 MAX_LINE = PACK + 1  # each card makes progress at most once
@@ -155,6 +155,6 @@ def count_determinizations(rules: StackingRules, record: Record) -> int:
 def write_determinization(rules: StackingRules, record: Record, determinization: int) -> int:
     unseen = 0
     for card in range(4 * determinization, 4 * determinization + 4):
-        if record.under[card] == IN_STOCK and card != next_in_stock(record):
+        if record.under[card] == UNSEEN and card != next_in_stock(record):
             record.deck[record.dealt + 1], unseen = card, unseen + 1
     return unseen

@@ -43,7 +43,7 @@ class MoveLearner(_PpoLearner):
     def _pay(self, step: Step) -> np.ndarray:
         """The whole game's value, from 0 to 1: a share for winning, the rest for coming near."""
         shortfall, settings = np.abs(self.env.engine.perfect_scores() - step.scores), self.recipe.settings
-        if self.recipe.game.rules.EXTENDED:  # turning cards up comes long before any score
+        if self.recipe.game.rules.HIDES_CARDS:  # turning cards up comes long before any score
             shortfall += self.env.engine.records["down"].sum(axis=1, dtype=np.int64)
         nearness = np.exp(-shortfall / settings["near_miss_cards"])
         return (settings["win_share"] * step.won + (1 - settings["win_share"]) * nearness) * step.terminated
@@ -52,7 +52,7 @@ class MoveLearner(_PpoLearner):
         policy: Any = self.algorithm.policy
         weights = prefixed("actor", policy.actor().state_dict()) | prefixed("cards", policy.cards.state_dict())
         weights |= prefixed("critic.4", {name: tensor[:1] for name, tensor in policy.network[4].state_dict().items()})
-        if self.recipe.game.rules.EXTENDED and policy.features == "generic":
+        if self.recipe.game.rules.HIDES_CARDS and policy.features == "generic":
             weights["cards.table"][policy.cards.unused_rows(self.optimizer)] = 0
         return weights
 

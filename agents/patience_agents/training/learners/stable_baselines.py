@@ -17,7 +17,7 @@ from patience_agents.storage.recipe import Recipe
 from patience_agents.training.learners.learner import Learner, Tally
 from patience_agents.training.learners.vec_env import PatienceVecEnv
 from patience_gym import Game
-from patience_gym.lowlevel import GameConfig, Reader, Step
+from patience_gym.lowlevel import GameConfig, Reader, Step, upgrade_records
 
 OFF_POLICY_STEPS = 1024  # in an update
 # Each figure of the curve, with Stable-Baselines3's name for it and its sign there.
@@ -139,9 +139,11 @@ class StableBaselinesLearner(Learner):
                 array[: self.buffer.size()] = state[f"buffer.{name}"]
         if self.recipe.origin and len(state["games.streams"]) != self.env.num_envs:
             return  # a short run has been extended, and now plays more games at once
-        for name, array in self._games().items():
-            array[...] = state[f"games.{name}"]
         engine = self.env.engine
+        games = section("games", state)
+        engine.records[...] = upgrade_records(games, engine.records.dtype)
+        engine.masks[...] = games["masks"]
+        engine.streams[...] = games["streams"]
         engine.memories = loop_memories(section("games.memory", state), engine.memories.dtype, len(engine.memories))
 
     def _games(self) -> Tensors:

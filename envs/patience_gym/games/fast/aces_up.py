@@ -9,7 +9,8 @@ from patience_gym.jit.compiler import inlined
 from patience_gym.position import Position
 from patience_gym.rules.base import options_of
 from patience_gym.rules.facts import CARD, HAS_ONE_CARD, IS_EMPTY, OTHER, SAME_SUIT, Fact, tabulate, write_tabulated
-from patience_gym.rules.record import NONE, Record, rank, stock_size
+from patience_gym.rules.record import NONE, Record, rank
+from patience_gym.rules.stock import stock_size
 
 PILES, PERFECT = AcesUp.piles, AcesUp.perfect_score
 LONE_MOVES, FORCED_DISCARDS = range(len(options_of(AcesUp)))

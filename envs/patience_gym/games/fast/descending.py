@@ -9,7 +9,8 @@ from patience_gym.games import KnottyNines, SweetSixteen, TrustyTwelve
 from patience_gym.games.fast.building import closing_up
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
-from patience_gym.rules.record import NONE, Record, rank, stock_size
+from patience_gym.rules.record import NONE, Record, rank
+from patience_gym.rules.stock import stock_size
 from patience_gym.rules.words import is_red
 
 

@@ -6,7 +6,8 @@ from patience_gym.games.fast import aces_up
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
 from patience_gym.rules.pile_moves import LONGEST_SHIFT
-from patience_gym.rules.record import Record, height, stock_size
+from patience_gym.rules.record import Record, height
+from patience_gym.rules.stock import stock_size
 
 _COUNTS = LONGEST_SHIFT - 1
 _FIRST_LONG_MOVE = aces_up.DEAL

@@ -7,7 +7,8 @@ from patience_gym.games.fast.building import PILE_MOVES, PILES, mark_pile_moves,
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
 from patience_gym.position import Position
-from patience_gym.rules.record import Record, next_in_stock, piles_showing, stock_size
+from patience_gym.rules.record import Record, piles_showing
+from patience_gym.rules.stock import next_in_stock, stock_size
 
 FIRST_STOCK_MOVE = len(PILE_MOVES)
 NEEDS = ranks_needed(wrap=True)
