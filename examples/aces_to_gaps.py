@@ -9,8 +9,10 @@ from patience_gym.rules import ACE, rank
 class AcesToGaps(AcesUp):
     """In this variant, only an ace may move to an empty pile."""
 
-    id, title = "AcesToGaps-v0", "Aces Up, with only aces to gaps"
-    piles_alike, suits = True, "alike"
+    id = "AcesToGaps-v0"
+    title = "Aces Up, with only aces to gaps"
+    piles_alike = True
+    suits = "alike"
 
     def can_shift(self, table, source, target):
         """Only an ace may move, and only to an empty pile."""

@@ -7,8 +7,10 @@ from patience_gym.rules import rank, suit
 class BakersGame(FreeCell):
     """In Baker's Game, the piles are built down in suit instead."""
 
-    id, title = "BakersGame-v0", "Baker's Game"
-    piles_alike, dominances = True, FreeCell.dominances
+    id = "BakersGame-v0"
+    title = "Baker's Game"
+    piles_alike = True
+    dominances = FreeCell.dominances
 
     def can_stack(self, card, onto):
         """A card goes only on the next rank up, in the same suit."""

@@ -20,10 +20,14 @@ class BlackHole(Rules):
     Nothing else moves. The score is the number of cards played, and 51 wins.
     """
 
-    id, title = "BlackHole-v0", "Black Hole"
-    piles, perfect_score = 17, 51
+    id = "BlackHole-v0"
+    title = "Black Hole"
+    piles = 17
+    perfect_score = 51
     moves = (BUILD,)
-    piles_alike, suits, dominances = True, "ignored", (too_few_neighbours,)
+    piles_alike = True
+    suits = "ignored"
+    dominances = (too_few_neighbours,)
 
     def lay_out(self, table):
         table.fetch(ACE_OF_SPADES, self.the_foundation)

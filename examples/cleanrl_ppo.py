@@ -11,14 +11,19 @@ from patience_agents import compare
 
 GAME = "patience_gym:AcesUp-v0"
 STEPS = int(sys.argv[1]) if sys.argv[1:] else 300_000
-GAMES, HORIZON, GAMMA, LAMBDA, CLIP = 128, 16, 0.98, 0.9, 0.2
+GAMES = 128
+HORIZON = 16
+GAMMA = 0.98
+LAMBDA = 0.9
+CLIP = 0.2
 
 
 class Policy(nn.Module):
     def __init__(self, inputs, actions):
         super().__init__()
         self.trunk = nn.Sequential(nn.Linear(inputs, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU())
-        self.actor, self.critic = nn.Linear(128, actions), nn.Linear(128, 1)
+        self.actor = nn.Linear(128, actions)
+        self.critic = nn.Linear(128, 1)
 
     def forward(self, observations, masks):
         hidden = self.trunk(observations)
@@ -40,7 +45,8 @@ for _ in range(STEPS // (GAMES * HORIZON)):
     steps = []
     with torch.no_grad():
         for _ in range(HORIZON):
-            seen, masks = torch.as_tensor(observations), torch.as_tensor(infos["action_mask"] != 0)
+            seen = torch.as_tensor(observations)
+            masks = torch.as_tensor(infos["action_mask"] != 0)
             choices, values = policy(seen, masks)
             actions = choices.sample()
             observations, rewards, terminated, truncated, infos = envs.step(actions.numpy())
@@ -48,10 +54,12 @@ for _ in range(STEPS // (GAMES * HORIZON)):
             steps.append((seen, masks, actions, choices.log_prob(actions), values, *outcome))
         seen, masks, actions, log_chances, values, rewards, goes_on = map(torch.stack, zip(*steps, strict=True))
         following = policy(torch.as_tensor(observations), torch.as_tensor(infos["action_mask"] != 0))[1]
-        advantages, running = torch.zeros_like(values), 0
+        advantages = torch.zeros_like(values)
+        running = 0
         for step in reversed(range(HORIZON)):
             running = rewards[step] + GAMMA * goes_on[step] * (following + LAMBDA * running) - values[step]
-            advantages[step], following = running, values[step]
+            advantages[step] = running
+            following = values[step]
 
     rollout = [part.flatten(0, 1) for part in (seen, masks, actions, log_chances, advantages, advantages + values)]
     for rows in torch.randperm(GAMES * HORIZON).split(256):

@@ -21,7 +21,8 @@ torch.manual_seed(0)
 game = gym.make(GAME)
 env = GymWrapper(MaskInObservation(game, "tianshou"), categorical_action_encoding=True)  # "obs", and a bool "mask"
 env.set_seed(0)
-inputs, actions = game.observation_space.shape[0], int(game.action_space.n)
+inputs = game.observation_space.shape[0]
+actions = int(game.action_space.n)
 
 network = MLP(inputs, actions, num_cells=[128, 128], activation_class=torch.nn.ReLU)
 actor = ProbabilisticActor(

@@ -7,8 +7,10 @@ from patience_gym.rules import rank, suit
 class Trigon(KlondikeDraw1):
     """In Trigon, the piles are built down in suit instead."""
 
-    id, title = "Trigon-v0", "Trigon"
-    piles_alike, dominances = True, KlondikeDraw1.dominances
+    id = "Trigon-v0"
+    title = "Trigon"
+    piles_alike = True
+    dominances = KlondikeDraw1.dominances
 
     def can_stack(self, card, onto):
         """A card goes only on the next rank up, in the same suit."""

@@ -39,7 +39,8 @@ def random_moments(env, games, seed=0):
     """Yields the observation at every moment of some random games, with the environment at that moment."""
     rng = np.random.default_rng(seed)
     for deal in range(games):
-        (observation, info), ended = env.reset(options={"deal": deal}), False
+        (observation, info) = env.reset(options={"deal": deal})
+        ended = False
         while not ended:
             yield observation
             observation, _, terminated, truncated, info = env.step(sample_legal(info["action_mask"], rng))
@@ -56,13 +57,17 @@ def count_peeks(agent, env_id, deals):
     env, twin = (gym.make(env_id, observation="open") for _ in range(2))
     tempted = peeks = 0
     for deal in range(deals):
-        (seen, _), over, state = env.reset(options={"deal": deal}), False, agent.initial_state(np.array([deal]))
+        (seen, _) = env.reset(options={"deal": deal})
+        over = False
+        state = agent.initial_state(np.array([deal]))
         while not over:
-            other, answers = twin.reset(options={"position": with_unseen_reversed(env)})[0], []
+            other = twin.reset(options={"position": with_unseen_reversed(env)})[0]
+            answers = []
             for observation, game in ((other, twin), (seen, env)):
                 agent.new_table = game.unwrapped.engine.records.copy
                 answers.append(agent.predict(observation, state))
-            (action, state), tempted = answers[1], tempted + (not np.array_equal(seen, other))
+            (action, state) = answers[1]
+            tempted = tempted + (not np.array_equal(seen, other))
             peeks += action != answers[0][0]
             seen, _, over, cut_off, _ = env.step(action)
             assert not cut_off

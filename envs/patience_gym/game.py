@@ -26,7 +26,7 @@ from patience_gym.rules.derived import derive, is_current
 from patience_gym.rules.inheritance import first_with_its_play
 from patience_gym.rules.kinds import Action
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.unused import refuse_unread_settings, warn_of_unused_dominances
+from patience_gym.rules.unread import refuse_unread_settings, warn_of_unused_dominances
 
 STEP_LIMIT = 1000
 SHEET_WIDTH = 108  # as the shipped games' docstrings are wrapped
@@ -85,19 +85,20 @@ class Game:
         return records
 
     def check_position(self, position: object, options: Mapping[str, Any] | None = None) -> Position:
-        """On the extended table, empty places after the piles may be left out. They are added."""
+        """In a game that hides cards, empty places after the piles may be left out. They are added."""
         if not isinstance(position, Position):
             raise ValueError(f"a position must be a patience_gym.Position, not {type(position).__name__}")
-        rules, places = self.rules, self.rules.EXTRA_PLACES
+        rules = self.rules
+        places = self.rules.EXTRA_PLACES
         if rules.HIDES_CARDS and len(position.piles) == rules.PLACES - len(places):
             position = replace(position, piles=position.piles + ((),) * len(places))
         if len(position.piles) != rules.PLACES:
-            counts = (f"{count} {place}s" if count > 1 else f"the {place}" for place, count in Counter(places).items())
-            extras = f", counting {' and '.join(counts)}" * bool(places)
+            counts = [f"{count} {place}s" if count > 1 else f"the {place}" for place, count in Counter(places).items()]
+            extras = f", counting {' and '.join(counts)}" if counts else ""
             raise ValueError(f"{self.title} has {rules.PLACES} piles{extras}, not {len(position.piles)}")
         if position.extras and not rules.HIDES_CARDS:
             raise ValueError(f"a position of {self.title} cannot set {' or '.join(position.extras)}")
-        rules.check_position(position, *[options] * rules.HIDES_CARDS)
+        rules.check_position(position, options)
         return position
 
     @property
@@ -156,8 +157,12 @@ class Reference(str):
 
 
 def _follow(reference: str, pickled: bytes) -> Reference:
-    if not _is_users(reference.rpartition(":")[2]) and not _is_users((game := cloudpickle.loads(pickled)).id):
-        register(game)
+    """Register the game that came with a pickled reference, unless this process has a user's game of that id."""
+    _, _, name = reference.rpartition(":")
+    if not _is_users(name):
+        game = cloudpickle.loads(pickled)
+        if not _is_users(game.id):
+            register(game)
     return Reference(reference)
 
 
@@ -233,8 +238,9 @@ def find_game(env_id: str | Game) -> Game:
     try:
         refuse_unknown([name], games, "environment")
     except ValueError as error:
-        raise ValueError(f"{error}{'' if module else ' (for a game of your own, write module:Id)'}") from None
+        advice = "" if module else " (for a game of your own, write module:Id)"
+        raise ValueError(f"{error}{advice}") from None
     game = games[name]
     if "rules" in vars(game) and not is_current(game.definition, game.rules):
-        games[name] = game = replace(_game_of(game.definition), id=name)
-    return game
+        games[name] = replace(_game_of(game.definition), id=name)
+    return games[name]

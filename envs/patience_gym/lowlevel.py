@@ -48,11 +48,11 @@ from patience_gym.rendering.shapes import SUIT_OUTLINES
 from patience_gym.rules import chance
 from patience_gym.rules.base import members_of
 from patience_gym.rules.by_address import ANY_GAME, attach, describe, link_dominances
-from patience_gym.rules.card_moves import find_movable, foundation_for
 from patience_gym.rules.chance import FIRST_UNNUMBERED_DEAL, STRIDE, draw, scramble
 from patience_gym.rules.dominances import numbers_of
 from patience_gym.rules.inheritance import claimed, first_with_its_play
 from patience_gym.rules.kinds import Action
+from patience_gym.rules.movable import find_movable, foundation_for
 from patience_gym.rules.positions import spell
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.reasons import at_position, docstring_of, objection, refusal_of

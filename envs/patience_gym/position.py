@@ -47,18 +47,25 @@ class Position:
     ) -> None:
         if isinstance(piles, str) or not isinstance(piles, Iterable):
             raise ValueError("piles must be a list with one entry for each pile, such as ['AC 4H', 'AD', ...]")
-        read, stock = [_read_pile(pile) for pile in piles], parse_cards(stock)
+        read = [_read_pile(pile) for pile in piles]
+        marked = [count for _, count in read]
         counted = list(down) if isinstance(down, Iterable) else None
-        if counted is None or len(counted) > len(read) or (counted and any(marked for _, marked in read)):
+        if counted is None or len(counted) > len(read) or (counted and any(marked)):
             raise ValueError("down has a number for each pile, in place of writing its face-down cards in brackets")
-        counted += [marked for _, marked in read[len(counted) :]]
-        down = [
-            check_count("a pile's face-down cards", n, 0, len(cards))
-            for (cards, _), n in zip(read, counted, strict=True)
+        counted += marked[len(counted) :]
+        counted = [
+            check_count("a pile's face-down cards", count, 0, len(cards))
+            for (cards, _), count in zip(read, counted, strict=True)
         ]
-        vars(self).update(piles=tuple(cards for cards, _ in read), stock=stock, down=tuple(down) if any(down) else ())
-        vars(self).update(seen=check_count("seen", seen, 0, len(stock)), passes=check_count("passes", passes, 0))
-        vars(self).update(resigned=bool(resigned))
+        stock = parse_cards(stock)
+        vars(self).update(  # the class is frozen
+            piles=tuple(cards for cards, _ in read),
+            stock=stock,
+            down=tuple(counted) if any(counted) else (),
+            seen=check_count("seen", seen, 0, len(stock)),
+            passes=check_count("passes", passes, 0),
+            resigned=bool(resigned),
+        )
         refuse_repeats(self.cards)
 
     @property

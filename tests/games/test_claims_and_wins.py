@@ -15,7 +15,11 @@ from patience_gym.rules import DEAL, DISCARD, KING, SHIFT, rank, suit
 class Lopsided(Rules):
     """Only with the stock gone, and all but one card too, does the first pile differ: no random deal gets there."""
 
-    id, piles, perfect_score, moves, piles_alike = "Lopsided-v0", 3, 52, (DISCARD, SHIFT), True
+    id = "Lopsided-v0"
+    piles = 3
+    perfect_score = 52
+    moves = (DISCARD, SHIFT)
+    piles_alike = True
 
     def can_discard(self, table, pile):
         return pile == 0 and table.discarded >= 50
@@ -26,7 +30,11 @@ class Lopsided(Rules):
 
 @register
 class Suited(Rules):
-    id, piles, perfect_score, moves, suits = "Suited-v0", 3, 52, (DISCARD, DEAL), "ignored"
+    id = "Suited-v0"
+    piles = 3
+    perfect_score = 52
+    moves = (DISCARD, DEAL)
+    suits = "ignored"
 
     def can_discard(self, table, pile):
         return suit(table.top(pile)) > 0
@@ -46,7 +54,9 @@ def test_the_solver_refuses_a_false_claim(game, start, claim):
 class SoFar(Rules):
     """It is won by clearing all that has been dealt, so what a win scores differs from game to game."""
 
-    id, piles, moves = "SoFar-v0", 2, (DISCARD, DEAL)
+    id = "SoFar-v0"
+    piles = 2
+    moves = (DISCARD, DEAL)
 
     def can_discard(self, table, pile):
         return rank(table.top(pile)) < KING
@@ -60,16 +70,17 @@ class SoFar(Rules):
 
 def test_the_solver_finds_a_win_that_scores_other_than_the_starts_perfect_score():
     rest = [rank + suit for rank in "A3456789TJQK" for suit in "CDHS"]
-    won, lost = (
-        solve(SoFar.id, deck=["2C", "2D", "2H", "2S", *rest]),
-        solve(SoFar.id, position=Position(["KC", "2C"], "3C")),
-    )
+    won = solve(SoFar.id, deck=["2C", "2D", "2H", "2S", *rest])
+    lost = solve(SoFar.id, position=Position(["KC", "2C"], "3C"))
     assert (won.status, won.best_score >= 4, lost.status, lost.proven) == ("won", True, "lost", True)
 
 
 def test_ppo_is_paid_for_every_win():
     learner = MoveLearner(make_recipe(SoFar.id, "ppo", 20_000, env_options={"reward": "win"}), "cpu")
-    envs, rng, paid, scores = learner.env, np.random.default_rng(0), [], set()
+    envs = learner.env
+    rng = np.random.default_rng(0)
+    paid = []
+    scores = set()
     for _ in range(60):
         step = envs.engine.step((envs.action_masks() * rng.random(envs.engine.masks.shape)).argmax(axis=1), True)
         paid.append(np.array_equal(envs.pay(step), step.won))
@@ -84,8 +95,10 @@ def test_an_interval_is_not_cut_at_the_first_deals_perfect_score():
 
 
 def test_a_win_that_has_been_paid_is_not_paid_again():
-    env, simulator = gym.make("AcesUp-v0", reward="win"), Simulator("AcesUp-v0", reward="win")
-    seen, paid = env.reset(options={"position": Position(["AC AD", "", "AH", "AS"])})[0], []
+    env = gym.make("AcesUp-v0", reward="win")
+    simulator = Simulator("AcesUp-v0", reward="win")
+    seen = env.reset(options={"position": Position(["AC AD", "", "AH", "AS"])})[0]
+    paid = []
     for move in map(simulator.action_names.index, ("1>2", "end")):
         states, rewards, _ = simulator.step(simulator.from_observations(seen), [move])
         paid += [simulator.afterstates(seen).rewards.sum(), rewards[0]]

@@ -22,7 +22,10 @@ from patience_gym.testing import check_game
 
 
 class Small(Rules):
-    id, piles, perfect_score, moves = "Small-v0", 3, 52, (DISCARD, DEAL)
+    id = "Small-v0"
+    piles = 3
+    perfect_score = 52
+    moves = (DISCARD, DEAL)
 
 
 def variant(base=Small, **members):
@@ -108,7 +111,7 @@ def meddling(self, table, pile):
         (too_few, "top()", "missing a required argument: 'pile'"),
         (remembering, "self.last", "rules keep nothing of their own"),
         (off_the_table, "has_cards", "there is no pile 3"),
-        (too_deep, "table.card", "no card at depth 1"),
+        (too_deep, "table.card", "no face-up card at depth 1"),
         (peeking, "face_up", "no card shows on the stock"),
         (meddling, "table.discard", "may not move cards"),
     ],
@@ -150,7 +153,10 @@ def test_python_means_what_it_does_in_python():
     wanted = {1}
 
     class Wide(Rules):
-        id, piles, perfect_score, moves = "Wide-v0", 32, 52, (DISCARD,)
+        id = "Wide-v0"
+        piles = 32
+        perfect_score = 52
+        moves = (DISCARD,)
         A, B, C, D, E = (Option(False, "Unused.") for _ in range(5))
         least = Option(1, "How many neighbours.", range(9))
         spared = [3, 5]  # noqa: RUF012
@@ -164,7 +170,8 @@ def test_python_means_what_it_does_in_python():
             return pile not in self.spared and beaten and self.neighbours(table, pile) >= self.least
 
     register(Wide)
-    env, both_ways = gym.make("Wide-v0"), set()
+    env = gym.make("Wide-v0")
+    both_ways = set()
     for deal in range(20):
         env.reset(options={"deal": deal})
         ranks = ["A23456789TJQK".index(pile[0][0]) for pile in env.unwrapped.position.piles]
@@ -219,7 +226,7 @@ def test_claims_last_only_as_long_as_the_rules():
     assert "aces_up" in tactics_for(renamed, "solver").__name__
     for change in ({"piles": 5}, {"lone_moves": False}, {"beats": lambda self, card, other: card > other}):
         changed = game(**change)
-        assert all("generic" in tactics_for(changed, part).__name__ for part in ("moves", "solver", "refusals"))
+        assert ".search." in tactics_for(changed, "solver").__name__
         assert not has_tactics(changed, "planning")
         assert (changed.rules.ALIKE_PILES, changed.rules) == (0, changed.playing_rules)
         assert changed.rules.mark_legal is not GAMES["AcesUp-v0"].rules.mark_legal
@@ -235,21 +242,24 @@ def test_tuned_functions_do_what_the_class_says(definition):
 
 
 class Lopsided(Small):
-    id, piles_alike = "Lopsided-v0", True
+    id = "Lopsided-v0"
+    piles_alike = True
 
     def can_discard(self, table, pile):
         return pile > 0
 
 
 class Mistuned(TrustyTwelve):
-    id, tuned = "Mistuned-v0", TrustyTwelve.tuned
+    id = "Mistuned-v0"
+    tuned = TrustyTwelve.tuned
 
     def can_stack(self, card, onto):
         return rank(card) == rank(onto) + 1
 
 
 class Endless(Small):
-    id, moves = "Endless-v0", (SHIFT,)
+    id = "Endless-v0"
+    moves = (SHIFT,)
 
 
 LIMITS = np.array([1, 2])

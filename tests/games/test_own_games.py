@@ -16,7 +16,8 @@ from patience_agents.practice.table import PracticeTable
 from patience_gym import Position
 from patience_gym.testing import check_game
 
-BLACK_HOLE, ACES_TO_GAPS = "black_hole:BlackHole-v0", "aces_to_gaps:AcesToGaps-v0"
+BLACK_HOLE = "black_hole:BlackHole-v0"
+ACES_TO_GAPS = "aces_to_gaps:AcesToGaps-v0"
 
 
 @pytest.mark.parametrize("game", [BLACK_HOLE, ACES_TO_GAPS, "FiringSquad-v0"])
@@ -43,7 +44,8 @@ def test_a_variants_rule_sheet_follows_its_bases():
 @pytest.mark.slow
 def test_black_hole_is_as_winnable_as_published():
     statuses = [solution.status for solution in solve_many(BLACK_HOLE, deals=range(500), workers=1)]
-    won, unknown = statuses.count("won"), statuses.count("unknown")
+    won = statuses.count("won")
+    unknown = statuses.count("unknown")
     assert proportion(won, 500).low < 0.869 < proportion(won + unknown, 500).high
     assert unknown < 15
 
@@ -57,11 +59,13 @@ def test_the_losing_move_is_found():
 
 @pytest.mark.parametrize("game", ["Fortunes-v0", "SweetSixteen-v0"])
 def test_generic_greedy_is_blind_and_needs_no_memory(game):
-    env, agent = gym.make(game), load_agent("greedy", game)
+    env = gym.make(game)
+    agent = load_agent("greedy", game)
     tempted, peeks = count_peeks(load_agent("greedy", game), game, 5)
     assert (tempted > 100, peeks) == (True, 0)
     for deal in range(10):
-        (seen, _), over = env.reset(options={"deal": deal}), False
+        (seen, _) = env.reset(options={"deal": deal})
+        over = False
         while not over:
             seen, _, over, cut_off, info = env.step(agent.predict(seen)[0])
             assert not cut_off

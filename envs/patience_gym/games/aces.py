@@ -36,11 +36,15 @@ class AcesUp(Rules):
     The score is the number of cards discarded, from 0 to 48.
     """
 
-    id, title = "AcesUp-v0", "Aces Up"
-    piles, perfect_score = 4, 48
+    id = "AcesUp-v0"
+    title = "Aces Up"
+    piles = 4
+    perfect_score = 48
     moves = DISCARD, SHIFT, DEAL
-    piles_alike, suits = True, "alike"
-    pile_facts = tuned = "patience_gym.games.fast.aces_up"
+    piles_alike = True
+    suits = "alike"
+    pile_facts = "patience_gym.games.fast.aces_up"
+    tuned = "patience_gym.games.fast.aces_up"
     tactics = "patience_agents.specialists.aces_up"
     lone_moves = Option(True, "A pile's only card may move to an empty pile.")
     forced_discards = Option(False, "While a discard is legal, only discards are.")
@@ -84,11 +88,15 @@ class Fortunes(AcesUp):
     pile too. `2>3:4` moves four, in their order, and `2>3` moves one. No pile can grow past 13 cards.
     """
 
-    id, title = "Fortunes-v0", "Fortunes"
+    id = "Fortunes-v0"
+    title = "Fortunes"
     moves = DISCARD, SHIFT, SHIFT_MANY, DEAL
-    piles_alike, suits, tuned = True, "alike", "patience_gym.games.fast.fortunes"
+    piles_alike = True
+    suits = "alike"
+    tuned = "patience_gym.games.fast.fortunes"
     dominances = discard_after_the_last_deal, discard_of_the_lowest, deal_that_stays
-    lone_moves, forced_discards = True, False
+    lone_moves = True
+    forced_discards = False
 
     def can_shift_many(self, table: Table, source: int, target: int, count: int) -> bool:
         """Cards may move only to an empty pile."""
@@ -105,9 +113,13 @@ class RussianAces(AcesUp):
     from left to right until the stock runs out, so the stock may have any size.
     """
 
-    id, title = "RussianAces-v0", "Russian Aces"
-    piles_alike, suits, dominances = True, "alike", (discard_after_the_last_deal,)
-    lone_moves, forced_discards = True, False
+    id = "RussianAces-v0"
+    title = "Russian Aces"
+    piles_alike = True
+    suits = "alike"
+    dominances = (discard_after_the_last_deal,)
+    lone_moves = True
+    forced_discards = False
 
     def deal(self, table: Table) -> None:
         has_gap = any(table.is_empty(pile) for pile in range(self.piles))
@@ -126,10 +138,14 @@ class FiringSquad(AcesUp):
     the reserve would uncover a card, or its card has a gap to go to. A win needs the aces on the four piles.
     """
 
-    id, title = "FiringSquad-v0", "Firing Squad"
+    id = "FiringSquad-v0"
+    title = "Firing Squad"
     moves = DISCARD, SHIFT, RESERVE, RELEASE, DEAL
-    piles_alike, suits, can_arise = True, "alike", AcesUp.can_arise
-    lone_moves, forced_discards = True, False
+    piles_alike = True
+    suits = "alike"
+    can_arise = AcesUp.can_arise
+    lone_moves = True
+    forced_discards = False
 
     def can_release(self, table: Table, pile: int) -> bool:
         """The reserve's card may move only to an empty pile."""

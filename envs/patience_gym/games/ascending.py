@@ -20,10 +20,14 @@ class UpAndUp(Stacking):
     bottom of a pile or on a lower rank. It never falls.
     """
 
-    id, title, headline = "UpAndUp-v0", "Up and Up", "mean_score"
+    id = "UpAndUp-v0"
+    title = "Up and Up"
+    headline = "mean_score"
     piles = 10
-    piles_alike, suits = True, "ignored"
-    pile_facts = tuned = "patience_gym.games.fast.up_and_up"
+    piles_alike = True
+    suits = "ignored"
+    pile_facts = "patience_gym.games.fast.up_and_up"
+    tuned = "patience_gym.games.fast.up_and_up"
     tactics = "patience_agents.specialists.up_and_up"
     cards = Option(PACK, "How many cards are dealt.", range(piles, PACK + 1))
 
@@ -61,5 +65,7 @@ class UpAndUpWinnable(UpAndUp):
     pile has its dealt height. A deck or position that you supply is played as given, with no such promise.
     """
 
-    id, title, headline = "UpAndUpWinnable-v0", "Up and Up on winnable deals", "win_rate"
+    id = "UpAndUpWinnable-v0"
+    title = "Up and Up on winnable deals"
+    headline = "win_rate"
     shuffle = "patience_gym.games.winnable_deals:shuffle_for"

@@ -32,7 +32,8 @@ class Building(Rules):
     """Four foundations go up in suit from ace to king, and the piles go down in alternating colours."""
 
     moves = TO_FOUNDATION, TO_PILE, TO_GAP, RESIGN
-    foundations, perfect_score = 4, PACK
+    foundations = 4
+    perfect_score = PACK
 
     def can_start_foundation(self, card: int) -> bool:
         """A foundation starts with an ace."""
@@ -84,11 +85,15 @@ class Klondike(Building):
     The score is the number of cards on the foundations, and 52 wins.
     """
 
-    id, title = "Klondike-v0", "Klondike"
-    piles, moves = 7, (TO_FOUNDATION, TO_PILE, TO_GAP, DRAW, RESIGN)
-    cards_drawn, passes = 3, UNLIMITED
+    id = "Klondike-v0"
+    title = "Klondike"
+    piles = 7
+    moves = TO_FOUNDATION, TO_PILE, TO_GAP, DRAW, RESIGN
+    cards_drawn = 3
+    passes = UNLIMITED
     shortcuts = Option(True, "The stock is known, and any card that dealing would reach may be played at once.")
-    piles_alike, can_arise = True, Building.can_arise
+    piles_alike = True
+    can_arise = Building.can_arise
     dominances = *SAFE_CARDS, splitting_a_run, card_that_can_never_leave, any_parent, any_turn
 
     def lay_out(self, table: Table) -> None:
@@ -108,9 +113,12 @@ class Klondike(Building):
 class KlondikeDraw1(Klondike):
     """Drawing one, `deal` turns a single card instead of three."""
 
-    id, title = "KlondikeDraw1-v0", "Klondike, drawing one"
+    id = "KlondikeDraw1-v0"
+    title = "Klondike, drawing one"
     cards_drawn = 1
-    piles_alike, can_arise, dominances = True, Building.can_arise, Klondike.dominances
+    piles_alike = True
+    can_arise = Building.can_arise
+    dominances = Klondike.dominances
 
 
 class FreeCell(Building):
@@ -128,10 +136,13 @@ class FreeCell(Building):
     The score is the number of cards on the foundations, and 52 wins.
     """
 
-    id, title = "FreeCell-v0", "FreeCell"
-    piles, moves = 8, (TO_FOUNDATION, TO_PILE, TO_GAP, TO_CELL, RESIGN)
+    id = "FreeCell-v0"
+    title = "FreeCell"
+    piles = 8
+    moves = TO_FOUNDATION, TO_PILE, TO_GAP, TO_CELL, RESIGN
     cells = Option(4, "How many cells there are.", range(5))
-    piles_alike, dominances = True, SAFE_CARDS
+    piles_alike = True
+    dominances = SAFE_CARDS
 
     def lay_out(self, table: Table) -> None:
         for dealt in range(PACK):
@@ -164,9 +175,11 @@ class Yukon(Building):
     The score is the number of cards on the foundations, and 52 wins.
     """
 
-    id, title = "Yukon-v0", "Yukon"
+    id = "Yukon-v0"
+    title = "Yukon"
     piles = 7
-    piles_alike, dominances = True, (card_that_nothing_fits, card_that_can_never_leave)
+    piles_alike = True
+    dominances = card_that_nothing_fits, card_that_can_never_leave
 
     def lay_out(self, table: Table) -> None:
         for row in range(1, self.piles):

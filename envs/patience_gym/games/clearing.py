@@ -58,9 +58,13 @@ class Golf(OneFoundation):
     The score is the number of cards cleared from the piles, and 35 wins.
     """
 
-    id, title = "Golf-v0", "Golf"
-    piles, perfect_score = 7, 35
-    piles_alike, suits, can_arise = True, "ignored", OneFoundation.can_arise
+    id = "Golf-v0"
+    title = "Golf"
+    piles = 7
+    perfect_score = 35
+    piles_alike = True
+    suits = "ignored"
+    can_arise = OneFoundation.can_arise
     dominances = (too_few_neighbours_in_line,)
 
     def lay_out(self, table: Table) -> None:
@@ -86,15 +90,19 @@ class TriPeaks(OneFoundation):
     The score is the number of cards cleared from the peaks, and 28 wins.
     """
 
-    id, title = "TriPeaks-v0", "TriPeaks"
-    piles = perfect_score = 28
+    id = "TriPeaks-v0"
+    title = "TriPeaks"
+    piles = 28
+    perfect_score = 28
     layout = (
         *((x, 0 * ROW) for x in (1.5, 4.5, 7.5)),
         *((x, 1 * ROW) for x in (1, 2, 4, 5, 7, 8)),
         *((x + 0.5, 2 * ROW) for x in range(9)),
         *((x, 3 * ROW) for x in range(10)),
     )
-    suits, can_arise, dominances = "ignored", OneFoundation.can_arise, (too_few_neighbours,)
+    suits = "ignored"
+    can_arise = OneFoundation.can_arise
+    dominances = (too_few_neighbours,)
 
     def lay_out(self, table: Table) -> None:
         for pile in range(self.piles):
@@ -121,12 +129,17 @@ class Pyramid(Clearing):
     The score is the number of cards cleared from the pyramid, and 28 wins.
     """
 
-    id, title = "Pyramid-v0", "Pyramid"
-    piles = perfect_score = 28
+    id = "Pyramid-v0"
+    title = "Pyramid"
+    piles = 28
+    perfect_score = 28
     moves = PAIR, REMOVE, DRAW
     layout = tuple((x + (6 - row) / 2, row * ROW) for row in range(7) for x in range(row + 1))
-    passes, stock_face_up = 3, True
-    suits, can_arise, dominances = "ignored", Clearing.can_arise, (card_with_no_choice, pyramid_that_blocks_itself)
+    passes = 3
+    stock_face_up = True
+    suits = "ignored"
+    can_arise = Clearing.can_arise
+    dominances = card_with_no_choice, pyramid_that_blocks_itself
 
     def lay_out(self, table: Table) -> None:
         for pile in range(self.piles):

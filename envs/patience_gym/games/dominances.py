@@ -25,8 +25,10 @@ from patience_gym.rules import (
 )
 from patience_gym.rules.dominances import dominance, requires
 
-RANKS, SUITS = 13, 4
+RANKS = 13
+SUITS = 4
 ONE_SUIT = sum(1 << make_card(own, 0) for own in range(RANKS))  # as a set of cards
+NO_CARD = PACK
 
 # Building games
 
@@ -56,18 +58,24 @@ SAFE_CARDS = card_that_none_needs, taking_back_a_card_that_none_needs
 
 def _is_unneeded(rules: Any, table: Table, card: int) -> bool:
     """For building down by one rank: in suit, in alternating colours, or in any suit."""
+    if rank(card) <= 1:
+        return True
     for other in range(SUITS):
-        if other != suit(card) and rank(card) > 1:
-            child, grandchild = make_card(rank(card) - 1, other), make_card(rank(card) - 2, other)
-            holds_grandchild = any(
-                rules.can_stack(make_card(rank(child), middle), card)
-                and rules.can_stack(grandchild, make_card(rank(child), middle))
-                for middle in range(SUITS)
-            )
-            lowest = rank(child) if rules.can_stack(child, card) else rank(grandchild) if holds_grandchild else ACE
-            if _cards_up(rules, table, other) < lowest:
-                return False
+        if other != suit(card) and _cards_up(rules, table, other) < _cards_wanted_up(rules, card, other):
+            return False
     return True
+
+
+def _cards_wanted_up(rules: Any, card: int, other_suit: int) -> int:
+    """How far that suit must be up, for its cards that could lie on this one to be able to go up instead."""
+    if rules.can_stack(make_card(rank(card) - 1, other_suit), card):
+        return rank(card) - 1
+    grandchild = make_card(rank(card) - 2, other_suit)
+    for middle_suit in range(SUITS):
+        child = make_card(rank(card) - 1, middle_suit)
+        if rules.can_stack(child, card) and rules.can_stack(grandchild, child):
+            return rank(card) - 2
+    return 0
 
 
 def _cards_up(rules: Any, table: Table, of_suit: int) -> int:
@@ -112,31 +120,51 @@ def card_that_can_never_leave(rules: Any, table: Table, unseen: Unseen) -> bool:
 
     Take a card that could ever be uncovered to stay so, and the stock to be at hand. Is some card still covered?
     """
-    waiting, covered, has_gap = [(0, 0, False)][:0], 0, False
+    # Each card that lies in a pile, with the one under it, and whether it is face down.
+    waiting = [(0, 0, False)][:0]  # compiled code must see the type of a list's items
+    covered = 0
+    has_gap = False
     for pile in range(rules.piles):
-        face_up, card = table.height(pile) - table.face_down(pile), PACK
+        face_up = table.height(pile) - table.face_down(pile)
+        card = NO_CARD
         for depth in range(table.height(pile)):
-            above, card = card, table.card(pile, depth) if depth < face_up else unseen.beneath(pile, depth - face_up)
-            if depth:
+            above = card
+            card = table.card(pile, depth) if depth < face_up else unseen.beneath(pile, depth - face_up)
+            if above != NO_CARD:
                 waiting.append((above, card, depth > face_up))
                 covered |= 1 << card
-        has_gap |= card == PACK
-        if card != PACK:
-            waiting.append((card, PACK, table.face_down(pile) > 0))
-    gone = 0  # for good, to a foundation
-    for of_suit in range(SUITS):
-        for own in range(_cards_up(rules, table, of_suit)):
-            gone |= (not rules.can_take_back(make_card(own, of_suit))) << make_card(own, of_suit)
+        if card == NO_CARD:
+            has_gap = True
+        else:
+            waiting.append((card, NO_CARD, table.face_down(pile) > 0))
+
+    gone = _up_for_good(rules, table)
     changed = True
     while changed and covered:
         changed = False
         for card, under, is_face_down in waiting:
-            is_wanted = covered >> under & 1 if under < PACK else not has_gap
-            if is_wanted and not (is_face_down and covered >> card & 1):
-                can_go_up = not covered & ONE_SUIT << suit(card) & (2 << card) - 1
-                if can_go_up or (has_gap and rules.can_fill_gap(card)) or _fits_one(rules, card, ~(covered | gone)):
-                    covered, has_gap, changed = covered & ~(1 << under), has_gap or under == PACK, True
+            is_wanted = not has_gap if under == NO_CARD else covered >> under & 1 == 1
+            is_stuck = is_face_down and covered >> card & 1 == 1
+            if is_stuck or not is_wanted:
+                continue
+            suit_up_to_it = ONE_SUIT << suit(card) & (2 << card) - 1
+            can_go_up = not covered & suit_up_to_it
+            if can_go_up or (has_gap and rules.can_fill_gap(card)) or _fits_one(rules, card, ~(covered | gone)):
+                covered &= ~(1 << under)
+                has_gap |= under == NO_CARD
+                changed = True
     return covered != 0
+
+
+def _up_for_good(rules: Any, table: Table) -> int:
+    """The set of cards that are on a foundation, and cannot come back."""
+    cards = 0
+    for of_suit in range(SUITS):
+        for of_rank in range(_cards_up(rules, table, of_suit)):
+            card = make_card(of_rank, of_suit)
+            if not rules.can_take_back(card):
+                cards |= 1 << card
+    return cards
 
 
 def _fits_one(rules: Any, card: int, cards: int) -> bool:
@@ -180,40 +208,57 @@ def too_few_neighbours_in_line(rules: Any, table: Table, unseen: Unseen) -> bool
     return _runs_short(rules, table, unseen.stock, False)
 
 
+def _one(of_rank: int) -> int:
+    """A tally of cards is one integer, with four bits for each rank. This is the tally of one card."""
+    return 1 << 4 * of_rank
+
+
+def _count(tally: int, of_rank: int) -> int:
+    return tally >> 4 * of_rank & 15
+
+
 def _runs_short(rules: Any, table: Table, stock: Sequence[int], wraps: bool) -> bool:
     """Ranks that are two apart compete for the one between, so each in turn takes what it can from below."""
     if table.height(rules.the_foundation) != 1:  # any card might start it, and covered ones would count as in the piles
         return False
-    in_play = 0  # four bits count each rank
+    in_play = 0
     for card in range(PACK):
-        in_play += table.is_in_play(card) << 4 * rank(card)
-    in_piles = in_play - (1 << 4 * rank(table.top(rules.the_foundation)))
+        in_play += table.is_in_play(card) * _one(rank(card))  # with no branch, since this runs at every position
+    in_piles = in_play - _one(rank(table.top(rules.the_foundation)))
     for card in stock:
-        in_piles -= 1 << 4 * rank(card)
+        in_piles -= _one(rank(card))
     if _is_cut_off(in_play, in_piles, wraps):
         return True
-    spare, wanting = SUITS * wraps, ACE
-    for _ in range(RANKS + 7 * wraps):
-        above = 0 if wanting == KING and not wraps else in_play >> 4 * (ACE if wanting == KING else wanting + 1) & 15
-        spare = above - max((in_piles >> 4 * wanting & 15) - spare, 0)
-        if spare < 0:
+
+    # Steps of two from the ace come to every rank. If ranks wrap there is no first one, so go half way round again.
+    wanting = ACE
+    spare_below = SUITS if wraps else 0
+    for _ in range(RANKS + 7 if wraps else RANKS):
+        is_at_end = wanting == KING and not wraps
+        above = 0 if is_at_end else _count(in_play, (wanting + 1) % RANKS)
+        spare_below = above - max(_count(in_piles, wanting) - spare_below, 0)
+        if spare_below < 0:
             return True
-        if wanting == KING and not wraps:
-            spare = in_play & 15
-        wanting += 2 if wanting + 2 < RANKS else 2 - RANKS
+        if is_at_end:  # the twos are next
+            spare_below = _count(in_play, ACE)
+        wanting = (wanting + 2) % RANKS
     return False
 
 
 def _is_cut_off(in_play: int, in_piles: int, wraps: bool) -> bool:
     """Whether some rank is parted from the foundation's, and from all of the stock's, by ranks that have run out."""
-    present = reached = 0
-    for own in range(RANKS):
-        present |= (in_play >> 4 * own & 15 != 0) << own
-        reached |= (in_play - in_piles >> 4 * own & 15 != 0) << own
+    present = 0  # as sets of ranks
+    reached = 0
+    for of_rank in range(RANKS):
+        present |= (_count(in_play, of_rank) > 0) << of_rank
+        reached |= (_count(in_play - in_piles, of_rank) > 0) << of_rank
     before = 0
     while reached != before:
         before = reached
-        reached |= (reached << 1 | reached >> 1 | wraps * (reached >> KING | (reached & 1) << KING)) & present
+        neighbours = reached << 1 | reached >> 1
+        if wraps:
+            neighbours |= reached >> KING | (reached & 1) << KING
+        reached |= neighbours & present
     return reached != present
 
 
@@ -229,46 +274,54 @@ def card_with_no_choice(rules: Any, table: Table, card: int, source: int, target
 @requires(where.pairs_to_thirteen, where.is_a_pyramid)
 def pyramid_that_blocks_itself(rules: Any, table: Table, unseen: Unseen) -> bool:
     """It could not be cleared even were every card of the stock and the waste at hand all the time."""
-    left = wanted = 0  # a bit for each pile; and four bits for each rank
+    left = 0  # the set of piles
+    wanted = 0  # the tally of their cards that need a partner
     for pile in range(rules.piles):
         if table.face_down(pile):
             return False
-        if table.has_cards(pile) and rank(table.top(pile)) != KING:
-            wanted += 1 << 4 * rank(table.top(pile))
-        left |= table.has_cards(pile) << pile
-    spare = 0  # for each rank, its partners outside the pyramid
+        if table.has_cards(pile):
+            left |= 1 << pile
+            if rank(table.top(pile)) != KING:
+                wanted += _one(rank(table.top(pile)))
+    spare = 0  # for each rank, the tally of its partners outside the pyramid
     for own in range(KING):
         partners = sum(table.is_in_play(make_card(QUEEN - own, other)) for other in range(SUITS))
-        spare += partners - (wanted >> 4 * (QUEEN - own) & 15) << 4 * own
-    waiting, seen = [(left, spare, wanted)], {(left, spare)}
+        spare += (partners - _count(wanted, QUEEN - own)) * _one(own)
+
+    waiting = [(left, spare, wanted)]
+    seen = {(left, spare)}
     while waiting:
         left, spare, wanted = waiting.pop()
         for pile in range(rules.piles - 1, -1, -1):  # take those for which there is no choice
-            if left >> pile & 1 and not left & PYRAMID_COVERS[pile]:
+            if _is_uncovered(left, pile):
                 own = rank(table.top(pile))
                 if own == KING or (_has_enough(spare, wanted, own) and _has_enough(spare, wanted, QUEEN - own)):
                     left ^= 1 << pile
         if not left:
             return False
-        free = [pile for pile in range(rules.piles) if left >> pile & 1 and not left & PYRAMID_COVERS[pile]]
-        for pile in free:
+        free = [pile for pile in range(rules.piles) if _is_uncovered(left, pile)]
+        for pile in free:  # with a partner from outside
             own = rank(table.top(pile))
-            one = 1 << 4 * own
-            if spare >> 4 * own & 15 and (left ^ 1 << pile, spare - one) not in seen:
-                seen.add((left ^ 1 << pile, spare - one))
-                waiting.append((left ^ 1 << pile, spare - one, wanted - one))
-        for pile in free:
+            rest = left ^ 1 << pile
+            if _count(spare, own) and (rest, spare - _one(own)) not in seen:
+                seen.add((rest, spare - _one(own)))
+                waiting.append((rest, spare - _one(own), wanted - _one(own)))
+        for pile in free:  # with one from the pyramid
             own = rank(table.top(pile))
             for other in free:
                 rest = left ^ 1 << pile ^ 1 << other
                 if rank(table.top(other)) == QUEEN - own and (rest, spare) not in seen:
                     seen.add((rest, spare))
-                    waiting.append((rest, spare, wanted - (1 << 4 * own) - (1 << 4 * (QUEEN - own))))
+                    waiting.append((rest, spare, wanted - _one(own) - _one(QUEEN - own)))
     return True
 
 
+def _is_uncovered(left: int, pile: int) -> bool:
+    return left >> pile & 1 == 1 and not left & PYRAMID_COVERS[pile]
+
+
 def _has_enough(spare: int, wanted: int, own: int) -> bool:
-    return spare >> 4 * own & 15 >= wanted >> 4 * own & 15
+    return _count(spare, own) >= _count(wanted, own)
 
 
 # Aces Up and its relatives
@@ -295,7 +348,8 @@ def deal_that_stays(rules: Any, table: Table, unseen: Unseen) -> bool:
 
     Take any card that could ever be uncovered to be so whenever it is wanted. Four aces alone need not go.
     """
-    stock, piles = unseen.stock, rules.piles
+    stock = unseen.stock
+    piles = rules.piles
     if len(stock) % piles:  # the last deal would miss some piles
         return False
     for first in range(0, len(stock), piles):
@@ -308,7 +362,9 @@ def deal_that_stays(rules: Any, table: Table, unseen: Unseen) -> bool:
                     at for at in range(first, end) if all(gone >> over & 1 for over in range(at + piles, end, piles))
                 ]
                 for at in shown:
-                    gone |= any((at - other) % piles and rules.beats(stock[other], stock[at]) for other in shown) << at
-        if not gone >> first & (1 << piles) - 1 and any(rank(card) != ACE for card in stock[first : first + piles]):
+                    if any((at - other) % piles and rules.beats(stock[other], stock[at]) for other in shown):
+                        gone |= 1 << at
+        all_stay = gone >> first & (1 << piles) - 1 == 0
+        if all_stay and any(rank(card) != ACE for card in stock[first : first + piles]):
             return True
     return False

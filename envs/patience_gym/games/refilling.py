@@ -42,11 +42,15 @@ class UpAndUpStock(Refilling):
     The score is the number of cards on the piles, from 10 to 52.
     """
 
-    id, title = "UpAndUpStock-v0", "Up and Up with a stock"
-    piles, moves = 10, (SHIFT, PLAY_STOCK)
-    piles_alike, suits = True, "ignored"
+    id = "UpAndUpStock-v0"
+    title = "Up and Up with a stock"
+    piles = 10
+    moves = SHIFT, PLAY_STOCK
+    piles_alike = True
+    suits = "ignored"
     can_arise = Refilling.can_arise
-    pile_facts = tuned = "patience_gym.games.fast.up_and_up_stock"
+    pile_facts = "patience_gym.games.fast.up_and_up_stock"
+    tuned = "patience_gym.games.fast.up_and_up_stock"
     tactics = "patience_agents.specialists.up_and_up"
 
     def can_stack(self, card: int, onto: int) -> bool:
@@ -71,9 +75,12 @@ class TrustyTwelve(Refilling):
     The score is the number of cards on the piles, up to 52.
     """
 
-    id, title = "TrustyTwelve-v0", "Trusty Twelve"
+    id = "TrustyTwelve-v0"
+    title = "Trusty Twelve"
     piles = 12
-    piles_alike, suits, tuned = True, "ignored", "patience_gym.games.fast.descending:TWELVE"
+    piles_alike = True
+    suits = "ignored"
+    tuned = "patience_gym.games.fast.descending:TWELVE"
     can_arise = Refilling.can_arise
 
     def can_stack(self, card: int, onto: int) -> bool:
@@ -84,18 +91,25 @@ class TrustyTwelve(Refilling):
 class KnottyNines(TrustyTwelve):
     """Knotty Nines has nine piles instead. Wins are very rare, so it is played for score."""
 
-    id, title, headline = "KnottyNines-v0", "Knotty Nines", "mean_score"
+    id = "KnottyNines-v0"
+    title = "Knotty Nines"
+    headline = "mean_score"
     piles = 9
-    piles_alike, suits, tuned = True, "ignored", "patience_gym.games.fast.descending:NINE"
+    piles_alike = True
+    suits = "ignored"
+    tuned = "patience_gym.games.fast.descending:NINE"
     can_arise = Refilling.can_arise
 
 
 class SweetSixteen(TrustyTwelve):
     """Sweet Sixteen has sixteen piles instead, and a card goes only on one of the other colour."""
 
-    id, title = "SweetSixteen-v0", "Sweet Sixteen"
+    id = "SweetSixteen-v0"
+    title = "Sweet Sixteen"
     piles = 16
-    piles_alike, suits, tuned = True, "colours", "patience_gym.games.fast.descending:SIXTEEN"
+    piles_alike = True
+    suits = "colours"
+    tuned = "patience_gym.games.fast.descending:SIXTEEN"
     can_arise = Refilling.can_arise
 
     def can_stack(self, card: int, onto: int) -> bool:

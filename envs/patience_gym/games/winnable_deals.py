@@ -27,9 +27,9 @@ def shuffle_for(game: Any) -> Callable[[Record, np.uint64], np.uint64]:
     option = options_of(game).index(game.cards) if is_option else 0
     fixed_cards = 0 if is_option else game.cards
 
-    def shuffle(table: Record, state: np.uint64) -> np.uint64:
-        cards = np.int64(table.options[option]) if is_option else fixed_cards
-        return deal_backwards(table, state, piles, cards)
+    def shuffle(record: Record, state: np.uint64) -> np.uint64:
+        cards = np.int64(record.options[option]) if is_option else fixed_cards
+        return deal_backwards(record, state, piles, cards)
 
     shuffle.__qualname__ = f"winnable_{piles}_{option}_{fixed_cards}"  # cached code tells functions apart by name
     return compiled(shuffle)
@@ -43,36 +43,38 @@ def pick(state: np.uint64, piles: int) -> tuple[np.uint64, int]:
 
 
 @inlined
-def tops_its_predecessor(table: Record, pile: int) -> bool:
-    card = table.top[pile]
-    return rank(table.under[card]) + 1 == rank(card)
+def tops_its_predecessor(record: Record, pile: int) -> bool:
+    card = record.top[pile]
+    return rank(record.under[card]) + 1 == rank(card)
 
 
 @inlined
-def deal_backwards(table: Record, state: np.uint64, piles: int, cards: Any) -> np.uint64:
+def deal_backwards(record: Record, state: np.uint64, piles: int, cards: Any) -> np.uint64:
     """Fill the deck with an order that `lay_out` deals into a position that can be won."""
     room = bits.scratch(MAX_PLACES, np.int64)  # each pile's dealt height, less its height now
-    in_play, built = (1 << PACK) - 1, False
+    in_play = (1 << PACK) - 1
+    built = False
     while not built:  # with few cards, the last ones may fit nowhere
         if cards < PACK:
-            state = chance.shuffle(table, state)
+            state = chance.shuffle(record, state)
             in_play = 0
             for place in range(cards):
-                in_play |= 1 << table.deck[place]
-        state, built = build_won_position(table, room, state, in_play, piles, cards)
-    state = play_backwards(table, room, state, piles)
+                in_play |= 1 << record.deck[place]
+        state, built = build_won_position(record, room, state, in_play, piles, cards)
+    state = play_backwards(record, room, state, piles)
     for place in range(cards - 1, -1, -1):
-        table.deck[place] = take(table, place % piles)
+        record.deck[place] = take(record, place % piles)
     return state
 
 
 @inlined
 def build_won_position(
-    table: Record, room: np.ndarray, state: np.uint64, in_play: int, piles: int, cards: int
+    record: Record, room: np.ndarray, state: np.uint64, in_play: int, piles: int, cards: int
 ) -> tuple[np.uint64, bool]:
     """Lay the cards out in ascending piles, in which all cards above the dealt height are in one run."""
-    gather(table)
-    short = one_lower = 0
+    gather(record)
+    short = 0  # the piles that are below their dealt height
+    one_lower = 0  # and those that show the rank below
     for pile in range(piles):
         room[pile] = (cards - pile + piles - 1) // piles
         short |= (room[pile] > 0) << pile
@@ -82,13 +84,14 @@ def build_won_position(
         for turn in range(4):
             card = 4 * own_rank + SUIT_ORDERS[order, turn]
             if in_play >> card & 1:
-                extending, starting = one_lower & ~same_rank, short & ~one_lower & ~same_rank
+                extending = one_lower & ~same_rank
+                starting = short & ~one_lower & ~same_rank
                 if not extending | starting:
                     return state, False
                 state, luck = chance.draw(state, BREAK_ODDS)
                 starts = (extending == 0) | ((luck == 0) & (starting != 0))
                 state, pile = pick(state, starting if starts else extending)
-                put(table, card, pile)
+                put(record, card, pile)
                 room[pile] -= 1
                 short &= ~((room[pile] <= 0) << pile)
                 same_rank |= 1 << pile
@@ -97,23 +100,25 @@ def build_won_position(
 
 
 @inlined
-def play_backwards(table: Record, room: np.ndarray, state: np.uint64, piles: int) -> np.uint64:
+def play_backwards(record: Record, room: np.ndarray, state: np.uint64, piles: int) -> np.uint64:
     """Lift cards off their predecessors onto short piles, until every pile has its dealt height.
 
     A pile that has received a card gives no more, so this ends; and a pile that is too tall has
     received none, so it can always give.
     """
-    giving = short = 0
+    giving = 0
+    short = 0
     for pile in range(piles):
-        giving |= tops_its_predecessor(table, pile) << pile
+        giving |= tops_its_predecessor(record, pile) << pile
         short |= (room[pile] > 0) << pile
     while short:
         state, target = pick(state, short)
         giving &= ~(1 << target)
         state, source = pick(state, giving)
-        put(table, take(table, source), target)
+        put(record, take(record, source), target)
         room[source] += 1
         room[target] -= 1
-        giving &= ~((not tops_its_predecessor(table, source)) << source)
-        short = short & ~((room[target] == 0) << target) | (room[source] > 0) << source
+        giving &= ~((not tops_its_predecessor(record, source)) << source)
+        short &= ~((room[target] == 0) << target)
+        short |= (room[source] > 0) << source
     return state

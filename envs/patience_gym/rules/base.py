@@ -7,10 +7,10 @@ from patience_gym import options
 from patience_gym.cards import PACK
 from patience_gym.jit.mistakes import RulesError
 from patience_gym.jit.translation import keep_sources
+from patience_gym.rules.bytecode import names_read_by_author
 from patience_gym.rules.kinds import TO_CELL, TO_FOUNDATION, Kind, extra_places
 from patience_gym.rules.record import Record
 from patience_gym.rules.table import Table
-from patience_gym.rules.usage import names_read_by_author
 
 CLAIMS = "piles_alike", "suits", "dominances", "pile_facts", "tuned", "tactics", "can_arise"
 UNLIMITED = 0  # passes
@@ -49,14 +49,14 @@ class Rules:
     perfect_score: ClassVar[Any]  # a number, or a method of the table. A game that is over with it is won.
     shuffle: ClassVar[str] = "patience_gym.rules.chance:shuffle"
 
-    # Each is read only in a game with the kind of move that needs it, or else with face-down cards.
+    # Each is read only in a game that has the kind of move which needs it, or that hides cards.
     cells: ClassVar[Any] = 4
     foundations: ClassVar[int] = 1
     cards_drawn: ClassVar[Any] = 1
     passes: ClassVar[Any] = 1
     shortcuts: ClassVar[Any] = False
     stock_face_up: ClassVar[bool] = False
-    hides_cards: ClassVar[bool] = False  # a game whose moves name cards may do so without saying
+    hides_cards: ClassVar[bool] = False  # implied by moves that name cards, and by a method that turns cards face down
     layout: ClassVar[Sequence[tuple[float, float]]] = ()  # where each pile lies, in widths and heights of a card
 
     # Claims about the rules, which a subclass that changes a rule does not inherit.
@@ -94,7 +94,8 @@ class Rules:
     @property
     def the_foundation(self) -> int:
         """The first."""
-        return self._first_after("reserve", "cell", "waste") - ("foundation" not in places_of(type(self)))
+        first = self._first_after("reserve", "cell", "waste")
+        return first if "foundation" in places_of(type(self)) else first - 1
 
     def _first_after(self, *earlier: str) -> int:
         return self.piles + sum(group in earlier for group in places_of(type(self)))
@@ -126,7 +127,7 @@ class Rules:
         return False
 
     def can_arise(self, table: Table) -> bool:
-        # This too is a claim: other rules lead to other positions.
+        # This too is a claim, since other rules lead to other positions. A docstring here would be shown as a reason.
         return True
 
     def can_discard(self, table: Table, pile: int) -> bool:

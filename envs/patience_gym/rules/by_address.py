@@ -21,12 +21,31 @@ from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import MAX_MOVES, MAX_PLACES, OUT_OF_PLAY, Record
 
 _FUNCTIONS = (
-    *("shuffle", "lay_out", "reveal", "mark_legal", "play", "count_score", "perfect_score"),
-    *("can_arise", "judge_move", "judge_position"),
+    "shuffle",
+    "lay_out",
+    "reveal",
+    "mark_legal",
+    "play",
+    "count_score",
+    "perfect_score",
+    "can_arise",
+    "judge_move",
+    "judge_position",
 )
 _NUMBERS = (
-    *("PLACES", "TABLEAU", "END", "STOCK_FACE_UP", "ALIKE_PILES", "DEALS_IN_ORDER", "CLASS_BITS"),
-    *("HIDES_CARDS", "NO_MOVE", "HAS_COVERS", "WASTE", "RESIGN", "MOST_PASSES"),
+    "PLACES",
+    "TABLEAU",
+    "END",
+    "STOCK_FACE_UP",
+    "ALIKE_PILES",
+    "DEALS_IN_ORDER",
+    "CLASS_BITS",
+    "HIDES_CARDS",
+    "NO_MOVE",
+    "HAS_COVERS",
+    "WASTE",
+    "RESIGN",
+    "MOST_PASSES",
 )
 _ARRAYS = {
     "SOURCES": (np.int8, MAX_MOVES),
@@ -38,15 +57,19 @@ _ARRAYS = {
     "CARD_CLASS": (np.uint8, PACK),
     "SUIT_RENAMINGS": (np.uint8, (RENAMINGS, OUT_OF_PLAY + 1)),
 }
-_WORDS = *(f"{name}_at" for name in _FUNCTIONS), *_NUMBERS
-DESCRIPTION = np.dtype([*((name, np.int64) for name in _WORDS), *((name, *_ARRAYS[name]) for name in _ARRAYS)], True)
+DESCRIPTION = np.dtype(
+    [(f"{name}_at", np.int64) for name in _FUNCTIONS]
+    + [(name, np.int64) for name in _NUMBERS]
+    + [(name, *form) for name, form in _ARRAYS.items()],
+    align=True,
+)
 
 
 @dataclass(frozen=True)
 class LinkedRules:
     """It exists in compiled code only, where it also has the fields of the description at `address`.
 
-    The numbers that loops read are copied here, where LLVM can see that no write to a table changes them.
+    The numbers that loops read are copied here, where LLVM can see that no write to a record changes them.
     """
 
     address: int
@@ -127,8 +150,7 @@ def _description(rules: CompiledRules) -> np.ndarray:
         description[name] = getattr(rules, name)
     for name in _ARRAYS:
         values = getattr(rules, name)
-        filled: Any = 0, *map(slice, values.shape)
-        description[name][filled] = values
+        description[name][0, : len(values)] = values
     rules_kernel(rules)(description, np.zeros(1, rules.RECORD), np.zeros(1, np.int8))
     return description
 
@@ -137,7 +159,8 @@ def _description(rules: CompiledRules) -> np.ndarray:
 def rules_kernel(rules: CompiledRules) -> Callable[..., None]:
     @kernel_of("the rules")
     def note_addresses(description: np.ndarray, records: np.ndarray, mask: np.ndarray) -> None:
-        own, record = description[0], records[0]
+        own = description[0]
+        record = records[0]
         own.shuffle_at = address_of(rules.shuffle, (record, np.uint64(0)))
         own.lay_out_at = address_of(rules.lay_out, (record,))
         own.reveal_at = address_of(rules.reveal, (record,))

@@ -1,71 +1,94 @@
-"""The constants of `CompiledRules` that follow from a game's moves and symmetries."""
+"""The constants of `CompiledRules`, which follow from a game's moves and symmetries. `protocol.py` describes each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from patience_gym.cards import PACK
-from patience_gym.options import Option
-from patience_gym.rules.kinds import DEAL, RESIGN, Action
-from patience_gym.rules.record import FEW_MOVES, OUT_OF_PLAY, rank, record_type
+from patience_gym.rules.base import Rules, options_of, places_of
+from patience_gym.rules.inheritance import claimed, rule_sheet
+from patience_gym.rules.kinds import DEAL, RESIGN, list_actions
+from patience_gym.rules.record import OUT_OF_PLAY, rank, record_type
 from patience_gym.rules.relations import GROUPS, Relations
-from patience_gym.rules.words import is_red
+from patience_gym.rules.words import CLUBS, DIAMONDS, HEARTS, SPADES, is_red
 
-RENAMINGS = 32
+RENAMINGS = 32  # of the suits, with which a claim about them is tested
+
+# For each claim about the suits, the groups of suits that can be exchanged.
+_ALIKE_SUITS = {
+    "distinct": [],
+    "colours": [[CLUBS, SPADES], [DIAMONDS, HEARTS]],
+    "alike": [[CLUBS, DIAMONDS, HEARTS, SPADES]],
+    "ignored": [[CLUBS, DIAMONDS, HEARTS, SPADES]],
+}
 
 
-def constants(
-    piles: int,
-    extra_places: tuple[str, ...],
-    actions: Sequence[Action],
-    options: Sequence[Option],
-    piles_alike: bool,
-    suits: str,
-    relations: Relations,
-) -> dict[str, Any]:
-    kinds = [move.kind for move in actions]
-    extended, groups = relations.hides_cards, ["pile"] * piles + list(extra_places)
-    classes = {"ignored": rank, "colours": lambda card: 2 * rank(card) + is_red(card)}.get(suits, int)
+def constants(definition: type[Rules], relations: Relations) -> dict[str, Any]:
+    actions = list_actions(definition.moves, relations)
+    kinds = [action.kind for action in actions]
+    options = options_of(definition)
+    layout = record_type(relations.places, len(options), relations.hides_cards)
+    groups = ["pile"] * definition.piles + list(places_of(definition))
+    piles_alike = claimed(definition, "piles_alike")
+    first_alike = [groups.index(group) for group in groups] if piles_alike else range(len(groups))
+    suits = claimed(definition, "suits")
+    classes = [_class_of(card, suits) + 1 for card in range(PACK)]
     return {
-        "PLACES": piles + len(extra_places),
+        "PLACES": relations.places,
         "TABLEAU": relations.first_foundation,
-        "EXTRA_PLACES": extra_places,
+        "EXTRA_PLACES": places_of(definition),
         "ACTIONS": tuple(actions),
-        "MOVES": tuple(move.name for move in actions),
-        "SOURCES": np.array([-1 if move.source is None else move.source for move in actions], np.int8),
-        "TARGETS": np.array([-1 if move.target is None else move.target for move in actions], np.int8),
+        "MOVES": tuple(action.name for action in actions),
+        "SOURCES": _small_numbers(action.source for action in actions),
+        "TARGETS": _small_numbers(action.target for action in actions),
+        "CARDS": _small_numbers(action.cards[0] if action.cards else None for action in actions),
         "END": len(actions) - 1,
-        "OPTIONS": tuple(options),
-        "RECORD": record_type(piles + len(extra_places), len(options), extended),
+        "RESIGN": kinds.index(RESIGN) if RESIGN in kinds else -1,
+        "OPTIONS": options,
+        "RECORD": layout,
+        "NO_MOVE": np.iinfo(layout["last_move"]).max,
+        "RULE_SHEET": rule_sheet(definition),
         "SUITS": suits,
-        "CARD_CLASS": np.array([classes(card) + 1 for card in range(PACK)], np.uint8),
-        "CLASS_BITS": (classes(PACK - 1) + 2).bit_length(),
+        "SUITS_MATTER": suits != "ignored",
+        "CARD_CLASS": np.array(classes, np.uint8),
+        "CLASS_BITS": (classes[-1] + 1).bit_length(),
         "SUIT_RENAMINGS": _suit_renamings(suits),
-        "ALIKE_PILES": piles * piles_alike,
+        "ALIKE_PILES": definition.piles if piles_alike else 0,
+        "FIRST_ALIKE": np.array(first_alike, np.uint8),
         "DEALS_IN_ORDER": DEAL in kinds,
-        "HIDES_CARDS": extended,
-        "NO_MOVE": np.iinfo(np.uint16).max if extended else FEW_MOVES,
-        "RELATIONS": relations,
         "GROUPS": np.array([GROUPS.index(group) for group in groups], np.uint8),
-        "FIRST_ALIKE": np.array([groups.index(one) if piles_alike else at for at, one in enumerate(groups)], np.uint8),
+        "WASTE": groups.index("waste") if "waste" in groups else -1,
+        "RELATIONS": relations,
+        "HIDES_CARDS": relations.hides_cards,
+        "STOCK_FACE_UP": relations.stock_face_up,
         "COVERS": relations.covers,
         "HAS_COVERS": relations.has_covers,
-        "WASTE": groups.index("waste") if "waste" in groups else -1,
-        "RESIGN": kinds.index(RESIGN) if RESIGN in kinds else -1,
         "MOST_PASSES": relations.most_passes,
-        "CARDS": np.array([move.cards[0] if move.cards else -1 for move in actions], np.int8),
-        "SHOWN_DEPTH": 1 if any(move.cards for move in actions) else 3,
+        "SHOWN_DEPTH": 1 if any(action.cards for action in actions) else 3,
     }
+
+
+def _small_numbers(numbers: Iterable[int | None]) -> np.ndarray:
+    return np.array([-1 if number is None else number for number in numbers], np.int8)
+
+
+def _class_of(card: int, suits: str) -> int:
+    """The rules cannot tell two cards of one class apart."""
+    if suits == "ignored":
+        return rank(card)
+    if suits == "colours":
+        return 2 * rank(card) + is_red(card)
+    return card
 
 
 @cache
 def _suit_renamings(suits: str) -> np.ndarray:
     """Suits that are alike are exchanged in all ranks together, and those that are ignored rank by rank."""
-    groups = {"distinct": [], "colours": [[0, 3], [1, 2]]}.get(suits, [[0, 1, 2, 3]])
-    rng, orders = np.random.default_rng(0), np.tile(np.arange(4), (RENAMINGS, 1 if suits == "alike" else 13, 1))
-    for group in groups:
+    rng = np.random.default_rng(0)
+    orders = np.tile(np.arange(4), (RENAMINGS, 1 if suits == "alike" else 13, 1))
+    for group in _ALIKE_SUITS[suits]:
         orders[..., group] = rng.permuted(orders[..., group], axis=-1)
     names = np.tile(np.arange(OUT_OF_PLAY + 1, dtype=np.uint8), (RENAMINGS, 1))
     names[:, :PACK] = (4 * np.arange(13)[:, None] + orders).reshape(RENAMINGS, PACK)

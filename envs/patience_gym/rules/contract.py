@@ -2,7 +2,6 @@
 
 import difflib
 import inspect
-from collections.abc import Sequence
 from types import FunctionType
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from patience_gym.jit.fingerprint import names_used
 from patience_gym.jit.mistakes import RulesError
 from patience_gym.options import INTERFACE_OPTIONS, Option
+from patience_gym.rules.asking import hides_cards, names_cards, relations_of
 from patience_gym.rules.base import Rules, members_of, options_of, places_of, values_of
 from patience_gym.rules.dominances import MAX_DOMINANCES, OF_MOVES
 from patience_gym.rules.kinds import (
@@ -24,7 +24,6 @@ from patience_gym.rules.kinds import (
     TO_CELL,
     list_actions,
 )
-from patience_gym.rules.places import hides_cards, names_cards, relations_of
 from patience_gym.rules.record import MAX_MOVES, MAX_OPTIONS, MAX_PLACES
 
 _CHOICES = {
@@ -42,21 +41,21 @@ _SETTINGS = {
     "passes": range(51),
     "shortcuts": (True, False),
 }
-# Only a game with the extended record is asked for these, so any other may use the names as it likes.
-_OF_THE_EXTENDED = {name for kind in KINDS for name in kind.reads} - {"moves"} | {
-    "layout",
-    "covered_by",
-    "stock_face_up",
-}
+# Only a game that hides cards is asked for these, so any other may use the names as it likes.
+_READ_BY_CARD_MOVES = {name for kind in KINDS for name in kind.reads} - {"moves"}
+_READ_IF_HIDING = _READ_BY_CARD_MOVES | {"layout", "covered_by", "stock_face_up"}
 
 
 def must_return(qualified_name: str, by_card: bool = False) -> str | None:
+    """What a method of this name has to return, in words, if the engine calls it."""
     owner, _, name = qualified_name.rpartition(".")
     if not owner or owner.endswith("<locals>"):
         return None
-    if name in (*_QUESTIONS, *("can_move", "can_remove") * by_card):
+    if name in _QUESTIONS or (by_card and name in ("can_move", "can_remove")):
         return "True or False"
-    return "a whole number" if name in ("score", "perfect_score", *("longest_run",) * by_card) else None
+    if name in ("score", "perfect_score") or (by_card and name == "longest_run"):
+        return "a whole number"
+    return None
 
 
 def check_class(definition: type[Rules]) -> None:
@@ -64,20 +63,29 @@ def check_class(definition: type[Rules]) -> None:
         _check_constants(definition)
         _check_settings(definition)
         _check_dominances(definition)
-        places = definition.piles + len(places_of(definition))
-        _check_limits(places, 2, ())
+        _check_places(definition)
         _check_methods(definition)
-        _check_table(definition)
-        _check_limits(places, len(list_actions(definition.moves, relations_of(definition))), options_of(definition))
+        _check_combination(definition)
+        _check_actions(definition)
+        _check_options(definition)
     except RulesError as error:
         raise RulesError(f"{definition.__name__}: {error}") from None
 
 
-def _check_limits(places: int, moves: int, options: Sequence[Option]) -> None:
-    if not 1 <= places <= MAX_PLACES:
+def _check_places(definition: type[Rules]) -> None:
+    places = definition.piles + len(places_of(definition))
+    if places > MAX_PLACES:
         raise RulesError(f"a game has 1 to {MAX_PLACES} piles, counting any cells, waste and foundations, not {places}")
+
+
+def _check_actions(definition: type[Rules]) -> None:
+    moves = len(list_actions(definition.moves, relations_of(definition)))
     if not 2 <= moves <= MAX_MOVES:
         raise RulesError(f"a game has 2 to {MAX_MOVES:,} moves, counting `end`, but this has {moves:,}")
+
+
+def _check_options(definition: type[Rules]) -> None:
+    options = options_of(definition)
     if len(options) > MAX_OPTIONS:
         raise RulesError(f"a game has at most {MAX_OPTIONS} options, not {len(options)}")
     for option in options:
@@ -97,7 +105,8 @@ def _check_constants(definition: type[Rules]) -> None:
             raise RulesError(f"it must set `{name}`")
     if type(definition.piles) is not int or definition.piles < 1:
         raise RulesError(f"`piles` is a whole number from 1 up, not {definition.piles!r:.60}")
-    perfect, moves = definition.perfect_score, definition.moves
+    perfect = definition.perfect_score
+    moves = definition.moves
     if not callable(perfect) and not (type(perfect) is int and 0 <= perfect <= 255):
         raise RulesError(f"`perfect_score` is a whole number from 0 to 255, or a method, not {perfect!r:.60}")
     if not isinstance(moves, tuple | list) or not all(kind in KINDS and moves.count(kind) == 1 for kind in moves):
@@ -114,7 +123,8 @@ def _check_constants(definition: type[Rules]) -> None:
 
 def _check_settings(definition: type[Rules]) -> None:
     for name in {name for kind in definition.moves for name in kind.reads} & _SETTINGS.keys():
-        allowed, values = _SETTINGS[name], values_of(definition, name)
+        allowed = _SETTINGS[name]
+        values = values_of(definition, name)
         if not all(type(value) is type(allowed[0]) and value in allowed for value in values):
             raise RulesError(f"`{name}` must be {Option(name, None, '', allowed).values}, not {values[-1]!r:.60}")
     if isinstance(definition.foundations, Option) and names_cards(definition):
@@ -131,8 +141,8 @@ def _check_dominances(definition: type[Rules]) -> None:
             raise RulesError(
                 f"the dominance {called} must be a function under @safe, @needless, @hopeless or @hopeless_start"
             )
-        wanted = ["rules", "table", *(("card", "source", "target") if one.dominance in OF_MOVES else ("unseen",))]
-        _check_parameters(one, one.__name__, wanted)
+        subject = ["card", "source", "target"] if one.dominance in OF_MOVES else ["unseen"]
+        _check_parameters(one, one.__name__, ["rules", "table", *subject])
 
 
 def _check_parameters(function: FunctionType, name: str, wanted: list[str]) -> None:
@@ -143,7 +153,7 @@ def _check_parameters(function: FunctionType, name: str, wanted: list[str]) -> N
         raise RulesError(f"{line}: `{name}` must take ({', '.join(wanted)})") from None
 
 
-def _check_table(definition: type[Rules]) -> None:
+def _check_combination(definition: type[Rules]) -> None:
     kinds = definition.moves
     if DEAL in kinds and DRAW in kinds:
         raise RulesError("DEAL and DRAW are both the move `deal`, so a game has only one of them")
@@ -165,30 +175,41 @@ def _check_table(definition: type[Rules]) -> None:
 
 
 def _check_methods(definition: type[Rules]) -> None:
-    """A method that nothing would ever call is most likely misspelt."""
-    members, known = members_of(definition), members_of(Rules) | {"perfect_score": Rules.score}
-    free_names = set() if hides_cards(definition) else _OF_THE_EXTENDED | {"the_cell", "the_waste", "hides_cards"}
-    known = {name: member for name, member in known.items() if name not in free_names}
-    inherited = {name for base in definition.__mro__[1:] for name in vars(base)}
-    methods = [
-        member for cls in definition.__mro__ for member in vars(cls).values() if isinstance(member, FunctionType)
-    ]
-    called = {name for method in methods if method not in vars(Rules).values() for name in names_used(method.__code__)}
-    asked = {name for kind in definition.moves for name in kind.asks_for}
-    unlisted = {name: kind for kind in reversed(KINDS) for name in kind.asks_for if name not in {*asked, "moves"}}
-    for name, member in members.items():
-        if isinstance(known.get(name), FunctionType) and name in vars(Rules) and not isinstance(member, FunctionType):
+    """Each method that the engine calls has the right parameters, and there is none that nothing would call."""
+    # These mean nothing to the engine in this game, so are the author's to use.
+    free_names = set() if hides_cards(definition) else _READ_IF_HIDING | {"the_cell", "the_waste", "hides_cards"}
+    expected = members_of(Rules) | {"perfect_score": Rules.score}
+    for name, member in members_of(definition).items():
+        model = None if name in free_names else expected.get(name)
+        if isinstance(model, FunctionType) and isinstance(member, FunctionType):
+            _check_parameters(member, name, list(_signature(model).parameters))
+        elif isinstance(model, FunctionType) and name != "perfect_score":
             raise RulesError(f"`{name}` must be a plain method")
         if isinstance(member, staticmethod | classmethod | property) and member is not vars(Rules).get(name):
             raise RulesError(f"`{name}` must be a plain method or a constant, not a {type(member).__name__}")
-        if name in vars(definition) and name not in called:
-            if name in unlisted and name not in free_names:
-                raise RulesError(f"it defines `{name}`, but its `moves` lack {unlisted[name]}")
-            nearest = difflib.get_close_matches(name, inherited - free_names, 1, 0.8)
-            if callable(member) and name not in inherited - free_names | {"perfect_score"} and nearest:
-                raise RulesError(f"nothing uses `{name}`: did you mean `{nearest[0]}`?")
-        if isinstance(member, FunctionType) and isinstance(known.get(name), FunctionType):
-            _check_parameters(member, name, list(_signature(known[name]).parameters))
+    _check_all_are_called(definition, free_names)
+
+
+def _check_all_are_called(definition: type[Rules], free_names: set[str]) -> None:
+    """A method that nothing would ever call is most likely misspelt, or its kind of move is not listed."""
+    called = {"moves", "perfect_score"}
+    for kind in definition.moves:
+        called.update(kind.asks_for)
+    for cls in definition.__mro__:
+        for member in vars(cls).values():
+            if isinstance(member, FunctionType) and member not in vars(Rules).values():
+                called.update(names_used(member.__code__))
+
+    inherited = {name for base in definition.__mro__[1:] for name in vars(base)} - free_names
+    for name, member in vars(definition).items():
+        if name in called or name.startswith("__"):
+            continue
+        for kind in KINDS:
+            if name in kind.asks_for and name not in free_names:
+                raise RulesError(f"it defines `{name}`, but its `moves` lack {kind}")
+        nearest = difflib.get_close_matches(name, inherited, 1, 0.8)
+        if callable(member) and name not in inherited and nearest:
+            raise RulesError(f"nothing uses `{name}`: did you mean `{nearest[0]}`?")
 
 
 def _signature(function: Any) -> inspect.Signature:

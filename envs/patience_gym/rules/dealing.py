@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patience_gym.cards import NAMES, PACK
+from patience_gym.rules.asking import relations_of
 from patience_gym.rules.base import Rules, places_of
 from patience_gym.rules.bookkeeping import blank_record, bookkeeping_for
-from patience_gym.rules.places import relations_of
 from patience_gym.rules.record import gather, record_at
 from patience_gym.rules.relations import Relations
 
@@ -50,8 +50,8 @@ class _WatchedTable:
 def dealing_order(definition: type[Rules], options: Mapping[str, Any]) -> str:
     rng = np.random.default_rng(0)
     relations = relations_of(definition)
-    tables = [_lay_out(definition, relations, options, rng.permutation(PACK)) for _ in range(TRIAL_DECKS)]
-    dealt = [[step for step in steps if step.method != "rearrange"] for steps, _ in tables]
+    trials = [_lay_out(definition, relations, options, rng.permutation(PACK)) for _ in range(TRIAL_DECKS)]
+    dealt = [[step for step in steps if step.method != "rearrange"] for steps, _ in trials]
     if any(steps != dealt[0] for steps in dealt):
         return "A deck is dealt from its first card, to places that depend on the cards."
 
@@ -67,9 +67,9 @@ def dealing_order(definition: type[Rules], options: Mapping[str, Any]) -> str:
         phases.append(f"{facing} on {sweeps}" if has_face_down else sweeps)
     order = "; then ".join(phases)
     sentences = [f"A deck is dealt from its first card, one card at a time, in this order: {order}."] if order else []
-    if any(step.method == "rearrange" for steps, _ in tables for step in steps):
+    if any(step.method == "rearrange" for steps, _ in trials for step in steps):
         sentences.append("Some of those cards may then be moved or put out of play.")
-    _, stock = tables[0]
+    _, stock = trials[0]
     if stock:
         sentences.append("What is left is the stock, with its first card on top.")
     elif len(dealt[0]) < PACK:
@@ -104,9 +104,11 @@ def _sweeps(definition: type[Rules], places: Sequence[int]) -> Iterator[str]:
     for sweep, repeated in groupby(sweeps):
         times = len(list(repeated))
         if len(sweep) == 1:
-            words, unit = _name_of(definition, sweep[0]), "cards"
+            words = _name_of(definition, sweep[0])
+            unit = "cards"
         else:
-            words, unit = f"piles {sweep[0] + 1} to {sweep[-1] + 1}", "times"
+            words = f"piles {sweep[0] + 1} to {sweep[-1] + 1}"
+            unit = "times"
         yield f"{words} ({times} {unit})" if times > 1 else words
 
 

@@ -14,17 +14,19 @@ _OF_A_NUMBER = "play", "move_cards", "judge_move", "judge_position"
 
 
 def calling_python(
-    functions: Mapping[str, Callable[..., Any]], label: str, table: np.dtype, actions: int
+    functions: Mapping[str, Callable[..., Any]], label: str, layout: np.dtype, actions: int
 ) -> dict[str, Any]:
     """Functions for kernels to call, each of which calls the one of its name in `functions`."""
 
     def stand_in(name: str) -> Callable[..., Any]:
-        key, function = f"{label}.{name}", functions[name]
+        key = f"{label}.{name}"
+        function = functions[name]
 
         def called(address: int, number: int) -> Any:
-            record = record_at(table, address)
+            record = record_at(layout, address)
             if name == "mark_legal":
-                return function(record, np.ctypeslib.as_array((ctypes.c_int8 * actions).from_address(number)))
+                mask = (ctypes.c_int8 * actions).from_address(number)
+                return function(record, np.ctypeslib.as_array(mask))
             return function(record, number) if name in _OF_A_NUMBER else function(record)
 
         def with_record(record: Record) -> int:
@@ -37,7 +39,11 @@ def calling_python(
             return call_python(key, record, mask.ctypes.data) != 0
 
         PYTHON_FUNCTIONS[key] = called
-        chosen: Any = with_mask if name == "mark_legal" else with_move if name in _OF_A_NUMBER else with_record
+        chosen: Any = with_record
+        if name == "mark_legal":
+            chosen = with_mask
+        elif name in _OF_A_NUMBER:
+            chosen = with_move
         chosen.__qualname__ = key
         return inlined(chosen)
 

@@ -12,38 +12,51 @@ from patience_gym.jit.compiler import inlined
 from patience_gym.jit.conversions import signed
 from patience_gym.rules.kinds import Action, Kind
 from patience_gym.rules.relations import Relations
+from patience_gym.rules.table import Table
+
+Links = tuple[Callable[..., bool], Callable[..., None]]
 
 
-def chain(actions: Sequence[Action], game: Relations, label: str) -> tuple[Callable[..., bool], Callable[..., None]]:
-    kinds = [action.kind for action in actions[:-1]]
-    numbers = np.array([[number or 0 for number in action[1:]] for action in actions], np.uint8).T.copy()
+def chain(actions: Sequence[Action], relations: Relations, label: str) -> Links:
     links: Any = None, None
-    for kind in dict.fromkeys(kinds):
-        links = _link(links, kind, kinds.index(kind), kinds.count(kind), numbers, game if kind.names_cards else None)
+    for kind in dict.fromkeys(action.kind for action in actions[:-1]):  # the last is `end`
+        links = _link(links, kind, actions, relations if kind.names_cards else None)
         for function in links:
             function.__qualname__ = f"{label}.{function.__name__}_{kind.name}"
-        links = [inlined(function) for function in links]
+            inlined(function)
     return links
 
 
-def _link(earlier: Any, kind: Kind, first: int, size: int, numbers: np.ndarray, game: Any) -> tuple[Any, Any]:
-    """Numba drops a branch on a closure's constant."""
+def _link(earlier: Any, kind: Kind, actions: Sequence[Action], relations: Relations | None) -> Links:
+    """Numba drops a branch on a closure's constant, which is why each of these has a name."""
     mark_earlier, play_earlier = earlier
-    mark_kind, play_kind, names_cards, has_earlier = kind.mark, kind.play, kind.names_cards, bool(mark_earlier)
-    sources, targets, counts = numbers
+    has_earlier = mark_earlier is not None
+    mark_kind = kind.mark
+    play_kind = kind.play
+    names_cards = kind.names_cards
+    own = [number for number, action in enumerate(actions) if action.kind == kind]
+    first = own[0]
+    last = own[-1]
+    operands = [[operand or 0 for operand in action[1:]] for action in actions]
+    sources, targets, counts = np.array(operands, np.uint8).T.copy()
 
-    def mark(rules: Any, table: Any, mask: np.ndarray, cards: Any) -> bool:
+    def mark(rules: Any, table: Table, mask: np.ndarray, movable: Any) -> bool:
         progress = False
         if has_earlier:
-            progress = mark_earlier(rules, table, mask, cards)
+            progress = mark_earlier(rules, table, mask, movable)
         if names_cards:
-            return progress | mark_kind(rules, table, mask[first:], game, cards)
+            return progress | mark_kind(rules, table, mask[first:], relations, movable)
         return progress | mark_kind(rules, table, mask[first:])
 
-    def play(rules: Any, table: Any, move: int) -> None:
+    def play(rules: Any, table: Table, move: int) -> None:
         if has_earlier:
             play_earlier(rules, table, move)
-        if first <= move < first + size:
-            play_kind(rules, table, game, signed(sources[move]), signed(targets[move]), signed(counts[move]))
+        if first <= move <= last:
+            source = signed(sources[move])
+            target = signed(targets[move])
+            if names_cards:
+                play_kind(rules, table, relations, source, target)
+            else:
+                play_kind(rules, table, source, target, signed(counts[move]))
 
     return mark, play

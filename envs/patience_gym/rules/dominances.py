@@ -12,19 +12,27 @@ from patience_gym.jit.classes import expose_dataclass
 from patience_gym.jit.compiler import OPTIONS, RULES_IN_PYTHON, inlined
 from patience_gym.jit.conversions import signed
 from patience_gym.jit.mistakes import refuse
-from patience_gym.rules.card_moves import empty_cell, first_gap, foundation_for
+from patience_gym.rules.asking import relations_of
+from patience_gym.rules.base import Rules
 from patience_gym.rules.face_down import slots_in_pile
 from patience_gym.rules.kinds import KINDS, PAIR, PLAY_STOCK, TO_CELL, TO_FOUNDATION, TO_GAP, TO_PILE, Action
+from patience_gym.rules.movable import empty_cell, first_gap, foundation_for
 from patience_gym.rules.record import MAX_PLACES, Record, place_showing
 from patience_gym.rules.relations import Relations
 from patience_gym.rules.table import STOCK
 
 AWAY = -2  # as the target of a card that goes out of play
-OF_MOVES, OF_POSITIONS = ("safe", "needless"), ("hopeless", "hopeless_start", "any_parent", "any_turn")
+OF_MOVES = ("safe", "needless")
+OF_POSITIONS = ("hopeless", "hopeless_start", "any_parent", "any_turn")
 MAX_DOMINANCES = 32
-_PLAY_STOCK, _TO_PILE, _TO_GAP, _TO_CELL, _TO_FOUNDATION, _PAIR = map(
-    KINDS.index, (PLAY_STOCK, TO_PILE, TO_GAP, TO_CELL, TO_FOUNDATION, PAIR)
-)
+
+# Compiled code knows a kind of move by its index. Those from TO_PILE on name a card.
+_PLAY_STOCK = KINDS.index(PLAY_STOCK)
+_TO_PILE = KINDS.index(TO_PILE)
+_TO_GAP = KINDS.index(TO_GAP)
+_TO_CELL = KINDS.index(TO_CELL)
+_TO_FOUNDATION = KINDS.index(TO_FOUNDATION)
+_PAIR = KINDS.index(PAIR)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -67,10 +75,10 @@ def requires(*preconditions: Callable[[Any, Relations], bool]) -> Callable[[Func
     return mark
 
 
-def unmet_precondition(one: Any, definition: type, relations: Relations) -> str | None:
-    """In the words of its docstring."""
+def unmet_precondition(one: Any, definition: type[Rules]) -> str | None:
+    """The first of a dominance's preconditions that this game does not meet, in the words of its docstring."""
     for is_met in getattr(one, "preconditions", ()):
-        if not is_met(definition, relations):
+        if not is_met(definition, relations_of(definition)):
             return is_met.__doc__ or is_met.__name__
     return None
 
@@ -96,13 +104,14 @@ expose_dataclass(Unseen, OPTIONS)
 
 
 def numbers_of(dominances: Sequence[Any], kind: str) -> int:
-    """As a set of bits."""
+    """The indices of the dominances of one kind, as a set of bits."""
     return sum(1 << number for number, one in enumerate(dominances) if one.dominance == kind)
 
 
 def as_methods(dominances: Sequence[Any]) -> dict[str, Any]:
     """Two more members for the class, which give the set of the dominances that hold."""
-    of_move, of_position = _none_of_move, _none_of_position
+    of_move = _none_of_move
+    of_position = _none_of_position
     for number, one in enumerate(dominances):
         if one.dominance in OF_MOVES:
             of_move = _also_of_move(of_move, one, 1 << number)
@@ -121,14 +130,16 @@ def _none_of_position(rules: Any, table: Any, unseen: Unseen, asked: int) -> int
 
 def _also_of_move(earlier: Any, holds: Any, bit: int) -> Any:
     def of_move(rules: Any, table: Any, card: int, source: int, target: int) -> int:
-        return earlier(rules, table, card, source, target) | (bit if holds(rules, table, card, source, target) else 0)
+        found = earlier(rules, table, card, source, target)
+        return found | bit if holds(rules, table, card, source, target) else found
 
     return of_move
 
 
 def _also_of_position(earlier: Any, holds: Any, bit: int) -> Any:
     def of_position(rules: Any, table: Any, unseen: Unseen, asked: int) -> int:
-        return earlier(rules, table, unseen, asked) | (bit if asked & bit and holds(rules, table, unseen) else 0)
+        found = earlier(rules, table, unseen, asked)
+        return found | bit if asked & bit and holds(rules, table, unseen) else found
 
     return of_position
 
@@ -138,34 +149,41 @@ def judging_functions(
 ) -> list[Any]:
     """`judge_move` and `judge_position`, as plain functions. Numba drops a branch on a closure's constant."""
     kinds = np.array([KINDS.index(action.kind) if action.kind in KINDS else -1 for action in actions])
-    firsts, seconds, counts = np.array([[-1 if part is None else part for part in one[1:]] for one in actions]).T.copy()
+    operands = [[-1 if operand is None else operand for operand in action[1:]] for action in actions]
+    firsts, seconds, counts = np.array(operands).T.copy()
     by_card = any(action.kind.names_cards for action in actions)
     if RULES_IN_PYTHON:
         game = partial(_with_methods, game, as_methods(dominances))
 
     def judge_move(record: Record, move: int) -> int:
-        rules, table = game(record), table_of(record, True)
-        kind, first, second = kinds[move], firsts[move], seconds[move]
+        rules = game(record)
+        table = table_of(record, True)
+        kind = kinds[move]
+        first = firsts[move]
+        second = seconds[move]
         if kind == _PLAY_STOCK:
             return rules.judge_move_(table, table.face_up(), STOCK, second)
-        if first < 0:
+        if first < 0:  # `deal` or `resign`
             return 0
-        if by_card:  # noqa: SIM102
+        if by_card:  # noqa: SIM102 (so that other games do not compile this)
             if kind >= _TO_PILE:
                 target = _target_of(record, relations, kind, first, second)
                 found = rules.judge_move_(table, first, table.place_of(first), target)
-                return (
-                    found & rules.judge_move_(table, second, table.place_of(second), AWAY) if kind == _PAIR else found
-                )
-        return rules.judge_move_(table, table.card(first, counts[move] - 1), first, AWAY if second < 0 else second)
+                if kind == _PAIR:
+                    found &= rules.judge_move_(table, second, table.place_of(second), AWAY)
+                return found
+        lowest_card = table.card(first, counts[move] - 1)
+        return rules.judge_move_(table, lowest_card, first, AWAY if second < 0 else second)
 
     def judge_position(record: Record, asked: int) -> int:
-        return game(record).judge_position_(table_of(record, True), Unseen(record, record.deck[record.dealt :]), asked)
+        unseen = Unseen(record, record.deck[record.dealt :])
+        return game(record).judge_position_(table_of(record, True), unseen, asked)
 
     return [judge_move, judge_position]
 
 
 def _with_methods(game: Any, methods: dict[str, Any], record: Record) -> Any:
+    """An instance of the class itself, with the methods that its translation would have."""
     rules = game(record)
     vars(rules).update({name: partial(method, rules) for name, method in methods.items()})
     return rules
@@ -176,7 +194,7 @@ def _target_of(record: Record, game: Relations, kind: int, card: int, other: int
     if kind == _TO_PILE:
         return place_showing(record, other)
     if kind == _TO_GAP:
-        return first_gap(record, game)
+        return first_gap(record)
     if kind == _TO_CELL:
         return empty_cell(record, game)
     return foundation_for(record, game, card) if kind == _TO_FOUNDATION else AWAY

@@ -14,7 +14,8 @@ from patience_gym.jit.compiler import inlined
 from patience_gym.rules.record import NONE, Record
 
 CODES = np.arange(NONE + 1)
-CARD, OTHER = CODES[:, None], CODES  # a relation is a matrix with a row for each card and a column for each other
+CARD = CODES[:, None]
+OTHER = CODES  # a relation is a matrix with a row for each card and a column for each other
 BOTH = (CARD != NONE) & (OTHER != NONE)
 NEVER = np.zeros_like(BOTH)
 SAME_SUIT = BOTH & (CARD % 4 == OTHER % 4)
@@ -30,7 +31,8 @@ class Fact(NamedTuple):
     second_to_another_top: np.ndarray = NEVER
 
 
-IS_EMPTY, HAS_ONE_CARD = Fact((CARD == NONE) & (OTHER == NONE)), Fact((CARD != NONE) & (OTHER == NONE))
+IS_EMPTY = Fact((CARD == NONE) & (OTHER == NONE))
+HAS_ONE_CARD = Fact((CARD != NONE) & (OTHER == NONE))
 
 
 def tabulate(facts: dict[str, Fact]) -> np.ndarray:
@@ -42,7 +44,9 @@ def tabulate(facts: dict[str, Fact]) -> np.ndarray:
 
 @inlined
 def write_tabulated(sets: np.ndarray, record: Record, places: int, pile: int, out: np.ndarray) -> None:
-    card, second, tops = np.int64(record.top[pile]), np.int64(record.under[record.top[pile]]), 0
+    card = np.int64(record.top[pile])
+    second = np.int64(record.under[record.top[pile]])
+    tops = 0
     for place in range(places):
         tops |= 1 << record.top[place]
     starts = card * _ROW, (card + NONE + 1) * _ROW, (second + 2 * (NONE + 1)) * _ROW
@@ -57,7 +61,8 @@ _USUAL = {
     "some place shows the rank above its top card's": Fact(top_to_another_top=RANK_ABOVE),
     "some place shows the rank below (ranks wrap round)": Fact(top_to_another_top=RANK_BELOW),
 }
-PILE_FACTS, USUAL_SETS = tuple(_USUAL), tabulate(_USUAL)
+PILE_FACTS = tuple(_USUAL)
+USUAL_SETS = tabulate(_USUAL)
 
 
 @cache

@@ -13,7 +13,7 @@ from patience_gym.rules.relations import GROUPS, Relations
 
 @dataclass(frozen=True, repr=False)
 class Kind:
-    """`actions` gives the numbers of each action, from a game's `Relations`, and `play` is called with them."""
+    """A kind of move. `actions` lists the operands of each of its actions, given a game's `Relations`."""
 
     name: str
     notation: str
@@ -22,9 +22,8 @@ class Kind:
     mark: Any = field(default=None, compare=False)
     play: Any = field(default=None, compare=False)
     place: str | None = field(default=None, compare=False)  # the group of places that it needs
-    reads: tuple[str, ...] = field(
-        default=(), compare=False
-    )  # the members of a class that it asks for, if it names a card
+    # The members of a class that it asks for, if it names a card.
+    reads: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def names_cards(self) -> bool:
@@ -55,7 +54,9 @@ class Move(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.kind.notation.format(source=(self.source or 0) + 1, target=(self.target or 0) + 1, count=self.count)
+        source = (self.source or 0) + 1
+        target = (self.target or 0) + 1
+        return self.kind.notation.format(source=source, target=target, count=self.count)
 
     @property
     def cards(self) -> tuple[int, ...]:
@@ -64,7 +65,7 @@ class Move(NamedTuple):
     def arguments(self, piles: int) -> list[int]:
         """What its methods are given after the table, in a game with so many piles."""
         places = [place for place in (self.source, self.target) if place is not None and place < piles]
-        return places + [self.count] * (self.kind == SHIFT_MANY)
+        return [*places, self.count] if self.kind == SHIFT_MANY else places
 
 
 class CardMove(NamedTuple):
@@ -95,8 +96,8 @@ class CardMove(NamedTuple):
 Action = Move | CardMove
 
 
-def _each(members: int) -> list[tuple[int]]:
-    return [(card,) for card in range(PACK) if members >> card & 1]
+def _each(cards: int) -> list[tuple[int]]:
+    return [(card,) for card in range(PACK) if cards >> card & 1]
 
 
 def _each_pair(rows: Any) -> list[tuple[int, int]]:
@@ -104,19 +105,25 @@ def _each_pair(rows: Any) -> list[tuple[int, int]]:
 
 
 DISCARD = Kind(
-    *("discard", "{source}>x", "discard a pile's top card"),
+    "discard",
+    "{source}>x",
+    "discard a pile's top card",
     actions=lambda game: [(pile,) for pile in range(game.piles)],
     mark=pile_moves.mark_discards,
     play=pile_moves.discard,
 )
 SHIFT = Kind(
-    *("shift", "{source}>{target}", "move a top card to another pile, in order of source and then of target"),
+    "shift",
+    "{source}>{target}",
+    "move a top card to another pile, in order of source and then of target",
     actions=lambda game: permutations(range(game.piles), 2),
     mark=pile_moves.mark_shifts,
     play=pile_moves.shift,
 )
 SHIFT_MANY = Kind(
-    *("shift_many", "{source}>{target}:{count}", "move that many top cards together, in their order"),
+    "shift_many",
+    "{source}>{target}:{count}",
+    "move that many top cards together, in their order",
     actions=lambda game: [
         (*pair, count) for pair in permutations(range(game.piles), 2) for count in range(2, LONGEST_SHIFT + 1)
     ],
@@ -124,54 +131,73 @@ SHIFT_MANY = Kind(
     play=pile_moves.shift_many,
 )
 RESERVE = Kind(
-    *("reserve", "{source}>r", "move a top card to the reserve"),
+    "reserve",
+    "{source}>r",
+    "move a top card to the reserve",
     actions=lambda game: [(pile, game.piles) for pile in range(game.piles)],
     mark=pile_moves.mark_reserves,
     play=pile_moves.reserve,
     place="reserve",
 )
 RELEASE = Kind(
-    *("release", "r>{target}", "move the reserve's card to a pile"),
+    "release",
+    "r>{target}",
+    "move the reserve's card to a pile",
     actions=lambda game: [(game.piles, pile) for pile in range(game.piles)],
     mark=pile_moves.mark_releases,
     play=pile_moves.release,
     place="reserve",
 )
 BUILD = Kind(
-    *("build", "{source}>f", "move a top card to the foundation"),
+    "build",
+    "{source}>f",
+    "move a top card to the foundation",
     actions=lambda game: [(pile, game.first_foundation) for pile in range(game.piles)],
     mark=pile_moves.mark_builds,
     play=pile_moves.build,
     place="foundation",
 )
 PLAY_STOCK = Kind(
-    *("play_stock", "s>{target}", "play the stock's face-up card"),
+    "play_stock",
+    "s>{target}",
+    "play the stock's face-up card",
     actions=lambda game: [(None, pile) for pile in range(game.piles)],
     mark=pile_moves.mark_stock_plays,
     play=pile_moves.play_stock,
 )
 DEAL = Kind(
-    *("deal", "deal", "deal from the stock"), actions=lambda game: [()], mark=pile_moves.mark_deal, play=pile_moves.deal
+    "deal",
+    "deal",
+    "deal from the stock",
+    actions=lambda game: [()],
+    mark=pile_moves.mark_deal,
+    play=pile_moves.deal,
 )
 
 _MOVING = "can_move", "move_card"
 _BUILDING = *_MOVING, "can_carry", "can_take_back", "longest_run"
 TO_PILE = Kind(
-    *("to_pile", "{card}>{other}", "put a card, with all that lies on it, on the top card of a pile"),
+    "to_pile",
+    "{card}>{other}",
+    "put a card, with all that lies on it, on the top card of a pile",
     actions=lambda game: _each_pair(game.goes_on),
     mark=card_moves.mark_to_piles,
     play=card_moves.to_pile,
     reads=("can_stack", *_BUILDING),
 )
 TO_GAP = Kind(
-    *("to_gap", "{card}>gap", "put a card, with all that lies on it, on the leftmost empty pile"),
+    "to_gap",
+    "{card}>gap",
+    "put a card, with all that lies on it, on the leftmost empty pile",
     actions=lambda game: _each(game.fill_gaps),
     mark=card_moves.mark_to_gaps,
     play=card_moves.to_gap,
     reads=("can_fill_gap", *_BUILDING),
 )
 TO_CELL = Kind(
-    *("to_cell", "{card}>cell", "put a pile's top card in an empty cell"),
+    "to_cell",
+    "{card}>cell",
+    "put a pile's top card in an empty cell",
     actions=lambda game: [(card,) for card in range(PACK)],
     mark=card_moves.mark_to_cells,
     play=card_moves.to_cell,
@@ -179,7 +205,9 @@ TO_CELL = Kind(
     reads=("cells", *_MOVING),
 )
 TO_FOUNDATION = Kind(
-    *("to_foundation", "{card}>f", "put a card on its foundation"),
+    "to_foundation",
+    "{card}>f",
+    "put a card on its foundation",
     actions=lambda game: _each(game.go_to_foundations),
     mark=card_moves.mark_to_foundations,
     play=card_moves.to_foundation,
@@ -187,21 +215,27 @@ TO_FOUNDATION = Kind(
     reads=("foundations", "can_start_foundation", "can_follow", *_MOVING),
 )
 PAIR = Kind(
-    *("pair", "{card}+{other}", "remove two cards together, the lower first"),
+    "pair",
+    "{card}+{other}",
+    "remove two cards together, the lower first",
     actions=lambda game: _each_pair(game.pairs),
     mark=card_moves.mark_pairs,
     play=card_moves.pair,
     reads=("can_pair", "can_remove", "remove_card"),
 )
 REMOVE = Kind(
-    *("remove", "{card}>x", "remove one card"),
+    "remove",
+    "{card}>x",
+    "remove one card",
     actions=lambda game: _each(game.go_alone),
     mark=card_moves.mark_removals,
     play=card_moves.remove,
     reads=("can_go_alone", "can_remove", "remove_card"),
 )
 DRAW = Kind(
-    *("draw", "deal", "turn stock cards onto the waste or, if there are none, turn the waste over"),
+    "draw",
+    "deal",
+    "turn stock cards onto the waste or, if there are none, turn the waste over",
     actions=lambda game: [()],
     mark=card_moves.mark_draw,
     play=card_moves.draw,
@@ -209,7 +243,9 @@ DRAW = Kind(
     reads=("cards_drawn", "passes", "shortcuts"),
 )
 RESIGN = Kind(
-    *("resign", "resign", "give up, when no move plays to a foundation, takes from the stock or shows a card"),
+    "resign",
+    "resign",
+    "give up, when no move plays to a foundation, takes from the stock or shows a card",
     actions=lambda game: [()],
     mark=card_moves.mark_nothing,
     play=card_moves.resign,
@@ -223,10 +259,15 @@ KINDS = *PILE_KINDS, TO_PILE, TO_GAP, TO_CELL, TO_FOUNDATION, PAIR, REMOVE, DRAW
 
 def list_actions(kinds: Iterable[Kind], relations: Relations) -> list[Action]:
     """A game's actions, in order."""
-    moves = ((CardMove if kind.names_cards else Move)(kind, *one) for kind in kinds for one in kind.actions(relations))
-    return [*moves, Move(END)]
+    actions: list[Action] = []
+    for kind in kinds:
+        make = CardMove if kind.names_cards else Move
+        actions += [make(kind, *operands) for operands in kind.actions(relations)]
+    return [*actions, Move(END)]
 
 
 def extra_places(kinds: Sequence[Kind], cells: int = 0, foundations: int = 1) -> tuple[str, ...]:
-    sizes, needed = {"cell": cells, "foundation": foundations}, {kind.place for kind in kinds}
+    """The group of each place that these kinds need after the piles."""
+    sizes = {"cell": cells, "foundation": foundations}
+    needed = {kind.place for kind in kinds}
     return tuple(group for group in GROUPS if group in needed for _ in range(sizes.get(group, 1)))

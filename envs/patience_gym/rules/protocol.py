@@ -35,8 +35,8 @@ class CompiledRules(Protocol):
     ALIKE_PILES: int  # so many of the first piles can be exchanged ...
     DEALS_IN_ORDER: bool  # ... but, if this is set, not by one who knows the stock
     DOMINANCES: tuple[Any, ...]
-    HIDES_CARDS: bool  # whether RECORD is the extended record
-    NO_MOVE: int  # a table's `last_move` at the start
+    HIDES_CARDS: bool  # whether the record and the observations have room for face-down cards, a seen stock and passes
+    NO_MOVE: int  # a record's `last_move` at the start
     RELATIONS: Relations
     GROUPS: np.ndarray  # of each place, as an index of `relations.GROUPS`
     FIRST_ALIKE: np.ndarray  # for each place, the first that it can be exchanged with
@@ -65,7 +65,7 @@ class CompiledRules(Protocol):
         """Mark the legal moves, `end` aside, and return whether the game goes on."""
 
     def play(self, record: Record, move: Any) -> None:
-        """Make a legal move, and keep the table's score."""
+        """Make a legal move, and keep the record's score."""
 
     def move_cards(self, record: Record, move: Any) -> None:
         """The first half of `play`, which `LinkedRules` lacks."""
@@ -88,4 +88,4 @@ class CompiledRules(Protocol):
     def judge_position(self, record: Record, asked: int) -> int:
         """Those of the set `asked` that pick a position."""
 
-    def check_position(self, position: Position) -> None: ...
+    def check_position(self, position: Position, options: Any = None) -> None: ...

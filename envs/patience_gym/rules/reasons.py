@@ -9,11 +9,11 @@ from types import FrameType
 from typing import Any
 
 from patience_gym.position import Position
+from patience_gym.rules.asking import relations_of
 from patience_gym.rules.base import Rules, places_of
 from patience_gym.rules.bookkeeping import blank_record, bookkeeping_for
 from patience_gym.rules.inheritance import claimed
 from patience_gym.rules.kinds import DRAW, RESIGN
-from patience_gym.rules.places import relations_of
 from patience_gym.rules.positions import write_position
 from patience_gym.rules.record import record_at
 from patience_gym.rules.relations import Relations

@@ -1,7 +1,10 @@
-"""Which card can ever go on which, and which pile covers which. A class is asked once, and the answers kept as sets."""
+"""A game's places, which card can ever go on which, and which pile covers which.
 
-import itertools
+A class is asked once, and the answers are kept as sets of bits.
+"""
+
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +14,7 @@ from patience_gym.rules.record import MAX_PLACES
 
 GROUPS = "pile", "reserve", "cell", "waste", "foundation"  # in the order of their places
 _NO_CARDS = np.zeros(PACK + 1, np.int64)
+_NO_RUNS = np.zeros((1, 1), np.uint8)
 
 
 class Relations(NamedTuple):
@@ -28,14 +32,12 @@ class Relations(NamedTuple):
     takes: np.ndarray = _NO_CARDS  # and those that can be stacked on it
     stacks_before: np.ndarray = _NO_CARDS  # how many actions stack a lower card
     carries: np.ndarray = _NO_CARDS  # for each card, those that move with it if they lie on it
-    run_ends: np.ndarray = np.zeros(
-        (1, 1), np.uint8
-    )  # for a card on another: the lower if they are a run, else the first
+    run_ends: np.ndarray = _NO_RUNS  # for a card and the one under it: the latter if they are a run, else the former
     has_runs: bool = False
     fits_own_pile: bool = False  # whether a card can ever fit the top of the run that lies on it
     follows: np.ndarray = _NO_CARDS  # for the top of a foundation, those that can go there
     pairs: np.ndarray = _NO_CARDS  # for each card, the higher ones that it is removed with
-    pairs_before: np.ndarray = _NO_CARDS
+    pairs_before: np.ndarray = _NO_CARDS  # how many actions pair a lower card
     fill_gaps: int = 0
     go_to_foundations: int = 0
     come_back: int = 0  # from a foundation
@@ -45,6 +47,7 @@ class Relations(NamedTuple):
 
 
 def lay_places(piles: int, extras: Sequence[str]) -> Relations:
-    """With no relations among cards."""
-    *_, first_cell, first_stack, first_foundation, places = itertools.accumulate([piles, *map(extras.count, GROUPS)])
+    """The places alone, with no relations among cards. `extras` has the group of each place after the piles."""
+    sizes = [extras.count(group) for group in GROUPS[1:]]
+    _, first_cell, first_stack, first_foundation, places = accumulate(sizes, initial=piles)
     return Relations(piles, first_cell, first_stack, first_foundation, places)

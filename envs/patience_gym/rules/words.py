@@ -6,7 +6,10 @@ from patience_gym.jit.conversions import signed
 from patience_gym.jit.mistakes import refuse
 from patience_gym.rules.record import rank, suit
 
-ACE, JACK, QUEEN, KING = 0, 10, 11, 12
+ACE = 0
+JACK = 10
+QUEEN = 11
+KING = 12
 CLUBS, DIAMONDS, HEARTS, SPADES = range(4)
 
 

@@ -12,7 +12,8 @@ from patience_gym.rules.facts import CARD, HAS_ONE_CARD, IS_EMPTY, OTHER, SAME_S
 from patience_gym.rules.record import NONE, Record, rank
 from patience_gym.rules.stock import stock_size
 
-PILES, PERFECT = AcesUp.piles, AcesUp.perfect_score
+PILES = AcesUp.piles
+PERFECT = AcesUp.perfect_score
 LONE_MOVES, FORCED_DISCARDS = range(len(options_of(AcesUp)))
 
 GAP_MOVES = np.array([(source, gap) for source in range(PILES) for gap in range(PILES) if source != gap], np.uint8)
@@ -40,7 +41,8 @@ _SCALED_STRENGTH = np.array([*(strength(card) / 12 for card in range(PACK)), 0],
 @inlined
 def discardable_piles(record: Record) -> int:
     """The piles whose top card is beaten by another top card."""
-    showing = piles = 0
+    showing = 0
+    piles = 0
     for pile in range(PILES):
         showing |= 1 << record.top[pile]
     for pile in range(PILES):
@@ -69,10 +71,13 @@ def stacked_piles(record: Record) -> int:
 def mark_legal(record: Record, mask: np.ndarray) -> bool:
     """Mark the legal moves, `end` aside, and return whether the game goes on."""
     discardable = discardable_piles(record)
-    gaps, stacked = empty_piles(record), stacked_piles(record)
+    gaps = empty_piles(record)
+    stacked = stacked_piles(record)
     must_discard = (record.options[FORCED_DISCARDS] != 0) & (discardable != 0)
-    movable = (ALL_PILES ^ gaps if record.options[LONE_MOVES] else stacked) * (not must_discard)
-    has_stock = stock_size(record) >= PILES  # the same as any, but no made-up table can then deal past its end
+    movable = ALL_PILES ^ gaps if record.options[LONE_MOVES] else stacked
+    if must_discard:
+        movable = 0
+    has_stock = stock_size(record) >= PILES  # the same as any, but no made-up record can then deal past its end
 
     bits.write_flags(discardable, mask, 0, PILES)
     bits.copy_bytes(MOVES_BETWEEN[movable, gaps], 0, mask, FIRST_GAP_MOVE, len(GAP_MOVES))
@@ -88,7 +93,8 @@ _FACTS = {
     "its second card beats its top card": Fact(top_to_second=_BEATEN),
     "its second card would beat, or be beaten by, another top card": Fact(second_to_another_top=SAME_SUIT),
 }
-PILE_FACTS, _FACT_SETS = (*_FACTS, "its top card's strength / 12"), tabulate(_FACTS)
+PILE_FACTS = (*_FACTS, "its top card's strength / 12")
+_FACT_SETS = tabulate(_FACTS)
 
 
 @inlined

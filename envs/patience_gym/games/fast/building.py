@@ -79,7 +79,8 @@ def closing_up(piles: int, source: int) -> int:
 
 @compiled
 def can_progress(record: Record, needs: np.ndarray) -> bool:
-    ranks, found = ranks_on_top(record), False
+    ranks = ranks_on_top(record)
+    found = False
     for pile in range(PILES):
         found = found or can_progress_from(record, needs, pile, ranks)
     return found
@@ -97,7 +98,9 @@ def _facts(wrap: bool) -> dict[str, Fact]:
     }
 
 
-PILE_FACTS, _SETS, _WRAPPING_SETS = tuple(_facts(False)), tabulate(_facts(False)), tabulate(_facts(True))
+PILE_FACTS = tuple(_facts(False))
+_SETS = tabulate(_facts(False))
+_WRAPPING_SETS = tabulate(_facts(True))
 
 
 @inlined

@@ -15,12 +15,15 @@ from patience_gym.rules.words import is_red
 
 
 def _tune(definition: type[TrustyTwelve]) -> SimpleNamespace:
-    piles, alternates, fit = definition.piles, definition.suits == "colours", definition().can_stack
+    piles = definition.piles
+    alternates = definition.suits == "colours"
+    fit = definition().can_stack
     fits = np.array([*(sum(fit(card, onto) << onto for onto in range(PACK)) for card in range(PACK)), 0])
 
     def mark_legal(record: Record, mask: np.ndarray) -> bool:
         red = bits.matches(record.top, 0xFC, 1) | bits.matches(record.top, 0xFC, 2)
-        playing, at_once = ~bits.matches(record.top, 0, NONE) & (1 << piles) - 1, False
+        playing = ~bits.matches(record.top, 0, NONE) & (1 << piles) - 1
+        at_once = False
         for source in range(piles):
             card = record.top[source]
             targets = bits.matches(record.top, 3, rank(card) + 1 << 2) & playing

@@ -16,7 +16,8 @@ _DEAL = _FIRST_LONG_MOVE + len(aces_up.GAP_MOVES) * _COUNTS
 
 @inlined
 def mark_legal(record: Record, mask: np.ndarray) -> bool:
-    discardable, gaps = aces_up.discardable_piles(record), aces_up.empty_piles(record)
+    discardable = aces_up.discardable_piles(record)
+    gaps = aces_up.empty_piles(record)
     bits.write_flags(discardable, mask, 0, aces_up.PILES)
     shifts = aces_up.MOVES_BETWEEN[aces_up.ALL_PILES ^ gaps, gaps]
     bits.copy_bytes(shifts, 0, mask, aces_up.FIRST_GAP_MOVE, len(shifts))
@@ -25,7 +26,8 @@ def mark_legal(record: Record, mask: np.ndarray) -> bool:
     sources = aces_up.stacked_piles(record) if gaps else 0
     uncovers = sources != 0
     while sources:
-        source, sources = bits.lowest(sources), sources & sources - 1
+        source = bits.lowest(sources)
+        sources = sources & sources - 1
         counts = (1 << min(height(record, source), LONGEST_SHIFT) - 1) - 1
         for pair in range(3 * source, 3 * source + 3):
             bits.write_flags(counts * shifts[pair], mask, _FIRST_LONG_MOVE + pair * _COUNTS, _COUNTS)

@@ -1,4 +1,4 @@
-"""Users' games on the extended table, and users' games that have a classic's id."""
+"""Users' games that hide cards or name them, and users' games that have a classic's id."""
 
 import re
 import subprocess
@@ -47,9 +47,10 @@ def hidden_aces():
     class HiddenAces(AcesUp):
         """Each pile starts with two face-down cards, and moves still name piles."""
 
-        id, hides_cards = "HiddenAces-v0", True
+        id = "HiddenAces-v0"
         moves = (*AcesUp.moves, SHIFT_MANY)
-        piles_alike, suits = True, "alike"
+        piles_alike = True
+        suits = "alike"
 
         def lay_out(self, table):
             for dealt in range(12):
@@ -62,11 +63,14 @@ def hidden_aces():
 
 
 class ThreePasses(Klondike):
-    id, passes, piles_alike = "ThreePasses-v0", 3, True
+    id = "ThreePasses-v0"
+    passes = 3
+    piles_alike = True
 
 
 class Twenty(TrustyTwelve):
-    id, piles = "Twenty-v0", 20
+    id = "Twenty-v0"
+    piles = 20
 
 
 @pytest.mark.parametrize(
@@ -104,9 +108,11 @@ def test_shortcuts_count_the_passes_that_dealing_would_take():
     by_hand = gym.make(game, shortcuts=False, avoid_loops=False).unwrapped
     most = 0
     for _ in random_moments(env, 15):
-        position, saved = env.unwrapped.position, env.unwrapped.save_state()
+        position = env.unwrapped.position
+        saved = env.unwrapped.save_state()
         by_hand.reset(options={"position": position})
-        reached, most = {}, max(most, position.passes)
+        reached = {}
+        most = max(most, position.passes)
         while True:
             reached = dict.fromkeys(legal(by_hand) - {"deal", "resign", "end"}, by_hand.save_state()) | reached
             if "deal" not in legal(by_hand):
@@ -189,14 +195,12 @@ def test_register_names_what_is_wrong(definition, fault):
         register(definition)
 
 
-def test_a_face_down_card_cannot_be_read_or_dealt_unannounced():
+def test_a_face_down_card_cannot_be_read():
     def can_move(self, table, card, place):
         return rank(table.card(6, table.height(6) - 1)) > 3
 
     with pytest.raises(RulesError, match=r"line \d+.*no face-up card at depth"):
         evaluate("random", register(variant(Klondike, can_move=can_move)).id, 5)
-    with pytest.raises(RulesError, match="hides_cards = True"):
-        gym.make(register(variant(AcesUp, lay_out=hidden_aces().lay_out)).id)
 
 
 def test_face_down_cards_are_dealt_before_the_waste():
@@ -208,11 +212,16 @@ def test_face_down_cards_are_dealt_before_the_waste():
         gym.make(register(variant(Klondike, lay_out=lay_out)).id)
 
 
-def test_a_basic_game_may_use_the_new_names_as_it_likes():
+def test_a_game_of_pile_moves_may_use_the_names_of_card_moves_as_it_likes():
     class Old(Rules):
-        id, piles, moves, perfect_score = "Old-v0", 6, AcesUp.moves, 48
+        id = "Old-v0"
+        piles = 6
+        moves = AcesUp.moves
+        perfect_score = 48
         free_cells = 2
-        cells, foundations, passes = free_cells, (4, 5), Option(1, "Its own.", range(3))
+        cells = free_cells
+        foundations = (4, 5)
+        passes = Option(1, "Its own.", range(3))
 
         def can_move(self, pile):
             return pile < self.piles - self.cells and pile not in self.foundations

@@ -7,16 +7,16 @@ from types import FunctionType
 import numpy as np
 
 from patience_gym.jit.mistakes import RulesError
+from patience_gym.rules.asking import hides_cards, turns_cards_down
 from patience_gym.rules.base import CLAIMS, Option, Rules, members_of
+from patience_gym.rules.bytecode import attributes_read
 from patience_gym.rules.derived import translate
 from patience_gym.rules.dominances import unmet_precondition
 from patience_gym.rules.inheritance import claimed
 from patience_gym.rules.kinds import KINDS
-from patience_gym.rules.places import hides_cards, relations_of, turns_cards_down
-from patience_gym.rules.usage import attributes_read
 
 _OF_EVERY_GAME = "id", "title", "headline", "piles", "moves", "perfect_score", "shuffle", "hides_cards", *CLAIMS
-_OF_THE_EXTENDED = "layout", "stock_face_up"
+_READ_IF_HIDING = "layout", "stock_face_up"
 _NOTES = "author", "authors", "description", "license", "name", "notes", "source", "url", "version"
 _HARMLESS = "packs=1", "decks=1", "jokers=0"
 _ADVICE = {
@@ -33,7 +33,7 @@ _ADVICE = {
     "face_down hidden down": "`lay_out` deals those, with table.deal_face_down",
     "wrap wraps wraparound aces_high ace_high base_rank": "say that in the rule that compares ranks",
     "max_steps step_limit max_moves": "the step limit is gym.make's max_episode_steps",
-    " ".join(_OF_THE_EXTENDED): "it is read only with moves that name cards, or with hides_cards = True",
+    " ".join(_READ_IF_HIDING): "it is read only with moves that name cards, or with hides_cards = True",
 }
 
 
@@ -58,9 +58,8 @@ def refuse_unread_settings(definition: type[Rules]) -> None:
 
 
 def warn_of_unused_dominances(definition: type[Rules]) -> None:
-    relations = relations_of(definition)
     for one in claimed(definition, "dominances"):
-        if precondition := unmet_precondition(one, definition, relations):
+        if precondition := unmet_precondition(one, definition):
             warnings.warn(
                 f"{definition.id}: searches do without the dominance {one.__name__}, which assumes that {precondition}",
                 stacklevel=3,
@@ -86,7 +85,7 @@ def _names_read(definition: type[Rules]) -> set[str]:
     }
     places = (name for name, member in vars(Rules).items() if isinstance(member, property))
     by_kinds = (name for kind in definition.moves for name in kind.reads)
-    by_table = _OF_THE_EXTENDED if hides_cards(definition) else ()
+    by_table = _READ_IF_HIDING if hides_cards(definition) else ()
     return {*_OF_EVERY_GAME, *places, *by_kinds, *by_table, *by_rules, *definition.__read_by_author__}
 
 
