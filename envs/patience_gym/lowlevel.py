@@ -10,7 +10,9 @@ from patience_gym.config import GameConfig
 from patience_gym.engine.batch import Engine, Step, check_moves, warn_of_clearing
 from patience_gym.engine.behaviour import HIGHEST_SCORE
 from patience_gym.engine.canonical import HEAD, WORDS, hash_cards, mix, write_canonical
+from patience_gym.engine.hash_set import add_hash, add_key, clear_keys, has_hash, prefetch_key
 from patience_gym.engine.kernels import advance, is_cleared_but_lost, is_won
+from patience_gym.engine.keys import ANY_ORDER, ANY_PARENT, ANY_TURN, EXACT, KEY_WORDS, hash_key, quick_hash, write_key
 from patience_gym.engine.loops import MEMORY
 from patience_gym.engine.masks import MASK_ROOM, list_legal
 from patience_gym.engine.observation import (
