@@ -10,8 +10,8 @@ import numpy as np
 
 from patience_agents import evaluate, load_agent
 from patience_agents.evaluation.statistics import Estimate, mean, paired_proportions, proportion
+from patience_agents.players.names import BASELINES, parse_agent_name
 from patience_agents.storage.files import write_file
-from patience_agents.training.loading import BASELINES, weights_file
 from patience_gym.config import GameConfig
 
 KEPT = Path("results")
@@ -41,7 +41,7 @@ def cell(estimate: Estimate, scale: float = 1, sign: str = "") -> str:
 def games_of(name: Any, game: str, deals: int, part: int, avoid_loops: bool = True, **settings: Any) -> Games:
     """A part is played again if the rules, the weights or the settings have changed, but not for a change of code."""
     agent, config = load_agent(name, game, settings=settings), GameConfig.of(game)
-    weights = b"" if name in BASELINES else weights_file(name, game).read_bytes()
+    weights = b"" if name in BASELINES else parse_agent_name(name, game).weights.read_bytes()
     manner = f"{config.behaviour.digest} {agent.settings} {avoid_loops}"
     digest = hashlib.sha256(weights + manner.encode()).hexdigest()[:12]
     parts = []

@@ -9,8 +9,8 @@ from pathlib import Path
 from figures import STORED, parser_for, report, run_sections
 from kept_games import KEPT, games_of
 
+from patience_agents.players.names import SHIPPED as WEIGHTS
 from patience_agents.storage.files import FORMAT, read_json, write_json
-from patience_agents.training.loading import SHIPPED as WEIGHTS
 from patience_gym.game import find_game
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

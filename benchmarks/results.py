@@ -15,9 +15,9 @@ from kept_games import KEPT, games_of
 
 from patience_agents import Budget, benchmark, load_agent, train
 from patience_agents.evaluation.tables import FIGURES, Row, by_game, cells, figure_cell
+from patience_agents.players.names import SHIPPED as WEIGHTS
 from patience_agents.reports.charts import headline_chart
 from patience_agents.storage.files import read_json
-from patience_agents.training.loading import SHIPPED as WEIGHTS
 from patience_gym.game import find_game
 from patience_gym.games import CLASSICS, MAIN, RELATIVES
 

@@ -5,6 +5,7 @@ from .experiments.comparison import Comparison as Comparison
 from .experiments.comparison import compare as compare
 from .experiments.datasets import record_dataset as record_dataset
 from .experiments.sweep import sweep as sweep
+from .loading import load_agent as load_agent
 from .players.agent import Agent as Agent
 from .players.player import Player as Player
 from .players.rollout import RolloutAgent as RolloutAgent
@@ -23,13 +24,12 @@ from .solving.search import Budget as Budget
 from .solving.solutions import Solution as Solution
 from .solving.solutions import solve as solve
 from .solving.solutions import solve_many as solve_many
-from .storage.design import Design as Design
 from .storage.recording import RecordedGame as RecordedGame
+from .training.design import Design as Design
 from .training.learners.learner import Learner as Learner
 from .training.learners.learner import Tally as Tally
 from .training.learners.modules import as_module as as_module
 from .training.learners.policies import MovePolicy as MovePolicy
 from .training.learners.policies import PlainPolicy as PlainPolicy
 from .training.learners.vec_env import make_vec_env as make_vec_env
-from .training.loading import load_agent as load_agent
-from .training.runs import train as train
+from .training.train import train as train

@@ -8,10 +8,10 @@ import torch
 from stable_baselines3 import A2C
 
 from patience_agents import Design, evaluate, load_agent, train
+from patience_agents.loading import adjustable_settings
 from patience_agents.storage.checkpoint import digest_of
 from patience_agents.training import validation
 from patience_agents.training.algorithms import training_settings
-from patience_agents.training.loading import adjustable_settings
 from patience_agents.training.recipe import make_recipe
 from patience_agents.training.segments import train_segment
 from patience_gym import GAMES

@@ -122,7 +122,7 @@ def test_the_compiled_network_matches_torch(main_id, algo, settings, player):
             (seen[None, -(len(env.unwrapped.position.piles) + 54) :] * 64).astype(np.uint8),
         )
         ours = torch.tensor(np.where(masks, agent.logits(compact, masks), -np.inf)).softmax(1)
-        theirs = learner.ppo.policy.get_distribution(torch.tensor(seen[None]), masks).distribution.probs
+        theirs = learner.model.get_distribution(torch.tensor(seen[None]), masks).distribution.probs
         assert torch.allclose(ours.float(), theirs, atol=1e-4)
 
 

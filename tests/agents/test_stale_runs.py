@@ -10,10 +10,10 @@ from stable_baselines3 import A2C
 
 from helpers import FIXTURES
 from patience_agents import Design, Learner, Tally, load_agent, train
+from patience_agents.players.names import SHIPPED
 from patience_agents.storage.checkpoint import Checkpoint
 from patience_agents.storage.migrations import loop_memories
-from patience_agents.training import design_checks
-from patience_agents.training.loading import SHIPPED
+from patience_agents.training import design_changes
 from patience_agents.training.recipe import make_recipe
 from patience_gym.config import GameConfig
 from patience_gym.engine.loops import MEMORY
@@ -140,7 +140,7 @@ def test_another_processors_rounding_is_no_change(tmp_path, monkeypatch):
 
     train(GAME, tmp_path / "network", algo=Design("mine", network=network(torch.nn.Tanh)), steps=100, **QUICK)
     train(GAME, tmp_path / "learner", algo=Design("own", learner()), steps=100, **QUICK)
-    monkeypatch.setattr(design_checks, "_platform", lambda: "another")
+    monkeypatch.setattr(design_changes, "_platform", lambda: "another")
     train(GAME, tmp_path / "network", algo=Design("mine", network=network(Rounded)), more_steps=100, **QUICK)
     train(GAME, tmp_path / "learner", algo=Design("own", learner(noise=1 + 1e-5)), resume=True, **QUICK)
     with pytest.raises(ValueError, match="the player of the design 'own' no longer behaves"):
@@ -151,7 +151,7 @@ def test_another_processors_rounding_is_no_change(tmp_path, monkeypatch):
 def test_the_games_on_which_a_design_is_tried_never_change(game, total):
     """Runs store what their designs gave on them, and would no longer resume."""
     design = Design("x", reward=lambda step: step.after.sum(axis=1) + step.actions + step.scores, observation="compact")
-    record = design_checks.record_design(make_recipe(game, design), {}, {})
+    record = design_changes.record_design(make_recipe(game, design), {}, {})
     assert sum(record["reward"]) == pytest.approx(total, abs=0.01)
 
 

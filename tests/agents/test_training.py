@@ -13,8 +13,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from helpers import FIXTURES
 from patience_agents import compare, evaluate, load_agent, train
 from patience_agents.storage.checkpoint import Checkpoint
-from patience_agents.training.recipe import ALGORITHMS, make_recipe
-from patience_agents.training.runs import open_run
+from patience_agents.training.algorithms import ALGORITHMS
+from patience_agents.training.recipe import make_recipe
+from patience_agents.training.run_folder import open_run
 
 GAME = "UpAndUpStock-v0"
 
@@ -100,7 +101,7 @@ def test_a_learner_that_aims_at_wins_is_paid_nothing_for_lost_games(algo):
     def payments(reward):
         learner = ALGORITHMS[algo].new_learner(make_recipe("UpAndUp-v0", algo, 20_000, 0, {"reward": reward}), "cpu")
         learner.update()
-        return learner.ppo.rollout_buffer.rewards
+        return learner.algorithm.rollout_buffer.rewards
 
     assert not payments("win").any()
     assert payments("score").any()

@@ -249,7 +249,7 @@ def test_a_users_game_takes_a_classics_id(tmp_path):
         textwrap.dedent("""
         import json, pathlib, gymnasium as gym, pytest
         from patience_agents import evaluate, load_agent, train
-        from patience_agents.training.loading import SHIPPED
+        from patience_agents.players.names import SHIPPED
 
         if __name__ == "__main__":
             ours = evaluate("ppo", "Golf-v0", 20).games

@@ -62,7 +62,7 @@ def play(
 
 def _stored_game(folder: Path, env: str, options: dict[str, Any], deal: int, names: list[str]) -> Any:
     from patience_agents.evaluation.tables import game_label
-    from patience_agents.training.loading import is_attribute  # these load Numba, which --help does without
+    from patience_agents.players.names import is_attribute  # these load Numba, which --help does without
     from patience_gym.lowlevel import GameConfig
 
     config, own = (

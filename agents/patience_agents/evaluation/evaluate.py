@@ -11,13 +11,13 @@ import numpy as np
 
 from patience_agents.evaluation.statistics import mean, proportion
 from patience_agents.evaluation.tables import text_table
+from patience_agents.loading import resolve_agent
 from patience_agents.players.adapter import adapt
 from patience_agents.players.agent import Agent
 from patience_agents.players.arena import Line, new_line, play_deals, timed
 from patience_agents.players.player import Player
 from patience_agents.runtime.progress import progress_bar
 from patience_agents.storage.files import FORMAT
-from patience_agents.training.loading import resolve_agent
 from patience_gym import Position, States
 from patience_gym.lowlevel import GameConfig, begin_all, check_count, check_deals, list_starts
 

@@ -10,8 +10,8 @@ from patience_agents.evaluation import seeds
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.evaluation.statistics import Estimate, mean, paired_proportions, proportion
 from patience_agents.evaluation.tables import by_algorithm
+from patience_agents.players.names import BASELINES
 from patience_agents.storage.files import FORMAT, csv_text, replacing
-from patience_agents.training.loading import BASELINES
 
 Row = dict[str, Any]
 GAME_COLUMNS = ("deal", "won", "score", "steps", "truncated", "illegal")

@@ -15,9 +15,9 @@ from patience_agents.runtime.workers import Workers
 from patience_agents.solving.search import Budget
 from patience_agents.storage.files import PathLike
 from patience_agents.training.algorithms import ALGORITHMS, training_settings
-from patience_agents.training.designs import as_design
+from patience_agents.training.design import as_design
 from patience_agents.training.recipe import options_for
-from patience_agents.training.runs import CHECKPOINT_EVERY
+from patience_agents.training.train import CHECKPOINT_EVERY
 from patience_gym.games import MAIN
 from patience_gym.lowlevel import GameConfig, check_count, find_game
 

@@ -17,6 +17,7 @@ from patience_agents.experiments.findings import Findings
 from patience_agents.experiments.plan import Plan, Trial, check_named, one_for_each_seed
 from patience_agents.experiments.runner import Runner
 from patience_agents.experiments.stored import read_results
+from patience_agents.loading import resolve_agent
 from patience_agents.players.adapter import is_repeatable
 from patience_agents.players.arena import new_line, play_deals
 from patience_agents.players.player import Player
@@ -26,7 +27,6 @@ from patience_agents.solving.search import Budget
 from patience_agents.solving.solutions import solve
 from patience_agents.storage.files import PathLike
 from patience_agents.storage.recording import RecordedGame
-from patience_agents.training.loading import resolve_agent
 from patience_gym.lowlevel import GameConfig, refuse_unknown
 
 

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from patience_agents.evaluation.evaluate import ChosenDeals, Evaluation, trained
+from patience_agents.loading import load_agent
+from patience_agents.players.names import BASELINES
 from patience_agents.solving.bound import SOLVER
 from patience_agents.solving.search import Budget
-from patience_agents.storage.recipe import Recipe
-from patience_agents.training.loading import BASELINES, load_agent
+from patience_agents.training.recipe import Recipe
 from patience_gym.lowlevel import GameConfig, check_count, refuse_unknown
 
 MAX_TRIALS = 10_000

@@ -14,13 +14,13 @@ from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.experiments.plan import Plan, Trial
 from patience_agents.experiments.samples import Sample, find_change, sample_from, take_sample
 from patience_agents.experiments.shards import Shards
+from patience_agents.loading import load_agent
 from patience_agents.players.adapter import is_repeatable
 from patience_agents.players.arena import Line, new_line, play_deals, timed
 from patience_agents.runtime.progress import notify, progress_bar
 from patience_agents.runtime.workers import ClusterLostError, Job, Workers, run_here
 from patience_agents.solving.bound import solve_deals
-from patience_agents.training.loading import load_agent
-from patience_agents.training.runs import training_job
+from patience_agents.training.train import training_job
 
 TRAINED, SHARDS = "trained", "shards"
 

@@ -14,13 +14,14 @@ from patience_agents.evaluation.tables import by_game, game_label, is_bound
 from patience_agents.experiments.findings import DETAILS, GAMES, RESULTS, SAVED
 from patience_agents.experiments.plan import Trial, key_digest
 from patience_agents.experiments.runner import TRAINED
+from patience_agents.loading import adjustable_settings, load_agent, resolve_agent
 from patience_agents.players.arena import GAME
+from patience_agents.players.names import BASELINES
 from patience_agents.players.player import Player
 from patience_agents.solving.bound import SOLVED_GAME
 from patience_agents.storage.files import open_text, read_json
 from patience_agents.storage.migrations import unstated_settings, upgrade_row
 from patience_agents.training.algorithms import ALGORITHMS
-from patience_agents.training.loading import BASELINES, adjustable_settings, load_agent, resolve_agent
 from patience_gym.lowlevel import GameConfig, list_starts, refuse_unknown
 
 

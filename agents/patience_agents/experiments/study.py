@@ -14,11 +14,11 @@ from patience_agents.experiments.outcome import Outcome
 from patience_agents.experiments.plan import Plan, Trial, game_key, key_digest, refuse_repeated
 from patience_agents.experiments.runner import SHARDS, TRAINED, Runner
 from patience_agents.players.adapter import adapt
+from patience_agents.players.names import SHIPPED
 from patience_agents.runtime.workers import Workers
 from patience_agents.storage.folders import LOCK, Contents, claim, latest_request
-from patience_agents.storage.runs import CONTENTS as RUN
-from patience_agents.training.loading import SHIPPED
 from patience_agents.training.recipe import check_device
+from patience_agents.training.run_folder import CONTENTS as RUN
 from patience_gym.lowlevel import check_count
 
 MANIFEST = "study.json"

@@ -16,14 +16,14 @@ from patience_agents.experiments.plan import DEFAULT_AGENTS, MAX_TRIALS, Plan, T
 from patience_agents.experiments.study import read_begun, run_study
 from patience_agents.experiments.trials import ready_settings, ready_trial, refuse_unused, training_trials
 from patience_agents.players.arena import FIRST_VALIDATION_DEAL
+from patience_agents.players.names import BASELINES
 from patience_agents.runtime.workers import Workers
 from patience_agents.solving.search import Budget
 from patience_agents.storage.files import FORMAT, PathLike, check_format, open_text
 from patience_agents.training.algorithms import ALGORITHMS, training_settings
-from patience_agents.training.designs import as_design
-from patience_agents.training.loading import BASELINES
+from patience_agents.training.design import as_design
 from patience_agents.training.recipe import options_for
-from patience_agents.training.runs import CHECKPOINT_EVERY
+from patience_agents.training.train import CHECKPOINT_EVERY
 from patience_gym.lowlevel import INTERFACE_OPTIONS, GameConfig, Option, check_count, find_game, refuse_unknown
 
 MAX_LENGTH = 1 << 20  # characters

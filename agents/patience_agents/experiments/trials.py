@@ -9,17 +9,11 @@ from typing import Any
 from patience_agents.evaluation.evaluate import trained
 from patience_agents.experiments.begun import Begun
 from patience_agents.experiments.plan import Trial
+from patience_agents.loading import adjustable_settings, load_agent, resolve_agent
 from patience_agents.players.adapter import adapt, check_playable
-from patience_agents.storage.design import Design
+from patience_agents.players.names import BASELINES, is_attribute, parse_agent_name
 from patience_agents.storage.migrations import unstated_settings
-from patience_agents.training.loading import (
-    BASELINES,
-    adjustable_settings,
-    is_attribute,
-    load_agent,
-    resolve_agent,
-    weights_file,
-)
+from patience_agents.training.design import Design
 from patience_agents.training.recipe import make_recipe
 from patience_gym.lowlevel import GameConfig
 
@@ -68,7 +62,7 @@ def ready_trial(
         return _users_trial(config.only("avoid_loops", "observation"), name, agent, settings, allow_pickle)
     agent = os.fspath(agent)
     config = config.only("avoid_loops")
-    path = None if agent in BASELINES else weights_file(agent, config.game)
+    path = None if agent in BASELINES else parse_agent_name(agent, config.game).weights
     digest = hashlib.sha256(path.read_bytes()).hexdigest() if path and path.is_file() else None
 
     usual = adjustable_settings(agent, config)

@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
+from patience_agents.loading import resolve_agent
 from patience_agents.players.adapter import adapt
 from patience_agents.players.following import Follower, Start
+from patience_agents.players.names import BASELINES, parse_agent_name
 from patience_agents.players.opinions import Opinion
 from patience_agents.training.algorithms import ALGORITHMS
-from patience_agents.training.loading import BASELINES, resolve_agent, weights_file
 from patience_gym.lowlevel import GameConfig
 
 
@@ -54,7 +55,8 @@ def name_agents(agents: Any, config: GameConfig, allow_pickle: bool) -> dict[str
 def list_advisers(own: Mapping[str, Any], config: GameConfig) -> dict[str, Adviser]:
     """The user's, and then those of ours that can play this game with these options."""
     has_weights = config.rule_options == config.game.rule_options()
-    trained = [name for name in ALGORITHMS if has_weights and weights_file(name, config.game).is_file()]
+    files = {name: parse_agent_name(name, config.game).weights for name in ALGORITHMS}
+    trained = [name for name, file in files.items() if has_weights and file and file.is_file()]
     ours = {name: name for name in [*sorted(trained), *reversed(BASELINES)] if name not in own}
     return {name: Adviser(partial(resolve_agent, agent, config), config) for name, agent in {**own, **ours}.items()}
 

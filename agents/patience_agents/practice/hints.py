@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from patience_agents.loading import load_agent
 from patience_agents.players.agent import Agent, Decision
 from patience_agents.players.arena import play_deals
 from patience_agents.players.baselines import GreedyAgent
@@ -18,7 +19,6 @@ from patience_agents.search.beam import LineEnds
 from patience_agents.search.outcomes import CHANCE_OF_WINNING
 from patience_agents.solving.search import Budget
 from patience_agents.solving.solutions import solve
-from patience_agents.training.loading import load_agent
 from patience_gym import Game, Position, Simulator, States
 from patience_gym.lowlevel import Action, GameConfig, begin_all, has_unseen
 from patience_gym.rules import BUILD, DEAL, DISCARD, PLAY_STOCK, CardMove

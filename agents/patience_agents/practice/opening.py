@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from patience_agents.loading import resolve_agent
 from patience_agents.practice.advisers import name_agents
 from patience_agents.practice.controller import Controller
 from patience_agents.practice.table import PracticeTable
 from patience_agents.storage.recording import RecordedGame
-from patience_agents.training.loading import resolve_agent
 from patience_gym import Game, Position
 from patience_gym.lowlevel import Cards, GameConfig
 

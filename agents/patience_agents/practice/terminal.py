@@ -6,12 +6,12 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from patience_agents.loading import resolve_agent
 from patience_agents.players.following import Follower
 from patience_agents.practice.opening import control, set_table
 from patience_agents.practice.server import serve
 from patience_agents.practice.table import PracticeTable
 from patience_agents.storage.recording import RecordedGame
-from patience_agents.training.loading import resolve_agent
 from patience_gym import Position
 from patience_gym.lowlevel import Cards
 

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from patience_agents.loading import resolve_agent
 from patience_agents.players.following import Follower
 from patience_agents.players.opinions import Opinion
 from patience_agents.reports.board import Board
 from patience_agents.storage.recording import RecordedGame
-from patience_agents.training.loading import resolve_agent
 from patience_gym import Simulator
 from patience_gym.lowlevel import GameConfig, begin_all
 

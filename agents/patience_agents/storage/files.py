@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves the old one or the new, and reading them with their version checked."""
+"""Writing files atomically, so that a crash leaves the old one or the new, and reading them with checks."""
 
 import csv
 import errno
@@ -12,13 +12,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any, TextIO
 
-FORMAT = 1  # of every file that this release writes; docs/formats.md describes them
+FORMAT = 1  # the version of every file that this release writes, as docs/formats.md describes
 PathLike = str | os.PathLike[str]
 
 
 @contextmanager
 def naming(path: PathLike) -> Iterator[None]:
-    """Say which file a full disk stopped. Python names the file if opening it fails, but not if writing does."""
+    """Add the file's name to the error of a full disk. Python gives it if opening fails, but not if writing does."""
     try:
         yield
     except OSError as error:
@@ -29,8 +29,9 @@ def naming(path: PathLike) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is completely on disk."""
-    partial = path.with_name(f".{path.name.replace('tfevents', 'events')}.partial")  # hidden from TensorBoard too
+    """Yield a file to write, which takes the place of `path` only once it is completely on disk."""
+    # TensorBoard would read any file with "tfevents" in its name.
+    partial = path.with_name(f".{path.name.replace('tfevents', 'events')}.partial")
     try:
         with partial.open("wb") as file:
             yield file
@@ -44,17 +45,19 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def write_file(path: Path, content: bytes | str) -> None:
+    """Write a file atomically. Text is written as UTF-8."""
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
 def write_json(path: Path, content: Any) -> None:
+    """Write a JSON file atomically."""
     write_file(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
 
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
-    """Open a file that a person saved: as its byte-order mark says, or else as UTF-8."""
+    """Open a text file that a person saved, in the encoding that its byte-order mark gives, or else in UTF-8."""
     with path.open("rb") as raw:
         start = raw.peek(4)[:4]
         if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
@@ -74,6 +77,7 @@ def read_json(path: Path) -> Any:
 
 
 def check_format(found: object, source: object) -> None:
+    """Refuse a file whose format's version is missing, or newer than this release."""
     if type(found) is not int or found < 1:
         raise ValueError(f"{source} is damaged or is not a patience-gym file: it states no format version")
     if found > FORMAT:
@@ -81,6 +85,7 @@ def check_format(found: object, source: object) -> None:
 
 
 def csv_text(rows: Sequence[Sequence[object]]) -> str:
+    """Return rows as CSV in which no cell is a formula."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([[_inert(cell) for cell in row] for row in rows])
     return text.getvalue()
@@ -88,12 +93,12 @@ def csv_text(rows: Sequence[Sequence[object]]) -> str:
 
 def _inert(cell: object) -> object:
     """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
-    starts_formula = isinstance(cell, str) and (
-        cell.lstrip().startswith(tuple("=+-@")) or cell.startswith(("\t", "\r"))
-    )
-    return f"'{cell}" if starts_formula else cell
+    if isinstance(cell, str) and (cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))):
+        return f"'{cell}"
+    return cell
 
 
 def versions() -> Mapping[str, str]:
+    """Return the versions of Python and of the libraries that results depend on."""
     packages = ("patience-gym", "gymnasium", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
     return {"python": platform.python_version()} | {name: version(name) for name in packages}

@@ -1,4 +1,8 @@
-"""Output folders: one writer at a time, resumed only as they began, and replaced only by whole results."""
+"""The output folders of runs, studies and solving.
+
+A folder has one writer at a time. A job resumes only with the request that it began with. A job that overwrites works
+in a subfolder, and its files take the place of the old ones only when it has finished.
+"""
 
 import json
 import shutil
@@ -16,7 +20,7 @@ from patience_agents.storage.migrations import upgrade_request
 
 LOCK = ".lock"
 REPLACEMENT = ".replacement"  # where a job that overwrites works until it has finished
-REPLACED = ".replaced"  # within that, where the old files then wait to be deleted
+REPLACED = ".replaced"  # the folder inside that one where the old files wait to be deleted
 
 
 @dataclass(frozen=True)
@@ -26,11 +30,11 @@ class Contents:
     manifest: str
     files: Sequence[str]
     folders: Sequence[str] = ()
-    # Those files in the folders that the job wrote, given its own folder and its request.
+    # Lists the files that the job wrote inside `folders`, given the job's folder and its request.
     nested: Callable[[Path, Mapping[str, Any]], Iterable[Path]] = lambda folder, request: ()
 
     def written(self, folder: Path) -> list[Path]:
-        """The files that the job in this folder wrote, its manifest last."""
+        """Return the files that the job in this folder wrote, with its manifest last."""
         request = read_manifest(folder / self.manifest)["request"]
         paths = [*self.nested(folder, request), *(folder / name for name in (*self.files, self.manifest))]
         return [path for path in paths if path.is_file()]
@@ -38,13 +42,14 @@ class Contents:
 
 @dataclass
 class Claim:
-    """The place where a job is to write, and its manifest."""
+    """The folder that a job is to write in, and the job's manifest."""
 
     folder: Path
     contents: Contents
     manifest: dict[str, Any]
 
     def record(self, **entries: Any) -> None:
+        """Add entries to the manifest, and write it."""
         self.manifest |= entries
         write_json(self.folder / self.contents.manifest, self.manifest)
 
@@ -59,9 +64,16 @@ def claim(
     inputs: Iterable[Path] = (),
     rules: Mapping[str, str] | None = None,
 ) -> Iterator[Claim]:
-    """Hold a folder for one job, which reads `inputs`. Earlier results stay until it records `finished`.
+    """Hold a folder for one job. Earlier results stay until the job records that it has `finished`.
 
-    `rules` has a digest of each game's behaviour, which must be the same on resuming.
+    Args:
+        folder: The output folder that the user named.
+        contents: What this kind of job writes.
+        request: What the job was asked for, which must be the same on resuming.
+        resume: Whether to continue a job that the folder holds.
+        overwrite: Whether to replace it.
+        inputs: Files that the job reads, which overwriting must not delete.
+        rules: A digest of each game's behaviour, which must be the same on resuming.
     """
     if resume and overwrite:
         raise ValueError("choose one of --resume and --overwrite")
@@ -74,23 +86,27 @@ def claim(
     except Timeout:
         raise ValueError(f"another run is writing to {folder}") from None
     try:
-        _promote(folder, contents)  # in case a crash cut that short
+        _promote(folder, contents)  # A crash may have cut this short.
         request = json.loads(json.dumps(request))
         if resume and (folder / contents.manifest).exists():
-            held = _resume(folder, contents, request, rules or {})
+            held = _resume(folder, contents, request)
+            refuse_changed_rules(folder, held.manifest, rules or {}, "start again with --overwrite")
         else:
-            held = _begin(_make_room(folder, contents, overwrite, inputs), contents, request, rules or {})
+            held = Claim(_make_room(folder, contents, overwrite, inputs), contents, {"rules": rules} if rules else {})
+            command = [Path(sys.argv[0]).name, *sys.argv[1:]]
+            held.record(format=FORMAT, request=request, finished=False, command=command, versions=versions())
         try:
             yield held
         finally:
             if held.folder != folder and list(held.folder.iterdir()) == [held.folder / contents.manifest]:
-                shutil.rmtree(held.folder)  # it failed with nothing to resume from
+                shutil.rmtree(held.folder)  # The replacement failed with nothing to resume from.
         _promote(folder, contents)
     finally:
         lock.release()
 
 
 def read_manifest(path: Path) -> dict[str, Any]:
+    """Read a manifest, with its request in today's form."""
     manifest = read_json(path)
     if not isinstance(manifest, dict) or not isinstance(manifest.get("request"), dict):
         raise ValueError(f"{path} is damaged: it does not say what was asked for")
@@ -98,38 +114,42 @@ def read_manifest(path: Path) -> dict[str, Any]:
 
 
 def latest_request(folder: Path, contents: Contents) -> dict[str, Any]:
-    """What the job that last began in this folder was asked for, if there is one."""
+    """Return the request of the job that last began in this folder, or an empty one."""
     return next((read_manifest(path)["request"] for path in _manifests(folder, contents)), {})
 
 
+def has_same_rules(manifest: Mapping[str, Any], game: str, digest: str) -> bool:
+    """Return whether a game had this digest when the job began. The oldest folders state none, and are trusted."""
+    return manifest.get("rules", {}).get(game, digest) == digest
+
+
+def refuse_changed_rules(folder: Path, manifest: Mapping[str, Any], rules: Mapping[str, str], remedy: str) -> None:
+    """Refuse to go on with a job if any game's digest in `rules` differs from the stored one."""
+    for game, digest in rules.items():
+        if not has_same_rules(manifest, game, digest):
+            raise ValueError(
+                f"cannot resume {folder}: {game} no longer plays as it did, so its rules have changed. "
+                f"Put them back, or {remedy}"
+            )
+
+
 def _manifests(folder: Path, contents: Contents) -> list[Path]:
-    return [path for place in (folder / REPLACEMENT, folder) if (path := place / contents.manifest).exists()]
+    """Return the manifests of the jobs in this folder, the latest first."""
+    paths = [folder / REPLACEMENT / contents.manifest, folder / contents.manifest]
+    return [path for path in paths if path.exists()]
 
 
-def _resume(folder: Path, contents: Contents, request: Any, rules: Mapping[str, str]) -> Claim:
-    begun = [Claim(path.parent, contents, read_manifest(path)) for path in _manifests(folder, contents)]
-    for held in begun:
-        if held.manifest["request"] == request:
-            stored = held.manifest.get("rules", {})
-            if changed := [game for game in rules if stored.get(game, rules[game]) != rules[game]]:
-                raise ValueError(
-                    f"cannot resume {folder}: {changed[0]} no longer plays as it did, so its rules have changed. "
-                    "Put them back, or start again with --overwrite"
-                )
-            return held
-    differences = "; ".join(describe_differences(begun[0].manifest["request"], request))
+def _resume(folder: Path, contents: Contents, request: Any) -> Claim:
+    for path in _manifests(folder, contents):
+        manifest = read_manifest(path)
+        if manifest["request"] == request:
+            return Claim(path.parent, contents, manifest)
+    differences = describe_differences(latest_request(folder, contents), request)
     raise ValueError(f"cannot resume {folder} with different settings: {differences}")
 
 
-def _begin(place: Path, contents: Contents, request: Any, rules: Mapping[str, str]) -> Claim:
-    held, command = Claim(place, contents, {}), [Path(sys.argv[0]).name, *sys.argv[1:]]
-    held.manifest |= {"rules": rules} if rules else {}
-    held.record(format=FORMAT, request=request, finished=False, command=command, versions=versions())
-    return held
-
-
 def _make_room(folder: Path, contents: Contents, overwrite: bool, inputs: Iterable[Path]) -> Path:
-    """The place where a new job may work."""
+    """Return the folder where a new job may work, which is a subfolder if it overwrites another."""
     present = [name for name in (contents.manifest, *contents.files, *contents.folders) if (folder / name).exists()]
     if not present:
         return folder
@@ -150,7 +170,10 @@ def _make_room(folder: Path, contents: Contents, overwrite: bool, inputs: Iterab
         if path.resolve() in replaced or path.resolve().is_relative_to(place.resolve()):
             raise ValueError(f"--overwrite would delete {path}, which this run reads: move it, or choose another --out")
     if (place / contents.manifest).exists():
-        _remove(contents.written(place), place)
+        abandoned = contents.written(place)
+        for path in abandoned:
+            path.unlink()
+        _prune(abandoned, place)
     place.mkdir(exist_ok=True)
     return place
 
@@ -171,7 +194,7 @@ def _promote(folder: Path, contents: Contents) -> None:
 
 
 def _set_aside(files: Sequence[Path], folder: Path, aside: Path) -> None:
-    """All or none, since Windows will not let go of a file that another program has open."""
+    """Move all of the files aside, or none. Windows cannot move a file that another program has open."""
     aside.mkdir(exist_ok=True)
     for index, path in enumerate(files):
         try:
@@ -186,12 +209,6 @@ def _set_aside(files: Sequence[Path], folder: Path, aside: Path) -> None:
     _prune(files, folder)
 
 
-def _remove(files: Sequence[Path], top: Path) -> None:
-    for path in files:
-        path.unlink()
-    _prune(files, top)
-
-
 def _prune(files: Sequence[Path], top: Path) -> None:
     """Delete the folders below `top` that the loss of these files has left empty."""
     for path in files:
@@ -200,9 +217,9 @@ def _prune(files: Sequence[Path], top: Path) -> None:
                 (top / parent).rmdir()
 
 
-def describe_differences(before: Any, now: Any, name: str = "") -> Iterator[str]:
+def describe_differences(before: Any, now: Any, name: str = "") -> str:
+    """Say in words how two requests differ. The text is empty if they are the same."""
     if isinstance(before, dict) and isinstance(now, dict):
-        for key in before | now:
-            yield from describe_differences(before.get(key), now.get(key), key)
-    elif before != now:
-        yield f"{name} was {json.dumps(before)} and is now {json.dumps(now)}"
+        parts = [describe_differences(before.get(key), now.get(key), key) for key in before | now]
+        return "; ".join(filter(None, parts))
+    return "" if before == now else f"{name} was {json.dumps(before)} and is now {json.dumps(now)}"

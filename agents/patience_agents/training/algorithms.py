@@ -1,178 +1,188 @@
-"""One record for each algorithm that learns."""
+"""The algorithms that `train` can run, and the usual values of their settings."""
 
 import inspect
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from patience_agents.players.agent import Agent
 from patience_agents.players.planner import planner_agent
 from patience_agents.players.policy import MlpAgent, ppo_agent
 from patience_agents.search.outcomes import OUTCOMES
 from patience_agents.specialists import choose_features
-from patience_agents.storage.design import Design
-from patience_agents.storage.recipe import Recipe
-from patience_agents.training.learners.batches import planner_games, ppo_games
-from patience_agents.training.planner_settings import unused_by_planner
+from patience_agents.training.design import Design, as_design, find_design
 from patience_agents.training.settings import (
-    AnySettings,
     ClassSettings,
+    LearnerSettings,
     MlpSettings,
     NetworkSettings,
-    OwnSettings,
     PlannerSettings,
     PpoSettings,
+    Settings,
+    Values,
 )
 from patience_gym import Game
-from patience_gym.lowlevel import GameConfig
+from patience_gym.lowlevel import GameConfig, refuse_unknown
 
-if TYPE_CHECKING:
-    from patience_agents.training.learners.learner import Learner
-
-_REWARD_SETTINGS = {"card_reward", "win_reward", "win_share", "near_miss_cards"}  # a shaped reward replaces them
-# Arguments of a Stable-Baselines3 class that `train` gives, or that are for the logger which it replaces.
-SET_BY_TRAIN = {"env", "seed", "device", "verbose", "tensorboard_log", "stats_window_size", "_init_setup_model"}
+PRESETS = tomllib.loads(files(__package__).joinpath("presets.toml").read_text("utf-8"))
+REWARD_SETTINGS = {"card_reward", "win_reward", "win_share", "near_miss_cards"}  # A shaped reward replaces these.
+# The arguments of a Stable-Baselines3 class that `train` gives, or that are for the logger, which it replaces.
+SET_BY_TRAIN = {"env", "seed", "device", "verbose", "tensorboard_log", "stats_window_size"}
 
 
 @dataclass(frozen=True)
 class Algorithm:
-    settings: type[AnySettings]
-    learner: Any  # ours by name, since only a process that trains loads torch
-    player: Callable[..., Agent]  # from the game, its options, the weights and the settings
-    aims: Mapping[str, Mapping[str, Any]]  # presets mix winning and scoring; the option `reward` picks one
-    validation_share: float  # of the steps that it trains for, so many can be played for about 5% of the time
-    design: tuple[str, ...] = ("layers",)  # the settings that its weights depend on
-    games_at_once: Callable[[int, Mapping[str, Any]], dict[str, int]] | None = None  # its setting, in so many steps
-    tuned_by: str = "features"  # the protocol that gives it a game's own features
+    """How one kind of run is checked, trained and played."""
 
-    def new_learner(self, recipe: Recipe, device: str) -> "Learner":
-        return _learner(self.learner)(recipe, device)
+    kind: str  # what a run's files give as its `algo`
+    settings: type[Settings]
+    learner: str = ""  # `module:class` in `learners/`, or empty for a user's learner. A name saves loading torch.
+    player: Callable[..., Any] | None = None  # Without this, the learner's class makes the player.
+    aims: Mapping[str, Values] = field(default_factory=dict)  # the settings for each value of the option `reward`
+    shape_settings: tuple[str, ...] = ()  # the settings that its weights depend on
+    validation_share: float = 0.25  # Validation can play this share of the run's steps in about 5% of its time.
+    design: Design | None = None
 
+    @property
+    def name(self) -> str:
+        return self.design.name if self.design else self.kind
+
+    @property
+    def own_settings(self) -> dict[str, Any]:
+        """The changes that a user's design makes to the preset."""
+        return dict(self.design.settings) if self.design else {}
+
+    @property
+    def learner_class(self) -> Any:
+        if self.design and not self.learner:
+            return self.design.algo
+        return resolve_name(f"{__package__}.learners.{self.learner}")
+
+    def new_learner(self, recipe: Any, device: str) -> Any:
+        """Return an untrained `Learner` for the first game of a `Recipe`."""
+        return self.learner_class(recipe, device)
+
+
+_PLAIN_AIMS = {"win": {"card_reward": 0.0}, "score": {"win_reward": 0.0}}
 
 ALGORITHMS = {
     "ppo": Algorithm(
+        "ppo",
         PpoSettings,
         "ppo:MoveLearner",
         ppo_agent,
-        {"win": {"win_share": 1.0}, "score": {"win_share": 0.0, "near_miss_cards": 20.0}},
-        validation_share=0.25,
-        design=("layers", "features"),
-        games_at_once=ppo_games,
+        aims={"win": {"win_share": 1.0}, "score": {"win_share": 0.0, "near_miss_cards": 20.0}},
+        shape_settings=("layers", "features"),
     ),
     "ppo-mlp": Algorithm(
+        "ppo-mlp",
         MlpSettings,
         "ppo:MlpLearner",
         MlpAgent,
-        {"win": {"card_reward": 0.0}, "score": {"win_reward": 0.0}},
+        aims=_PLAIN_AIMS,
+        shape_settings=("layers", "shared_trunk", "relabel"),
         validation_share=0.5,
-        design=("layers", "shared_trunk", "relabel"),
-        games_at_once=ppo_games,
     ),
     "planner": Algorithm(
+        "planner",
         PlannerSettings,
         "planner:new_planner_learner",
         planner_agent,
-        {"win": {"outcome_weights": [1.0] + [0.0] * (OUTCOMES - 1)}, "score": {"outcome_weights": [1.0] * OUTCOMES}},
+        aims={
+            "win": {"outcome_weights": [1.0] + [0.0] * (OUTCOMES - 1)},
+            "score": {"outcome_weights": [1.0] * OUTCOMES},
+        },
+        shape_settings=("layers", "detailed", "features"),
         validation_share=0.08,
-        design=("layers", "detailed", "features"),
-        games_at_once=planner_games,
-        tuned_by="planning",
     ),
 }
 
-
-# The kinds of `Design` that cannot play without it.
-_OWN: dict[str, tuple[type[AnySettings], str | None]] = {
-    "network": (NetworkSettings, "ppo:NetworkLearner"),
-    "stable-baselines3": (ClassSettings, "stable_baselines:ClassLearner"),
-    "learner": (OwnSettings, None),
+# The last three kinds need a user's design, both to train and to play.
+_KINDS = ALGORITHMS | {
+    "network": Algorithm("network", NetworkSettings, "ppo:NetworkLearner", aims=_PLAIN_AIMS),
+    "stable-baselines3": Algorithm(
+        "stable-baselines3", ClassSettings, "stable_baselines:ClassLearner", aims=_PLAIN_AIMS
+    ),
+    "learner": Algorithm("learner", LearnerSettings),
 }
 
 
-def algorithm_of(algo: str, design: Design | None = None) -> Algorithm:
-    if algo in ALGORITHMS:
-        return replace(ALGORITHMS[algo], aims={}) if design and design.reward else ALGORITHMS[algo]
-    assert design
-    settings, ours = _OWN[algo]
-    aims = ALGORITHMS["ppo-mlp"].aims if ours and not design.reward else {}
-    games = ppo_games if design.network else None
-    player = partial(_own_player, ours, design=design) if ours else design.algo.player
-    return Algorithm(settings, ours or design.algo, player, aims, validation_share=0.25, design=(), games_at_once=games)
+def algorithm_of(algo: Any) -> Algorithm:
+    """Return the algorithm that a user means by a name, a `Design`, or anything else that `as_design` takes."""
+    design = as_design(algo)
+    if design is None:
+        refuse_unknown([algo], ALGORITHMS, "algorithm")
+        return ALGORITHMS[algo]
+    algorithm = _KINDS[design.kind]
+    return replace(algorithm, design=design, aims={} if design.reward else algorithm.aims)
 
 
-def _learner(named: Any) -> Any:
-    return resolve_name(f"patience_agents.training.learners.{named}") if isinstance(named, str) else named
+def stored_algo(request: Values) -> Any:
+    """Return the `algo` argument of the run that stored this request, or None if the request is empty."""
+    return find_design(request, None, "that") if "design" in request else request.get("algo")
 
 
-def _own_player(learner: str, *given: Any, design: Design) -> Any:
-    return _learner(learner).player(*given, design)
+def stored_settings(request: Values) -> dict[str, Any]:
+    """Return the settings that a stored request names, and those that it implies."""
+    return _KINDS[request["algo"]].settings.implied() | request["settings"]
 
 
-def complete_settings(request: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that a stored run names, and those that it implies."""
-    algo = request["algo"]
-    settings = ALGORITHMS[algo].settings if algo in ALGORITHMS else _OWN[algo][0]
-    return settings.implied() | request["settings"]
+def preset(kind: str, game: Game, features: str | None = None) -> dict[str, Any]:
+    """Return the usual settings of a kind of algorithm on a game, before a design or a user changes any."""
+    if kind == "network":
+        return {name: value for name, value in preset("ppo-mlp", game).items() if name in NetworkSettings.model_fields}
+    algorithm = _KINDS[kind]
+    presets = PRESETS[kind]
+    usual = algorithm.settings.implied() | presets["default"]
+    protocol = "planning" if kind == "planner" else "features"
+    if "features" not in usual or choose_features(game, features, protocol) == "tuned":
+        return usual | presets.get(game.id, {})
+
+    usual |= presets["generic"]
+    if game.rules.HIDES_CARDS:
+        usual |= presets.get("extended", {})
+    elif kind == "ppo":
+        step_cost = max(game.rules.PLACES / 4, 1) ** 1.5  # More piles mean more moves, and more cards on show.
+        usual["steps"] = int(round(usual["steps"] / step_cost, -4))
+    if game.headline == "mean_score":
+        usual |= algorithm.aims["score"]
+    return usual
 
 
-def preset(algo: "str | Design", game: Game, features: str | None = None) -> dict[str, Any]:
-    if isinstance(algo, Design):
-        own = dict(algo.settings)
-        usual = preset("ppo-mlp" if algo.network else str(algo.kind), game, features or own.get("features"))
-        return {
-            name: value for name, value in usual.items() if not algo.network or name in NetworkSettings.model_fields
-        } | own
-    if algo in _OWN:
-        return dict(_presets()[algo]["default"])
-    algorithm, tables = ALGORITHMS[algo], _presets()[algo]
-    chosen = algorithm.settings.implied() | tables["default"]
-    if "features" in chosen and choose_features(game, features, algorithm.tuned_by) == "generic":
-        chosen |= tables["generic"] | (tables.get("extended", {}) if game.rules.HIDES_CARDS else {})
-        chosen |= algorithm.aims["score"] if game.headline == "mean_score" else {}
-        if game.rules.HIDES_CARDS or algo != "ppo":
-            return chosen
-        cost = max(game.rules.PLACES / 4, 1) ** 1.5  # of a step: more piles mean more moves, and more cards on show
-        return chosen | {"steps": int(round(chosen["steps"] / cost, -4))}
-    return chosen | tables.get(game.id, {})
+def training_settings(algo: Any, game: Game | GameConfig, given: Values | None = None) -> dict[str, Any]:
+    """Return the settings that take effect in training `algo` on a game, with their usual values.
 
-
-def training_settings(
-    algo: "str | Design", game: Game | GameConfig, given: Mapping[str, Any] | None = None
-) -> dict[str, Any]:
-    """The settings that take effect in training this on that game, beside those `given`, with their usual values."""
+    Which settings those are can depend on the values that are `given` for others.
+    """
     config = GameConfig.of(game)
-    given = given or {}
-    usual = preset(algo, config.game, given.get("features"))
-    unused: set[str] = set()
-    if getattr(algo, "kind", algo) == "planner":
-        unused = unused_by_planner(config, {**usual, **given})
-    if isinstance(algo, Design):
-        if algo.reward and algo.kind != "learner":
-            unused |= _REWARD_SETTINGS
-        if algo.kind == "stable-baselines3":
-            known = class_parameters(algo.algo) | _presets()["stable-baselines3"]["default"]
-            usual = {name: usual.get(name, default) for name, default in known.items()}
-            unused |= SET_BY_TRAIN | algo.arguments.keys()
-    return {name: value for name, value in usual.items() if name not in unused}
+    algorithm = algorithm_of(algo)
+    design = algorithm.design
+    own = algorithm.own_settings
+    chosen = {**own, **(given or {})}
+    usual = preset(algorithm.kind, config.game, chosen.get("features"))
+    if algorithm.kind == "learner":
+        return usual | own
+
+    unused = algorithm.settings.unused(config, usual | chosen)
+    if design and design.reward:
+        unused |= REWARD_SETTINGS
+    if design and design.kind == "stable-baselines3":
+        usual = _class_parameters(design.algo) | usual
+        unused |= SET_BY_TRAIN | design.arguments.keys()
+    return {name: own.get(name, value) for name, value in usual.items() if name not in unused}
 
 
-def class_parameters(kind: type) -> dict[str, Any]:
-    """The arguments that a Stable-Baselines3 class takes, with their defaults, also through `**kwargs`."""
+def _class_parameters(algo: type) -> dict[str, Any]:
+    """Return a class's public arguments with their defaults, including those that it passes on by `**kwargs`."""
     defaults: dict[str, Any] = {}
-    for base in kind.__mro__:
+    for base in algo.__mro__:
         parameters = inspect.signature(base).parameters.values()
         for parameter in parameters:
-            if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            is_named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+            if is_named and not parameter.name.startswith("_"):
                 defaults.setdefault(parameter.name, None if parameter.default is parameter.empty else parameter.default)
         if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters):
             break
     return defaults
-
-
-@cache
-def _presets() -> dict[str, Any]:
-    return tomllib.loads(files(__package__).joinpath("presets.toml").read_text("utf-8"))

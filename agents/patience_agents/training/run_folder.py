@@ -1,43 +1,58 @@
-"""A run folder that this process holds, and the segments that it asks for."""
+"""A run's folder: `Run` writes one, and `FinishedRun` reads one. docs/formats.md describes the files."""
 
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from patience_agents.players.names import AgentName
 from patience_agents.runtime.progress import notify
-from patience_agents.storage.checkpoint import Checkpoint, save_tensors
+from patience_agents.storage.checkpoint import WEIGHTS, Checkpoint, load_tensors, save_tensors
 from patience_agents.storage.curves import EVENT_FILES, summarise, write_curve, write_events
 from patience_agents.storage.files import write_file
-from patience_agents.storage.folders import Claim, claim
-from patience_agents.storage.recipe import Recipe
-from patience_agents.storage.runs import (
-    CHECKPOINT,
-    CONTENTS,
-    CURVE,
-    EVENTS,
-    WEIGHTS,
-    check_origin,
-    read_weights,
+from patience_agents.storage.folders import Claim, Contents, claim, describe_differences, read_manifest
+from patience_agents.storage.migrations import upgrade_request
+from patience_agents.training.algorithms import stored_settings
+from patience_agents.training.design_changes import check_design_trains
+from patience_agents.training.recipe import Recipe
+from patience_agents.training.segments import train_segment
+from patience_agents.training.settings import Values
+from patience_agents.training.validation import default_deals, next_validation, warn_if_below_random
+from patience_gym import Game
+
+MANIFEST = "run.json"
+CHECKPOINT = "checkpoint.safetensors"
+CURVE = "curve.csv"
+EVENTS = "tensorboard"
+CONTENTS = Contents(
+    MANIFEST, (CURVE, WEIGHTS, CHECKPOINT), (EVENTS,), lambda folder, _: (folder / EVENTS).glob(EVENT_FILES)
 )
-from patience_agents.training.design_checks import check_design_trains
-from patience_agents.training.validation import default_deals, next_due, warn_if_below_random
+
+
+@contextmanager
+def open_run(folder: Path, recipe: Recipe, resume: bool, overwrite: bool) -> Iterator["Run"]:
+    """Hold a folder for a run, so that no other process writes to it."""
+    with claim(folder, CONTENTS, recipe.as_json(), resume, overwrite, rules=recipe.rule_digests) as held:
+        yield Run(held, recipe)
 
 
 class Run:
+    """A run whose folder this process holds. It hands out segments to train, and saves their checkpoints."""
+
     def __init__(self, held: Claim, recipe: Recipe) -> None:
-        self.held, self.folder, self.recipe = held, held.folder, recipe
-        path = self.folder / CHECKPOINT
-        self.checkpoint = Checkpoint.from_bytes(path.read_bytes(), path) if path.exists() else None
-        if self.checkpoint and self.checkpoint.recipe:
-            check_origin(self.folder, CHECKPOINT, self.checkpoint.recipe, recipe.as_json())
+        self.held = held
+        self.folder = held.folder
+        self.recipe = recipe
+        self.checkpoint = _read_checkpoint(self.folder, recipe.as_json())
+        latest = self.checkpoint
         if self.finished:
             self._mend()
-        if recipe.design and (self.checkpoint or self.finished):
-            stored = self.checkpoint or read_weights(self.folder, recipe.as_json())
-            check_design_trains(recipe, stored, str(self.folder))
+            latest = _read_weights(self.folder, recipe.as_json())
+        if latest:
+            check_design_trains(recipe, latest, str(self.folder))
 
     @property
     def steps(self) -> int:
@@ -51,22 +66,30 @@ class Run:
     def validation(self) -> list[dict[str, Any]]:
         return self.checkpoint.validation if self.checkpoint else self.held.manifest.get("validation", [])
 
+    @property
+    def latest_validation(self) -> dict[str, Any] | None:
+        """The result of validating the present weights, if they have been validated."""
+        return next((result for result in self.validation if result["steps"] == self.steps), None)
+
     def warn_if_below_random(self) -> None:
-        if self.validation and self.validation[-1]["steps"] == self.steps:
-            warn_if_below_random(self.recipe, self.validation[-1])
+        if self.latest_validation:
+            warn_if_below_random(self.recipe, self.latest_validation)
 
     def next_segment(
         self, device: str, checkpoint_every: int, validation_deals: int | None = None, to_validation: bool = False
     ) -> Callable[..., Checkpoint]:
+        """Return a call that trains up to the next checkpoint. With `to_validation`, it stops at a validation too."""
         self.held.manifest["device"] = device
-        if validation_deals is None:  # one curve keeps to the same deals
+        if validation_deals is None:  # A curve keeps to the deals that it began with.
             validation_deals = self.validation[-1]["deals"] if self.validation else default_deals(self.recipe)
-        until = min((self.steps // checkpoint_every + 1) * checkpoint_every, self.recipe.steps)
-        until = min(until, next_due(self.recipe, self.steps)) if to_validation else until
-        return partial(run_segment, self.recipe, device, self.checkpoint, until, validation_deals=validation_deals)
+        next_checkpoint = (self.steps // checkpoint_every + 1) * checkpoint_every
+        until = min(next_checkpoint, self.recipe.steps)
+        if to_validation:
+            until = min(until, next_validation(self.recipe, self.steps))
+        return partial(train_segment, self.recipe, device, self.checkpoint, until, validation_deals=validation_deals)
 
     def save(self, checkpoint: Checkpoint) -> None:
-        """Each write is atomic, and they are ordered so that stopping between any two loses nothing."""
+        """Save a segment's result. Each write is atomic, and stopping between any two of them loses nothing."""
         write_events(self.folder / EVENTS, summarise(checkpoint.curve), after=self.steps)
         write_file(self.folder / CHECKPOINT, checkpoint.to_bytes())
         self.checkpoint = checkpoint
@@ -75,6 +98,7 @@ class Run:
             self.finish(checkpoint)
 
     def finish(self, checkpoint: Checkpoint) -> None:
+        """Write the weights, and record that the run has finished."""
         self._save_weights(checkpoint)
         seconds = round(sum(point["seconds"] for point in checkpoint.curve), 1)
         self.held.record(finished=True, steps_done=checkpoint.steps, seconds=seconds, validation=checkpoint.validation)
@@ -86,21 +110,17 @@ class Run:
     def _save_curve(self, checkpoint: Checkpoint) -> None:
         try:
             write_curve(self.folder / CURVE, summarise(checkpoint.curve))
-        except OSError as error:  # a spreadsheet may hold it open
+        except OSError as error:  # A spreadsheet may hold it open.
             warnings.warn(
                 f"{error.filename} was not updated ({error.strerror}); delete it, and --resume rebuilds it",
                 stacklevel=2,
             )
 
     def _mend(self) -> None:
-        """Rebuild what a finished run has lost from its last checkpoint."""
-        last = (
-            self.checkpoint
-            if self.checkpoint and self.checkpoint.steps == self.held.manifest.get("steps_done")
-            else None
-        )
+        """Rebuild the files that a finished run has lost from its last checkpoint."""
+        last = self.checkpoint if self.steps == self.held.manifest.get("steps_done") else None
         try:
-            read_weights(self.folder, self.recipe.as_json())
+            _read_weights(self.folder, self.recipe.as_json())
         except ValueError as error:
             if last is None:
                 raise ValueError(f"{error}, and no last checkpoint to rebuild it from: train it afresh") from None
@@ -112,14 +132,63 @@ class Run:
             write_events(self.folder / EVENTS, summarise(last.curve), after=0)
 
 
-@contextmanager
-def open_run(folder: Path, recipe: Recipe, resume: bool, overwrite: bool) -> Iterator[Run]:
-    rules = {config.game.id: config.behaviour.digest for config in (recipe.config, *recipe.others)}
-    with claim(folder, CONTENTS, recipe.as_json(), resume, overwrite, rules=rules) as held:
-        yield Run(held, recipe)
+class FinishedRun:
+    """A run that has finished training, to be played or to be trained further. Errors call it `label`."""
+
+    def __init__(self, folder: Path, label: str = "") -> None:
+        self.folder = folder
+        self.label = label or str(folder)
+        if not (folder / MANIFEST).is_file():
+            raise ValueError(f"{folder} is not a trained agent's run folder: it has no {MANIFEST}")
+        self.manifest = read_manifest(folder / MANIFEST)
+        if not self.manifest.get("finished"):
+            raise ValueError(f"{folder} has not finished training: continue it with train --resume")
+        self.request = self.manifest["request"]
+        self.settings = stored_settings(self.request)
+        self.fits_other_games = self.settings.get("features") == "generic"
+        # The options of each game that it learned, by the game's id.
+        self.games = {self.request["env"]: self.request["env_options"], **self.request.get("other_envs", {})}
+
+    @classmethod
+    def named(cls, name: AgentName, game: Game) -> "FinishedRun":
+        """Open the run folder that a name refers to, which for a shipped agent is inside the package."""
+        if name.kind != "shipped":
+            return cls(Path(name.base))
+        if not (name.weights and name.weights.is_file()):
+            raise ValueError(
+                f"no {name.base} weights ship for {name.trained_on or game.id}: train an agent, and give its folder"
+            )
+        return cls(name.weights.parent, f"the shipped {name.base}")
+
+    def read_weights(self) -> Checkpoint:
+        """Return the weights, as a checkpoint with no state to go on from."""
+        return _read_weights(self.folder, self.request)
+
+    def read_last_checkpoint(self) -> Checkpoint:
+        """Return the last checkpoint or, if that has been deleted, only the weights."""
+        weights = self.read_weights()
+        return _read_checkpoint(self.folder, self.request) or weights
 
 
-def run_segment(*args: Any, **kwargs: Any) -> Checkpoint:
-    from patience_agents.training.segments import train_segment  # only a process that trains loads torch
+def _read_weights(folder: Path, request: Values) -> Checkpoint:
+    path = folder / WEIGHTS
+    if not path.is_file():
+        raise ValueError(f"{folder} is damaged: it has no {WEIGHTS}")
+    tensors, notes = load_tensors(path.read_bytes(), path)
+    _check_belongs(path, upgrade_request(notes.get("recipe")), request)
+    return Checkpoint({}, tensors, [], dict(request), design=notes.get("design", {}))
 
-    return train_segment(*args, **kwargs)
+
+def _read_checkpoint(folder: Path, request: Values) -> Checkpoint | None:
+    path = folder / CHECKPOINT
+    if not path.exists():
+        return None
+    checkpoint = Checkpoint.from_bytes(path.read_bytes(), path)
+    _check_belongs(path, checkpoint.recipe or request, request)  # The oldest checkpoints state no recipe.
+    return replace(checkpoint, recipe=dict(request))
+
+
+def _check_belongs(path: Path, stated: Any, request: Values) -> None:
+    """Refuse a file whose `stated` recipe shows that it was copied in from another run."""
+    if differences := describe_differences(stated, request, "the recipe"):
+        raise ValueError(f"{path.parent} is damaged: its {path.name} and {MANIFEST} disagree ({differences})")

@@ -1,7 +1,9 @@
-"""Playing validation deals as a run trains. That touches nothing that the learner uses."""
+"""Playing the validation deals while a run trains. This touches nothing that the learner uses."""
 
+import math
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,45 +11,50 @@ import numpy as np
 from patience_agents.players.arena import FIRST_VALIDATION_DEAL, play_deals
 from patience_agents.players.baselines import RandomAgent
 from patience_agents.storage.checkpoint import Tensors
-from patience_agents.storage.recipe import Recipe
-from patience_agents.training.algorithms import algorithm_of
+from patience_agents.training.recipe import Recipe
 
 VALIDATIONS = 10  # in a run
 TYPICAL_STEPS = 64  # in a game
-FEWEST_DEALS, MOST_DEALS = 10, 20_000
-POSITIONS_FOR_A_DEAL = 30_000  # the general planner's steps are the positions that it opens, thousands to a game
+FEWEST_DEALS = 10
+MOST_DEALS = 20_000
+POSITIONS_FOR_A_DEAL = 30_000  # The general planner's steps are the positions that it opens, thousands to a game.
 
 
 def default_deals(recipe: Recipe) -> int:
-    """A short run gives more of its time to them, since a curve of a few deals shows nothing."""
-    if recipe.algo == "planner" and recipe.settings["features"] == "generic":
-        return min(max(recipe.steps // POSITIONS_FOR_A_DEAL, FEWEST_DEALS), MOST_DEALS)
-    share = recipe.steps * algorithm_of(recipe.algo, recipe.design).validation_share / (VALIDATIONS * TYPICAL_STEPS)
-    deals = max(share, min(recipe.steps / 150, 500)) / max(
-        recipe.settings["beam"] if recipe.algo == "planner" else 0, 1
-    )
+    """Return how many deals each validation plays, so that validating takes a small part of the run's time."""
+    is_planner = recipe.algo == "planner"
+    if is_planner and recipe.settings["features"] == "generic":
+        deals = recipe.steps / POSITIONS_FOR_A_DEAL
+    else:
+        deals = recipe.steps * recipe.algorithm.validation_share / (VALIDATIONS * TYPICAL_STEPS)
+        deals = max(deals, min(recipe.steps / 150, 500))  # A short run gives more, since a few deals show nothing.
+        if is_planner:
+            deals /= max(recipe.settings["beam"], 1)
     return min(max(int(deals), FEWEST_DEALS), MOST_DEALS)
 
 
-def next_due(recipe: Recipe, steps: int) -> int:
-    """The step at which the first validation after `steps` falls."""
-    return -(-(steps * VALIDATIONS // recipe.steps + 1) * recipe.steps // VALIDATIONS)
+def next_validation(recipe: Recipe, steps: int) -> int:
+    """Return the step at which the first validation after `steps` is due."""
+    done = steps * VALIDATIONS // recipe.steps
+    return math.ceil((done + 1) * recipe.steps / VALIDATIONS)
 
 
 def validate(recipe: Recipe, weights: Tensors, deals: int) -> dict[str, Any]:
-    settings = recipe.settings | ({"effort": 0.0} if recipe.algo == "planner" else {})  # its curve must be quick
-    agent = algorithm_of(recipe.algo, recipe.design).player(recipe.game, recipe.config.rule_options, weights, settings)
-    return _play(agent, recipe, deals)
+    """Play the first `deals` validation deals with these weights, and return the win rate and the score."""
+    if recipe.algo == "planner":  # Searching harder would make validation slow.
+        recipe = replace(recipe, settings=recipe.settings | {"effort": 0.0})
+    return _play(recipe.new_player(weights), recipe, deals)
 
 
-def warn_if_below_random(recipe: Recipe, last: Mapping[str, Any]) -> None:
-    """Random play meets the same deals as the agent did last, and must be ahead by more than luck explains."""
-    chance = _play(RandomAgent(recipe.game, recipe.config.rule_options), recipe, last["deals"])
-    standard_error = np.hypot(last.get("score_deviation", 0), chance["score_deviation"]) / np.sqrt(last["deals"])
-    if last["mean_score"] < chance["mean_score"] - 2 * standard_error:
+def warn_if_below_random(recipe: Recipe, result: Mapping[str, Any]) -> None:
+    """Warn if random play beats a validation's result, on the same deals, by more than luck explains."""
+    deals = result["deals"]
+    random = _play(RandomAgent(recipe.game, recipe.config.rule_options), recipe, deals)
+    standard_error = math.hypot(result.get("score_deviation", 0), random["score_deviation"]) / math.sqrt(deals)
+    if result["mean_score"] < random["mean_score"] - 2 * standard_error:
         warnings.warn(
             f"{recipe.name} with seed {recipe.seed} ended worse than random play on {recipe.game.id}: its mean score "
-            f"on {last['deals']:,} validation deals is {last['mean_score']:.1f}, against {chance['mean_score']:.1f}. "
+            f"on {deals:,} validation deals is {result['mean_score']:.1f}, against {random['mean_score']:.1f}. "
             "Train it for more steps, or with another seed or a lower learning_rate",
             stacklevel=4,
         )
@@ -56,5 +63,9 @@ def warn_if_below_random(recipe: Recipe, last: Mapping[str, Any]) -> None:
 def _play(agent: Any, recipe: Recipe, deals: int) -> dict[str, Any]:
     config = recipe.training_config.only("avoid_loops")
     games = play_deals(agent, config, FIRST_VALIDATION_DEAL + np.arange(deals, dtype=np.uint64))
-    scores = {"mean_score": float(games["score"].mean()), "score_deviation": float(games["score"].std())}
-    return {"deals": deals, "win_rate": float(games["won"].mean()), **scores}
+    return {
+        "deals": deals,
+        "win_rate": float(games["won"].mean()),
+        "mean_score": float(games["score"].mean()),
+        "score_deviation": float(games["score"].std()),
+    }

@@ -1,1 +1,1 @@
-"""All that needs torch: the learners, and what we give Stable-Baselines3."""
+"""The parts of training that need torch: the learners, and our policies and environment for Stable-Baselines3."""

@@ -10,11 +10,11 @@ from patience_agents.search.beam import Beam
 from patience_agents.search.outcomes import OUTCOMES
 from patience_agents.search.value import LearnedValue
 from patience_agents.storage.checkpoint import Tensors
-from patience_agents.storage.recipe import Recipe
 from patience_agents.training.learners.backups import Backups
-from patience_agents.training.learners.batches import planner_games
 from patience_agents.training.learners.learner import FUSED, Learner, Tally, make_network
 from patience_agents.training.learners.move_features import GenericFeatures
+from patience_agents.training.recipe import Recipe
+from patience_agents.training.settings import planner_games
 from patience_gym.lowlevel import STEP_LIMIT
 
 
@@ -29,7 +29,7 @@ class GeneralPlannerLearner(Learner):
 
     def __init__(self, recipe: Recipe, device: str) -> None:
         super().__init__(recipe)
-        games = planner_games(recipe.steps, recipe.settings)["games"]
+        games = planner_games(recipe.steps, recipe.settings)
         self.engine, self.device = recipe.config.with_options(avoid_loops=False).new_engine(games), torch.device(device)
         cards = GenericFeatures(recipe.game, recipe.config.rule_options, recipe.settings["detailed"])
         self.model = ValueModel(cards, recipe.settings["layers"])

@@ -13,12 +13,12 @@ from patience_agents.search.outcomes import OUTCOMES, Evaluator
 from patience_agents.specialists import tactics_for
 from patience_agents.specialists.choosing import new_turn
 from patience_agents.storage.checkpoint import Tensors
-from patience_agents.storage.recipe import Recipe
-from patience_agents.training.learners.batches import planner_games
 from patience_agents.training.learners.close_calls import RIVALS, close_call_kernel
 from patience_agents.training.learners.general_planner import GeneralPlannerLearner
 from patience_agents.training.learners.learner import FUSED, Learner, Tally, make_network, prefixed
 from patience_agents.training.learners.self_play import MAX_TURNS, NOTE, feature_kernel, play_kernel
+from patience_agents.training.recipe import Recipe
+from patience_agents.training.settings import planner_games
 from patience_gym.lowlevel import in_slices
 
 KEPT_ANYWAY = 0.1  # the share of hopeless turns that is learned from
@@ -34,7 +34,7 @@ def new_planner_learner(recipe: Recipe, device: str) -> Learner:
 class PlannerLearner(Learner):
     def __init__(self, recipe: Recipe, device: str) -> None:
         super().__init__(recipe)
-        games = planner_games(recipe.steps, recipe.settings)["games"]
+        games = planner_games(recipe.steps, recipe.settings)
         self.engine = recipe.training_config.new_engine(games)
         self.device = torch.device(device)
         self.threads = 1 if device == "cpu" else os.cpu_count() or 1  # one core cannot keep a GPU busy

@@ -1,52 +1,59 @@
-"""MaskablePPO on the native vector environment, driven one update at a time."""
+"""The learners that run MaskablePPO: "ppo", "ppo-mlp", and a design with its own network."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Discrete
 from sb3_contrib import MaskablePPO
 
+from patience_agents import sb3_internals
 from patience_agents.players.policy import RELABELLED
 from patience_agents.storage.checkpoint import Tensors
-from patience_agents.storage.design import Design
-from patience_agents.storage.recipe import Recipe
-from patience_agents.training.learners.batches import ppo_batches
 from patience_agents.training.learners.learner import FUSED, prefixed
 from patience_agents.training.learners.network_policy import NetworkPolicy
 from patience_agents.training.learners.policies import MovePolicy, PlainPolicy
 from patience_agents.training.learners.stable_baselines import StableBaselinesLearner
-from patience_gym import Game
-from patience_gym.lowlevel import Step, space
+from patience_agents.training.recipe import Recipe
+from patience_agents.training.settings import ppo_batches
+from patience_gym.lowlevel import Step
 
+# The settings that MaskablePPO is given as they are.
 _PASSED_ON = ("n_steps", "n_epochs", "gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef")
 
 
 class _PpoLearner(StableBaselinesLearner):
-    def __init__(self, recipe: Recipe, device: str, observation: str, policy: Any, **design: Any) -> None:
-        settings = recipe.settings
-        n_envs, batch_size = ppo_batches(recipe.steps, settings)
-        arguments = {name: settings[name] for name in _PASSED_ON} | {"policy": policy, "batch_size": batch_size}
-        arguments["policy_kwargs"] = {**design, "optimizer_kwargs": {"eps": 1e-5, "fused": FUSED}}
+    def __init__(self, recipe: Recipe, device: str, policy: Any, **policy_arguments: Any) -> None:
+        observation = "default"
+        if policy != "MlpPolicy":  # Our policies know their game, and read compact observations.
+            observation = "compact"
+            policy_arguments |= {"env_id": recipe.game, "env_options": recipe.config.rule_options}
+        n_envs, batch_size = ppo_batches(recipe.steps, recipe.settings)
+        arguments = {name: recipe.settings[name] for name in _PASSED_ON} | {
+            "policy": policy,
+            "batch_size": batch_size,
+            "policy_kwargs": policy_arguments | {"optimizer_kwargs": {"eps": 1e-5, "fused": FUSED}},
+        }
         super().__init__(recipe, device, MaskablePPO, n_envs, observation, arguments)
-        self.ppo = self.algorithm
 
 
 class MoveLearner(_PpoLearner):
+    """Trains "ppo", which scores each move by the position that it leads to."""
+
     def __init__(self, recipe: Recipe, device: str) -> None:
-        design = {name: recipe.settings[name] for name in ("layers", "sharpness", "features")}
-        super().__init__(
-            recipe, device, "compact", MovePolicy, env_id=recipe.game, env_options=recipe.config.rule_options, **design
-        )
+        shape = {name: recipe.settings[name] for name in ("layers", "sharpness", "features")}
+        super().__init__(recipe, device, MovePolicy, **shape)
 
     def _pay(self, step: Step) -> np.ndarray:
-        """The whole game's value, from 0 to 1: a share for winning, the rest for coming near."""
-        shortfall, settings = np.abs(self.env.engine.perfect_scores() - step.scores), self.recipe.settings
-        if self.recipe.game.rules.HIDES_CARDS:  # turning cards up comes long before any score
-            shortfall += self.env.engine.records["down"].sum(axis=1, dtype=np.int64)
+        """Pay from 0 to 1 when a game ends: one share for winning, and the rest for coming near."""
+        engine = self.env.engine
+        settings = self.recipe.settings
+        # Face-down cards count as short, since turning them up comes long before any score.
+        face_down = engine.records["down"].sum(axis=1, dtype=np.int64)
+        shortfall = np.abs(engine.perfect_scores() - step.scores) + face_down
         nearness = np.exp(-shortfall / settings["near_miss_cards"])
-        return (settings["win_share"] * step.won + (1 - settings["win_share"]) * nearness) * step.terminated
+        value = settings["win_share"] * step.won + (1 - settings["win_share"]) * nearness
+        return np.where(step.terminated, value, 0.0)
 
     def weights(self) -> Tensors:
         policy: Any = self.algorithm.policy
@@ -57,7 +64,10 @@ class MoveLearner(_PpoLearner):
         return weights
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
-        """Only the logit was saved. The values start from their likely part in it, with little say at first."""
+        """The weights hold only the logit, so split it into the two outputs: a value and a preference.
+
+        The value starts from its likely part of the logit, and with a sharpness of 1, so it has little say at first.
+        """
         share = 1 / max(self.recipe.settings["sharpness"], 1)
         last = {name: torch.cat([share * layers[name], (1 - share) * layers[name]]) for name in ("4.weight", "4.bias")}
         self.model.get_parameter("log_sharpness").data.zero_()
@@ -65,56 +75,42 @@ class MoveLearner(_PpoLearner):
             part.load_state_dict({name: last.get(name, layers[name]) for name in part.state_dict()})
 
     def _load_critic(self, layers: Mapping[str, torch.Tensor]) -> None:
-        """The preference takes up the rest of the logit."""
+        """Set the value, and let the preference take up the rest of the logit."""
         for name, rows in self.model.get_submodule("network.4").named_parameters():
-            rows.data = torch.cat(
-                [value := layers[f"4.{name}"].to(rows.device), rows.data.sum(0, keepdim=True) - value]
-            )
+            value = layers[f"4.{name}"].to(rows.device)
+            logit = rows.data.sum(0, keepdim=True)
+            rows.data = torch.cat([value, logit - value])
 
 
 class MlpLearner(_PpoLearner):
+    """Trains "ppo-mlp", a plain network. `critic` holds only the layers that `actor` does not share."""
+
     def __init__(self, recipe: Recipe, device: str) -> None:
-        design = {name: recipe.settings[name] for name in ("layers", "shared_trunk", "relabel")}
-        if design["shared_trunk"] or design["relabel"]:
-            game = {"env_id": recipe.game, "env_options": recipe.config.rule_options}
-            super().__init__(recipe, device, "compact", PlainPolicy, **game, **design)
+        shape = {name: recipe.settings[name] for name in ("layers", "shared_trunk", "relabel")}
+        if shape["shared_trunk"] or shape["relabel"]:
+            super().__init__(recipe, device, PlainPolicy, **shape)
+            policy = self.algorithm.policy
+            self.actor = policy.network
+            self.critic = torch.nn.ModuleDict({"4": policy.critic}) if policy.shared_trunk else policy.critic
         else:
-            super().__init__(
-                recipe, device, "default", "MlpPolicy", net_arch=design["layers"], activation_fn=torch.nn.ReLU
-            )
+            super().__init__(recipe, device, "MlpPolicy", net_arch=shape["layers"], activation_fn=torch.nn.ReLU)
+            actor, critic = sb3_internals.mlp_layers(self.model)
+            self.actor = torch.nn.Sequential(*actor)
+            self.critic = torch.nn.Sequential(*critic)
 
     def weights(self) -> Tensors:
-        actor = prefixed(RELABELLED if self.recipe.settings["relabel"] else "actor", self._actor().state_dict())
-        return actor | prefixed("critic", self._critic().state_dict())
-
-    def _load_critic(self, layers: Mapping[str, torch.Tensor]) -> None:
-        self._critic().load_state_dict(layers)
-
-    def _critic(self) -> torch.nn.Module:
-        policy: Any = self.algorithm.policy
-        if not isinstance(policy, PlainPolicy):
-            return torch.nn.Sequential(*policy.mlp_extractor.value_net, policy.value_net)
-        return torch.nn.ModuleDict({"4": policy.critic}) if policy.shared_trunk else policy.critic
+        prefix = RELABELLED if self.recipe.settings["relabel"] else "actor"
+        return prefixed(prefix, self.actor.state_dict()) | prefixed("critic", self.critic.state_dict())
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
-        self._actor().load_state_dict(layers)
+        self.actor.load_state_dict(layers)
 
-    def _actor(self) -> torch.nn.Sequential:
-        if isinstance(self.algorithm.policy, PlainPolicy):
-            return self.algorithm.policy.network
-        return torch.nn.Sequential(*self.algorithm.policy.mlp_extractor.policy_net, self.algorithm.policy.action_net)
+    def _load_critic(self, layers: Mapping[str, torch.Tensor]) -> None:
+        self.critic.load_state_dict(layers)
 
 
 class NetworkLearner(_PpoLearner):
-    """PPO on a network of the user's."""
+    """Trains the network of a user's design."""
 
     def __init__(self, recipe: Recipe, device: str) -> None:
-        design = {"env_id": recipe.game, "env_options": recipe.config.rule_options, "design": recipe.design}
-        super().__init__(recipe, device, "compact", NetworkPolicy, **design)
-
-    @classmethod
-    def _blank_policy(
-        cls, game: Game, rule_options: Mapping[str, Any], settings: Mapping[str, Any], design: Design
-    ) -> Any:
-        spaces = space(game.rules, "compact"), Discrete(len(game.moves))
-        return NetworkPolicy(*spaces, lambda _: 0.0, env_id=game, env_options=rule_options, design=design)
+        super().__init__(recipe, device, NetworkPolicy, design=recipe.design)

@@ -1,20 +1,23 @@
-"""One set of weights that learns several games, an update of each in turn."""
+"""One set of weights that learns several games, with an update of each in turn."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 from patience_agents.storage.checkpoint import Tensors, section
 from patience_agents.training.learners.learner import Learner, Tally
+from patience_agents.training.recipe import Recipe
 
-_SHARED = "model.", "optimizer."
+_SHARED = ("model.", "optimizer.")  # the parts of the state that are stored once for all the games
 
 
 class SeveralGames(Learner):
-    """Its curve is of the first game, since the others' scores mean something else."""
+    """A learner for each game, all sharing one model. The curve is the first game's, since scores do not compare."""
 
-    def __init__(self, learners: Sequence[Learner]) -> None:
-        self.first, *self.others = learners
-        super().__init__(self.first.recipe)
-        self.model, self.optimizer = self.first.model, self.first.optimizer
+    def __init__(self, recipe: Recipe, device: str) -> None:
+        super().__init__(recipe)
+        self.first, *self.others = [
+            recipe.algorithm.new_learner(replace(recipe, config=config, others=()), device)
+            for config in (recipe.config, *recipe.others)
+        ]
         for learner in self.others:
             learner.share(self.first)
 
@@ -33,9 +36,9 @@ class SeveralGames(Learner):
     def state(self) -> Tensors:
         state = self.first.state()
         for number, learner in enumerate(self.others):
-            state |= {
-                f"other{number}.{name}": own for name, own in learner.state().items() if not name.startswith(_SHARED)
-            }
+            for name, array in learner.state().items():
+                if not name.startswith(_SHARED):
+                    state[f"other{number}.{name}"] = array
         return state
 
     def restore(self, state: Tensors) -> None:
@@ -46,4 +49,5 @@ class SeveralGames(Learner):
         self.steps = self.first.steps
 
     def adopt(self, weights: Tensors, state: Tensors) -> None:
-        self.first.adopt(weights, state)
+        for learner in (self.first, *self.others):  # Each checks that the weights fit its game.
+            learner.adopt(weights, state)

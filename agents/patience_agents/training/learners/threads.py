@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 @contextmanager
 def one_torch_thread() -> Iterator[None]:
-    """Small networks gain little from more, and sums then have one order."""
-    import torch  # only a process that trains loads it
+    """Use one thread. Small networks gain little from more, and sums then always come in the same order."""
+    import torch
 
     threads = torch.get_num_threads()
     torch.set_num_threads(1)

@@ -1,0 +1,73 @@
+"""Runs that begin with earlier training: `start_from` and `more_steps`.
+
+Each function here takes `new_recipe`, which is `make_recipe` with the user's arguments filled in. It returns the run's
+recipe, and its first checkpoint.
+"""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from patience_agents.storage.checkpoint import WEIGHTS, Checkpoint
+from patience_agents.storage.folders import refuse_changed_rules
+from patience_agents.training.algorithms import algorithm_of, stored_algo, training_settings
+from patience_agents.training.design_changes import check_design_trains
+from patience_agents.training.recipe import Recipe
+from patience_agents.training.run_folder import FinishedRun
+from patience_agents.training.segments import train_segment
+from patience_agents.training.settings import Values
+
+
+def start_from_weights(
+    source: FinishedRun, algo: Any, settings: Values, is_resumed: bool, new_recipe: Callable[..., Recipe], device: str
+) -> tuple[Recipe, Checkpoint]:
+    """Begin a new run with the weights of `source`, and so with its algorithm and the shape of its network."""
+    algo = algo or stored_algo(source.request)
+    algorithm = algorithm_of(algo)
+    _check_algorithm(algorithm.kind, source)
+    shape = {name: source.settings[name] for name in algorithm.shape_settings}
+    recipe = new_recipe(algo=algo, settings={**shape, **settings})
+
+    if "learning_rate" in recipe.settings and "learning_rate" not in settings and not is_resumed:
+        # The preset's learning rate first undoes good weights, and needs the preset's steps to make that up.
+        usual_steps = training_settings(algo, recipe.config, recipe.settings)["steps"]
+        learning_rate = recipe.settings["learning_rate"] * min(recipe.steps / usual_steps, 1)
+        recipe = replace(recipe, settings=recipe.settings | {"learning_rate": learning_rate})
+
+    adopted = source.read_last_checkpoint()
+    digest = hashlib.sha256((source.folder / WEIGHTS).read_bytes()).hexdigest()
+    recipe = replace(recipe, origin=recipe.origin | {"weights": digest})
+    return recipe, train_segment(recipe, device, None, 0, adopted=adopted)
+
+
+def extend_run(
+    run: FinishedRun, more_steps: int, new_recipe: Callable[..., Recipe], device: str
+) -> tuple[Recipe, Checkpoint]:
+    """Go on from a finished run's last checkpoint, on the schedule of the longer run."""
+    last = run.read_last_checkpoint()
+    if not last.state:
+        raise ValueError(f"{run.folder} has no checkpoint to go on from, but a new run can start_from it")
+    recipe = new_recipe(steps=last.steps + more_steps, earlier=run.request)
+    _check_algorithm(recipe.algo, run)
+    env = run.request["env"]
+    options = run.request["env_options"]
+    if env != recipe.game.id or options != recipe.config.rule_options:
+        raise ValueError(f"this run is on {env} with {options}: to change those, use start_from")
+    refuse_changed_rules(run.folder, run.manifest, recipe.rule_digests, "begin a new run with start_from")
+    check_design_trains(recipe, last, run.label)
+
+    extended_at = [*recipe.origin.get("extended_at", []), last.steps]
+    recipe = replace(recipe, origin=recipe.origin | {"extended_at": extended_at})
+    return recipe, train_segment(recipe, device, last, 0)
+
+
+def is_extended_by(request: Values, more_steps: int) -> bool:
+    """Return whether a stored request already has these steps, so that --resume must not add them again."""
+    extended_at = request.get("origin", {}).get("extended_at")
+    return bool(extended_at) and extended_at[-1] + more_steps == request["steps"]
+
+
+def _check_algorithm(kind: str, source: FinishedRun) -> None:
+    if kind != source.request["algo"]:
+        raise ValueError(f"{kind} cannot start from a run of {source.request['algo']}")

@@ -1,0 +1,133 @@
+"""`Design`: a user's network, shaped reward or algorithm, to be trained as ours are."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from patience_agents.players.names import SHIPPED_AGENTS, is_attribute
+from patience_gym.lowlevel import refuse_unknown
+
+
+class Transitions(NamedTuple):
+    """One step of a batch of games, with a row for each game. A shaped reward is a function of this."""
+
+    before: np.ndarray
+    actions: np.ndarray
+    after: np.ndarray  # For a game that has ended, this is its last observation.
+    rewards: np.ndarray  # the game's own
+    scores: np.ndarray
+    terminated: np.ndarray
+    won: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A network, reward or algorithm of your own. It can be given wherever an algorithm's name can.
+
+    Args:
+        name: What its runs and results are called.
+        algo: "ppo", "ppo-mlp", "planner", a Stable-Baselines3 class or a subclass of `Learner`.
+        network: A function from the numbers of inputs and actions to a torch module that returns logits and values.
+            "ppo-mlp" trains it.
+        reward: A function from `Transitions` to the rewards to learn from.
+        observation: What the network, the reward or the class sees: "default" or "compact".
+        settings: Changes to the preset. They are stored with the run, and a sweep can vary them.
+        arguments: Those arguments of a Stable-Baselines3 class that JSON cannot hold.
+    """
+
+    name: str
+    algo: Any = "ppo-mlp"
+    _: KW_ONLY
+    network: Callable[[int, int], Any] | None = None
+    reward: Callable[[Transitions], Any] | None = None
+    observation: str = "default"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise ValueError(f'a Design starts with its name, as in Design("mine", network=...), not {self.name!r:.60}')
+        refuse_unknown([self.observation], ("default", "compact"), "observation")
+        if self.reward is not None and not callable(self.reward):
+            raise ValueError(f"reward must be a function or a class, not a {type(self.reward).__name__}")
+        is_module = hasattr(self.network, "state_dict") and not isinstance(self.network, type)
+        if self.network is not None and (is_module or not callable(self.network)):
+            raise ValueError(f"network must be a function or a class, not a {type(self.network).__name__}")
+        if self.algo not in SHIPPED_AGENTS and not _kind_of_class(self.algo):
+            raise ValueError(
+                f'algo is "ppo", "ppo-mlp", "planner", a Stable-Baselines3 class or a Learner, not {self.algo!r:.60}'
+            )
+        if self.network and self.algo != "ppo-mlp":
+            raise ValueError(
+                'a network is trained by "ppo-mlp". Give a Stable-Baselines3 class its policy in `arguments`'
+            )
+        if self.reward and self.algo == "planner":
+            raise ValueError("the planner learns from how games end, so it takes no shaped reward")
+        if self.observation != "default" and self.kind in SHIPPED_AGENTS and not self.reward:
+            raise ValueError("`observation` is what a network, a reward or a class sees, and this design has none")
+        if self.arguments and self.kind != "stable-baselines3":
+            raise ValueError("`arguments` are for a Stable-Baselines3 class; the others take `settings`")
+        if repeated := self.arguments.keys() & self.settings.keys():
+            raise ValueError(f"{min(repeated)} is in both `settings` and `arguments`: give it once")
+        try:
+            object.__setattr__(self, "settings", json.loads(json.dumps(dict(self.settings), allow_nan=False)))
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"a Design's settings are stored as JSON ({error}): put the others in `arguments`"
+            ) from None
+
+    @property
+    def kind(self) -> str:
+        """What a run's files give as its `algo`: one of ours, "network", "stable-baselines3" or "learner"."""
+        return "network" if self.network else _kind_of_class(self.algo) or self.algo
+
+
+def _kind_of_class(algo: Any) -> str | None:
+    """Recognise a class that can be trained. Going by the names of its bases saves importing torch."""
+    bases = [base.__name__ for base in getattr(algo, "__mro__", ())]
+    if "Learner" in bases:
+        return "learner"
+    return "stable-baselines3" if "BaseAlgorithm" in bases else None
+
+
+# The latest design of each name that this process has been given. A run's files hold only the name.
+_known_designs: dict[str, Design] = {}
+
+
+def as_design(given: Any) -> Design | None:
+    """Return the design that `given` stands for, or None.
+
+    It may be a `Design`, a class that can be trained, or `module:attribute` naming either.
+    """
+    if is_attribute(given):
+        try:
+            given = resolve_name(given)
+        except (ModuleNotFoundError, AttributeError):
+            return None
+    if _kind_of_class(given):
+        given = Design(given.__name__, given)
+    if not isinstance(given, Design):
+        return None
+    _known_designs[given.name] = given
+    return given
+
+
+def find_design(request: Mapping[str, Any], given: Any, label: str) -> Design:
+    """Return the design of a stored run: the one `given`, or else one that this process knows by that name.
+
+    Nothing is imported because a file names it. `label` is what an error calls the run.
+    """
+    if "design" not in request:
+        raise ValueError(f"{label} was trained without a design, so it takes none")
+    name = request["design"]
+    design = _known_designs.get(name) if given is None else as_design(given)
+    if design is None or design.name != name or design.kind != request["algo"]:
+        raise ValueError(
+            f"{label} is a run of the design {name!r:.60}, whose code is not in its files. Give that too: as "
+            "design=... to load_agent, as algo=... to train, or as FOLDER+module:attribute in place of the folder"
+        )
+    return design

@@ -1,0 +1,132 @@
+"""`train`, and the same work as a job for a study's workers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from patience_agents.players.names import parse_agent_name
+from patience_agents.runtime.progress import advance, notify, progress_bar
+from patience_agents.runtime.workers import Job, Workers
+from patience_agents.storage.checkpoint import Checkpoint
+from patience_agents.storage.files import PathLike
+from patience_agents.storage.folders import latest_request
+from patience_agents.training.continuing import extend_run, is_extended_by, start_from_weights
+from patience_agents.training.recipe import Recipe, check_device, make_recipe, options_for
+from patience_agents.training.run_folder import CONTENTS, FinishedRun, open_run
+from patience_gym.lowlevel import GameConfig, check_count, find_game
+
+CHECKPOINT_EVERY = 500_000
+
+
+def train(
+    env_id: str | Sequence[str],
+    out: PathLike,
+    *,
+    algo: Any = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    env_options: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "cpu",
+    checkpoint_every: int = CHECKPOINT_EVERY,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: bool = True,
+    start_from: PathLike | None = None,
+    more_steps: int | None = None,
+    validation_deals: int | None = None,
+    callback: Callable[[dict[str, Any]], object] | None = None,
+) -> Path:
+    """Train an agent. What is left out comes from the game's preset or, when resuming, from the run itself.
+
+    Args:
+        env_id: The game, or a list of games for one set of weights to learn.
+        out: The folder to write.
+        algo: "ppo", which is the default, "ppo-mlp", "planner" or a `Design`.
+        steps: How many steps to train for.
+        seed: The seed of all that is random in the run. The default is 0.
+        env_options: The game's options.
+        settings: Changes to the algorithm's preset.
+        device: "cpu" or "cuda".
+        checkpoint_every: How many steps lie between checkpoints.
+        resume: Whether to continue the run in `out`.
+        overwrite: Whether to replace the run in `out`.
+        progress: Whether to show a progress bar.
+        start_from: A run folder or a shipped agent, whose weights this run begins with.
+        more_steps: How many steps to add to the finished run in `out`.
+        validation_deals: How many deals each validation plays. 0 turns validation off.
+        callback: A function that is given each validation's result, and ends the run there by returning True.
+
+    Returns:
+        The folder, for `load_agent`.
+    """
+    folder = Path(out)
+    config, *others = _read_games(env_id, env_options or {})
+    check_count("checkpoint_every", checkpoint_every)
+    check_device(device)
+    if validation_deals is not None:
+        check_count("validation_deals", validation_deals, 0, 10**6)
+    if callback and validation_deals == 0:
+        raise ValueError("a callback is given the results on validation deals, so validation_deals cannot be 0")
+    if more_steps is not None and (start_from is not None or steps is not None):
+        raise ValueError("more_steps goes on from the run's own weights and steps: give neither start_from nor steps")
+
+    # Make the recipe and any first checkpoint before touching the folder, since either may be refused.
+    earlier = latest_request(folder, CONTENTS) if resume else {}
+    new_recipe = partial(
+        make_recipe, config, algo=algo, steps=steps, seed=seed, settings=settings, others=others, earlier=earlier
+    )
+    first: Checkpoint | None = None
+    if more_steps is not None and not is_extended_by(earlier, check_count("more_steps", more_steps)):
+        recipe, first = extend_run(FinishedRun(folder), more_steps, new_recipe, device)
+        resume = False
+        overwrite = True  # The finished run stays until the longer one is whole.
+    elif start_from is not None:
+        source = FinishedRun.named(parse_agent_name(start_from, config.game), config.game)
+        recipe, first = start_from_weights(source, algo, settings or {}, bool(earlier), new_recipe, device)
+    else:
+        recipe = new_recipe()
+
+    with open_run(folder, recipe, resume, overwrite) as run:
+        if recipe.origin and not (run.checkpoint or run.finished):
+            if first is None:
+                raise ValueError(f"{folder} stopped before its first checkpoint: repeat the command that began it")
+            run.save(first)
+        if resume:
+            notify(f"resuming from step {run.steps}")
+        with progress_bar(f"{recipe.name} on {recipe.game.id}", recipe.steps, " steps", progress, run.steps) as bar:
+            while not run.finished:
+                segment = run.next_segment(
+                    device, checkpoint_every, validation_deals, to_validation=callback is not None
+                )
+                checkpoint = segment(on_update=partial(advance, bar))
+                run.save(checkpoint)
+                result = run.latest_validation
+                if callback and result and callback(dict(result)):
+                    run.finish(checkpoint)
+        run.warn_if_below_random()
+    return folder
+
+
+def _read_games(env_id: Any, options: Mapping[str, Any]) -> list[GameConfig]:
+    if not isinstance(env_id, list | tuple):
+        return [GameConfig.of(env_id, options)]
+    if not env_id:
+        raise ValueError("there are no games to train on")
+    games = [find_game(name) for name in env_id]
+    return list(map(GameConfig.of, games, options_for(games, options)))
+
+
+def training_job(folder: Path, recipe: Recipe, workers: Workers, device: str, checkpoint_every: int, bar: Any) -> Job:
+    """Yield each segment of a run for a worker to train, and save what comes back. It resumes what the folder holds."""
+    recipe = replace(recipe, config=workers.sent(recipe.config))
+    with open_run(folder, recipe, resume=True, overwrite=False) as run:
+        advance(bar, min(run.steps, recipe.steps))
+        while not run.finished:
+            before = run.steps
+            checkpoint = yield run.next_segment(device, checkpoint_every)
+            run.save(checkpoint)
+            advance(bar, min(run.steps, recipe.steps) - before)
+        run.warn_if_below_random()
