@@ -15,6 +15,7 @@ from patience_gym.engine.observation import parts, space
 from patience_gym.engine.render import slot_scene
 from patience_gym.env import PatienceEnv
 from patience_gym.games import SHIPPED
+from patience_gym.rendering.svg import to_svg
 
 DOCS = Path(__file__).parent
 FIGURES = DOCS.parent / "benchmarks/figures"
@@ -139,7 +140,7 @@ def picture(game: Game) -> str:
             env.step(offered[0])
         if not env.action_masks()[-1] and bool(offered) == bool(long_moves):
             break
-    return slot_scene(env.engine, 0).svg() + "\n"
+    return to_svg(slot_scene(env.engine, 0)) + "\n"
 
 
 def with_figures(path: Path) -> str:

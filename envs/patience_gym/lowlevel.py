@@ -10,9 +10,7 @@ from patience_gym.config import GameConfig
 from patience_gym.engine.batch import Engine, Step, check_moves, warn_of_clearing
 from patience_gym.engine.behaviour import HIGHEST_SCORE
 from patience_gym.engine.canonical import HEAD, WORDS, hash_cards, mix, write_canonical
-from patience_gym.engine.hash_set import add_hash, add_key, clear_keys, has_hash, prefetch_key
 from patience_gym.engine.kernels import advance, is_cleared_but_lost, is_won
-from patience_gym.engine.keys import ANY_ORDER, ANY_PARENT, ANY_TURN, EXACT, KEY_WORDS, hash_key, quick_hash, write_key
 from patience_gym.engine.loops import MEMORY
 from patience_gym.engine.masks import MASK_ROOM, list_legal
 from patience_gym.engine.observation import (
@@ -29,12 +27,12 @@ from patience_gym.engine.observation import (
 from patience_gym.engine.progress import stage_of, undealt
 from patience_gym.engine.reading import Reader
 from patience_gym.engine.relabelling import relabel
-from patience_gym.engine.render import RENDER_METADATA, check_render_mode, render_slot, scene_after
+from patience_gym.engine.render import RENDER_METADATA, check_render_mode, note_move, render_slot, scene_of
 from patience_gym.engine.simulation import hide_draws, unseen_slots
 from patience_gym.engine.starts import begin_all, check_deals, list_starts, read_start, starts_as_json, starts_from_json
 from patience_gym.engine.symmetry import HOLDS, check_symmetries, check_symmetries_on_deals, find_asymmetry
 from patience_gym.engine.threads import in_slices
-from patience_gym.env import PatienceEnv, SavedState
+from patience_gym.env import PatienceEnv
 from patience_gym.game import NAMESPACE, STEP_LIMIT, Reference, find_game
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import RULES_IN_PYTHON, compiled, inlined, kernel_of
@@ -45,8 +43,10 @@ from patience_gym.jit.overloads import extended_as
 from patience_gym.migrations import upgrade_records
 from patience_gym.notation import read_move
 from patience_gym.options import INTERFACE_OPTIONS, Option, check_count, refuse_unknown, suggestion
-from patience_gym.rendering.scene import Scene
-from patience_gym.rendering.shapes import SUIT_OUTLINES
+from patience_gym.rendering.layout import Layout
+from patience_gym.rendering.raster import to_pixels
+from patience_gym.rendering.scene import DISCARDS, STOCK, Place
+from patience_gym.rendering.shapes import SUIT_POLYGONS
 from patience_gym.rules import chance
 from patience_gym.rules.base import members_of
 from patience_gym.rules.by_address import ANY_GAME, attach, describe, link_dominances
@@ -54,10 +54,11 @@ from patience_gym.rules.chance import FIRST_UNNUMBERED_DEAL, STRIDE, draw, scram
 from patience_gym.rules.dominances import numbers_of
 from patience_gym.rules.inheritance import claimed, first_with_its_play
 from patience_gym.rules.kinds import Action
-from patience_gym.rules.movable import find_movable, foundation_for
+from patience_gym.rules.movable import find_movable
+from patience_gym.rules.objections import at_position
 from patience_gym.rules.positions import spell
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.reasons import at_position, docstring_of, objection, refusal_of
+from patience_gym.rules.reasons import Referee
 from patience_gym.rules.record import (
     FEW_MOVES,
     FEW_PLACES,

@@ -9,6 +9,7 @@ from typing import Any
 from patience_gym.cards import Cards, parse_cards, refuse_repeats
 from patience_gym.options import check_count
 from patience_gym.rendering.scene import Scene
+from patience_gym.rendering.svg import to_svg
 
 # Brackets round quoted cards are those of a pasted list, and mark nothing.
 _UNQUOTED = r"""[^<>\[\]()'"\u2018\u2019\u201c\u201d]*"""
@@ -84,7 +85,7 @@ class Position:
 
     def _repr_svg_(self) -> str:
         """Draws it in a notebook, with the stock face down."""
-        return Scene(self, down=self.down, seen=self.seen).svg()
+        return to_svg(Scene(self))
 
 
 def _read_pile(pile: Cards) -> tuple[tuple[str, ...], int]:

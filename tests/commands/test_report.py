@@ -23,9 +23,9 @@ def test_the_report_works_offline_on_a_phone(browser, tmp_path, monkeypatch):
     assert f"{NAME} (seed 0)" in page.locator("td").all_inner_texts()
     replay = page.locator(".replay").first
     assert f"{NAME} (seed 0)" in replay.locator("b").all_inner_texts()
-    before = replay.locator(".table").first.inner_html()
+    before = replay.locator(".felt").first.inner_html()
     replay.locator(".forward").click()
-    assert replay.locator(".table").first.inner_html() != before
+    assert replay.locator(".felt").first.inner_html() != before
     replay.locator("input").press("End")
     assert sorted(note.split()[0] for note in replay.locator(".note").all_inner_texts()) == ["lost", "won"]
     replay.locator(".parting").click()

@@ -7,6 +7,7 @@ import pytest
 from helpers import play, random_moments, set_up, with_unseen_reversed
 from model import PACK
 from patience_gym import Position
+from patience_gym.rendering.raster import to_pixels
 from patience_gym.rendering.scene import Scene
 
 GOLD = (255, 201, 51)
@@ -22,6 +23,24 @@ def test_text_shows_the_table_and_marks_the_last_move():
         "    9H",
         "score 43   stock 4   last move 1>3",
     ]
+
+
+def test_text_names_the_other_places_above_the_piles():
+    env = gym.make("FiringSquad-v0", render_mode="ansi")
+    env.reset(options={"position": Position(["AC 4H", "AD", "AH", "AS", ""], "2C 3C 4C 5C")})
+    play(env, "1>r")
+    assert env.render().splitlines()[:2] == ["reserve: 4H*", " 1   2   3   4"]
+
+    env = set_up("UpAndUpStock-v0", PACK[:10], "KS KH KD", render_mode="ansi")
+    assert env.render().splitlines()[0] == "stock: KS and 2 unseen"
+
+
+def test_frames_keep_their_size_when_the_stock_runs_out_and_a_pile_is_tall():
+    env = gym.make("TrustyTwelve-v0", render_mode="rgb_array")
+    env.reset(seed=0)
+    first = env.render()
+    env.reset(options={"position": Position([PACK[:41], *PACK[41:]])})
+    assert env.render().shape == first.shape
 
 
 @pytest.mark.parametrize("mode", ["ansi", "rgb_array"])
@@ -43,7 +62,7 @@ def test_frames_keep_one_size_and_mark_each_move(env_id):
 
 
 def test_every_card_looks_different_without_colour():
-    inked = {(Scene(Position([card])).pixels().min(axis=2) < 128).tobytes() for card in PACK}
+    inked = {(to_pixels(Scene(Position([card]))).min(axis=2) < 128).tobytes() for card in PACK}
     assert len(inked) == 52
 
 
@@ -58,16 +77,13 @@ def test_human_mode_prints_each_step(capsys):
     env = gym.make("AcesUp-v0", render_mode="human")
     env.reset(seed=0)
     play(env, "deal")
-    assert [line for line in capsys.readouterr().out.splitlines() if "stock" in line] == [
-        "score 0   stock 48", "score 0   stock 44   last move deal",
-    ]  # fmt: skip
+    captions = [line for line in capsys.readouterr().out.splitlines() if "stock" in line]
+    assert captions == ["score 0   stock 48", "score 0   stock 44   last move deal"]
 
 
 def test_a_batch_draws_each_game():
-    envs, env = (
-        gym.make_vec("AcesUp-v0", 2, render_mode="rgb_array"),
-        gym.make("AcesUp-v0", render_mode="rgb_array"),
-    )
+    envs = gym.make_vec("AcesUp-v0", 2, render_mode="rgb_array")
+    env = gym.make("AcesUp-v0", render_mode="rgb_array")
     envs.reset(options={"deal": [4, 5]})
     env.reset(options={"deal": 5})
     assert np.array_equal(envs.render()[1], env.render())

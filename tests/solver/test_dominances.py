@@ -25,7 +25,7 @@ from patience_gym.games import (
 from patience_gym.games.dominances import too_few_neighbours
 from patience_gym.rules import ACE, KING, QUEEN, RulesError, Unseen, card_named, hopeless, hopeless_start, rank, safe
 from patience_gym.rules.inheritance import claimed
-from patience_gym.rules.reasons import at_position
+from patience_gym.rules.objections import at_position
 from patience_gym.testing import check_game
 
 

@@ -11,26 +11,26 @@ from contextlib import ExitStack
 
 import nbformat
 import pytest
+from controllers import ACES, MARKUP, new_controller, served
 from playwright.sync_api import expect
-from tables import MARKUP, new_table, served
 
 from patience_agents import solve
-from patience_gym import Position, register
+from patience_gym import register
 from patience_gym.games import SHIPPED, AcesUp
 
-ACES = Position(["AC 4H", "AD 9H", "AH", ""], "AS 2C 3C 4C")
 expect.set_options(timeout=120_000)  # an agent may have to compile
 
 
 @pytest.fixture
 def visit(browser):
-    """Fails if a page has an error, opens a dialog, or asks for anything from elsewhere."""
+    """Opens a table. It fails if a page has an error, opens a dialog, or asks for anything from elsewhere."""
     problems = []
     with ExitStack() as stack:
 
-        def visit(controller, width=1100, **options):
+        def visit(controller, width=1100, height=1000, **options):
+            controller.coach._has_hinted = True  # So no agent compiles for a game in which no hint is asked for.
             server = stack.enter_context(served(controller))
-            page = stack.enter_context(browser.new_page(viewport={"width": width, "height": 1000}, **options))
+            page = stack.enter_context(browser.new_page(viewport={"width": width, "height": height}, **options))
             page.on("pageerror", problems.append)
             page.on("console", lambda message: problems.append(message.text))
             page.on("dialog", lambda dialog: (problems.append(dialog), dialog.dismiss()))
@@ -74,7 +74,7 @@ def has_played(page, moves):
 @pytest.mark.parametrize(("game", "width"), [("AcesUp-v0", 1100), ("Klondike-v0", 360), ("Pyramid-v0", 1100)])
 def test_a_game_is_won_by_mouse(visit, game, width):
     deal, solution = next((deal, line) for deal in range(1, 20) if (line := solve(game, deal=deal)).status == "won")
-    controller = new_table(game, deal=deal)
+    controller = new_controller(game, deal=deal)
     page = visit(controller, width)
     for count, name in enumerate(solution.moves, 1):
         (routes,) = (move["routes"] for move in controller.state["board"]["moves"] if move["name"] == name)
@@ -82,22 +82,24 @@ def test_a_game_is_won_by_mouse(visit, game, width):
             page.mouse.click(*grip(place(page, "stock")))
         elif name == "deal":
             page.get_by_role("button", name="Turn the stock").click()
-        elif count % 2:
-            drag(page, card(page, routes[0][0]), place(page, routes[0][1][-1]))
         else:
-            page.mouse.click(*grip(card(page, routes[0][0])))
-            page.mouse.click(*grip(place(page, routes[0][1][-1])))
+            moved, targets = next(iter(routes.items()))
+            if count % 2:
+                drag(page, card(page, moved), place(page, targets[-1]))
+            else:
+                page.mouse.click(*grip(card(page, moved)))
+                page.mouse.click(*grip(place(page, targets[-1])))
         has_played(page, count)
-    assert controller.table.line == list(solution.moves)
+    assert list(controller.table.current.line) == list(solution.moves)
     expect(page.locator(".won")).to_contain_text("Won")
 
 
 def test_pointing_refusals_undo_and_reloading(visit):
-    page = visit(new_table("AcesUp-v0", position=ACES), 360, has_touch=True)
+    page = visit(new_controller("AcesUp-v0", position=ACES), 360, has_touch=True)
     card(page, "4H").tap()
     assert sorted(one.get_attribute("data-place") for one in page.locator(".target").all()) == ["3", "discard"]
     card(page, "AH").tap()
-    expect(page.locator(".problem")).to_contain_text("is not empty")
+    expect(page.locator(".problem")).to_contain_text("only to an empty pile")
     page.get_by_role("button", name="Hint").click()
     expect(page.locator(".hint")).to_contain_text("Hint: discard 4♥. That discards 4♥, and uncovers A♣.")
     expect(card(page, "4H")).to_have_class(re.compile("pointed"))
@@ -120,7 +122,7 @@ def test_moves_by_keyboard_with_labels(visit):
             page.keyboard.press(key)
         return page.evaluate("document.activeElement.ariaLabel")
 
-    controller = new_table("AcesUp-v0", position=ACES)
+    controller = new_controller("AcesUp-v0", position=ACES)
     page = visit(controller)
     page.get_by_label("Lesson 4").focus()
     assert focus_after("Tab") == "stock, 4 cards"
@@ -135,11 +137,11 @@ def test_moves_by_keyboard_with_labels(visit):
     assert focus_after() == "ace of clubs, pile 1"
     focus_after("d", "u", "u", "r", "r")
     expect(page.locator(".practice")).to_have_attribute("data-version", "8")
-    assert controller.table.line == ["2>4", "1>x", "deal"]
+    assert list(controller.table.current.line) == ["2>4", "1>x", "deal"]
 
 
 def test_undo_brings_back_the_game_after_a_new_deal(visit):
-    page = visit(new_table("AcesUp-v0", position=ACES))
+    page = visit(new_controller("AcesUp-v0", position=ACES))
     card(page, "4H").dblclick()
     has_played(page, 1)
     page.get_by_role("button", name="New deal").click()
@@ -153,14 +155,14 @@ def test_only_the_card_that_a_hint_names_is_marked(visit):
     def under_the_top_of_the_waste(view):
         return "9H>TC"
 
-    controller = new_table("Klondike-v0", hints=under_the_top_of_the_waste, deal=2)
+    controller = new_controller("Klondike-v0", hints=under_the_top_of_the_waste, deal=2)
     line = "AC>f AS>f AH>f 2C>f 2H>f 3C>f 4C>f 4S>5D 5C>f 3H>f 4H>f 6H>7S 5S>6H"
     for move in line.split():
         controller.act(controller.play, move)
     page = visit(controller)
     page.get_by_role("button", name="Hint").click()
     expect(page.locator(".hint")).to_contain_text("9♥ to 10♣")
-    assert controller.state["board"]["known"]["waste"][-2:] == ("9H", "3D")
+    assert controller.table.env.position.piles[7][-2:] == ("9H", "3D")  # the waste
     in_the_list = page.locator('.small[data-card="9H"]')
     expect(in_the_list).to_have_class(re.compile("pointed"))
     assert page.locator(".pointed").count() == 1  # a ring on the 9H under the 3D would seem to be round the 3D
@@ -170,7 +172,7 @@ def test_only_the_card_that_a_hint_names_is_marked(visit):
 
 
 def test_the_lessons_lead_to_a_full_game(visit):
-    page = visit(new_table("AcesUp-v0", deal=1))
+    page = visit(new_controller("AcesUp-v0", deal=1))
     page.get_by_label("Lesson 1").click()
     for number, cards in enumerate([["4H"], ["KD"], ["6S", "5C"], []], 1):
         expect(page.locator(".lesson")).to_contain_text(f"Lesson {number}:")
@@ -184,7 +186,7 @@ def test_the_lessons_lead_to_a_full_game(visit):
 
 
 def test_watching_and_reviewing_two_agents(visit):
-    controller = new_table("AcesUp-v0", deal=3)
+    controller = new_controller("AcesUp-v0", deal=3)
     page = visit(controller)
     page.get_by_label("agent", exact=True).select_option("random")
     page.get_by_label("second agent").select_option("planner")
@@ -207,7 +209,7 @@ def test_watching_and_reviewing_two_agents(visit):
 def test_users_text_stays_text(visit):
     marked = type("Marked", (AcesUp,), {"id": "Marked-v0", "title": MARKUP, "__doc__": f"{MARKUP}\n\n- `{MARKUP}`"})
     register(marked)
-    page = visit(new_table("Marked-v0", {MARKUP: "greedy"}, deal=1))
+    page = visit(new_controller("Marked-v0", {MARKUP: "greedy"}, deal=1))
     page.locator("summary").click()
     expect(page.locator(".opinion")).to_contain_text(MARKUP)
     assert page.locator("h2").inner_text() == MARKUP
@@ -215,9 +217,15 @@ def test_users_text_stays_text(visit):
     assert page.locator("main img").count() == 0
 
 
-def test_every_table_fits_a_phone_and_its_rules_print_on_one_page(visit):
+def test_every_game_fits_a_laptop_and_a_phone_and_its_rules_print_on_one_page(visit):
     for game in SHIPPED:
-        page = visit(new_table(game.id, deal=1), 340)
+        page = visit(new_controller(game.id, deal=1), 1366, 650)
+        felt = page.locator(".felt").bounding_box()
+        assert felt["y"] + felt["height"] <= 650, game.id
+
+        page.set_viewport_size({"width": 340, "height": 700})
+        page.reload()
+        page.wait_for_selector(".felt .card")
         boxes = page.eval_on_selector_all(".felt button", "all => all.map(one => one.getBoundingClientRect().toJSON())")
         felt = page.locator(".felt").bounding_box()
         assert all(box["width"] >= 22 and 0 < box["left"] < box["right"] < 340 for box in boxes), game.id
@@ -243,7 +251,8 @@ def lab(tmp_path):
         tmp_path / "a.ipynb",
     )
     folders = {name: str(tmp_path / name) for name in ("JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR")}
-    token, settings = secrets.token_hex(), ["--ip=127.0.0.1", "--port=0", "--no-browser", "--allow-root"]
+    token = secrets.token_hex()
+    settings = ["--ip=127.0.0.1", "--port=0", "--no-browser", "--allow-root"]
     offline = ["--LabApp.news_url=", "--LabApp.extension_manager=readonly"]
     offline += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
     environment = os.environ | folders | {"JUPYTER_TOKEN": token}

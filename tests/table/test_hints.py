@@ -13,7 +13,7 @@ BEFORE_THE_DEAD_END = "AC>f 2C>f TS>JH 3C>f TD>cell 7D>cell 6H>cell 4C>f QH>KC 5
 
 
 def hint(table):
-    return table.hinter.advise(table.start, table.played, table.adviser).move
+    return table.hinter.advise(table.current.start, table.played, table.adviser).move
 
 
 def follow_hints(table, most=300):

@@ -55,7 +55,7 @@ def test_the_terminal_and_the_widget_read_moves():
         terminal.respond(sloppily(played[-1]))
         widget.play(sloppily(played[-1]))
     assert terminal.played == widget.game.moves == played
-    with pytest.raises(ValueError, match="7H>9S is not allowed"):
+    with pytest.raises(ValueError, match="7H cannot go on 9S"):
         widget.play("7h > 9s")
     with pytest.raises(ValueError, match="given by its name"):
         widget.play(3)

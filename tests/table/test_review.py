@@ -1,7 +1,10 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
 from patience_agents import RecordedGame, compare, review_game
+from patience_agents.reports.board import Board
 from patience_gym import Position, Simulator
 
 START = Position(["AC 4H", "AD 9H", "AH", ""], "AS 2C 3C 4C")
@@ -16,7 +19,8 @@ class Scripted:
         return np.nanargmax(self.action_values(observations), axis=1), None
 
     def action_values(self, observations):
-        after, values = self.simulator.afterstates(observations), np.full((len(observations), 18), np.nan)
+        after = self.simulator.afterstates(observations)
+        values = np.full((len(observations), 18), np.nan)
         scores = self.simulator.from_observations(observations, 0).scores
         values[after.rows, after.actions] = scores[after.rows] + after.rewards + 0.25 * (after.draws > 0)
         return values
@@ -29,11 +33,9 @@ def last_move(view):
 def test_costs_and_luck_are_what_the_values_say():
     game = RecordedGame("AcesUp-v0", {"position": START}, ["1>x", "deal", "2>x"])
     review = review_game(game, {"last": last_move, "scripted": Scripted()})
-    assert (review.judge, review.values, review.worst) == (
-        "scripted",
-        [44, 45, 45, 46],
-        1,
-    )  # 9H could go before the deal
+    assert review.judge == "scripted"
+    assert review.values == [44, 45, 45, 46]
+    assert review.worst == 1  # 9H could go before the deal.
     assert review.to_frame()[["cost", "luck"]].to_numpy().tolist() == [[0, 0], [0.75, 0.75], [0, 0]]
 
     review = review_game(RecordedGame("AcesUp-v0", game.start, ["3>4", "deal", "3>x"]), {"scripted": Scripted()})
@@ -52,13 +54,12 @@ def test_disagreements_come_widest_first():
 def test_the_parts_add_up_and_luck_needs_a_card(game):
     played = compare({"greedy": "greedy"}, game, 2).game("greedy", 1)
     review = review_game(played, {"planner": "planner"})
-    frame, unseen = (
-        review.to_frame(),
-        [len(m.position.stock) - m.position.seen + sum(m.position.down) for m in played.moments],
-    )
+    frame = review.to_frame()
+    seen = [set(Board(played.config, moment.position).places) for moment in played.moments]
+    shows_a_card = np.array([bool(after - before) for before, after in pairwise(seen)])
     assert (frame.luck - frame.cost + frame.revision).tolist() == pytest.approx(np.diff(review.values))
     assert (frame.luck != 0).any()
-    assert not frame.luck[np.diff(unseen) == 0].any()
+    assert not frame.luck[~shows_a_card].any()
     assert review.values[-1] == pytest.approx(float(played.moments[-1].won), abs=0.01)
 
 

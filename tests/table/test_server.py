@@ -10,18 +10,19 @@ import weakref
 
 import pexpect
 import pytest
-from tables import new_table, served
+from controllers import new_controller, served
 
+from command_line import run_command
 from helpers import COMMAND
 from patience_agents import compare
-from patience_agents.practice.server import TableServer, serve
+from patience_agents.practice.server import PageServer, serve
 
 DEAL = json.dumps({"type": "move", "move": "deal", "version": 1})
 
 
 @pytest.fixture
 def server():
-    with served(new_table("AcesUp-v0", deal=1)) as server:
+    with served(new_controller("AcesUp-v0", deal=1)) as server:
         yield server
 
 
@@ -51,42 +52,39 @@ def request(port, method, path, body=None, **headers):
     ids=lambda part: str(part)[:30],
 )
 def test_a_refused_request_changes_nothing(server, path, body, headers, status):
-    assert request(server.server_port, "POST", path.format(server.token), body, **headers)[0] == status
+    assert request(server.port, "POST", path.format(server.token), body, **headers)[0] == status
     assert server.controller.state["played"] == 0
-    assert request(server.server_port, "POST", f"/message?token={server.token}", DEAL)[0] == 200
+    assert request(server.port, "POST", f"/message?token={server.token}", DEAL)[0] == 200
     assert server.controller.state["played"] == 1
 
 
 def test_it_serves_only_its_own_page_and_only_here(server):
     paths = "/", "/state", "/server.py", "/static/table.js", "/../pyproject.toml"
-    assert [request(server.server_port, "GET", f"{path}?token={server.token}")[0] for path in paths] == [
-        200,
-        200,
-        *[404] * 3,
-    ]
-    assert [request(server.server_port, "GET", path)[0] for path in paths] == [403] * 5
+    statuses = [request(server.port, "GET", f"{path}?token={server.token}")[0] for path in paths]
+    assert statuses == [200, 200, 404, 404, 404]
+    assert [request(server.port, "GET", path)[0] for path in paths] == [403] * 5
     assert server.socket.getsockname()[0] == "127.0.0.1"
 
 
-def test_a_busy_port_gets_a_clear_message(cli):
+def test_a_busy_port_gets_a_clear_message():
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        status, _, errors = cli("play", "AcesUp-v0", "--browser", "--port", taken.getsockname()[1])
+        status, _, errors = run_command("play", "AcesUp-v0", "--browser", "--port", taken.getsockname()[1])
     assert (status, "is in use: choose another" in errors) == (2, True)
 
 
 def test_the_server_looks_up_no_name(monkeypatch):
-    controller = new_table("AcesUp-v0", deal=1)
+    controller = new_controller("AcesUp-v0", deal=1)
     monkeypatch.setattr(socket, "getfqdn", lambda *name: pytest.fail("that stalls some Macs"))
     with served(controller) as server:
-        assert request(server.server_port, "GET", f"/?token={server.token}")[0] == 200
+        assert request(server.port, "GET", f"/?token={server.token}")[0] == 200
 
 
 @pytest.mark.parametrize(("platform", "reuses"), [("win32", False), ("linux", True)])
 def test_the_address_is_reused_except_on_windows_where_that_shares_a_port(monkeypatch, platform, reuses):
-    controller = new_table("AcesUp-v0", deal=1)
+    controller = new_controller("AcesUp-v0", deal=1)
     with monkeypatch.context() as patch:
         patch.setattr("sys.platform", platform)
-        server = TableServer(controller)
+        server = PageServer(controller)
     with server:
         assert bool(server.socket.getsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR)) == reuses
 
@@ -105,10 +103,12 @@ def test_while_it_serves_garbage_is_collected_but_survivors_are_not_gone_through
         gc.collect()
         seen.extend([garbage(), *map(is_tracked, survivors)])
 
-    survivors, seen, callbacks = [Cycle()], [], list(gc.callbacks)
+    survivors = [Cycle()]
+    seen = []
+    callbacks = list(gc.callbacks)
     monkeypatch.setattr("webbrowser.open", len)
-    monkeypatch.setattr(TableServer, "serve_forever", serve_forever)
-    serve(new_table("AcesUp-v0"), 0)
+    monkeypatch.setattr(PageServer, "serve_forever", serve_forever)
+    serve(new_controller("AcesUp-v0"), 0)
     assert seen == [None, False, False]
     assert (all(map(is_tracked, survivors)), gc.callbacks) == (True, callbacks)
 

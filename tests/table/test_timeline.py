@@ -1,14 +1,13 @@
 """A table never loses a game, and has one set of rules."""
 
 import pytest
-from tables import ask, new_table, settled
+from controllers import ACES, ask, laid_out, new_controller, settled
 
+from command_line import run_command
 from patience_agents import open_table, pysol_deck
 from patience_agents.practice.table import PracticeTable
-from patience_gym import Position, Rules, register
+from patience_gym import Rules, register
 from patience_gym.rules import DISCARD
-
-ACES = Position(["AC 4H", "AD 9H", "AH", ""], "AS 2C 3C 4C")
 
 
 def play(controller, *moves):
@@ -18,7 +17,8 @@ def play(controller, *moves):
 
 def on_the_table(controller):
     shown = {name: controller.state[name] for name in ("source", "played", "score", "lesson")}
-    return shown, controller.state["board"]["places"], controller.table.env.position, list(controller.table.line)
+    layout = laid_out(controller.state)
+    return shown, layout["slots"], layout["cards"], controller.table.env.position, list(controller.table.current.line)
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def on_the_table(controller):
     ],
 )
 def test_undo_brings_back_the_game_that_was_left(kind, fields):
-    controller = new_table("AcesUp-v0", lesson=3)
+    controller = new_controller("AcesUp-v0", lesson=3)
     play(controller, "3>4", "2>x")
     left = on_the_table(controller)
     assert ask(controller, kind, **fields)["can_undo"]
@@ -49,7 +49,7 @@ def test_undo_brings_back_the_game_that_was_left(kind, fields):
 
 
 def test_undo_goes_through_every_earlier_game_but_no_refused_one():
-    controller = new_table("FreeCell-v0", deal=1)
+    controller = new_controller("FreeCell-v0", deal=1)
     ask(controller, "drop", card=controller.table.env.position.piles[0][-1], place=11)
     left = on_the_table(controller)
     for number in ("2", "9" * 30, "3"):
@@ -61,7 +61,7 @@ def test_undo_goes_through_every_earlier_game_but_no_refused_one():
 
 
 def test_a_new_move_takes_the_place_of_what_redo_would_bring():
-    controller = new_table("AcesUp-v0", position=ACES)
+    controller = new_controller("AcesUp-v0", position=ACES)
     ask(controller, "new")
     assert ask(controller, "undo")["can_redo"]
     assert not ask(controller, "move", move="1>x")["can_redo"]
@@ -69,7 +69,7 @@ def test_a_new_move_takes_the_place_of_what_redo_would_bring():
 
 def taken_over():
     """A game of three moves is under review, and play has gone another way after the first."""
-    controller = new_table("AcesUp-v0", position=ACES)
+    controller = new_controller("AcesUp-v0", position=ACES)
     play(controller, "1>x", "deal", "2>x")
     reviewed = on_the_table(controller)
     ask(controller, "review")
@@ -97,7 +97,7 @@ def test_a_game_that_was_taken_over_outlives_its_review():
 
 
 def test_undo_steps_back_through_a_review_and_closes_it_at_another_deal():
-    controller = new_table("AcesUp-v0", deal=1)
+    controller = new_controller("AcesUp-v0", deal=1)
     controller.act(controller.begin, {"position": ACES})
     play(controller, "1>x", "deal", "2>x")
     ask(controller, "review")
@@ -117,10 +117,9 @@ def test_undo_brings_back_the_game_in_the_terminal(command):
 
 
 @pytest.mark.parametrize(("game", "pile"), [("Klondike-v0", 7), ("FreeCell-v0", 1)])
-def test_play_shows_the_layout_that_a_deck_makes(cli, monkeypatch, game, pile):
+def test_play_shows_the_layout_that_a_deck_makes(game, pile):
     deck = pysol_deck(1)
-    monkeypatch.setattr("builtins.input", lambda prompt: "quit")
-    _, output, _ = cli("play", game, "--deck", " ".join(deck))
+    output = run_command("play", game, "--deck", " ".join(deck), typed="quit\n").output
     table = PracticeTable(game, {"deck": deck})
     assert table.env.position.piles[pile - 1][0] == deck[0]
     assert f"whose first card went to pile {pile}" in output

@@ -61,14 +61,13 @@ def play(
 
 
 def _stored_game(folder: Path, env: str, options: dict[str, Any], deal: int, names: list[str]) -> Any:
+    """Return the first named agent's game of a deal in a folder of results, and the agents to review it with."""
     from patience_agents.evaluation.tables import game_label
     from patience_agents.players.names import is_attribute  # these load Numba, which --help does without
     from patience_gym.lowlevel import GameConfig
 
-    config, own = (
-        GameConfig.of(env, options),
-        {name: name for name in names if is_attribute(name) or Path(name).is_dir()},
-    )
+    config = GameConfig.of(env, options)
+    own = {name: name for name in names if is_attribute(name) or Path(name).is_dir()}
     label = game_label({"env": config.game.id, "env_options": config.rule_options})
     return patience_agents.Comparison.load(folder, label, agents=own).for_review(deal, *names)
 

@@ -1,1 +1,1 @@
-"""The practice table: playing in the terminal, with explanations and lessons."""
+"""The practice table, at which people play in a terminal, a browser or a notebook."""

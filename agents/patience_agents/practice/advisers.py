@@ -16,12 +16,12 @@ from patience_gym.lowlevel import GameConfig
 
 
 class Adviser:
-    """Its agent is loaded when it is first asked."""
+    """An agent that follows the game on a table. It is loaded when it is first asked."""
 
     def __init__(self, load: Callable[[], Any], config: GameConfig) -> None:
         self._load = load
-        self.config = config
-        self.is_ready = False
+        self._config = config
+        self.is_ready = False  # whether it has answered once, and so has compiled
 
     @cached_property
     def agent(self) -> Any:
@@ -29,18 +29,21 @@ class Adviser:
 
     @cached_property
     def _follower(self) -> Follower:
-        return Follower(self.agent, self.config, secrets.randbits(32))
+        return Follower(self.agent, self._config, secrets.randbits(32))
 
     def think(self, start: Start, moves: Sequence[str]) -> Opinion:
+        """Return its opinion of the position after these moves."""
         opinion = self._follower.opinion(start, moves)
         self.is_ready = True
         return opinion
 
 
 def name_agents(agents: Any, config: GameConfig, allow_pickle: bool) -> dict[str, Any]:
-    """From one agent, a list, or a dict by name. Each is loaded now, so that bad input fails at once."""
+    """Return the agents by name, given one, a list or a dict. Each is loaded now, so that bad input fails at once."""
+    if agents is None:
+        return {}
     if not isinstance(agents, Mapping):
-        listed = [] if agents is None else agents if isinstance(agents, list | tuple) else [agents]
+        listed = agents if isinstance(agents, list | tuple) else [agents]
         names = list(map(_name_of, listed))
         names = [f"{name} {at + 1}" if names.count(name) > 1 else name for at, name in enumerate(names)]
         agents = dict(zip(names, listed, strict=True))
@@ -53,7 +56,7 @@ def name_agents(agents: Any, config: GameConfig, allow_pickle: bool) -> dict[str
 
 
 def list_advisers(own: Mapping[str, Any], config: GameConfig) -> dict[str, Adviser]:
-    """The user's, and then those of ours that can play this game with these options."""
+    """Return the user's agents, and then those of ours that can play this game with these options."""
     has_weights = config.rule_options == config.game.rule_options()
     files = {name: parse_agent_name(name, config.game).weights for name in ALGORITHMS}
     trained = [name for name, file in files.items() if has_weights and file and file.is_file()]

@@ -2,19 +2,21 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
 
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, validate_call
+
+from patience_agents.players.opinions import Opinion
 from patience_agents.practice import gestures
 from patience_agents.practice.coach import Coach
 from patience_agents.practice.guides import rule_blocks
 from patience_agents.practice.lessons import LESSON_GAME, LESSONS
-from patience_agents.practice.messages import Choose, Command, Deal, Drop, Let, Message, Named, Numbered, read_message
-from patience_agents.practice.table import PracticeTable, random_deal
-from patience_agents.practice.timeline import Swaps
-from patience_agents.reports.board import Board, Place, with_symbols
+from patience_agents.practice.table import PracticeTable
+from patience_agents.practice.worker import Worker
+from patience_agents.reports.board import Board, with_symbols
 from patience_agents.solving.pysol import pysol_deck
-from patience_agents.storage.recording import RecordedGame
-from patience_gym.lowlevel import Action
+from patience_gym.lowlevel import Place
 
 STALE = "The table has changed since, so that was not done."
 OUTDATED = (
@@ -22,77 +24,216 @@ OUTDATED = (
     "open another to play by the new ones."
 )
 
+Short = Annotated[str, Field(max_length=60)]
+
+
+class Message(BaseModel, strict=True, extra="allow"):
+    """What a page asks. Its other fields are the arguments of the method that its type names."""
+
+    type: str
+    version: int  # of the position that the page was showing
+
 
 class Controller:
-    """`state` holds no unseen card. `version` counts positions, and `revision` every change to the state."""
+    """Connects a table to any number of pages.
+
+    Args:
+        table: The table to play at.
+        agents: The user's agents, by name. The first two begin chosen.
+        delay: The seconds between the moves of an agent that plays on.
+
+    Attributes:
+        state: All that a page draws. It holds no unseen card.
+        version: Counts the positions that have been on the table.
+        revision: Counts every change to `state`.
+        changed: The lock on the table, which is notified of each revision.
+        listeners: Functions that are given each new `state`.
+    """
 
     def __init__(self, table: PracticeTable, agents: Mapping[str, Any], delay: float) -> None:
-        self.table, self.changed = table, threading.Condition()
+        self.table = table
+        self.version = 0
+        self.revision = 0
+        self.changed = threading.Condition()
         self.listeners: list[Callable[[dict[str, Any]], None]] = []
-        self.coach = Coach(table, agents, self.changed, self.publish, self._play, self._say, delay)
-        self.version = self.revision = 0
-        self._actions = dict(zip(table.game.moves, table.game.actions, strict=True))
+        self.coach = Coach(table, agents, Worker(self.changed, self._publish, self._fail), self._play_for, delay)
         self._rules = rule_blocks(table.config)
-        self._reviewed_swaps: Swaps = {}
-        self._is_outdated = table.is_outdated()
+        self._rooms: dict[Any, float] = {}
+
+        # All that a page may ask. Pydantic holds a message's fields to the signature of its function.
+        self._handlers: dict[str, Callable[..., None]] = {
+            "move": self.play,
+            "drop": self._drop,
+            "deal": self._deal,
+            "lesson": self._begin_lesson,
+            "new": lambda: self.begin({}),
+            "next": lambda: self._change(table.begin_next),
+            "undo": lambda: self._change(table.undo),
+            "redo": lambda: self._change(table.redo),
+            "restart": lambda: self._change(table.restart),
+            "open": self.coach.prepare_hints,
+            "hint": self.coach.hint,
+            "choose": self.coach.choose,
+            "let": self.coach.let_play,
+            "stop": self.coach.stop,
+            "review": lambda: self.review(played_by=None),
+            "jump": self._jump,
+            "hindsight": self.coach.ask_solver,
+            "close": self.coach.close_review,
+        }
+
         self._compile_ahead()
         with self.changed:
-            self._position_changed()
-            self.coach.choose(list(agents)[:2])
-            self.publish()
+            self._show_position()
+            self.act(self.coach.choose, list(agents)[:2])
 
     def receive(self, content: Any) -> str | None:
-        """Do what a page asks. If the message is malformed or stale, change nothing and return why."""
-        try:
-            message = read_message(content)
-        except ValueError as error:
-            return str(error)
+        """Do what a page asks, in JSON or parsed. If that is malformed or stale, change nothing and return why."""
         with self.changed:
-            if message.version != self.version and message.type not in ("open", "stop"):
-                return STALE
-            self._is_outdated = self.table.is_outdated()
             try:
-                self._do(message)
+                read = Message.model_validate_json if isinstance(content, bytes) else Message.model_validate
+                message = read(content)
+                if message.type not in self._handlers:
+                    return "That message is malformed: there is no such type."
+                if message.version != self.version and message.type not in ("open", "stop"):
+                    return STALE
+                handler = validate_call(self._handlers[message.type], config=ConfigDict(strict=True))  # type: ignore[call-overload]
+                self.act(partial(handler, **message.model_extra or {}))
+            except ValidationError as error:
+                return f"That message is malformed: {error.errors()[0]['msg']:.200}."
             except ValueError as refusal:
-                self._say(with_symbols(f"{str(refusal)[:1].upper()}{str(refusal)[1:]}"))
-            self.publish()
+                self.act(self._say, with_symbols(str(refusal)))
         return None
 
     def act(self, action: Callable[..., None], *arguments: Any) -> None:
-        """Call one of this class's methods from Python, with its errors raised."""
+        """Call a method with the lock held, and show what has changed. Its errors are raised."""
         with self.changed:
-            self._is_outdated = self.table.is_outdated()
             action(*arguments)
-            self.publish()
+            self._is_outdated = self.table.is_outdated()
+            self._publish()
 
     def begin(self, start: Mapping[str, Any], source: str | None = None) -> None:
-        self.table.begin(start, source=source)
-        self._began()
+        """Start another game, as `PracticeTable.begin` does."""
+        self._change(partial(self.table.begin, start, source))
+        self._message = {"text": "Undo brings back the game that you left."}
 
-    def play(self, move: str, place: Place | None = None) -> None:
-        """A person's move, which takes over from any agent."""
-        self._play(move, place)
+    def play(self, move: Short) -> None:
+        """Make a person's move, which takes over from any agent."""
+        self._play(move)
         self.coach.stop()
 
-    def review(self, game: RecordedGame | None = None, played_by: str | None = None) -> None:
-        self.coach.start_review(game or self.table.recording(), played_by)
-        self._reviewed_swaps = dict(self.table.swaps)
+    def review(self, played_by: str | None) -> None:
+        """Start a review of the table's whole line, which the agent with that name played."""
+        self.coach.start_review(self.table.recording(), played_by)
+        self._reviewed = self.table.current
 
-    def publish(self) -> None:
-        table, coach, self.revision = self.table, self.coach, self.revision + 1
-        played, opinions = len(table.history), {name: own._asdict() for name, own in coach.opinions.items()}
+    def _drop(self, card: Short, place: int | Short | None) -> None:
+        """Make the move that takes a card to a place or, with no place, the card's obvious move."""
+        self.table.refuse_if_over()
+        legal = list(map(self._board.action, self.table.legal))
+        if place is None:
+            move = gestures.obvious(self._board, legal, card)
+        else:
+            move = gestures.dropped(self._board, legal, card, place)
+        self._play(move.name, place)
+        self.coach.stop()
+
+    def _deal(self, number: Short, pysol: bool) -> None:
+        """Start the deal with this number, as it was typed."""
+        digits = "".join(number.split()).removeprefix("#").replace(",", "").replace("_", "")
+        if pysol:
+            self.begin({"deck": pysol_deck(number)}, f"PySolFC's game {number.strip()}")
+        elif digits.isdecimal():
+            self.begin({"deal": int(digits)})
+        else:
+            raise ValueError(f"a deal is a whole number, such as 7, not {number!r}")
+
+    def _begin_lesson(self, number: int) -> None:
+        self.begin({"lesson": number})
+
+    def _jump(self, number: NonNegativeInt) -> None:
+        """Go to a moment of the game under review, even if play has gone another way since."""
+        if not self.coach.reviewed or number > len(self._reviewed.line):
+            raise ValueError("That is not a moment of a game under review.")
+        self._change(partial(self.table.jump, self._reviewed, number))
+
+    def _play_for(self, agent: str, opinion: Opinion) -> None:
+        """Make an agent's move, unless the position has changed or a person has taken over since it chose."""
+        coach = self.coach
+        with self.changed:
+            if coach.player != agent or coach.opinions.get(agent) is not opinion:
+                return
+            if not coach.plays_on:
+                coach.stop()
+            try:
+                self._play(opinion.choice or "end")
+            except ValueError as refusal:
+                self._fail(f"The agent {agent} chose the illegal move {opinion.choice}. {refusal}")
+            self._publish()
+
+    def _play(self, name: str, dropped_on: Place | None = None) -> None:
+        before = self._board
+        self.table.play(name)
+        move = before.action(self.table.played[-1])
+        after = Board(self.table.config, self.table.env.position, before)
+        for card, places in before.routes(move).items():
+            if dropped_on in places and after.places.get(card) in places:
+                self.table.swap_places(dropped_on, after.places[card])
+        self._show_position(after)
+
+        text = f"Last move: {before.label(move)}."
+        if turned_up := [card for card in after.places if card not in before.places]:
+            text += with_symbols(f" Turned up: {' '.join(turned_up)}.")
+        self._message = {"text": text}
+
+    def _change(self, step: Callable[[], None]) -> None:
+        """Take a step that may lead to another game. A review stays open only with the start that it is of."""
+        start = self.table.current.start
+        step()
+        if self.table.current.start != start:
+            self.coach.close_review()
+            self._rooms = {}
+        self.coach.stop()
+        self._show_position()
+
+    def _show_position(self, board: Board | None = None) -> None:
+        table = self.table
+        self._board = board or Board(table.config, table.env.position)
+        scene = self._board.scene
+        for number, swap in sorted(table.current.swaps.items()):
+            if number <= table.current.played:
+                scene.groups = {swap.get(place, place): group for place, group in scene.groups.items()}
+        legal = [] if table.is_over else table.legal
+        self._drawn = self._board.as_json(map(self._board.action, legal), self._rooms)
+        self._message = {"text": ""}
+        self.version += 1
+        self.coach.position_changed()
+
+    def _say(self, problem: str) -> None:
+        self._message = {"text": problem[:1].upper() + problem[1:], "kind": "problem"}
+
+    def _fail(self, problem: str) -> None:
+        """Report that an agent has failed, and stop any that is playing."""
+        self.coach.stop()
+        self._say(problem)
+
+    def _publish(self) -> None:
+        table = self.table
+        coach = self.coach
+        opinions = {name: opinion._asdict() for name, opinion in coach.opinions.items()}
+        self.revision += 1
         self.state = {
             "revision": self.revision,
             "version": self.version,
             "title": table.game.title,
-            "source": f"lesson {table.lesson_number}" if table.lesson else table.source,
+            "source": table.current.source,
             "rules": self._rules,
             "board": self._drawn,
             "score": table.score,
-            "played": played,
+            "played": table.current.played,
             "can_undo": table.can_undo,
             "can_redo": table.can_redo,
-            "can_review": bool(table.line),
+            "can_review": bool(table.current.line),
             "outdated": OUTDATED if self._is_outdated else None,
             "ending": self._ending(),
             "message": self._message,
@@ -102,7 +243,7 @@ class Controller:
             "lesson": self._lesson(),
             "agents": list(coach.advisers),
             "chosen": coach.chosen,
-            "opinions": [opinions.get(name) for name in coach.chosen],
+            "opinions": list(map(opinions.get, coach.chosen)),
             "player": coach.player if coach.plays_on else None,
             "review": self._review(),
         }
@@ -110,147 +251,43 @@ class Controller:
         for listener in self.listeners:
             listener(self.state)
 
-    def _do(self, message: Message) -> None:
-        table = self.table
-        coach = self.coach
-        match message:
-            case Named():
-                self.play(message.move)
-            case Drop():
-                table.refuse_if_over()
-                if message.place is None:
-                    self.play(gestures.obvious(self._board, self._legal, message.card).name)
-                else:
-                    self.play(
-                        gestures.dropped(self._board, self._legal, message.card, message.place).name, message.place
-                    )
-            case Deal(pysol=True):
-                self.begin({"deck": pysol_deck(message.number)}, f"PySolFC's game {message.number.strip()}")
-            case Deal():
-                self.begin({"deal": _read_deal(message.number)})
-            case Numbered(type="lesson"):
-                table.begin_lesson(message.number)
-                self._began()
-            case Numbered():
-                self._jump(message.number)
-            case Choose():
-                coach.choose(message.agents)
-            case Let():
-                coach.let_play(message.agent, message.type == "run")
-            case Command(type="undo" | "redo" | "restart"):
-                self._step({"undo": table.undo, "redo": table.redo, "restart": table.restart}[message.type])
-            case Command(type="new"):
-                self.begin(random_deal())
-            case Command(type="next"):
-                table.begin_next()
-                self._began()
-            case Command():
-                actions: dict[str, Callable[[], None]] = {
-                    "open": coach.prepare_hints,
-                    "hint": coach.hint,
-                    "stop": coach.stop,
-                    "review": self.review,
-                    "close": coach.close_review,
-                    "hindsight": coach.ask_solver,
-                }
-                actions[message.type]()
-
-    def _play(self, move: str, place: Place | None = None) -> None:
-        """A move goes to the first empty place of a kind. If a card was dropped on another, the page swaps the two."""
-        before = self._board
-        played = len(self.table.history)
-        self.table.play(move)
-        move = self.table.played[-1]
-        if place is not None:
-            self.table.swaps = {at: swap for at, swap in self.table.swaps.items() if at < played}
-        card, places = [*before.routes(self._actions[move]), ("", [])][0]
-        reached = Board(self.table.config, self.table.env.position).places.get(card)
-        if isinstance(place, int) and isinstance(reached, int) and place != reached and {place, reached} <= {*places}:
-            self.table.swaps[played] = place, reached
-        self._position_changed(before)
-        shown = [card for card in self._board.places if card not in before.places]
-        label = before.label(self._actions[move])
-        self._message = {"text": f"Last move: {label}." + with_symbols(f" Turned up: {' '.join(shown)}.") * bool(shown)}
-
-    def _jump(self, count: int) -> None:
-        """To a moment of the game under review, even if play has gone another way since."""
-        if not (game := self.coach.reviewed) or count > len(game.moves):
-            raise ValueError("That is not a moment of a game under review.")
-        self._step(lambda: self.table.jump(game.moves, self._reviewed_swaps, count))
-
-    def _step(self, step: Callable[[], None]) -> None:
-        """Back or forward, perhaps to another game. A review stays open only with the start that it is of."""
-        start = self.table.start
-        step()
-        if self.table.start != start:
-            self.coach.close_review()
-        self.coach.stop()
-        self._position_changed()
-
-    def _began(self) -> None:
-        self.coach.stop()
-        self.coach.close_review()
-        self._position_changed()
-        self._message = {"text": "Undo brings back the game that you left."}
-
-    def _position_changed(self, before: Board | None = None) -> None:
-        table = self.table
-        self.version, self._board = self.version + 1, Board(table.config, table.env.position)
-        self._legal: list[Action] = [] if table.is_over else [self._actions[name] for name in table.legal]
-        self._drawn, self._message = self._board.as_json(self._legal, before), {"text": ""}
-        places = self._drawn["places"]
-        for swap in (swap for at, swap in sorted(table.swaps.items()) if at < len(table.history)):
-            one, other = (index for index, place in enumerate(places) if place["id"] in swap)
-            places[one], places[other] = places[other], places[one]
-        self.coach.position_changed()
-
-    def _say(self, problem: str) -> None:
-        self._message = {"text": problem, "kind": "problem"}
-
     def _ending(self) -> dict[str, Any] | None:
-        if not self.table.is_over:
+        table = self.table
+        if not table.is_over:
             return None
-        is_lost = not self.table.is_won and self.table.game.headline == "win_rate"  # some games are played for score
-        return {"won": self.table.is_won, "text": "Lost. " * is_lost + self.table.ending}
+        is_lost = not table.is_won and table.game.headline == "win_rate"  # Some games are played for their score.
+        return {"won": table.is_won, "text": f"Lost. {table.ending}" if is_lost else table.ending}
 
     def _lesson(self) -> dict[str, Any] | None:
-        if not (lesson := self.table.lesson):
+        number = self.table.current.lesson
+        if not number:
             return None
+        lesson = LESSONS[number]
         return {
-            "number": self.table.lesson_number,
-            "title": lesson.title,
+            "number": number,
             "task": with_symbols(f"{lesson.task} {lesson.by_pointing}"),
-            "moral": None if self.table.learned_at is None else with_symbols(lesson.moral),
+            "moral": self.table.learned_at and with_symbols(lesson.moral),
         }
 
     def _review(self) -> dict[str, Any] | None:
-        if not (game := self.coach.reviewed):
+        if not self.coach.reviewed:
             return None
-        played, hindsight = self.table.played, self.coach.hindsight
-        verdict: Any = hindsight and {"verdict": hindsight.verdict, "index": hindsight.index}
-        if verdict and hindsight and hindsight.position:
-            board = Board(self.table.config, hindsight.position)  # later moves of its line would name unseen cards
-            verdict["labels"] = [
-                board.label(self._actions[move or ""]) for move in (hindsight.move, hindsight.winning_moves[0])
-            ]
-        return {
-            "moves": len(game.moves),
-            "at": len(played) if played == list(game.moves[: len(played)]) else None,
-            "figures": self.coach.review,
-            "hindsight": verdict,
-        }
+        line = self._reviewed.line
+        played = self.table.played
+        is_on_the_line = tuple(played) == line[: len(played)]
+        review = {"moves": len(line), "at": len(played) if is_on_the_line else None, "figures": self.coach.review}
+
+        if hindsight := self.coach.hindsight:
+            labels = []
+            if hindsight.position and hindsight.move:  # The later moves of its winning line would name unseen cards.
+                board = Board(self.table.config, hindsight.position)
+                labels = [board.label(board.action(move)) for move in (hindsight.move, hindsight.winning_moves[0])]
+            return review | {"hindsight": {"verdict": hindsight.verdict, "index": hindsight.index, "labels": labels}}
+        return review
 
     def _compile_ahead(self) -> None:
-        """One thread compiles at a time, so whatever a move may need must be ready before an agent begins."""
+        """Only one thread compiles at a time, so whatever a move may need must be ready before an agent begins."""
         spare = PracticeTable(self.table.config, {"deal": 0})
         spare.begin({"deck": pysol_deck(1)})
-        spare.env.restore_state(spare.env.save_state())
-        spare.env.step(spare.game.moves.index(spare.legal[0]))
-        spare.env.engine.perfect_scores()
-
-
-def _read_deal(typed: str) -> int:
-    digits = "".join(typed.split()).removeprefix("#").replace(",", "").replace("_", "")
-    if not digits.isdecimal():
-        raise ValueError(f"a deal is a whole number, such as 7, not {typed!r}")
-    return int(digits)
+        spare.env.step(spare.env.action_masks().argmax())
+        spare.env.engine.perfect_score(0)

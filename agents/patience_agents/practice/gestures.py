@@ -1,106 +1,85 @@
-"""Which move a person means by dropping a card on a place, or by a double click. The engine says if it is legal."""
+"""Which move a person means by dropping a card on a place, or by a double click.
 
-from collections.abc import Iterator, Sequence
+If no legal move fits, these return the move that was tried, so that the table can say which rule it breaks.
+"""
 
-from patience_agents.reports.board import DISCARDS, STOCK, Board, Place
-from patience_gym.lowlevel import CODES, Action
-from patience_gym.rules import (
-    BUILD,
-    DISCARD,
-    DRAW,
-    PAIR,
-    PLAY_STOCK,
-    RELEASE,
-    REMOVE,
-    RESERVE,
-    SHIFT,
-    SHIFT_MANY,
-    TO_CELL,
-    TO_FOUNDATION,
-    TO_GAP,
-    TO_PILE,
-    CardMove,
-    Move,
-)
+from collections.abc import Sequence
 
-_MOST_OBVIOUS_FIRST = (
-    *(TO_FOUNDATION, BUILD, DISCARD, REMOVE, PAIR),
-    *(TO_PILE, PLAY_STOCK, RELEASE, SHIFT, SHIFT_MANY, TO_GAP),
-    *(TO_CELL, RESERVE, DRAW),
-)
+from patience_agents.reports.board import Board
+from patience_gym.lowlevel import CODES, DISCARDS, STOCK, Action, Place
+from patience_gym.rules import PAIR, REMOVE, SHIFT_MANY, TO_CELL, TO_FOUNDATION, TO_GAP, TO_PILE, CardMove
 
 
 def dropped(board: Board, legal: Sequence[Action], card: str, place: Place) -> Action:
-    """A legal move if one fits, or else the one that was tried. Raises a `ValueError` if the game has none such."""
-    _check_seen(board, card)
-    if place not in (STOCK, DISCARDS, *range(len(board.groups))):
+    """Return the move that takes a card to a place. Raise a `ValueError` if the game has no such kind of move."""
+    source = _place_of(board, card)
+    if place not in board.scene.groups:
         raise ValueError("There is no such place.")
     for move in legal:
-        if any(own == card and place in places for own, places in board.routes(move)):
+        if place in board.routes(move).get(card, ()):
             return move
-    if tried := next(_readings(board, card, place), None):
-        return tried
-    if place == board.places[card]:
+    if place == source:
         raise ValueError(f"{card} is there already.")
-    if _cards_from(board, card) > 1 and not board.kinds & {SHIFT_MANY, TO_PILE, TO_GAP}:
+    if tried := _attempts(board, card, place):
+        return tried[0]
+    if len(board.cards_from(card)) > 1 and {SHIFT_MANY, TO_PILE, TO_GAP}.isdisjoint(board.game.definition.moves):
         raise ValueError(f"{card} is covered: only a pile's top card moves.")
-    source, group = board.group_of(board.places[card]), board.group_of(place)
-    raise ValueError(f"No move of this game takes a card from {_named(source)} to {_named(group)}.")
+    raise ValueError(f"No move of this game takes a card from {board.in_words(source)} to {board.in_words(place)}.")
 
 
 def obvious(board: Board, legal: Sequence[Action], card: str) -> Action:
-    """If it has no legal move, then the one whose refusal says most."""
-    _check_seen(board, card)
+    """Return a card's most obvious move: off the table if it can, or else to a pile, a gap or a cell."""
+    source = _place_of(board, card)
 
-    def plainness(move: Action) -> tuple[int, bool]:
-        return _MOST_OBVIOUS_FIRST.index(move.kind), move.target is not None and board.top(move.target) is None
+    def preference(move: Action) -> int:
+        target = board.routes(move)[card][0]
+        group = board.scene.groups[target]
+        if move.kind == PAIR or group in (DISCARDS, "foundation"):
+            return 0
+        if group == "pile":
+            return 1 if board.scene.cards[target] else 2
+        return 4 if group == "waste" else 3
 
-    if own := [move for move in legal if card in dict(board.routes(move))]:
-        return min(own, key=plainness)
-    ways_out: list[Place] = [DISCARDS, *board.scene.group("foundation")]
-    tried = [move for place in ways_out for move in _readings(board, card, place)]
-    if tried and not board.kinds & {TO_PILE, PAIR}:
-        return tried[0]
+    if own := [move for move in legal if card in board.routes(move)]:
+        return min(own, key=preference)
+
+    # Where a card can only leave the table, that is surely what was meant.
+    if {TO_PILE, PAIR}.isdisjoint(board.game.definition.moves):
+        for place in board.scene.places_in(DISCARDS, "foundation"):
+            if place != source and (tried := _attempts(board, card, place)):
+                return tried[0]
     raise ValueError(f"{card} has no move now. Drop it on a place to learn why it cannot go there.")
 
 
-def _check_seen(board: Board, card: str) -> None:
+def _place_of(board: Board, card: str) -> Place:
     if card not in board.places:
         raise ValueError("That card is not showing.")
+    return board.places[card]
 
 
-def _cards_from(board: Board, card: str) -> int:
-    """It and those on it."""
-    place = board.places[card]
-    if isinstance(place, str):
-        return board.position.stock.index(card) + 1
-    return len(board.position.piles[place]) - board.position.piles[place].index(card)
-
-
-def _named(group: str) -> str:
-    return {"pile": "a pile", "cell": "a cell", "": "a cell", DISCARDS: "the discards"}.get(group, f"the {group}")
-
-
-def _readings(board: Board, card: str, place: Place) -> Iterator[Action]:
-    """The moves of the game's kinds that would take the card there."""
-    origin, count, code, onto = board.places[card], _cards_from(board, card), CODES[card], board.top(place)
-    if place == origin:
-        return
-    group = board.group_of(place)
-    source, target = (None if isinstance(one, str) else one for one in (origin, place))
-    by_card: dict[str, list[Action]] = {
-        DISCARDS: [CardMove(REMOVE, code)],
-        "foundation": [CardMove(TO_FOUNDATION, code)],
-        "cell": [CardMove(TO_CELL, code)],
-        "pile": [CardMove(TO_PILE, code, CODES[onto])] if onto else [CardMove(TO_GAP, code)],
-    }
+def _attempts(board: Board, card: str, place: Place) -> list[Action]:
+    """Return the moves of the game's kinds that would take a card to another place, whether or not they are legal."""
+    group = board.scene.groups[place]
+    onto = board.scene.top(place)
     if group == "cell" and onto:
         raise ValueError("A cell holds one card.")
-    if target is not None and board.position.piles[target] and not onto:
+    if group == "pile" and board.scene.cards[place] and not onto:
         raise ValueError("That card is face down.")
-    pairs = [CardMove(PAIR, *sorted((code, CODES[onto])))] if onto else []
-    yield from (move for move in [*by_card.get(group, ()), *pairs] if move.kind in board.kinds)
-    for move in board.game.actions:
-        is_by_pile = isinstance(move, Move) and (move.source is not None or move.kind == PLAY_STOCK)
-        if is_by_pile and place != STOCK and (move.source, move.target, move.count) == (source, target, count):
-            yield move
+
+    code = CODES[card]
+    to_group = {DISCARDS: REMOVE, "foundation": TO_FOUNDATION, "cell": TO_CELL, "pile": TO_GAP}
+    moves: list[Action] = []
+    if group == "pile" and onto:
+        moves.append(CardMove(TO_PILE, code, CODES[onto]))
+    elif group in to_group:
+        moves.append(CardMove(to_group[group], code))
+    if onto:
+        moves.append(CardMove(PAIR, *sorted((code, CODES[onto]))))
+
+    # A move that names piles has None for the stock as its source, and for the discards as its target.
+    source = None if board.places[card] == STOCK else board.places[card]
+    target = None if place == DISCARDS else place
+    if source != target:
+        wanted = source, target, len(board.cards_from(card))
+        moves += [move for move in board.game.actions if (move.source, move.target, move.count) == wanted]
+    return [move for move in moves if move.kind in board.game.definition.moves]

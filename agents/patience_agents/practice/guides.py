@@ -8,23 +8,27 @@ from patience_gym.lowlevel import STEP_LIMIT, GameConfig
 
 
 def rules(env_id: str | GameConfig, env_options: Mapping[str, Any] | None = None) -> str:
-    """A one-page reference to a game, as plain text."""
+    """Return a one-page reference to a game, as plain text.
+
+    Args:
+        env_id: The game.
+        env_options: The options of its rules, which the page lists.
+    """
     config = GameConfig.of(env_id, env_options)
-    game, values = config.game, config.rule_options
-    options = [
-        f"- `{option.name}={str(values[option.name]).lower()}`: {option.meaning}" for option in game.rules.OPTIONS
+    values = config.rule_options
+    lines = [
+        f"{config.game.id}\n",
+        config.game.rule_sheet(values),
+        "\nA card is a rank (A23456789TJQK) and a suit (CDHS).",
+        f"A game that starts finished takes the move `end`. One that reaches {STEP_LIMIT:,} steps is lost.",
     ]
-    return "\n".join(
-        [
-            f"{game.id}\n",
-            game.rule_sheet(values),
-            "\nA card is a rank (A23456789TJQK) and a suit (CDHS).",
-            f"A game that starts finished takes the move `end`. One that reaches {STEP_LIMIT:,} steps is lost.",
-            *(["\nOptions in force (change them with --set name=value):", *options] if options else []),
-        ]
-    )
+    if values:
+        lines.append("\nOptions in force (change them with --set name=value):")
+    for option in config.game.rules.OPTIONS:
+        lines.append(f"- `{option.name}={str(values[option.name]).lower()}`: {option.meaning}")
+    return "\n".join(lines)
 
 
 def rule_blocks(config: GameConfig) -> list[str]:
-    """The same as paragraphs and items of a list, each on one line, for a page to fill."""
+    """Return the same text as paragraphs and items of a list, each on one line, for a page."""
     return [" ".join(block.split()) for block in re.split(r"\n\n+|\n(?=- )|\n(?=A game that starts)", rules(config))]

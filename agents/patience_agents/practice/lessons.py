@@ -1,22 +1,23 @@
 """Four prepared Aces Up positions, each with one point to make. Each can be won."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from patience_gym import Position
 
 LESSON_GAME = "AcesUp-v0"
 
 
-@dataclass(frozen=True)
-class Lesson:
+class Lesson(NamedTuple):
+    """A position with a task. The moral is shown once `is_learned` holds of the position on the table."""
+
     title: str
     task: str
     position: Position
     is_learned: Callable[[Position], bool]
     moral: str
     by_typing: str = ""  # how to make such a move in the terminal
-    by_pointing: str = ""  # and on a page
+    by_pointing: str = ""  # how to make it on a page
 
 
 LESSONS = {

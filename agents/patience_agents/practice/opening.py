@@ -1,4 +1,4 @@
-"""Setting up a table for a page, from what `play` and `open_table` are given."""
+"""Setting up a practice table from what `play` and `open_table` are given."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -29,9 +29,23 @@ def open_table(
     delay: float = 0.5,
     allow_pickle: bool = False,
 ) -> "TableWidget":
-    """A table to click on, in a notebook. A `RecordedGame` opens under review, as that of the agent `played_by`.
+    """Open a table to click on, in a notebook.
 
-    `agents` is one, a list or a dict by name, of any kind that `evaluate` takes. The first two begin chosen.
+    Args:
+        game: A game's id, or a `RecordedGame`, which opens under review.
+        deal: The number of a deal to start at. Give at most one start; with none, the deal is random.
+        deck: A deck to deal from.
+        position: A position to start at.
+        lesson: The number of an Aces Up lesson.
+        agents: One agent, a list or a dict by name, of any kind that `evaluate` takes. The first two begin chosen.
+        hints: The agent that gives the hints, in place of ours.
+        played_by: The name of the agent that played the `RecordedGame`.
+        env_options: The options of the game's rules, and the `observation` of your agents.
+        delay: The seconds between an agent's moves.
+        allow_pickle: Whether an agent may be loaded from a pickle, which can run any code.
+
+    Returns:
+        A widget, which shows itself as the last line of a cell.
     """
     try:
         from patience_agents.practice.widget import TableWidget
@@ -44,26 +58,36 @@ def open_table(
 
 
 def set_table(
-    game: str | Game | RecordedGame, env_options: Any, hints: Any, delay: float, allow_pickle: bool, **start: Any
+    game: str | Game | RecordedGame, env_options: Any, hints: Any, delay: float, allow_pickle: bool, **starts: Any
 ) -> PracticeTable:
-    """A recorded game becomes the table's line, with none of it played yet."""
+    """Return a table at the one of `starts` that is not None. A recorded game becomes its line, not yet played."""
     if not 0 <= delay <= 3600:
         raise ValueError(f"the delay is from 0 to 3600 seconds, not {delay}")
-    if isinstance(game, RecordedGame):
-        if env_options or any(given is not None for given in start.values()):
-            raise ValueError("a recorded game has its own start and options")
-        table = PracticeTable(GameConfig.of(game.env, game.env_options).only(), game.start)
-        table.line = [moment.move for moment in game.moments if moment.move not in (None, "end") and not moment.illegal]
-        if illegal := sum(moment.illegal for moment in game.moments):
-            table.source += f", without its {illegal:,} illegal {'move' if illegal == 1 else 'moves'}"
+    start = {name: given for name, given in starts.items() if given is not None}
+    if not isinstance(game, RecordedGame):
+        table = PracticeTable(GameConfig.of(game, env_options).only("observation"), start)
+    elif env_options or start:
+        raise ValueError("a recorded game has its own start and options")
     else:
-        table = PracticeTable.at(GameConfig.of(game, env_options).only("observation"), **start)
-    table.adviser = None if hints is None else resolve_agent(hints, table.config, allow_pickle=allow_pickle)
+        table = _table_for_review(game)
+    if hints is not None:
+        table.adviser = resolve_agent(hints, table.config, allow_pickle=allow_pickle)
     return table
 
 
 def control(table: PracticeTable, agents: Any, delay: float, allow_pickle: bool, played_by: str | None) -> Controller:
+    """Return what connects a table to a page. If the table has a line already, that is under review."""
     controller = Controller(table, name_agents(agents, table.config, allow_pickle), delay)
-    if table.line:
-        controller.act(controller.review, None, played_by)
+    if table.current.line:
+        controller.act(controller.review, played_by)
     return controller
+
+
+def _table_for_review(game: RecordedGame) -> PracticeTable:
+    table = PracticeTable(game.config, game.start)
+    line = tuple(moment.move for moment in game.moments if moment.move and moment.move != "end" and not moment.illegal)
+    source = table.current.source
+    if illegal := sum(moment.illegal for moment in game.moments):
+        source += f", without its {illegal:,} illegal {'move' if illegal == 1 else 'moves'}"
+    table.take_up(table.current._replace(line=line, source=source))
+    return table

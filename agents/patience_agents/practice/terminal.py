@@ -32,10 +32,14 @@ def play(
     port: int = 0,
     played_by: str | None = None,
 ) -> None:
-    """Play by typing moves or, given an agent, watch it play with `delay` seconds between moves.
+    """Play by typing moves, or watch an agent play.
 
-    `hints` is the agent that the command `hint` asks, in place of ours. `browser` serves the table of `open_table`
-    instead, until Ctrl-C; then `agent` may be several, and a `RecordedGame` may be reviewed.
+    Args:
+        agent: The agent to watch. In the browser it may be several, as `open_table` takes `agents`.
+        browser: Whether to serve a table to click on, until Ctrl-C. Only that can review a `RecordedGame`.
+        port: The port to serve it on, or 0 for any that is free.
+
+    The other arguments are those of `open_table`.
     """
     if not browser and (port or isinstance(agent, list | tuple | Mapping) or isinstance(env_id, RecordedGame)):
         raise ValueError("a port, a second agent and a review are for the browser: add --browser, or browser=True")
@@ -45,14 +49,14 @@ def play(
     if browser:
         serve(control(table, agent, delay, allow_pickle, played_by), port)
         return
-    player = None if agent is None else resolve_agent(agent, table.config, allow_pickle=allow_pickle)
-    follower = None if player is None else Follower(player, table.config, secrets.randbits(32))
+    if agent is not None:
+        agent = resolve_agent(agent, table.config, allow_pickle=allow_pickle)
     try:
-        print(table.heading)
-        if follower is None:
+        print(table.heading())
+        if agent is None:
             _take_moves(table)
         else:
-            _watch(table, follower, delay)
+            _watch(table, Follower(agent, table.config, secrets.randbits(32)), delay)
     except (EOFError, KeyboardInterrupt):
         print()
 
@@ -60,7 +64,7 @@ def play(
 def _take_moves(table: PracticeTable) -> None:
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401 (gives `input` line editing and history)
-    print(table.help, table.view(), sep="\n")
+    print(table.respond("help"), table.view(), sep="\n")
     while (line := input("> ")).strip().lower() not in ("quit", "exit", "q"):
         print(table.respond(line))
 
@@ -69,7 +73,7 @@ def _watch(table: PracticeTable, follower: Follower, delay: float) -> None:
     print(table.view(), flush=True)
     while not table.is_over:
         time.sleep(delay)
-        move = follower.choose(table.start, table.played)
+        move = follower.choose(table.current.start, table.played)
         if move not in table.legal:
             raise ValueError(f"the agent chose the illegal move {move}. {table.respond(move)}")
         print(f"> {move}{table.respond(move)}", flush=True)

@@ -1,33 +1,37 @@
-"""The table as an anywidget."""
+"""The practice table in a notebook, as an anywidget."""
 
+from functools import partial
 from typing import Any
 
 import anywidget
 import traitlets
 
 from patience_agents.practice.controller import Controller
-from patience_agents.reports.assets import board_script, read_static, table_style
+from patience_agents.reports.assets import BOARD_SCRIPT, PAGE_STYLE, read_static
 from patience_agents.storage.recording import RecordedGame
 from patience_gym import Position
+from patience_gym.lowlevel import Reference
 
 
 class TableWidget(anywidget.AnyWidget):
-    """Only `state` goes to the browser. Python never reads it back, so a page can change the game by messages alone."""
+    """What `open_table` returns.
 
-    _esm = board_script() + read_static(__package__, "input.js", "panels.js", "table.js", "widget.js")
-    _css = table_style()
+    Only `state` goes to the browser. Python never reads it back, so a page can change the game by messages alone.
+    """
+
+    _esm = BOARD_SCRIPT + read_static(__package__, "input.js", "panels.js", "table.js", "widget.js")
+    _css = PAGE_STYLE
     state = traitlets.Dict(read_only=True).tag(sync=True)
 
     def __init__(self, controller: Controller) -> None:
         super().__init__()
         self._controller = controller
-        controller.listeners.append(lambda state: self.set_trait("state", state))
-        controller.act(lambda: None)
+        controller.act(controller.listeners.append, partial(self.set_trait, "state"))
         self.on_msg(self._receive)
 
     @property
     def position(self) -> Position:
-        """It has the unseen cards too. Setting it starts a game there."""
+        """The position on the table, with its unseen cards. Setting it starts a game there."""
         with self._controller.changed:
             return self._controller.table.env.position
 
@@ -38,15 +42,19 @@ class TableWidget(anywidget.AnyWidget):
     @property
     def game(self) -> RecordedGame:
         """The moves so far, from the start."""
+        table = self._controller.table
         with self._controller.changed:
-            return self._controller.table.game_so_far()
+            # It names its game by the id, for as long as that means the table's rules.
+            game = table.game if table.is_outdated() else Reference.to(table.game)
+            return RecordedGame(game, table.current.start, table.played, table.config.rule_options)
 
     def play(self, move: str) -> None:
-        """A move in the notation. One that is refused raises a `ValueError` with the rule."""
+        """Make a move, given by its name. If it is not legal, raise a `ValueError` with the rule that it breaks."""
         self._controller.act(self._controller.play, move)
 
     def close(self) -> None:
-        if controller := getattr(self, "_controller", None):
+        """Stop any agent that is playing, and close the widget."""
+        if controller := getattr(self, "_controller", None):  # This is also called if `__init__` failed.
             controller.act(controller.coach.stop)
         super().close()
 

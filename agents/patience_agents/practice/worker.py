@@ -1,31 +1,49 @@
 """One thread for the agents' work, so that none of it holds up a move, and no agent is asked twice at once."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+
+class Job(NamedTuple):
+    """`work` runs in the worker's thread. `finish` is then given its result, with the lock held."""
+
+    work: Callable[[], Any]
+    finish: Callable[[Any], None]
+    notice: str = ""  # to show meanwhile
 
 
 class Worker:
-    """Jobs take turns, a step each. A step yields the notice to show meanwhile, or "" for none."""
+    """Does jobs in turn. A job that has been cancelled or replaced is never finished, so no stale result is shown.
+
+    Args:
+        changed: The lock on the table. Callers of this class's methods hold it.
+        publish: Called after each job, to show what has changed.
+        fail: Called with a sentence in place of a job's `finish`, if its work raised an error.
+    """
 
     def __init__(self, changed: threading.Condition, publish: Callable[[], None], fail: Callable[[str], None]) -> None:
-        self._changed, self._publish, self._fail = changed, publish, fail
-        self._jobs: dict[str, tuple[str, Iterator[str]]] = {}
+        self._changed = changed
+        self._publish = publish
+        self._fail = fail
+        self._jobs: dict[str, Job] = {}
         self.is_busy = False
 
     @property
     def notices(self) -> list[str]:
-        return list(dict.fromkeys(notice for notice, _ in self._jobs.values() if notice))
+        return list(dict.fromkeys(job.notice for job in self._jobs.values() if job.notice))
 
-    def submit(self, key: str, notice: str, steps: Iterator[str]) -> None:
-        """It replaces any job with this key. The caller holds the lock, as for `cancel`."""
-        self._jobs[key] = notice, steps
+    def submit(self, name: str, job: Job) -> None:
+        """Add a job, in place of any with this name. The name begins the sentence if it fails."""
+        self._jobs[name] = job
         if not self.is_busy:
             self.is_busy = True
             threading.Thread(target=self._run, name="patience-gym table", daemon=True).start()
 
-    def cancel(self, *keys: str) -> None:
-        for key in keys:
-            self._jobs.pop(key, None)
+    def cancel(self, *names: str) -> None:
+        for name in names:
+            self._jobs.pop(name, None)
 
     def _run(self) -> None:
         while True:
@@ -34,19 +52,14 @@ class Worker:
                     self.is_busy = False
                     self._changed.notify_all()
                     return
-                key, job = next(iter(self._jobs.items()))
-            notice = failure = None
+                name, job = next(iter(self._jobs.items()))
             try:
-                notice = next(job[1], None)
-            except Exception as error:  # a user's agent may fail in any way, and the table must outlive it
-                failure = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
-                failure = f"{key[0].upper()}{key[1:]} failed: {failure:.400}"
+                finish = partial(job.finish, job.work())
+            except Exception as error:  # A user's agent may fail in any way, and the table must outlive it.
+                cause = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+                finish = partial(self._fail, f"{name} failed: {cause:.400}")
             with self._changed:
-                if self._jobs.get(key) is not job:
-                    continue
-                del self._jobs[key]
-                if notice is not None:
-                    self._jobs[key] = notice, job[1]
-                if failure:
-                    self._fail(failure)
-                self._publish()
+                if self._jobs.get(name) is job:
+                    del self._jobs[name]
+                    finish()
+                    self._publish()

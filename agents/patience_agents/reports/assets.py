@@ -1,22 +1,17 @@
-"""The scripts and the style of every page that draws a table. They are plain files, joined in order."""
+"""The scripts and the style of every page that draws cards. They are plain files, joined in order."""
 
 import json
 from importlib.resources import files
 
-from patience_gym.lowlevel import SUIT_OUTLINES
+from patience_gym.lowlevel import SUIT_POLYGONS
 
 
 def read_static(package: str, *names: str) -> str:
+    """Return these files of a package's `static` folder as one text."""
     return "\n".join(files(package).joinpath("static", name).read_text("utf-8") for name in names)
 
 
-def board_script() -> str:
-    outlines = {
-        suit: [" ".join(f"{x:.2f},{y:.2f}" for x, y in one) for one in own] for suit, own in SUIT_OUTLINES.items()
-    }
-    parts = read_static(__package__, "elements.js", "layout.js", "board.js", "opinions.js", "review.js")
-    return f"const SUIT_OUTLINES = {json.dumps(outlines)};\n{parts}"
-
-
-def table_style() -> str:
-    return read_static(__package__, "table.css")
+PAGE_STYLE = read_static(__package__, "page.css")
+BOARD_SCRIPT = f"const SUIT_POLYGONS = {json.dumps(SUIT_POLYGONS)};\n" + read_static(
+    __package__, "elements.js", "felt.js", "opinions.js", "review.js"
+)

@@ -1,104 +1,148 @@
-"""A position as a page draws it: its places, the cards that show, and where each legal move takes a card."""
+"""A position as a person sees it: its scene, where each legal move takes a card, and each move in words."""
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 from patience_gym import Position
-from patience_gym.lowlevel import CODES, NAMES, PACK, Action, GameConfig, at_position, find_movable, scene_after
-from patience_gym.rules import DEAL, DISCARD, DRAW, PAIR, PLAY_STOCK, REMOVE, TO_CELL, TO_GAP, TO_PILE
+from patience_gym.lowlevel import (
+    CODES,
+    DISCARDS,
+    NAMES,
+    NONE,
+    STOCK,
+    Action,
+    GameConfig,
+    Layout,
+    Place,
+    at_position,
+    find_movable,
+    scene_of,
+)
+from patience_gym.rules import DEAL, DRAW, PAIR, PLAY_STOCK, REMOVE, RESIGN, TO_CELL, TO_GAP, TO_PILE
 
-STOCK, DISCARDS = "stock", "discard"  # the two places that a `Position` does not number
-Place = int | str
-Route = tuple[str, list[Place]]  # a card, and the places where it may be dropped
+# A page is sent a layout for each of these widths, in pixels, and scales the one that suits its window.
+SCREENS = {"wide": 660, "narrow": 330}
 
 _SYMBOLS = dict(zip("CDHS", "♣♦♥♠", strict=True))
 
 
 def with_symbols(text: str) -> str:
-    """Cards as they are printed: 10♥ for TH."""
+    """Return a text with its cards as they are printed, such as 10♥ for TH."""
     return re.sub(r"\b([2-9TJQKA])([CDHS])\b", lambda card: card[1].replace("T", "10") + _SYMBOLS[card[2]], text)
 
 
 class Board:
-    """Nothing that it gives depends on an unseen card."""
+    """Nothing that its methods return depends on an unseen card.
 
-    def __init__(self, config: GameConfig, position: Position) -> None:
-        self.config, self.game, self.position = config, config.game, position
-        self.scene = scene_after(self.game, position, None, 0, (), config.rule_options)
-        self.kinds = {action.kind for action in self.game.actions}
-        self.groups = ["pile"] * self.scene.pile_count + list(self.scene.extra_places)
+    Args:
+        config: The game and its options.
+        position: The position to show.
+        before: The board before the last move. The cards that have changed places since are marked.
 
-    @cached_property
-    def places(self) -> dict[str, Place]:
-        """Of each card that has been seen and is in play."""
-        stock = dict.fromkeys(filter(None, [self.scene.face_up, *self.position.stock[: self.position.seen]]), STOCK)
-        return {card: place for place, cards in enumerate(self.scene.shown) for card in cards if card} | stock
+    Attributes:
+        places: The place of each card that has been seen and is in play.
+    """
 
-    @property
-    def piles_can_swap(self) -> bool:
-        """Whether two empty piles could change places on the page, and nobody be misled."""
-        return bool(self.game.rules.ALIKE_PILES) and not self.scene.spots and not self.has_numbered_piles
+    def __init__(self, config: GameConfig, position: Position, before: "Board | None" = None) -> None:
+        self.config = config
+        self.game = config.game
+        self.position = position
+        self.scene = scene_of(self.game, config.rule_options, position)
+        self.places = {card: place for place, cards in self.scene.cards.items() for card in cards if card}
+        self.places |= dict.fromkeys(self.scene.known_stock, STOCK)
+        if before:
+            self.scene.arrived = {card for card, place in self.places.items() if before.places.get(card) != place}
 
-    @property
-    def has_numbered_piles(self) -> bool:
-        return any(action.source is not None or action.target is not None for action in self.game.actions)
+    def action(self, move: str) -> Action:
+        """Return the game's move with this name."""
+        return self.game.actions[self.game.moves.index(move)]
 
-    def group_of(self, place: Place) -> str:
-        return place if isinstance(place, str) else self.groups[place]
+    def cards_from(self, card: str) -> tuple[Any, ...]:
+        """Return a card and, if it is in a pile, those that lie on it."""
+        place = self.places[card]
+        cards = self.scene.cards[place]
+        return cards[cards.index(card) :] if self.scene.groups[place] == "pile" else (card,)
 
-    def top(self, place: Place) -> str | None:
-        if isinstance(place, str):
-            return self.scene.face_up if place == STOCK else None
-        return (self.scene.shown[place] or [None])[-1]
+    def in_words(self, place: Place) -> str:
+        """Return the sort of place that this is, such as "a cell" or "the waste"."""
+        group = self.scene.groups[place]
+        return {"pile": "a pile", "cell": "a cell", DISCARDS: "the discards"}.get(group, f"the {group}")
 
-    def routes(self, move: Action) -> list[Route]:
-        cards = [NAMES[card] for card in move.cards]
+    def routes(self, move: Action) -> dict[str, list[Place]]:
+        """Return each card that can be dragged to make a legal move, with the places where it can be dropped."""
+        names = [NAMES[card] for card in move.cards]
         if move.kind == PAIR:
-            return [(card, [self.places[other]]) for card, other in (cards, cards[::-1])]
-        if move.kind == DRAW and self.scene.face_up:
-            return [(self.scene.face_up, [self.groups.index("waste")])]
-        if cards:
-            return [(cards[0], self._targets(move))]
-        if move.source is None and move.kind != PLAY_STOCK:
-            return []
-        card = self.position.stock[0] if move.source is None else self.position.piles[move.source][-move.count]
-        return [(card, [DISCARDS if move.target is None else move.target])]
+            first, second = names
+            return {first: [self.places[second]], second: [self.places[first]]}
+        if names:
+            return {names[0]: self._targets(move)}
+        target = DISCARDS if move.target is None else move.target
+        if move.source is not None:
+            return {self.position.piles[move.source][-move.count]: [target]}
+        showing = self.scene.top(STOCK)
+        if showing and move.kind in (PLAY_STOCK, DRAW):
+            return {showing: self.scene.places_in("waste") if move.kind == DRAW else [target]}
+        return {}
 
     def label(self, move: Action) -> str:
-        """A legal move in a few words."""
-        if move.kind == DRAW or not (routes := self.routes(move)):
+        """Return a legal move in a few words, such as "7♥ to 8♠"."""
+        routes = self.routes(move)
+        if move.kind == DRAW or not routes:
             return move.name
-        card, (place, *_) = routes[0]
+        card, places = next(iter(routes.items()))
+        group = self.scene.groups[places[0]]
         if move.kind == PAIR:
-            return with_symbols(f"{card} with {routes[1][0]}")
-        if isinstance(place, str):
-            return with_symbols(f"discard {card}")
-        if self.groups[place] != "pile":
-            return with_symbols(f"{card} to {self.groups[place]}")
-        return with_symbols(f"{card} to {self.top(place) or ('gap' if move.cards else f'pile {place + 1}')}")
+            label = " with ".join(routes)
+        elif group == DISCARDS:
+            label = f"discard {card}"
+        elif group != "pile":
+            label = f"{card} to {group}"
+        else:
+            pile = "gap" if move.target is None else f"pile {move.target + 1}"
+            label = f"{card} to {self.scene.top(places[0]) or pile}"
+        return with_symbols(label)
 
-    def as_json(self, legal: Iterable[Action], before: "Board | None" = None) -> dict[str, Any]:
-        """`before` is the board before the last move, whose cards are marked."""
-        scene, stock = self.scene, self.position.stock
-        places: list[dict[str, Any]] = [
-            {"id": place, "group": group, "cards": cards if group == "pile" else cards[-2:]}
-            for place, (group, cards) in enumerate(zip(self.groups, scene.shown, strict=True))
-            if group
-        ]
-        if stock or self.kinds & {DEAL, DRAW, PLAY_STOCK}:
-            showing = [scene.face_up] * bool(stock)
-            places.insert(0, {"id": STOCK, "group": STOCK, "cards": showing, "count": len(stock)})
-        if self.kinds & {DISCARD, PAIR, REMOVE}:
-            places.append({"id": DISCARDS, "group": DISCARDS, "cards": [], "count": PACK - len(self.position.cards)})
+    def describe(self, move: Action) -> str:
+        """Return a sentence that says what a legal move does."""
+        routes = self.routes(move)
+        if move.kind in (PAIR, REMOVE):
+            return f"That removes {' and '.join(routes)}."
+        if move.kind == DRAW and not self.position.stock:
+            return "That turns the waste over."
+        if move.kind in (DEAL, DRAW):
+            return "That deals from the stock."
+        if not routes:
+            return "That gives up." if move.kind == RESIGN else "That ends the game."
+
+        scene = self.scene
+        card, (target, *_) = next(iter(routes.items()))
+        run = self.cards_from(card)
+        cards = " ".join(run)
+        if target == DISCARDS:
+            deed = f"discards {cards}"
+        elif scene.groups[target] != "pile":
+            deed = f"moves {cards} to {self.in_words(target)}"
+        elif scene.cards[target]:
+            deed = f"puts {cards} on {scene.top(target) or 'a face-down card'}"
+        else:
+            deed = f"moves {cards} to an empty pile"
+
+        source = self.places[card]
+        if scene.groups[source] != "pile":
+            return f"That {deed}, from {self.in_words(source)}."
+        left = scene.cards[source][: -len(run)]
+        if not left:
+            return f"That {deed}." if scene.spots else f"That {deed}, and leaves a gap."
+        return f"That {deed}, and uncovers {left[-1]}." if left[-1] else f"That {deed}, and turns up a card."
+
+    def as_json(self, legal: Iterable[Action], rooms: dict[Any, float]) -> dict[str, Any]:
+        """Return all that a page needs to draw the board. `rooms` lasts for a game, and is as `Layout` takes it."""
         return {
-            "places": places,
-            "spots": scene.spots,
-            "numbered": self.has_numbered_piles,
-            "pass": scene.pass_number,
-            "known": self._known_cards(),
-            "arrived": [card for card, place in self.places.items() if before and before.places.get(card) != place],
+            "layouts": {name: Layout(self.scene, width, rooms).as_json() for name, width in SCREENS.items()},
+            "pass": self.scene.facts.get("pass"),
+            "reach": self._cards_in_reach(),
+            "arrived": [card for card in self.places if card in self.scene.arrived],
             "moves": [
                 {"name": move.name, "label": self.label(move), "routes": self.routes(move)}
                 for move in legal
@@ -107,28 +151,30 @@ class Board:
         }
 
     def _targets(self, move: Action) -> list[Place]:
+        """Return the places where a move that names a card can put it."""
+        scene = self.scene
         if move.kind == REMOVE:
             return [DISCARDS]
         if move.kind == TO_PILE:
             return [self.places[NAMES[move.cards[1]]]]
-        piles, relations = self.position.piles, self.game.rules.RELATIONS
         if move.kind == TO_CELL:
-            return [place for place in self.scene.group("cell") if not piles[place]]
+            return [cell for cell in scene.places_in("cell") if not scene.cards[cell]]
         if move.kind == TO_GAP:
-            filled = sum(1 << place for place, cards in enumerate(piles) if cards)
-            gaps = [pile for pile in range(relations.piles) if not (1 << pile | relations.covers[pile]) & filled]
-            return [*gaps] if self.piles_can_swap else [gaps[0]]
-        tops = {place: CODES[piles[place][-1]] if piles[place] else PACK for place in self.scene.group("foundation")}
-        return [place for place, top in tops.items() if relations.follows[top] >> move.cards[0] & 1]
+            gaps = [pile for pile in scene.places_in("pile") if not scene.cards[pile] and pile not in scene.covered]
+            # The move takes the first gap. A page may show it in another only if nothing tells the piles apart.
+            are_alike = self.game.rules.ALIKE_PILES and not scene.spots and not scene.is_numbered
+            return gaps if are_alike else gaps[:1]
+        follows = self.game.rules.RELATIONS.follows
+        tops = {place: CODES.get(scene.top(place) or "", NONE) for place in scene.places_in("foundation")}
+        return [place for place, top in tops.items() if follows[top] >> move.cards[0] & 1]
 
-    def _known_cards(self) -> dict[str, Any] | None:
-        """The waste and what has been seen of the stock. With shortcuts, those in `reach` may be played from there."""
-        if "waste" not in self.groups:
+    def _cards_in_reach(self) -> list[str] | None:
+        """With shortcuts, return the cards that can be played, among them those that dealing would reach."""
+        definition = self.game.definition
+        options = self.config.rule_options
+        if DRAW not in definition.moves or not options.get("shortcuts", definition.shortcuts):
             return None
-        waste, stock = self.position.piles[self.groups.index("waste")], self.position.stock[: self.position.seen]
-        relations, reach = self.game.rules.RELATIONS, None
-        with at_position(self.game.definition, relations, self.config.rule_options, self.position) as (rules, table):
-            if rules.shortcuts:
-                movable = find_movable(rules, table, relations).singles
-                reach = [card for card in waste + stock if movable >> CODES[card] & 1]
-        return {"waste": waste, "stock": stock, "reach": reach}
+        relations = self.game.rules.RELATIONS
+        with at_position(definition, relations, options, self.position) as (rules, table):
+            movable = find_movable(rules, table, relations).singles
+        return [card for card in self.places if movable >> CODES[card] & 1]

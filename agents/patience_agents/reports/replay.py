@@ -1,7 +1,6 @@
 """Games side by side, stepped with a slider or saved as a GIF."""
 
 import io
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from html import escape
@@ -9,20 +8,28 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from patience_agents.reports.assets import board_script, read_static, table_style
+from patience_agents.reports.assets import BOARD_SCRIPT, PAGE_STYLE, read_static
 from patience_agents.reports.board import Board
 from patience_agents.reports.review import legal_moves, review_game
 from patience_agents.reports.templating import render_template
 from patience_agents.storage.files import PathLike, write_file
-from patience_agents.storage.recording import Moment, RecordedGame
-from patience_gym.lowlevel import GameConfig, Scene, find_game, scene_after
+from patience_agents.storage.recording import RecordedGame
+from patience_gym.lowlevel import note_move, to_pixels
+
+# The lengths of a GIF, in pixels.
+HEADING = 28
+BETWEEN = 8
+
+LAST_PAUSE = 3000  # in milliseconds
 
 
 @dataclass(frozen=True)
 class Replay:
-    """Recorded games by name. In a notebook it shows itself, with no widget extension or running kernel.
+    """Recorded games side by side. In a notebook it shows itself, with no widget extension or running kernel.
 
-    With the `agents` that played them, under the same names, it shows what those think of each position.
+    Args:
+        games: The games, by name.
+        agents: The agents that played them, under the same names. The replay shows what they think of each position.
     """
 
     games: Mapping[str, RecordedGame]
@@ -35,86 +42,98 @@ class Replay:
         return next((index for index, moves in enumerate(turns) if len(set(moves)) > 1), None)
 
     def fragment(self) -> str:
-        """HTML for the stepper, for a page that has `replay_assets()` once."""
+        """Return the replay as HTML, for a page that includes `replay_assets()` once."""
         players = list(map(self._player, self.games))
-        last = max(len(player["frames"]) for player in players) - 1
-        parting = None if self.parting is None else self.parting + 1
-        choices = {name: game.moves[parting - 1] for name, game in self.games.items()} if parting else {}
-        return render_template("replay.html", players=players, last=last, parting=parting, choices=choices)
+        last = max(len(game.moves) for game in self.games.values())
+        return render_template("replay.html", players=players, last=last, parting=self.parting, games=self.games)
 
     def _repr_html_(self) -> str:
-        """In a frame of its own, since notebooks do not agree on when to run an output's scripts."""
+        """Put the replay in a frame of its own, since notebooks do not agree on when to run an output's scripts."""
         page = replay_assets() + self.fragment()
-        style = "width:100%;height:580px;border:0"  # until the page says what it needs
+        style = "width:100%;height:580px;border:0"  # The script sets the true height.
         return f'<div><iframe title="replay" style="{style}" srcdoc="{escape(page)}"></iframe></div>'
 
-    def _player(self, name: str) -> dict[str, Any]:
-        """Its game, reviewed by its own agent and the first of the others, in the order of the games."""
-        pair = sorted(self.agents, key=lambda other: other != name)[:2]
-        game, asked = self.games[name], [other for other in self.agents if other in pair]
-        config, parting, frames = GameConfig.of(game.env, game.env_options), self.parting, []
-        places: dict[str, int] = {}  # most places stay as they are from move to move, so each is stored once
-        boards = [Board(config, moment.position) for moment in game.moments]
-        for index, (before, board, mask) in enumerate(zip([None, *boards], boards, legal_moves(game), strict=False)):
-            drawn = board.as_json(compress(config.game.actions, mask), before)
-            drawn["places"] = [places.setdefault(json.dumps(place), len(places)) for place in drawn["places"]]
-            note = _note(game, index) + ", where they part" * (index - 1 == parting)
-            frames.append({"board": drawn, "score": game.moments[index].score, "note": note})
-        player = {"name": name, "places": list(map(json.loads, places)), "frames": frames, "agents": []}
-        if not asked:
-            return player
-        try:
-            review = review_game(game, {other: self.agents[other] for other in asked}, played_by=name)
-        except Exception as error:  # a user's agent may fail on a position of another's game
-            return player | {"problem": f"The agents could not be asked about this game: {error}"}
-        for frame, *opinions in zip(frames, *review.opinions.values(), strict=True):
-            frame["opinions"] = [opinion._asdict() for opinion in opinions]
-        return player | {"agents": asked, "review": review.as_json()}
-
     def save_gif(self, path: PathLike, seconds_per_move: float = 0.6) -> Path:
+        """Write the games as an animation, and return its path."""
         from PIL import Image, ImageDraw, ImageFont
 
-        scenes = {name: _scenes(game) for name, game in self.games.items()}
-        font, frames = ImageFont.load_default(16), []
-        for index in range(max(map(len, scenes.values()))):
-            pictures = [Image.fromarray(shown[min(index, len(shown) - 1)].pixels()) for shown in scenes.values()]
-            frame = Image.new(
-                "RGB", (sum(picture.width + 8 for picture in pictures) - 8, pictures[0].height + 28), "white"
-            )
+        font = ImageFont.load_default(16)
+        boards = {name: _boards(game) for name, game in self.games.items()}
+        frames = []
+        for index in range(max(map(len, boards.values()))):
+            pictures = [Image.fromarray(to_pixels(own[min(index, len(own) - 1)].scene)) for own in boards.values()]
+            width = sum(picture.width + BETWEEN for picture in pictures) - BETWEEN
+            frame = Image.new("RGB", (width, pictures[0].height + HEADING), "white")
             x = 0
             for (name, game), picture in zip(self.games.items(), pictures, strict=True):
-                frame.paste(picture, (x, 28))
+                frame.paste(picture, (x, HEADING))
                 ImageDraw.Draw(frame).text((x + 4, 5), f"{name}: {_note(game, index)}", "black", font)
-                x += picture.width + 8
-            frames.append(frame.quantize(128, Image.Quantize.FASTOCTREE))
-        content, durations = io.BytesIO(), [round(1000 * seconds_per_move)] * (len(frames) - 1) + [3000]
-        frames[0].save(
-            content, "GIF", save_all=True, append_images=frames[1:], duration=durations if frames[1:] else 3000, loop=0
-        )
+                x += picture.width + BETWEEN
+            frame = frame.quantize(128, Image.Quantize.FASTOCTREE)
+            frame.info["duration"] = round(1000 * seconds_per_move)
+            frames.append(frame)
+        frames[-1].info["duration"] = LAST_PAUSE
+
+        content = io.BytesIO()
+        frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], loop=0)
         write_file(Path(path), content.getvalue())
         return Path(path)
 
+    def _player(self, name: str) -> dict[str, Any]:
+        """Return one game for the page, with the opinions of its own agent and of the first other one."""
+        game = self.games[name]
+        rooms: dict[Any, float] = {}
+        pieces: dict[tuple[Any, ...], int] = {}  # Most cards stay where they are, so each frame lists only indices.
+        frames = []
+        for index, (board, mask) in enumerate(zip(_boards(game), legal_moves(game), strict=True)):
+            drawn = board.as_json(compress(board.game.actions, mask), rooms)
+            for layout in drawn["layouts"].values():
+                for part in ("slots", "cards", "known", "captions"):
+                    layout[part] = [pieces.setdefault(piece, len(pieces)) for piece in layout[part]]
+            note = _note(game, index)
+            if index - 1 == self.parting:
+                note += ", where they part"
+            frames.append({"board": drawn, "score": game.moments[index].score, "note": note})
+
+        player = {"name": name, "pieces": list(pieces), "frames": frames}
+        own_first = sorted(self.agents, key=lambda other: other != name)
+        asked = {other: agent for other, agent in self.agents.items() if other in own_first[:2]}
+        if not asked:
+            return player
+        try:
+            review = review_game(game, asked, played_by=name)
+        except Exception as error:  # A user's agent may fail on a position of another agent's game.
+            return player | {"problem": f"The agents could not be asked about this game: {error}"}
+        for frame, *opinions in zip(frames, *review.opinions.values(), strict=True):
+            frame["opinions"] = [opinion._asdict() for opinion in opinions]
+        return player | {"agents": list(asked), "review": review.as_json()}
+
 
 def replay_assets() -> str:
-    script = board_script() + read_static(__package__, "replay.js")
-    return render_template("replay-assets.html", script=script, style=table_style())
+    """Return the HTML for the style and the scripts that every replay on a page shares."""
+    return f"<style>{PAGE_STYLE}</style>\n<script>{BOARD_SCRIPT}{read_static(__package__, 'replay.js')}</script>"
 
 
-def _scenes(game: RecordedGame) -> list[Scene]:
-    played, scenes = find_game(game.env), []
-    actions = dict(zip(played.moves, played.actions, strict=True))
-    for before, moment in zip([game.moments[0], *game.moments], game.moments, strict=False):
-        move = None if moment.illegal or moment.move is None else actions[moment.move]
-        dealt_to = [
-            pile for pile, cards in enumerate(moment.position.piles) if {*cards[-1:]} & {*before.position.stock}
-        ]
-        scenes.append(scene_after(played, moment.position, move, moment.score, dealt_to, game.env_options))
-    return scenes
+def _boards(game: RecordedGame) -> list[Board]:
+    """Return the board at each of a game's moments."""
+    config = game.config
+    boards = []
+    board = None
+    for moment in game.moments:
+        board = Board(config, moment.position, board)
+        board.scene.facts["score"] = moment.score
+        if moment.move and not moment.illegal:
+            note_move(board.scene, board.action(moment.move))
+        boards.append(board)
+    return boards
 
 
 def _note(game: RecordedGame, index: int) -> str:
-    index = min(index, len(game.moves))
-    moment: Moment = game.moments[index]
-    if index == len(game.moves):
-        return f"{'won' if moment.won else 'lost' if moment.over else 'stopped'} after {index} moves"
-    return f"move {index}: {moment.move} is illegal" if moment.illegal else f"move {index} of {len(game.moves)}"
+    """Return where a game stands after so many moves."""
+    length = len(game.moves)
+    moment = game.moments[min(index, length)]
+    if index < length:
+        return f"move {index}: {moment.move} is illegal" if moment.illegal else f"move {index} of {length}"
+    if not moment.over:
+        return f"stopped after {length} moves"
+    return f"{'won' if moment.won else 'lost'} after {length} moves"

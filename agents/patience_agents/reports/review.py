@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +14,10 @@ from patience_agents.players.following import Follower
 from patience_agents.players.opinions import Opinion
 from patience_agents.reports.board import Board
 from patience_agents.storage.recording import RecordedGame
-from patience_gym import Simulator
-from patience_gym.lowlevel import GameConfig, begin_all
+from patience_gym.lowlevel import begin_all
 
-LISTED = 5  # disagreements on a page
-POSITIONS_AT_ONCE = 128  # whose figures are worked out together
+LISTED = 5  # how many disagreements a page lists
+POSITIONS_AT_ONCE = 128  # how many have their figures worked out together
 
 
 class Turn(NamedTuple):
@@ -28,11 +27,13 @@ class Turn(NamedTuple):
     value: float  # of the position before it, which is that of the judge's own move
     best: str  # the judge's own move, or this one if it is as good
     cost: float  # how far the move's value is below that of the judge's own
-    luck: float  # from the move's value to the next position's, if it turned up a card
-    revision: float  # the rest, where the judge has changed its mind with nothing new to go on
+    luck: float  # the change from the move's value to the next position's, if it turned up a card
+    revision: float  # that change if it did not: the judge has changed its mind with nothing new to go on
 
 
 class Disagreement(NamedTuple):
+    """A position in which two agents would play different moves."""
+
     moves_before: int
     choices: tuple[str, str]
     gap: float | None  # between the judge's values of those two moves
@@ -41,11 +42,17 @@ class Disagreement(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Review:
-    """`opinions` has what each agent thinks of each of the game's moments. The first two agents are compared."""
+    """What agents think of a game, as `review_game` returns it.
+
+    Attributes:
+        game: The game under review.
+        opinions: For each agent by name, its opinion at each of the game's moments.
+        compares: Whether the first two agents are compared. They are not if the second is there only to judge.
+    """
 
     game: RecordedGame
     opinions: Mapping[str, Sequence[Opinion]]
-    compares: bool = True  # unless the second is there only to judge
+    compares: bool = True
 
     @cached_property
     def judge(self) -> str | None:
@@ -54,48 +61,60 @@ class Review:
 
     @cached_property
     def values(self) -> list[float]:
-        """Of the judge's own move at each moment. A finished game has none, and not every agent can value one."""
+        """The value of the judge's own move at each moment. It is empty if there is no judge."""
         if self.judge is None:
             return []
-        own = self.opinions[self.judge]
-        values = [(one.action_values or {}).get(_own_move(one), 0.0) for one in own]
+        values = [own.get(self._judges_move(index), 0.0) for index, own in enumerate(self._action_values)]
         if self.game.moves and self.game.moments[-1].over:
-            last = (own[-2].action_values or {}).get(self.game.moves[-1], values[-2])
-            values[-1] = own[-1].value if self._turns_up[-1] and own[-1].value is not None else last
+            # A finished game has no move. It is worth what the last move was, unless that turned up a card.
+            final = self.opinions[self.judge][-1].value
+            if final is None or not self._turns_up[-1]:
+                final = self._action_values[-2].get(self.game.moves[-1], values[-2])
+            values[-1] = final
         return values
 
     @cached_property
     def turns(self) -> list[Turn]:
-        """Empty if there is no judge."""
-        return list(self._turns(self.opinions[self.judge])) if self.judge else []
+        """One for each move. It is empty if there is no judge."""
+        turns = []
+        for index, (before, after) in enumerate(pairwise(self.values)):
+            move = self.game.moves[index]
+            played = self._action_values[index].get(move, before)  # An illegal move changes nothing.
+            cost = max(before - played, 0.0)
+            best = self._judges_move(index) if cost else move
+            change = after - (before - cost)
+            luck = change if self._turns_up[index] else 0.0
+            turns.append(Turn(move, before, best, cost, luck, change - luck))
+        return turns
 
     @property
     def worst(self) -> int | None:
-        """How many moves came before the choice that cost most."""
+        """How many moves came before the choice that cost most, or None if no choice cost anything."""
         costs = [turn.cost for turn in self.turns]
         return costs.index(max(costs)) if any(costs) else None
 
     @cached_property
     def disagreements(self) -> list[Disagreement]:
-        """Where the two would play different moves, once for each position, with the widest gap first."""
-        if len(self.opinions) < 2 or not self.compares:
+        """Where the two agents would play different moves, once for each position, with the widest gap first."""
+        if not self._compared:
             return []
-        found, (first, second, *_) = {}, self.opinions.values()
-        for index, (one, other) in enumerate(zip(first, second, strict=True)):
+        found = {}
+        for index, (one, other) in enumerate(zip(*map(self.opinions.__getitem__, self._compared), strict=True)):
             if one.choice is None or other.choice is None or one.choice == other.choice:
                 continue
-            values = (self.opinions[self.judge][index].action_values if self.judge else None) or {}
-            gap = abs(values[one.choice] - values[other.choice]) if {one.choice, other.choice} <= {*values} else None
+            values = self._action_values[index] if self.judge else {}
+            gap = None
+            if one.choice in values and other.choice in values:
+                gap = abs(values[one.choice] - values[other.choice])
             distance = None
             if one.probabilities and other.probabilities:
-                distance = (
-                    sum(abs(own - other.probabilities.get(move, 0)) for move, own in one.probabilities.items()) / 2
-                )
+                differences = (own - other.probabilities.get(move, 0) for move, own in one.probabilities.items())
+                distance = sum(map(abs, differences)) / 2
             found[self.game.moments[index].position] = Disagreement(index, (one.choice, other.choice), gap, distance)
         return sorted(found.values(), key=lambda one: (-(one.gap or 0), -(one.distance or 0), one.moves_before))
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each move, numbered from 1."""
+        """Return a row for each move, numbered from 1, with the fields of a `Turn`."""
         numbers = pd.RangeIndex(1, len(self.turns) + 1, name="number")
         return pd.DataFrame(self.turns, numbers, Turn._fields)
 
@@ -103,13 +122,16 @@ class Review:
         return f"Review({len(self.game.moves)} moves of {self.game.env}, judge={self.judge!r}, worst={self.worst})"
 
     def as_json(self) -> dict[str, Any]:
-        config = GameConfig.of(self.game.env, self.game.env_options)
-        actions = dict(zip(config.game.moves, config.game.actions, strict=True))
+        """Return the review for a page, with its moves in words."""
+        config = self.game.config
+        legal = legal_moves(self.game)
 
-        def label(index: int, move: str) -> str:
-            legal = self._legal[index, config.game.moves.index(move)]
+        def labels(index: int, *moves: str) -> list[str]:
             board = Board(config, self.game.moments[index].position)
-            return board.label(actions[move]) if legal else f"{move}, which is illegal"
+            is_legal = dict(zip(config.game.moves, legal[index], strict=True))
+            return [
+                board.label(board.action(move)) if is_legal[move] else f"{move}, which is illegal" for move in moves
+            ]
 
         judged = self.opinions[self.judge][0] if self.judge else None
         return {
@@ -118,66 +140,73 @@ class Review:
             "sees_all_cards": judged and judged.sees_all_cards,
             "values": self.values,
             "turns": [
-                turn._asdict() | {"label": label(index, turn.move), "best_label": label(index, turn.best)}
+                turn._asdict() | {"labels": labels(index, turn.move, turn.best)}
                 for index, turn in enumerate(self.turns)
             ],
             "worst": self.worst,
-            "compared": list(self.opinions)[:2] if self.compares and len(self.opinions) > 1 else None,
+            "compared": self._compared,
             "disagreements": [
-                one._asdict() | {"labels": [label(one.moves_before, move) for move in one.choices]}
+                one._asdict() | {"labels": labels(one.moves_before, *one.choices)}
                 for one in self.disagreements[:LISTED]
             ],
         }
 
-    def _turns(self, opinions: Sequence[Opinion]) -> Iterator[Turn]:
-        for index, (move, opinion) in enumerate(zip(self.game.moves, opinions, strict=False)):
-            before, after = self.values[index : index + 2]
-            played = (opinion.action_values or {}).get(move, before)  # an illegal move changes nothing
-            cost = max(before - played, 0.0)
-            best = _own_move(opinion) if cost else move
-            luck = after - (before - cost) if self._turns_up[index] else 0.0
-            yield Turn(move, before, best, cost, luck, after - before + cost - luck)
+    @property
+    def _compared(self) -> list[str] | None:
+        return list(self.opinions)[:2] if self.compares and len(self.opinions) > 1 else None
 
     @cached_property
-    def _legal(self) -> np.ndarray:
-        return legal_moves(self.game)
+    def _action_values(self) -> list[dict[str, float]]:
+        """The judge's value of each legal move, at each moment."""
+        return [opinion.action_values or {} for opinion in self.opinions[self.judge or ""]]
+
+    def _judges_move(self, index: int) -> str:
+        """Return the judge's choice at a moment or, if that is illegal, the move that it values most."""
+        choice = self.opinions[self.judge or ""][index].choice
+        values = self._action_values[index]
+        return choice if choice in values else max(values, key=values.__getitem__, default="end")
 
     @cached_property
-    def _turns_up(self) -> np.ndarray:
-        """For each move, whether it turned up a card."""
-        simulator = Simulator(self.game.env, **{**self.game.env_options, "observation": "compact"})
-        states = begin_all(simulator.game, simulator.rule_options, [one.position for one in self.game.moments[:-1]])
-        played = np.array(self.game.moves)[:, None] == np.array(simulator.action_names)
-        after = simulator.afterstates(simulator.observe(states), played)
-        return np.bincount(after.rows, after.draws, len(played)) > 0
-
-
-def legal_moves(game: RecordedGame) -> np.ndarray:
-    """The mask of each of its moments."""
-    config = GameConfig.of(game.env, game.env_options)
-    return begin_all(config.game, config.rule_options, [moment.position for moment in game.moments])._masks != 0
-
-
-def as_played(game: RecordedGame, opinions: Sequence[Opinion]) -> list[Opinion]:
-    """An agent's opinions of its own game, in which it may have drawn its moves at random."""
-    *before_moves, last = opinions
-    return [*(opinion._replace(choice=move) for opinion, move in zip(before_moves, game.moves, strict=True)), last]
-
-
-def _own_move(opinion: Opinion) -> str:
-    """Its choice or, if that is illegal, the move that it values most."""
-    values = opinion.action_values or {}
-    return opinion.choice if opinion.choice in values else max(values, key=values.__getitem__, default="end")
+    def _turns_up(self) -> list[bool]:
+        """For each move, whether it left fewer cards unseen."""
+        positions = [moment.position for moment in self.game.moments]
+        unseen = [len(position.stock) - position.seen + sum(position.down) for position in positions]
+        return [after < before for before, after in pairwise(unseen)]
 
 
 def review_game(game: RecordedGame, agents: Mapping[str, Any], *, played_by: str | None = None) -> Review:
-    """Ask each named agent, of any kind that `evaluate` takes, about every position of a game."""
+    """Ask agents about every position of a game.
+
+    Args:
+        game: The game to review.
+        agents: The agents by name, of any kind that `evaluate` takes.
+        played_by: The name of the agent that played the game, if it is among them.
+
+    Returns:
+        Their opinions, with the cost of each choice by the first agent that gives each move a value.
+    """
     if not isinstance(game, RecordedGame) or not isinstance(agents, Mapping) or not agents:
         raise ValueError('review_game takes a RecordedGame, and a dict of agents such as {"planner": "planner"}')
-    config = GameConfig.of(game.env, game.env_options).only()
+    config = game.config
     opinions = {}
     for name, agent in agents.items():
         follower = Follower(resolve_agent(agent, config), config)
-        own = list(chain.from_iterable(follower.go_through(game.start, game.moves, POSITIONS_AT_ONCE)))
-        opinions[name] = as_played(game, own) if name == played_by else own
+        opinions[name] = list(opinions_along(game, follower, name == played_by, POSITIONS_AT_ONCE))
     return Review(game, opinions)
+
+
+def opinions_along(game: RecordedGame, follower: Follower, is_its_own: bool, at_once: int) -> Iterator[Opinion]:
+    """Yield an agent's opinion at each of a game's moments, working out so many at once.
+
+    In its own game it may have drawn its moves at random, so there its choices are the moves that were played.
+    """
+    played = iter(game.moves if is_its_own else ())
+    for batch in follower.go_through(game.start, game.moves, at_once):
+        for opinion in batch:
+            yield opinion._replace(choice=next(played, opinion.choice))
+
+
+def legal_moves(game: RecordedGame) -> np.ndarray:
+    """Return the mask of every legal move at each of a game's moments."""
+    config = game.config
+    return begin_all(config.game, config.rule_options, [moment.position for moment in game.moments])._masks

@@ -9,4 +9,5 @@ _environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
 def render_template(name: str, **values: Any) -> str:
+    """Return a file of `templates/`, filled in with these values."""
     return _environment.get_template(name).render(**values)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, Literal, overload
 
-from patience_agents.specialists.protocols import Features, Moves, Planning, Refusals, Solver
+from patience_agents.specialists.protocols import Features, Moves, Planning, Solver
 from patience_gym import Game
 from patience_gym.lowlevel import ANY_GAME, claimed, describe
 
@@ -25,8 +25,6 @@ def tactics_for(game: Game, protocol: Literal["features"]) -> Features: ...
 def tactics_for(game: Game, protocol: Literal["planning"]) -> Planning: ...
 @overload
 def tactics_for(game: Game, protocol: Literal["solver"]) -> Solver: ...
-@overload
-def tactics_for(game: Game, protocol: Literal["refusals"]) -> Refusals: ...
 def tactics_for(game: Game, protocol: str) -> Any:
     return _import(game, protocol)
 

@@ -1,17 +1,15 @@
-"""The protocols of a game's tactics. All but `Refusals` are modules of compiled functions.
+"""The protocols of a game's tactics. Each is met by a module of compiled functions.
 
 One that sets `GENERAL = True` must need no more of `rules` than `LinkedRules` has, and is compiled once for all games.
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import Any, Protocol
 
 import numpy as np
 
 from patience_agents.search.outcomes import Evaluator
-from patience_gym import Game, Position
 from patience_gym.lowlevel import CompiledRules, Record
-from patience_gym.rules import Move
 
 
 class Moves(Hashable, Protocol):
@@ -74,8 +72,3 @@ class Solver(Hashable, Protocol):
         With `wins_only`, it may pass over any line that cannot win. A game is taken to be lost if that score is below
         the starting position's `perfect_score`, unless the module has an `is_lost(space)` that says whether it is.
         """
-
-
-class Refusals(Protocol):
-    def explain(self, game: Game, options: Mapping[str, Any], position: Position, move: Move) -> str:
-        """Which rule an illegal move breaks, given that there is a card for it to move."""

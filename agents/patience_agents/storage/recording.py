@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from patience_gym import Game, Position
-from patience_gym.lowlevel import PatienceEnv, find_game, read_move, refuse_unknown
+from patience_gym.lowlevel import GameConfig, PatienceEnv, find_game, read_move, refuse_unknown
 
 
 class Moment(NamedTuple):
@@ -22,7 +22,14 @@ class Moment(NamedTuple):
 
 @dataclass(frozen=True)
 class RecordedGame:
-    """`start` holds the options of `reset`, such as `{"deal": 7}`. Moves may be written as at the table."""
+    """A game that can be played again.
+
+    Args:
+        env: The game's id.
+        start: The options of `reset`, such as `{"deal": 7}`.
+        moves: The name of each move, in any spelling that the practice table reads.
+        env_options: The options of the environment.
+    """
 
     env: str | Game
     start: Mapping[str, Any]
@@ -35,6 +42,11 @@ class RecordedGame:
         known = find_game(self.env).moves
         names = [read_move(move, known) for move in self.moves]
         object.__setattr__(self, "moves", tuple(names) if isinstance(self.moves, tuple) else names)
+
+    @property
+    def config(self) -> GameConfig:
+        """The game with those of its options that change the rules."""
+        return GameConfig.of(self.env, self.env_options).only()
 
     @cached_property
     def moments(self) -> list[Moment]:

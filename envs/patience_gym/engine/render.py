@@ -1,93 +1,106 @@
-"""Rendering a game in each of Gymnasium's render modes. Drawing libraries load only when they are used."""
+"""The scene of a game, and its picture in each of Gymnasium's render modes."""
 
 import sys
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from patience_gym.cards import NAMES
 from patience_gym.engine.batch import Engine
 from patience_gym.game import Game
 from patience_gym.position import Position
-from patience_gym.rendering.scene import Scene
-from patience_gym.rules import DEAL, DRAW, PLAY_STOCK
+from patience_gym.rendering.raster import to_pixels
+from patience_gym.rendering.scene import DISCARDS, STOCK, Scene
+from patience_gym.rendering.svg import to_svg
+from patience_gym.rendering.text import to_text
+from patience_gym.rules import DEAL, DISCARD, DRAW, PAIR, PLAY_STOCK, REMOVE
 from patience_gym.rules.kinds import Action
+from patience_gym.rules.record import Record
 
 RENDER_METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}
 
+_FROM_THE_STOCK = {DEAL, DRAW, PLAY_STOCK}
+
 
 def check_render_mode(mode: str | None) -> str | None:
+    """Return the mode, or raise a `ValueError` if there is no such mode."""
     if mode is not None and mode not in RENDER_METADATA["render_modes"]:
         raise ValueError(f"render_mode must be one of {RENDER_METADATA['render_modes']}, not {mode!r}")
     return mode
 
 
-def slot_scene(engine: Engine, slot: int) -> Scene:
-    record, rules = engine.records[slot], engine.game.rules
-    move = None if record["last_move"] == rules.NO_MOVE else rules.ACTIONS[record["last_move"]]
-    # A record does not say where a deal went, unless that was everywhere.
-    piles, dealt = rules.PLACES - len(rules.EXTRA_PLACES), int(record["dealt"])
-    to_all = record["top"][:piles].tolist() == record["deck"][max(dealt - piles, 0) : dealt].tolist()
-    dealt_to = [*range(piles * to_all)]
-    if rules.HIDES_CARDS:
-        dealt_to += [place for place in range(piles, rules.PLACES) if record["top"][place] == record["deck"][dealt - 1]]
-    return scene_after(engine.game, engine.position(slot), move, int(record["score"]), dealt_to, engine.rule_options)
-
-
-def scene_after(
-    game: Game,
-    position: Position,
-    move: Action | None,
-    score: int,
-    dealt_to: Iterable[int],
-    options: Mapping[str, Any] | None = None,
-) -> Scene:
-    scene = Scene(position, game.rules.STOCK_FACE_UP, None, score, game.rules.EXTRA_PLACES)
-    if game.rules.HIDES_CARDS:
-        scene = _extended(scene, position, game.definition, options or {})
-    if move is None:
-        return scene
-    if move.cards:
-        name = NAMES[move.cards[0]]
-        arrivals = {at: len(pile) - pile.index(name) for at, pile in enumerate(position.piles) if name in pile}
-        return replace(scene, move=move.name, arrivals=arrivals)
-    targets = dealt_to if move.kind in (DEAL, DRAW) else [] if move.target is None else [move.target]
-    arrivals = {pile: move.count for pile in targets if position.piles[pile]}
-    return replace(
-        scene, move=move.name, arrivals=arrivals, departure=move.source, drew=move.kind in (DEAL, PLAY_STOCK)
-    )
-
-
-def _extended(scene: Scene, position: Position, definition: Any, options: Mapping[str, Any]) -> Scene:
-    """Cells that the options take away are left out."""
-    places, cells = scene.extra_places, options.get("cells", scene.extra_places.count("cell"))
-    names = tuple(
-        "" if place == "cell" and places[:at].count("cell") >= cells else place for at, place in enumerate(places)
-    )
-    has_passes = DRAW in definition.moves and options.get("passes", definition.passes) not in (0, 1)
-    return replace(
-        scene,
-        extra_places=names,
-        down=position.down,
-        seen=position.seen,
-        hides_cards=True,
-        spots=tuple(definition.layout),
-        pass_number=position.passes + 1 if has_passes else None,
-    )
-
-
 def render_slot(engine: Engine, slot: int, mode: str | None) -> Any:
+    """Return what `render` gives for one of an engine's games: text, pixels or None."""
     if mode is None:
         return None
     scene = slot_scene(engine, slot)
     if mode == "ansi":
-        return scene.text()
+        return to_text(scene)
     if mode == "rgb_array":
-        return scene.pixels()
-    if "ipykernel" in sys.modules:  # "human" needs no display: a picture in a notebook, or else text
+        return to_pixels(scene)
+    if "ipykernel" in sys.modules:  # "human" needs no display: it draws in a notebook, and prints elsewhere.
         from IPython.display import display
 
-        display(scene)
+        display({"image/svg+xml": to_svg(scene), "text/plain": to_text(scene)}, raw=True)
     else:
-        print(scene.text(), end="\n\n")
+        print(to_text(scene), end="\n\n")
     return None
+
+
+def scene_of(game: Game, options: Mapping[str, Any], position: Position) -> Scene:
+    """Return the scene of a position, with the places that the game has under these rule options."""
+    definition = game.definition
+    relations = game.rules.RELATIONS
+    kinds = {action.kind for action in game.actions}
+    scene = Scene(position, relations.stock_face_up)
+    scene.spots = definition.layout
+    scene.is_numbered = any("{source}" in kind.notation or "{target}" in kind.notation for kind in kinds)
+    filled = sum(1 << place for place, cards in enumerate(position.piles) if cards)
+    scene.covered = {pile for pile in range(relations.piles) if relations.covers[pile] & filled}
+
+    scene.groups.update(enumerate(game.rules.EXTRA_PLACES, relations.piles))
+    if "cells" in options:
+        for cell in scene.places_in("cell")[options["cells"] :]:
+            del scene.groups[cell]
+    if kinds & _FROM_THE_STOCK:
+        scene.groups[STOCK] = STOCK
+    if kinds & {DISCARD, PAIR, REMOVE}:
+        scene.groups[DISCARDS] = DISCARDS
+    if DRAW in kinds and options.get("passes", definition.passes) > 1:
+        scene.facts["pass"] = position.passes + 1
+    return scene
+
+
+def note_move(scene: Scene, move: Action) -> None:
+    """Name the last move in a scene's caption, and mark the place that it took cards from."""
+    scene.facts["last move"] = move.name
+    scene.departure = STOCK if move.kind in _FROM_THE_STOCK else move.source
+
+
+def slot_scene(engine: Engine, slot: int) -> Scene:
+    """Return the scene of one of an engine's games, with its score and its last move."""
+    record = engine.records[slot]
+    rules = engine.game.rules
+    scene = scene_of(engine.game, engine.rule_options, engine.position(slot))
+    scene.facts["score"] = int(record["score"])
+    if record["last_move"] != rules.NO_MOVE:
+        move = rules.ACTIONS[record["last_move"]]
+        note_move(scene, move)
+        scene.arrived = set(_cards_moved(scene, record, move)) - {None}
+    return scene
+
+
+def _cards_moved(scene: Scene, record: Record, move: Action) -> Sequence[str | None]:
+    if move.cards:
+        name = NAMES[move.cards[0]]
+        return next((cards[cards.index(name) :] for cards in scene.cards.values() if name in cards), ())
+    if move.target is not None:
+        return scene.cards[move.target][-move.count :]
+    if move.kind not in (DEAL, DRAW):
+        return ()
+
+    # A record does not say where a deal went. That is plain only if it covered every pile, or went to another place.
+    dealt = [NAMES[card] for card in record["deck"][: record["dealt"]]]
+    tops = list(map(scene.top, scene.places_in("pile")))
+    if tops == dealt[-len(tops) :]:
+        return tops
+    return [card for card in dealt[-1:] if card in map(scene.top, scene.places_in("waste", "foundation"))]

@@ -1,70 +1,223 @@
-"""Where everything on the table goes. SVG and pixels are both drawn from this."""
+"""Where each place and card of a scene lies. SVG, pixels and the browser's page all draw from this.
 
-from patience_gym.rendering.shapes import Box, Label, Picture, Pip
-from patience_gym.rendering.spread import Spread
+    stock waste     foundations     a row of the places that are not piles
+    [ ]   [ ]       [ ] [ ] [ ]
+    |||||| ||||||||                 the known cards of the waste and the stock
+    [ ] [ ] [ ] [ ] [ ] [ ] [ ]     the piles, which come first if the game lays them out in a shape
 
-CARD_WIDTH, CARD_HEIGHT, FAN = 52, 72, 21
-PITCH, APART, MARGIN, HEADER, FOOTER = 60, 12, 14, 30, 34
-NARROWEST = 332  # as with four piles, so that the caption fits
-FIXED_HEIGHT = 400  # thirteen cards fit at full spread; taller piles close up
+Lengths are in the pixels of a picture. A page scales them to fit its window.
+"""
 
-FELT, MARKING, PALE, GOLD = "#1d6b47", "#4c9170", "#e8f3ec", "#ffc933"
-FACE, EDGE, BACK, BACK_LINE = "#fffdf7", "#5d6660", "#27488f", "#b9c8ea"
-INKS = {"C": "#16181d", "S": "#16181d", "D": "#c4161c", "H": "#c4161c"}
+import math
+from collections.abc import Mapping
+from itertools import accumulate, groupby
+from typing import Any, NamedTuple
 
-Shapes = list[Box | Pip | Label]
+from patience_gym.rendering.scene import DISCARDS, STOCK, Place, Scene
 
+CARD_WIDTH = 54
+CARD_HEIGHT = 76
+PITCH = 60  # from one column to the next
+MARGIN = 8
+KNOWN_PITCH = 16  # the least from one known card to the next
+FEWEST_COLUMNS = 4
+FIXED_BOTTOM = 480  # of the piles, in a picture of fixed size
 
-def lay_out(scene: Spread, fixed_size: bool) -> Picture:
-    piles, stock = scene.shown, scene.position.stock
-    tallest = max([1, *map(len, piles)])
-    height = FIXED_HEIGHT if fixed_size else HEADER + (tallest - 1) * FAN + CARD_HEIGHT + FOOTER
-    room = height - HEADER - CARD_HEIGHT - FOOTER
-    shapes: Shapes = [Label(MARGIN, height - 11, 14, scene.caption, PALE)]
+# These lengths stay the same on the screen when a layout is scaled down to fit it.
+FAN = 21  # how much shows of a face-up card under another
+LABEL = 18
+KNOWN_HEIGHT = 30
+NARROWEST_COLUMN = 41  # that a finger can use
+NARROWEST_KNOWN = 27
 
-    x = MARGIN
-    for index, (name, pile) in enumerate(zip(scene.names, piles, strict=True)):
-        x += APART * (not name.isdigit())
-        fan = min(FAN, room / max(len(pile) - 1, 1))
-        shapes += _place(x, name, marked=index == scene.departure)
-        for depth, card in enumerate(pile):
-            shapes += draw_card(x, HEADER + depth * fan, card, depth == len(pile) - 1, scene.has_arrived(index, depth))
-        x += PITCH
-
-    x += APART
-    if stock:
-        shapes += _place(x, "stock", marked=scene.drew)
-        shapes += (
-            draw_card(x, HEADER, scene.face_up, True, False) if scene.face_up else draw_back(x, HEADER, len(stock))
-        )
-    return Picture(max(x + CARD_WIDTH + MARGIN, NARROWEST), height, FELT, shapes)
+WIDE_SCREEN = 2000  # on which no row of places wraps
 
 
-def _place(x: float, name: str, marked: bool) -> Shapes:
-    """A pile's name and outline. The name is on a tab if the last move took a card from there."""
-    inset = 5 if len(name) <= len("stock") else -4
-    tab: Shapes = [Box(x + inset, 7, CARD_WIDTH - 2 * inset, 18, GOLD)] if marked else []
-    label = Label(x + CARD_WIDTH / 2, 21, 13, name, INKS["S"] if marked else PALE, centred=True)
-    return [*tab, label, draw_outline(x, HEADER)]
+class Slot(NamedTuple):
+    """Where a place's bottom card lies. Only the stock and the discards have a `count` of their cards."""
+
+    place: Place
+    group: str
+    x: float
+    y: float
+    count: int = 0  # type: ignore[assignment]
+    is_outlined: bool = True
 
 
-def draw_outline(x: float, y: float) -> Box:
-    return Box(x, y, CARD_WIDTH, CARD_HEIGHT, None, MARKING, 1.5)
+class Card(NamedTuple):
+    """A card and its top left corner. One that is face down has no name."""
+
+    name: str | None
+    place: Place
+    x: float
+    y: float
+    is_covered: bool = False
 
 
-def draw_card(x: float, y: float, card: str | None, on_top: bool, marked: bool) -> Shapes:
-    if card is None:
-        return draw_back(x, y, 0)
-    rank, suit, ink = card[0].replace("T", "10"), card[1], INKS[card[1]]
-    halo: Shapes = [Box(x - 3, y - 3, CARD_WIDTH + 6, CARD_HEIGHT + 6, GOLD)] if marked else []
-    centre: Shapes = [Pip(x + CARD_WIDTH / 2, y + 45, 31, suit, ink)] if on_top else []
-    corner: Shapes = [Label(x + 5, y + 16, 16, rank, ink), Pip(x + CARD_WIDTH - 12, y + 10.5, 13, suit, ink)]
-    return [*halo, Box(x, y, CARD_WIDTH, CARD_HEIGHT, FACE, EDGE), *corner, *centre]
+class Caption(NamedTuple):
+    """A label that is centred above the point (x, y). That of the known cards has no place."""
+
+    text: str
+    place: Place | None
+    x: float
+    y: float
 
 
-def draw_back(x: float, y: float, cards: int) -> Shapes:
-    return [
-        Box(x, y, CARD_WIDTH, CARD_HEIGHT, BACK, FACE, 1.5),
-        Box(x + 6, y + 6, CARD_WIDTH - 12, CARD_HEIGHT - 12, None, BACK_LINE),
-        *[Label(x + CARD_WIDTH / 2, y + 42, 18, str(cards), FACE, centred=True)] * (cards > 0),
-    ]
+class Layout:
+    """A scene laid out from the top down.
+
+    Args:
+        scene: What there is to show.
+        screen_width: How many pixels wide it will be shown. Rows wrap if their cards would be too small.
+        rooms: The height that each row has needed so far in this game, which is updated. No row shrinks, so the cards
+            below it stay still. With None, the layout has one size throughout a game, and tall piles close up.
+
+    Attributes:
+        slots: One for each place.
+        cards: The cards of the places, of `card_size`, in the order in which they are drawn.
+        known: The waste and the known part of the stock, as small cards of `known_size`.
+        captions: The labels of the places.
+    """
+
+    def __init__(self, scene: Scene, screen_width: int, rooms: dict[Any, float] | None) -> None:
+        self._scene = scene
+        self._screen_width = screen_width
+        self._rooms = rooms
+        self.slots: list[Slot] = []
+        self.cards: list[Card] = []
+        self.known: list[Card] = []
+        self.card_size = (CARD_WIDTH, CARD_HEIGHT)
+        self.known_size = (0.0, 0.0)
+        self.captions: list[Caption] = []
+
+        other_rows = self._in_rows(scene.places_in(STOCK, "waste", "reserve", "cell", "foundation", DISCARDS))
+        pile_rows = self._in_rows(scene.places_in("pile"))
+        bands = [{pile: (column, 0) for column, pile in enumerate(row)} for row in pile_rows]
+        shape = dict(enumerate(scene.spots))
+        widths = [_columns_of(shape)] if shape else map(len, pile_rows)
+        self._columns = max(FEWEST_COLUMNS, *widths, *map(len, other_rows))
+        self.width = (self._columns - 1) * PITCH + CARD_WIDTH + 2 * MARGIN
+        self.height: float = MARGIN
+        self._stretch = max(self.width / screen_width, 1)  # This makes up for a page's scaling down.
+
+        if shape:
+            self._add_piles(shape)
+        for row in other_rows:
+            self._add_other_places(row)
+        for waste in scene.places_in("waste"):
+            self._add_known_cards(waste)
+        if not shape:
+            for band in bands:
+                self._add_piles(band)
+
+    def as_json(self) -> dict[str, Any]:
+        """Return the public attributes, for a page."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def _in_rows(self, places: list[Place]) -> list[list[Any]]:
+        """Split places evenly into as few rows as fit the screen."""
+        rows = math.ceil(len(places) / (self._screen_width // NARROWEST_COLUMN))
+        return [places[len(places) * row // rows : len(places) * (row + 1) // rows] for row in range(rows)]
+
+    def _left_of_row(self, columns: float) -> float:
+        return MARGIN + (self._columns - columns) / 2 * PITCH
+
+    def _room_for(self, row: object, needed: float) -> float:
+        """Return the most height that a row has needed so far."""
+        if self._rooms is None:
+            return needed
+        key = self._screen_width, row
+        self._rooms[key] = max(self._rooms.get(key, 0), needed)
+        return self._rooms[key]
+
+    def _add_piles(self, spots: Mapping[int, tuple[float, float]]) -> None:
+        scene = self._scene
+        left = self._left_of_row(_columns_of(spots))
+        top = self.height
+        if scene.is_numbered:
+            top += LABEL * self._stretch
+        offsets = {pile: self._fan_out(pile) for pile in spots}
+
+        # `room` reaches from `top` to the top edge of the lowest card.
+        if self._rooms is not None:
+            reach = max(row * CARD_HEIGHT + offsets[pile][-1] for pile, (_, row) in spots.items())
+            room = self._room_for(len(self.slots), reach)
+        elif scene.spots:
+            room = max(row for _, row in spots.values()) * CARD_HEIGHT
+        else:
+            room = FIXED_BOTTOM - top - CARD_HEIGHT
+        self.height = top + room + CARD_HEIGHT + MARGIN
+
+        for pile in sorted(spots, key=lambda pile: spots[pile][1]):
+            column, row = spots[pile]
+            x = left + column * PITCH
+            y = top + row * CARD_HEIGHT
+            self.slots.append(Slot(pile, "pile", x, y, is_outlined=not scene.spots))
+            if scene.is_numbered:
+                self.captions.append(Caption(str(pile + 1), pile, x + CARD_WIDTH / 2, y))
+            squeeze = min((top + room - y) / max(offsets[pile][-1], 1), 1)
+            cards = scene.cards[pile]
+            for index, name in enumerate(cards):
+                is_covered = index + 1 < len(cards) or pile in scene.covered
+                self.cards.append(Card(name, pile, x, y + offsets[pile][index] * squeeze, is_covered))
+
+    def _fan_out(self, pile: int) -> list[float]:
+        """Return how far below the pile's slot each of its cards lies."""
+        fan = FAN * self._stretch
+        return list(accumulate((fan if name else fan / 3 for name in self._scene.cards[pile][:-1]), initial=0))
+
+    def _add_other_places(self, row: list[Any]) -> None:
+        """Add one row. If there is room, an empty column sets the foundations and the discards apart."""
+        scene = self._scene
+        sources = [place for place in row if scene.groups[place] not in ("foundation", DISCARDS)]
+        if 0 < len(sources) < len(row) < self._columns:
+            row.insert(len(sources), None)
+        x = self._left_of_row(len(row))
+        y = self.height + LABEL * self._stretch
+        self.height = y + CARD_HEIGHT + MARGIN
+
+        for group, members in groupby(row, scene.groups.get):
+            places = list(members)
+            if group:
+                text = scene.name_of(group)
+                if group == STOCK and scene.top(STOCK):  # Its top card hides the count.
+                    text += f" {len(scene.cards[STOCK])}"
+                self.captions.append(Caption(text, places[0], x + ((len(places) - 1) * PITCH + CARD_WIDTH) / 2, y))
+                for column, place in enumerate(places):
+                    self._add_stack(place, x + column * PITCH, y)
+            x += len(places) * PITCH
+
+    def _add_stack(self, place: Place, x: float, y: float) -> None:
+        """Add a place whose cards lie squarely on each other. The second shows while the top one is dragged."""
+        cards = self._scene.cards[place]
+        count = len(cards) if place in (STOCK, DISCARDS) else 0
+        self.slots.append(Slot(place, self._scene.groups[place], x, y, count))
+        self.cards += [Card(name, place, x, y, name != cards[-1]) for name in cards[-2:] if name]
+
+    def _add_known_cards(self, waste: int) -> None:
+        """Add the waste from the bottom and then the stock from the top, which is their order in the next pass."""
+        in_waste = self._scene.cards[waste]
+        names = in_waste + self._scene.known_stock
+        span = self.width - 3 * MARGIN  # One margin parts the waste from the stock.
+        per_row = int(min(self._screen_width // NARROWEST_KNOWN, span // KNOWN_PITCH))
+        if self._rooms is None:
+            per_row = max(per_row, len(names))
+        pitch = span / per_row
+        self.known_size = pitch - 1, KNOWN_HEIGHT * self._stretch
+        left = MARGIN + max(per_row - len(names), 0) * pitch / 2
+        row_height = (KNOWN_HEIGHT + LABEL) * self._stretch  # A page puts agents' figures under the cards.
+        top = self.height + LABEL * self._stretch
+        self.height = top + self._room_for("known", math.ceil(len(names) / per_row) or 1) * row_height
+
+        if names:
+            self.captions.append(Caption("waste | seen in the stock", None, self.width / 2, top))
+        for index, name in enumerate(names):
+            row, column = divmod(index, per_row)
+            x = left + column * pitch
+            if index - column < len(in_waste) <= index:
+                x += MARGIN
+            self.known.append(Card(name, waste if index < len(in_waste) else STOCK, x, top + row * row_height))
+
+
+def _columns_of(spots: Mapping[int, tuple[float, float]]) -> float:
+    return max(column for column, _ in spots.values()) + 1

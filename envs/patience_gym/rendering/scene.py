@@ -1,70 +1,69 @@
-"""A moment of a game in each of the three forms."""
+"""What a player sees of a game at one moment."""
 
-from itertools import zip_longest
+from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
+from patience_gym.cards import PACK
 
-from patience_gym.rendering.extended_layout import lay_out_extended
-from patience_gym.rendering.layout import lay_out
-from patience_gym.rendering.shapes import Picture
-from patience_gym.rendering.spread import Spread
-from patience_gym.rendering.svg import to_svg
+Place = int | str  # an index into a position's piles, or one of the next two
+STOCK = "stock"
+DISCARDS = "discard"
 
 
-class Scene(Spread):
-    def text(self) -> str:
-        """Piles as columns with their top cards lowest, as on a table. A star marks what just arrived."""
-        if not self.hides_cards:
-            return "\n".join([*self._columns(len(self.names)), self.caption])
-        piles = self._rows() if self.spots else self._columns(self.pile_count)
-        return "\n".join([*self._other_places(), *piles, self.caption])
+class Scene:
+    """The places of a game, and the cards in them. It holds no unseen card, so no picture can show one.
 
-    def _cells(self, place: int) -> list[str]:
-        return [(card or "##") + "*" * self.has_arrived(place, at) for at, card in enumerate(self.shown[place])]
+    Args:
+        position: A `Position`.
+        stock_face_up: Whether the top card of the stock shows.
 
-    def _columns(self, count: int) -> list[str]:
-        columns = [
-            [f"{name if name.isdigit() else name[0]:>2}", "--", *(self._cells(place) or [" ."])]
-            for place, name in enumerate(self.names[:count])
-        ]
-        if self.face_up and not self.hides_cards:
-            columns.append([" s", "--", self.face_up])
-        return ["".join(f"{cell:<4}" for cell in row).rstrip() for row in zip_longest(*columns, fillvalue="")]
+    Attributes:
+        cards: The cards of each place from the bottom up, with None for one that is face down.
+        groups: The group of each place that is drawn, such as "pile" or "cell". A group's places lie in this order.
+        known_stock: The cards of the stock that have been seen, from the top down.
+        spots: Where each pile lies, in widths and heights of a card. It is empty if they lie side by side.
+        covered: The piles that another pile covers.
+        is_numbered: Whether the piles are labelled with their numbers.
+        arrived: The cards that the last move brought to their places.
+        departure: The place that the last move took cards from.
+        facts: The score and the like, for the caption. Those that are None are left out.
+    """
 
-    def _rows(self) -> list[str]:
-        """Piles where they lie. One with several cards takes a line for each."""
-        lines = []
-        for y in sorted({y for _, y in self.spots}):
-            row = sorted((x, self._cells(pile) or [" ."]) for pile, (x, its_y) in enumerate(self.spots) if its_y == y)
-            for cells in zip_longest(*(cells for _, cells in row), fillvalue=""):
-                line = ""
-                for (x, _), cell in zip(row, cells, strict=True):
-                    line = line.ljust(round(4 * x)) + cell
-                lines.append(line.rstrip())
-        return lines
+    def __init__(self, position: Any, stock_face_up: bool = False) -> None:
+        self.cards: dict[Place, tuple[str | None, ...]] = dict(enumerate(position.piles))
+        self.groups: dict[Place, str] = dict.fromkeys(self.cards, "pile")
+        for pile, down in enumerate(position.down):
+            self.cards[pile] = (None,) * down + position.piles[pile][down:]
 
-    def _other_places(self) -> list[str]:
-        lines = {}
-        for group in dict.fromkeys(filter(None, self.extra_places)):
-            places = self.group(group)
-            tops = [(self._cells(place) or ["."])[-1] for place in places]
-            lines[group + "s" * (len(places) > 1)] = self._cells(places[0]) or tops if group == "waste" else tops
-        if self.seen:
-            unseen = len(self.position.stock) - self.seen
-            lines["stock"] = [*self.position.stock[: self.seen], *[f"and {unseen} unseen"] * (unseen > 0)]
-        return [f"{name}: {' '.join(cards)}" for name, cards in lines.items()]
+        stock = position.stock
+        showing = stock[:1] if stock_face_up else ()
+        self.known_stock: tuple[str, ...] = stock[: position.seen] or showing
+        self.cards[STOCK] = (None,) * (len(stock) - len(showing)) + showing
+        self.cards[DISCARDS] = (None,) * (PACK - len(position.cards))
+        if stock:
+            self.groups[STOCK] = STOCK
 
-    def svg(self) -> str:
-        return to_svg(self._picture(fixed_size=False), self.text())
+        self.spots: Sequence[tuple[float, float]] = ()
+        self.covered: set[Place] = set()
+        self.is_numbered = True
+        self.arrived: set[str | None] = set()
+        self.departure: Place | None = None
+        self.facts: dict[str, Any] = {"score": None, "stock": len(stock) or None}
 
-    def pixels(self) -> np.ndarray:
-        """RGB, of a size that stays the same throughout a game, as a video needs."""
-        from patience_gym.rendering.raster import to_pixels  # Pillow loads only if it is used
+    @property
+    def caption(self) -> str:
+        return "   ".join(f"{name} {value}" for name, value in self.facts.items() if value is not None)
 
-        return to_pixels(self._picture(fixed_size=True))
+    def places_in(self, *groups: str) -> list[Any]:
+        """Return the places of these groups, one group after another."""
+        return [place for group in groups for place, own in self.groups.items() if own == group]
 
-    def _picture(self, fixed_size: bool) -> Picture:
-        return (lay_out_extended if self.hides_cards else lay_out)(self, fixed_size)
+    def name_of(self, group: str) -> str:
+        """Return what a group is called on a label, such as "waste" or "cells"."""
+        is_plural = group == DISCARDS or len(self.places_in(group)) > 1
+        return f"{group}s" if is_plural else group
 
-    def _repr_svg_(self) -> str:
-        return self.svg()
+    def top(self, place: Place) -> str | None:
+        """Return the top card of a place, if one is face up."""
+        cards = self.cards[place]
+        return cards[-1] if cards else None

@@ -7,6 +7,8 @@ Point = tuple[float, float]
 
 
 class Box(NamedTuple):
+    """A rectangle with rounded corners."""
+
     x: float
     y: float
     width: float
@@ -27,29 +29,24 @@ class Pip(NamedTuple):
 
 
 class Label(NamedTuple):
-    """Text whose baseline is at y. It starts at x, or is centred on it."""
+    """Text that is centred on x, with its baseline at y."""
 
     x: float
     y: float
     size: float
     text: str
     fill: str
-    centred: bool = False
 
 
-class Picture(NamedTuple):
-    width: int
-    height: int
-    background: str
-    shapes: list[Box | Pip | Label]
+Shape = Box | Pip | Label
 
 
-def _turn(points: int) -> list[float]:
-    return [2 * math.pi * point / points for point in range(points)]
+def _angles(count: int) -> list[float]:
+    return [math.tau * index / count for index in range(count)]
 
 
 def _disc(x: float, y: float, radius: float) -> list[Point]:
-    return [(x + radius * math.cos(angle), y + radius * math.sin(angle)) for angle in _turn(20)]
+    return [(x + radius * math.cos(angle), y + radius * math.sin(angle)) for angle in _angles(20)]
 
 
 def _heart(angle: float) -> Point:
@@ -57,7 +54,7 @@ def _heart(angle: float) -> Point:
     return 0.48 * math.sin(angle) ** 3, -(height + 2.5) / 30
 
 
-_HEART = [_heart(angle) for angle in _turn(36)]
+_HEART = [_heart(angle) for angle in _angles(36)]
 _STEM = [(0.03, 0.0), (0.06, 0.32), (0.2, 0.5), (-0.2, 0.5), (-0.06, 0.32), (-0.03, 0.0)]
 
 # Polygons in a unit square about the origin. Drawing them ourselves means that no font has to have them.
@@ -66,4 +63,10 @@ SUIT_OUTLINES: dict[str, list[list[Point]]] = {
     "D": [[(0, -0.5), (0.38, 0), (0, 0.5), (-0.38, 0)]],
     "H": [_HEART],
     "S": [[(0.92 * x, -0.85 * y - 0.1) for x, y in _HEART], _STEM],
+}
+
+# The same polygons, as SVG writes their points.
+SUIT_POLYGONS = {
+    suit: [" ".join(f"{x:.2f},{y:.2f}" for x, y in outline) for outline in outlines]
+    for suit, outlines in SUIT_OUTLINES.items()
 }

@@ -1,29 +1,32 @@
-"""A picture as SVG."""
+"""A scene as SVG."""
 
 from html import escape
 
-from patience_gym.rendering.shapes import SUIT_OUTLINES, Box, Label, Picture, Pip
+from patience_gym.rendering.picture import FELT, draw
+from patience_gym.rendering.scene import Scene
+from patience_gym.rendering.shapes import SUIT_POLYGONS, Box, Pip, Shape
+from patience_gym.rendering.text import to_text
 
 
-def _path(suit: str) -> str:
-    outlines = [" ".join(f"{x:.2f},{y:.2f}" for x, y in outline) for outline in SUIT_OUTLINES[suit]]
-    return f'<g id="pip-{suit}">' + "".join(f'<polygon points="{points}"/>' for points in outlines) + "</g>"
-
-
-SUIT_DEFINITIONS = f"<defs>{''.join(map(_path, SUIT_OUTLINES))}</defs>"
-
-
-def to_svg(picture: Picture, description: str) -> str:
-    size = f'width="{picture.width}" height="{picture.height}"'
+def to_svg(scene: Scene) -> str:
+    """Return an SVG document. Its description, for screen readers, is the scene as text."""
+    width, height, shapes = draw(scene, fixed_size=False)
+    size = f'width="{width}" height="{height}"'
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {picture.width} {picture.height}" role="img" '
-        f'font-family="Helvetica,Arial,sans-serif" font-weight="600" style="max-width:100%;height:auto">'
-        f'<desc>{escape(description)}</desc>{SUIT_DEFINITIONS}<rect {size} rx="8" fill="{picture.background}"/>'
-        f"{''.join(map(_element, picture.shapes))}</svg>"
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {width} {height}" role="img" '
+        'text-anchor="middle" font-family="Helvetica,Arial,sans-serif" font-weight="600" '
+        'style="max-width:100%;height:auto">'
+        f"<desc>{escape(to_text(scene))}</desc><defs>{''.join(map(_definition, SUIT_POLYGONS))}</defs>"
+        f'<rect {size} rx="8" fill="{FELT}"/>{"".join(map(_element, shapes))}</svg>'
     )
 
 
-def _element(shape: Box | Pip | Label) -> str:
+def _definition(suit: str) -> str:
+    polygons = "".join(f'<polygon points="{points}"/>' for points in SUIT_POLYGONS[suit])
+    return f'<g id="pip-{suit}">{polygons}</g>'
+
+
+def _element(shape: Shape) -> str:
     if isinstance(shape, Box):
         stroke = f' stroke="{shape.outline}" stroke-width="{shape.thickness:g}"' if shape.outline else ""
         where = f'x="{shape.x:g}" y="{shape.y:g}" width="{shape.width:g}" height="{shape.height:g}"'
@@ -31,6 +34,5 @@ def _element(shape: Box | Pip | Label) -> str:
     if isinstance(shape, Pip):
         where = f"translate({shape.x:g} {shape.y:g}) scale({shape.size:g})"
         return f'<use href="#pip-{shape.suit}" transform="{where}" fill="{shape.fill}"/>'
-    anchor = ' text-anchor="middle"' if shape.centred else ""
-    text = escape(shape.text).replace("   ", "&#8195;")
-    return f'<text x="{shape.x:g}" y="{shape.y:g}" font-size="{shape.size:g}" fill="{shape.fill}"{anchor}>{text}</text>'
+    text = escape(shape.text).replace("   ", "&#8195;")  # SVG would collapse the spaces into one
+    return f'<text x="{shape.x:g}" y="{shape.y:g}" font-size="{shape.size:g}" fill="{shape.fill}">{text}</text>'

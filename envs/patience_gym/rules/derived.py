@@ -19,8 +19,8 @@ from patience_gym.rules.debugging import calling_python
 from patience_gym.rules.dominances import as_methods, unmet_precondition
 from patience_gym.rules.functions import Functions, functions_for, with_play
 from patience_gym.rules.inheritance import claimed, rule_sheet
+from patience_gym.rules.objections import check_position
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.reasons import check_position
 from patience_gym.rules.record import Record
 from patience_gym.rules.table import METHODS
 

@@ -7,6 +7,7 @@ import numpy as np
 from patience_gym.engine.render import slot_scene
 from patience_gym.env import PatienceEnv
 from patience_gym.position import Position
+from patience_gym.rendering.svg import to_svg
 from patience_gym.rules import RulesError
 from patience_gym.simulator import Simulator
 
@@ -40,5 +41,5 @@ def _all_that_is_shown(env: PatienceEnv, simulator: Simulator) -> dict[str, obje
         "observations": (compact.tobytes(), env.engine.observe(kind="default").tobytes()),
         "views": simulator.views(compact),
         "afterstates": [part.tobytes() for part in simulator.afterstates(compact)],
-        "pictures and text": scene.svg(),
+        "pictures and text": to_svg(scene),
     }

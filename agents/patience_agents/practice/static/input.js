@@ -1,16 +1,26 @@
 // Clicks, drags and keys on the felt. Each ends as a card and a place, which Python reads as a move.
 
-const DOUBLE_CLICK = 400, DRAG_FROM = 6;  // in milliseconds, and pixels
+const DOUBLE_CLICK = 400;  // in milliseconds
+const DRAG_FROM = 6;  // in pixels
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
+// Returns the area that two boxes share.
 function overlap(one, other) {
-  const along = (start, size) => Math.max(Math.min(one[start] + one[size], other[start] + other[size]) - Math.max(one[start], other[start]), 0);
+  const along = (start, size) => {
+    const end = Math.min(one[start] + one[size], other[start] + other[size]);
+    return Math.max(end - Math.max(one[start], other[start]), 0);
+  };
   return along("x", "width") * along("y", "height");
 }
 
 class FeltInput {
+  selected = null;
+  drag = null;
+  lastClick = {};
+  stop = null;  // the one piece of the felt that Tab stops at
+
   constructor(felt, send, redraw) {
-    Object.assign(this, { felt, send, redraw, selected: null, drag: null, last: {}, stop: null });
+    Object.assign(this, { felt, send, redraw });
     const on = (type, listener) => felt.element.addEventListener(type, listener);
     on("click", event => this.click(event));
     on("keydown", event => this.press(event));
@@ -21,11 +31,17 @@ class FeltInput {
     on("pointercancel", () => this.reset());
   }
 
+  letGo() {
+    this.selected = null;
+    this.drag = null;
+  }
+
   reset() {
-    this.drag = this.selected = null;
+    this.letGo();
     this.redraw();
   }
 
+  // With null for the place, it asks for the card's obvious move.
   async drop(card, place) {
     this.selected = null;
     await this.send({ type: "drop", card, place });
@@ -34,18 +50,21 @@ class FeltInput {
 
   click(event) {
     if (this.hasJustDragged) return;
-    const { card, place } = event.target.closest("button") ?? {}, { selected, last } = this;
-    const isDouble = card && card === last.card && event.timeStamp - last.time < DOUBLE_CLICK && last.board === this.felt.board;
-    const isOwnPlace = [...this.felt.pieces.values()].some(piece => piece.card === selected && piece.place === place);
-    this.last = { card, time: isDouble ? -Infinity : event.timeStamp, board: this.felt.board };
+    const { card, place } = event.target.closest("button") ?? {};
+    const { selected, lastClick, felt } = this;
+    const isDouble = card && card === lastClick.card && felt.board === lastClick.board && event.timeStamp - lastClick.time < DOUBLE_CLICK;
+    this.lastClick = isDouble ? {} : { card, board: felt.board, time: event.timeStamp };
     if (isDouble) return this.drop(card, null);
     if (place === "stock" && !card) {
       this.selected = null;
       return this.send({ type: "move", move: "deal" });
     }
-    const isAimed = this.felt.routes(selected).some(route => route.places.includes(place));
-    const isInList = event.target.closest(".small");
-    if (selected && place !== undefined && !isOwnPlace && (isAimed || !isInList)) return this.drop(selected, place);
+    if (selected && place !== undefined) {
+      // A click on a small card selects that card instead, unless the selected one can go there.
+      const isOwnPlace = [...felt.pieces.values()].some(piece => piece.card === selected && piece.place === place);
+      const isAimed = felt.movesOf(selected, place).length > 0 || !event.target.closest(".small");
+      if (isAimed && !isOwnPlace) return this.drop(selected, place);
+    }
     this.selected = card && card !== selected ? card : null;
     this.redraw();
   }
@@ -63,13 +82,16 @@ class FeltInput {
     return [...this.felt.pieces.values()].filter(piece => piece.isStop);
   }
 
-  // Sideways it goes from one pile's top card to the next's, since most moves are between those.
+  // Returns the next piece in a direction. Sideways, that is the next place's top card, since most moves are of those.
   neighbour(from, across, down) {
-    const baseOf = piece => piece.matches(".small") ? piece.box : this.felt.layout.places.find(place => place.id === piece.place);
+    const slotOf = piece => this.felt.layout.slots.find(slot => slot.place === piece.place);
+    const boxOf = piece => (across && !piece.matches(".small") ? slotOf(piece).box : piece.box);
     const distance = piece => {
-      const [one, other] = across ? [baseOf(from), baseOf(piece)] : [from.box, piece.box];
-      const [x, y] = [other.x - one.x, other.y - one.y], ahead = x * across + y * down;
-      return ahead > 1 ? ahead + (across ? 40 * Math.abs(y) - piece.style.zIndex / 1e4 : 0.6 * Math.abs(x)) : Infinity;
+      const x = boxOf(piece).x - boxOf(from).x;
+      const y = boxOf(piece).y - boxOf(from).y;
+      const ahead = x * across + y * down;
+      if (ahead <= 1) return Infinity;
+      return ahead + (across ? 40 * Math.abs(y) - piece.style.zIndex / 1e4 : 0.6 * Math.abs(x));
     };
     return this.stops.filter(piece => distance(piece) < Infinity).sort((one, other) => distance(one) - distance(other))[0];
   }
@@ -80,10 +102,11 @@ class FeltInput {
     piece.tabIndex = 0;
   }
 
-  // The felt is one stop for Tab. If the card that had the focus has gone, what it uncovered takes over.
+  // If the card that had the focus has gone, the one that it uncovered takes over.
   restoreStop(hadFocus) {
-    const { stop, stops } = this, inItsPlace = stops.filter(piece => piece.place === stop?.place);
-    const next = stops.includes(stop) ? stop : inItsPlace.sort((one, other) => other.style.zIndex - one.style.zIndex)[0] ?? stops[0];
+    const { stop, stops } = this;
+    const inItsPlace = stops.filter(piece => piece.place === stop?.place).sort((one, other) => other.style.zIndex - one.style.zIndex);
+    const next = stops.includes(stop) ? stop : inItsPlace[0] ?? stops[0];
     if (!next) return;
     this.moveStop(next);
     if (hadFocus) next.focus({ preventScroll: true });
@@ -97,42 +120,50 @@ class FeltInput {
   pull(event) {
     const { drag } = this;
     if (!drag || !event.buttons) return;
-    drag.by = [event.pageX - drag.x, event.pageY - drag.y];
-    if (!drag.run && Math.hypot(...drag.by) < DRAG_FROM) return;
+    drag.by = { x: event.pageX - drag.x, y: event.pageY - drag.y };
     if (!drag.run) {
+      if (Math.hypot(drag.by.x, drag.by.y) < DRAG_FROM) return;
       this.felt.element.setPointerCapture(event.pointerId);
       this.selected = drag.piece.card;
       this.redraw();
-      const isAlone = drag.piece.matches(".small");
-      drag.run = isAlone ? [drag.piece] : [...this.felt.element.querySelectorAll(".card.selected:not(.small)")];
+      drag.run = drag.piece.matches(".small") ? [drag.piece] : [...this.felt.element.querySelectorAll(".card.selected:not(.small)")];
     }
     this.carry();
   }
 
+  // Moves the dragged cards to the pointer, above all others.
   carry() {
     for (const piece of this.drag?.run ?? []) {
       piece.classList.add("dragged");
-      piece.style.translate = `${piece.box.x + this.drag.by[0]}px ${piece.box.y + this.drag.by[1]}px`;
+      piece.style.translate = `${piece.box.x + this.drag.by.x}px ${piece.box.y + this.drag.by.y}px`;
       piece.style.zIndex = 10000 + Math.round(piece.box.y);
     }
   }
 
-  // A legal place that the card overlaps is preferred to the one under the pointer.
   async release(event) {
     const { drag } = this;
     this.drag = null;
     if (!drag?.run) return;
-    this.hasJustDragged = true;
+    this.hasJustDragged = true;  // A click event follows, and is to be ignored.
     setTimeout(() => (this.hasJustDragged = false));
-    const { box, card } = drag.piece, held = { ...box, x: box.x + drag.by[0], y: box.y + drag.by[1] };
+    const place = this.placeAimedAt(drag, event);
+    if (place === undefined || place === drag.piece.place) this.reset();
+    else await this.drop(drag.piece.card, place);
+  }
+
+  // A legal place that the card overlaps comes first, and then the one that has most of the card and the pointer.
+  placeAimedAt({ piece: { box, card }, by }, event) {
+    const held = { ...box, x: box.x + by.x, y: box.y + by.y };
     const edge = this.felt.element.getBoundingClientRect();
     const pointer = { x: event.clientX - edge.left, y: event.clientY - edge.top, width: 1, height: 1 };
-    const legal = this.felt.routes(card).flatMap(route => route.places);
-    const showing = this.felt.layout.places.filter(place => !place.layer || place.cards.length || legal.includes(place.id));
-    const share = place => overlap(held, place) / (box.width * box.height) + overlap(pointer, place);
-    const fit = place => share(place) + place.layer / 10 + (legal.includes(place.id) ? 10 : 0);
-    const [place] = showing.filter(one => share(one) > 0.25).sort((one, other) => fit(other) - fit(one));
-    if (place && place.id !== drag.piece.place) await this.drop(card, place.id);
-    else this.reset();
+    const candidates = this.felt.layout.slots.flatMap(({ place, cards, isOutlined, box: slot }) => {
+      const area = { ...slot, height: (cards.at(-1)?.box ?? slot).y + slot.height - slot.y };
+      const share = overlap(held, area) / (box.width * box.height) + overlap(pointer, area);
+      const isLegal = this.felt.movesOf(card, place).length > 0;
+      const isShown = isOutlined || cards.length > 0 || isLegal;
+      const layer = slot.y / slot.height / 3;  // Where places overlap, the lower one lies on top.
+      return isShown && share > 0.25 ? [{ place, fit: share + layer + (isLegal ? 10 : 0) }] : [];
+    });
+    return candidates.sort((one, other) => other.fit - one.fit)[0]?.place;
   }
 }

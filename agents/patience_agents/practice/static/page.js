@@ -1,4 +1,4 @@
-// The table's home in the browser. The game lives in Python, so a reload loses nothing.
+// Runs the practice table in the browser. The game lives in Python, so a reload loses nothing.
 
 const LOST = "The table's program has stopped. Start it again, and open the address that it prints.";
 const token = encodeURIComponent(new URLSearchParams(location.search).get("token"));
@@ -15,14 +15,19 @@ const table = startTable(document.querySelector("main"), async message => {
 
 addEventListener("beforeprint", () => (document.querySelector(".rules").open = true));
 
-for (let revision = "", isLost = false; ; ) {
+// Each request waits until the state has changed.
+let revision = "";
+let wasLost = false;
+while (true) {
   const answer = await fetch(`/state?token=${token}&after=${revision}`).then(response => response.json()).catch(() => null);
-  if (isLost !== !answer) table.report((isLost = !answer) ? LOST : "");
   if (answer) {
+    if (wasLost) table.report("");
     table.show(answer.state);
     revision = answer.state.revision;
     document.title = answer.state.title;
   } else {
+    table.report(LOST);
     await new Promise(resolve => setTimeout(resolve, 2000));
   }
+  wasLost = !answer;
 }

@@ -3,6 +3,7 @@
 const KEYS = "Click a card and then a place, or drag it. A double click makes its obvious move. By keyboard, the arrows " +
   "go from card to card, Enter clicks, M makes the obvious move and Escape lets go; D deals, U undoes, R redoes and H hints.";
 
+// A button that sends a message, which may be given by its type alone.
 function command(text, message, send, isEnabled = true) {
   return button(text, () => send(typeof message === "string" ? { type: message } : message), { disabled: !isEnabled, "data-key": text });
 }
@@ -22,8 +23,8 @@ function lessonPanel({ lesson, lessons, ending }, send) {
   const steps = lessons.map((title, at) => button(`${at + 1}`, () => send({ type: "lesson", number: at + 1 }), {
     title, "aria-label": `Lesson ${at + 1}: ${title}`, "aria-current": lesson?.number === at + 1 && "step", "data-key": `lesson ${at}`,
   }));
-  const row = html("div", { class: "row" }, lesson ? html("b", {}, `Lesson ${lesson.number}: ${lesson.title}`) : "New to the game? Take the lessons:",
-    html("span", { class: "row" }, steps));
+  const heading = lesson ? html("b", {}, `Lesson ${lesson.number}: ${lessons[lesson.number - 1]}`) : "New to the game? Take the lessons:";
+  const row = html("div", { class: "row" }, heading, html("span", { class: "row" }, steps));
   if (!lesson) return row;
   const sequel = command(lesson.number < lessons.length ? "Next lesson" : "Play a full game", "next", send);
   if (lesson.moral) return [row, html("p", {}, html("b", {}, "Lesson complete. "), lesson.moral, " ", sequel)];
@@ -32,21 +33,22 @@ function lessonPanel({ lesson, lessons, ending }, send) {
 
 function agentPanel({ agents, chosen, player, ending }, send) {
   return [0, 1].filter(at => at <= chosen.length).map(at => {
-    const name = chosen[at], offered = agents.filter(agent => agent !== chosen[1 - at]);
+    const name = chosen[at];
+    const offered = agents.filter(agent => agent !== chosen[1 - at]);
     const onchange = ({ target }) => {
-      const names = chosen.map((one, index) => (index === at ? null : one));
+      const names = [...chosen];
       names[at] = offered[target.selectedIndex - 1];
       send({ type: "choose", agents: names.filter(Boolean) });
     };
     const options = [html("option", {}, at ? "no second agent" : "no agent"), offered.map(agent => html("option", { selected: agent === name }, agent))];
-    const plays = name && player === name;
+    const plays = player === name;
+    const letPlay = playsOn => send({ type: "let", agent: name, plays_on: playsOn });
+    const disabled = Boolean(ending);
     return html("div", { class: "row" },
       html("select", { "aria-label": at ? "second agent" : "agent", onchange, "data-key": `agent ${at}` }, options),
       name && [
-        button("Step", () => send({ type: "step", agent: name }), { disabled: Boolean(ending), "aria-label": `Step ${name}`, "data-key": `step ${at}` }),
-        button(plays ? "Take over" : "Let it play", () => send(plays ? { type: "stop" } : { type: "run", agent: name }), {
-          disabled: Boolean(ending), "data-key": `run ${at}`,
-        }),
+        button("Step", () => letPlay(false), { disabled, "aria-label": `Step ${name}`, "data-key": `step ${at}` }),
+        button(plays ? "Take over" : "Let it play", () => (plays ? send({ type: "stop" }) : letPlay(true)), { disabled, "data-key": `run ${at}` }),
       ]);
   });
 }
@@ -81,7 +83,7 @@ function ruleSheet([id, ...blocks]) {
   return [html("h3", {}, `The rules of ${id}`), shown];
 }
 
-// From a frame of its own, so that nothing else of a notebook is printed.
+// Prints from a frame of its own, so that nothing else of a notebook is printed.
 function printRules(root, blocks) {
   root.querySelector("iframe")?.remove();
   const frame = root.appendChild(html("iframe", { class: "printed", title: "rule sheet", tabindex: -1 }));

@@ -1,17 +1,21 @@
-// The table. `post` takes a message to Python and resolves to any error; `show` is given each state that comes back.
+// The practice table. `post` takes a message to Python and resolves to any error; `show` is given each state that comes back.
 
 const SHORTCUTS = { u: { type: "undo" }, r: { type: "redo" }, h: { type: "hint" }, d: { type: "move", move: "deal" } };
 
 function startTable(container, post) {
-  let state = null, queue = Promise.resolve(), waiting = 0, trouble = "";
+  let state = null;
+  let queue = Promise.resolve();
+  let waiting = 0;  // how many messages are in the queue
+  let trouble = "";
 
-  // One at a time, so that a quick second click is not stale. What follows a refused message is dropped.
+  // Sends one message at a time, so that a quick second click is not stale. Those queued behind a failure are dropped.
   function send(message) {
-    const version = waiting++ ? null : state.version;
-    queue = queue.then(async hasFailed => {
-      if (version === null && hasFailed) return true;
-      trouble = (await post({ ...message, version: version ?? state.version })) ?? "";
-      return Boolean(trouble);
+    const isQueued = waiting > 0;
+    const shownVersion = state.version;
+    waiting++;
+    queue = queue.then(async () => {
+      if (isQueued && trouble) return;
+      trouble = (await post({ ...message, version: isQueued ? state.version : shownVersion })) ?? "";
     }).finally(() => {
       waiting--;
       drawStatus();
@@ -19,18 +23,26 @@ function startTable(container, post) {
     return queue;
   }
 
-  const felt = new Felt(true), input = new FeltInput(felt, send, drawFelt);
-  const part = (kind, attributes = {}) => html("div", { class: kind, ...attributes });
-  const [heading, tools, agents, opinions, review] = ["heading", "row", "agents", "opinions", "review"].map(kind => part(kind));
-  const [lesson, ending, status] = ["lesson", "ending", "status"].map(kind => part(kind, { "aria-live": "polite" }));
-  const sheet = html("div", { class: "sheet" });
+  const felt = new Felt(true);
+  const input = new FeltInput(felt, send, drawFelt);
+  const part = (kind, ...children) => html("div", { class: kind }, ...children);
+  const announced = kind => html("div", { class: kind, "aria-live": "polite" });
+  const heading = part("heading");
+  const tools = part("row");
+  const agents = part("agents");
+  const opinions = part("opinions");
+  const review = part("review");
+  const sheet = part("sheet");
+  const lesson = announced("lesson");
+  const ending = announced("ending");
+  const status = announced("status");
   const rules = html("details", { class: "rules" }, html("summary", {}, "Rules and controls"),
     sheet, html("p", { class: "keys" }, KEYS), button("Print the rules", () => printRules(root, state.rules)));
   const root = html("div", { class: "patience practice", tabindex: -1, onkeydown },
-    heading, html("div", { class: "tools" }, tools, dealForm(send)), lesson,
-    html("div", { class: "columns" },
-      html("div", { class: "play" }, html("div", { class: "cloth" }, felt.element), html("div", { class: "news" }, ending, status)),
-      html("div", { class: "side" }, review, html("h3", {}, "What an agent thinks"), agents, opinions)),
+    heading, part("tools", tools, dealForm(send)), lesson,
+    part("columns",
+      part("play", felt.element, part("news", ending, status)),
+      part("side", review, html("h3", {}, "What an agent thinks"), agents, opinions)),
     rules);
   container.append(root);
 
@@ -43,7 +55,8 @@ function startTable(container, post) {
   }
 
   function drawFelt() {
-    const turn = state.review?.figures?.turns[state.review.at], hadFocus = felt.element.contains(document.activeElement);
+    const turn = state.review?.figures?.turns[state.review.at];
+    const hadFocus = felt.element.contains(document.activeElement);
     const point = state.hint?.move ?? (turn?.cost > 0 && turn.best);
     felt.draw(state.board, { selected: input.selected, point, badges: state.opinions.map(badgesOf) });
     input.restoreStop(hadFocus);
@@ -51,11 +64,13 @@ function startTable(container, post) {
   }
 
   function drawStatus() {
-    const { message, hint, notices, board, outdated } = state, label = board.moves.find(move => move.name === hint?.move)?.label;
+    const { message, hint, notices, board, outdated } = state;
+    const label = board.moves.find(move => move.name === hint?.move)?.label;
     const problem = trouble || (message.kind && message.text);
     refill(status, [problem, message, hint, notices, outdated], () => [
       outdated && html("p", { class: "problem outdated" }, outdated),
-      problem ? html("p", { class: "problem" }, problem) : !hint && message.text && html("p", {}, message.text),
+      problem && html("p", { class: "problem" }, problem),
+      !problem && !hint && message.text && html("p", {}, message.text),
       hint && html("p", { class: "hint" }, label && html("b", {}, `Hint: ${label}. `), hint.reason),
       notices.map(notice => html("p", { class: "notice" }, notice)),
     ]);
@@ -63,13 +78,14 @@ function startTable(container, post) {
 
   function show(next) {
     if (state && next.revision <= state.revision) return;
-    if (next.version !== state?.version) input.selected = input.drag = null;
-    if (next.source !== state?.source) felt.heights = {};
+    if (next.version !== state?.version) input.letGo();
     const isFirst = !state;
     state = next;
-    const { title, source, score, played, board, can_undo, can_redo, can_review, chosen } = state, isOver = Boolean(state.ending);
+    const { title, source, score, played, board, can_undo, can_redo, can_review, chosen } = state;
+    const isOver = Boolean(state.ending);
     const canResign = board.moves.some(move => move.name === "resign");
-    const canTurn = board.moves.some(move => move.name === "deal" && move.routes.length);  // a click there selects its card
+    // A click on a face-up stock selects its card, so turning it needs a button.
+    const canTurn = board.moves.some(move => move.name === "deal" && Object.keys(move.routes).length);
     if (root.dataset.version !== `${state.version}`) root.dataset.version = state.version;
     drawFelt();
     drawStatus();

@@ -9,6 +9,7 @@ function fill(element, attributes, children) {
   return element;
 }
 
+// Drops what a false condition has left in a list of children.
 const present = children => children.flat(2).filter(child => child || child === 0);
 const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) =>

@@ -1,36 +1,52 @@
 // Recorded games side by side. Every figure is in the page, so no Python is needed.
 
+// A frame lists the parts of its layouts as indices into its game's `pieces`.
+function boardOf({ board }, pieces) {
+  const unpack = layout => {
+    const parts = ["slots", "cards", "known", "captions"].map(part => [part, layout[part].map(index => pieces[index])]);
+    return { ...layout, ...Object.fromEntries(parts) };
+  };
+  return { ...board, layouts: { wide: unpack(board.layouts.wide), narrow: unpack(board.layouts.narrow) } };
+}
+
+// Returns a function that shows one game after so many moves.
+function startGame(figure, { frames, pieces, agents, review, problem }, onJump) {
+  const felt = new Felt(false);
+  const reviewPart = html("div", { class: "review" });
+  const opinionsPart = html("div", { class: "opinions" });
+  figure.append(felt.element, reviewPart, opinionsPart);
+
+  return count => {
+    const at = Math.min(count, frames.length - 1);
+    const { note, score, opinions = [] } = frames[at];
+    const board = boardOf(frames[at], pieces);
+    felt.draw(board, { badges: opinions.map(badgesOf), point: at === review?.worst && review.turns[at].best });
+    figure.querySelector(".note").textContent = note;
+    refill(reviewPart, at, () => (review ? [describeCurve(review, at, onJump), listDisagreements(review, onJump)] : problem));
+    refill(opinionsPart, at, () => [
+      html("p", {}, `Score ${score}`, board.pass && `, pass ${board.pass}`),
+      opinions.map((opinion, agent) => describeOpinion(agents[agent], opinion, agent)),
+      opinions.length > 0 && listMoves(board.moves, agents, opinions),
+    ]);
+  };
+}
+
 function startReplay(root, players) {
   const slider = root.querySelector("input");
-  const views = [...root.querySelectorAll("figure")].map((figure, place) => {
-    const [felt, review, opinions] = [new Felt(false), html("div", { class: "review" }), html("div", { class: "opinions" })];
-    figure.querySelector(".table").append(felt.element, review, opinions);
-    return { felt, review, opinions, note: figure.querySelector(".note"), player: players[place] };
-  });
+  const games = [...root.querySelectorAll("figure")].map((figure, index) => startGame(figure, players[index], show));
 
-  function show(count = slider.valueAsNumber) {
+  function show(count) {
     slider.value = count;
-    for (const { felt, review, opinions, note, player } of views) {
-      const at = Math.min(slider.valueAsNumber, player.frames.length - 1), frame = player.frames[at], own = frame.opinions ?? [];
-      const board = { ...frame.board, places: frame.board.places.map(index => player.places[index]) };
-      const turn = player.review?.turns[at];
-      felt.draw(board, { badges: own.map(badgesOf), point: turn?.cost > 0 && at === player.review.worst && turn.best });
-      note.textContent = frame.note;
-      refill(review, at, () => player.review ? [describeCurve(player.review, at, show), listDisagreements(player.review, show)] : player.problem);
-      refill(opinions, at, () => [
-        html("p", {}, `Score ${frame.score}`, board.pass && `, pass ${board.pass}`),
-        own.map((opinion, agent) => describeOpinion(player.agents[agent], opinion, agent)),
-        own.length > 0 && listMoves(board.moves, player.agents, own),
-      ]);
-    }
+    games.forEach(showGame => showGame(slider.valueAsNumber));
   }
 
-  slider.addEventListener("input", () => show());
+  slider.addEventListener("input", () => show(slider.valueAsNumber));
   root.querySelector(".stepper .back").addEventListener("click", () => show(slider.valueAsNumber - 1));
   root.querySelector(".forward").addEventListener("click", () => show(slider.valueAsNumber + 1));
   root.querySelector(".parting")?.addEventListener("click", event => show(event.target.value));
-  show();
-  if (window.frameElement) {  // in a notebook
-    new ResizeObserver(() => (frameElement.style.height = `${Math.max(root.offsetHeight + 24, frameElement.offsetHeight)}px`)).observe(root);
+  show(slider.valueAsNumber);
+  if (window.frameElement) {  // In a notebook, the frame grows to hold the replay.
+    const grow = () => (frameElement.style.height = `${Math.max(root.offsetHeight + 24, frameElement.offsetHeight)}px`);
+    new ResizeObserver(grow).observe(root);
   }
 }

@@ -1,17 +1,23 @@
 // A review: the curve of the value, what each choice cost and what the cards did, and where two agents disagree.
 
+const CURVE = { width: 340, height: 150, left: 44, top: 10, bottom: 20 };
+
 function drawCurve({ values, turns, unit, worst }, at, onJump) {
-  const [width, height, left, top, bottom] = [340, 150, 44, 10, 20];
+  const { width, height, left, top, bottom } = CURVE;
   const afterChoice = turns.map(turn => turn.value - turn.cost);
-  const [low, high] = [Math.min(...values, ...afterChoice), Math.max(...values, ...afterChoice)];
-  const step = (width - left - 8) / turns.length, x = count => left + count * step;
+  const low = Math.min(...values, ...afterChoice);
+  const high = Math.max(...values, ...afterChoice);
+  const step = (width - left - 8) / turns.length;
+  const x = count => left + count * step;
   const y = value => top + (high > low ? (high - value) / (high - low) : 0.5) * (height - top - bottom);
   const line = (kind, x1, from, x2, to) => svg("line", { class: kind, x1, y1: y(from), x2, y2: y(to) });
   const label = (text, labelX, labelY, anchor) => svg("text", { x: labelX, y: labelY, "text-anchor": anchor }, text);
   const points = turns.flatMap((turn, index) => [[x(index), y(turn.value)], [x(index), y(afterChoice[index])]]);
   const onclick = event => {
-    const { left: edge, width: shown } = event.currentTarget.getBoundingClientRect();
-    onJump(Math.min(Math.max(Math.round((((event.clientX - edge) * width) / shown - left) / step), 0), turns.length));
+    const shown = event.currentTarget.getBoundingClientRect();
+    const clickedX = ((event.clientX - shown.left) * width) / shown.width;
+    const count = Math.round((clickedX - left) / step);
+    onJump(Math.min(Math.max(count, 0), turns.length));
   };
   const description = `The value went from ${shownValue(values[0], unit)} to ${shownValue(values.at(-1), unit)}.`;
   return svg("svg", { class: "curve", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": description, onclick },
@@ -28,10 +34,12 @@ function drawCurve({ values, turns, unit, worst }, at, onJump) {
 }
 
 function describeTurn(turn, number, unit) {
-  const cost = shownChange(turn.cost, unit), price = cost.startsWith("+") ? cost.slice(1) : "next to nothing";
-  const better = turn.cost > 0 ? [`, which cost ${price}. Better was `, html("b", {}, turn.best_label)] : ", and nothing was better";
+  const [label, bestLabel] = turn.labels;
+  const cost = shownChange(turn.cost, unit);
+  const price = cost.startsWith("+") ? cost.slice(1) : "next to nothing";
+  const better = turn.cost > 0 ? [`, which cost ${price}. Better was `, html("b", {}, bestLabel)] : ", and nothing was better";
   const cards = turn.luck !== 0 && ` Then the cards: ${shownChange(turn.luck, unit)}.`;
-  return html("p", { class: "turn" }, `Move ${number} was ${turn.label}`, better, ".", cards);
+  return html("p", { class: "turn" }, `Move ${number} was ${label}`, better, ".", cards);
 }
 
 function describeCurve(review, at, onJump) {
@@ -54,11 +62,13 @@ function describeCurve(review, at, onJump) {
 
 function listDisagreements({ compared, disagreements, unit }, onJump) {
   if (!compared) return null;
-  const items = disagreements.map(({ moves_before: count, labels, gap, distance }) => html("li", {},
+  const howFarApart = ({ gap, distance }) => {
+    if (gap !== null) return ` (${shownChange(gap, unit).replace("+", "")} apart)`;
+    return distance !== null && ` (probabilities ${shownProbability(distance)} apart)`;
+  };
+  const items = disagreements.map(({ moves_before: count, labels, ...sizes }) => html("li", {},
     button(`Move ${count + 1}`, () => onJump(count), { "data-key": `disagreement ${count}` }),
-    ` ${compared[0]}: ${labels[0]}; ${compared[1]}: ${labels[1]}`,
-    gap !== null ? ` (${shownChange(gap, unit).replace("+", "")} apart)`
-      : distance !== null && ` (probabilities ${shownProbability(distance)} apart)`));
+    ` ${compared[0]}: ${labels[0]}; ${compared[1]}: ${labels[1]}`, howFarApart(sizes)));
   return [
     html("p", {}, html("b", {}, items.length ? "Where they disagree most" : `${compared.join(" and ")} never disagree here.`)),
     html("ol", { class: "disagreements" }, items),

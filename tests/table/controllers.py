@@ -1,24 +1,33 @@
-"""Setting up tables, and waiting for their agents."""
+"""Setting up practice tables for a page, and waiting for their agents."""
 
 import threading
 from contextlib import contextmanager
 
 from patience_agents.practice.opening import control, set_table
-from patience_agents.practice.server import TableServer
+from patience_agents.practice.server import PageServer
+from patience_gym import Position
 
+ACES = Position(["AC 4H", "AD 9H", "AH", ""], "AS 2C 3C 4C")
 MARKUP = "<img src=x onerror=alert(1)></script>&amp;"
 
 
-def new_table(game, agents=None, hints="greedy", options=None, played_by=None, **start):
+def new_controller(game, agents=None, hints="greedy", options=None, played_by=None, **start):
     return control(set_table(game, options, hints, 0, False, **start), agents, 0, False, played_by)
 
 
 def ask(controller, kind, **fields):
+    """Send a message as a page would, and return the new state."""
     assert controller.receive({"type": kind, "version": controller.version, **fields}) is None
     return controller.state
 
 
+def laid_out(state):
+    """Return the wide layout that a page is sent."""
+    return state["board"]["layouts"]["wide"]
+
+
 def settled(controller):
+    """Wait until the agents have done all their work, and return the state."""
     with controller.changed:
         coach = controller.coach
         assert controller.changed.wait_for(lambda: not (coach.worker.is_busy or coach.player), 300)
@@ -27,7 +36,7 @@ def settled(controller):
 
 @contextmanager
 def served(controller):
-    with TableServer(controller) as server:
+    with PageServer(controller) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield server
