@@ -7,7 +7,8 @@ from statistics import mean
 from figures import parser_for, report
 
 from patience_agents import benchmark, train
-from patience_agents.evaluation.tables import by_game, seed_cells
+from patience_agents.evaluation.rows import by_game
+from patience_agents.evaluation.tables import seeds_frame
 from patience_agents.reports.learning import learning_chart
 from patience_agents.storage.files import read_json
 
@@ -66,7 +67,7 @@ if __name__ == "__main__":
     table = [
         ("" if place else game, design, spent[game].get(design, ""), *figures)
         for game, own in by_game(rows).items()
-        for place, (design, _, *figures) in enumerate(seed_cells(own)[1:])
+        for place, (design, _, *figures) in enumerate(seeds_frame(own).itertuples())
     ]
     headings = ["10,000 deals", "design", "CPU-seconds", "win rate, %", "interquartile mean", "beats greedy, %"]
     report("designs", headings, table, learning_chart(rows, curves, "cpu_seconds").png())

@@ -72,7 +72,7 @@ def validating(game: str, algo: str) -> str:
 def statistics() -> str:
     rng, runs, greedy = np.random.default_rng(0), [], evaluate("greedy", GAME, DEALS)
     for seed in range(10):
-        runs.append(Evaluation(GAME, greedy.env_options, "", greedy.games.copy(), seed))
+        runs.append(Evaluation.of(greedy.config, "", None, greedy.games.copy(), seed=seed))
         runs[-1].games["won"] = rng.random(DEALS) < 0.03
     tracemalloc.start()
     began = time.process_time()

@@ -8,7 +8,7 @@ from figures import parser_for, report, run_sections
 from kept_games import cell
 
 from patience_agents import Evaluation, evaluate, load_agent
-from patience_agents.evaluation.results import differences
+from patience_agents.evaluation.differences import lead
 from patience_agents.evaluation.statistics import Estimate, proportion
 from patience_agents.players.arena import FIRST_VALIDATION_DEAL
 
@@ -37,7 +37,7 @@ def effort(games: Sequence[str]) -> None:
         (deals, efforts), rows = EFFORTS[game], []
         results = {value: played(game, deals, effort=value) for value in efforts}
         for value, (result, rate) in results.items():
-            gain = percent(differences(result, results[0][0])[0], "+") if value else ""
+            gain = percent(lead([result], [results[0][0]], "win_rate"), "+") if value else ""
             rows.append((f"{value:,.0f}", win_rate(result), gain, f"{rate:,.0f}"))
         headings = [f"`effort`, on {deals:,} deals", "win rate, %", "gain, %", "games a CPU-second"]
         report(f"efforts-{game}", headings, rows)
@@ -45,7 +45,7 @@ def effort(games: Sequence[str]) -> None:
 
 def held_discards() -> None:
     never, once = (played(ACES, 400_000, held_discards=held, effort=0)[0] for held in (0, 1))
-    row = win_rate(never), win_rate(once), percent(differences(once, never)[0], "+")
+    row = win_rate(never), win_rate(once), percent(lead([once], [never], "win_rate"), "+")
     report("held-discards", ["never holds: win rate, %", "may hold one", "paired difference"], [row])
 
 

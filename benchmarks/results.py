@@ -14,7 +14,8 @@ from figures import STORED, parser_for, report, run_sections
 from kept_games import KEPT, games_of
 
 from patience_agents import Budget, benchmark, load_agent, train
-from patience_agents.evaluation.tables import FIGURES, Row, by_game, cells, figure_cell
+from patience_agents.evaluation.rows import HEADINGS, Row, by_game
+from patience_agents.evaluation.tables import agents_frame, figure_cell
 from patience_agents.players.names import SHIPPED as WEIGHTS
 from patience_agents.reports.charts import headline_chart
 from patience_agents.storage.files import read_json
@@ -51,19 +52,21 @@ def named(*agents: str) -> dict[str, str]:
     return {agent: agent for agent in agents}
 
 
-def shown(row: Row, name: str) -> str:
-    return figure_cell(row, name, 100 if name.startswith("win") else 1, "+" * name.endswith("diff"))
-
-
 def lead(greedy: Row, row: Row, figure: str | None = None) -> list[str]:
     figure = figure or find_game(row["env"]).headline
     difference = "win_diff" if figure == "win_rate" else "score_diff"
-    return [row["env"], FIGURES[figure][0], shown(greedy, figure), shown(row, figure), shown(row, difference)]
+    return [
+        row["env"],
+        HEADINGS[figure],
+        figure_cell(greedy, figure),
+        figure_cell(row, figure),
+        figure_cell(row, difference),
+    ]
 
 
 def columns(rows: Sequence[Row], wanted: Iterable[str]) -> list[list[str]]:
-    headings, *body = cells(rows)
-    return [[dict(zip(headings, line, strict=True)).get(heading, "") for heading in wanted] for line in body]
+    frame = agents_frame(rows).reset_index(names="agent")
+    return frame.reindex(columns=list(wanted), fill_value="").to_numpy().tolist()
 
 
 def agents(games: Sequence[str]) -> None:
@@ -116,7 +119,7 @@ def headline() -> None:
             parts = ((float(part) + greedy * (not own)) / scale for part in re.findall(r"-?[\d.]+", own or lead))
             estimate = dict(zip((figure, f"{prefix}ci_low", f"{prefix}ci_high"), parts, strict=True))
             rows.append({"env": game, "agent": agent.partition(" (")[0], "deals": deals, **estimate} | plain)
-    figures = [(row["env"], row["agent"], shown(row, find_game(row["env"]).headline)) for row in rows]
+    figures = [(row["env"], row["agent"], figure_cell(row, find_game(row["env"]).headline)) for row in rows]
     report("headline", ["game", "agent", "figure"], figures, headline_chart(rows).png())
 
 

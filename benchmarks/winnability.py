@@ -110,7 +110,7 @@ def classics() -> None:
 
 def by_cards() -> None:
     found = [count("UpAndUp-v0", {"cards": cards}, DEALS_FOR_EACH) for cards in CARDS]
-    chart, (axis,) = panels(1, 3.2, width=6.5)
+    chart, (axis,) = panels([""], 3.2, width=6.5)
     share, low, high = 100 * np.array([share_of(counts) for counts in found]).T
     axis.plot(CARDS, np.where(share > 0, share, np.nan), marker="o")
     axis.vlines(CARDS, np.maximum(low, 1e-3), high, color="black")

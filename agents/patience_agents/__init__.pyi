@@ -1,8 +1,8 @@
 from .evaluation.evaluate import Evaluation as Evaluation
 from .evaluation.evaluate import evaluate as evaluate
 from .experiments.benchmark import benchmark as benchmark
+from .experiments.compare import compare as compare
 from .experiments.comparison import Comparison as Comparison
-from .experiments.comparison import compare as compare
 from .experiments.datasets import record_dataset as record_dataset
 from .experiments.sweep import sweep as sweep
 from .loading import load_agent as load_agent

@@ -1,9 +1,11 @@
+"""`evaluate`, `compare` and `record_dataset`, and the intervals that they give."""
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from PIL import Image
 
-from patience_agents import Agent, Budget, Comparison, compare, evaluate, load_agent, record_dataset
+from patience_agents import Agent, Budget, compare, evaluate, load_agent, record_dataset
 from patience_agents.evaluation import statistics
 
 GAME = "UpAndUpStock-v0"
@@ -34,10 +36,8 @@ def test_paired_intervals_cover_the_truth_95_times_in_100():
 
 
 def test_rows_follow_from_the_games(comparison):
-    frame, games = (
-        comparison.to_frame(),
-        {name: played.games for name, played in comparison.evaluations.items()},
-    )
+    frame = comparison.to_frame()
+    games = {name: played.games for name, played in comparison.evaluations.items()}
     assert frame.loc["ppo", "win_diff"] == pytest.approx(games["ppo"]["won"].mean() - games["greedy"]["won"].mean())
     assert frame.loc["ppo", "winnable_won"] == games["ppo"]["won"].sum() / games["solver"]["won"].sum()
     assert frame.loc["ppo", "score_gap"] == pytest.approx(
@@ -94,7 +94,8 @@ def test_loops_are_avoided_unless_that_is_turned_off_and_then_the_table_says_so(
     assert (unusual.rows[0]["avoid_loops"], unusual.rows[0]["truncated"] > 0) == (False, True)
     assert "avoid_loops" not in repr(usual)
     assert "mine (avoid_loops off)" in repr(unusual)
-    assert [one.avoid_loops for one in (*usual.references, *unusual.references)] == [True, False]
+    assert [greedy.avoid_loops for greedy in usual.references["AcesUp-v0"]] == [True]
+    assert [greedy.avoid_loops for greedy in unusual.references["AcesUp-v0"]] == [False]
     joined = compare({"mine": unusual.evaluations["mine"], "greedy": "greedy"})
     assert [row["avoid_loops"] for row in joined.rows] == [False, False]
 
@@ -124,7 +125,8 @@ def test_a_guest_keeps_its_state_and_hears_of_new_games():
             self.starts += episode_start.sum()
             return greedy.predict(observation, state, episode_start, action_masks=action_masks)
 
-    greedy, guest = load_agent("greedy", GAME), Counter()
+    greedy = load_agent("greedy", GAME)
+    guest = Counter()
     assert np.array_equal(evaluate(guest, GAME, 25, batch_size=4).games, evaluate(greedy, GAME, 25).games)
     assert guest.starts == 25
 
@@ -206,11 +208,11 @@ def test_a_replay_is_the_game_that_was_scored_or_an_error():
         def act(self, compact, masks, state, deterministic):
             return np.array([self.rng.choice(np.flatnonzero(mask)) for mask in masks])
 
-    sampled = Comparison({"mine": evaluate("ppo-mlp", GAME, 12, deterministic=False)})
+    sampled = compare({"mine": evaluate("ppo-mlp", GAME, 12, deterministic=False)})
     for result in (compare({"mine": Whimsical(GAME)}, GAME, 12), sampled):
         replayed = [result.game("mine", deal) for deal in range(12)]
         games = result.evaluations["mine"].games
         assert [(len(game.moves), game.moments[-1].score) for game in replayed] == games[["steps", "score"]].tolist()
-    unkept = Comparison({"mine": evaluate(Whimsical(GAME), GAME, 12)})
+    unkept = compare({"mine": evaluate(Whimsical(GAME), GAME, 12)})
     with pytest.raises(ValueError, match="does not repeat"):
         [unkept.game("mine", deal) for deal in range(12)]

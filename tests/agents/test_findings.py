@@ -1,4 +1,4 @@
-"""One kind of result: seeds, differences, tables, charts and the report."""
+"""What a `Comparison` shows: seeds, differences, tables and charts."""
 
 import shutil
 import subprocess
@@ -9,9 +9,9 @@ import pytest
 from scipy import stats
 
 from helpers import NARROW
-from patience_agents import Player, benchmark, compare, evaluate
+from patience_agents import Comparison, Player, benchmark, compare, evaluate
 from patience_agents.evaluation import seeds
-from patience_agents.evaluation.tables import cells
+from patience_agents.evaluation.tables import agents_frame
 
 ACES = "AcesUp-v0"
 NAME = r"[50%] $x_1^2$ & #\end{a} ~ <b> --"
@@ -33,7 +33,9 @@ def result():
 def test_intervals_across_seeds_cover_the_truth(runs, spread, monkeypatch):
     """A score is its seed's level, its deal's luck, and noise. The second algorithm is better by one."""
     monkeypatch.setattr(seeds, "RESAMPLES", 60)
-    rng, covered, widths = np.random.default_rng(0), [], []
+    rng = np.random.default_rng(0)
+    covered = []
+    widths = []
     truths = 0, 0, 1, stats.norm.cdf(1 / np.sqrt(2 * spread**2 + 2 / 40))
     for _ in range(80):
         luck = 3 * rng.normal(size=40)
@@ -50,7 +52,8 @@ def test_intervals_across_seeds_cover_the_truth(runs, spread, monkeypatch):
 
 def test_seeds_that_never_win_leave_the_doubt_of_so_few_deals():
     result = compare({"losers": ["random", "random"], "loser": "random"}, ACES, 100)
-    (summary,), wilson = result.across_seeds().to_dict("records"), pytest.approx(0.037, abs=1e-4)
+    (summary,) = result.across_seeds().to_dict("records")
+    wilson = pytest.approx(0.037, abs=1e-4)
     assert (summary["mean"], summary["mean_ci_high"], summary["iqm_ci_high"]) == (0, wilson, wilson)
     lead = result.difference("losers", "loser").win_rate
     assert (lead.value, -lead.low, lead.high) == (0, wilson, wilson)
@@ -60,11 +63,10 @@ def test_seeds_keep_their_rows_and_gain_a_summary(result):
     runs = [f"{NAME} (seed {seed})" for seed in range(3)]
     assert list(result.evaluations) == [*runs, "random", "greedy"]
     (summary,) = result.across_seeds().to_dict("records")
-    assert (summary["seeds"], summary["mean"]) == (
-        3,
-        pytest.approx(np.mean([row["win_rate"] for row in result.rows[:3]])),
-    )
-    pooled, alone = result.difference(NAME, "random"), result.difference(runs[0], "random")
+    assert summary["seeds"] == 3
+    assert summary["mean"] == pytest.approx(np.mean([row["win_rate"] for row in result.rows[:3]]))
+    pooled = result.difference(NAME, "random")
+    alone = result.difference(runs[0], "random")
     assert pooled.mean_score.value == pytest.approx(np.mean([row["random_score_diff"] for row in result.rows[:3]]))
     assert (alone.mean_score.low, alone.chance) == (result.rows[0]["random_score_diff_ci_low"], None)
     assert pooled.mean_score.low > 0
@@ -84,15 +86,16 @@ def test_finished_evaluations_are_compared_without_playing(result):
 
 def test_a_benchmark_answers_as_a_comparison_does(tmp_path):
     agents = {"mine": "rollout", "greedy": "greedy"}
-    outcome = benchmark(
+    study = benchmark(
         ACES, agents=agents, deals=20, settings={"samples": 2}, out=tmp_path / "b", workers=1, progress=False
     )
-    frame = outcome.to_frame()
+    assert type(study) is Comparison
+    frame = study.to_frame()
     assert (frame["agent"].tolist(), frame["samples"][0], frame["lone_moves"].all()) == (["mine", "greedy"], 2, True)
-    same = compare(outcome.evaluations)
-    assert (same.rows, same.to_latex(), same.verdict) == (outcome.rows, outcome.to_latex(), outcome.verdict)
-    assert same.difference("mine", "greedy") == outcome.difference("mine", "greedy")
-    assert "a table of Aces Up" in repr(outcome.review(0, "greedy"))
+    same = compare(study.evaluations)
+    assert (same.rows, same.to_latex(), same.verdict) == (study.rows, study.to_latex(), study.verdict)
+    assert same.difference("mine", "greedy") == study.difference("mine", "greedy")
+    assert "a table of Aces Up" in repr(study.review(0, "greedy"))
     saved = same.save(tmp_path / "c")
     for name in ("results.json", "games.csv", "chart.png", "report.html"):
         assert (saved / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
@@ -124,9 +127,14 @@ def test_a_tie_is_no_lead_and_a_slight_lead_is_not_shown_as_zero():
 
 
 def test_a_difference_of_zero_is_shown_unless_it_is_from_the_agent_itself():
-    headings, *body = cells(compare({"a": "greedy", "b": "greedy"}, ACES, 10).rows)
-    column = headings.index("score - greedy's")
-    assert [line[column] for line in body] == ["", "+0.00 [+0.00, +0.00]"]
+    cells = agents_frame(compare({"a": "greedy", "b": "greedy"}, ACES, 10).rows)
+    assert cells["score - greedy's"].tolist() == ["", "+0.00 [+0.00, +0.00]"]
+
+
+def test_names_that_look_like_numbers_or_hold_control_codes_stay_text():
+    result = compare({"1e3": "greedy", "007": "random", "a\x1b[2J": "random"}, ACES, 2)
+    names = [line.split()[0] for line in str(result).splitlines()[2:5]]
+    assert names == ["1e3", "007", r"'a\x1b[2J'"]
 
 
 def test_the_latex_compiles_with_any_name(result, tmp_path):
@@ -140,7 +148,7 @@ def test_the_latex_compiles_with_any_name(result, tmp_path):
     assert r"{[}50\%{]} \$x\_1" in page
 
 
-def test_a_learning_curve_is_the_mean_with_a_band_and_greedys_line(result):
+def test_a_learning_curve_is_the_mean_with_a_band_and_greedys_line():
     chart = compare({"mine": [run_of(seed) for seed in range(3)]}, ACES, 10, NARROW).plot_learning_curves()
     chart.png()
     (axis,) = chart.axes
@@ -148,6 +156,17 @@ def test_a_learning_curve_is_the_mean_with_a_band_and_greedys_line(result):
     assert [text.get_text() for text in axis.get_legend().get_texts()] == ["mine (3 seeds)", "greedy"]
     assert len(axis.collections) == 1
     assert not axis.get_legend().get_window_extent().overlaps(axis.get_window_extent())
+
+
+def test_a_curve_of_training_games_is_pooled_by_their_number():
+    few = {"games": 10, "win_rate": 0.5}
+    many = {"games": 30, "win_rate": 0.1}
+    curve = [{"steps": step, "seconds": 2 * step, **(many if step % 2 else few)} for step in range(40)]
+    chart = compare({"mine": Player("random", validation=curve)}, ACES, 2).plot_learning_curves("cpu_seconds")
+    (axis,) = chart.axes
+    assert axis.lines[0].get_xdata().tolist() == list(range(2, 80, 4))
+    assert axis.lines[0].get_ydata() == pytest.approx([20] * 20)
+    assert axis.get_legend().get_texts()[0].get_text() == "mine (in training)"
 
 
 def test_a_name_that_no_font_has_is_spelt_out_with_a_warning():

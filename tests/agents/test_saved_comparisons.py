@@ -37,7 +37,7 @@ def test_cpu_time_is_the_agents_own():
             pass
         return view.moves[0]
 
-    played = evaluate(busy, "Golf-v0", 4)
+    played = evaluate(busy, "AcesUp-v0", 4)
     assert compare({"busy": played}).to_frame()["cpu_seconds_per_game"]["busy"] >= 0.001 * played.games["steps"].mean()
     assert "CPU ms a game" in repr(played)
 
@@ -71,8 +71,12 @@ def test_its_starts_are_kept(tmp_path):
 
 def test_a_study_loads_with_its_trained_agents(tmp_path):
     games = ["AcesUp-v0", "UpAndUpStock-v0"]
-    outcome = benchmark(games, agents="ppo", steps=200, seeds=2, deals=10, out=tmp_path, workers=1, progress=False)
+    study = benchmark(games, agents="ppo", steps=200, seeds=2, deals=10, out=tmp_path, workers=1, progress=False)
+    assert list(study.comparisons) == games
+    with pytest.raises(ValueError, match="choose a game"):
+        study.game("ppo (seed 1)", 3)
     with pytest.raises(ValueError, match="choose a game"):
         Comparison.load(tmp_path)
-    loaded, theirs = Comparison.load(tmp_path, games[1]), outcome.comparisons[games[1]]
+    loaded = Comparison.load(tmp_path, games[1])
+    theirs = study.comparisons[games[1]]
     assert (loaded.rows, loaded.game("ppo (seed 1)", 3)) == (theirs.rows, theirs.game("ppo (seed 1)", 3))

@@ -8,7 +8,8 @@ from patience_agents.evaluation.statistics import paired_proportions, proportion
 
 
 def test_seeds_that_win_the_same_deals_say_no_more_than_one_of_them():
-    wins, other = np.arange(300) < 3, np.arange(300) == 9
+    wins = np.arange(300) < 3
+    other = np.arange(300) == 9
     for several, alone in (
         (seeds.mean_and_iqm(np.tile(wins, (3, 1)))[0], proportion(3, 300)),
         (seeds.lead(np.tile(wins, (3, 1)), other[None]), paired_proportions(wins, other)),
@@ -21,7 +22,9 @@ def test_seeds_that_win_the_same_deals_say_no_more_than_one_of_them():
 def test_an_interval_of_rare_wins_covers_the_truth(rate, skill, monkeypatch):
     """A share of the deals can be won, and each seed wins each of those with the chance `skill`."""
     monkeypatch.setattr(seeds, "RESAMPLES", 40)  # which only makes the intervals noisier
-    rng, covered, trials = np.random.default_rng(0), 0, 400
+    rng = np.random.default_rng(0)
+    covered = 0
+    trials = 400
     for _ in range(trials):
         found = seeds.mean_and_iqm((rng.random(300) < rate / skill) & (rng.random((3, 300)) < skill))[0]
         covered += found.low <= rate <= found.high

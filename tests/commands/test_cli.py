@@ -1,3 +1,5 @@
+"""The command line: its help, its output, and what it says of bad input."""
+
 import csv
 import json
 import shutil
@@ -8,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from command_line import run_command
 from helpers import DECK, FIXTURES
 from patience_agents import RecordedGame, evaluate, train
 from patience_agents.cli.arguments import read_assignments, read_deal_range
@@ -36,27 +39,14 @@ def test_help_loads_neither_torch_nor_numba():
     command = [sys.executable, "-X", "importtime", "-m", "patience_agents", "benchmark", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--pretrained" in done.stdout
-    assert not {line.split("|")[-1].strip() for line in done.stderr.splitlines()} & {
-        "torch",
-        "numba",
-        "numpy",
-    }
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert not imported & {"torch", "numba", "numpy"}
 
 
-def test_benchmark_writes_a_row_for_each_seed_and_a_line_for_each_game(cli, tmp_path):
-    command = [
-        "benchmark",
-        "UpAndUp-v0",
-        "UpAndUpStock-v0",
-        "--set",
-        "cards=15",
-        "--deals",
-        40,
-        "--steps",
-        500,
-    ]
+def test_benchmark_writes_a_row_for_each_seed_and_a_line_for_each_game(tmp_path):
+    command = ["benchmark", "UpAndUp-v0", "UpAndUpStock-v0", "--set", "cards=15", "--deals", 40, "--steps", 500]
     command += ["--seeds", 2, "--bound", "--workers", 1, "--out", tmp_path]
-    status, output, _ = cli(*command, "--json")
+    status, output, _ = run_command(*command, "--json")
     rows = json.loads((tmp_path / "results.json").read_text())
     assert (status, json.loads(output)) == (0, rows)
     assert [(row["agent"], row["seed"]) for row in rows] == [
@@ -75,28 +65,17 @@ def test_benchmark_writes_a_row_for_each_seed_and_a_line_for_each_game(cli, tmp_
     assert rows[1]["mean_score"] == evaluate("greedy", "UpAndUp-v0", 40, {"cards": 15}).mean_score
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
 
-    assert "--overwrite" in cli(*command)[2]
-    assert "ppo (seed 1)" in cli(*command, "--overwrite")[1]
+    assert "--overwrite" in run_command(*command).errors
+    assert "ppo (seed 1)" in run_command(*command, "--overwrite").output
     assert json.loads((tmp_path / "results.json").read_text()) == rows
 
 
-def test_a_folder_name_stays_text_in_the_csv(cli, tmp_path, monkeypatch):
+def test_a_folder_name_stays_text_in_the_csv(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     train("AcesUp-v0", '=SUM("1") %s', steps=100, progress=False)
-    assert (
-        cli(
-            "benchmark",
-            "AcesUp-v0",
-            "--agents",
-            '=SUM("1") %s,ppo',
-            "--pretrained",
-            "--deals",
-            2,
-            "--workers",
-            1,
-        )[0]
-        == 0
-    )
+    agents = '=SUM("1") %s,ppo'
+    done = run_command("benchmark", "AcesUp-v0", "--agents", agents, "--pretrained", "--deals", 2, "--workers", 1)
+    assert done.status == 0
     games = list(csv.DictReader((tmp_path / "results/games.csv").read_text().splitlines()))
     assert [game["agent"] for game in games[::2]] == ['\'=SUM("1") %s', "ppo"]
     assert not (tmp_path / "results/trained").exists()
@@ -106,20 +85,20 @@ def test_a_folder_name_stays_text_in_the_csv(cli, tmp_path, monkeypatch):
     "source",
     [("--deals", "3:6"), ("--deck", DECK.lower()), ("--pysol", "#00000000000000032000"), ("--decks", "decks.txt")],
 )
-def test_solve_prints_json_lines_that_replay(cli, source, tmp_path, monkeypatch):
+def test_solve_prints_json_lines_that_replay(source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "decks.txt").write_text(f"{DECK}\n" * 3)
-    status, output, _ = cli("solve", "AcesUp-v0", *source, "--set", "lone_moves=FALSE", "--json", "--workers", 1)
+    status, output, _ = run_command(
+        "solve", "AcesUp-v0", *source, "--set", "lone_moves=FALSE", "--json", "--workers", 1
+    )
     lines = [json.loads(line) for line in output.splitlines()]
     assert (status, len(lines)) == (0, 3 if source[0] in ("--deals", "--decks") else 1)
     for line in lines:
         last = RecordedGame("AcesUp-v0", {"deck": line["deck"]}, line["moves"], {"lone_moves": False}).moments[-1]
-        assert (last.score, last.won, last.over, line["proven"]) == (
-            line["best_score"],
-            line["status"] == "won",
-            True,
-            True,
-        )
+        assert last.score == line["best_score"]
+        assert last.won == (line["status"] == "won")
+        assert last.over
+        assert line["proven"]
 
 
 @pytest.mark.parametrize(
@@ -151,18 +130,18 @@ def test_solve_prints_json_lines_that_replay(cli, source, tmp_path, monkeypatch)
         ("shuffle", "No such command"),
     ],
 )
-def test_bad_input_gets_one_clear_line_and_writes_nothing(cli, arguments, cause, tmp_path, monkeypatch):
+def test_bad_input_gets_one_clear_line_and_writes_nothing(arguments, cause, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    status, output, errors = cli(*arguments.split())
+    status, output, errors = run_command(*arguments.split())
     assert (status, output, errors.count("\n")) == (2, "", 1)
     assert cause in errors
     assert not list(tmp_path.iterdir())
 
 
-def test_repeated_decks_are_warned_of(cli, tmp_path):
+def test_repeated_decks_are_warned_of(tmp_path):
     (tmp_path / "decks.txt").write_text(f"{DECK}\n" * 3)
     with pytest.warns(UserWarning, match="2 of the 3 decks repeat"):
-        cli("solve", "UpAndUp-v0", "--decks", tmp_path / "decks.txt", "--workers", 1)
+        run_command("solve", "UpAndUpStock-v0", "--decks", tmp_path / "decks.txt", "--workers", 1)
 
 
 def test_set_reads_booleans_numbers_and_text():
@@ -197,11 +176,11 @@ def test_any_range_of_deals_is_usable_or_clearly_refused(text):
     assert is_sound
 
 
-def test_a_stored_benchmark_still_opens(cli, tmp_path):
+def test_a_stored_benchmark_still_opens(tmp_path):
     folder = shutil.copytree(FIXTURES / "format-1/benchmark", tmp_path / "results")
     stored = {name: (folder / name).read_text() for name in ("results.json", "games.csv")}
     arguments = ["UpAndUp-v0", "--agents", "greedy", "--deals", 3, "--bound", "--workers", 1]
-    status, output, _ = cli("benchmark", *arguments, "--out", folder, "--resume", "--json")
+    status, output, _ = run_command("benchmark", *arguments, "--out", folder, "--resume", "--json")
     assert status == 0
     for before, now in zip(json.loads(stored["results.json"]), json.loads(output), strict=True):
         assert now.pop("env_options") == before.pop("env_options")
@@ -209,11 +188,11 @@ def test_a_stored_benchmark_still_opens(cli, tmp_path):
     assert (folder / "games.csv").read_text() == stored["games.csv"]
 
 
-def test_stored_solutions_still_open_and_a_torn_line_is_redone(cli, tmp_path):
+def test_stored_solutions_still_open_and_a_torn_line_is_redone(tmp_path):
     folder = shutil.copytree(FIXTURES / "format-1/solve", tmp_path / "solve")
     stored = (folder / "solutions.jsonl").read_text()
     (folder / "solutions.jsonl").write_text(stored[:-30])
-    status, output, errors = cli(
+    status, output, errors = run_command(
         "solve", "AcesUp-v0", "--deals", 3, "--out", folder, "--resume", "--json", "--workers", 1
     )
     assert (status, output) == (0, (folder / "solutions.jsonl").read_text())

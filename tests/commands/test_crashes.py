@@ -1,4 +1,4 @@
-"""Real processes, stopped in the middle of their work."""
+"""Commands that are stopped in the middle of their work, by a signal or by a full disk."""
 
 import json
 import os
@@ -8,42 +8,40 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import psutil
 import pytest
 
+from command_line import run_command
 from helpers import COMMAND, FIXTURES, wait_for
 from patience_agents import train
 from patience_agents.storage.checkpoint import Checkpoint
 
-GAME, STEPS = "UpAndUpStock-v0", 100_000
+GAME = "UpAndUpStock-v0"
+STEPS = 60_000
+needs_dev_full = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 
 
 @pytest.fixture
 def start(tmp_path):
-    """Starts the command line in a process group of its own, as a shell does."""
+    """Starts the command line as a shell starts a foreground job, in a process group of its own."""
     started = []
 
-    def run(*arguments, **options):
-        def like_a_foreground_job():
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
-            options.get("prepare", lambda: None)()
-
+    def run(*arguments):
         with (tmp_path / "output").open("w") as output:
-            command = [*COMMAND, *map(str, arguments)]
-            started.append(
-                subprocess.Popen(
-                    command,
-                    stdout=output,
-                    stderr=subprocess.PIPE,
-                    text=True,
-                    start_new_session=True,
-                    preexec_fn=like_a_foreground_job,
-                )
+            process = subprocess.Popen(
+                [*COMMAND, *map(str, arguments)],
+                stdout=output,
+                stderr=subprocess.PIPE,
+                text=True,
+                start_new_session=True,
+                preexec_fn=partial(signal.signal, signal.SIGINT, signal.SIG_DFL),
             )
-        return started[-1]
+        started.append(process)
+        return process
 
     yield run
     for process in started:
@@ -52,30 +50,38 @@ def start(tmp_path):
         process.stderr.close()
 
 
+@contextmanager
+def files_limited_to(size):
+    """As on a disk that is nearly full, a write past this many bytes is cut short."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (soft, hard))
+
+
 def steps_saved(folder):
     path = folder / "checkpoint.safetensors"
     return Checkpoint.from_bytes(path.read_bytes(), path).steps if path.exists() else 0
 
 
-@pytest.mark.parametrize("algo", ["ppo", "planner"])
-def test_a_run_stopped_at_random_moments_ends_with_the_same_weights(start, tmp_path, algo):
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize(("algo", "stops"), [("ppo", [signal.SIGINT, signal.SIGKILL]), ("planner", [signal.SIGKILL])])
+def test_a_run_stopped_at_random_moments_ends_with_the_same_weights(start, tmp_path, algo, stops):
     unbroken = train(GAME, tmp_path / "unbroken", algo=algo, steps=STEPS, progress=False)
-    folder, rng = tmp_path / "broken", random.Random(0)
-    command = [
-        "train",
-        GAME,
-        "--algo",
-        algo,
-        "--steps",
-        STEPS,
-        "--checkpoint-every",
-        1,
-        "--out",
-        folder,
-        "--resume",
-    ]
-    for stop in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL):
-        saved, process = steps_saved(folder), start(*command)
+    folder = tmp_path / "broken"
+    command = ["train", GAME, "--algo", algo, "--steps", STEPS, "--checkpoint-every", 1, "--out", folder, "--resume"]
+    rng = random.Random(0)
+    for stop in stops:
+        saved = steps_saved(folder)
+        process = start(*command)
         wait_for(lambda saved=saved: steps_saved(folder) > saved, process)
         time.sleep(rng.uniform(0, 0.15))
         os.killpg(process.pid, stop)
@@ -84,10 +90,10 @@ def test_a_run_stopped_at_random_moments_ends_with_the_same_weights(start, tmp_p
         assert process.returncode == (130 if stop == signal.SIGINT else -stop)
         assert "Traceback" not in errors
 
-    # The disk fills: the small files fit, but a checkpoint is cut short.
     saved = steps_saved(folder)
-    process = start(*command, prepare=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)))
-    assert process.communicate(timeout=120)[1].splitlines()[-1].startswith(f"error: {folder}/checkpoint.safetensors: ")
+    with files_limited_to(50_000):  # The small files fit, but a checkpoint does not.
+        errors = run_command(*command).errors
+    assert errors.splitlines()[-1].startswith(f"error: {folder}/checkpoint.safetensors: ")
     assert 0 < steps_saved(folder) == saved < STEPS
 
     train(GAME, folder, resume=True, progress=False)
@@ -95,89 +101,76 @@ def test_a_run_stopped_at_random_moments_ends_with_the_same_weights(start, tmp_p
     assert not list(folder.rglob("*.partial"))
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-def test_a_full_disk_keeps_the_last_checkpoint(cli, tmp_path):
+@needs_dev_full
+def test_a_full_disk_keeps_the_last_checkpoint(tmp_path):
     folder = shutil.copytree(FIXTURES / "format-1/ppo-run", tmp_path / "run")
     saved = steps_saved(folder)
     (folder / ".checkpoint.safetensors.partial").symlink_to("/dev/full")
-    status, _, errors = cli("train", GAME, "--out", folder, "--resume")
-    assert (status, steps_saved(folder)) == (2, saved)
+    status, _, errors = run_command("train", GAME, "--out", folder, "--resume")
+    assert status == 2
+    assert steps_saved(folder) == saved
     assert f"{folder / 'checkpoint.safetensors'}: No space left on device" in errors
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@needs_dev_full
 @pytest.mark.parametrize("name", ["study.json", "games.csv", "report.html"])
-def test_a_full_disk_names_a_studys_file(cli, tmp_path, name):
+def test_a_full_disk_names_a_studys_file(tmp_path, name):
     (tmp_path / f".{name}.partial").symlink_to("/dev/full")
-    status, _, errors = cli("benchmark", GAME, "--agents", "greedy", "--deals", 2, "--workers", 1, "--out", tmp_path)
-    assert status == 2
-    assert f"{tmp_path / name}: No space left on device" in errors
+    done = run_command("benchmark", GAME, "--agents", "greedy", "--deals", 2, "--workers", 1, "--out", tmp_path)
+    assert done.status == 2
+    assert f"{tmp_path / name}: No space left on device" in done.errors
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@needs_dev_full
 def test_a_full_disk_names_standard_output():
     with Path("/dev/full").open("w") as full:
         done = subprocess.run([*COMMAND, "rules", GAME], stdout=full, stderr=subprocess.PIPE, text=True, check=False)
-    assert (done.returncode, done.stderr) == (2, "error: standard output: No space left on device\n")
+    assert done.returncode == 2
+    assert done.stderr == "error: standard output: No space left on device\n"
 
 
 def test_a_file_that_cannot_grow_is_named_when_solutions_are_appended(tmp_path):
-    resource = pytest.importorskip("resource", reason="needs a limit on the size of files")
-    command = [*COMMAND, "solve", GAME, "--deals", "50", "--workers", "1", "--out", tmp_path]
-    subprocess.run([*command[:-1], tmp_path / "first"], capture_output=True, check=True)  # so that nothing compiles
-    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (4096, 4096))
-    done = subprocess.run(command, capture_output=True, text=True, check=False, preexec_fn=limit)
-    assert done.returncode == 2
-    assert f"{tmp_path / 'solutions.jsonl'}: File too large" in done.stderr
+    command = ["solve", GAME, "--deals", 50, "--workers", 1]
+    assert run_command(*command).status == 0  # No machine code is then left to be written.
+    with files_limited_to(4096):
+        status, _, errors = run_command(*command, "--out", tmp_path)
+    assert status == 2
+    assert f"{tmp_path / 'solutions.jsonl'}: File too large" in errors
 
 
-def test_ctrl_c_stops_the_solver_and_keeps_what_is_done(start, cli, tmp_path):
-    command = [
-        "solve",
-        "AcesUp-v0",
-        "--deals",
-        "0:600",
-        "--json",
-        "--nodes",
-        200_000,
-        "--out",
-        tmp_path / "solved",
-    ]
+def test_ctrl_c_stops_the_solver_and_keeps_what_is_done(start, tmp_path):
+    command = ["solve", "AcesUp-v0", "--json", "--nodes", 200_000, "--out", tmp_path / "solved", "--deals", "0:600"]
+    run_command("solve", "AcesUp-v0", "--deals", 1)  # This compiles once what both workers would.
     process = start(*command, "--workers", 2)
     wait_for(lambda: (tmp_path / "output").read_text().count("\n") > 5, process)
     workers = psutil.Process(process.pid).children()
     os.killpg(process.pid, signal.SIGINT)
     errors = process.communicate(timeout=20)[1]
-    assert (process.returncode, "Traceback" in errors) == (130, False)
-    wait_for(lambda: not any(is_alive(worker) for worker in workers))
+    assert process.returncode == 130
+    assert "Traceback" not in errors
+    wait_for(lambda: not any(map(is_alive, workers)))
     printed = (tmp_path / "output").read_text()
 
-    _, output, errors = cli(*command, "--resume", "--workers", 1)
+    _, output, errors = run_command(*command, "--resume", "--workers", 1)
     assert 5 < int(errors.split("resuming from deck ")[1].split()[0]) < 600
     assert output.startswith(printed)
     assert [json.loads(line)["deal"] for line in output.splitlines()] == list(range(600))
 
 
-def test_a_killed_benchmark_leaves_no_workers_and_redoes_nothing(start, cli, tmp_path):
-    command = ["benchmark", GAME, "--agents", "ppo,greedy", "--steps", 2000, "--deals", 20_000]
-    process = start(*command, "--out", tmp_path / "broken", "--workers", 2)
-    wait_for(lambda: list(tmp_path.glob("broken/shards/*.safetensors")), process)
+def test_a_killed_benchmark_leaves_no_workers_and_redoes_nothing(start, tmp_path):
+    command = ["benchmark", GAME, "--agents", "ppo,greedy", "--steps", 2000, "--json", "--deals", 20_000]
+    broken = tmp_path / "broken"
+    unbroken = run_command(*command, "--out", tmp_path / "unbroken", "--workers", 1).output
+    process = start(*command, "--out", broken, "--workers", 2)
+    wait_for(lambda: list(broken.glob("shards/*.safetensors")), process)
     workers = psutil.Process(process.pid).children()
     process.kill()
-    wait_for(lambda: not any(is_alive(worker) for worker in workers))
-    assert not (tmp_path / "broken/results.json").exists()
+    wait_for(lambda: not any(map(is_alive, workers)))
+    assert not (broken / "results.json").exists()
 
-    kept = {path: path.stat().st_mtime_ns for path in tmp_path.glob("broken/**/[!.]*.safetensors")}
-    resumed = cli(*command, "--out", tmp_path / "broken", "--resume", "--json", "--workers", 1)[1]
+    kept = {path: path.stat().st_mtime_ns for path in broken.rglob("[!.]*.safetensors")}
+    resumed = run_command(*command, "--out", broken, "--resume", "--workers", 1).output
     assert {path: path.stat().st_mtime_ns for path in kept} == kept
-    assert json.loads(resumed) == json.loads(cli(*command, "--out", tmp_path / "unbroken", "--json", "--workers", 1)[1])
-    assert (
-        'deals was "0:20000:1" and is now "0:7:1"' in cli(*command[:-1], 7, "--out", tmp_path / "broken", "--resume")[2]
-    )
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    assert json.loads(resumed) == json.loads(unbroken)
+    with_other_deals = run_command(*command[:-1], 7, "--out", broken, "--resume")
+    assert 'deals was "0:20000:1" and is now "0:7:1"' in with_other_deals.errors

@@ -12,15 +12,22 @@ def test_the_report_works_offline_on_a_phone(browser, tmp_path, monkeypatch):
     train("UpAndUpStock-v0", NAME, steps=2000, progress=False)
     benchmark("UpAndUpStock-v0", agents=["greedy", NAME], deals=50, bound=True, workers=1, progress=False)
     alone = shutil.move("results/report.html", tmp_path / "report.html")
-    page, requests, problems = browser.new_page(viewport={"width": 360, "height": 700}, offline=True), [], []
+    page = browser.new_page(viewport={"width": 360, "height": 700}, offline=True)
+    requests = []
+    problems = []
+
+    def note_dialog(dialog):
+        problems.append(dialog)
+        dialog.dismiss()
+
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", problems.append)
-    page.on("dialog", lambda dialog: (problems.append(dialog), dialog.dismiss()))
+    page.on("dialog", note_dialog)
     page.goto(alone.as_uri())
 
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
-    assert f"{NAME} (seed 0)" in page.locator("td").all_inner_texts()
+    assert f"{NAME} (seed 0)" in page.locator("tbody th").all_inner_texts()
     replay = page.locator(".replay").first
     assert f"{NAME} (seed 0)" in replay.locator("b").all_inner_texts()
     before = replay.locator(".felt").first.inner_html()
@@ -32,10 +39,12 @@ def test_the_report_works_offline_on_a_phone(browser, tmp_path, monkeypatch):
     assert all(note.endswith("where they part") for note in replay.locator(".note").all_inner_texts())
     replay.locator(".worst").first.click()
     assert "Better was" in replay.locator(".turn").first.inner_text()
-    assert replay.locator(".felt .badge").count() > 0 < replay.locator(".felt :is(.pointed, .pointed-to)").count()
+    assert replay.locator(".felt .badge").count() > 0
+    assert replay.locator(".felt :is(.pointed, .pointed-to)").count() > 0
     assert NAME in replay.locator(".disagreements li").first.inner_text()
     assert page.locator(".verdict").bounding_box()["y"] < page.locator("table").first.bounding_box()["y"]
-    assert (problems, [url for url in requests if not url.startswith("data:")]) == ([], [alone.as_uri()])
+    assert problems == []
+    assert [url for url in requests if not url.startswith("data:")] == [alone.as_uri()]
 
 
 def test_a_notebook_replay_steps_with_no_kernel(browser):

@@ -23,9 +23,9 @@ def run(tmp_path_factory):
 def test_a_setting_reaches_run_folders_transferred_weights_and_agents_in_training(run, tmp_path):
     agents = {"folder": run, "listed": [run], "transferred": f"planner@{GOLF}", "new": "planner", "greedy": "greedy"}
     settings = SMALL | {"effort": 3}
-    outcome = benchmark(GOLF, agents=agents, settings=settings, steps=64, deals=2, out=tmp_path, **QUIETLY)
-    assert [row["settings"].get("effort") for row in outcome.rows] == [3, 3, 3, 3, None]
-    assert "effort" in repr(outcome)
+    result = benchmark(GOLF, agents=agents, settings=settings, steps=64, deals=2, out=tmp_path, **QUIETLY)
+    assert [row["settings"].get("effort") for row in result.rows] == [3, 3, 3, 3, None]
+    assert "effort" in repr(result)
 
 
 def test_a_sweep_varies_a_run_folders_setting(run, tmp_path):
@@ -38,9 +38,9 @@ def test_a_sweep_varies_a_run_folders_setting(run, tmp_path):
 @pytest.mark.parametrize(
     ("agents", "settings", "cause"),
     [
-        ("greedy", {"effort": 0}, "no agent here takes effort"),
-        ("rollout", {"effort": 0}, "no agent here takes the setting 'effort': they take samples"),
-        ("ppo", {"effort": 0}, "no agent here takes the setting 'effort'.*they take.*learning_rate"),
+        ("greedy", {"effort": 0}, "no agent here takes the setting 'effort': none is being trained"),
+        ("rollout", {"effort": 0}, "no agent here takes the setting 'effort': choose from samples"),
+        ("ppo", {"effort": 0}, "no agent here takes the setting 'effort': choose from .*learning_rate"),
         ("ppo", {"learningrate": 0.1}, "did you mean 'learning_rate'"),
     ],
 )

@@ -2,66 +2,55 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 if TYPE_CHECKING:
     from patience_agents.solving.search import Budget
 
 IDS = "an id such as AcesUp-v0, or module:Id for a game of your own"
 
-Env = Annotated[str, typer.Argument(metavar="ENV", help=f"The game: {IDS}.")]
+Env = Annotated[str, Argument(metavar="ENV", help=f"The game: {IDS}.")]
 Set = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="An environment option, such as cards=20. Repeatable."),
+    Option("--set", metavar="NAME=VALUE", help="An environment option, such as cards=20. Repeatable."),
 ]
-Param = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--param", metavar="NAME=VALUE", help="A setting, such as learning_rate=3e-4 or effort=0. Repeatable."
-    ),
-]
-Steps = Annotated[int | None, typer.Option(help="Training steps. By default, the game's preset.")]
-Device = Annotated[str, typer.Option(help="Where torch trains: cpu or cuda.")]
-CheckpointEvery = Annotated[
-    int | None, typer.Option(metavar="STEPS", help="Steps between checkpoints. By default, 500000.")
-]
-Resume = Annotated[bool, typer.Option("--resume", help="Carry on from what --out holds, redoing no finished part.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what an earlier run left in --out.")]
-WorkerCount = Annotated[int | None, typer.Option("--workers", help="Local processes. By default, one for each core.")]
-Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler's workers instead.")]
-Nodes = Annotated[
-    int | None, typer.Option(help="The solver's budget of positions for each deck. By default, 20000000.")
-]
-Megabytes = Annotated[int | None, typer.Option(help="The solver's memory for each worker. By default, 256.")]
+Resume = Annotated[bool, Option("--resume", help="Carry on from what --out holds, redoing no finished part.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier run left in --out.")]
+WorkerCount = Annotated[int | None, Option("--workers", help="Local processes. By default, one for each core.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask scheduler's workers instead.")]
+Nodes = Annotated[int | None, Option(help="The solver's budget of positions for each deck. By default, 20000000.")]
+Megabytes = Annotated[int | None, Option(help="The solver's memory for each worker. By default, 256.")]
 Board = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="A position: one pile on each line, or as PySolFC or another solver writes it."),
+    Option(metavar="FILE", help="A position: one pile on each line, or as PySolFC or another solver writes it."),
 ]
 AllowPickle = Annotated[
-    bool, typer.Option("--allow-pickle", help="Open Stable-Baselines3 .zip files, which can run any code.")
+    bool, Option("--allow-pickle", help="Open Stable-Baselines3 .zip files, which can run any code.")
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 
 
 def given(**values: Any) -> dict[str, Any]:
-    """The flags that were used, so that each default has one home: the Python function."""
+    """Leave out the flags that were not used, so that the Python function's defaults apply."""
     return {name: value for name, value in values.items() if value is not None}
 
 
 def read_budget(nodes: int | None, megabytes: int | None) -> "Budget":
-    from patience_agents.solving.search import Budget
+    from patience_agents.solving.search import Budget  # This loads Numba, which --help does without.
 
     return Budget(**given(nodes=nodes, megabytes=megabytes))
 
 
 def read_assignments(assignments: list[str] | None) -> dict[str, Any]:
+    """Read the NAME=VALUE of each --set or --param."""
     values = {}
     for assignment in assignments or ():
-        name, equals, text = (part.strip() for part in assignment.partition("="))
-        if not (name and equals and text):
+        name, _, text = map(str.strip, assignment.partition("="))
+        if not (name and text):
             raise ValueError(f"expected NAME=VALUE, not {assignment!r:.60}")
         if name in values:
             raise ValueError(f"{name} is set twice")
@@ -70,20 +59,20 @@ def read_assignments(assignments: list[str] | None) -> dict[str, Any]:
 
 
 def _read_value(text: str) -> Any:
-    """True and false in any case, numbers, lists of numbers such as [64,32], or else the text itself."""
+    """Read true or false in any case, a number, or a list such as [64,32]. Anything else stays text."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
-    for read in (int, float, json.loads) if text.startswith("[") else (int, float):
-        try:
+    readers: list[Any] = [json.loads] if text.startswith("[") else [int, float]
+    for read in readers:
+        with suppress(ValueError, RecursionError):
             return read(text)
-        except (ValueError, RecursionError):
-            continue
     return text
 
 
 def read_deal_range(text: str) -> range:
-    """`N` for the first N deals, or `FIRST:END` for FIRST up to but not including END."""
-    found = re.fullmatch(r"(?:(\d{0,19}):)?(\d{1,19})", re.sub(r"[\s_]", "", text))
-    if not found or not int(found[1] or 0) < int(found[2]) < 2**63:
-        raise ValueError(f"--deals takes a count, such as 1000, or a range, such as 0:1000, not {text!r:.60}")
-    return range(int(found[1] or 0), int(found[2]))
+    """Read `N` as the first N deals, or `FIRST:END` as those from FIRST up to but not including END."""
+    if found := re.fullmatch(r"(?:(\d{0,19}):)?(\d{1,19})", re.sub(r"[\s_]", "", text)):
+        deals = range(int(found[1] or 0), int(found[2]))
+        if deals and deals.stop < 2**63:
+            return deals
+    raise ValueError(f"--deals takes a count, such as 1000, or a range, such as 0:1000, not {text!r:.60}")

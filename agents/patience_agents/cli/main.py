@@ -27,8 +27,9 @@ for command in (learning.benchmark, learning.train, learning.sweep, solving.solv
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
+    """Run a command and exit. Bad input gets one line on standard error, and the status 2."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    sys.path.append(str(Path.cwd()))  # for `module:Id`; last, so that it hides no installed package
+    sys.path.append(str(Path.cwd()))  # This finds `module:Id`. It comes last, so it hides no installed package.
     warnings.formatwarning = lambda message, *where, **line: f"warning: {message}\n"
     for stream in (sys.stdin, sys.stdout):
         if hasattr(stream, "reconfigure"):
@@ -39,7 +40,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
             sys.stdout.flush()
     except (KeyboardInterrupt, typer.Abort):
         status = INTERRUPTED
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
         _discard_output()
         status = 1
     except OSError as error:
@@ -49,7 +50,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     except (ValueError, MemoryError, BrokenExecutor) as error:
         _fail(", ".join([str(error) or "out of memory", *getattr(error, "__notes__", ())]))
     except Exception as error:
-        if not hasattr(error, "format_message"):  # Typer's usage errors have it, and no public base class
+        if not hasattr(error, "format_message"):  # Typer's usage errors have this, but no public base class.
             raise
         _fail(f"{error.format_message()} See --help.")
     if status == INTERRUPTED:
@@ -58,7 +59,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
 
 
 def _discard_output() -> None:
-    """Python would otherwise try again to write it on exit, and report that failure too."""
+    """Drop unwritten output, or Python would try it again on exit and report that failure too."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

@@ -62,7 +62,7 @@ def play(
 
 def _stored_game(folder: Path, env: str, options: dict[str, Any], deal: int, names: list[str]) -> Any:
     """Return the first named agent's game of a deal in a folder of results, and the agents to review it with."""
-    from patience_agents.evaluation.tables import game_label
+    from patience_agents.evaluation.rows import game_label
     from patience_agents.players.names import is_attribute  # these load Numba, which --help does without
     from patience_gym.lowlevel import GameConfig
 

@@ -1,77 +1,85 @@
 """Estimates with 95% intervals."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
 
 CONFIDENCE = 0.95
+UPPER_QUANTILE = (1 + CONFIDENCE) / 2
+Z = float(stats.norm.ppf(UPPER_QUANTILE))
 
 
 class Estimate(NamedTuple):
-    """The bounds are None where the data give none, as for a single deal."""
+    """A figure and the ends of its interval. Each is a float, or None where the data give none, as for one deal."""
 
-    value: float | None
-    low: float | None
-    high: float | None
+    value: Any
+    low: Any
+    high: Any
 
     def within(self, least: float, most: float) -> "Estimate":
-        """The interval without the part that is impossible."""
-        if self.value is None or self.low is None or self.high is None:
+        """The same estimate, with its interval cut to the values that are possible."""
+        if self.low is None:
             return self
-        low, high = max(self.low, min(least, self.value)), min(self.high, max(most, self.value))
+        low = max(self.low, min(least, self.value))
+        high = min(self.high, max(most, self.value))
         return Estimate(self.value, float(low), float(high))
 
 
 def proportion(successes: int, trials: int) -> Estimate:
-    """With the Wilson interval."""
+    """The share of successes, with the Wilson interval."""
     if not trials:
         return Estimate(None, None, None)
-    interval = stats.binomtest(int(successes), int(trials)).proportion_ci(CONFIDENCE, method="wilson")
-    return Estimate(successes / trials, float(interval.low), float(interval.high))
+    low, high = stats.binomtest(int(successes), int(trials)).proportion_ci(CONFIDENCE, method="wilson")
+    return Estimate(successes / trials, float(low), float(high))
 
 
 def pooled_proportion(wins: np.ndarray) -> Estimate:
-    """Of several runs on the same deals, with the Wilson interval for the number of trials that they amount to.
+    """The win rate of several runs on the same deals, given a row of wins for each run.
 
-    That is the number of deals if the runs agree, and more as far as they differ. Two won and two lost deals are added
-    in telling which, since a few wins say little.
+    The interval is Wilson's, for the number of independent trials that the runs amount to. That is the number of deals
+    if the runs agree, and grows as they differ. A few wins say little about how far they agree, so two won and two
+    lost deals are added in measuring it.
     """
+    runs, deals = wins.shape
     shares = np.append(wins.mean(axis=0), [0, 0, 1, 1])
-    trials = wins.shape[1] * min(shares.mean() * (1 - shares.mean()) / shares.var(), len(wins))
-    rate, weight = float(wins.mean()), stats.norm.ppf((1 + CONFIDENCE) / 2) ** 2 / trials
-    centre, margin = rate + weight / 2, np.sqrt(weight * rate * (1 - rate) + weight**2 / 4)
-    return Estimate(rate, float(centre - margin) / (1 + weight), float(centre + margin) / (1 + weight))
+    trials = deals * min(shares.mean() * (1 - shares.mean()) / shares.var(), runs)
+    rate = float(wins.mean())
+    weight = Z**2 / trials
+    centre = (rate + weight / 2) / (1 + weight)
+    margin = np.sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)
+    return Estimate(rate, float(centre - margin), float(centre + margin))
 
 
 def winnable_share(won: int, undecided: int, deals: int) -> Estimate:
-    """The undecided deals count as lost for the share and its low end, and as won for its high end."""
+    """The share of deals won. Undecided deals count as lost, except at the high end of the interval."""
     return proportion(won, deals)._replace(high=proportion(won + undecided, deals).high)
 
 
 def mean(values: np.ndarray) -> Estimate:
-    """With Student's t interval."""
+    """The mean, with Student's t interval."""
     return counted_mean(*np.unique(values, return_counts=True))
 
 
 def counted_mean(values: np.ndarray, counts: np.ndarray) -> Estimate:
-    """`mean`, given how often each value occurs."""
-    total, centre = int(counts.sum()), float(np.average(values, weights=counts))
+    """The same as `mean`, given how often each value occurs."""
+    total = counts.sum()
+    centre = float(np.average(values, weights=counts))
     if total < 2:
         return Estimate(centre, None, None)
     error = np.sqrt(np.sum(counts * (values - centre) ** 2) / (total - 1) / total)
-    margin = float(stats.t.ppf((1 + CONFIDENCE) / 2, total - 1) * error)
+    margin = float(stats.t.ppf(UPPER_QUANTILE, total - 1) * error)
     return Estimate(centre, centre - margin, centre + margin)
 
 
 def paired_proportions(first: np.ndarray, second: np.ndarray) -> Estimate:
-    """How much more often `first` is true, with the Agresti-Min interval.
+    """How much more often `first` is true than `second`, with the Agresti-Min interval.
 
-    That adds half a case to each of the four outcomes, so it does not shrink to nothing when the two agree. Either
-    may have, for each case, the share of several runs in which it is true.
+    That interval adds half a case to each of the four outcomes, so it does not shrink to nothing when the two agree.
+    In place of true or false, a case may have the share of several runs in which it is true.
     """
-    leads = first.astype(np.float32) - second
-    lead, cases = float(leads.sum(dtype=np.float64)), len(first) + 2
-    error = np.sqrt(np.square(leads).sum(dtype=np.float64) + 1 - lead**2 / cases) / cases
-    margin = float(stats.norm.ppf((1 + CONFIDENCE) / 2) * error)
-    return Estimate(lead / len(first), max(lead / cases - margin, -1.0), min(lead / cases + margin, 1.0))
+    leads = first.astype(float) - second
+    lead = float(leads.sum())
+    cases = len(leads) + 2
+    margin = Z * float(np.sqrt(np.square(leads).sum() + 1 - lead**2 / cases)) / cases
+    return Estimate(lead / len(leads), lead / cases - margin, lead / cases + margin).within(-1, 1)

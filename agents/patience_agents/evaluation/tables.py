@@ -1,217 +1,131 @@
-"""Result rows as tables for people, with each interval beside its figure."""
+"""Rows of results as text, HTML and LaTeX, with each interval beside its figure. Users' names stay plain text."""
 
 import re
-import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from html import escape
-from typing import Any
 
 import numpy as np
-from tabulate import tabulate
+import pandas as pd
 
-from patience_gym.lowlevel import find_game
+from patience_agents.evaluation.rows import (
+    DIFFERENCES,
+    Row,
+    agent_label,
+    by_game,
+    estimate,
+    heading,
+    headline_of,
+    is_set_against_itself,
+    scale_of,
+)
 
-Row = Mapping[str, Any]
-WIDTH, WIDEST_NAME = 100, 40
-FIGURES = {"win_rate": ("win rate, %", 100), "mean_score": ("mean score", 1)}
-_WORDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
+WIDTH = 100  # characters; a wider table is printed in parts
+
+# Pandas escapes only the first group and three of the last, which leaves a name such as "[a]" to break the document.
+_LATEX_WORDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {sign: f"{{{sign}}}" for sign in "[]*`"}  # each has a meaning at the start of a line, or in a ligature
-    | {sign: f"\\text{word}{{}}" for sign, word in _WORDS.items()}
+    | {sign: f"{{{sign}}}" for sign in "[]*`"}  # These have a meaning at the start of a line, or in a ligature.
+    | {sign: f"\\text{word}{{}}" for sign, word in _LATEX_WORDS.items()}
 )
-BOUND_LABEL = "solver (bound: sees all cards)"
 
 
-def is_bound(row: Row) -> bool:
-    return "unknown" in row
-
-
-def agent_label(row: Row) -> str:
-    if is_bound(row):
-        return BOUND_LABEL
-    notes = []
-    if row["seed"] is not None:
-        notes.append(f"seed {row['seed']}")
-    if not row["avoid_loops"]:
-        notes.append("avoid_loops off")
-    if row["sees_all_cards"]:
-        notes.append("sees all cards")
-    return f"{row['agent']} ({', '.join(notes)})" if notes else row["agent"]
-
-
-def game_label(row: Row) -> str:
-    """The id, and any options that are not at their defaults."""
-    defaults = find_game(row["env"]).rule_options()
-    changed = [f"{name}={value}" for name, value in row["env_options"].items() if value != defaults[name]]
-    return " ".join([row["env"], *changed])
-
-
-def headline_of(row: Row) -> str:
-    """A row is plain JSON, so knows its game by the id alone."""
-    return find_game(row["env"]).headline
-
-
-def by_game(rows: Sequence[Row]) -> dict[str, list[Row]]:
-    games: dict[str, list[Row]] = {}
-    for row in rows:
-        games.setdefault(game_label(row), []).append(row)
-    return games
-
-
-def by_algorithm(rows: Sequence[Row]) -> dict[tuple[str, str], list[int]]:
-    """The indices of the rows that differ only in their seed, by the game and the agent's label without one."""
-    groups: dict[tuple[str, str], list[int]] = {}
-    for index, row in enumerate(rows):
-        groups.setdefault((game_label(row), agent_label({**row, "seed": None})), []).append(index)
-    return groups
-
-
-def estimate(row: Row, name: str) -> tuple[Any, Any, Any]:
-    """A figure and the ends of its interval."""
-    prefix = {"win_rate": "", "mean_score": "score_"}.get(name, f"{name}_")
-    return row.get(name), row.get(f"{prefix}ci_low"), row.get(f"{prefix}ci_high")
-
-
-def is_set_against_itself(row: Row, name: str) -> bool:
-    """Whether this difference is from the row's own agent. Only then has the difference in wins no interval."""
-    return estimate(row, name.replace("score", "win")) == (0, 0, 0)
-
-
-def figure_cell(row: Row, name: str, scale: int, sign: str = "") -> str:
-    value, low, high = (None if part is None else f"{part * scale:{sign}.2f}" for part in estimate(row, name))
-    if value is None or (name.endswith("_diff") and is_set_against_itself(row, name)):
+def figure_cell(row: Row, figure: str, scale: int | None = None) -> str:
+    """A figure and its interval, such as "2.50 [2.10, 2.90]", or nothing if the row does not have it."""
+    is_difference = figure.endswith("_diff")
+    if row.get(figure) is None or (is_difference and is_set_against_itself(row, figure)):
         return ""
-    return value if low is None else f"{value} [{low}, {high}]"
+    style = "+.2f" if is_difference else ".2f"
+    scale = scale or scale_of(figure)
+    value, *ends = (format(scale * part, style) for part in estimate(row, figure) if part is not None)
+    return f"{value} [{', '.join(ends)}]" if ends else value
 
 
-def baseline_of(row: Row) -> str:
-    return row.get("baseline", "greedy")
+def agents_frame(rows: Sequence[Row], brief: bool = False) -> pd.DataFrame:
+    """The cells of one game's table. Columns with nothing to say are left out, and a `brief` one fits a page."""
+    lead = DIFFERENCES[headline_of(rows[0])]
+    leads = [lead] if brief else ["win_diff", "score_diff", f"random_{lead}", "winnable_won", "score_gap"]
+
+    def cells(row: Row) -> dict[str, str]:
+        effort = row["settings"].get("effort")
+        line = {
+            "features": str(row["settings"].get("features", "")),
+            "effort": f"{effort:,.12g}" if isinstance(effort, int | float) else "",
+        }
+        for figure in ["win_rate", "mean_score", *leads]:
+            line[heading(row, figure)] = figure_cell(row, figure)
+        if not brief:
+            line["undecided"] = f"{row['unknown']:,}" if "unknown" in row else ""
+            line["cut off"] = f"{row['truncated']:,}"
+            line["CPU ms a game"] = _milliseconds(row.get("cpu_seconds_per_game"))
+        line["ILLEGAL MOVES"] = f"{row['illegal_moves']:,}" if row["illegal_moves"] else ""
+        return line
+
+    frame = pd.DataFrame(map(cells, rows), index=map(agent_label, rows))
+    return frame.loc[:, frame.ne("").any()].rename_axis(columns="agent")
 
 
 def _milliseconds(seconds: float | None) -> str:
     return "" if seconds is None else np.format_float_positional(1000 * seconds, 2, fractional=False, trim="-")
 
 
-def _effort(row: Row) -> str:
-    effort = row["settings"].get("effort")
-    return f"{effort:,.12g}" if isinstance(effort, int | float) else ""
+def seeds_frame(rows: Sequence[Row]) -> pd.DataFrame:
+    """The cells of one game's second table, which sums up each agent that has several seeds. It may be empty."""
+    lines = {}
+    for row in rows:
+        if summary := row.get("across_seeds"):
+            scale = scale_of(summary["figure"])
+            iqm = figure_cell(summary, "iqm", scale) if summary["seeds"] >= 4 else "under 4 seeds: the mean"
+            lines[agent_label(row, with_seed=False)] = {
+                "seeds": str(summary["seeds"]),
+                heading(row, summary["figure"]): figure_cell(summary, "mean", scale),
+                "interquartile mean": iqm,
+                heading(row, "beats_greedy"): figure_cell(summary, "beats_greedy"),
+            }
+    return pd.DataFrame.from_dict(lines, orient="index").rename_axis(columns="across seeds")
 
 
-def cells(rows: Sequence[Row]) -> list[list[str]]:
-    """The headings and the rows of one game's table. Columns with nothing to say are left out."""
-    by_wins = headline_of(rows[0]) == "win_rate"
-    over_random = (
-        ("wins - random's, %", "random_win_diff", 100) if by_wins else ("score - random's", "random_score_diff", 1)
-    )
-    columns = {
-        "agent": [agent_label(row) for row in rows],
-        "features": [str(row["settings"].get("features", "")) for row in rows],
-        "effort": [_effort(row) for row in rows],
-        "win rate, %": [figure_cell(row, "win_rate", 100) for row in rows],
-        "mean score": [figure_cell(row, "mean_score", 1) for row in rows],
-        f"wins - {baseline_of(rows[0])}'s, %": [figure_cell(row, "win_diff", 100, "+") for row in rows],
-        f"score - {baseline_of(rows[0])}'s": [figure_cell(row, "score_diff", 1, "+") for row in rows],
-        over_random[0]: [figure_cell(row, *over_random[1:], "+") for row in rows],
-        "winnable won, %": [figure_cell(row, "winnable_won", 100) for row in rows],
-        "short of best": [figure_cell(row, "score_gap", 1) for row in rows],
-        "undecided": [f"{row['unknown']:,}" if "unknown" in row else "" for row in rows],
-        "cut off": [f"{row['truncated']:,}" for row in rows],
-        "CPU ms a game": [_milliseconds(row.get("cpu_seconds_per_game")) for row in rows],
-        "ILLEGAL MOVES": [f"{row['illegal_moves']:,}" if row["illegal_moves"] else "" for row in rows],
-    }
-    shown = [[heading, *column] for heading, column in columns.items() if any(column) or heading == "agent"]
-    return [list(line) for line in zip(*shown, strict=True)]
-
-
-def seed_cells(rows: Sequence[Row]) -> list[list[str]]:
-    """Likewise for the agents that have several seeds, if any has."""
-    summaries = {agent_label({**row, "seed": None}): row["across_seeds"] for row in rows if "across_seeds" in row}
-    if not summaries:
-        return []
-    name, scale = FIGURES[headline_of(rows[0])]
-    body = [
-        [
-            label,
-            str(own["seeds"]),
-            figure_cell(own, "mean", scale),
-            figure_cell(own, "iqm", scale) if own["seeds"] >= 4 else "under 4 seeds: the mean",
-            figure_cell(own, "beats_greedy", 100),
-        ]
-        for label, own in summaries.items()
-    ]
-    return [["across seeds", "seeds", name, "interquartile mean", f"beats {baseline_of(rows[0])}, %"], *body]
-
-
-def _tables(rows: Sequence[Row]) -> Iterator[tuple[str, list[list[list[str]]]]]:
+def _frames(rows: Sequence[Row], brief: bool = False) -> Iterator[tuple[str, list[pd.DataFrame]]]:
+    """Each game's title, and its one or two tables."""
     for game, own in by_game(rows).items():
-        yield f"{game}: {own[0]['deals']:,} deals, 95% intervals", list(filter(None, [cells(own), seed_cells(own)]))
+        frames = [agents_frame(own, brief), seeds_frame(own)]
+        yield f"{game}: {own[0]['deals']:,} deals, 95% intervals", [frame for frame in frames if len(frame)]
 
 
 def text_table(rows: Sequence[Row]) -> str:
-    return "\n\n".join(
-        title + "\n" + "\n\n".join(part for table in tables for part in _fitted(table))
-        for title, tables in _tables(rows)
-    )
+    games = []
+    for title, frames in _frames(rows):
+        texts = [frame.rename(index=_printable, columns=_printable).to_string(line_width=WIDTH) for frame in frames]
+        games.append(title + "\n" + "\n\n".join(texts))
+    return "\n\n".join(games)
 
 
-def _fitted(table: list[list[str]]) -> Iterator[str]:
-    """The table in as many parts as it takes to fit a terminal, each with the first column."""
-    printable = [[cell if cell.isprintable() else repr(cell) for cell in line] for line in table]
-
-    def drawn(first: int, end: int) -> str:
-        lines = [[textwrap.fill(line[0], WIDEST_NAME), *line[first:end]] for line in printable]
-        return tabulate([line for line in lines if any(line[1:])], "firstrow", "simple", disable_numparse=True)
-
-    first = 1
-    for end in range(2, len(table[0]) + 1):
-        if end == len(table[0]) or max(map(len, drawn(first, end + 1).splitlines())) > WIDTH:
-            yield drawn(first, end)
-            first = end
+def _printable(name: str) -> str:
+    return name if name.isprintable() else repr(name)
 
 
 def html_table(rows: Sequence[Row]) -> str:
-    def line(tag: str, texts: Sequence[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts) + "</tr>"
-
-    return "".join(
-        # The class keeps a notebook from reading dollar signs in names as mathematics.
-        f'<table class="tex2jax_ignore mathjax_ignore"><caption>{"" if index else escape(title)}</caption>'
-        f"<thead>{line('th', headings)}</thead><tbody>{''.join(line('td', texts) for texts in body)}</tbody></table>"
-        for title, tables in _tables(rows)
-        for index, (headings, *body) in enumerate(tables)
-    )
+    parts = []
+    for title, frames in _frames(rows):
+        parts.append(f"<p>{escape(title)}</p>")
+        parts += [frame.to_html(border=0) for frame in frames]
+    # The classes keep a notebook from reading dollar signs in names as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
 def latex_table(rows: Sequence[Row]) -> str:
-    """A `table` for each game, for a document that uses booktabs. It has the headline figure, to fit a page."""
-
-    def line(texts: Sequence[str]) -> str:
-        return " & ".join(map(_latex_text, texts)) + r" \\"
-
+    """A `table` for each game, for a document that uses booktabs."""
     lines = []
-    for (title, (full, *seeds)), own in zip(_tables(rows), by_game(rows).values(), strict=True):
-        lead = "wins" if headline_of(own[0]) == "win_rate" else "score"
-        wanted = (
-            "agent",
-            "features",
-            "effort",
-            "win rate, %",
-            "mean score",
-            f"{lead} - {baseline_of(own[0])}'s",
-            "ILLEGAL",
-        )
-        main = [
-            [cell for cell, heading in zip(texts, full[0], strict=True) if heading.startswith(wanted)] for texts in full
-        ]
+    for title, frames in _frames(rows, brief=True):
         lines += [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{_latex_text(title)}}}"]
-        for headings, *body in (main, *seeds):
-            lines += [rf"\begin{{tabular}}{{l{'r' * (len(headings) - 1)}}}", r"\toprule", line(headings), r"\midrule"]
-            lines += [*map(line, body), r"\bottomrule", r"\end{tabular}\par\medskip"]
+        for frame in frames:
+            escaped = frame.map(_latex_text).rename(index=_latex_text, columns=_latex_text)
+            lines.append(escaped.to_latex(column_format="l" + "r" * len(frame.columns), escape=False) + r"\par\medskip")
         lines.append(r"\end{table}")
     return "\n".join(lines) + "\n"
 
 
 def _latex_text(text: str) -> str:
     escaped = " ".join(text.split()).translate(_LATEX)
-    return re.sub(r"(?<![\w)])-(?=\d)", "$-$", re.sub(r"-(?=-)", "-{}", escaped))
+    without_dashes = re.sub(r"-(?=-)", "-{}", escaped)
+    return re.sub(r"(?<![\w)])-(?=\d)", "$-$", without_dashes)  # A hyphen before a number is a minus sign.

@@ -1,25 +1,21 @@
-"""`benchmark`: the main job."""
+"""`benchmark`, which is a sweep with one value for each option and setting."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from patience_agents.evaluation.evaluate import ChosenDeals, read_deals
-from patience_agents.experiments.outcome import Outcome
-from patience_agents.experiments.plan import DEFAULT_AGENTS, MAX_TRIALS, Plan, Trial, check_named, one_for_each_seed
-from patience_agents.experiments.study import read_begun, run_study
-from patience_agents.experiments.trials import ready_settings, ready_trial, refuse_unused, training_trials
+from patience_agents.experiments.comparison import Comparison
+from patience_agents.experiments.grid import DEFAULT_AGENTS, MAX_TRIALS, Grid
+from patience_agents.experiments.study import Study
+from patience_agents.experiments.trials import check_named
 from patience_agents.runtime.workers import Workers
 from patience_agents.solving.search import Budget
 from patience_agents.storage.files import PathLike
-from patience_agents.training.algorithms import ALGORITHMS, training_settings
 from patience_agents.training.design import as_design
-from patience_agents.training.recipe import options_for
 from patience_agents.training.train import CHECKPOINT_EVERY
 from patience_gym.games import MAIN
-from patience_gym.lowlevel import GameConfig, check_count, find_game
+from patience_gym.lowlevel import check_count
 
 
 def benchmark(
@@ -45,72 +41,63 @@ def benchmark(
     overwrite: bool = False,
     progress: bool = True,
     baseline: str | None = None,
-) -> Outcome:
-    """Train the agents that learn, play every agent on the same deals, and write the results to `out`.
+) -> Comparison:
+    """Train the agents that learn, play every agent on the same deals, and write the results to a folder.
 
-    By default the agents are random, greedy and PPO, on Aces Up and the three forms of Up and Up.
-    `agents` may be a dict of names and agents, as in `compare`.
-    Each environment option applies to those of the games that have it, and each setting to those of the agents.
-    Training uses `seeds` seeds, counting up from `seed`; with `pretrained`, the shipped weights play instead.
+    Args:
+        envs: The games. By default, Aces Up and the three forms of Up and Up.
+        agents: Names, run folders and designs, or a dict as in `compare`. By default, random, greedy and PPO.
+        deals: A count of deals from 0 up, or a range.
+        steps: The length of each training run. By default, the game's preset.
+        seeds: How many runs each learner gets.
+        seed: The first training seed, and the seed of the agents' random numbers in play.
+        out: The folder for the results and the trained agents.
+        env_options: Options, each for those of the games that have it.
+        settings: Settings, each for those of the agents that have it.
+        pretrained: Whether to play the shipped weights instead of training.
+        bound, budget, baseline: As in `compare`.
+        allow_pickle: Whether to open Stable-Baselines3 files, which can run any code.
+        workers: How many local processes to use. By default, one for each core.
+        cluster: The address of a Dask scheduler to use instead.
+        device, checkpoint_every, resume, overwrite, progress: As in `train`.
+
+    Returns:
+        The results. A trial that failed has no row, and is named in their `failures`.
     """
-    ids = [envs] if isinstance(envs, str) else [] if envs is None else list(envs)
-    games = [find_game(env) for env in ids or [definition.id for definition in MAIN]]
-    named = _name_agents(DEFAULT_AGENTS if agents is None else agents)
-    seed, seeds = check_count("seed", seed, 0), check_count("seeds", seeds, most=MAX_TRIALS)
-    designs = {name: design for name, agent in named if (design := as_design(agent))}
-    if designs and pretrained:
-        raise ValueError(
-            f"no weights ship for the design {next(iter(designs))}: leave out `pretrained`, or give its run"
-        )
-    learners: dict[str, Any] = dict(designs)
-    if not pretrained:
-        learners |= {name: agent for name, agent in named if isinstance(agent, str) and agent in ALGORITHMS}
-    if steps is not None:
-        check_count("steps", steps)
-    if (env_options or {}).get("starts") is not None and not learners:
-        raise ValueError("`starts` is for training, but no agent is being trained; `deals` chooses the deals to play")
-    if (steps is not None or seeds > 1) and not learners:
-        warnings.warn("`steps` and `seeds` have no effect, since no agent is being trained", stacklevel=2)
-    if len(games) * len(learners) * seeds > MAX_TRIALS:
-        raise ValueError(f"a study holds at most {MAX_TRIALS:,} trials: use fewer seeds")
-
-    given = dict(settings or {})
-    begun = read_begun(Path(out), resume)
-
-    def settings_of(config: GameConfig, name: str, agent: Any) -> list[str]:
-        if name in learners:
-            return list(training_settings(learners[name], config, given))
-        listed = agent if isinstance(agent, list | tuple) else [agent]
-        return [setting for one in listed for setting in ready_settings(one, config)]
-
-    def trials_of(config: GameConfig, name: str, agent: Any) -> list[Trial]:
-        if name in learners:
-            taken = settings_of(config, name, agent)
-            own = {setting: value for setting, value in given.items() if setting in taken}
-            return training_trials(config, name, learners[name], range(seed, seed + seeds), steps, own, begun)
-        return one_for_each_seed(name, agent, lambda one: ready_trial(config, name, one, given, begun, allow_pickle))
-
-    configs = list(map(GameConfig.of, games, options_for(games, env_options or {})))
-    entries = [(config, name, agent) for config in configs for name, agent in named]
-    trials = [trial for entry in entries for trial in trials_of(*entry)]
-    refuse_unused(given, (settings_of(*entry) for entry in entries))
-    numbers = deals if isinstance(deals, range) else range(check_count("deals", deals))
-    return run_study(
-        Plan(trials, ChosenDeals(read_deals(numbers)), seed, bound, budget, numbers, baseline, begun.began_in_0_1),
-        Path(out),
-        Workers(workers, cluster),
-        device=device,
-        checkpoint_every=checkpoint_every,
-        resume=resume,
-        overwrite=overwrite,
-        progress=progress,
+    games = [envs] if isinstance(envs, str) else list(() if envs is None else envs)
+    named = _with_names(DEFAULT_AGENTS if agents is None else agents)
+    for name, agent in named:
+        if pretrained and as_design(agent):
+            raise ValueError(f"no weights ship for the design {name}: leave out `pretrained`, or give its run")
+    seed = check_count("seed", seed, 0)
+    if not isinstance(deals, range):
+        deals = range(check_count("deals", deals))
+    study = Study(Path(out), Workers(workers, cluster), device, checkpoint_every, resume, overwrite, progress)
+    grid = Grid(
+        games or [game.id for game in MAIN],
+        named,
+        range(seed, seed + check_count("seeds", seeds, most=MAX_TRIALS)),
+        steps,
+        env_options or {},
+        settings or {},
+        pretrained,
+        study.earlier,
+        allow_pickle,
     )
+    return study.run(grid.trials(), deals, seed=seed, bound=bound, budget=budget, baseline=baseline)
 
 
-def _name_agents(agents: Any) -> list[tuple[str, Any]]:
+def _with_names(agents: Any) -> list[tuple[str, Any]]:
     if isinstance(agents, Mapping):
         return list(check_named(agents).items())
-    given = [name.strip() for name in agents.split(",") if name.strip()] if isinstance(agents, str) else list(agents)
-    if not all(isinstance(agent, str | os.PathLike) or as_design(agent) for agent in given):
-        raise ValueError('to benchmark an agent of your own, name it: agents={"mine": policy, "greedy": "greedy"}')
-    return [(design.name, design) if (design := as_design(agent)) else (os.fspath(agent),) * 2 for agent in given]
+    if isinstance(agents, str):
+        agents = [name.strip() for name in agents.split(",") if name.strip()]
+    named: list[tuple[str, Any]] = []
+    for agent in agents:
+        if design := as_design(agent):
+            named.append((design.name, design))
+        elif isinstance(agent, str | os.PathLike):
+            named.append((os.fspath(agent), os.fspath(agent)))
+        else:
+            raise ValueError('to benchmark an agent of your own, name it: agents={"mine": policy, "greedy": "greedy"}')
+    return named

@@ -1,275 +1,267 @@
-"""`compare`: several agents on the same deals of one game."""
+"""`Comparison`, which `compare`, `benchmark` and `sweep` all return."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from patience_agents.evaluation.evaluate import ChosenDeals, Deals, Evaluation, read_starts, warn_of_bad_play
-from patience_agents.evaluation.results import Difference, Row, difference, result_rows
-from patience_agents.evaluation.tables import FIGURES, agent_label, by_algorithm, game_label
-from patience_agents.experiments.findings import Findings
-from patience_agents.experiments.plan import Plan, Trial, check_named, one_for_each_seed
-from patience_agents.experiments.runner import Runner
-from patience_agents.experiments.stored import read_results
-from patience_agents.loading import resolve_agent
+from patience_agents.evaluation import differences, tables
+from patience_agents.evaluation.deals import ChosenDeals
+from patience_agents.evaluation.evaluate import Curve, Evaluation
+from patience_agents.evaluation.rows import Row, by_agent, by_game, game_label
+from patience_agents.experiments import result_files
 from patience_agents.players.adapter import is_repeatable
-from patience_agents.players.arena import new_line, play_deals
+from patience_agents.players.arena import Line, new_line, play_deals
 from patience_agents.players.player import Player
 from patience_agents.practice.opening import open_table
+from patience_agents.reports import charts
+from patience_agents.reports.learning import learning_chart
 from patience_agents.reports.replay import Replay
 from patience_agents.solving.search import Budget
 from patience_agents.solving.solutions import solve
 from patience_agents.storage.files import PathLike
 from patience_agents.storage.recording import RecordedGame
-from patience_gym.lowlevel import GameConfig, refuse_unknown
+from patience_gym.lowlevel import refuse_unknown
 
 
-@dataclass(frozen=True, repr=False)
-class Comparison(Findings):
-    """Of one game. `evaluations` holds each agent's games, by name."""
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison:
+    """Several agents' results on the same deals, in one game or in several. It shows itself as a table.
 
-    evaluations: Mapping[str, Evaluation]
-    references: Sequence[Evaluation] = ()  # greedy, if it was played only for the paired differences
+    Tables, charts and files cover every game. What names an agent or a deal is about one game, so where there are
+    several, first choose one from `comparisons`.
+    """
+
+    games: Mapping[str, Mapping[str, Evaluation]]  # by the game's label, and then by name
+    references: Mapping[str, Sequence[Evaluation]] = field(default_factory=dict)  # greedy, where it has no row
     budget: Budget = Budget()
     baseline: str | None = None  # the agent that the others are set against, in place of greedy
-    stored_rows: list[Row] | None = None  # if it was loaded
-    failures = ()
+    known_rows: list[Row] | None = None  # `rows`, if they were loaded or are already worked out
+    failures: Sequence[str] = ()  # each of a study's trials that failed, with the cause
+    folder: Path | None = None  # where a study's files are
 
     @classmethod
     def load(
         cls, folder: PathLike, game: str | None = None, *, agents: Mapping[str, Any] | None = None
     ) -> "Comparison":
-        """What `save`, `benchmark` or `sweep` wrote. A user's own `agents` are needed only for replays."""
-        rows, evaluations = read_results(Path(folder), game, agents or {})
-        names = [
-            f"{one.agent} (seed {one.seed})" if [row["agent"] for row in rows].count(one.agent) > 1 else one.agent
-            for one in evaluations
-        ]
-        names = names if len(set(names)) == len(names) else list(map(agent_label, rows))
-        return cls(dict(zip(names, evaluations, strict=True)), baseline=rows[0].get("baseline"), stored_rows=rows)
+        """Open what `save`, `benchmark` or `sweep` wrote.
+
+        Args:
+            folder: The folder of results.
+            game: Which game to open, if the folder holds several.
+            agents: A user's own agents, by name. They are needed only to replay their games.
+        """
+        rows, evaluations = result_files.read(Path(folder), game, agents or {})
+        return cls({game_label(rows[0]): evaluations}, baseline=rows[0].get("baseline"), known_rows=rows)
+
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> Path:
+        """Write the files that `benchmark` does, such as results.json and report.html, and return the folder."""
+        result_files.save(self, Path(folder), overwrite)
+        return Path(folder)
+
+    @cached_property
+    def comparisons(self) -> dict[str, "Comparison"]:
+        """A comparison for each game, by its id and any options that are not at their defaults."""
+        return {
+            game: replace(self, games={game: self.games[game]}, known_rows=rows, folder=None)
+            for game, rows in by_game(self.rows).items()
+        }
 
     def against(self, baseline: str) -> "Comparison":
-        """The same games, with every difference taken from this agent."""
-        refuse_unknown([baseline], dict.fromkeys(one.agent for one in self.evaluations.values()), "baseline")
-        return replace(self, baseline=baseline, stored_rows=None)
+        """The same games, with every difference taken from the agent of this name."""
+        refuse_unknown([baseline], dict.fromkeys(played.agent for played in self.played), "baseline")
+        return replace(self, baseline=baseline, known_rows=None, folder=None)
 
     @property
-    def comparisons(self) -> Mapping[str, "Comparison"]:  # type: ignore[override]
-        return {game_label(self.rows[0]): self}
+    def played(self) -> list[Evaluation]:
+        """The evaluation of each of `rows`."""
+        return [played for own in self.games.values() for played in own.values()]
+
+    @property
+    def curves(self) -> list[Curve]:
+        """The learning curve of each of `rows`, which may be empty."""
+        return [played.curve for played in self.played]
 
     @cached_property
     def rows(self) -> list[Row]:
-        return self.stored_rows or result_rows(list(self.evaluations.values()), self.references, self.baseline)
+        """The rows of `results.json`, which are the same on every run."""
+        if self.known_rows:
+            return self.known_rows
+        rows = []
+        for game, own in self.games.items():
+            rows += differences.result_rows(list(own.values()), self.references.get(game, ()), self.baseline)
+        return rows
 
     @property
-    def deals(self) -> np.ndarray:
-        return next(iter(self.evaluations.values())).games["deal"]
+    def _timed_rows(self) -> list[Row]:
+        return [row | played.cost for row, played in zip(self.rows, self.played, strict=True)]
+
+    def __repr__(self) -> str:
+        return tables.text_table(self._timed_rows)
+
+    def _repr_html_(self) -> str:
+        return tables.html_table(self._timed_rows)
+
+    def to_latex(self) -> str:
+        """The tables, for a document that uses booktabs."""
+        return tables.latex_table(self.rows)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A line for each agent and seed, with a column for each figure, option and setting.
+
+        The index is the agents' names. A study's lines are numbered instead, since its games share their names.
+        """
+        lines = []
+        for row in self._timed_rows:
+            line = row | {"agent": row["algorithm"]}
+            for name, value in (row["env_options"] | row["settings"]).items():
+                line[f"{name}_setting" if name in row else name] = value
+            lines.append(line)
+        names = [name for own in self.games.values() for name in own]
+        frame = pd.DataFrame(lines, index=None if self.folder else names)
+        return frame.drop(columns=["algorithm", "settings", "across_seeds"], errors="ignore")
+
+    def across_seeds(self) -> pd.DataFrame:
+        """A line for each agent that has several seeds, with the mean and interquartile mean of its headline figure."""
+        lines = []
+        for rows in by_game(self.rows).values():
+            for row, *other_seeds in by_agent(rows, rows).values():
+                if other_seeds:
+                    lines.append({key: row[key] for key in ("env", "env_options", "agent")} | row["across_seeds"])
+        return pd.DataFrame(lines)
+
+    def plot_headline(self) -> charts.Chart:
+        """Win rates or, for a game that is played for score, mean scores."""
+        return charts.headline_chart(self.rows)
+
+    def plot_win_rates(self) -> charts.Chart:
+        return charts.headline_chart(self.rows, "win_rate")
+
+    def plot_scores(self) -> charts.Chart:
+        """How often each agent ends with each score."""
+        games = {game: comparison.runs for game, comparison in self.comparisons.items()}
+        return charts.score_chart(games, charts.colours_for(self.rows))
+
+    def plot_differences(self) -> charts.Chart:
+        """Each agent's paired difference from the baseline."""
+        return charts.difference_chart(self.rows)
+
+    def plot_learning_curves(self, against: str = "steps") -> charts.Chart:
+        """The curves of the agents that learned, against "steps" or "cpu_seconds"."""
+        greedy = []
+        if self.baseline is None:
+            for game in self.games:
+                greedy += differences.result_rows(self.references.get(game, ()), (), None)
+        return learning_chart(self.rows + greedy, self.curves + [()] * len(greedy), against)
+
+    # The rest is about one game.
 
     @property
-    def _headline(self) -> str:
-        return next(iter(self.evaluations.values())).config.game.headline
-
-    @cached_property
-    def runs(self) -> dict[str, list[str]]:
-        """For each agent, the names of its evaluations: one for each seed."""
-        names = list(self.evaluations)
-        groups = {label: [names[index] for index in runs] for (_, label), runs in by_algorithm(self.rows).items()}
-        return {
-            label if len(runs) > 1 or runs[0].startswith(f"{label} (") else runs[0]: runs
-            for label, runs in groups.items()
-        }
+    def evaluations(self) -> Mapping[str, Evaluation]:
+        """The games of each agent and seed, by name."""
+        if len(self.games) != 1:
+            raise ValueError(f"choose a game, as in result.comparisons[game], from {', '.join(self.games)}")
+        return next(iter(self.games.values()))
 
     @property
-    def ranking(self) -> list[str]:
-        """The agents that do not see all cards, the best first. A tie in wins is ordered by score."""
-        blind = [name for name, runs in self.runs.items() if not self.evaluations[runs[0]].sees_all_cards]
-        return sorted(blind, key=lambda name: (self._mean_of(name, self._headline), self._mean_of(name)), reverse=True)
+    def runs(self) -> dict[str, list[Evaluation]]:
+        """Each agent's evaluations, one for each seed."""
+        return by_agent(self.rows, self.evaluations.values())
 
     @property
     def verdict(self) -> str:
-        """Who leads on how many deals, by how much, and whether the interval supports it."""
-        if not self.ranking:
-            return "Every agent here sees all cards, so none is ranked."
-        best, *others = self.ranking
-        by_wins = self._headline == "win_rate"
-        value = self._mean_of(best, self._headline)
-        deals = "1 deal" if len(self.deals) == 1 else f"{len(self.deals):,} deals"
-        result = f"wins {value:.2%} of {deals}" if by_wins else f"scores {value:.2f} on average over {deals}"
-        if not others:
-            return f"{best} {result}, with no other agent to compare."
+        """A sentence that says who leads, by how much, and whether the interval supports it."""
+        return differences.verdict(self.runs)
 
-        scale = FIGURES[self._headline][1]
-        lead, low, high = getattr(self.difference(best, others[0]), self._headline)
-        level = [name for name in others if math.isclose(self._mean_of(name, self._headline), value)]
-        if level:
-            return f"{', '.join([best, *level[:-1]])} and {level[-1]} tie: each {result}."
-        unit = " points" if by_wins else ""
-        margin = f"{_never_as_zero(lead * scale)}{unit} more than {others[0]}"
-        if low is None:
-            return f"{best} {result}, {margin}, but one deal shows nothing."
-        interval = f"{_never_as_zero(low * scale)} to {_never_as_zero(high * scale)}"
-        support = "supports that lead" if low > 0 else "includes zero, so the lead may be luck"
-        return f"{best} {result}, {margin}; the interval, {interval}, {support}."
-
-    def _mean_of(self, name: str, figure: str = "mean_score") -> float:
-        """An agent's figure, as the mean of its seeds'."""
-        return float(np.mean([getattr(self.evaluations[run], figure) for run in self.runs[name]]))
-
-    def difference(self, first: str, second: str) -> Difference:
+    def difference(self, first: str, second: str) -> differences.Difference:
         """How far `first` is ahead, paired by deal. A name without its seed stands for all of that agent's seeds."""
-        agents = [self.evaluations[runs[0]].agent for runs in self.runs.values()]
-        known = {
-            agent: runs for agent, runs in zip(agents, self.runs.values(), strict=True) if agents.count(agent) == 1
-        }
-        known |= self.runs | {name: [name] for name in self.evaluations}
+        agents = self.runs
+        names = [runs[0].agent for runs in agents.values()]
+        known = {runs[0].agent: runs for runs in agents.values() if names.count(runs[0].agent) == 1}
+        known |= agents
+        known |= {name: [played] for name, played in self.evaluations.items()}
         refuse_unknown([first, second], known, "agent")
-        return difference(*([self.evaluations[run] for run in known[name]] for name in (first, second)))
-
-    def to_frame(self) -> pd.DataFrame:
-        return super().to_frame().set_axis(list(self.evaluations))
+        return differences.difference(known[first], known[second])
 
     def parting_deals(self, first: str, second: str, by: Literal["won", "score"] = "won") -> pd.DataFrame:
-        """The deals that only one of two agents won or, `by="score"`, on which their scores differ."""
-        refuse_unknown([first, second], self.evaluations, "agent")
+        """The deals that only one of two agents won or, with `by="score"`, on which their scores differ."""
         refuse_unknown([by], ("won", "score"), "criterion")
-        games = {name: self.evaluations[name].games for name in (first, second)}
-        differ = games[first][by] != games[second][by]
-        columns = {
-            f"{name} {field}": its_games[field][differ].astype(kind)
-            for name, its_games in games.items()
-            for field, kind in (("won", bool), ("score", int))
-        }
-        return pd.DataFrame(columns, index=pd.Index(self.deals[differ].astype(np.int64), name="deal"))
+        columns = {}
+        for name in (first, second):
+            games = self._evaluation(name).games
+            columns[f"{name} won"] = games["won"]
+            columns[f"{name} score"] = games["score"].astype(int)
+        frame = pd.DataFrame(columns, index=pd.Index(games["deal"].astype(np.int64), name="deal"))
+        return frame[frame[f"{first} {by}"] != frame[f"{second} {by}"]]
 
     def game(self, name: str, deal: int) -> RecordedGame:
-        """The game that an agent played on one of the deals."""
-        refuse_unknown([name], self.evaluations, "agent")
-        played, places = self.evaluations[name], np.flatnonzero(self.deals == deal)
+        """The game that an agent played on one of the deals. It is an error if the agent does not repeat it."""
+        played = self._evaluation(name)
+        places = np.flatnonzero(played.games["deal"] == deal)
         if not len(places):
             raise ValueError(f"deal {deal!r} is not among those that were compared")
-        config, start, chosen = played.config, played.start_of(deal), ChosenDeals(self.deals[places[:1]], played.starts)
+        start = played.start_of(deal)
+        moves: Sequence[str]
         if played.is_bound:
-            return RecordedGame(played.env, start, solve(config, **start, budget=self.budget).moves, played.env_options)
-        moves = [new_line(config)] if played.moves is None else [played.moves[places[0]]]
-        if played.moves is None:  # our agents repeat themselves exactly, so their moves need no keeping
-            if isinstance(played.player, Player) and played.player.agent is None:
-                raise ValueError(
-                    f"{name}'s moves are not in the files: pass it, as in "
-                    f"Comparison.load(folder, agents={{{played.agent!r}: ...}})"
-                )
-            manner: dict[str, Any] = {"seed": played.evaluation_seed, "deterministic": played.deterministic}
-            games = play_deals(
-                played.player, config, chosen.numbers, moves=moves, starts=chosen.begin(config), **manner
-            )
-            if games[0] != played.games[places[0]]:
-                cause = "it has changed since" if is_repeatable(played.player) else "evaluate it with keep_moves=True"
-                raise ValueError(f"{name} does not repeat its game on deal {deal}: {cause}")
-        return RecordedGame(played.env, start, [config.game.moves[move] for move in moves[0]], played.env_options)
+            moves = solve(played.config, **start, budget=self.budget).moves
+        else:
+            actions = played.moves[places[0]] if played.moves else _play_again(played, name, int(places[0]))
+            moves = [played.config.game.moves[action] for action in actions]
+        return RecordedGame(played.env, start, moves, played.env_options)
 
     def replay(self, deal: int, *names: str) -> Replay:
-        """These agents, or all, side by side on one deal."""
+        """The games of these agents, or of all, side by side on one deal."""
         games = {name: self.game(name, deal) for name in names or self.evaluations}
         return Replay(games, self._players(*games))
 
     def review(self, deal: int, name: str, *others: str) -> Any:
-        """A notebook's table with this agent's game under review, by it and any other that is named."""
+        """A practice table for a notebook, with this agent's game under review by it and by any others named."""
         game, agents = self.for_review(deal, name, *others)
         return open_table(game, agents=agents, played_by=name)
 
     def for_review(self, deal: int, name: str, *others: str) -> tuple[RecordedGame, dict[str, Any]]:
-        """The game, and those of the agents that can be asked about it."""
-        refuse_unknown(others, self.evaluations, "agent")
+        """This agent's game, and those of the named agents that can be asked about it."""
         return self.game(name, deal), self._players(name, *others)
 
-    def _players(self, *names: str) -> dict[str, Any]:
-        """The solver is none, nor is a user's agent that was loaded without its code."""
+    def _evaluation(self, name: str) -> Evaluation:
+        refuse_unknown([name], self.evaluations, "agent")
+        return self.evaluations[name]
+
+    def _players(self, *names: str) -> dict[str, Player]:
+        """The agents, each with the observation that it played on. Those that have no code are left out."""
         players = {}
-        for name, played in ((name, self.evaluations[name]) for name in names):
-            own = played.player if isinstance(played.player, Player) else Player(played.player)
-            if own.agent is not None:
-                players[name] = replace(own, observation=own.observation or played.config.given.get("observation"))
+        for name in names:
+            played = self._evaluation(name)
+            if played.player is not None:
+                player = played.player if isinstance(played.player, Player) else Player(played.player)
+                observation = player.observation or played.config.given.get("observation")
+                players[name] = replace(player, observation=observation)
         return players
 
 
-def compare(
-    agents: Mapping[str, Any],
-    env_id: str | None = None,
-    deals: Deals | None = None,
-    env_options: Mapping[str, Any] | None = None,
-    *,
-    bound: bool = False,
-    budget: Budget = Budget(),
-    seed: int = 0,
-    progress: bool = False,
-    starts: Any = None,
-    baseline: str | None = None,
-) -> Comparison:
-    """Play each named agent, of any kind that `evaluate` takes, on the same deals. `bound` adds the solver.
-
-    A list of agents is one agent's training seeds. An `Evaluation` is not played again, and the game, options and
-    deals that are not given are then its own.
-    """
-    listed = [given if isinstance(given, list | tuple) else [given] for given in check_named(agents).values()]
-    finished = [agent for own in listed for agent in own if isinstance(agent, Evaluation)]
-    if finished:
-        env_id = env_id or finished[0].env
-        env_options = {**finished[0].env_options, "avoid_loops": finished[0].avoid_loops, **(env_options or {})}
-        if deals is None and starts is None and "starts" not in env_options:
-            starts = finished[0].starts
-            deals = None if starts else finished[0].games["deal"]
-    if env_id is None:
-        raise ValueError("compare needs a game's id, unless an agent is a finished Evaluation")
-    config, chosen = read_starts(GameConfig.of(env_id, env_options), deals, starts)
-    for one in finished:
-        same_game = (one.env, one.env_options, one.starts) == (config.game.id, config.rule_options, chosen.starts)
-        if not (same_game and np.array_equal(one.games["deal"], chosen.numbers)):
-            raise ValueError(
-                f"{one.agent} was evaluated on {one.deals:,} deals of {one.env} with {one.env_options}, which are not "
-                f"these {len(chosen.numbers):,} of {config.game.id} with {config.rule_options}: agents are compared on "
-                "the same deals"
-            )
-
-    def trial_of(name: str, agent: Any) -> Trial:
-        if isinstance(agent, Evaluation):
-            return Trial(config.with_options(avoid_loops=agent.avoid_loops), name, player=agent)
-        return Trial(config, name, player=_checked(agent, config))
-
-    def trials_of(name: str, given: Any) -> list[Trial]:
-        return one_for_each_seed(name, given, partial(trial_of, name))
-
-    plan = Plan(
-        [trial for named in agents.items() for trial in trials_of(*named)],
-        chosen,
-        seed,
-        bound,
-        budget,
-        baseline=baseline,
+def _play_again(played: Evaluation, name: str, place: int) -> Line:
+    """The actions of a game whose moves were not kept. Our own agents repeat theirs exactly."""
+    if played.player is None:
+        raise ValueError(
+            f"{name}'s moves are not in the files: pass it, as in "
+            f"Comparison.load(folder, agents={{{played.agent!r}: ...}})"
+        )
+    chosen = ChosenDeals(played.games["deal"][[place]], played.starts)
+    actions = new_line(played.config)
+    (game,) = play_deals(
+        played.player,
+        played.config,
+        chosen.numbers,
+        seed=played.evaluation_seed,
+        deterministic=played.deterministic,
+        moves=[actions],
+        starts=chosen.states(played.config),
     )
-    runner = Runner(plan, progress)
-    runner.play()
-    played = runner.evaluations([*plan.trials, *plan.solvers])
-    for trial in plan.trials:
-        if not isinstance(trial.player, Evaluation):
-            warn_of_bad_play(played[trial])
-    references = list(runner.evaluations(plan.references).values())
-    return Comparison(
-        {trial.seeded_name: evaluation for trial, evaluation in played.items()}, references, budget, baseline
-    )
-
-
-def _never_as_zero(value: float) -> str:
-    """To two decimal places, or as many more as it takes to show a first digit."""
-    places = max(2, -math.floor(math.log10(abs(value)))) if value else 2
-    return f"{value:.{places}f}"
-
-
-def _checked(agent: Any, config: GameConfig) -> Any:
-    if agent is None:
-        raise ValueError("an agent needs a predict method or must be a function, not NoneType")
-    return resolve_agent(agent, config)
+    if game != played.games[place]:
+        cause = "it has changed since" if is_repeatable(played.player) else "evaluate it with keep_moves=True"
+        raise ValueError(f"{name} does not repeat its game on deal {game['deal']}: {cause}")
+    return actions

@@ -1,6 +1,6 @@
-"""A few games of an agent, by which to tell that it is the same one in a worker, or on resuming.
+"""A sample is a few games of an agent, by which to tell that it is the same agent in a worker, or on resuming.
 
-Code cannot tell: a user's agent may read globals, files or anything else, and ours change between releases.
+Its code cannot tell us that. A user's agent may read globals, files or anything else, and ours change between releases.
 """
 
 import hashlib
@@ -17,26 +17,23 @@ from patience_agents.players.arena import new_line, play_deals
 from patience_gym.lowlevel import GameConfig
 
 DEALS = 16
-TRIES = 4  # at repeating a game, for an agent that seldom takes a chance
-SIGNIFICANCE = 1e-5  # at which the scores of an agent that is random by design are taken to have changed
+TRIES = 4  # An agent that seldom plays at random has so many tries at repeating a game.
+SIGNIFICANCE = 1e-5  # of the test that the scores of an agent that often plays at random have changed
 
-# The `deals` and, for each of two plays of them, the `scores` and digests of the `moves`.
+# A sample has the `deals` and, for each of two plays of them, the `scores` and digests of the `moves`.
 # One that is drawn from stored games has their `steps` in place of the moves.
 Sample = dict[str, Any]
 
 
 def take_sample(agent: Any, config: GameConfig, deals: np.ndarray, seed: int) -> Sample:
-    play = _player(agent, config, deals[:DEALS], seed)
-    plays = play(), play()
-    return {
-        "deals": deals[:DEALS].tolist(),
-        "scores": [one["scores"] for one in plays],
-        "moves": [one["moves"] for one in plays],
-    }
+    play = _playing(agent, config, deals[:DEALS], seed)
+    first = play()
+    second = play()
+    return {"deals": deals[:DEALS].tolist()} | {key: [first[key], second[key]] for key in ("scores", "moves")}
 
 
 def sample_from(games: np.ndarray) -> Sample:
-    """The first of some stored games. It grows with them, to show a rarer change for a small part of their cost."""
+    """A sample of the first stored games. It grows with them, to show a rarer change for a small part of their cost."""
     first = games[: max(DEALS, len(games) // DEALS)]
     return {
         "deals": first["deal"].tolist(),
@@ -46,29 +43,36 @@ def sample_from(games: np.ndarray) -> Sample:
 
 
 def find_change(sample: Sample, agent: Any, config: GameConfig, seed: int) -> str | None:
-    """How the agent now plays otherwise, if it does."""
-    play = _player(agent, config, np.array(sample["deals"], np.uint64), seed)
+    """Say how the agent now plays otherwise than in the sample, or return None if it plays the same."""
+    play = _playing(agent, config, np.array(sample["deals"], np.uint64), seed)
     before = np.mean(sample["scores"], axis=0)
     trace = "moves" if "moves" in sample else "steps"
-    if sample[trace][0] != sample[trace][1]:  # it has random numbers of its own
-        gains = np.mean([play()["scores"], play()["scores"]], axis=0) - before
-        error = np.sqrt((gains.var() + 1) / len(gains))  # with a point to spare, for scores that hardly vary
-        has_changed = abs(gains.mean()) / error > stats.t.isf(SIGNIFICANCE / 2, len(gains) - 1)
-        now = f"{before.mean() + gains.mean():.1f}"
-        return f"its mean score on {len(gains)} deals was {before.mean():.1f}, and is {now}" if has_changed else None
-    differing = np.ones(len(before), np.bool_)
+    first_play, second_play = sample[trace]
+    if first_play != second_play:  # It has random numbers of its own.
+        return _change_of_mean(before, np.mean([play()["scores"], play()["scores"]], axis=0))
+
+    never_repeated = np.ones(len(before), bool)
     for _ in range(1 if is_repeatable(agent) else TRIES):
-        played = play()
-        differing &= (np.array(played[trace]) != sample[trace][0]) | (played["scores"] != before)
-        if not differing.any():
+        now = play()
+        never_repeated &= (np.array(now[trace]) != first_play) | (now["scores"] != before)
+        if not never_repeated.any():
             return None
-    first = int(differing.argmax())
-    deal = sample["deals"][first]
-    return f"on deal {deal} it scored {before[first]:.0f}, and now makes other moves for {played['scores'][first]}"
+    place = int(never_repeated.argmax())
+    deal = sample["deals"][place]
+    return f"on deal {deal} it scored {before[place]:.0f}, and now makes other moves for {now['scores'][place]}"
 
 
-def _player(agent: Any, config: GameConfig, deals: np.ndarray, seed: int) -> Callable[[], dict[str, list[Any]]]:
-    with suppress(Exception):  # a copy leaves the agent's own state as it is, but pickling can fail in any way
+def _change_of_mean(before: np.ndarray, now: np.ndarray) -> str | None:
+    gains = now - before
+    error = np.sqrt((gains.var() + 1) / len(gains))  # The extra point allows for scores that hardly vary.
+    if abs(gains.mean()) / error > stats.t.isf(SIGNIFICANCE / 2, len(gains) - 1):
+        return f"its mean score on {len(gains)} deals was {before.mean():.1f}, and is {now.mean():.1f}"
+    return None
+
+
+def _playing(agent: Any, config: GameConfig, deals: np.ndarray, seed: int) -> Callable[[], dict[str, list[Any]]]:
+    """A function that plays the deals once. It plays a copy of the agent, so as to leave the agent's state alone."""
+    with suppress(Exception):  # Pickling can fail in any way, and then the agent itself plays.
         agent = cloudpickle.loads(cloudpickle.dumps(agent))
 
     def play() -> dict[str, list[Any]]:

@@ -1,93 +1,104 @@
-"""A study: a plan that is carried out into a folder, where it can be resumed."""
+"""A study is a plan that is run into a folder, where it can be resumed. `benchmark` and `sweep` each run one."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from patience_agents.evaluation.evaluate import trained
-from patience_agents.evaluation.tables import agent_label
-from patience_agents.experiments import shards
-from patience_agents.experiments.begun import Begun
-from patience_agents.experiments.findings import RESULT_FILES
-from patience_agents.experiments.outcome import Outcome
-from patience_agents.experiments.plan import Plan, Trial, game_key, key_digest, refuse_repeated
-from patience_agents.experiments.runner import SHARDS, TRAINED, Runner
-from patience_agents.players.adapter import adapt
+from patience_agents.evaluation.deals import ChosenDeals, read_deals
+from patience_agents.evaluation.evaluate import sees_the_stock
+from patience_agents.evaluation.rows import agent_label
+from patience_agents.experiments import result_files, shards
+from patience_agents.experiments.comparison import Comparison
+from patience_agents.experiments.earlier import EarlierStudy
+from patience_agents.experiments.plan import Plan, refuse_repeated
+from patience_agents.experiments.runner import Runner
+from patience_agents.experiments.trials import TRAINED, Trial, game_key, key_digest
 from patience_agents.players.names import SHIPPED
 from patience_agents.runtime.workers import Workers
 from patience_agents.storage.folders import LOCK, Contents, claim, latest_request
+from patience_agents.training import run_folder
 from patience_agents.training.recipe import check_device
-from patience_agents.training.run_folder import CONTENTS as RUN
 from patience_gym.lowlevel import check_count
-
-MANIFEST = "study.json"
 
 
 def _runs_and_shards(folder: Path, request: Mapping[str, Any]) -> Iterator[Path]:
-    """Users may keep runs of their own in `trained`, so only those that the study names are its own."""
-    digests = {key_digest(key) for key in request.get("trials", ())}
-    for manifest in (folder / TRAINED).glob(f"*-seed*-*/{RUN.manifest}"):
-        if manifest.parent.name.rpartition("-")[2] in digests:
-            yield from (manifest.parent / LOCK, *RUN.written(manifest.parent))
-    yield from (folder / SHARDS).glob(shards.FILES)
+    """The files that a study wrote in its subfolders. Users may keep runs there too, so only those it names count."""
+    for key in request.get("trials", ()):
+        for manifest in (folder / TRAINED).glob(f"*-seed*-{key_digest(key)}/{run_folder.MANIFEST}"):
+            yield manifest.with_name(LOCK)
+            yield from run_folder.CONTENTS.written(manifest.parent)
+    yield from (folder / shards.FOLDER).glob(shards.FILES)
 
 
-CONTENTS = Contents(MANIFEST, RESULT_FILES, (TRAINED, SHARDS), _runs_and_shards)
+CONTENTS = Contents("study.json", result_files.FILES, (TRAINED, shards.FOLDER), _runs_and_shards)
 
 
-def read_begun(folder: Path, resume: bool) -> Begun:
-    return Begun(latest_request(folder, CONTENTS) if resume else None)
+@dataclass
+class Study:
+    """Where and how a plan is run. Nothing here changes the results."""
 
+    folder: Path
+    workers: Workers
+    device: str
+    checkpoint_every: int
+    resume: bool
+    overwrite: bool
+    progress: bool
 
-def run_study(
-    plan: Plan,
-    folder: Path,
-    workers: Workers,
-    *,
-    device: str,
-    checkpoint_every: int,
-    resume: bool,
-    overwrite: bool,
-    progress: bool,
-) -> Outcome:
-    check_count("checkpoint_every", checkpoint_every)
-    if workers.cluster is None or device != "cuda":  # a cluster's GPUs are checked where they are
-        check_device(device)
-    refuse_repeated(map(_row_label, plan.trials))
-    if resume:
-        _refuse_replaced_weights(plan, folder)
-    inputs = [trial.source for trial in plan.trials if trial.source]
-    rules = {key: config.behaviour.digest for key, config in plan.games.items()}
-    with workers, claim(folder, CONTENTS, plan.as_json(), resume, overwrite, inputs, rules) as held:
-        runner = Runner(plan, progress, held.folder, workers)
-        runner.resume()
-        runner.train(device, checkpoint_every)
-        runner.play()
-        played, references = (
-            runner.evaluations(own).values() for own in ([*plan.trials, *plan.solvers], plan.references)
-        )
-        outcome = Outcome.gather(list(played), list(references), runner.failures, plan.budget, plan.baseline)
-        outcome.write(held.folder)
-        held.record(finished=not outcome.failures, failures=outcome.failures)
-    return replace(outcome, folder=held.folder if outcome.failures else folder)
+    @cached_property
+    def earlier(self) -> EarlierStudy:
+        return EarlierStudy(latest_request(self.folder, CONTENTS) if self.resume else {})
 
+    def run(self, trials: list[Trial], deals: range, **fields: Any) -> Comparison:
+        """Run the trials, and write their results. `fields` are the plan's `seed`, `bound`, `budget` and `baseline`."""
+        plan = Plan(trials, ChosenDeals(read_deals(deals)), masks_references=not self.earlier.began_in_0_1, **fields)
+        refuse_repeated(f"{_label_in_tables(trial)} on {game_key(trial.config)}" for trial in trials)
+        check_count("checkpoint_every", self.checkpoint_every)
+        if self.workers.cluster is None or self.device != "cuda":  # A cluster's GPUs are checked by its workers.
+            check_device(self.device)
+        for trial in trials:
+            self._refuse_replaced_weights(trial)
+        request = {
+            "deals": f"{deals.start}:{deals.stop}:{deals.step}",
+            "seed": plan.seed,
+            "solver budget": asdict(plan.budget) if plan.bound else None,
+            "trials": {trial.key: trial.stated for trial in trials},
+        }
+        if plan.masks_references:
+            request["masks reference"] = True
+        inputs = [trial.weights_file for trial in trials if trial.weights_file]
+        rules = {game: config.behaviour.digest for game, config in plan.games.items()}
 
-def _refuse_replaced_weights(plan: Plan, folder: Path) -> None:
-    stored = latest_request(folder, CONTENTS).get("trials", {})
-    for trial in plan.trials:
-        began_with = stored.get(trial.key, {}).get("weights")
-        if trial.source and began_with not in (None, trial.weights):
-            whose = "shipped weights" if trial.source.is_relative_to(SHIPPED) else f"weights in {trial.source}"
+        with self.workers, claim(self.folder, CONTENTS, request, self.resume, self.overwrite, inputs, rules) as held:
+            runner = Runner(plan, held.folder, self.workers, self.progress)
+            played = runner.run(self.device, self.checkpoint_every)
+            failures = [f"{trial.label}: {cause}" for trial, cause in runner.failures.items()]
+            comparison = plan.comparison(played, lambda trial: agent_label(played[trial].row()))
+            # A replacement takes the place of the old results only once it is whole.
+            comparison = replace(comparison, failures=failures, folder=held.folder if failures else self.folder)
+            result_files.write(comparison, held.folder)
+            held.record(finished=not failures, failures=failures)
+        return comparison
+
+    def _refuse_replaced_weights(self, trial: Trial) -> None:
+        began_with = self.earlier.trials.get(trial.key, {}).get("weights")
+        if trial.weights_file and began_with and began_with != trial.stated["weights"]:
+            is_shipped = trial.weights_file.is_relative_to(SHIPPED)
+            weights = "shipped weights" if is_shipped else f"weights in {trial.weights_file}"
             raise ValueError(
-                f"cannot resume {folder}: the {whose} of {trial.label} have been replaced since it began. "
+                f"cannot resume {self.folder}: the {weights} of {trial.label} have been replaced since it began. "
                 "Any results that it has still open with Comparison.load, and --overwrite starts again"
             )
 
 
-def _row_label(trial: Trial) -> str:
-    """An `Outcome` knows its evaluations by these."""
-    is_open = trial.player is not None and adapt(trial.player, trial.config, 1).observation == "open"
-    row = {"agent": trial.name, "seed": trained(trial.player, "seed") if trial.seed is None else trial.seed}
-    row |= {"avoid_loops": trial.config.avoid_loops, "sees_all_cards": is_open}
-    return f"{agent_label(row)} on {game_key(trial.config)}"
+def _label_in_tables(trial: Trial) -> str:
+    """The label that the trial's row will have, which is also its name in the study's `Comparison`."""
+    row = {
+        "agent": trial.name,
+        "seed": trial.training_seed,
+        "avoid_loops": trial.config.avoid_loops,
+        "sees_all_cards": not trial.recipe and sees_the_stock(trial.player, trial.config),
+    }
+    return agent_label(row)

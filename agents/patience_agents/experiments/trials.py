@@ -1,96 +1,98 @@
-"""From the agents and settings that a study is given to its trials. Bad input fails here, before any work."""
+"""A trial is one agent, with one seed and one choice of settings, on one game. It becomes one row of results."""
 
-import difflib
 import hashlib
-import os
-from collections.abc import Collection, Iterable, Mapping
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from patience_agents.evaluation.evaluate import trained
-from patience_agents.experiments.begun import Begun
-from patience_agents.experiments.plan import Trial
-from patience_agents.loading import adjustable_settings, load_agent, resolve_agent
-from patience_agents.players.adapter import adapt, check_playable
-from patience_agents.players.names import BASELINES, is_attribute, parse_agent_name
-from patience_agents.storage.migrations import unstated_settings
-from patience_agents.training.design import Design
-from patience_agents.training.recipe import make_recipe
+from patience_agents.evaluation.evaluate import Evaluation, trained
+from patience_agents.training.recipe import Recipe
 from patience_gym.lowlevel import GameConfig
 
-# The settings that change how an agent plays, with no training.
-_PLAYING_SETTINGS = "samples", "effort", "beam", "held_discards"
+AVOIDING_LOOPS = " avoid_loops"  # The key of a trial with that option ends in this.
+TRAINED = "trained"  # the subfolder of a study that holds its trials' runs
 
 
-def ready_settings(agent: Any, config: GameConfig) -> dict[str, Any]:
-    """The settings that an agent takes with no training. Only one that we load by its name or path takes any."""
-    return adjustable_settings(agent, config) if _is_loaded_by_name(agent) else {}
+@dataclass(eq=False)
+class Trial:
+    config: GameConfig
+    name: str
+    player: Any = None  # None for the solver, and until `recipe` has been trained
+    recipe: Recipe | None = None
+    finished: Evaluation | None = None  # its games, if the caller has already played them
+    seed: int | None = None  # only if it is trained here or is one of a list, since its name then needs one
+    is_solver: bool = False
+    is_users: bool = False  # whether the player is a user's object or function, which a worker may not get whole
+    weights_file: Path | None = None
+    stated: Mapping[str, Any] = field(default_factory=lambda: {"weights": None})  # its entry in `study.json`
+    algorithm: str | None = None  # its name without `choices`
+    choices: Mapping[str, Any] = field(default_factory=dict)  # the settings that a sweep varies
+
+    @property
+    def training_seed(self) -> int | None:
+        """The seed in its row of results."""
+        if self.seed is not None:
+            return self.seed
+        return self.finished.seed if self.finished else trained(self.player, "seed")
+
+    @property
+    def seeded_name(self) -> str:
+        return self.name if self.seed is None else f"{self.name} (seed {self.seed})"
+
+    @property
+    def label(self) -> str:
+        """What messages call it."""
+        note = "" if self.config.avoid_loops or self.is_solver else " without avoid_loops"
+        return f"{self.seeded_name} on {game_key(self.config)}{note}"
+
+    @property
+    def key(self) -> str:
+        """What `study.json` calls it."""
+        return self.seeded_name + played_on(self.config)
+
+    @property
+    def file_name(self) -> str:
+        """The name of its run and its shards, which is readable, unique and safe on any system."""
+        parts = [re.sub(r"[^A-Za-z0-9.=-]+", "_", text)[-40:] for text in (self.config.game.id, self.name)]
+        if self.recipe:
+            parts.append(f"seed{self.seed}")
+        return "-".join([*parts, key_digest(self.key)])
 
 
-def refuse_unused(settings: Mapping[str, Any], taken: Iterable[Collection[str]]) -> None:
-    """`taken` has the settings of each agent in a study."""
-    known = dict.fromkeys(name for own in taken for name in own)
-    if settings and not known:
-        raise ValueError(f"no agent here takes {', '.join(settings)}: no agent is being trained, and none has settings")
-    for name in settings:
-        if name not in known:
-            nearest = difflib.get_close_matches(str(name), known, n=1)
-            hint = f" (did you mean {nearest[0]!r}?)" if nearest else ""
-            raise ValueError(f"no agent here takes the setting {name!r:.60}{hint}: they take {', '.join(known)}")
+def game_key(config: GameConfig) -> str:
+    return config.game.id + "".join(f" {name}={value}" for name, value in config.rule_options.items())
 
 
-def training_trials(
-    config: GameConfig,
-    name: str,
-    algo: str | Design,
-    seeds: Iterable[int],
-    steps: int | None,
-    settings: Mapping[str, Any],
-    begun: Begun,
-) -> list[Trial]:
-    earlier = next((stored for stored in begun.trials(name, config) if "algo" in stored), None)
-    scored = begun.scored_as(config).only("avoid_loops")
-    recipes = [make_recipe(config, algo, steps, seed, settings=settings, earlier=earlier) for seed in seeds]
-    return [Trial(scored, name, recipe, seed=recipe.seed) for recipe in recipes]
+def played_on(config: GameConfig) -> str:
+    """What follows the agent's name in a trial's key."""
+    return f" on {game_key(config)}{AVOIDING_LOOPS if config.avoid_loops else ''}"
 
 
-def ready_trial(
-    config: GameConfig, name: str, agent: Any, settings: Mapping[str, Any], begun: Begun, allow_pickle: bool = False
-) -> Trial:
-    """The trial of an agent that needs no training, with those of the settings that it has."""
-    config = begun.scored_as(config)
-    if not _is_loaded_by_name(agent):
-        return _users_trial(config.only("avoid_loops", "observation"), name, agent, settings, allow_pickle)
-    agent = os.fspath(agent)
-    config = config.only("avoid_loops")
-    path = None if agent in BASELINES else parse_agent_name(agent, config.game).weights
-    digest = hashlib.sha256(path.read_bytes()).hexdigest() if path and path.is_file() else None
-
-    usual = adjustable_settings(agent, config)
-    stated = usual
-    if stored := begun.trials(name, config):
-        same_weights = next((trial for trial in stored if trial.get("weights") == digest), stored[0])
-        stated = {setting: value for setting, value in same_weights.items() if setting != "weights"}
-        earlier = unstated_settings(agent) | stated
-        usual = {setting: earlier.get(setting, value) for setting, value in usual.items()}
-    changes = {setting: value for setting, value in settings.items() if usual.get(setting, value) != value}
-
-    player = load_agent(agent, config, allow_pickle=allow_pickle, settings=usual | changes)
-    check_playable(player, config.game, name)
-    return Trial(config, name, player=player, weights=digest, source=path, settings=stated | changes)
+def key_digest(key: str) -> str:
+    return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:6]
 
 
-def _users_trial(config: GameConfig, name: str, agent: Any, settings: Mapping[str, Any], allow_pickle: bool) -> Trial:
-    player = resolve_agent(agent, config, allow_pickle=allow_pickle)
-    adapt(player, config, 1)  # refuses what could never be played
-    own = trained(player, "settings") or {}
-    for setting, value in settings.items():
-        if setting in _PLAYING_SETTINGS and own.get(setting, value) != value:
-            raise ValueError(
-                f"{setting}={value} cannot reach {name}, which is already made with {setting}={own[setting]}: "
-                "give its name or folder alone, or pass the setting to load_agent"
-            )
-    return Trial(config, name, player=player, is_users=True)
+def check_named(agents: object) -> Mapping[str, Any]:
+    if not isinstance(agents, Mapping) or not agents or not all(isinstance(name, str) for name in agents):
+        raise ValueError('agents must be a dict from names to agents, such as {"mine": model, "greedy": "greedy"}')
+    return agents
 
 
-def _is_loaded_by_name(agent: Any) -> bool:
-    return isinstance(agent, str | os.PathLike) and not is_attribute(agent)
+def listed(given: Any) -> list[Any]:
+    """The agents under one name. A user gives either one agent, or a list of one agent's training seeds."""
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def one_for_each_seed(name: str, given: Any, trial_of: Callable[[Any], Trial]) -> list[Trial]:
+    """The trials of the agents under one name. If a list's seeds are not known and distinct, they are numbered."""
+    trials = list(map(trial_of, listed(given)))
+    if not trials:
+        raise ValueError(f"{name} lists no agents")
+    if isinstance(given, list | tuple):
+        seeds = {trial.training_seed for trial in trials} - {None}
+        for place, trial in enumerate(trials):
+            trial.seed = trial.training_seed if len(seeds) == len(trials) else place
+    return trials

@@ -10,12 +10,12 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
-_turn = threading.RLock()  # they are shared, so threads must take turns
+_turn = threading.RLock()  # All threads share the generators, so they must take turns.
 
 
 @contextmanager
 def borrowed_generators() -> Iterator[None]:
-    """Leave them afterwards as they were found."""
+    """Put the generators back afterwards as they were found."""
     with _turn, ExitStack() as restoring:
         restoring.callback(random.setstate, random.getstate())
         restoring.callback(np.random.set_state, np.random.get_state())
@@ -27,6 +27,7 @@ def borrowed_generators() -> Iterator[None]:
 
 
 def seed_generators(*entropy: int) -> None:
+    """Seed all three from these numbers. Torch is left alone if nothing has imported it."""
     seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
     random.seed(seed)
     np.random.seed(seed)

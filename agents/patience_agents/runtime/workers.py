@@ -1,4 +1,4 @@
-"""The one seam through which all parallel work passes: a `concurrent.futures` executor, and jobs for it."""
+"""All parallel work passes through here: jobs, and a `concurrent.futures` executor that runs their calls."""
 
 import itertools
 import os
@@ -7,25 +7,24 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import contextmanager, suppress
-from types import TracebackType
-from typing import Any
+from typing import Any, Self
+
+import loky
 
 from patience_agents.runtime.progress import notify
 from patience_gym.lowlevel import GameConfig, check_count
 
-# A job runs in the calling process. Each call that it yields is run by a worker, and the result, or the
-# exception, is sent back in. Calls carry all that they need, so workers share no files with the caller.
-Job = Generator[Callable[[], Any], Any, None]
+Call = Callable[[], Any]
+# A job runs in the calling process. Each call that it yields is run by a worker, and the result or the exception is
+# sent back into the job. A call carries all that it needs, so workers share no files with the caller.
+Job = Generator[Call, Any, None]
 
 MAX_WORKERS = 1024
-ATTEMPTS = 3  # at a call whose worker died
-_PATIENCE = 5  # seconds without a result, after which a cluster is asked how it is
-_DISCONNECTED = OSError, CancelledError
+ATTEMPTS = 3  # A call is tried so many times if its worker dies.
+_QUIET_SECONDS = 5  # After so long without a result, we check that the cluster is still there.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-
-
 _RESUME = "what was finished is kept in the output folder, if there is one, and --resume carries on from it"
 
 
@@ -38,144 +37,130 @@ class ClusterLostError(BrokenExecutor):
 
 
 class Workers:
-    """Local processes (all cores by default, or a thread if `count` is 1), or a Dask cluster."""
+    """Local processes, or the workers of a Dask cluster. Run jobs within a `with` block.
+
+    Args:
+        count: How many local processes to use. By default, one for each core. For 1, a thread is used instead.
+        cluster: The address of a Dask scheduler.
+    """
 
     def __init__(self, count: int | None = None, cluster: str | None = None) -> None:
         if cluster is not None and count is not None:
             raise ValueError("choose one of --workers and --cluster")
-        self.cluster, self._client = cluster, None
-        self._count = None if count is None else check_count("workers", count, most=MAX_WORKERS)
-        self.executor: Executor | None = None
-        self._processes, self._told_of_waiting = 0, False
+        self.cluster = cluster
+        self._local_count = loky.cpu_count() if count is None else check_count("workers", count, most=MAX_WORKERS)
+        self.is_in_process = cluster is None and self._local_count == 1
+        self._client: Any = None
+        self._executor: Any = None
+        self._processes = 0
+        self._is_waiting = False
 
-    def __enter__(self) -> "Workers":
+    def __enter__(self) -> Self:
         if self.cluster is not None:
             self._client = _connect(self.cluster)
+            self._executor = self._client.get_executor(pure=False)
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if self._client is not None:
+    def __exit__(self, *error: object) -> None:
+        if self._client:
             self._client.close()
         else:
-            self._stop()
+            self._stop_local()
 
     @property
     def count(self) -> int:
-        if self._client is not None:
-            with self._reaching_cluster():
-                return max(sum(self._client.nthreads().values()), 1)
-        from loky import cpu_count
-
-        return self._count or cpu_count()
-
-    @property
-    def is_in_process(self) -> bool:
-        return self.cluster is None and self.count == 1
+        """How many calls can run at once."""
+        return max(self._cluster_threads(), 1) if self._client else self._local_count
 
     def sent(self, config: GameConfig) -> GameConfig:
-        """The game as a call for these workers must carry it."""
+        """The game as a call must carry it, so that another process checks that it has the same rules."""
         return config if self.is_in_process else config.for_workers()
 
     def run(self, jobs: Iterable[Job]) -> None:
+        """Run the jobs to their ends."""
         for _ in self.progress(jobs):
             pass
 
     def progress(self, jobs: Iterable[Job]) -> Generator[None, None, None]:
-        """Run the jobs, yielding whenever one has moved on. They are started only as workers come free."""
-        waiting, running = iter(jobs), dict[Future[Any], tuple[Job, Callable[[], Any], int]]()
-        first = list(itertools.islice(waiting, self.count))
-        waiting = itertools.chain(first, waiting)
-        if self._client is None and len(first) > self._processes:  # no more processes than jobs
-            self._stop()
-            self._processes = len(first)
+        """Run the jobs, and yield whenever one has moved on. A job is started only when a worker comes free."""
+        waiting = iter(jobs)
+        first_jobs = list(itertools.islice(waiting, self.count))
+        waiting = itertools.chain(first_jobs, waiting)
+        if not self._client and len(first_jobs) > self._processes:  # There are never more processes than jobs.
+            self._stop_local()
+            self._processes = len(first_jobs)
+        running: dict[Future[Any], tuple[Job, Call, int]] = {}
 
-        def resume(job: Job, step: Callable[[Any], Callable[[], Any]], value: Any) -> None:
-            try:
-                call = step(value)
-            except StopIteration:
-                return
-            running[self._submit(call)] = job, call, 1
+        def resume(job: Job, result: Any = None, error: BaseException | None = None) -> None:
+            with suppress(StopIteration):
+                call = job.send(result) if error is None else job.throw(error)
+                running[self._submit(call)] = (job, call, 1)
 
         while True:
-            room = self.count + 1  # one to spare, so that no worker waits for this process
+            room = self.count + 1  # The spare call keeps the workers from waiting for this process.
             while len(running) < room and (job := next(waiting, None)):
-                resume(job, job.send, None)
+                resume(job)
             if not running:
                 return
-            done = wait(running, _PATIENCE, FIRST_COMPLETED).done
+            done = wait(running, _QUIET_SECONDS, FIRST_COMPLETED).done
             if not done:
                 self._watch_cluster()
             for future in done:
                 job, call, attempt = running.pop(future)
                 with self._reaching_cluster():
                     error = future.exception()
-                if isinstance(error, BrokenExecutor) and attempt < ATTEMPTS:
-                    running[self._submit(call)] = job, call, attempt + 1
-                elif isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
-                    lost = WorkerLostError(f"a worker died at each attempt, perhaps for lack of memory; {_RESUME}")
-                    resume(job, job.throw, lost)
-                elif error:
-                    self._watch_cluster()
-                    resume(job, job.throw, error)
+                if error is None:
+                    resume(job, future.result())
+                elif isinstance(error, BrokenExecutor) and attempt < ATTEMPTS:
+                    running[self._submit(call)] = (job, call, attempt + 1)
+                elif isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":  # Dask has retried.
+                    cause = f"a worker died at each attempt, perhaps for lack of memory; {_RESUME}"
+                    resume(job, error=WorkerLostError(cause))
                 else:
-                    resume(job, job.send, future.result())
+                    self._watch_cluster()
+                    resume(job, error=error)
             yield
+
+    def _submit(self, call: Call) -> Future[Any]:
+        if self._client:
+            with self._reaching_cluster():
+                return self._executor.submit(call)
+        if self._executor:
+            with suppress(BrokenExecutor):  # A process that dies takes its whole pool with it.
+                return self._executor.submit(call)
+            self._stop_local()
+        if self.is_in_process:
+            self._executor = _ThreadExecutor()
+        else:  # Unlike the standard pool, this one needs no `if __name__ == "__main__"` in a user's script.
+            self._executor = loky.ProcessPoolExecutor(
+                self._processes, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+            )
+        return self._executor.submit(call)
+
+    def _stop_local(self) -> None:
+        if self._executor:
+            self._executor.shutdown(kill_workers=True)
+        self._executor = None
+
+    def _cluster_threads(self) -> int:
+        with self._reaching_cluster():
+            return sum(self._client.nthreads().values())
 
     def _watch_cluster(self) -> None:
         """Fail if the scheduler has gone. Workers may yet come, so having none is only reported."""
-        if self._client is not None:
-            with self._reaching_cluster():
-                idle = not self._client.nthreads()
-            if idle and not self._told_of_waiting:
-                notify(f"waiting for workers at {self.cluster}; you may stop with Ctrl-C: {_RESUME}")
-            self._told_of_waiting = idle
+        was_waiting = self._is_waiting
+        self._is_waiting = bool(self._client) and not self._cluster_threads()
+        if self._is_waiting and not was_waiting:
+            notify(f"waiting for workers at {self.cluster}; you may stop with Ctrl-C: {_RESUME}")
 
     @contextmanager
     def _reaching_cluster(self) -> Iterator[None]:
         try:
             yield
-        except Exception as error:  # Dask has no one error for this
-            if self._client is None or (self._client.status == "running" and not isinstance(error, _DISCONNECTED)):
-                raise
-            raise ClusterLostError(f"lost the Dask scheduler at {self.cluster}; {_RESUME}") from error
-
-    def _submit(self, call: Callable[[], Any]) -> "Future[Any]":
-        try:
-            self.executor = self.executor or self._start()
-            with self._reaching_cluster():
-                return self.executor.submit(call)
-        except BrokenExecutor:  # a local worker died, which takes its whole pool with it
-            if self._client is not None:
-                raise
-            self._stop()
-            self.executor = self._start()
-            return self.executor.submit(call)
-
-    def _start(self) -> Executor:
-        if self._client is not None:
-            return self._client.get_executor(pure=False)
-        if self.count == 1:
-            return _ThreadExecutor()
-        from loky import ProcessPoolExecutor
-
-        # Unlike the standard pool, this needs no `if __name__ == "__main__"` in a user's script.
-        return ProcessPoolExecutor(self._processes, initializer=_serve_only, initargs=(os.getpid(),), env=_ONE_THREAD)
-
-    def _stop(self) -> None:
-        if isinstance(self.executor, _ThreadExecutor):
-            self.executor.shutdown()
-        elif self.executor is not None:
-            self.executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
-        self.executor = None
-
-
-def run_here(jobs: Iterable[Job]) -> None:
-    """In the calling thread, where a debugger can follow them and errors pass straight up."""
-    for job in jobs:
-        with suppress(StopIteration):
-            call = next(job)
-            while True:
-                call = job.send(call())
+        except Exception as error:  # Dask has no single error for a lost scheduler.
+            if self._client and (self._client.status != "running" or isinstance(error, OSError | CancelledError)):
+                raise ClusterLostError(f"lost the Dask scheduler at {self.cluster}; {_RESUME}") from error
+            raise
 
 
 def _connect(address: str) -> Any:
@@ -189,8 +174,8 @@ def _connect(address: str) -> Any:
         raise OSError(f"no Dask scheduler answered at {address}") from error
 
 
-def _serve_only(parent: int) -> None:
-    """Leave Ctrl-C to the parent process, and never outlive it."""
+def _follow_parent(parent: int) -> None:
+    """Make a worker leave Ctrl-C to its parent process, and never outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
@@ -202,27 +187,32 @@ def _serve_only(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-class _ThreadExecutor(Executor):
-    """One daemon thread. Compiled code cannot be interrupted, so Ctrl-C needs the main thread free."""
+class _ThreadExecutor:
+    """Runs calls on one daemon thread.
+
+    Compiled code cannot be interrupted, so Ctrl-C needs the main thread to be free. The standard pool of threads will
+    not do, since Python waits for its calls before it exits.
+    """
 
     def __init__(self) -> None:
         self._calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._closed = False
+        self._is_closed = False
         threading.Thread(target=self._serve, daemon=True).start()
 
-    def submit(self, call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> "Future[Any]":
+    def submit(self, call: Call) -> Future[Any]:
         future: Future[Any] = Future()
-        self._calls.put((future, lambda: call(*args, **kwargs)))
+        self._calls.put((future, call))
         return future
 
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        self._closed = True
+    def shutdown(self, kill_workers: bool) -> None:
+        """Drop the calls that have not begun. The signature is that of loky's executor."""
+        self._is_closed = True
         self._calls.put(None)
 
     def _serve(self) -> None:
-        while (item := self._calls.get()) and not self._closed:
+        while (item := self._calls.get()) and not self._is_closed:
             future, call = item
             try:
                 future.set_result(call())
-            except BaseException as error:  # even SystemExit, or the caller would wait for ever
+            except BaseException as error:  # Even SystemExit is passed on, or the caller would wait for ever.
                 future.set_exception(error)
