@@ -8,8 +8,7 @@ then combined. Resampling says too little about rare wins, so the deals' part is
 """
 
 import math
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import stats
@@ -29,8 +28,9 @@ RESAMPLES = 400
 def mean_and_iqm(figures: np.ndarray) -> tuple[Estimate, Estimate]:
     """The mean of the seeds' means, and their interquartile mean, which is the mean of the middle half."""
     by_deals = pooled_proportion(figures) if figures.dtype == bool else mean(figures.mean(axis=0))
-    interquartile_mean = partial(stats.trim_mean, proportiontocut=0.25)
-    return _bootstrap(np.mean, [figures], by_deals), _bootstrap(interquartile_mean, [figures], by_deals)
+    bootstrap = _Bootstrap(figures)
+    middle = bootstrap.estimate(lambda means: means.mean(axis=0), by_deals)
+    return middle, bootstrap.estimate(lambda means: stats.trim_mean(means, 0.25), by_deals)
 
 
 def lead(first: np.ndarray, second: np.ndarray) -> Estimate:
@@ -40,16 +40,16 @@ def lead(first: np.ndarray, second: np.ndarray) -> Estimate:
     by_deals = paired_proportions(ours, theirs) if first.dtype == bool else mean(ours - theirs)
     if len(first) == len(second) == 1:
         return by_deals
-    return _bootstrap(lambda ours, theirs: ours.mean() - theirs.mean(), [first, second], by_deals)
+    return _Bootstrap(first, second).estimate(lambda ours, theirs: ours.mean(axis=0) - theirs.mean(axis=0), by_deals)
 
 
 def chance_of_beating(first: np.ndarray, second: np.ndarray) -> Estimate:
     """The chance that a run of `first` is ahead of a run of `second`, with a tie as half. One must have seeds."""
 
-    def chance(ours: np.ndarray, theirs: np.ndarray) -> float:
-        return (np.sign(ours[:, None] - theirs).mean() + 1) / 2
+    def chance(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+        return (np.sign(ours[:, None] - theirs).mean(axis=(0, 1)) + 1) / 2
 
-    found = _bootstrap(chance, [first, second], Estimate(0, 0, 0))
+    found = _Bootstrap(first, second).estimate(chance, Estimate(0, 0, 0))
     if found.low is None:
         return found
     # If every pair of runs agrees then so does every resample. Wilson's interval says what so few runs can show.
@@ -59,36 +59,46 @@ def chance_of_beating(first: np.ndarray, second: np.ndarray) -> Estimate:
     return Estimate(found.value, low, high).within(0, 1)
 
 
-def _bootstrap(statistic: Callable[..., float], sides: list[np.ndarray], at_least: Estimate) -> Estimate:
-    """Estimate a function of each side's means by seed. The deals' part of the interval is as wide as `at_least`."""
-    deals = sides[0].shape[1]
-    figures = [side.astype(float) for side in sides]
-    means = [side.mean(axis=1) for side in figures]
-    value = float(statistic(*means))
-    if deals < 2:
-        return Estimate(value, None, None)
+class _Bootstrap:
+    """The means by seed of one or two agents, as they are and with the deals resampled.
 
-    def with_deals(chosen: np.ndarray) -> float:
-        times = np.bincount(chosen, minlength=deals).astype(float)
-        return statistic(*(side @ times / deals for side in figures))
+    Each array of means has a row for each seed and a column for each resample.
+    """
 
-    def with_seeds(side: int, chosen: np.ndarray) -> float:
-        resampled = means.copy()
-        resampled[side] = means[side][chosen]
-        return statistic(*resampled)
+    def __init__(self, *sides: np.ndarray) -> None:
+        self.deals = sides[0].shape[1]
+        # Resampling cannot bring up a win or a loss that was too rare to be seen.
+        self.least_margin = proportion(0, self.deals).high if sides[0].dtype == bool else 0
+        self.means = [side.mean(axis=1, keepdims=True) for side in sides]
+        self.with_other_deals = []
+        for side in sides:
+            figures = side.astype(float)
+            totals = [figures @ np.bincount(chosen, minlength=self.deals) for chosen in _resamples(self.deals)]
+            self.with_other_deals.append(np.transpose(totals) / self.deals)
 
-    by_seeds = [_margin(partial(with_seeds, side), len(own)) for side, own in enumerate(means) if len(own) > 1]
-    by_deals = _margin(with_deals, deals)
-    # Resampling cannot bring up a win or a loss that was too rare to be seen.
-    unseen = proportion(0, deals).high if sides[0].dtype == bool else 0
-    below = math.hypot(*by_seeds, max(by_deals, at_least.value - at_least.low))
-    above = math.hypot(*by_seeds, max(by_deals, at_least.high - at_least.value))
-    return Estimate(value, value - max(below, unseen), value + max(above, unseen))
+    def estimate(self, statistic: Callable[..., np.ndarray], at_least: Estimate) -> Estimate:
+        """Estimate a function of each side's means. The deals' part of the interval is as wide as `at_least`."""
+        value = statistic(*self.means).item()
+        if self.deals < 2:
+            return Estimate(value, None, None)
+        by_deals = _margin(statistic(*self.with_other_deals), self.deals)
+        by_seeds = []
+        for side, means in enumerate(self.means):
+            if len(means) > 1:
+                resampled = self.means.copy()
+                resampled[side] = np.hstack([means[chosen] for chosen in _resamples(len(means))])
+                by_seeds.append(_margin(statistic(*resampled), len(means)))
+        below = math.hypot(*by_seeds, max(by_deals, at_least.value - at_least.low))
+        above = math.hypot(*by_seeds, max(by_deals, at_least.high - at_least.value))
+        return Estimate(value, value - max(below, self.least_margin), value + max(above, self.least_margin))
 
 
-def _margin(statistic: Callable[[np.ndarray], float], size: int) -> float:
-    """Half the width of an interval for a function of indices that are drawn from `range(size)`."""
-    found = stats.bootstrap(
-        [np.arange(size)], statistic, n_resamples=RESAMPLES, batch=20, vectorized=False, method="percentile", rng=0
-    )
-    return stats.t.ppf(UPPER_QUANTILE, size - 1) * math.sqrt(size / (size - 1)) * found.standard_error
+def _resamples(size: int) -> Iterator[np.ndarray]:
+    """Indices drawn with replacement. They are the same at every call, which keeps two agents' deals paired."""
+    rng = np.random.default_rng(0)
+    return (rng.integers(size, size=size) for _ in range(RESAMPLES))
+
+
+def _margin(resampled: np.ndarray, size: int) -> float:
+    """Half the width of an interval, from a statistic's values on resamples of so many seeds or deals."""
+    return stats.t.ppf(UPPER_QUANTILE, size - 1) * math.sqrt(size / (size - 1)) * resampled.std(ddof=1)
