@@ -73,15 +73,15 @@ def _widest_lead(name: str, ours: Evaluation, theirs: Evaluation) -> dict[str, i
     score = ours.games["score"].astype(int)
     lead = score - theirs.games["score"]
     places = np.flatnonzero(ours.games["won"] & ~theirs.games["won"])
-    where = "only it won"
+    kind = "widest lead where only it won"
     if ours.config.game.headline != "win_rate" or not len(places):
         places = np.flatnonzero(lead > 0)
-        where = "it was ahead"
+        kind = "widest lead"
     if not len(places):
         return {}
     best = places[lead[places].argmax()]
     deal = ours.games["deal"][best]
-    return {f"Deal {deal}: {name}'s widest lead where {where}, {score[best]} to {score[best] - lead[best]}": deal}
+    return {f"Deal {deal}: {name}'s {kind}, {score[best]} to {score[best] - lead[best]}": deal}
 
 
 def _replay(comparison: Any, deal: int, names: Sequence[str]) -> str:

@@ -47,6 +47,7 @@ def learning_chart(rows: Sequence[Row], curves: Sequence[Curve], against: str = 
             elif is_set_against_itself(seeds[0]):
                 lines[label] = axis.axhline(scale * seeds[0][figure], color=colour, linestyle="--")
         axis.set(xlabel=AGAINST[against], ylabel=heading(own[0], figure), xlim=(0, None))
+        axis.set_ylim(bottom=max(axis.get_ylim()[0], 0))
         axis.xaxis.set_major_formatter(EngFormatter(sep=""))
         axis.grid(axis="y", color="#e4e4e4")
         add_legend(axis, lines)
