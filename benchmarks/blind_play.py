@@ -6,10 +6,11 @@ from functools import cache
 import numpy as np
 
 from patience_agents.search.network import Network
-from patience_agents.search.outcomes import OUTCOMES, Evaluator
+from patience_agents.search.outcomes import OUTCOMES
 from patience_agents.specialists import tactics_for
 from patience_agents.specialists.aces_up.planning import MAX_POSITIONS
 from patience_agents.specialists.choosing import Turn, evaluate_choices, follow_choice, new_turn
+from patience_agents.specialists.evaluator import Evaluator
 from patience_agents.specialists.protocols import Planning
 from patience_gym import Simulator, States
 from patience_gym.engine.observation import read_compact

@@ -20,7 +20,7 @@ from patience_agents.storage.folders import has_same_rules
 from patience_agents.training.algorithms import ALGORITHMS, preset
 from patience_agents.training.design import find_design
 from patience_agents.training.design_changes import check_design_plays
-from patience_agents.training.recipe import Recipe, refuse_other_table
+from patience_agents.training.recipe import Recipe
 from patience_agents.training.run_folder import CURVE, FinishedRun
 from patience_agents.training.settings import PlannerSettings
 from patience_gym import Game
@@ -217,7 +217,6 @@ def _check_transfer(run: FinishedRun, trained_on: str, game: Game) -> None:
             f"the weights of {run.label} depend on its game. "
             "Only ppo and planner with generic features can play another"
         )
-    refuse_other_table(find_game(trained_on), game)
 
 
 def _trained_id(run: FinishedRun, game: Game) -> str | None:

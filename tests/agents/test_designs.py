@@ -194,7 +194,6 @@ def test_weights_play_a_related_game_only_when_asked_by_name(tmp_path):
     for name, game, fault in [
         (str(run), "Klondike-v0", "add @Yukon-v0 to its name"),
         (f"{run}@Golf-v0", "Klondike-v0", "trained for Yukon-v0, not Golf-v0"),
-        (f"{run}@Yukon-v0", "Fortunes-v0", "only one of them has the extended table"),
         ("ppo@AcesUp-v0", "Fortunes-v0", "depend on its game"),
     ]:
         with pytest.raises(ValueError, match=fault):

@@ -22,7 +22,8 @@ def test_it_learns_a_game_from_the_class_alone(game, tmp_path):
 
 def test_its_games_do_not_depend_on_the_batch_and_keep_to_a_narrowed_mask():
     agent = load_agent("planner", "Klondike-v0", settings={"effort": 21})
-    together, apart = (evaluate(agent, "Klondike-v0", 6, batch_size=size, keep_moves=True) for size in (6, 1))
+    together = evaluate(agent, "Klondike-v0", 6, batch_size=6, keep_moves=True)
+    apart = evaluate(agent, "Klondike-v0", 6, batch_size=1, keep_moves=True)
     assert together.moves == apart.moves
     guarded = evaluate(agent, "Klondike-v0", 6, {"avoid_loops": True})
     assert guarded.illegal_moves == guarded.truncated == 0
@@ -42,9 +43,11 @@ def test_effort_buys_strength():
 
 
 def test_its_chance_of_winning_is_about_right():
-    agent, envs = load_agent("planner", "Klondike-v0", settings={"effort": 1}), gym.make_vec("Klondike-v0", 600)
+    agent = load_agent("planner", "Klondike-v0", settings={"effort": 1})
     deals = np.arange(2**31, 2**31 + 600)
-    told, won = agent.values(envs.reset(options={"deal": deals})[0]), evaluate(agent, "Klondike-v0", deals).games["won"]
+    observations, _ = gym.make_vec("Klondike-v0", 600).reset(options={"deal": deals})
+    told = agent.values(observations)
+    won = evaluate(agent, "Klondike-v0", deals).games["won"]
     for half in np.split(told.argsort(), 2):
         assert abs(told[half].mean() - won[half].mean()) < 0.08
 
@@ -54,7 +57,8 @@ def test_a_last_beam_wins_more_where_nothing_is_unseen():
         agent = SearchAgent(game, value=lambda afterstates: afterstates.scores, beam=2, **settings)
         return evaluate(agent, game, 20, keep_moves=True)
 
-    narrow, wide = (won("black_hole:BlackHole-v0", last_beam=width).games["score"] for width in (0, 200))
+    narrow = won("black_hole:BlackHole-v0").games["score"]
+    wide = won("black_hole:BlackHole-v0", last_beam=200).games["score"]
     assert (wide >= narrow).all()
     assert wide.mean() > narrow.mean() + 5
     assert won("Klondike-v0").moves[0][:10] == won("Klondike-v0", last_beam=200).moves[0][:10]
@@ -76,7 +80,8 @@ def test_it_reports_the_beam_that_it_was_trained_with():
 
 
 def test_in_a_study_a_specialists_setting_goes_to_the_specialist_alone(tmp_path):
-    games, quick = ["Klondike-v0", "UpAndUp-v0"], {"workers": 1, "progress": False}
+    games = ["Klondike-v0", "UpAndUp-v0"]
+    quick = {"workers": 1, "progress": False}
     plan = tmp_path / "plan.toml"
     plan.write_text(
         f'games = {games}\nagents = "planner"\npretrained = true\ndeals = 1\nfirst_deal = 0\n[settings]\nbeam = [3, 4]'

@@ -30,7 +30,8 @@ def test_a_setting_that_would_be_ignored_is_refused(policy, setting):
 @POLICIES
 def test_a_setting_that_is_true_of_the_network_is_taken(policy):
     network = model_of(policy, layers=(5, 3), net_arch=[5, 3], activation_fn=torch.nn.ReLU).policy.network
-    assert (network[0].out_features, type(network[1]), network[2].out_features) == (5, torch.nn.ReLU, 3)
+    assert [network[0].out_features, network[2].out_features] == [5, 3]
+    assert isinstance(network[1], torch.nn.ReLU)
 
 
 @POLICIES

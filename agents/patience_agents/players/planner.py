@@ -9,9 +9,10 @@ import numpy as np
 from patience_agents.players.agent import Agent, Decision, State, at_most
 from patience_agents.players.general_planner import GeneralPlanner
 from patience_agents.search.network import read_network
-from patience_agents.search.outcomes import MAX_PLAN, OUTCOMES, Evaluator, known_outcomes, shown_value
+from patience_agents.search.outcomes import OUTCOMES, shown_value
 from patience_agents.specialists import tactics_for
 from patience_agents.specialists.choosing import CHOICE, Turn, choose, evaluate_choices, new_turn
+from patience_agents.specialists.evaluator import MAX_PLAN, Evaluator, known_outcomes
 from patience_agents.specialists.protocols import Planning
 from patience_gym import Game
 from patience_gym.lowlevel import (

@@ -1,48 +1,30 @@
-"""Agents that play a policy trained by PPO."""
+"""Agents that play a policy trained by PPO, without torch."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, softmax
 
+from patience_agents.features.row_sums import WIDTH
 from patience_agents.players.agent import Agent, Decision, State, at_most
 from patience_agents.players.baselines import draw_fractions
-from patience_agents.search.afterstates import Lookahead
-from patience_agents.search.network import (
-    MAX_INPUTS,
-    MAX_WIDTH,
-    Network,
-    read_critic,
-    read_network,
-    run_network,
-    run_rows,
-)
-from patience_agents.search.pooling import WIDTH
-from patience_agents.specialists import tactics_for
-from patience_agents.specialists.protocols import Features
-from patience_gym import Game
-from patience_gym.lowlevel import (
-    CompiledRules,
-    bits,
-    kernel_of,
-    layout_of,
-    read_cards,
-    read_compact,
-    relabel,
-    space,
-    write_default,
-)
+from patience_agents.players.policy_inputs import plain_inputs, tuned_features, tuned_size
+from patience_agents.search.generic_features import CardFeatures, list_afterstates
+from patience_agents.search.network import Network, read_network
+from patience_agents.storage.checkpoint import Tensors, section
+from patience_gym import Game, Simulator
+from patience_gym.lowlevel import space
 
-LAST_RESORT = -1e30  # a logit
-RELABELLED = "relabelled"  # the name of an actor that reads such observations, so that none is played without them
+LAST_RESORT = -1e30  # the logit of a legal move that a policy does not consider
+RELABELLED = "relabelled"  # the stored name of an actor that reads relabelled observations, in place of "actor"
 
 
 class PolicyAgent(Agent):
     """Plays its policy's favourite move, or samples one. The mask keeps it out of loops."""
 
+    network: Network
     critic: Network | None = None
 
     def __init__(self, env_id: str | Game, env_options: Mapping[str, Any] | None = None) -> None:
@@ -51,117 +33,96 @@ class PolicyAgent(Agent):
 
     @abstractmethod
     def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """A logit for each move, or -inf if it does not consider it. That of an illegal move means nothing."""
+        """A logit for each move, or LAST_RESORT if it does not consider it. That of an illegal move means nothing."""
 
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
-        logits = self._masked_logits(compact, masks)
+        logits = np.where(masks, self.logits(compact, masks), -np.inf)
         if not deterministic:  # the largest logit after adding Gumbel noise is a sample
             noise = np.column_stack([draw_fractions(state[0]) for _ in self.game.moves])
             logits -= np.log(-np.log(noise + 1e-300))
         return logits.argmax(axis=1)
 
     def decide(self, compact: np.ndarray, valued: np.ndarray, masks: np.ndarray, state: State) -> Decision:
-        logits = self._masked_logits(compact, masks)
+        logits = np.where(masks, self.logits(compact, masks), -np.inf)
         return Decision(compact, valued, masks, logits.argmax(axis=1), state[1], logits)
 
     def probabilities_of(self, decision: Decision) -> np.ndarray:
         return softmax(decision.scores.astype(np.float64), axis=1)
 
-    def _masked_logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """Moves that it does not consider are its last resort, for a mask that has no others."""
-        return np.where(masks, np.maximum(self.logits(compact, masks), LAST_RESORT), -np.inf)
-
-    def _critic_for(self, name: str) -> Network:
+    def critic_for(self, figure: str) -> Network:
+        """The critic. If there is none, raises an error that says why the agent lacks this figure."""
         if self.critic is None:
-            raise self._lacks(
-                name, "these weights were saved without their critic, which a run that is trained now keeps"
-            )
+            reason = "these weights were saved without their critic, which a run that is trained now keeps"
+            raise self._lacks(figure, reason)
         return self.critic
+
+    def _read_networks(self, tensors: Tensors, actor: str, inputs: int, outputs: int) -> None:
+        self.network = read_network(tensors, actor, inputs, outputs)
+        if "critic.4.weight" in tensors:  # the layers that it shares with the actor are stored only once
+            shared = {f"critic.{name}": array for name, array in section(actor, tensors).items()}
+            self.critic = read_network(shared | tensors, "critic", inputs, 1)
 
 
 class MoveAgent(PolicyAgent):
-    """One network scores each legal move, and its critic gives each a value."""
+    """One small network scores each legal move by the position that it leads to, and its critic gives each a value."""
 
-    network: Network
     value_unit = "expected return, from 0 to 1"
 
     @abstractmethod
-    def score_moves(self, network: Network, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """The network's output for each move that it considers, and -inf for the others."""
+    def describe_moves(self, compact: np.ndarray, masks: np.ndarray, every_move: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The features of the moves that it considers, or of all that it can, and their indices in the flat masks."""
 
     def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return self.score_moves(self.network, compact, masks)
+        return self._score(self.network, compact, masks)
+
+    def values_of(self, decision: Decision) -> np.ndarray:
+        log_odds = self._score(self.critic_for("values"), decision.compact, decision.masks)
+        return (self.probabilities_of(decision) * expit(log_odds)).sum(axis=1)
 
     def action_values_of(self, decision: Decision) -> np.ndarray:
         """The critic learns from the moves that the actor plays, so it is not believed where it favours another."""
-        values = self._critics_values(decision)
+        log_odds = self._score(self.critic_for("action_values"), decision.compact, decision.valued, every_move=True)
+        values = expit(log_odds.astype(np.float64))
+        # A move that has no features changes nothing of worth, so it has the value of the position.
+        values = np.where(log_odds <= LAST_RESORT, self.values_of(decision)[:, None], values)
         return at_most(values, decision.of_choices(values))
 
-    def values_of(self, decision: Decision) -> np.ndarray:
-        log_odds = self.score_moves(self._critic_for("values"), decision.compact, decision.masks)
-        return (self.probabilities_of(decision) * expit(log_odds)).sum(axis=1)
-
-    def _critics_values(self, decision: Decision) -> np.ndarray:
-        """Tuned features leave out only moves that change nothing of worth, so those have the value of the others."""
-        log_odds = self.score_moves(self._critic_for("action_values"), decision.compact, decision.valued)
-        return np.where(np.isneginf(log_odds), self.values_of(decision)[:, None], expit(log_odds))
+    def _score(self, network: Network, compact: np.ndarray, masks: np.ndarray, every_move: bool = False) -> np.ndarray:
+        features, indices = self.describe_moves(compact, masks, every_move)
+        scores = np.full(masks.shape, LAST_RESORT, np.float32)
+        scores.put(indices, network.run(features))
+        return scores
 
 
 class PpoAgent(MoveAgent):
-    """One small network scores each legal move by tuned features of the position that it leads to."""
+    """It reads a game's tuned features."""
 
-    def __init__(
-        self,
-        env_id: str | Game,
-        env_options: Mapping[str, Any],
-        tensors: Mapping[str, np.ndarray],
-        settings: Any = None,
-    ) -> None:
+    def __init__(self, env_id: str | Game, env_options: Mapping[str, Any], tensors: Tensors) -> None:
         super().__init__(env_id, env_options)
-        inputs = tactics_for(self.game, "features").move_size(self.rules)
-        self.network, self.critic = read_network(tensors, "actor", inputs, 1), read_critic(tensors, "actor", inputs)
+        self._read_networks(tensors, "actor", tuned_size(self.game), 1)
 
-    def score_moves(self, network: Network, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        logits = np.full(masks.shape, -np.inf, np.float32)
-        score = _move_scoring_kernel(self.rules, tactics_for(self.game, "features"))
-        score(network, compact, masks, self.new_table(), logits)
-        return logits
+    def describe_moves(self, compact: np.ndarray, masks: np.ndarray, every_move: bool) -> tuple[np.ndarray, np.ndarray]:
+        return tuned_features(self.game, self.new_table(), compact, masks)
 
 
 class GenericPpoAgent(MoveAgent):
-    """Likewise with generic features. It uses none of a game's tactics, even where there are some."""
+    """It reads generic features, and uses none of a game's tactics."""
 
-    def __init__(self, env_id: str | Game, env_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, env_id: str | Game, env_options: Mapping[str, Any], tensors: Tensors) -> None:
         super().__init__(env_id, env_options)
-        self.lookahead, self.network = Lookahead(self.game, self.env_options), read_network(tensors, "actor", WIDTH, 1)
-        self.table, self.critic = (
-            np.array(tensors.get("cards.table", ()), np.float32),
-            read_critic(tensors, "actor", WIDTH),
-        )
-        if self.table.shape != (self.lookahead.rows, WIDTH) or not np.isfinite(self.table).all():
-            raise ValueError("cards.table is missing, has the wrong shape or is not finite")
+        self._read_networks(tensors, "actor", WIDTH, 1)
+        self.cards = CardFeatures.read(self.game, self.env_options, tensors)
+        self.simulator = Simulator(self.game, observation="compact", **self.env_options)
 
-    def score_moves(
-        self, network: Network, compact: np.ndarray, masks: np.ndarray, every_move: bool = False
-    ) -> np.ndarray:
-        prospects, scores = (
-            self.lookahead.prospects(compact, masks, every_move),
-            np.full(masks.shape, -np.inf, np.float32),
-        )
-        outputs = np.empty((len(prospects.places), 1), np.float32)
-        run_rows(network, prospects.features(self.table), outputs)
-        scores.ravel()[prospects.places] = outputs[:, 0]
-        return scores
-
-    def _critics_values(self, decision: Decision) -> np.ndarray:
-        critic = self._critic_for("action_values")
-        return expit(self.score_moves(critic, decision.compact, decision.valued, every_move=True).astype(np.float64))
+    def describe_moves(self, compact: np.ndarray, masks: np.ndarray, every_move: bool) -> tuple[np.ndarray, np.ndarray]:
+        afterstates, indices = list_afterstates(self.simulator, compact, masks, every_move)
+        return self.cards(afterstates), indices
 
 
-def ppo_agent(
-    game: Game, env_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray], settings: Mapping[str, Any]
-) -> PolicyAgent:
-    return (GenericPpoAgent if settings["features"] == "generic" else PpoAgent)(game, env_options, tensors)
+def ppo_agent(game: Game, env_options: Mapping[str, Any], tensors: Tensors, settings: Mapping[str, Any]) -> MoveAgent:
+    """The agent for a run of `ppo`, from its weights and its settings."""
+    kind = GenericPpoAgent if settings["features"] == "generic" else PpoAgent
+    return kind(game, env_options, tensors)
 
 
 class MlpAgent(PolicyAgent):
@@ -170,59 +131,21 @@ class MlpAgent(PolicyAgent):
     value_unit = "expected discounted reward"
 
     def __init__(
-        self,
-        env_id: str | Game,
-        env_options: Mapping[str, Any],
-        tensors: Mapping[str, np.ndarray],
-        settings: Any = None,
+        self, env_id: str | Game, env_options: Mapping[str, Any], tensors: Tensors, settings: Any = None
     ) -> None:
         super().__init__(env_id, env_options)
-        self.relabels, (inputs,) = f"{RELABELLED}.0.weight" in tensors, space(self.rules, "default").shape
-        actor = RELABELLED if self.relabels else "actor"
-        self.network, self.critic = (
-            read_network(tensors, actor, inputs, len(self.game.moves)),
-            read_critic(tensors, actor, inputs),
-        )
+        self.relabels = f"{RELABELLED}.0.weight" in tensors
+        (inputs,) = space(self.rules, "default").shape
+        self._read_networks(tensors, RELABELLED if self.relabels else "actor", inputs, len(self.game.moves))
+
+    def inputs(self, compact: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What its networks read, and for each row the actor's output that goes with each move."""
+        return plain_inputs(self.game, self.env_options, compact, self.relabels)
 
     def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        logits, actions = self._run(self.network, compact)
-        return logits if actions is None else np.take_along_axis(logits, actions, axis=1)
+        observations, outputs = self.inputs(compact)
+        return np.take_along_axis(self.network.run(observations), outputs, axis=1)
 
     def values_of(self, decision: Decision) -> np.ndarray:
-        return self._run(self._critic_for("values"), decision.compact)[0][:, 0]
-
-    def _run(self, network: Network, compact: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        """Its outputs, and what each action has become if the positions were relabelled."""
-        compact, actions = relabel(self.game, compact) if self.relabels else (compact, None)
-        outputs = np.empty((len(compact), network.last.shape[1]), np.float32)
-        _mlp_kernel(layout_of(self.rules))(network, compact, self.new_table(), outputs)
-        return outputs, actions
-
-
-@cache
-def _move_scoring_kernel(rules: CompiledRules, features: Features) -> Callable[..., None]:
-    @kernel_of("the policy")
-    def score_moves(
-        network: Network, compact: np.ndarray, masks: np.ndarray, record: np.ndarray, logits: np.ndarray
-    ) -> None:
-        described = bits.scratch(MAX_WIDTH, np.float32)[: features.move_size(rules)]
-        for slot in range(len(compact)):
-            read_compact(rules, compact[slot], record[0])
-            for move in range(rules.END + 1):
-                if masks[slot, move] and features.describe_move(rules, record[0], move, described):
-                    run_network(network, described, logits[slot, move:])
-
-    return score_moves
-
-
-@cache
-def _mlp_kernel(layout: CompiledRules) -> Callable[..., None]:
-    @kernel_of("the policy")
-    def run_mlp(network: Network, compact: np.ndarray, record: np.ndarray, logits: np.ndarray) -> None:
-        observation = bits.scratch(MAX_INPUTS, np.float32)
-        for slot in range(len(compact)):
-            read_cards(layout, compact[slot], record[0])
-            write_default(layout, record[0], observation)
-            run_network(network, observation, logits[slot])
-
-    return run_mlp
+        observations, _ = self.inputs(decision.compact)
+        return self.critic_for("values").run(observations)[:, 0]

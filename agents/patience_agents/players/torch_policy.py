@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 import torch
 
+from patience_agents import sb3_internals
 from patience_agents.players.agent import Decision, at_most
 from patience_agents.players.policy import PolicyAgent
 from patience_gym import Game
 
 
 class TorchPolicyAgent(PolicyAgent):
-    """It chooses among the moves of the mask, also if it was trained with no masks."""
+    """It chooses among the moves of the mask, even if it was trained with no masks.
+
+    `widen` turns compact observations into those that the policy reads, or is None if it reads compact ones.
+    """
 
     is_repeatable = False  # a matrix product may depend on the size of its batch
     value_unit = "expected discounted reward"
@@ -21,25 +25,26 @@ class TorchPolicyAgent(PolicyAgent):
         self, game: Game, env_options: Mapping[str, Any], policy: Any, widen: Callable[[np.ndarray], np.ndarray] | None
     ) -> None:
         super().__init__(game, env_options)
-        self.policy, self.widen, self.has_actor = policy, widen, hasattr(policy, "get_distribution")
+        self.policy = policy
+        self.widen = widen
+        self.has_actor = hasattr(policy, "get_distribution")
         policy.set_training_mode(False)
 
     def torch_logits(self, compact: np.ndarray) -> torch.Tensor:
-        """For a policy of action values, those."""
+        """The actor's logits or, if there is no actor, the action values."""
         if self.has_actor:
             return self.policy.get_distribution(self._inputs(compact)).distribution.logits
-        if hasattr(self.policy, "quantile_net"):
-            return self.policy.quantile_net(self._inputs(compact)).mean(1)
-        return self.policy.q_net(self._inputs(compact))
+        return sb3_internals.action_values(self.policy, self._inputs(compact))
 
     def torch_values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        """The critic's values or, if there is no actor, the highest action value in each mask."""
         if self.has_actor:
             return self.policy.predict_values(self._inputs(compact)).flatten()
         return self.torch_logits(compact).masked_fill(torch.as_tensor(masks == 0), -torch.inf).amax(1)
 
+    @torch.no_grad()
     def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        with torch.no_grad():
-            return self.torch_logits(compact).numpy()
+        return self.torch_logits(compact).numpy()
 
     def probabilities_of(self, decision: Decision) -> np.ndarray:
         return super().probabilities_of(decision) if self.has_actor else self._sure_choices(decision)
@@ -50,9 +55,9 @@ class TorchPolicyAgent(PolicyAgent):
         values = decision.scores.astype(np.float64)
         return at_most(values, decision.of_choices(values))
 
+    @torch.no_grad()
     def values_of(self, decision: Decision) -> np.ndarray:
-        with torch.no_grad():
-            return self.torch_values(decision.compact, decision.masks).numpy()
+        return self.torch_values(decision.compact, decision.masks).numpy()
 
     def _inputs(self, compact: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(self.widen(compact) if self.widen else compact)

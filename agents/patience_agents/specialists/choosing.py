@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_agents.search.outcomes import MAX_CHOICES, MAX_PLAN, OUTCOMES, Evaluator, known_outcomes, value_of
+from patience_agents.search.outcomes import OUTCOMES
+from patience_agents.specialists.evaluator import MAX_CHOICES, MAX_PLAN, Evaluator, known_outcomes, value_of
 from patience_agents.specialists.protocols import Planning
 from patience_gym.lowlevel import FEW_MOVES, CompiledRules, Record, bits, compiled, inlined, stock_size
 

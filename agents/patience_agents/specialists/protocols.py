@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from patience_agents.search.outcomes import Evaluator
+from patience_agents.specialists.evaluator import Evaluator
 from patience_gym.lowlevel import CompiledRules, Record
 
 

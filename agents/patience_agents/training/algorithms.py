@@ -142,7 +142,7 @@ def preset(kind: str, game: Game, features: str | None = None) -> dict[str, Any]
 
     usual |= presets["generic"]
     if game.rules.HIDES_CARDS:
-        usual |= presets.get("extended", {})
+        usual |= presets.get("hidden_cards", {})
     elif kind == "ppo":
         step_cost = max(game.rules.PLACES / 4, 1) ** 1.5  # More piles mean more moves, and more cards on show.
         usual["steps"] = int(round(usual["steps"] / step_cost, -4))

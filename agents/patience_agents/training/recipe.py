@@ -223,14 +223,6 @@ def _check_other_games(config: GameConfig, others: Sequence[GameConfig], setting
     ids = [one.game.id for one in (config, *others)]
     if len(set(ids)) < len(ids):
         raise ValueError("a game is listed twice")
-    for other in others:
-        refuse_other_table(config.game, other.game)
-
-
-def refuse_other_table(game: Game, other: Game) -> None:
-    """Raise ValueError unless the two games have the same generic features."""
-    if game.rules.HIDES_CARDS != other.rules.HIDES_CARDS:
-        raise ValueError(f"{game.id} and {other.id} cannot share weights: only one of them has the extended table")
 
 
 def options_for(games: Sequence[Game], options: Values) -> list[dict[str, Any]]:

@@ -143,8 +143,7 @@ class PlannerSettings(Settings):
     def unused(cls, config: GameConfig, values: Values) -> set[str]:
         game = config.game
         if values["features"] == "generic":
-            unused = {"determinizations", "held_discards"}
-            return unused if game.rules.HIDES_CARDS else unused | {"detailed"}
+            return {"determinizations", "held_discards"}
 
         unused = {"td_lambda"} if values["determinizations"] else set()
         planning: Any = tactics_for(game, "planning") if has_tactics(game, "planning") else None

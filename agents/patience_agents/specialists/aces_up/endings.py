@@ -4,9 +4,10 @@ from itertools import permutations
 
 import numpy as np
 
-from patience_agents.search.outcomes import OUTCOMES, Evaluator
+from patience_agents.search.outcomes import OUTCOMES
 from patience_agents.specialists.aces_up.columns import card_of
 from patience_agents.specialists.aces_up.features import stock_cards
+from patience_agents.specialists.evaluator import Evaluator
 from patience_gym.games.fast.aces_up import BEATEN_BY, PERFECT, PILES
 from patience_gym.lowlevel import NONE, PACK, Record, bits, compiled, inlined
 

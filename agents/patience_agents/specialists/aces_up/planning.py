@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patience_agents.search.outcomes import Evaluator, known_outcomes, predict_outcomes, value_of
 from patience_agents.specialists.aces_up.endings import count_last_deal
 from patience_agents.specialists.aces_up.features import stock_cards
 from patience_agents.specialists.aces_up.moves import is_idle
 from patience_agents.specialists.aces_up.patterns import TURN_SIZE, describe_turn
+from patience_agents.specialists.evaluator import Evaluator, known_outcomes, predict_outcomes, value_of
 from patience_gym.games.fast.aces_up import (
     DEAL,
     FIRST_GAP_MOVE,

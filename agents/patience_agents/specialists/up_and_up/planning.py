@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from patience_agents.search.network import MAX_WIDTH
-from patience_agents.search.outcomes import MAX_PLAN, OUTCOMES, Evaluator, known_outcomes, predict_outcomes, value_of
+from patience_agents.search.outcomes import OUTCOMES
+from patience_agents.specialists.evaluator import MAX_PLAN, Evaluator, known_outcomes, predict_outcomes, value_of
 from patience_agents.specialists.up_and_up import StackingRules
 from patience_agents.specialists.up_and_up.details import DETAILS_SIZE, describe_details
 from patience_agents.specialists.up_and_up.features import describe_layout, layout_size

@@ -1,52 +1,72 @@
 """Learning from a search: each position that it opened takes its target from its best move."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from patience_agents.search.beam import LineEnds
-from patience_agents.search.outcomes import OUTCOMES
-from patience_agents.search.value import LearnedValue
+from patience_agents.search.learned_value import LearnedValue
 
 LINE_LAMBDA = 0.8  # of TD(λ) between two unseen cards, where there is no luck to average out
 
 
+class _Level(NamedTuple):
+    """One move of a search."""
+
+    is_first: bool
+    opened: np.ndarray  # the compact observations of the afterstates that the search goes on from
+    outcomes: np.ndarray  # and their predicted outcomes
+    parents: np.ndarray  # the afterstates that had a move here, as indices in the level before
+    best_outcomes: np.ndarray  # for each parent, the outcomes of its best move
+    best_opened: np.ndarray  # and that move's index in `opened`, or -1
+
+
 class Backups:
-    """Watches a `Beam`, which must ask `value_of`. Else the lines that a search wastes would never be corrected."""
+    """Watches a `Beam`, which must have `value_of` as its value and `note` as its `on_move`.
+
+    Without these examples, a value that leads the search down poor lines would never be corrected there.
+    """
 
     def __init__(self, value: LearnedValue) -> None:
-        self.value, self.opened = value, 0
-        self._levels: list[tuple[bool, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]] = []
+        self.value = value
+        self.opened = 0  # positions, in all
+        self._levels: list[_Level] = []
 
     def value_of(self, ends: LineEnds) -> np.ndarray:
-        self._compact, self._outcomes = ends.observations, self.value.outcomes(ends)
+        self._compact = ends.observations
+        self._outcomes = self.value.outcomes(ends)
         return self.value.weigh(self._outcomes, ends.steps)
 
     def note(self, nodes: np.ndarray, merits: np.ndarray, go_on: np.ndarray) -> None:
         order = np.lexsort((-merits, nodes["parent"]))
         parents, firsts = np.unique(nodes["parent"][order], return_index=True)
-        best, places = order[firsts], np.full(len(nodes), -1)
-        places[go_on] = np.arange(len(go_on))
-        self._levels.append(
-            (
-                nodes["steps"][0] == 1,
-                self._compact[go_on],
-                self._outcomes[go_on],
-                parents,
-                self._outcomes[best],
-                places[best],
-            )
+        best = order[firsts]
+        index_in_opened = np.full(len(nodes), -1)
+        index_in_opened[go_on] = np.arange(len(go_on))
+        level = _Level(
+            is_first=nodes["steps"][0] == 1,
+            opened=self._compact[go_on],
+            outcomes=self._outcomes[go_on],
+            parents=parents,
+            best_outcomes=self._outcomes[best],
+            best_opened=index_in_opened[best],
         )
+        self._levels.append(level)
         self.opened += len(go_on)
 
-    def examples(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Afterstates, their draws and their targets."""
-        afterstates, targets, parents, backed_up = [], [], np.empty(0, np.int64), np.empty((0, OUTCOMES))
-        for is_first, opened, returns, own_parents, predicted, places in reversed(self._levels):
-            afterstates.append(opened[parents])
-            targets.append(backed_up)
-            returns[parents] += LINE_LAMBDA * (backed_up - returns[parents])
-            predicted[places >= 0] = returns[places[places >= 0]]
-            parents, backed_up = (
-                (own_parents[:0], predicted[:0]) if is_first else (own_parents, predicted * self.value.discounts)
-            )
-        compact = np.concatenate(afterstates)
-        return compact, np.zeros(len(compact), np.int64), np.concatenate(targets)
+    def examples(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Batches of afterstates, with their draws and their target outcomes."""
+        examples = []
+        for index in reversed(range(1, len(self._levels))):
+            level = self._levels[index]
+            if level.is_first:
+                continue
+            targets = level.best_outcomes
+            went_on = level.best_opened >= 0
+            targets[went_on] = level.outcomes[level.best_opened[went_on]]
+            targets *= self.value.discounts
+
+            before = self._levels[index - 1]
+            before.outcomes[level.parents] += LINE_LAMBDA * (targets - before.outcomes[level.parents])
+            examples.append((before.opened[level.parents], np.zeros(len(targets), np.int64), targets))
+        return examples

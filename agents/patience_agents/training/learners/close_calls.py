@@ -5,8 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from patience_agents.search.outcomes import OUTCOMES, Evaluator
+from patience_agents.search.outcomes import OUTCOMES
 from patience_agents.specialists.choosing import Turn, doubt_of, evaluate_choices, follow_choice
+from patience_agents.specialists.evaluator import Evaluator
 from patience_agents.specialists.protocols import Planning
 from patience_gym.lowlevel import CompiledRules, bits, inlined, kernel_of
 

@@ -9,15 +9,16 @@ import torch
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
-from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.utils import get_device
 
+from patience_agents import sb3_internals
 from patience_agents.storage.migrations import upgrade_policy_arguments
 from patience_gym import Game
 from patience_gym.lowlevel import GameConfig, Reader, Reference
 
 NEVER = -1e8  # the logit of a move that is not considered
-# Stable-Baselines3's settings for a network that these policies do not build, each with what is true of theirs.
+
+# Stable-Baselines3's settings for its own network. These policies take each only with the value that is true of theirs.
 _FIXED = {
     "activation_fn": torch.nn.ReLU,
     "features_extractor_class": FlattenExtractor,
@@ -27,29 +28,32 @@ _FIXED = {
 }
 
 
-class GamePolicy(MaskableActorCriticPolicy):
-    """It works on tensors directly, since building torch's distributions costs as much as a small network."""
+class GamePolicy(sb3_internals.OwnNetwork, MaskableActorCriticPolicy):
+    """A subclass defines `build_network` and `_log_probabilities_and_values`.
+
+    It works on tensors directly, since building torch's distributions costs as much as running a small network.
+    """
 
     def __init__(
         self,
-        observation_space: Any,
-        action_space: Any,
-        lr_schedule: Schedule,
-        *,
+        *args: Any,
         env_id: str | Game,
-        env_options: Mapping[str, Any] | None,
+        env_options: Mapping[str, Any] | None = None,
         layers: Sequence[int],
         **kwargs: Any,
     ) -> None:
         config = GameConfig.of(env_id, env_options)
-        self.game, self.env_options, self.layers = config.game, config.rule_options, layers
+        self.game = config.game
+        self.env_options = config.rule_options
+        self.layers = layers
         for name, own in {"net_arch": list(layers), **_FIXED}.items():
-            if (given := kwargs.pop(name, None)) not in (None, own):
+            given = kwargs.pop(name, None)
+            if given not in (None, own):
                 raise ValueError(
                     f"{type(self).__name__} cannot take {name}={given!r:.60}: it builds its own network, of two ReLU "
                     f'layers whose widths are layers={tuple(layers)}. For another design, use "MlpPolicy"'
                 )
-        super().__init__(observation_space, action_space, lr_schedule, **kwargs)
+        super().__init__(*args, **kwargs)
 
     @classmethod
     def load(cls, path: str, device: torch.device | str = "auto") -> Self:
@@ -60,21 +64,13 @@ class GamePolicy(MaskableActorCriticPolicy):
         return policy.to(get_device(device))
 
     @abstractmethod
-    def _build_network(self) -> None: ...
-
-    @abstractmethod
     def _log_probabilities_and_values(
         self, compact: np.ndarray, masks: np.ndarray
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """The log-probability of every action, and the value of each or else of the position."""
+        """The log-probability of every action, and either the value of every action or one column of values."""
 
-    def _build(self, lr_schedule: Schedule) -> None:
-        self._build_network()
-        self.optimizer = self.optimizer_class(self.parameters(), **{"lr": lr_schedule(1), **self.optimizer_kwargs})
-
-    def _get_constructor_parameters(self) -> dict[str, Any]:
+    def saved_arguments(self, usual: dict[str, Any]) -> dict[str, Any]:
         own = {"env_id": Reference.to(self.game), "env_options": self.env_options, "layers": self.layers}
-        usual = super()._get_constructor_parameters()
         return {name: value for name, value in usual.items() if name not in ("net_arch", *_FIXED)} | own
 
     def _assess(self, observations: Any, action_masks: Any = None) -> tuple[torch.Tensor, torch.Tensor]:
@@ -91,23 +87,24 @@ class GamePolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: torch.Tensor, deterministic: bool = False, action_masks: np.ndarray | None = None
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        log_chances, values = self._assess(obs, action_masks)
-        values = _mean_value(log_chances, values)
+        log_probabilities, values = self._assess(obs, action_masks)
+        values = _mean_value(log_probabilities, values)
         if deterministic:
-            actions = log_chances.argmax(1, keepdim=True)
+            actions = log_probabilities.argmax(1, keepdim=True)
         else:  # one random number for each game, where `multinomial` draws one for each action
-            totals = log_chances.softmax(1).cumsum(1)
+            totals = log_probabilities.softmax(1).cumsum(1)
             actions = torch.searchsorted(totals, (1 - torch.rand_like(values)) * totals[:, -1:])
-        return actions.flatten(), values, log_chances.gather(1, actions).flatten()
+        return actions.flatten(), values, log_probabilities.gather(1, actions).flatten()
 
     def evaluate_actions(
         self, obs: torch.Tensor, actions: torch.Tensor, action_masks: torch.Tensor | None = None
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        log_chances, values = self._assess(obs, action_masks)
-        entropy = -(log_chances.softmax(1) * log_chances).sum(1)
+        log_probabilities, values = self._assess(obs, action_masks)
+        entropy = -(log_probabilities.softmax(1) * log_probabilities).sum(1)
         # The return followed from the move that was played, so it is that move's value which learns from it.
         played = actions[:, None]
-        return values.expand_as(log_chances).gather(1, played), log_chances.gather(1, played).flatten(), entropy
+        values = values.expand_as(log_probabilities).gather(1, played)
+        return values, log_probabilities.gather(1, played).flatten(), entropy
 
     def get_distribution(self, obs: Any, action_masks: np.ndarray | None = None) -> MaskableDistribution:
         return self.action_dist.proba_distribution(self._assess(obs, action_masks)[0])
@@ -116,5 +113,6 @@ class GamePolicy(MaskableActorCriticPolicy):
         return _mean_value(*self._assess(obs))
 
 
-def _mean_value(log_chances: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
-    return values if values.shape[1] == 1 else (log_chances.softmax(1) * values).sum(1, keepdim=True)
+def _mean_value(log_probabilities: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+    """A column with the value of each position."""
+    return values if values.shape[1] == 1 else (log_probabilities.softmax(1) * values).sum(1, keepdim=True)

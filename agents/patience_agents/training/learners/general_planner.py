@@ -7,85 +7,97 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from patience_agents.search.beam import Beam
+from patience_agents.search.learned_value import LearnedValue, value_inputs
 from patience_agents.search.outcomes import OUTCOMES
-from patience_agents.search.value import LearnedValue
 from patience_agents.storage.checkpoint import Tensors
 from patience_agents.training.learners.backups import Backups
-from patience_agents.training.learners.learner import FUSED, Learner, Tally, make_network
+from patience_agents.training.learners.learner import FUSED, Learner, Tally, make_network, prefixed
 from patience_agents.training.learners.move_features import GenericFeatures
 from patience_agents.training.recipe import Recipe
 from patience_agents.training.settings import planner_games
 from patience_gym.lowlevel import STEP_LIMIT
 
 
-class ValueModel(torch.nn.Module):
-    def __init__(self, cards: GenericFeatures, layers: list[int]) -> None:
-        super().__init__()
-        self.cards, self.value = cards, make_network(cards.size, layers, OUTCOMES)
-
-
 class GeneralPlannerLearner(Learner):
-    model: ValueModel
+    """Each update plays a batch of games to their ends, and then makes one pass over the afterstates that they met."""
 
     def __init__(self, recipe: Recipe, device: str) -> None:
         super().__init__(recipe)
         games = planner_games(recipe.steps, recipe.settings)
-        self.engine, self.device = recipe.config.with_options(avoid_loops=False).new_engine(games), torch.device(device)
-        cards = GenericFeatures(recipe.game, recipe.config.rule_options, recipe.settings["detailed"])
-        self.model = ValueModel(cards, recipe.settings["layers"])
-        self.model.value.to(self.device)
+        self.engine = recipe.config.with_options(avoid_loops=False).new_engine(games)
+        self.device = device
+        self.cards = GenericFeatures(recipe.game, recipe.config.rule_options, recipe.settings["detailed"])
+        self.value = make_network(self.cards.size, recipe.settings["layers"], OUTCOMES).to(device)
+        self.model = torch.nn.ModuleDict({"cards": self.cards, "value": self.value})
         self.optimizer = torch.optim.Adam(self.model.parameters(), fused=FUSED and device == "cpu")
 
     def weights(self) -> Tensors:
-        weights = {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.model.state_dict().items()}
-        weights["cards.table"][self.model.cards.unused_rows(self.optimizer)] = 0
-        return weights
+        return self.cards.weights(self) | prefixed("value", self.value.state_dict())
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
-        self.model.load_state_dict({name: layers[name.partition(".")[2]] for name in self.model.state_dict()})
+        for part in (self.cards, self.value):
+            part.load_state_dict(layers, strict=False)  # each takes its own
 
     def learn(self) -> Tally:
-        engine, slots, settings = self.engine, np.arange(self.engine.size), self.recipe.settings
+        engine = self.engine
+        slots = np.arange(engine.size)
         engine.seed(self.steps << 32 | self.recipe.seed, slots)
         engine.start(slots)
-        value = LearnedValue(engine.game, engine.rule_options, self.weights(), settings)
-        compact, draws, targets = self._play(value)
-        order = torch.randperm(len(draws)).numpy()
-        self.optimizer.param_groups[0]["lr"] = self.learning_rate
-        for batch in np.array_split(order, max(len(order) // settings["batch_size"], 1)) if len(order) else ():
-            features = self.model.cards.of(value.prospects(compact[batch], draws[batch])).to(self.device)
-            wanted = torch.as_tensor(targets[batch], dtype=torch.float32, device=self.device)
-            self.optimizer.zero_grad()
-            binary_cross_entropy_with_logits(self.model.value(features), wanted).backward()
-            self.optimizer.step()
-        records, is_cut_off = engine.records, engine.records["steps"] >= STEP_LIMIT
-        wins = int(((records["score"] == engine.perfect_scores()) & ~is_cut_off).sum())
-        return Tally(engine.size, wins, int(records["score"].sum()), int(is_cut_off.sum()))
+        value = LearnedValue(engine.game, engine.rule_options, self.weights(), self.recipe.settings)
+        examples = self._play(value)
+        self._fit(*map(np.concatenate, zip(*examples, strict=True)))
 
-    def _play(self, value: LearnedValue) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Play the engine's games to their ends. Return afterstates, their draws and their λ-returns."""
-        engine, settings, turns, backups = self.engine, self.recipe.settings, [], Backups(value)
+        scores = engine.records["score"]
+        is_cut_off = engine.records["steps"] >= STEP_LIMIT
+        won = (scores == engine.perfect_scores()) & ~is_cut_off
+        return Tally(engine.size, int(won.sum()), int(scores.sum()), int(is_cut_off.sum()))
+
+    def _play(self, value: LearnedValue) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Play the engine's games to their ends. Returns batches of afterstates, with their draws and λ-returns."""
+        engine = self.engine
+        backups = Backups(value)
         beam = Beam(engine.game, engine.rule_options, backups.value_of)
-        beam.on_move, playing, compact = backups.note, np.arange(engine.size), engine.observe(kind="compact")
-        while len(playing):
-            roots, records = beam.roots(compact), engine.records.take(playing)
-            found = beam.search(roots, max(settings["beam"], 1))
-            turns.append(
-                (playing, found.nodes, found.last, value.outcomes(beam.ends_of(roots, found.nodes, found.last)))
-            )
-            self.steps += len(playing)
-            compact, over = beam.play(records, found.lines)
-            engine.records.put(playing, records)
-            goes_on = ~over & (records["steps"] < STEP_LIMIT)
-            playing, compact = playing[goes_on], compact[goes_on]
+        beam.on_move = backups.note
 
+        turns = []
+        playing = np.arange(engine.size)
+        compact = engine.observe(kind="compact")
+        while len(playing):
+            roots = beam.roots(compact)
+            found = beam.search(roots, max(self.recipe.settings["beam"], 1))
+            ends = beam.ends_of(roots, found.nodes, found.last)
+            turns.append((playing, ends, value.outcomes(ends)))
+            self.steps += len(playing)
+
+            records = engine.records.take(playing)
+            compact, is_over = beam.play(records, found.lines)
+            engine.records.put(playing, records)
+            goes_on = ~is_over & (records["steps"] < STEP_LIMIT)
+            playing = playing[goes_on]
+            compact = compact[goes_on]
         self.steps += backups.opened
-        scores, examples = engine.records["score"].astype(np.int64), [backups.examples()]
-        returns = value.known(engine.observe(kind="compact"), scores, engine.perfect_scores()).astype(np.float64)
-        for playing, nodes, afterstates, predicted in reversed(turns):
-            draws = nodes["draws"].astype(np.int64)
-            examples.append((afterstates[draws > 0], draws[draws > 0], returns[playing[draws > 0]]))
-            mixed = settings["td_lambda"] * returns[playing] + (1 - settings["td_lambda"]) * predicted
-            returns[playing] = mixed * value.discounts ** nodes["steps"][:, None]
-        compact, draws, targets = map(np.concatenate, zip(*examples, strict=True))
-        return compact, draws, targets
+
+        # A turn that ends by turning up a card takes its target from the turns that followed.
+        examples = backups.examples()
+        td_lambda = self.recipe.settings["td_lambda"]
+        scores = engine.records["score"].astype(np.int64)
+        returns = value.final_outcomes(engine.observe(kind="compact"), scores, engine.perfect_scores())
+        for playing, ends, predicted in reversed(turns):
+            drew = ends.draws > 0
+            examples.append((ends.observations[drew], ends.draws[drew], returns[playing[drew]]))
+            mixed = td_lambda * returns[playing] + (1 - td_lambda) * predicted
+            returns[playing] = mixed * value.discounts ** ends.steps[:, None]
+        return examples
+
+    def _fit(self, compact: np.ndarray, draws: np.ndarray, targets: np.ndarray) -> None:
+        if not len(targets):
+            return
+        self.optimizer.param_groups[0]["lr"] = self.learning_rate
+        order = torch.randperm(len(targets)).numpy()
+        batches = max(len(order) // self.recipe.settings["batch_size"], 1)
+        for batch in np.array_split(order, batches):
+            features = self.cards.of(value_inputs(compact[batch], draws[batch]))
+            logits = self.value(features.to(self.device))
+            self.optimizer.zero_grad()
+            binary_cross_entropy_with_logits(logits, logits.new_tensor(targets[batch])).backward()
+            self.optimizer.step()

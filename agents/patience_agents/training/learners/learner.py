@@ -104,7 +104,8 @@ class Learner(ABC):
         playing = {name: array for name, array in weights.items() if not name.startswith("critic.")}
         for name, own in self.weights().items():
             shape = playing[name].shape if name in playing else None
-            if shape != own.shape and not name.startswith("critic."):
+            # A critic is optional, and generic features check their own tensors as they load them.
+            if shape != own.shape and not name.startswith(("critic.", "cards.")):
                 raise ValueError(f"those weights do not fit: {name} has shape {shape}, not {own.shape}")
         if state:
             self.model.load_state_dict(torch_section("model", state))

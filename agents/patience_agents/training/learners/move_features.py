@@ -1,85 +1,105 @@
-"""The two ways in which `MovePolicy` describes moves. Each gives their features, and their places in the masks."""
+"""The two kinds of features, as torch modules.
 
-from collections.abc import Callable, Mapping
-from functools import cache
+Called with compact observations and masks, each gives a row for each move that is worth considering, and that move's
+index in the flattened masks.
+"""
+
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
 
-from patience_agents.search.afterstates import Lookahead, Prospects
-from patience_agents.search.pooling import WIDTH
-from patience_agents.specialists import tactics_for
-from patience_agents.specialists.protocols import Features
-from patience_gym import Game
-from patience_gym.lowlevel import CompiledRules, kernel_of, read_compact
+from patience_agents.features import card_rows
+from patience_agents.features.row_sums import WIDTH
+from patience_agents.players.policy_inputs import tuned_features, tuned_size
+from patience_agents.search.generic_features import CardFeatures, FeatureInputs, list_afterstates
+from patience_agents.storage.checkpoint import Tensors
+from patience_agents.training.learners.learner import Learner, prefixed
+from patience_gym import Game, Simulator
 
 
 class GenericFeatures(torch.nn.Module):
+    """The embeddings are `table`. Loading a state that has an older `version` of the features switches to that."""
+
     size = WIDTH
+    version: torch.Tensor
 
     def __init__(self, game: Game, rule_options: Mapping[str, Any], detailed: bool = False) -> None:
         super().__init__()
-        self.lookahead = Lookahead(game, rule_options, detailed)
-        self.table = torch.nn.Parameter(0.1 * torch.randn(self.lookahead.rows, WIDTH))
+        self.game = game
+        self.rule_options = rule_options
+        self.simulator = Simulator(game, observation="compact", **rule_options)
+        self.detailed = detailed
+        rows = card_rows.DETAILED_ROWS if detailed else card_rows.ROWS
+        self.table = torch.nn.Parameter(0.1 * torch.randn(rows, WIDTH))
+        self.register_buffer("version", torch.tensor(card_rows.VERSION))
 
     def forward(self, compact: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
-        prospects = self.lookahead.prospects(compact, masks)
-        return self.of(prospects), prospects.places
+        afterstates, indices = list_afterstates(self.simulator, compact, masks)
+        return self.of(afterstates), indices
 
-    def of(self, prospects: Prospects) -> torch.Tensor:
-        return _Relate.apply(self.table.cpu(), prospects)
+    def of(self, afterstates: FeatureInputs) -> torch.Tensor:
+        """The features of these afterstates, on the CPU."""
+        table = self.table.cpu()
+        cards = CardFeatures(self.game, self.rule_options, table.detach().numpy(), int(self.version))
+        return _SumCards.apply(table, cards, afterstates)
 
-    def unused_rows(self, optimizer: torch.optim.Optimizer) -> np.ndarray:
-        """Most are for what one game never shows. As zeros they add no noise, and take no room in an archive."""
-        moments = optimizer.state.get(self.table)
-        return ~moments["exp_avg_sq"].any(dim=1).cpu().numpy() if moments else np.zeros(len(self.table), np.bool_)
+    def weights(self, learner: Learner) -> Tensors:
+        """The tensors to store, with zeros for the rows that still have their random first values.
+
+        Most rows are for what one game never shows. As zeros they add no noise, and take no room in an archive.
+        """
+        weights = prefixed("cards", self.state_dict())
+        moments = learner.optimizer.state.get(self.table)
+        began_from_other_weights = "weights" in learner.recipe.origin
+        if moments and not began_from_other_weights:
+            had_gradient = moments["exp_avg_sq"].any(dim=1).cpu().numpy()
+            weights["cards.table"][~had_gradient] = 0
+        return weights
+
+    def _load_from_state_dict(self, state: dict[str, torch.Tensor], prefix: str, *rest: Any) -> None:
+        """Check that the state fits the game, and take on its version."""
+        tensors = {f"cards.{name.removeprefix(prefix)}": tensor.numpy(force=True) for name, tensor in state.items()}
+        stored = CardFeatures.read(self.game, self.rule_options, tensors)
+        if stored.detailed != self.detailed:
+            raise ValueError(f"those weights do not fit: they were trained with detailed={stored.detailed}")
+        if stored.embeddings.shape != self.table.shape:  # an optimiser may hold the parameter, so it is not replaced
+            self.table.data = self.table.new_empty(stored.embeddings.shape)
+        state.setdefault(f"{prefix}version", torch.tensor(stored.version))
+        super()._load_from_state_dict(state, prefix, *rest)
 
 
-class _Relate(torch.autograd.Function):
-    """In torch's own operations, the rows of every card of every move would have to be kept in memory."""
+class _SumCards(torch.autograd.Function):
+    """With torch's own operations, the rows of every card of every move would have to be kept in memory."""
 
     @staticmethod
-    def forward(context: Any, embeddings: torch.Tensor, prospects: Prospects) -> torch.Tensor:
-        context.table, context.prospects = embeddings.detach().numpy(), prospects
-        return torch.from_numpy(prospects.features(context.table))
+    def forward(context: Any, table: torch.Tensor, cards: CardFeatures, afterstates: FeatureInputs) -> torch.Tensor:
+        context.cards = cards
+        context.afterstates = afterstates
+        return torch.from_numpy(cards(afterstates))
 
     @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
-        return torch.from_numpy(context.prospects.table_gradient(context.table, gradient.contiguous().numpy())), None
+    def backward(context: Any, of_features: torch.Tensor) -> tuple[torch.Tensor, None, None]:
+        gradient = context.cards.gradient(context.afterstates, of_features.contiguous().numpy())
+        return torch.from_numpy(gradient), None, None
 
 
 class TunedFeatures(torch.nn.Module):
+    """A game's hand-written features, which have no parameters."""
+
     def __init__(self, game: Game, rule_options: Mapping[str, Any]) -> None:
         super().__init__()
-        self.game, self.blank = game, game.new_records(1, rule_options)
-        self.size = tactics_for(game, "features").move_size(game.playing_rules)
+        self.game = game
+        self.blank = game.new_records(1, rule_options)
+        self.size = tuned_size(game)
 
     def forward(self, compact: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
-        moves = np.empty((np.count_nonzero(masks), self.size), np.float32)
-        places = np.empty(len(moves), np.int64)
-        describe = _describing_kernel(self.game.playing_rules, tactics_for(self.game, "features"))
-        count = describe(compact, masks, self.blank.copy(), moves, places)
-        return torch.from_numpy(moves[:count]), places[:count]
+        features, indices = tuned_features(self.game, self.blank.copy(), compact, masks)
+        return torch.from_numpy(features), indices
 
 
-FEATURES: dict[str, type[GenericFeatures | TunedFeatures]] = {"generic": GenericFeatures, "tuned": TunedFeatures}
-
-
-@cache
-def _describing_kernel(rules: CompiledRules, features: Features) -> Callable[..., int]:
-    @kernel_of("the policy")
-    def describe(
-        compact: np.ndarray, masks: np.ndarray, record: np.ndarray, moves: np.ndarray, places: np.ndarray
-    ) -> int:
-        """Describe each move worth considering, noting the move's place in `masks`."""
-        count = 0
-        for slot in range(len(compact)):
-            read_compact(rules, compact[slot], record[0])
-            for move in range(rules.END + 1):
-                if masks[slot, move] and features.describe_move(rules, record[0], move, moves[count]):
-                    places[count] = slot * (rules.END + 1) + move
-                    count += 1
-        return count
-
-    return describe
+def spread(scores: torch.Tensor, indices: np.ndarray, masks: np.ndarray, filler: float) -> torch.Tensor:
+    """Lay out a score for each listed move in the shape of the masks, with `filler` for the other moves."""
+    blank = scores.new_full((masks.size,), filler)
+    return blank.index_copy(0, torch.as_tensor(indices, device=scores.device), scores).view(masks.shape)

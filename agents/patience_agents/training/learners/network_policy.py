@@ -17,7 +17,7 @@ class NetworkPolicy(GamePolicy):
         self.design = design
         super().__init__(*args, layers=(), **kwargs)
 
-    def _build_network(self) -> None:
+    def build_network(self) -> None:
         assert self.design.network
         (inputs,) = space(self.game.rules, self.design.observation).shape
         self.network = self.design.network(inputs, len(self.game.moves))

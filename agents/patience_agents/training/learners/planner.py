@@ -9,9 +9,10 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from patience_agents.players.planner import make_evaluator
-from patience_agents.search.outcomes import OUTCOMES, Evaluator
+from patience_agents.search.outcomes import OUTCOMES
 from patience_agents.specialists import tactics_for
 from patience_agents.specialists.choosing import new_turn
+from patience_agents.specialists.evaluator import Evaluator
 from patience_agents.storage.checkpoint import Tensors
 from patience_agents.training.learners.close_calls import RIVALS, close_call_kernel
 from patience_agents.training.learners.general_planner import GeneralPlannerLearner

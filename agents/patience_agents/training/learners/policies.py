@@ -1,19 +1,19 @@
 """Our two MaskablePPO policies: one scores each move by the position that it leads to, and one is a plain network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
+from patience_agents.players.policy_inputs import plain_inputs
 from patience_agents.specialists import choose_features
 from patience_agents.training.learners.game_policy import NEVER, GamePolicy
 from patience_agents.training.learners.learner import make_network
-from patience_agents.training.learners.move_features import FEATURES
-from patience_gym import Game
-from patience_gym.lowlevel import Reader, relabel, space
+from patience_agents.training.learners.move_features import GenericFeatures, TunedFeatures, spread
+from patience_gym.lowlevel import space
 
-POLICY_SHARE = 0.1  # of its gradient along the value's weights, where all of it would drown the value's own
+POLICY_SHARE = 0.1  # of the policy's gradient along the value's weights, since all of it would drown the value's own
 
 
 class MovePolicy(GamePolicy):
@@ -27,14 +27,16 @@ class MovePolicy(GamePolicy):
 
         MaskablePPO(MovePolicy, env, policy_kwargs={"env_id": "AcesUp-v0"})
 
-    `features` is "generic", which any game has, or "tuned", the default for a game with hand-written ones.
+    Args:
+        env_id, env_options: the game, and its options.
+        layers: the widths of the two hidden layers.
+        sharpness: its first value.
+        features: "generic", which any game has, or "tuned", the default for a game with hand-written ones.
     """
 
     def __init__(
         self,
         *args: Any,
-        env_id: str | Game,
-        env_options: Mapping[str, Any] | None = None,
         layers: Sequence[int] = (64, 32),
         sharpness: float = 20.0,
         features: str | None = None,
@@ -43,17 +45,18 @@ class MovePolicy(GamePolicy):
         if not sharpness > 0:
             raise ValueError(f"sharpness must be greater than 0, not {sharpness!r}")
         self.first_sharpness = sharpness
-        self.features = features or ""
-        super().__init__(*args, env_id=env_id, env_options=env_options, layers=layers, **kwargs)
+        self.features = features
+        super().__init__(*args, layers=layers, **kwargs)
 
-    def _build_network(self) -> None:
-        self.features = choose_features(self.game, self.features or None)
-        self.cards = FEATURES[self.features](self.game, self.env_options)
+    def build_network(self) -> None:
+        self.features = choose_features(self.game, self.features)
+        kind = GenericFeatures if self.features == "generic" else TunedFeatures
+        self.cards = kind(self.game, self.env_options)
         self.network = make_network(self.cards.size, self.layers, 2)
         self.log_sharpness = torch.nn.Parameter(torch.tensor([self.first_sharpness]).log())
 
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {"sharpness": self.first_sharpness, "features": self.features}
+    def saved_arguments(self, usual: dict[str, Any]) -> dict[str, Any]:
+        return super().saved_arguments(usual) | {"sharpness": self.first_sharpness, "features": self.features}
 
     def actor(self) -> torch.nn.Sequential:
         """The network with its two outputs combined into the logit."""
@@ -66,19 +69,11 @@ class MovePolicy(GamePolicy):
     def _log_probabilities_and_values(
         self, compact: np.ndarray, masks: np.ndarray
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        moves, places = self.cards(compact, masks)
-        *trunk, head = self.network
-        hidden = moves.to(self.device)
-        for layer in trunk:
-            hidden = layer(hidden)
-        log_odds = head(hidden)[:, 0]
-        index = torch.as_tensor(places, device=self.device)
-
-        def spread(scores: torch.Tensor, filler: float) -> torch.Tensor:
-            blank = torch.full((masks.size,), filler, device=self.device)
-            return blank.index_copy(0, index, scores).view(masks.shape)
-
-        return spread(self._logits(hidden), NEVER).log_softmax(1), spread(log_odds.sigmoid(), 0.0)
+        features, indices = self.cards(compact, masks)
+        hidden = self.network[:-1](features.to(self.device))
+        values = self.network[-1](hidden)[:, 0].sigmoid()
+        logits = spread(self._logits(hidden), indices, masks, NEVER)
+        return logits.log_softmax(1), spread(values, indices, masks, 0.0)
 
     def _logits(self, hidden: torch.Tensor) -> torch.Tensor:
         """The policy's gradient leaves the value's output weights alone, but passes through them.
@@ -97,47 +92,46 @@ class MovePolicy(GamePolicy):
 
 
 class PlainPolicy(GamePolicy):
-    """Two ReLU layers give a logit for each action and, with `shared_trunk`, the value too.
+    """Two ReLU layers read the default observation, and give a logit for each action.
 
-    With `relabel`, the network sees what `Simulator.relabel` gives. Compact observations are the quickest to
-    store, and it widens them itself:
+    Compact observations are the quickest to store, and it widens them itself:
 
         MaskablePPO(PlainPolicy, make_vec_env(game, 512, observation="compact"), policy_kwargs={"env_id": game})
+
+    Args:
+        env_id, env_options: the game, and its options.
+        layers: the widths of the two hidden layers.
+        shared_trunk: whether the critic shares those layers.
+        relabel: whether the network sees what `Simulator.relabel` gives.
     """
 
     def __init__(
         self,
         *args: Any,
-        env_id: str | Game,
-        env_options: Mapping[str, Any] | None = None,
         layers: Sequence[int] = (128, 128),
         shared_trunk: bool = True,
         relabel: bool = True,
         **kwargs: Any,
     ) -> None:
-        self.shared_trunk, self.relabel = shared_trunk, relabel
-        super().__init__(*args, env_id=env_id, env_options=env_options, layers=layers, **kwargs)
+        self.shared_trunk = shared_trunk
+        self.relabel = relabel
+        super().__init__(*args, layers=layers, **kwargs)
 
-    def _build_network(self) -> None:
+    def build_network(self) -> None:
         (inputs,) = space(self.game.rules, "default").shape
         self.network = make_network(inputs, self.layers, len(self.game.moves))
         self.critic = torch.nn.Linear(self.layers[-1], 1) if self.shared_trunk else make_network(inputs, self.layers, 1)
 
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {"shared_trunk": self.shared_trunk, "relabel": self.relabel}
+    def saved_arguments(self, usual: dict[str, Any]) -> dict[str, Any]:
+        return super().saved_arguments(usual) | {"shared_trunk": self.shared_trunk, "relabel": self.relabel}
 
     def _log_probabilities_and_values(
         self, compact: np.ndarray, masks: np.ndarray
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        device = self.device  # which Stable-Baselines3 searches for each time
-        if self.relabel:
-            compact, actions = relabel(self.game, compact)
-        inputs = hidden = torch.as_tensor(Reader(self.game, self.env_options).widen(compact), device=device)
-        *trunk, head = self.network
-        for layer in trunk:
-            hidden = layer(hidden)
-        logits = head(hidden)
-        if self.relabel:
-            logits = logits.gather(1, torch.as_tensor(actions, device=device))
+        device = self.device  # Stable-Baselines3 searches for it each time
+        observations, outputs = plain_inputs(self.game, self.env_options, compact, self.relabel)
+        inputs = torch.as_tensor(observations, device=device)
+        hidden = self.network[:-1](inputs)
+        logits = self.network[-1](hidden).gather(1, torch.as_tensor(outputs, device=device))
         logits = logits.masked_fill(torch.as_tensor(masks == 0, device=device), NEVER)
         return logits.log_softmax(1), self.critic(hidden if self.shared_trunk else inputs)

@@ -57,11 +57,9 @@ class MoveLearner(_PpoLearner):
 
     def weights(self) -> Tensors:
         policy: Any = self.algorithm.policy
-        weights = prefixed("actor", policy.actor().state_dict()) | prefixed("cards", policy.cards.state_dict())
-        weights |= prefixed("critic.4", {name: tensor[:1] for name, tensor in policy.network[4].state_dict().items()})
-        if self.recipe.game.rules.HIDES_CARDS and policy.features == "generic":
-            weights["cards.table"][policy.cards.unused_rows(self.optimizer)] = 0
-        return weights
+        value_layer = {name: tensor[:1] for name, tensor in policy.network[4].state_dict().items()}
+        weights = prefixed("actor", policy.actor().state_dict()) | prefixed("critic.4", value_layer)
+        return weights | policy.cards.weights(self) if policy.features == "generic" else weights
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
         """The weights hold only the logit, so split it into the two outputs: a value and a preference.
@@ -72,7 +70,7 @@ class MoveLearner(_PpoLearner):
         last = {name: torch.cat([share * layers[name], (1 - share) * layers[name]]) for name in ("4.weight", "4.bias")}
         self.model.get_parameter("log_sharpness").data.zero_()
         for part in map(self.model.get_submodule, ("network", "cards")):
-            part.load_state_dict({name: last.get(name, layers[name]) for name in part.state_dict()})
+            part.load_state_dict({**layers, **last}, strict=False)  # Each takes its own.
 
     def _load_critic(self, layers: Mapping[str, torch.Tensor]) -> None:
         """Set the value, and let the preference take up the rest of the logit."""

@@ -5,8 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from patience_agents.search.outcomes import MAX_PLAN, OUTCOMES, Evaluator, known_outcomes
+from patience_agents.search.outcomes import OUTCOMES
 from patience_agents.specialists.choosing import Turn, evaluate_choices
+from patience_agents.specialists.evaluator import MAX_PLAN, Evaluator, known_outcomes
 from patience_agents.specialists.protocols import Planning
 from patience_gym.lowlevel import PACK, CompiledRules, advance, bits, inlined, is_won, kernel_of
 

@@ -1,0 +1,83 @@
+"""The general planner's value of afterstates: generic features, and then a small network that predicts outcomes."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from patience_agents.features.row_sums import WIDTH
+from patience_agents.search.beam import LONGEST_LINE, LineEnds
+from patience_agents.search.generic_features import CardFeatures, FeatureInputs
+from patience_agents.search.network import read_network
+from patience_agents.search.outcomes import OUTCOMES
+from patience_gym import Game
+from patience_gym.lowlevel import FIRST_UNNUMBERED_DEAL, PACK, GameConfig
+
+# A shortfall is the distance from a perfect score, with these added.
+FACE_DOWN_COST = 3  # for each face-down card, since cards are turned up long before any score shows
+MOVE_COST = 0.1  # for each move, so that of two lines that win, the shorter is better
+
+
+class LearnedValue:
+    """A value for `SearchAgent`, from a general planner's stored tensors and settings.
+
+    The first outcome is the chance of a win. The others are exp(-shortfall / scale), each for its own scale.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        rule_options: Mapping[str, Any],
+        tensors: Mapping[str, np.ndarray],
+        settings: Mapping[str, Any],
+    ) -> None:
+        self.game = game
+        self.cards = CardFeatures.read(game, rule_options, tensors)
+        self.network = read_network(tensors, "value", WIDTH, OUTCOMES)
+        self.weights = np.array(settings["outcome_weights"])
+        at_the_deal = _first_shortfall(game, tuple(rule_options.items()))
+        self.scales = np.maximum(np.array(settings["shortfalls"][1:]) * at_the_deal / 100, 0.1)
+        self.discounts = np.append(1, np.exp(-MOVE_COST / self.scales))  # of each outcome, for one move
+        self._weights_after = self.weights * self.discounts ** np.arange(2 * LONGEST_LINE + 2)[:, None]
+
+    def __call__(self, ends: LineEnds) -> np.ndarray:
+        return self.weigh(self.outcomes(ends), ends.steps)
+
+    def weigh(self, outcomes: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """The value of each row of outcomes, which is so many moves away."""
+        return np.einsum("ij,ij->i", outcomes, self._weights_after[steps])
+
+    def outcomes(self, ends: LineEnds) -> np.ndarray:
+        """A row of outcomes for each line: predicted, or exact where its game is over."""
+        logits = self.network.run(self.cards(value_inputs(ends.observations, ends.draws)))
+        outcomes = expit(logits.astype(np.float64))
+        over = ends.terminated
+        outcomes[over] = self.final_outcomes(ends.observations[over], ends.scores[over], ends.perfect_scores[over])
+        return outcomes
+
+    def final_outcomes(self, compact: np.ndarray, scores: np.ndarray, perfect_scores: np.ndarray) -> np.ndarray:
+        """The outcomes of games that are over."""
+        shortfalls = _shortfalls(self.game, compact, scores, perfect_scores)[:, None]
+        return np.hstack([shortfalls == 0, np.exp(-shortfalls / self.scales)])
+
+
+def value_inputs(compact: np.ndarray, draws: np.ndarray) -> FeatureInputs:
+    """What the features read of the ends of lines. A value does not depend on what its line has gained."""
+    return FeatureInputs(compact, np.zeros(len(draws), np.float32), draws)
+
+
+def _shortfalls(game: Game, compact: np.ndarray, scores: np.ndarray, perfect_scores: np.ndarray) -> np.ndarray:
+    first = game.rules.PLACES + PACK + 2
+    face_down = compact[:, first : first + game.rules.PLACES].sum(axis=1, dtype=np.int64)
+    return np.where(scores == perfect_scores, 0, np.abs(perfect_scores - scores) + FACE_DOWN_COST * face_down)
+
+
+@cache
+def _first_shortfall(game: Game, rule_options: tuple[tuple[str, Any], ...]) -> int:
+    """The shortfall at the start of one fixed deal, as a measure of the game's length."""
+    engine = GameConfig.of(game, dict(rule_options)).new_engine(1)
+    engine.deal(np.arange(1), np.full(1, FIRST_UNNUMBERED_DEAL, np.uint64))
+    scores = engine.records["score"].astype(np.int64)
+    return int(_shortfalls(game, engine.observe(kind="compact"), scores, engine.perfect_scores())[0])

@@ -1,0 +1,189 @@
+"""`as_module`: a trained agent in torch, with gradients.
+
+The modules' parameters have the names of the stored tensors: `actor`, `critic`, `value` and `cards`.
+"""
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from patience_agents.players.agent import Agent, read_rows
+from patience_agents.players.general_planner import GeneralPlanner
+from patience_agents.players.planner import PlannerAgent
+from patience_agents.players.policy import LAST_RESORT, GenericPpoAgent, MlpAgent, MoveAgent, PolicyAgent
+from patience_agents.players.torch_policy import TorchPolicyAgent
+from patience_agents.runtime.generators import borrowed_generators
+from patience_agents.search.generic_features import CardFeatures
+from patience_agents.search.learned_value import value_inputs
+from patience_agents.search.network import Network
+from patience_agents.training.learners.learner import make_network
+from patience_agents.training.learners.move_features import GenericFeatures, TunedFeatures, spread
+
+
+def as_module(agent: Agent) -> "AgentModule":
+    """Copy a trained agent into a torch module.
+
+    Args:
+        agent: what `load_agent` made from weights.
+
+    Returns:
+        A module whose `probabilities` and `values` are the agent's, as tensors with gradients. Calling it gives a
+        policy's probabilities, or a planner's values.
+    """
+    modules = {
+        MoveAgent: _MoveModule,
+        MlpAgent: _PlainModule,
+        TorchPolicyAgent: _PolicyModule,
+        PlannerAgent: _SpecialistModule,
+        GeneralPlanner: _GeneralPlannerModule,
+    }
+    for kind, module in modules.items():
+        if isinstance(agent, kind):
+            with borrowed_generators():  # making layers draws random numbers
+                return module(agent)
+    raise ValueError(f"{type(agent).__name__} has no trained network: give an agent that load_agent made from weights")
+
+
+class AgentModule(nn.Module):
+    """Its methods take what the agent's do: observations of any kind or positions, and perhaps masks."""
+
+    has_actor = True
+
+    def __init__(self, agent: Any) -> None:
+        super().__init__()
+        self.agent = agent
+
+    def forward(self, observations: Any) -> torch.Tensor:
+        return self.probabilities(observations) if self.has_actor else self.values(observations)
+
+    def probabilities(self, observations: Any, action_masks: Any = None) -> torch.Tensor:
+        """A row for each observation, with 0 for a move that is illegal or not in the mask."""
+        if not self.has_actor:
+            raise ValueError(f"the choices of {type(self.agent).__name__} have no gradient: ask for its values")
+        compact, masks = self._read(observations, action_masks)
+        return self._logits(compact, masks).masked_fill(torch.as_tensor(masks == 0), -torch.inf).softmax(1)
+
+    def values(self, observations: Any, action_masks: Any = None) -> torch.Tensor:
+        """A number for each observation, in the agent's `value_unit`."""
+        return self._values(*self._read(observations, action_masks))
+
+    def _logits(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        raise NotImplementedError
+
+    def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        raise NotImplementedError
+
+    def _read(self, observations: Any, action_masks: Any) -> tuple[np.ndarray, np.ndarray]:
+        if isinstance(observations, torch.Tensor):
+            observations = observations.detach().cpu().numpy()
+        compact, legal = read_rows(self.agent.game, self.agent.env_options, observations)
+        state = self.agent.initial_state(np.zeros(len(compact)))
+        return compact, legal & self.agent._allowed(compact, legal, state, action_masks)
+
+
+class _ActorCriticModule(AgentModule):
+    def __init__(self, agent: PolicyAgent) -> None:
+        super().__init__(agent)
+        self.actor = _torch_network(agent.network)
+        if agent.critic:
+            self.critic = _torch_network(agent.critic)
+            for layer in (0, 1):
+                if np.array_equal(agent.network[layer], agent.critic[layer]):  # a shared trunk stays shared
+                    self.critic[2 * layer] = self.actor[2 * layer]
+
+    def values(self, observations: Any, action_masks: Any = None) -> torch.Tensor:
+        self.agent.critic_for("values")
+        return super().values(observations, action_masks)
+
+
+class _MoveModule(_ActorCriticModule):
+    def __init__(self, agent: MoveAgent) -> None:
+        super().__init__(agent)
+        if isinstance(agent, GenericPpoAgent):
+            self.cards: nn.Module = _torch_features(agent, agent.cards)
+        else:
+            self.cards = TunedFeatures(agent.game, agent.env_options)
+
+    def _logits(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        return self._score(self.actor, compact, masks)
+
+    def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        return (self.probabilities(compact, masks) * self._score(self.critic, compact, masks).sigmoid()).sum(1)
+
+    def _score(self, network: nn.Module, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        features, indices = self.cards(compact, masks)
+        return spread(network(features)[:, 0], indices, masks, LAST_RESORT)
+
+
+class _PlainModule(_ActorCriticModule):
+    def _logits(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        observations, outputs = map(torch.as_tensor, self.agent.inputs(compact))
+        return self.actor(observations).gather(1, outputs)
+
+    def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        observations, _ = self.agent.inputs(compact)
+        return self.critic(torch.as_tensor(observations))[:, 0]
+
+
+class _PolicyModule(AgentModule):
+    def __init__(self, agent: TorchPolicyAgent) -> None:
+        super().__init__(copy.deepcopy(agent))
+        self.policy = self.agent.policy
+        self.has_actor = agent.has_actor
+
+    def _logits(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        return self.agent.torch_logits(compact)
+
+    def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        return self.agent.torch_values(compact, masks)
+
+
+class _PlannerModule(AgentModule):
+    """The search keeps the weights that it came with. Gradients are of the value at the end of the best line."""
+
+    has_actor = False
+    value: nn.Sequential
+
+    def _weigh(self, features: torch.Tensor, is_exact: np.ndarray, exact_outcomes: np.ndarray) -> torch.Tensor:
+        predicted = self.value(features).sigmoid()
+        outcomes = torch.where(torch.tensor(is_exact)[:, None], predicted.new_tensor(exact_outcomes), predicted)
+        return outcomes @ predicted.new_tensor(self.agent.shown_weights)
+
+
+class _SpecialistModule(_PlannerModule):
+    def __init__(self, agent: PlannerAgent) -> None:
+        super().__init__(agent)
+        self.value = _torch_network(agent.evaluator.network)
+
+    def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        best, features = self.agent.assess(compact, masks)
+        return self._weigh(torch.as_tensor(features), best["exact"].copy(), best["chances"].copy())
+
+
+class _GeneralPlannerModule(_PlannerModule):
+    def __init__(self, agent: GeneralPlanner) -> None:
+        super().__init__(agent)
+        self.cards = _torch_features(agent, agent.value.cards)
+        self.value = _torch_network(agent.value.network)
+
+    def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        ends = self.agent.best_ends(compact, masks)
+        features = self.cards.of(value_inputs(ends.observations, ends.draws))
+        return self._weigh(features, ends.terminated, self.agent.value.outcomes(ends))
+
+
+def _torch_features(agent: Agent, cards: CardFeatures) -> GenericFeatures:
+    module = GenericFeatures(agent.game, agent.env_options, cards.detailed)
+    module.load_state_dict({"table": torch.tensor(cards.embeddings), "version": torch.tensor(cards.version)})
+    return module
+
+
+def _torch_network(network: Network) -> nn.Sequential:
+    *hidden, outputs = (layer.shape[1] for layer in network)
+    module = make_network(len(network.first) - 1, hidden, outputs)
+    for linear, layer in zip(list(module)[::2], network, strict=True):
+        linear.load_state_dict({"bias": torch.tensor(layer[0]), "weight": torch.tensor(layer[1:].T)})
+    return module
