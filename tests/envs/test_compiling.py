@@ -1,69 +1,97 @@
-"""Numba's traps. Each needs a fresh process."""
+"""The cache of machine code, the notice of compiling, and Numba's traps. Most of these need a fresh process."""
 
+import gc
+import io
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
+from contextlib import redirect_stderr
+from types import ModuleType
 
+import numba
 import pytest
+from tqdm import tqdm
 
 from helpers import ROOT
+from patience_gym.jit import cache
+from patience_gym.jit.compiler import cache_of, inlined, kernel
 
-ONLY_THE_RULES = "patience-gym: compiling the rules of AcesUp, which later runs reuse ...\n"
 FIRST_STEP = """
 import gymnasium as gym
-env = gym.make("patience_gym:AcesUp-v0")
-env.reset(options={"deck": [rank + suit for suit in "CDHS" for rank in "A23456789TJQK"]})
+from patience_gym import Rules, register
+from patience_gym.rules import DISCARD
+
+@register
+class Tiny(Rules):
+    id = "Tiny-v0"
+    piles = 2
+    perfect_score = 10
+    moves = (DISCARD,)
+
+    def can_discard(self, table, pile):
+        return True
+
+env = gym.make("Tiny-v0", observation="compact")
+env.reset(seed=0)
 print(env.step(1)[1])
+"""
+NOTICE = "patience-gym: compiling the rules of Tiny, which later runs reuse ...\n"
+TWO_KERNELS = """
+from patience_gym.jit.compiler import kernel
+print(kernel(lambda: 1, "one")() + kernel(lambda: 2, "two")())
 """
 
 
-def run(code, prefix=(), **environment):
+def run(code, **environment):
     variables = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | environment
-    done = subprocess.run(
-        [*prefix, sys.executable, "-c", code],
-        env=variables,
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=False,
-    )
+    command = [sys.executable, "-c", code]
+    done = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=300, check=False)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip(), done.stderr
 
 
 @pytest.fixture
 def install(tmp_path):
+    """A copy of the package, with no machine code."""
     shutil.copytree(ROOT / "envs/patience_gym", tmp_path / "patience_gym", ignore=shutil.ignore_patterns("__pycache__"))
     return tmp_path
 
 
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """Kernels that this process compiles are kept in a new folder."""
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    numba.config.reload_config()
+    yield tmp_path
+    monkeypatch.undo()
+    numba.config.reload_config()
+
+
 def test_machine_code_is_cached_but_never_stale(install):
-    def step():
-        output, errors = run(FIRST_STEP, PYTHONPATH=str(install))
-        return output, "compiling" in errors
-
-    assert step() == ("1.0", True)
-    assert step() == ("1.0", False)
-    rules = install / "patience_gym/rules/base.py"
-    rules.write_text(rules.read_text().replace("return table.discarded", "return 5 * table.discarded"))
-    assert run(FIRST_STEP, PYTHONPATH=str(install)) == ("5.0", ONLY_THE_RULES)
-    assert len(list(install.rglob("*note_addresses*.nbi"))) == 1, "superseded files are cleared out"
-
-    for kind in ("nbi", "nbc"):
-        for path in install.rglob(f"*note_addresses*.{kind}"):
-            path.write_bytes(b"")
-        assert [step(), step()] == [("5.0", True), ("5.0", False)]
-
-
-def test_an_edit_after_the_import_does_not_label_the_old_code(install):
-    edit = """
+    edit_after_import = """
 import pathlib, patience_gym.rules.base as rules
 path = pathlib.Path(rules.__file__)
 path.write_text(path.read_text().replace("return table.discarded", "return 5 * table.discarded"))
 """
-    assert [run(code, PYTHONPATH=str(install))[0] for code in (edit + FIRST_STEP, FIRST_STEP)] == ["1.0", "5.0"]
+
+    def step(first=""):
+        return run(first + FIRST_STEP, PYTHONPATH=str(install))
+
+    assert step(edit_after_import) == ("1.0", NOTICE)
+    before = set(install.rglob("*.nbi"))
+    assert step() == ("5.0", NOTICE)
+    [compiled_again] = set(install.rglob("*.nbi")) - before
+    assert "note_addresses" in compiled_again.name, "an edit to a game compiles only its rules"
+    assert step() == ("5.0", "")
+
+    for damaged in (compiled_again, compiled_again.with_suffix(".1.nbc")):
+        assert damaged.stat().st_size
+        damaged.write_bytes(b"")
+        assert step() == ("5.0", NOTICE)
+        assert step() == ("5.0", "")
 
 
 def test_a_full_disk_only_means_compiling(install):
@@ -75,9 +103,150 @@ def test_works_with_nowhere_to_write(install):
     # Files in the way of every cache folder stop root too, which permissions would not.
     for folder in [path for path in install.rglob("*") if path.is_dir()]:
         (folder / "__pycache__").touch()
-    nowhere, before = str(install / "patience_gym/py.typed/home"), sorted(install.rglob("*"))
+    nowhere = str(install / "patience_gym/py.typed/home")
+    before = sorted(install.rglob("*"))
     assert run(FIRST_STEP, PYTHONPATH=str(install), HOME=nowhere, XDG_CACHE_HOME=nowhere)[0] == "1.0"
     assert sorted(install.rglob("*")) == before
+
+
+def was_cached(answer):
+    """Run a new kernel for one of several versions of a game, which all have the same name."""
+    game = ModuleType("Mine")
+    game.ANSWER = answer
+    ask = kernel(lambda: game.ANSWER)
+    assert ask() == answer
+    return bool(ask.stats.cache_hits)
+
+
+def test_versions_of_one_name_are_all_kept(empty_cache):
+    assert [was_cached(answer) for answer in (1, 2, 1, 2)] == [False, False, True, True]
+
+
+def test_a_full_folder_loses_what_was_used_longest_ago_and_nothing_of_others(empty_cache, monkeypatch):
+    was_cached(1)
+    [folder] = empty_cache.iterdir()
+    one_kernel = sum(path.stat().st_size for path in folder.iterdir())
+    monkeypatch.setattr(cache, "FOLDER_BYTES", 2.5 * one_kernel)
+    was_cached(2)
+    foreign = folder / "script.simulate-12.py311.nbi"
+    foreign.write_bytes(bytes(3 * one_kernel))
+    for path in folder.iterdir():
+        os.utime(path, (0, 0))
+
+    assert [was_cached(answer) for answer in (1, 3)] == [True, False]
+    assert [was_cached(answer) for answer in (1, 3, 2)] == [True, True, False]
+    assert foreign.exists()
+
+
+def test_a_note_lasts_as_long_as_its_machine_code(empty_cache):
+    def called():
+        new = kernel(lambda: 1)
+        new()
+        return cache_of(new)
+
+    called().add_note("passed")
+    assert called().has_note("passed")
+    assert not called().has_note("something else")
+    called().discard()
+    assert not called().has_note("passed")
+
+
+def test_a_log_gets_one_line(tmp_path):
+    notice = "patience-gym: compiling one, which later runs reuse ...\n"
+    assert run(TWO_KERNELS, NUMBA_CACHE_DIR=str(tmp_path)) == ("3", notice)
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+    def screens(self):
+        """Each new picture on the screen, as its lines that are not blank."""
+        lines = ["", ""]
+        row = 0
+        column = 0
+        saved = None
+        for part in re.split(r"(\r|\x1b\[?.)", self.getvalue()):
+            match part:
+                case "\r":
+                    column = 0
+                case "\x1bD":
+                    row += 1
+                case "\x1bM":
+                    row -= 1
+                    yield [line for line in lines if line]
+                case "\x1b7":
+                    saved = column
+                case "\x1b8":
+                    column = saved
+                case "\x1b[K":
+                    lines[row] = lines[row][:column]
+                case _:
+                    lines[row] = lines[row][:column] + part + lines[row][column + len(part) :]
+                    column += len(part)
+
+
+def test_a_terminal_shows_the_notice_below_a_progress_bar_and_then_clears_it(empty_cache, monkeypatch, capsys):
+    terminal = Terminal()
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "28")
+    with redirect_stderr(terminal), tqdm(total=3, bar_format="{n} of {total}", mininterval=0) as bar:
+        bar.update(kernel(lambda: 1, "one")())
+        bar.update(kernel(lambda: 2, "two")())
+    assert list(terminal.screens()) == [
+        ["0 of 3", "patience-gym: compiling one"],
+        ["0 of 3"],
+        ["1 of 3", "patience-gym: compiling two"],
+        ["1 of 3"],
+    ]
+    assert not capsys.readouterr().out
+
+
+def test_a_notebook_gets_one_plain_output_that_ends_empty(tmp_path):
+    nbclient = pytest.importorskip("nbclient")
+    from nbformat.v4 import new_code_cell, new_notebook
+
+    shown = []
+
+    class Watching(nbclient.NotebookClient):
+        def process_message(self, message, *rest):
+            if message["msg_type"] == "update_display_data":
+                shown.append(message["content"]["data"]["text/plain"].partition(",")[0])
+            return super().process_message(message, *rest)
+
+    notebook = new_notebook(cells=[new_code_cell(TWO_KERNELS)])
+    Watching(notebook).execute(env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
+    notice, printed = notebook.cells[0].outputs
+    assert shown == ["patience-gym: compiling one", "", "patience-gym: compiling two", ""]
+    assert notice.data == {"text/plain": ""}
+    assert (printed.name, printed.text) == ("stdout", "3\n")
+
+
+def test_the_garbage_collector_is_left_as_it_was(empty_cache):
+    kernel(lambda: 1)()
+    assert gc.isenabled()
+    gc.disable()
+    try:
+        kernel(lambda: 2)()
+        assert not gc.isenabled()
+    finally:
+        gc.enable()
+
+
+@inlined
+def double(number):
+    return 2 * number
+
+
+@inlined
+def quadruple(number):
+    return double(double(number))
+
+
+def test_a_users_own_numba_function_may_call_ours_and_be_called_by_a_kernel(empty_cache):
+    own = numba.njit(lambda number: quadruple(number) + 1)
+    assert own(3) == 13
+    assert kernel(lambda number: own(number) + double(number))(3) == 19
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

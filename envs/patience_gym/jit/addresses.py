@@ -13,11 +13,12 @@ PYTHON_FUNCTIONS: dict[str, Callable[[int, int], int]] = {}
 
 @intrinsic
 def address_of(typing: Any, function: Any, arguments: Any) -> Any:
-    """The address of machine code that takes a tuple like this one's items, and gives the result as an int64."""
+    """The address of a function's machine code, for arguments of the same types as the items of this tuple."""
     call = function.get_call_type(typing, tuple(arguments), {})
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        convention, kinds = context.call_conv, tuple(arguments)
+        convention = context.call_conv
+        kinds = tuple(arguments)
         name = builder.module.get_unique_name("by_address")
         entry = ir.Function(builder.module, convention.get_function_type(types.int64, kinds), name)
         entry.linkage = "internal"
@@ -25,10 +26,10 @@ def address_of(typing: Any, function: Any, arguments: Any) -> Any:
         inner = ir.IRBuilder(entry.append_basic_block("entry"))
         given = zip(convention.decode_arguments(inner, kinds, entry), kinds, call.args, strict=True)
         result = context.get_function(function, call)(inner, [context.cast(inner, *one) for one in given])
-        is_void = call.return_type == types.none
-        convention.return_value(
-            inner, ir.IntType(64)(0) if is_void else context.cast(inner, result, call.return_type, types.int64)
-        )
+        if call.return_type == types.none:
+            convention.return_value(inner, ir.IntType(64)(0))
+        else:
+            convention.return_value(inner, context.cast(inner, result, call.return_type, types.int64))
         return builder.ptrtoint(entry, cgutils.intp_t)
 
     return types.intp(function, arguments), emit
@@ -36,10 +37,11 @@ def address_of(typing: Any, function: Any, arguments: Any) -> Any:
 
 @intrinsic
 def call_at(typing: Any, address: Any, arguments: Any) -> Any:
-    """The items must be of the types that `address_of` was given. An error passes on to the caller."""
+    """Call what `address_of` gave, with a tuple of the same types. The result is an int64, and errors propagate."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        convention, kinds = context.call_conv, tuple(arguments)
+        convention = context.call_conv
+        kinds = tuple(arguments)
         entry = builder.inttoptr(values[0], convention.get_function_type(types.int64, kinds).as_pointer())
         items = cgutils.unpack_tuple(builder, values[1])
         status, result = convention.call_function(builder, entry, types.int64, kinds, items)
@@ -56,7 +58,9 @@ def _call(name: str, address: int, number: int) -> int:
 
 @intrinsic(prefer_literal=True)
 def call_python(typing: Any, name: Any, record: Any, number: Any) -> Any:
-    """Call the one of `PYTHON_FUNCTIONS` with this constant name, on a record's address and a number."""
+    """Call `PYTHON_FUNCTIONS[name]` with a record's address and a number. The name must be a constant."""
+    if not isinstance(name, types.StringLiteral):
+        return None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         python = context.get_python_api(builder)
@@ -74,4 +78,4 @@ def call_python(typing: Any, name: Any, record: Any, number: Any) -> Any:
         python.gil_release(lock)
         return result
 
-    return (types.int64(name, record, types.int64), emit) if isinstance(name, types.StringLiteral) else None
+    return types.int64(name, record, types.int64), emit

@@ -14,13 +14,18 @@ from numba.extending import intrinsic
 from patience_gym.jit.compiler import inlined
 
 # Observations keep to 256-bit vectors: wider ones lower some processors' clocks, which slows Python between steps too.
-_WORD, _FLOATS = ir.IntType(64), ir.VectorType(ir.FloatType(), 8)
+_FLOATS = ir.VectorType(ir.FloatType(), 8)
+_WORD = ir.IntType(64)
 
 
 @intrinsic
 def count(typing: Any, members: Any) -> Any:
     """How many members a set has."""
-    return types.int64(types.int64), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.ctpop(values[0])
+
+    return types.int64(types.int64), emit
 
 
 @intrinsic
@@ -50,9 +55,8 @@ def nth(typing: Any, members: Any, n: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if "+bmi2" not in context.codegen().magic_tuple()[2]:
             return context.compile_internal(builder, _nth_by_loop, signature, values)
-        deposit = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(_WORD, [_WORD, _WORD]), "llvm.x86.bmi.pdep.64"
-        )
+        deposit_type = ir.FunctionType(_WORD, [_WORD, _WORD])
+        deposit = cgutils.get_or_insert_function(builder.module, deposit_type, "llvm.x86.bmi.pdep.64")
         only_nth = builder.call(deposit, [builder.shl(_WORD(1), values[1]), values[0]])
         return builder.cttz(only_nth, cgutils.false_bit)
 
@@ -95,11 +99,11 @@ def prefetch(typing: Any, target: Any, to: Any) -> Any:
     """Start bringing `target[to]` into the cache, to be written. It is only a hint, so any index is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        address, flag = builder.bitcast(_address(context, builder, target, *given), cgutils.voidptr_t), ir.IntType(32)
+        address = builder.bitcast(_address(context, builder, target, *given), cgutils.voidptr_t)
+        flag = cgutils.int32_t
         kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        writing, nearest_cache, data = flag(1), flag(3), flag(1)
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch")
-        builder.call(hint, [address, writing, nearest_cache, data])
+        builder.call(hint, [address, flag(1), flag(3), flag(1)])  # for writing, into the nearest cache, as data
 
     return types.void(target, types.int64), emit
 
@@ -149,9 +153,11 @@ def flag_overlaps(typing: Any, sets: Any, starts: Any, members: Any, out: Any) -
     """`out[i] = any(sets[start + i] & own for start, own in zip(starts, members))`, for i below 6."""
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        starts, members = (cgutils.unpack_tuple(builder, values) for values in given[1:3])
+        starts = cgutils.unpack_tuple(builder, given[1])
+        members = cgutils.unpack_tuple(builder, given[2])
         for first, lanes in ((_WORD(0), 4), (_WORD(4), 2)):
-            shared = nothing = ir.VectorType(_WORD, lanes)(None)
+            nothing = ir.VectorType(_WORD, lanes)(None)
+            shared = nothing
             for start, own in zip(starts, members, strict=True):
                 row = _load(context, builder, sets, given[0], builder.add(start, first), lanes)
                 shared = builder.or_(shared, builder.and_(row, _everywhere(builder, own, lanes)))
@@ -167,47 +173,43 @@ def scratch(typing: Any, length: Any, dtype: Any) -> Any:
     if not isinstance(length, types.IntegerLiteral):
         return None
     array_type = types.Array(dtype.dtype, 1, "C")
-    return array_type(length, dtype), lambda context, builder, *_: emit_scratch(
-        context, builder, array_type, length.literal_value
-    )
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit_scratch(context, builder, array_type, length.literal_value)
+
+    return array_type(length, dtype), emit
 
 
 def emit_scratch(context: Any, builder: Any, array_type: Any, length: int) -> Any:
+    """Write the code of `scratch`."""
     item = context.get_data_type(array_type.dtype)
-    size = _WORD(context.get_abi_sizeof(item))
     with builder.goto_entry_block():  # Numba's own helper would fill it, which takes LLVM minutes for a large one
         data = builder.alloca(ir.ArrayType(item, length))
     data.align = 32
-    array, first = context.make_array(array_type)(context, builder), builder.bitcast(data, item.as_pointer())
-    context.populate_array(array, data=first, shape=[_WORD(length)], strides=[size], itemsize=size, meminfo=None)
-    return array._getvalue()
+    return _array_at(context, builder, array_type, data, _WORD(length))
 
 
 @intrinsic
 def as_bytes(typing: Any, words: Any) -> Any:
-    """The same memory."""
+    """An array of bytes that shares another array's memory."""
     bytes_type = types.Array(types.uint8, 1, "C")
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        given, array = (
-            context.make_array(words)(context, builder, values[0]),
-            context.make_array(bytes_type)(context, builder),
-        )
-        first, shape = builder.bitcast(given.data, cgutils.voidptr_t), [builder.mul(given.nitems, given.itemsize)]
-        context.populate_array(array, data=first, shape=shape, strides=[_WORD(1)], itemsize=_WORD(1), meminfo=None)
-        return array._getvalue()
+        given = context.make_array(words)(context, builder, values[0])
+        return _array_at(context, builder, bytes_type, given.data, builder.mul(given.nitems, given.itemsize))
 
     return bytes_type(words), emit
 
 
 @inlined
 def members_equal(values: np.ndarray, wanted: int) -> int:
-    """`matches`, for the first 52 bytes."""
+    """Which of an array's first 52 bytes equal `wanted`."""
     low = matches(values, 0, wanted) | matches(values[16:], 0, wanted) << 16
     return low | matches(values[32:], 0, wanted) << 32 | matches(values[36:], 0, wanted) << 36
 
 
 MAX_FLAGS = 10
+# Every set of members below MAX_FLAGS in turn, spelt out with a byte for each bit.
 FLAGS = (np.arange(1 << MAX_FLAGS)[:, None] >> np.arange(MAX_FLAGS) & 1).astype(np.int8).ravel()
 
 
@@ -219,6 +221,15 @@ def write_flags(members: int, out: np.ndarray, start: int, length: int) -> None:
     else:
         copy_bytes(FLAGS, (members & (1 << MAX_FLAGS) - 1) * MAX_FLAGS, out, start, MAX_FLAGS)
         copy_bytes(FLAGS, (members >> MAX_FLAGS) * MAX_FLAGS, out, start + MAX_FLAGS, length - MAX_FLAGS)
+
+
+def _array_at(context: Any, builder: Any, array_type: Any, address: Any, length: Any) -> Any:
+    item = context.get_data_type(array_type.dtype)
+    size = _WORD(context.get_abi_sizeof(item))
+    first = builder.bitcast(address, item.as_pointer())
+    array = context.make_array(array_type)(context, builder)
+    context.populate_array(array, data=first, shape=[length], strides=[size], itemsize=size, meminfo=None)
+    return array._getvalue()
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
@@ -238,5 +249,6 @@ def _store(context: Any, builder: Any, vector: Any, array_type: Any, array: Any,
 
 
 def _everywhere(builder: Any, item: Any, lanes: int = 16) -> Any:
+    """A vector with the same item in every lane."""
     first = builder.insert_element(ir.VectorType(item.type, lanes)(None), item, _WORD(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))

@@ -1,10 +1,11 @@
 """Machine code on disk. It is never stale, and a cache that cannot be read or written only means compiling."""
 
+import os
 import re
-import sys
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -12,72 +13,89 @@ from numba.core.caching import FunctionCache, NullCache
 
 from patience_gym.jit.fingerprint import fingerprint
 
-_DIGEST = "[0-9a-f]{16}"
-_told_of: dict[str, None] = {}  # not a set, whose contents would count in the digest of code that reaches here
+FOLDER_BYTES = 64 << 20  # beyond this, a folder loses the kernels that have gone unused for longest
+_OUR_FILE = re.compile(r"(.+_[0-9a-f]{16})-\d+\.py.*\.nb[icn]")  # Numba's index and code, and our notes
 
 
 class _Files(FunctionCache):
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        """Numba would add a pickle of the closure, which differs by process. The files' names cover that."""
+        """Numba would add a pickle of the closure, which differs by process. The files' names cover the closure."""
         return signature, codegen.magic_tuple()
 
 
 class KernelCache(NullCache):
-    """Numba watches only a function's own file, so the name of the kernel is given a digest of all that it uses."""
+    """One kernel's files. Numba watches only a function's own source, so they are named by all that it uses."""
 
-    def __init__(self, function: FunctionType, part: str) -> None:
-        self.function, self.stem = function, ""
+    def __init__(self, function: FunctionType) -> None:
+        self.function = function
         self.files: _Files | None = None
-        held = [cell.cell_contents for cell in function.__closure__ or ()]
-        modules = [value for value in held if isinstance(value, ModuleType)]
-        self.owners = [vars(module).get("owner", module.__name__) for module in modules]
-        self.part = " of ".join([part, *[vars(module)["title"] for module in modules if "title" in vars(module)][:1]])
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Each signature has files of its own, since processes that add to one index can swap each other's code.
-        variant = fingerprint(*self.owners, str(signature), bool(numba.config.BOUNDSCHECK))
-        self.stem = f"{self.function.__name__}_{variant[:8]}"
-        self.function.__qualname__ = f"{self.stem}_{fingerprint(self.function)}"
-        self.files = loaded = None
-        with suppress(RuntimeError, OSError):  # no folder is writable
-            self.files = _Files(self.function)
+        digest = fingerprint(self.function, str(signature), bool(numba.config.BOUNDSCHECK))
+        self.function.__qualname__ = f"{self.function.__name__.strip('<>')}_{digest}"  # as in Numba's file names
         try:
-            loaded = self.files and self.files.load_overload(signature, context)
+            self.files = _Files(self.function)
+        except (RuntimeError, OSError):  # no folder is writable
+            self.files = None
+            return None
+        self.add_note("last used")
+        try:
+            return self.files.load_overload(signature, context)
         except Exception:  # unpickling a damaged file can fail in any way
             self.discard()
-        if loaded is None and self.part not in _told_of:
-            _told_of[self.part] = None
-            print(f"patience-gym: compiling {self.part}, which later runs reuse ...", file=sys.stderr)
-        return loaded
+            return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if self.files:
-            current = re.escape(self.function.__qualname__)
-            self._delete(f"(?!{current})({self.stem}|{self.function.__name__})_{_DIGEST}")
             with suppress(OSError):  # the disk may be full
                 self.files.save_overload(signature, result)
+            with suppress(OSError):  # another process may be deleting the same files
+                _trim(self.files.cache_path, FOLDER_BYTES)
 
     def has_note(self, note: object) -> bool:
-        """Whether `add_note` has been given this beside the machine code that was last loaded or compiled."""
+        """Whether `add_note` has been given this note for the machine code that was last loaded or compiled."""
         return bool(self.files) and self._path_of(note).exists()
 
     def add_note(self, note: object) -> None:
-        with suppress(OSError):
-            if self.files:
+        """Remember something, such as a check that passed, for as long as this machine code is kept."""
+        if self.files:
+            with suppress(OSError):
                 self._path_of(note).touch()
 
     def discard(self) -> None:
-        self._delete(re.escape(self.function.__qualname__))
+        """Delete the machine code that was last loaded or compiled, with its notes."""
+        if self.files:
+            with suppress(OSError):
+                _delete(_files_by_kernel(self.files.cache_path)[self._name])
+
+    @property
+    def _name(self) -> str:
+        return f"{Path(self.function.__code__.co_filename).stem}.{self.function.__qualname__}"
 
     def _path_of(self, note: object) -> Path:
-        module = Path(self.function.__code__.co_filename).stem
-        name = f"{module}.{self.function.__qualname__}-0.py.{fingerprint(str(note))}.nbn"
-        return Path(self.files.cache_path if self.files else "", name)
+        assert self.files
+        return Path(self.files.cache_path, f"{self._name}-0.py.{fingerprint(str(note))}.nbn")
 
-    def _delete(self, name_pattern: str) -> None:
-        if self.files:
-            pattern = re.compile(rf"{re.escape(Path(self.function.__code__.co_filename).stem)}\.{name_pattern}-\d+\.py")
-            with suppress(OSError):
-                for path in Path(self.files.cache_path).glob("*.nb[icn]"):
-                    if pattern.match(path.name):
-                        path.unlink(missing_ok=True)
+
+def _trim(folder: str, most_bytes: int) -> None:
+    """Keep the most recently used kernels that fit in so many bytes, and delete the rest."""
+    kernels = list(_files_by_kernel(folder).values())
+    kernels.sort(key=lambda files: max(file.stat().st_mtime for file in files), reverse=True)
+    for files in kernels:
+        most_bytes -= sum(file.stat().st_size for file in files)
+        if most_bytes < 0:
+            _delete(files)
+
+
+def _files_by_kernel(folder: str) -> dict[str, list[os.DirEntry[str]]]:
+    kernels = defaultdict(list)
+    for file in os.scandir(folder):
+        if ours := _OUR_FILE.fullmatch(file.name):
+            kernels[ours[1]].append(file)
+    return kernels
+
+
+def _delete(files: list[os.DirEntry[str]]) -> None:
+    for file in files:
+        Path(file).unlink(missing_ok=True)

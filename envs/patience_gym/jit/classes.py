@@ -5,10 +5,10 @@ while compiling, so inheritance costs nothing.
 """
 
 import dataclasses
-import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from functools import cache
 from types import FunctionType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from numba import from_dtype, types
@@ -16,13 +16,19 @@ from numba.core import cgutils
 from numba.core.imputils import lower_getattr_generic
 from numba.core.typing import signature
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
-from numba.extending import lower_builtin, models, overload_attribute, overload_method, register_model
+from numba.extending import lower_builtin, models, register_model
+
+from patience_gym.jit.calls import Callee
 
 
 class _Instance(types.Type):
-    constants: ClassVar[Mapping[str, Any]]
+    """Numba's type for an instance. Each class that is exposed has a subclass of it."""
+
     field_names: ClassVar[tuple[str, ...]]
-    record: ClassVar[Any]  # the type of what its field `address` points to
+    methods: ClassVar[dict[str, Callee]]
+    properties: ClassVar[dict[str, Callee]]
+    constants: ClassVar[dict[str, Any]]
+    record: ClassVar[Any]  # the type of what the field `address` points to
 
     def __init__(self, *fields: Any) -> None:
         self.fields = dict(zip(self.field_names, fields, strict=True))
@@ -37,7 +43,7 @@ class _Model(models.StructModel):
     def __init__(self, manager: Any, kind: _Instance) -> None:
         super().__init__(manager, kind, list(kind.fields.items()))
 
-    # Numba would return a copy of a record that is a field, which it then cannot read.
+    # An instance is returned as it is. Numba would copy a field that is a record, and then fail to read the copy.
     def get_return_type(self) -> Any:
         return self.get_value_type()
 
@@ -49,60 +55,60 @@ class _Model(models.StructModel):
 
 def expose(
     cls: type,
-    label: str,
     fields: tuple[str, ...],
-    constants: Mapping[str, Any],
-    methods: Mapping[str, FunctionType],
-    properties: Mapping[str, FunctionType],
+    members: Mapping[str, Any],
     options: Mapping[str, Any],
     record: np.dtype | None = None,
 ) -> None:
-    """Let compiled code call `cls(*fields)` and use the members. Cached code tells classes apart by `label`.
+    """Let compiled code make an instance by calling `cls`, and use its members.
 
-    With `record`, the field `address` points to one of those, whose fields are members too.
+    Args:
+        cls: Its name must tell it from every other class, since Numba knows types by name.
+        fields: The names of its arguments, which become its fields.
+        members: Its methods, properties and constants.
+        options: Numba's options for the methods and properties.
+        record: What the field `address` points to, if anything. That record's fields are members too.
     """
-    pointed_to = None if record is None else from_dtype(record)
-    kind = type(label, (_Instance,), {"constants": constants, "field_names": fields, "record": pointed_to})
-    register_model(kind)(_Model)
+    kind: Any = type(cls.__name__, (_Instance,), {"methods": {}, "properties": {}, "constants": {}})
+    kind.field_names = fields
+    kind.record = None if record is None else from_dtype(record)
+    for name, member in members.items():
+        if isinstance(member, property):
+            kind.properties[name] = Callee(cast(FunctionType, member.fget), options)
+        elif isinstance(member, FunctionType) and not hasattr(member, "source_digest"):
+            kind.methods[name] = Callee(member, options)
+            lower_builtin((kind, name), kind, types.VarArg(types.Any))(kind.methods[name].emit)
+        else:
+            kind.constants[name] = member
 
     class Construction(AbstractTemplate):
         key = cls
 
-        def generic(self, given: Any, keywords: Any) -> Any:
-            plain = [types.unliteral(field) for field in given]
-            return signature(kind(*plain), *plain)
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            field_types = [types.unliteral(argument) for argument in arguments]
+            return signature(kind(*field_types), *field_types)
 
-    @infer_getattr
-    class Members(AttributeTemplate):
-        key = kind
-
-        def generic_resolve(self, instance: _Instance, name: str) -> Any:
-            if name in constants:
-                return self.context.resolve_value_type(constants[name])
-            if name not in instance.fields and pointed_to and name in pointed_to.fields:
-                return pointed_to.typeof(name)
-            return instance.fields.get(name)
-
+    register_model(kind)(_Model)
     infer_global(cls, types.Function(Construction))
     lower_builtin(cls, types.VarArg(types.Any))(_construct)
-    lower_getattr_generic(kind)(_read_member)
-    for register, members in ((overload_method, methods), (overload_attribute, properties)):
-        for name, function in members.items():
-            register(kind, name, jit_options={"forceinline": True, **options}, strict=False)(_always(function))
 
 
 def expose_dataclass(cls: Any, options: Mapping[str, Any], record: np.dtype | None = None) -> None:
-    properties: Any = {name: member.fget for name, member in _members(cls).items() if isinstance(member, property)}
+    """`expose` a dataclass, with its own fields, methods and properties."""
     fields = tuple(field.name for field in dataclasses.fields(cls))
-    expose(cls, cls.__name__, fields, {}, dict(functions_of(cls)), properties, options, record)
+    properties = {name: member for name, member in _members(cls).items() if isinstance(member, property)}
+    expose(cls, fields, dict(functions_of(cls)) | properties, options, record)
 
 
-def _always(function: FunctionType) -> Callable[..., FunctionType]:
-    def choose(*given: Any, **keywords: Any) -> FunctionType:
-        return function
+def functions_of(cls: type) -> Iterator[tuple[str, FunctionType]]:
+    """A class's methods and their names, with those that it inherits but without the special ones."""
+    for name, member in _members(cls).items():
+        if isinstance(member, FunctionType) and not name.startswith("__"):
+            yield name, member
 
-    choose.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
-    return choose
+
+def _members(cls: type) -> dict[str, Any]:
+    return {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}
 
 
 def _construct(context: Any, builder: Any, call: Any, values: Any) -> Any:
@@ -112,22 +118,45 @@ def _construct(context: Any, builder: Any, call: Any, values: Any) -> Any:
     return instance._getvalue()
 
 
+@infer_getattr
+class _Members(AttributeTemplate):
+    key = _Instance
+
+    def generic_resolve(self, kind: _Instance, name: str) -> Any:
+        if name in kind.fields:
+            return kind.fields[name]
+        if name in kind.methods:
+            return _bound_method(kind, name)
+        if name in kind.properties:
+            return kind.properties[name].signature(self.context, (kind,), {}).return_type
+        if name in kind.constants:
+            return self.context.resolve_value_type(kind.constants[name])
+        if kind.record and name in kind.record.fields:
+            return kind.record.typeof(name)
+        return None
+
+
+@cache
+def _bound_method(kind: _Instance, name: str) -> Any:
+    class Method(AbstractTemplate):
+        key = type(kind), name
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            return kind.methods[name].signature(self.context, (kind, *arguments), keywords).as_method()
+
+    return types.BoundFunction(Method, kind)
+
+
+@lower_getattr_generic(_Instance)
 def _read_member(context: Any, builder: Any, kind: _Instance, value: Any, name: str) -> Any:
     if name in kind.fields:
-        return cgutils.create_struct_proxy(kind)(context, builder, value)[kind.field_names.index(name)]
-    if name not in kind.constants:
-        address = _read_member(context, builder, kind, value, "address")
-        record = builder.inttoptr(address, context.get_value_type(kind.record))
-        return context.get_getattr(kind.record, name)(context, builder, kind.record, record, name)
-    constant = kind.constants[name]
-    return context.get_constant_generic(builder, context.typing_context.resolve_value_type(constant), constant)
-
-
-def functions_of(cls: type) -> Iterator[tuple[str, FunctionType]]:
-    for name, member in _members(cls).items():
-        if isinstance(member, FunctionType) and not name.startswith("__"):
-            yield name, member
-
-
-def _members(cls: type) -> dict[str, Any]:
-    return {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}
+        return builder.extract_value(value, kind.field_names.index(name))
+    if name in kind.properties:
+        getter = kind.properties[name]
+        return getter.emit(context, builder, getter.signature(context.typing_context, (kind,), {}), [value])
+    if name in kind.constants:
+        constant = kind.constants[name]
+        return context.get_constant_generic(builder, context.typing_context.resolve_value_type(constant), constant)
+    address = _read_member(context, builder, kind, value, "address")
+    record = builder.inttoptr(address, context.get_value_type(kind.record))
+    return context.get_getattr(kind.record, name)(context, builder, kind.record, record, name)

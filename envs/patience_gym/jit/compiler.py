@@ -1,72 +1,95 @@
-"""How functions become machine code."""
+"""The decorators that turn functions into machine code."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from types import ModuleType
 from typing import Any, TypeVar
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import register_jitable
 
 from patience_gym.jit.cache import KernelCache
+from patience_gym.jit.calls import make_callable
 from patience_gym.jit.fingerprint import note_source
-from patience_gym.jit.linking import LinkedOnly
 from patience_gym.jit.mistakes import RulesError
+from patience_gym.jit.pipeline import KernelCompiler, PartCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Compiled code never allocates, so it can do without reference counts: they cost more than the rules.
+# Our code never allocates, so it can do without reference counts, which would cost more than the rules do.
 _KERNEL_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-OPTIONS = _KERNEL_OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": LinkedOnly}  # of what kernels call
+# The options of a function that kernels call.
+OPTIONS = _KERNEL_OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": PartCompiler, "forceinline": True}
 
-# With NUMBA_DISABLE_JIT, a game's class runs as Python. Kernels use processor instructions, so are still compiled.
+# With NUMBA_DISABLE_JIT, a game's class runs as Python. Kernels use processor instructions, so they are still compiled.
 RULES_IN_PYTHON = bool(numba.config.DISABLE_JIT)
 
 
 def inlined(function: Function) -> Function:
-    """Make a small function callable from kernels, which each get a copy of it."""
+    """Make a small function callable from compiled code. Each caller gets a copy of it."""
     note_source(function)
-    return register_jitable(forceinline=True, **OPTIONS)(function)
+    make_callable(function, function, OPTIONS)
+    return function
 
 
 def compiled(function: Function) -> Function:
-    """Like `inlined`, for a function too large to copy into every caller."""
+    """Like `inlined`, for a function that is too large to copy into every caller."""
     note_source(function)
-    return register_jitable(**OPTIONS)(function)
+    make_callable(function, function, OPTIONS | {"forceinline": False})
+    return function
 
 
 def kernel(function: Any, part: str | None = None) -> Callable[..., Any]:
-    """Compile an entry point from Python: serial, free of the GIL, and cached on disk if possible.
+    """Make an entry point from Python. It is compiled at its first call, cached on disk, and releases the GIL.
 
-    A kernel that closes over modules, such as a game's rules, has cache files of its own for each choice of them.
+    Args:
+        function: It may close over modules, such as a game's rules, and is then cached for each choice of them.
+        part: What the notice of compiling calls it. The `title` of such a module is added.
     """
     note_source(function)
+    function.title = part or function.__name__
+    for cell in function.__closure__ or ():
+        if isinstance(cell.cell_contents, ModuleType) and hasattr(cell.cell_contents, "title"):
+            function.title += f" of {cell.cell_contents.title}"
+            break
     with _compiling():
-        dispatcher = numba.njit(nogil=True, **_KERNEL_OPTIONS)(function)
-    dispatcher._cache = KernelCache(function, part or function.__name__)
+        dispatcher = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_KERNEL_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
     dispatcher._compile_for_args = partial(_compile, dispatcher._compile_for_args)
     return dispatcher
 
 
 def kernel_of(part: str) -> Callable[[Any], Callable[..., Any]]:
-    """`kernel`, with the words by which the notice of compiling names it."""
+    """`kernel` as a decorator that takes its `part`."""
     return partial(kernel, part=part)
 
 
-def _compile(compile_for: Callable[..., Any], *given: Any) -> Any:
+def cache_of(compiled_kernel: Any) -> KernelCache:
+    """The files of a kernel that has been called."""
+    return compiled_kernel._cache
+
+
+def _compile(compile_for: Callable[..., Any], *arguments: Any) -> Any:
     try:
         with _compiling():
-            return compile_for(*given)
+            return compile_for(*arguments)
     except RulesError as error:
-        raise RulesError(*error.args) from None  # without Numba's frames
+        raise RulesError(*error.args) from None  # the user has no use for Numba's frames
 
 
 @contextmanager
 def _compiling() -> Iterator[None]:
+    """Switch Numba on, and the garbage collector off: it would walk the compiler's objects thousands of times."""
     with global_compiler_lock:
-        disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+        was_disabled = numba.config.DISABLE_JIT
+        was_collecting = gc.isenabled()
+        numba.config.DISABLE_JIT = False
+        gc.disable()
         try:
             yield
         finally:
-            numba.config.DISABLE_JIT = disabled
+            numba.config.DISABLE_JIT = was_disabled
+            if was_collecting:
+                gc.enable()

@@ -13,35 +13,40 @@ WHOLE_NUMBERS = types.Integer, types.Boolean, types.IntEnumMember
 
 
 def signed(number: Any) -> int:
-    """Of a whole number of any type. A float is refused, as it is in an index."""
+    """A whole number of any type, as a signed 64-bit integer. A float is refused, as it is in an index."""
     return int(number) if isinstance(number, np.bool_) else operator.index(number)
 
 
-def whole(number: Any) -> int:
+def _whole(number: Any) -> int:
     return int(number)
 
 
-def real(number: Any) -> float:
+def _real(number: Any) -> float:
     return float(number)
 
 
-def signed_range(*numbers: Any) -> range:
+def _signed_range(*numbers: Any) -> range:
     return range(*numbers)
 
 
 def _convert_to(result: Any, function: Any, taken: tuple[Any, ...]) -> None:
-    type_callable(function)(lambda context: lambda number: result if isinstance(number, taken) else None)
-    lower_builtin(function, types.Any)(
-        lambda context, builder, call, values: context.cast(builder, values[0], call.args[0], result)
-    )
+    """Compile `function` as a cast to the type `result`, from any of the types `taken`."""
+
+    @type_callable(function)
+    def typing(context: Any) -> Any:
+        return lambda number: result if isinstance(number, taken) else None
+
+    @lower_builtin(function, types.Any)
+    def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        return context.cast(builder, values[0], call.args[0], result)
 
 
 _convert_to(types.int64, signed, WHOLE_NUMBERS)
-_convert_to(types.int64, whole, (*WHOLE_NUMBERS, types.Float))
-_convert_to(types.float64, real, (*WHOLE_NUMBERS, types.Float))
+_convert_to(types.int64, _whole, (*WHOLE_NUMBERS, types.Float))
+_convert_to(types.float64, _real, (*WHOLE_NUMBERS, types.Float))
 
 
-@type_callable(signed_range)
+@type_callable(_signed_range)
 def _type_range(context: Any) -> Any:
     def typer(first: Any, second: Any = None, step: Any = None) -> Any:
         given = [number for number in (first, second, step) if number is not None]
@@ -50,12 +55,12 @@ def _type_range(context: Any) -> Any:
     return typer
 
 
-@lower_builtin(signed_range, types.VarArg(types.Any))
+@lower_builtin(_signed_range, types.VarArg(types.Any))
 def _lower_range(context: Any, builder: Any, call: Any, values: Any) -> Any:
     numbers = [context.cast(builder, *one, types.int64) for one in zip(values, call.args, strict=True)]
-    return context.get_function(range, call.return_type(*[types.int64] * len(numbers)))(builder, numbers)
+    signature = call.return_type(*[types.int64 for _ in numbers])
+    return context.get_function(range, signature)(builder, numbers)
 
 
-IN_PLACE_OF = {int: whole, float: real, range: signed_range}
-for _function in (signed, *IN_PLACE_OF.values()):
-    note_source(_function)
+IN_PLACE_OF = {int: _whole, float: _real, range: _signed_range}
+note_source(signed)  # so that rules which call it get this very function, and not a translation

@@ -16,26 +16,32 @@ from typing import Any
 
 import numpy as np
 
-_LIBRARIES = sys.stdlib_module_names | {"llvmlite", "numba", "numpy"}  # known by their versions
+_LIBRARIES = sys.stdlib_module_names | {"llvmlite", "numba", "numpy"}  # Numba's cache checks its own version
 _PLAIN = bool, int, float, complex, str, bytes, range, slice, np.generic, np.dtype, type(None)
-# This package reaches machine code by registering with Numba, which no function's names lead to.
+# This package affects machine code by registering things with Numba, so following a function's names would miss it.
 _OWN_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 
 
 def note_source(function: Any) -> None:
-    """Call this at import. It covers what the function's file tells Numba on the side, such as overloads."""
+    """Make a function's whole file count in its digest, since the file may register things with Numba.
+
+    Call this at import, before the file can be edited.
+    """
     function.source_digest = ""
     with suppress(OSError):  # it may have no file
         function.source_digest = hashlib.sha256(Path(function.__code__.co_filename).read_bytes()).hexdigest()
 
 
 def is_from_library(value: Any) -> bool:
+    """Whether a module, class or function belongs to Python, NumPy or Numba."""
     home = value.__name__ if isinstance(value, ModuleType) else value.__module__
     return str(home).partition(".")[0] in _LIBRARIES
 
 
 def fingerprint(*values: Any) -> str:
-    digest, seen = hashlib.sha256(_OWN_SOURCE), dict[int, tuple[int, Any]]()
+    """Sixteen hexadecimal digits that depend on the values and all that they use, and are the same in any process."""
+    digest = hashlib.sha256(_OWN_SOURCE)
+    seen: dict[int, tuple[int, Any]] = {}  # by id, each object's number, and the object so that it stays alive
     waiting = list(values)
     while waiting:
         value = waiting.pop()
@@ -53,22 +59,30 @@ def fingerprint(*values: Any) -> str:
 
 
 def names_used(code: CodeType) -> list[str]:
-    inner = [name for constant in code.co_consts if isinstance(constant, CodeType) for name in names_used(constant)]
-    return list(dict.fromkeys([*code.co_names, *inner]))
+    """The global and attribute names in some code, and in all that is nested in it."""
+    names = list(code.co_names)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            names += names_used(constant)
+    return list(dict.fromkeys(names))
 
 
 def _parts(value: Any) -> Iterator[Any]:
+    """The values that an object's digest is made from."""
     if isinstance(value, np.ndarray):
         yield from (value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest())
     elif isinstance(value, tuple | list):
-        yield from (*getattr(value, "_fields", ()), *value)
+        yield from getattr(value, "_fields", ())
+        yield from value
     elif isinstance(value, frozenset | set):
         yield from sorted(map(repr, value))
     elif isinstance(value, CodeType):
         yield from (value.co_code, value.co_exceptiontable, value.co_consts, value.co_names, value.co_varnames)
         yield from (value.co_argcount, value.co_freevars)
     elif isinstance(value, enum.EnumType):
-        yield from (value.__name__, value.__bases__, *((name, one.value) for name, one in value.__members__.items()))  # type: ignore[var-annotated]
+        members: Any = value.__members__
+        yield from (value.__name__, value.__bases__)
+        yield from ((name, member.value) for name, member in members.items())
     elif isinstance(value, enum.Enum):
         yield from (type(value), value.value)
     elif isinstance(value, FunctionType | type | ModuleType) and is_from_library(value):
@@ -83,7 +97,7 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from _members(value)
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
         yield from (type(value), *vars(value).values())
-    else:  # what wraps a function, and the names of the rest, which compiled code cannot look into
+    else:  # a wrapper counts for the function inside it, and anything else only for its name
         wrapped = ("py_func", "_defn", "fget", "__wrapped__", "__name__", "value")
         yield from (getattr(value, name) for name in wrapped if hasattr(value, name))
 
@@ -95,7 +109,7 @@ def _members(holder: type | ModuleType) -> Iterator[Any]:
 
 
 def _globals_used(scope: dict[str, Any], names: list[str], entered: set[int]) -> Iterator[Any]:
-    """A module counts only for those of its attributes that the function could be naming."""
+    """The values of these names. A module counts only for those of its attributes that are among the names."""
     for value in [scope[name] for name in names if name in scope]:
         if not isinstance(value, ModuleType) or is_from_library(value):
             yield value

@@ -11,7 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable, typeof_impl
 
-_TEXT, _WORD = ir.IntType(8).as_pointer(), ir.IntType(64)
+_TEXT = ir.IntType(8).as_pointer()
+# Patterns in Numba's reports, each with what we say instead. The first that matches is used.
 _REWORDED = {
     r"untranslatable«(.*?)»": r"\1",
     r"use of yield": "compiled rules cannot use `yield` here: return a list",
@@ -50,13 +51,14 @@ typeof_impl.register(Untranslatable)(lambda value, context: _UntranslatableType(
 
 
 def in_brief(function: Any, error: Exception) -> RulesError:
-    """Numba's own report runs to pages about the kernel, with the cause somewhere inside."""
+    """The cause and the line of an error of Numba's, whose own report runs to several pages."""
     place = getattr(error, "loc", None)
     line = place.line if place and place.filename == function.__code__.co_filename else None
     return located(function, line, _cause(str(error)))
 
 
 def check_returned(function: Any, returned: Any) -> None:
+    """Raise RulesError if a method must return a whole number or a truth value, and this type is neither."""
     if function.must_return and not isinstance(returned, types.Integer | types.Boolean | types.IntEnumMember):
         found = "it can end without a return" if isinstance(returned, types.NoneType | types.Optional) else returned
         raise located(function, None, f"it must return {function.must_return}: {found}")
@@ -71,14 +73,18 @@ def _cause(report: str) -> str:
 
 
 def place_of(function: Any, line: int) -> str:
+    """The start of a message about a line of a translated function."""
     return f"{Path(function.__code__.co_filename).name}, line {line}, in {function.label}: "
 
 
 def located(function: Any, line: int | None, cause: str) -> RulesError:
+    """An error that names and quotes a line of a translated function, or its first line if none is given."""
     code = function.__code__
     line = line or code.co_firstlineno
-    text = linecache.getline(code.co_filename, line).strip()
-    return RulesError(f"{code.co_filename}, line {line}, in {function.label}: {cause}" + f"\n    {text}" * bool(text))
+    message = f"{code.co_filename}, line {line}, in {function.label}: {cause}"
+    if text := linecache.getline(code.co_filename, line).strip():
+        message += f"\n    {text}"
+    return RulesError(message)
 
 
 def refuse(where: int, cause: str, number: int) -> NoReturn:
@@ -100,12 +106,11 @@ def _lower_refuse(context: Any, builder: Any, signature: Any, values: Any) -> An
 
 
 def emit_refusal(context: Any, builder: Any, where: Any, cause: str, number: Any) -> None:
-    """Numba can raise only constant messages without allocating, so Python is asked to format this one."""
-    raiser = cgutils.get_or_insert_function(
-        builder.module, ir.FunctionType(ir.VoidType(), [_TEXT, _TEXT, _WORD]), "patience_gym_refuse"
-    )
+    """Write code that raises RulesError. Python formats the message, since Numba would have to allocate for that."""
+    raiser_type = ir.FunctionType(ir.VoidType(), [_TEXT, _TEXT, number.type])
+    raiser = cgutils.get_or_insert_function(builder.module, raiser_type, "patience_gym_refuse")
     if not raiser.blocks:
-        raiser.linkage = "internal"
+        raiser.linkage = "linkonce_odr"
         raiser.attributes.add("noinline")
         raiser.attributes.add("cold")
         inner = ir.IRBuilder(raiser.append_basic_block())
@@ -114,6 +119,8 @@ def emit_refusal(context: Any, builder: Any, where: Any, cause: str, number: Any
         python.err_format(python.unserialize(python.serialize_object(RulesError)), *raiser.args)
         python.gil_release(lock)
         inner.ret_void()
-    nowhere, pattern = (context.insert_const_string(builder.module, text) for text in ("", "%s" + cause))
-    builder.call(raiser, [pattern, builder.select(cgutils.is_null(builder, where), nowhere, where), number])
+    pattern = context.insert_const_string(builder.module, "%s" + cause)
+    nowhere = context.insert_const_string(builder.module, "")
+    place = builder.select(cgutils.is_null(builder, where), nowhere, where)
+    builder.call(raiser, [pattern, place, number])
     context.call_conv.return_exc(builder)

@@ -22,17 +22,18 @@ from patience_gym.jit.compiler import inlined
 from patience_gym.jit.conversions import IN_PLACE_OF, WHOLE_NUMBERS
 from patience_gym.jit.mistakes import RulesError, emit_refusal, place_of
 
-_WORD, _DOUBLE = IntType(64), DoubleType()
+_WORD = IntType(64)
+_DOUBLE = DoubleType()
 _OVERFLOWING = {
     operator.add: "sadd_with_overflow",
     operator.sub: "ssub_with_overflow",
     operator.mul: "smul_with_overflow",
 }
 _BITWISE = operator.and_, operator.or_, operator.xor
-_ARITHMETIC = (
-    *(*_OVERFLOWING, *_BITWISE, operator.floordiv, operator.mod, operator.pow, operator.lshift, operator.rshift),
-    *(operator.neg, operator.pos, operator.invert),
-)
+_DIVISIONS = operator.floordiv, operator.mod
+_SHIFTS = operator.lshift, operator.rshift
+_SIGNS = {operator.neg: operator.sub, operator.pos: operator.add}  # each is that operation on zero and the number
+_ARITHMETIC = {*_OVERFLOWING, *_BITWISE, *_DIVISIONS, *_SHIFTS, *_SIGNS, operator.pow, operator.invert}
 _TOO_LARGE = "this number does not fit in 64 bits"
 
 
@@ -47,7 +48,7 @@ class _Site(NamedTuple):
 class _SiteType(types.Dummy):
     def __init__(self, site: _Site) -> None:
         self.site = site
-        super().__init__(f"{site.operation.__name__}{'=' * bool(site.in_place)} at {site.where}")
+        super().__init__(f"{(site.in_place or site.operation).__name__} at {site.where}")
 
 
 register_model(_SiteType)(models.OpaqueModel)
@@ -63,20 +64,23 @@ def _locate(owner: Any) -> Any:
 
 
 def _check_index(container: Any, index: Any) -> None:
-    """Numba does not check a list's."""
+    """Refuse an index that is out of range, which Numba does not do for a list."""
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
 class PythonOperators(FunctionPass):
+    """Replaces each operator with a call of `_operate`, and adds a check before each use of an index."""
+
     _name = "python_operators"
 
     def __init__(self) -> None:
-        FunctionPass.__init__(self)
+        super().__init__()
 
     def run_pass(self, state: Any) -> bool:
         state.func_ir._definitions = build_definitions(state.func_ir.blocks)
         for block in state.func_ir.blocks.values():
-            statements, block.body = block.body, []
+            statements = block.body
+            block.body = []
             for statement in statements:
                 _replace(statement, block, state.func_ir)
                 block.append(statement)
@@ -84,18 +88,21 @@ class PythonOperators(FunctionPass):
         return True
 
 
-def _replace(statement: Any, block: Any, whole: Any) -> None:
-    function = whole.func_id.func
+def _replace(statement: Any, block: Any, function_ir: Any) -> None:
+    """Rewrite one statement, and append to the block whatever must come before it."""
+    function = function_ir.func_id.func
 
     def held(value: Any) -> Any:
         variable = block.scope.redefine("$python", statement.loc)
         block.append(ir.Assign(value, variable, statement.loc))
         return variable
 
+    def constant(value: Any) -> Any:
+        return held(ir.Global("python", value, statement.loc))
+
     def call(operation: Any, *operands: Any, in_place: Any = None) -> Any:
         site = _Site(place_of(function, statement.loc.line), operation, in_place)
-        callee, first = (held(ir.Global("python", value, statement.loc)) for value in (_operate, site))
-        return ir.Expr.call(callee, [first, *operands], (), statement.loc)
+        return ir.Expr.call(constant(_operate), [constant(site), *operands], (), statement.loc)
 
     value: Any = getattr(statement, "value", None)
     match value.op if isinstance(value, ir.Expr) else type(statement).__name__:
@@ -106,9 +113,9 @@ def _replace(statement: Any, block: Any, whole: Any) -> None:
         case "unary" if value.fn is not operator.not_:
             statement.value = call(value.fn, value.value)
         case "call":
-            callee = getattr(guard(get_definition, whole, value.func), "value", None)
+            callee = getattr(guard(get_definition, function_ir, value.func), "value", None)
             if isinstance(callee, type) and callee in IN_PLACE_OF:
-                value.func = held(ir.Global("python", IN_PLACE_OF[callee], statement.loc))
+                value.func = constant(IN_PLACE_OF[callee])
         case "getattr" if value.attr in function.located:
             value.value = held(call(_locate, value.value))
         case "getitem":
@@ -124,9 +131,12 @@ def _replace(statement: Any, block: Any, whole: Any) -> None:
 @infer_global(_operate)
 class _Operation(AbstractTemplate):
     def generic(self, given: Any, keywords: Any) -> Any:
-        site, kinds = given[0].site, [types.unliteral(kind) for kind in given[1:]]
-        if site.operation in (_locate, _check_index):
-            return signature(kinds[0] if site.operation is _locate else types.none, given[0], *kinds)
+        site = given[0].site
+        kinds = [types.unliteral(kind) for kind in given[1:]]
+        if site.operation is _locate:
+            return signature(kinds[0], given[0], *kinds)
+        if site.operation is _check_index:
+            return signature(types.none, given[0], *kinds)
         if cause := _objection(site.operation, kinds):
             raise RulesError(site.where + cause)
         if _is_whole_arithmetic(site.operation, kinds):
@@ -136,8 +146,8 @@ class _Operation(AbstractTemplate):
 
 
 def _objection(operation: Any, kinds: list[Any]) -> str | None:
-    """For what means one thing with Python's numbers and another with NumPy's, which look alike when compiled."""
-    numbers = [getattr(kind, "dtype", kind) if isinstance(kind, types.Array) else kind for kind in kinds]
+    """Why an operation is refused, if it is. Python's numbers and NumPy's look alike when compiled, but can differ."""
+    numbers = [kind.dtype if isinstance(kind, types.Array) else kind for kind in kinds]
     if operation in (operator.is_, operator.is_not) and all(isinstance(kind, WHOLE_NUMBERS) for kind in kinds):
         return "compare numbers with == or !=" if any(isinstance(kind, types.Integer) for kind in kinds) else None
     if operation is operator.invert and kinds == [types.boolean]:
@@ -159,7 +169,7 @@ def _is_narrow(kind: Any) -> bool:
 
 
 def _result_of(kinds: list[Any]) -> Any:
-    """As in NumPy, an array's item keeps its type beside a plain integer."""
+    """The type of arithmetic on whole numbers. As in NumPy, an array's item keeps its type beside a plain integer."""
     narrow = [as_dtype(kind) for kind in kinds if _is_narrow(kind)]
     result = from_dtype(np.result_type(*narrow)) if narrow else types.int64
     return result if isinstance(result, types.Integer) else types.int64
@@ -170,12 +180,15 @@ def _widened(kind: Any) -> Any:
 
 
 def _plain(site: _Site, kinds: list[Any]) -> Any:
+    """The operator to leave to Numba. Only a mutable value, such as a list, is changed in place."""
     return site.in_place if site.in_place and kinds[0].mutable else site.operation
 
 
 @lower_builtin(_operate, _SiteType, types.VarArg(types.Any))
 def _emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
-    site, kinds, operands = call.args[0].site, list(call.args[1:]), values[1:]
+    site = call.args[0].site
+    kinds = list(call.args[1:])
+    operands = values[1:]
 
     def refuse_if(condition: Any, cause: str, number: Any = _WORD(0)) -> None:  # noqa: B008
         with cgutils.if_unlikely(builder, condition):
@@ -191,10 +204,9 @@ def _emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
         return _emit_location(context, builder, site.where, kinds[0], operands[0])
     if site.operation is _check_index:
         if isinstance(kinds[0], types.List | types.UniTuple | types.Array) and isinstance(kinds[1], types.Integer):
-            index, size = (
-                context.cast(builder, operands[1], kinds[1], types.int64),
-                by_numba(len, kinds[:1], operands[0]),
-            )
+            index = context.cast(builder, operands[1], kinds[1], types.int64)
+            size = by_numba(len, kinds[:1], operands[0])
+            # One unsigned comparison tests that -size <= index < size.
             outside = builder.icmp_unsigned(">=", builder.add(index, size), builder.add(size, size))
             refuse_if(outside, "IndexError: there is no item %lld", index)
         return context.get_dummy_value()
@@ -204,7 +216,8 @@ def _emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
     def fitting(number: Any) -> Any:
         if _is_narrow(call.return_type):
             limits = np.iinfo(as_dtype(call.return_type))
-            low, high = _WORD(int(limits.min)), _WORD(min(int(limits.max), 2**63 - 1))
+            low = _WORD(int(limits.min))
+            high = _WORD(min(int(limits.max), 2**63 - 1))
             outside = builder.or_(builder.icmp_signed("<", number, low), builder.icmp_signed(">", number, high))
             refuse_if(outside, f"%lld does not fit NumPy's {limits.dtype}: put int(...) round the array's item", number)
         return number
@@ -220,14 +233,16 @@ def _emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
 
 
 def _emit_arithmetic(builder: Any, operation: Any, numbers: list[Any], refuse_if: Any, by_numba: Any) -> Any:
-    left, right = numbers if len(numbers) == 2 else (_WORD(0), *numbers)
-    operation = {operator.neg: operator.sub, operator.pos: operator.add}.get(operation, operation)
+    if operation in _SIGNS:
+        operation = _SIGNS[operation]
+        numbers = [_WORD(0), *numbers]
+    left, right = numbers
     if operation in _OVERFLOWING:
         outcome = getattr(builder, _OVERFLOWING[operation])(left, right)
         refuse_if(builder.extract_value(outcome, 1), _TOO_LARGE)
         return builder.extract_value(outcome, 0)
     is_negative = builder.icmp_signed("<", right, _WORD(0))
-    if operation in (operator.lshift, operator.rshift):
+    if operation in _SHIFTS:
         refuse_if(is_negative, "ValueError: the shift count %lld is negative", right)
         count = builder.select(builder.icmp_signed(">", right, _WORD(63)), _WORD(63), right)
         if operation is operator.rshift:
@@ -236,7 +251,7 @@ def _emit_arithmetic(builder: Any, operation: Any, numbers: list[Any], refuse_if
         lost = builder.icmp_signed("!=", builder.ashr(shifted, count), left)
         refuse_if(builder.or_(lost, builder.icmp_signed("==", shifted, _WORD(-(2**63)))), _TOO_LARGE)
         return shifted
-    if operation in (operator.floordiv, operator.mod):
+    if operation in _DIVISIONS:
         refuse_if(cgutils.is_null(builder, right), "ZeroDivisionError: division by zero")
     if operation is operator.pow:
         refuse_if(is_negative, "a whole number to the power %lld is a fraction: begin with a float, as in 2.0", right)
@@ -248,10 +263,13 @@ def _emit_arithmetic(builder: Any, operation: Any, numbers: list[Any], refuse_if
 
 @inlined
 def _power(base: int, exponent: int) -> int:
-    """Older Numbas work it out in floats."""
+    """An exact power. Older releases of Numba work it out in floats."""
     result = 1
     while exponent:
-        result, base, exponent = result * (base if exponent & 1 else 1), base * base, exponent >> 1
+        if exponent & 1:
+            result *= base
+        base *= base
+        exponent >>= 1
     return result
 
 

@@ -7,19 +7,19 @@ from typing import Any, TypeVar
 from numba import types
 from numba.extending import overload
 
+from patience_gym.jit.calls import make_callable
 from patience_gym.jit.compiler import OPTIONS
 from patience_gym.jit.fingerprint import note_source
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_INLINED = {"forceinline": True, **OPTIONS}
 
 
 def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:
-    """For a function that Python calls too, and whose machine code uses instructions that Python lacks."""
+    """Decorate a function that Python calls too. Compiled code runs `body`, which may use processor instructions."""
 
     def decorate(function: Function) -> Function:
         note_source(function)
-        overload(function, jit_options=_INLINED, strict=False)(lambda *given: body)
+        make_callable(function, body, OPTIONS)
         return function
 
     return decorate
@@ -37,7 +37,7 @@ def by_field(field: str, body: Callable[..., Any], inline: bool = True) -> Calla
         note_source(body)
         note_source(function)
         note_source(either)
-        choose = overload(either, jit_options=_INLINED if inline else OPTIONS, strict=False)
+        choose = overload(either, jit_options=OPTIONS | {"forceinline": inline}, strict=False)
         choose(lambda *given: body if _length_of(field, given[0]) else function)
         return either
 

@@ -28,10 +28,6 @@ def _where_32(values: Any, wanted: int) -> int:
     return bits.matches(values, 0, wanted) | bits.matches(values[16:], 0, wanted) << 16
 
 
-def _where_52(values: Any, wanted: int) -> int:
-    return bits.members_equal(values, wanted)
-
-
 def _count_equal(values: Any, wanted: int) -> int:
     return bits.count(bits.members_equal(values, wanted))
 
@@ -50,17 +46,19 @@ def highest(members: int) -> int:
 
 @compiled_as(_count)
 def count(members: int) -> int:
+    """How many members a set has."""
     return int(members).bit_count()
 
 
 @compiled_as(_where_32)
 def where_32(values: Any, wanted: int) -> int:
-    """Which of the first 32 bytes are `wanted`."""
+    """The set of the indices below 32 at which the byte is `wanted`."""
     return sum(1 << index for index, value in enumerate(bytes(values)[:32]) if value == wanted)
 
 
-@compiled_as(_where_52)
+@compiled_as(bits.members_equal)
 def where_52(values: Any, wanted: int) -> int:
+    """The set of the indices below 52 at which the byte is `wanted`."""
     return sum(1 << index for index, value in enumerate(bytes(values)[:52]) if value == wanted)
 
 
@@ -71,7 +69,7 @@ def count_equal(values: Any, wanted: int) -> int:
 
 
 def room_for_32() -> Any:
-    """Unfilled, and on the stack, as `bits.scratch` is."""
+    """An array of 32 integers. In compiled code it is unfilled and on the stack, like `bits.scratch`."""
     return [0] * 32
 
 

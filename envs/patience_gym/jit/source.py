@@ -14,10 +14,11 @@ from typing import Any
 
 from patience_gym.jit.fingerprint import fingerprint
 
-_versions: defaultdict[str, dict[str, None]] = defaultdict(dict)  # of each file's text, as far as they were seen
+_versions: defaultdict[str, dict[str, None]] = defaultdict(dict)  # every text that each file was seen to have
 
 
 def keep_file(file: str, scope: dict[str, Any]) -> str:
+    """Remember and return the text that a module's file has now. `scope` is the module's globals."""
     linecache.checkcache(file)
     text = "".join(linecache.getlines(file, scope))
     _versions[file][text] = None
@@ -27,49 +28,50 @@ def keep_file(file: str, scope: dict[str, Any]) -> str:
 def keep_source(function: Any) -> None:
     """Call this at import. The source then travels with the function to a worker, which may not have the file."""
     if not hasattr(function, "source"):
-        function.source = function.__code__.co_filename, keep_file(function.__code__.co_filename, function.__globals__)
+        file = function.__code__.co_filename
+        function.source = file, keep_file(file, function.__globals__)
 
 
 def file_of(function: Any) -> str:
-    """A function that was pickled by value has lost its file's name."""
+    """The file that a function was written in. Its code loses that name if it is pickled by value."""
     return function.source[0] if hasattr(function, "source") else function.__code__.co_filename
 
 
 def definition_of(function: Any) -> ast.FunctionDef | None:
     """A `def` that compiles to the very code that the function runs, if any version of its file has one."""
     keep_source(function)
-    (file, kept), code = function.source, function.__code__
+    file, kept = function.source
+    code = function.__code__
+    flags = code.co_flags & __future__.annotations.compiler_flag
     keep_file(file, function.__globals__)
     for text in dict.fromkeys([kept, *_versions[file]]):
-        for node, candidate in _definitions(text, code.co_name, code.co_flags & __future__.annotations.compiler_flag):
-            if fingerprint(candidate) == fingerprint(code):
-                function.source = file, text
-                return deepcopy(node)
+        # A module is compiled whole, and a notebook's cell a statement at a time, which gives other bytecode.
+        for whole in (True, False):
+            for node, candidate in _definitions(text, flags, whole):
+                if node.name == code.co_name and fingerprint(candidate) == fingerprint(code):
+                    function.source = file, text
+                    return deepcopy(node)
     return None
 
 
-def _definitions(text: str, name: str, flags: int) -> Iterator[tuple[ast.FunctionDef, CodeType]]:
-    """A module is compiled whole, and a notebook's cell a statement at a time, which gives other bytecode."""
-    for whole in (True, False):
-        yield from (found for found in _compiled(text, flags, whole) if found[0].name == name)
-
-
 @lru_cache(maxsize=32)
-def _compiled(text: str, flags: int, whole: bool) -> list[tuple[ast.FunctionDef, CodeType]]:
+def _definitions(text: str, flags: int, whole: bool) -> list[tuple[ast.FunctionDef, CodeType]]:
+    """Each `def` in a text, with the code that it compiles to."""
+    flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     found = []
     with suppress(SyntaxError):
         tree = ast.parse(text)
         nodes = {_start_of(node): node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
-        for statements in [tree.body] if whole else [[statement] for statement in tree.body]:
-            options = flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-            for code in codes_in(compile(ast.Module(statements, []), "", "exec", options, dont_inherit=True)):
+        modules = [tree] if whole else [ast.Module([statement], []) for statement in tree.body]
+        for module in modules:
+            for code in codes_in(compile(module, "", "exec", flags, dont_inherit=True)):
                 if node := nodes.get((code.co_name, code.co_firstlineno)):
                     found.append((node, code))
     return found
 
 
 def codes_in(code: CodeType) -> Iterator[CodeType]:
-    """It, and all the code that is nested in it."""
+    """A code object, and all those that are nested in it."""
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
@@ -77,4 +79,5 @@ def codes_in(code: CodeType) -> Iterator[CodeType]:
 
 
 def _start_of(node: ast.FunctionDef) -> tuple[str, int]:
-    return node.name, node.decorator_list[0].lineno if node.decorator_list else node.lineno
+    first = node.decorator_list[0] if node.decorator_list else node
+    return node.name, first.lineno

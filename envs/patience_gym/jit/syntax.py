@@ -1,11 +1,10 @@
 """Rewriting the two things that rules use and Numba lacks: generators and `super()`.
 
-`any`, `all` and `sum` over a generator become loops, and other generators lists. `super().f(x)` becomes a plain call.
-A function that has neither is compiled from its own bytecode.
+`any`, `all` and `sum` over a generator become loops, and any other generator becomes a list. `super().f(x)` becomes a
+plain call. A function that has neither is compiled from its own bytecode.
 """
 
 import ast
-import builtins
 import dis
 from collections.abc import Iterator, Mapping
 from types import CodeType, FunctionType
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 
 from patience_gym.jit.source import codes_in, definition_of, file_of
 
+# The statement before the loop, the one for each item, and the one after the loop.
 _LOOPS = {
     any: ("pass", "if ITEM: return True", "return False"),
     all: ("pass", "if not ITEM: return False", "return True"),
@@ -27,36 +27,38 @@ _NO_SOURCE = (
 
 
 class UntranslatableError(Exception):
-    def __init__(self, line: int | None, cause: str) -> None:
-        self.line, self.cause = line, cause
+    """A function cannot be compiled. The arguments are the line and the cause."""
 
 
 class Rewritten(NamedTuple):
     code: CodeType
-    loops: list[CodeType]
+    loops: list[CodeType]  # the new functions that it calls, one for each generator that became a loop
     parents: dict[str, Any]  # for each name that stands for a `super`, the class that it is called with
 
 
+def unchanged(function: FunctionType) -> Rewritten:
+    """A function's own code."""
+    return Rewritten(function.__code__.replace(co_filename=file_of(function)), [], {})
+
+
 def rewritten(function: FunctionType, used: Mapping[str, Any]) -> Rewritten:
-    """`used` has what the function's names stand for, apart from its own variables."""
-    code = function.__code__
-    needing_source = [*_lines_needing_source(code)]
+    """Code that Numba can compile. `used` has what the function's names stand for, apart from its own variables."""
+    needing_source = list(_lines_needing_source(function.__code__))
     if not needing_source:
-        return Rewritten(code.replace(co_filename=file_of(function)), [], {})
+        return unchanged(function)
     node = definition_of(function)
     if node is None:
         raise UntranslatableError(min(needing_source), _NO_SOURCE)
-    node.decorator_list, rewriter = [], _Rewriter(node, used)
+    node.decorator_list = []
+    rewriter = _Rewriter(node, used)
     module = ast.fix_missing_locations(ast.Module([rewriter.visit(node), *rewriter.loops], []))
-    made = {part.co_name: part for part in compile(module, file_of(function), "exec").co_consts if _is_code(part)}
+    constants = compile(module, file_of(function), "exec").co_consts
+    made = {part.co_name: part for part in constants if isinstance(part, CodeType)}
     return Rewritten(made[node.name], [made[loop.name] for loop in rewriter.loops], rewriter.parents)
 
 
-def _is_code(constant: Any) -> bool:
-    return isinstance(constant, CodeType)
-
-
 def _lines_needing_source(code: CodeType) -> Iterator[int]:
+    """The lines with a generator or `super`. On the way, this refuses code that keeps state or catches errors."""
     for part in codes_in(code):
         if part.co_name == "<genexpr>":
             yield part.co_firstlineno
@@ -66,15 +68,17 @@ def _lines_needing_source(code: CodeType) -> Iterator[int]:
                 raise UntranslatableError(line, _KEEPS_STATE)
             if step.opname == "CHECK_EXC_MATCH" or (step.opname == "POP_EXCEPT" and step.positions.lineno):  # type: ignore[union-attr]
                 raise UntranslatableError(line, "rules cannot catch errors: ask first, as with table.has_cards(pile)")
-            if (step.opname, step.argval) == ("LOAD_GLOBAL", "super"):
+            if step.opname == "LOAD_GLOBAL" and step.argval == "super":
                 yield line
 
 
 class _Rewriter(ast.NodeTransformer):
     def __init__(self, function: ast.FunctionDef, used: Mapping[str, Any]) -> None:
-        self.function, self.variables = function, {node.arg for node in ast.walk(function) if isinstance(node, ast.arg)}
+        self.function = function
+        self.variables = {node.arg for node in ast.walk(function) if isinstance(node, ast.arg)}
         self.variables |= {name.id for name in _names(function) if isinstance(name.ctx, ast.Store)}
         self.used = {name: value for name, value in used.items() if name not in self.variables}
+        self.has_super = self.used.get("super") is super
         self.loops: list[ast.FunctionDef] = []
         self.parents: dict[str, Any] = {}
         _refuse_laziness(function)
@@ -85,28 +89,28 @@ class _Rewriter(ast.NodeTransformer):
                 for builtin, statements in _LOOPS.items():
                     if self.used.get(name) is builtin:
                         return self._as_loop(statements, generator)
-            case ast.Call(ast.Attribute(ast.Call(ast.Name("super"), arguments, []))) if self._has_super:
-                own = [*self.function.args.posonlyargs, *self.function.args.args]
-                node.args.insert(0, arguments[1] if arguments[1:] else ast.Name(own[0].arg, ast.Load()))
-            case ast.Call(ast.Name("super"), [] | [ast.Name(), _] as arguments, []) if self._has_super:
-                after = getattr(arguments[0], "id", "") if arguments else "__class__"
-                self.parents[f"_super_{after}_"] = self.used.get(after)
-                return ast.copy_location(ast.Name(f"_super_{after}_", ast.Load()), node)
+            case ast.Call(ast.Attribute(ast.Call(ast.Name("super"), arguments, []))) if self.has_super:
+                own = self.function.args.posonlyargs + self.function.args.args
+                instance = arguments[1] if len(arguments) > 1 else ast.Name(own[0].arg, ast.Load())
+                node.args.insert(0, instance)
+            case ast.Call(ast.Name("super"), [] | [ast.Name(), _] as arguments, []) if self.has_super:
+                child = getattr(arguments[0], "id", "") if arguments else "__class__"
+                name = f"_super_{child}_"
+                self.parents[name] = self.used.get(child)
+                return ast.copy_location(ast.Name(name, ast.Load()), node)
         return self.generic_visit(node)
 
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> ast.AST:
         return self.generic_visit(ast.copy_location(ast.ListComp(node.elt, node.generators), node))
 
-    @property
-    def _has_super(self) -> bool:
-        return self.used.get("super") is builtins.super
-
     def _as_loop(self, statements: tuple[str, str, str], generator: ast.GeneratorExp) -> ast.Call:
         """A call of a new function, which is given the first iterable and the variables that the rest reads."""
         self.generic_visit(generator)
-        iterable, generator.generators[0].iter = generator.generators[0].iter, ast.Name("_items_", ast.Load())
+        iterable = generator.generators[0].iter
+        generator.generators[0].iter = ast.Name("_items_", ast.Load())
         assigned = {node.target.id for node in ast.walk(generator) if isinstance(node, ast.NamedExpr)}
-        name, given = f"_loop_{len(self.loops)}_", sorted(_free_names(generator) & self.variables - assigned)
+        given = sorted(_free_names(generator) & (self.variables - assigned))
+        name = f"_loop_{len(self.loops)}_"
         first, each, last = statements
         each = each.replace("ITEM", f"({ast.unparse(generator.elt)})")
         loop: Any = ast.parse(f"def {name}(_items_, {', '.join(given)}):\n {first}\n {each}\n {last}").body[0]
@@ -122,7 +126,7 @@ class _Rewriter(ast.NodeTransformer):
 
 
 def _refuse_laziness(function: ast.FunctionDef) -> None:
-    """A list or a loop means the same as a generator that is used up at once, and that assigns nothing outside."""
+    """Refuse a generator that a list cannot replace: one that is not used up at once, or assigns outside itself."""
     for node in ast.walk(function):
         match node:
             case ast.GeneratorExp():
@@ -145,6 +149,7 @@ def _too_lazy(generator: ast.GeneratorExp) -> UntranslatableError:
 
 
 def _is_used_late(function: ast.FunctionDef, made: ast.Assign, generator: ast.GeneratorExp, use: ast.Name) -> bool:
+    """Whether a generator that was put in a variable is used in a loop, or after what it reads may have changed."""
     later = [node for node in ast.walk(function) if made.lineno < getattr(node, "lineno", 0) <= use.lineno]
     for loop in later:
         if isinstance(loop, _REPEATING) and use in _names(loop):
@@ -157,7 +162,7 @@ def _is_used_late(function: ast.FunctionDef, made: ast.Assign, generator: ast.Ge
 
 
 def _may_change(statements: list[ast.stmt], generator: ast.GeneratorExp) -> bool:
-    """Cards and lists are changed by calls that are statements."""
+    """Whether these may change what the generator reads. A call that is a statement may move cards or fill a list."""
     read = _free_names(generator)
     for node in (node for statement in statements for node in ast.walk(statement)):
         match node:
@@ -169,13 +174,13 @@ def _may_change(statements: list[ast.stmt], generator: ast.GeneratorExp) -> bool
 
 
 def _free_names(node: ast.AST) -> set[str]:
-    """Those that it reads from outside."""
+    """The names that an expression reads from outside itself."""
     if isinstance(node, ast.Name):
         return {node.id}
     inner = {name for child in ast.iter_child_nodes(node) for name in _free_names(child)}
     if clauses := getattr(node, "generators", None):
         targets = {name.id for clause in clauses for name in _names(clause.target)}
-        return inner - targets | _free_names(clauses[0].iter)
+        return (inner - targets) | _free_names(clauses[0].iter)
     if isinstance(node, ast.Lambda):
         return inner - {argument.arg for argument in node.args.args}
     return inner
