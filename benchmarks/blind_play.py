@@ -13,7 +13,7 @@ from patience_agents.specialists.choosing import Turn, evaluate_choices, follow_
 from patience_agents.specialists.evaluator import Evaluator
 from patience_agents.specialists.protocols import Planning
 from patience_gym import Simulator, States
-from patience_gym.engine.observation import read_compact
+from patience_gym.engine.decoding import read_compact
 from patience_gym.game import find_game
 from patience_gym.games.fast.aces_up import DEAL, PILES
 from patience_gym.jit.compiler import kernel

@@ -14,7 +14,7 @@ from patience_agents.solving.kernel import workspace_for
 from patience_agents.solving.search import search
 from patience_agents.specialists import tactics_for
 from patience_gym import register
-from patience_gym.engine import Engine
+from patience_gym.engine.batch import Engine
 from patience_gym.games import SHIPPED, AcesUp
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))

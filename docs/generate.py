@@ -66,11 +66,15 @@ def actions(game: Game) -> Iterator[tuple[str, str, str]]:
     for meaning, group in groupby(range(len(game.moves)), lambda action: game.actions[action].kind.meaning):
         indices = list(group)
         shown = [f"`{game.moves[action]}`" for action in indices]
-        yield span(indices[0], indices[-1]), ", ".join([*shown[:2], "...", shown[-1]] if shown[3:] else shown), meaning
+        if len(shown) > 3:
+            shown[2:-1] = ["..."]
+        yield span(indices[0], indices[-1]), ", ".join(shown), meaning
 
 
 def observation(game: Game, kind: str) -> str:
-    box, rows, start = space(game.rules, kind), [], 0
+    box = space(game.rules, kind)
+    rows = []
+    start = 0
     for part in parts(game.rules, kind):
         rows.append((span(start, start + part.size - 1), part.meaning))
         start += part.size
@@ -78,8 +82,8 @@ def observation(game: Game, kind: str) -> str:
 
 
 def places(game: Game) -> str:
-    if not game.rules.HIDES_CARDS:
-        return ""
+    if not game.rules.EXTRA_PLACES:
+        return " A place is one of the piles."
     groups = Counter(["pile"] * game.rules.RELATIONS.piles + list(game.rules.EXTRA_PLACES))
     listed = ", ".join(f"{size} {group}s" if size > 1 else f"the {group}" for group, size in groups.items())
     return f" The places, here and in a [`Position`](../environments.md#positions-in-the-classics), are: {listed}."
@@ -148,7 +152,8 @@ def with_figures(path: Path) -> str:
 
     def filled(marks: re.Match) -> str:
         start, kind, name, text, end = marks.groups()
-        stored, image = read_json(FIGURES / f"{name}.json"), (DOCS / f"images/{name}.png").relative_to(path.parent)
+        stored = read_json(FIGURES / f"{name}.json")
+        image = (DOCS / f"images/{name}.png").relative_to(path.parent)
         shown = table(stored["headings"], stored["rows"]) if kind == "table" else f"![{text}]({image.as_posix()})"
         return f"{start}{shown}\n\n<sub>`{stored['command']}` on {stored['hardware']}</sub>\n{end}"
 

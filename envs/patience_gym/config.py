@@ -1,4 +1,4 @@
-"""A game with its checked options. It is made once, where a caller names them, and passed inward."""
+"""A game with its checked options. It is made once, where a caller names them, and then passed inward."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -14,27 +14,32 @@ from patience_gym.rules import RulesError
 
 @dataclass(frozen=True, eq=False)
 class GameConfig:
+    """A game, and the options that its caller named."""
+
     game: Game
-    given: Mapping[str, Any]  # the options that were named
-    expected: str | None = None  # its behaviour's digest in the process that it came from
+    given: Mapping[str, Any]
+    expected: str | None = None  # the digest of the game's behaviour in the process that this came from
 
     @classmethod
     def of(cls, env_id: "str | Game | GameConfig", env_options: Mapping[str, Any] | None = None) -> "GameConfig":
+        """Find a game, and check its options. Those of a `GameConfig` are kept unless they are named again."""
         config = env_id if isinstance(env_id, GameConfig) else cls(find_game(env_id), {})
         return config.with_options(**env_options) if env_options else config
 
     def with_options(self, **options: Any) -> "GameConfig":
+        """Return a copy with these options checked and added."""
         checked = resolve(self.game.options, options)
         return replace(self, given={**self.given, **{name: checked[name] for name in options}})
 
     def only(self, *names: str) -> "GameConfig":
-        """With no options but those that change the rules, and these."""
-        kept = {name: value for name, value in self.given.items() if name in (*self.rule_options, *names)}
+        """Return a copy that keeps only these options, and those that change the rules."""
+        kept = {name: value for name, value in self.given.items() if name in names or name in self.rule_options}
         return self if len(kept) == len(self.given) else replace(self, given=kept)
 
     @cached_property
     def rule_options(self) -> dict[str, Any]:
-        return {option.name: self.given.get(option.name, option.default) for option in self.game.rules.OPTIONS}
+        """The options that change the rules, with defaults added."""
+        return self.game.rule_options(self.given)
 
     @property
     def avoid_loops(self) -> bool:
@@ -45,16 +50,18 @@ class GameConfig:
         return behaviour_of(self.game, tuple(self.rule_options.items()))
 
     def for_workers(self) -> "GameConfig":
-        """Another process imports the game afresh, so must show that it plays as it does here."""
+        """Return a copy for another process. That imports the game afresh, so must show that it plays the same."""
         return replace(self, expected=self.behaviour.digest)
 
     def check_arrival(self) -> None:
-        if self.expected not in (None, self.expected and self.behaviour.digest):
+        """Raise RulesError if this came from a process in which the game played differently."""
+        if self.expected and self.expected != self.behaviour.digest:
             raise RulesError(
                 f"{self.game.id} has other rules in a worker than here. A worker imports {self.game.module} afresh, so "
                 "its file has changed since, or this process has changed something in it; workers=1 imports nothing"
             )
 
     def new_engine(self, size: int) -> Engine:
+        """Return a batch of so many games."""
         self.check_arrival()
         return Engine(self.game, size, **self.given)

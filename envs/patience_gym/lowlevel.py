@@ -14,11 +14,8 @@ from patience_gym.engine.kernels import advance, is_cleared_but_lost, is_won
 from patience_gym.engine.loops import MEMORY
 from patience_gym.engine.masks import MASK_ROOM, list_legal
 from patience_gym.engine.observation import (
-    guess_stock,
     has_unseen,
     layout_of,
-    read_cards,
-    read_compact,
     space,
     width_and_type,
     write_compact,
@@ -28,7 +25,7 @@ from patience_gym.engine.progress import stage_of, undealt
 from patience_gym.engine.reading import Reader
 from patience_gym.engine.relabelling import relabel
 from patience_gym.engine.render import RENDER_METADATA, check_render_mode, note_move, render_slot, scene_of
-from patience_gym.engine.simulation import hide_draws, unseen_slots
+from patience_gym.engine.unseen import guess_stock, hide_draws, unseen_slots
 from patience_gym.engine.starts import begin_all, check_deals, list_starts, read_start, starts_as_json, starts_from_json
 from patience_gym.engine.symmetry import HOLDS, check_symmetries, check_symmetries_on_deals, find_asymmetry
 from patience_gym.engine.threads import in_slices
@@ -77,3 +74,4 @@ from patience_gym.rules.record import (
 from patience_gym.rules.stock import next_in_stock, stock_size
 from patience_gym.sampling import MoveSpace, pick_legal
 from patience_gym.simulator import Afterstates
+from patience_gym.engine.decoding import read_cards, read_compact

@@ -9,17 +9,25 @@ from gymnasium import Space
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from patience_gym.api import SeededDeals
-from patience_gym.engine.batch import Engine
-from patience_gym.engine.render import RENDER_METADATA, check_render_mode, render_slot
+from patience_gym.api import GymnasiumAPI
+from patience_gym.engine.batch import Step, blank_step
+from patience_gym.engine.render import RENDER_METADATA, render_slot
 from patience_gym.engine.starts import read_start
 from patience_gym.game import Game
 from patience_gym.position import Position
 from patience_gym.sampling import MoveSpace
 
 
-class PatienceVectorEnv(SeededDeals, VectorEnv):
-    """What `gym.make_vec` builds: the compiled engine, with all three of Gymnasium's autoreset modes."""
+class PatienceVectorEnv(GymnasiumAPI, VectorEnv):
+    """A batch of games on the compiled engine. `gym.make_vec` builds this.
+
+    Args:
+        game: A game, or its id.
+        num_envs: The number of games.
+        autoreset_mode: Any of Gymnasium's three modes, or its value as text.
+        render_mode: "ansi", "rgb_array", "human" or None.
+        **options: The game's options, `max_episode_steps` and `num_threads`.
+    """
 
     def __init__(
         self,
@@ -29,13 +37,17 @@ class PatienceVectorEnv(SeededDeals, VectorEnv):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self.autoreset_mode = _read_autoreset_mode(autoreset_mode)
+        try:
+            self.autoreset_mode = AutoresetMode(autoreset_mode)
+        except ValueError:
+            known = ", ".join(repr(mode.value) for mode in AutoresetMode)
+            raise ValueError(
+                f"autoreset_mode must be an AutoresetMode or one of {known}, not {autoreset_mode!r}"
+            ) from None
         self.metadata = {**RENDER_METADATA, "autoreset_mode": self.autoreset_mode}
-        self.render_mode = check_render_mode(render_mode)
-        self.engine = Engine(game, num_envs, **options)
+        self.open_engine(game, num_envs, render_mode, options)
         self._seed_deals(self.np_random_seed)
         self.num_envs = self.engine.size
-        self.action_names = self.engine.moves
         self.single_action_space = MoveSpace(len(self.action_names))
         self.single_observation_space = self.engine.observation_space
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -43,20 +55,24 @@ class PatienceVectorEnv(SeededDeals, VectorEnv):
 
     @cached_property
     def observation_space(self) -> Space:  # type: ignore[override]
-        """Built on first use: its bounds take more memory than the games and their observations."""
+        """It is built on first use, since its bounds take more memory than the games and their observations."""
         return batch_space(self.single_observation_space, self.num_envs)
 
     @property
     def positions(self) -> tuple[Position, ...]:
-        return tuple(self.engine.position(slot) for slot in range(self.num_envs))
-
-    def action_masks(self) -> np.ndarray:
-        self.engine.require_started()
-        return self.engine.offered().astype(np.bool_)
+        """Each game's piles and stock. They show the order of unseen cards, so they are not for agents."""
+        return self.states.positions
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Begin new games, and return the observations and infos.
+
+        Args:
+            seed: One seed for the batch, or a list with one for each slot.
+            options: A "deal", "deck" or "position", or a list with one for each slot. With "reset_mask", only the slots
+                that it marks are reset.
+        """
         chosen = self._every_slot
         if isinstance(options, dict) and "reset_mask" in options:
             options = dict(options)
@@ -69,22 +85,24 @@ class PatienceVectorEnv(SeededDeals, VectorEnv):
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
         elif seed is not None:
-            self._np_random_seed = -1  # no one seed gives these deals
+            self._np_random_seed = -1  # no single seed gives these deals
         self.engine.start(slots, start)
         self._show()
-        no = np.zeros(self.num_envs, np.bool_)
-        scores = self.engine.records["score"].astype(np.int64)
-        return self.engine.observe(), _infos(self.engine.offered(), scores, no, no.copy(), chosen)
+        step = blank_step(self.num_envs, self.engine.observe(), self.engine.offered())
+        step.scores[:] = self.engine.records["score"]
+        return step.observations, _infos(step, chosen)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Play an action in each game. Return the observations, rewards, terminations, truncations and infos."""
         step = self.engine.step(actions, restart_ended=self.autoreset_mode is AutoresetMode.NEXT_STEP)
-        infos = _infos(step.masks, step.scores, step.won, step.illegal, self._every_slot)
+        infos = _infos(step, self._every_slot)
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            self._restart_at_once(step.terminated | step.truncated, step.observations, infos)
+            self._restart_at_once(step, infos)
         self._show()
         return step.observations, step.rewards, step.terminated, step.truncated, infos
 
     def render(self) -> tuple[Any, ...] | None:
+        """Return text or pixels for each game, or show them, as `render_mode` says."""
         if self.render_mode is None:
             return None
         return tuple(render_slot(self.engine, slot, self.render_mode) for slot in range(self.num_envs))
@@ -93,41 +111,20 @@ class PatienceVectorEnv(SeededDeals, VectorEnv):
         if self.render_mode == "human":
             self.render()
 
-    def _restart_at_once(self, ended: np.ndarray, observations: np.ndarray, infos: dict[str, Any]) -> None:
+    def _restart_at_once(self, step: Step, infos: dict[str, Any]) -> None:
         """Move the ended games' last observations and infos aside, and put new games in their place."""
+        ended = step.terminated | step.truncated
         slots = np.flatnonzero(ended)
-        if not len(slots):
-            return
-        final_observations = np.full(self.num_envs, None, object)
-        final_observations[slots] = np.fromiter(observations[slots], object, len(slots))
-        last = [infos[key].copy() for key in ("action_mask", "score", "is_success", "illegal")]
-        infos["final_obs"], infos["_final_obs"] = final_observations, ended
-        infos["final_info"], infos["_final_info"] = _infos(last[0], last[1], last[2], last[3], ended), ended.copy()
-        self.engine.start(slots)
-        observations[slots] = self.engine.observe(slots)
-        infos["action_mask"][slots] = self.engine.offered(slots)
-        infos["score"][slots] = self.engine.records["score"][slots]
-        infos["is_success"][slots] = infos["illegal"][slots] = False
+        if len(slots):
+            infos["final_obs"] = np.full(self.num_envs, None, object)
+            infos["final_obs"][slots] = np.fromiter(step.observations[slots], object, len(slots))
+            infos["_final_obs"] = ended
+            infos["final_info"] = {key: values.copy() for key, values in _infos(step, ended).items()}
+            infos["_final_info"] = ended.copy()
+            self.engine.restart(slots, step)
 
 
-def _infos(
-    masks: np.ndarray, scores: np.ndarray, won: np.ndarray, illegal: np.ndarray, present: np.ndarray
-) -> dict[str, Any]:
-    return {
-        "action_mask": masks,
-        "_action_mask": present.copy(),
-        "score": scores,
-        "_score": present.copy(),
-        "is_success": won,
-        "_is_success": present.copy(),
-        "illegal": illegal,
-        "_illegal": present.copy(),
-    }
-
-
-def _read_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
-    try:
-        return AutoresetMode(mode)
-    except ValueError:
-        known = ", ".join(repr(known.value) for known in AutoresetMode)
-        raise ValueError(f"autoreset_mode must be an AutoresetMode or one of {known}, not {mode!r}") from None
+def _infos(step: Step, present: np.ndarray) -> dict[str, Any]:
+    """Gymnasium gives each key a companion, which marks the slots that have a value for it."""
+    infos = {"action_mask": step.masks, "score": step.scores, "is_success": step.won, "illegal": step.illegal}
+    return infos | {f"_{key}": present.copy() for key in infos}

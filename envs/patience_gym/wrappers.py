@@ -12,7 +12,7 @@ from patience_gym.options import refuse_unknown
 
 
 class Style(NamedTuple):
-    """How one library wants the two together."""
+    """The keys, and the type of mask, that one library expects."""
 
     observation_key: str
     mask_key: str
@@ -30,9 +30,11 @@ STYLES = {"rllib": Style("observations", "action_mask", np.float32), "tianshou":
 
 
 class MaskInObservation(gym.ObservationWrapper[Any, Any, np.ndarray], gym.utils.RecordConstructorArgs):
-    """Observations become `{"observations", "action_mask"}` for "rllib", or `{"obs", "mask"}` for "tianshou".
+    """Puts the action mask beside the observation, in a dict.
 
-    It takes one game or a batch.
+    Args:
+        env: One game or a batch.
+        style: "rllib" for the keys "observations" and "action_mask", or "tianshou" for "obs" and "mask".
     """
 
     def __new__(cls, env: Any = None, *args: Any, **kwargs: Any) -> Any:
@@ -73,6 +75,6 @@ class MaskInObservations(VectorWrapper):
         return self._combine(observations, infos), rewards, terminated, truncated, infos
 
     def _combine(self, observations: np.ndarray, infos: dict[str, Any]) -> dict[str, np.ndarray]:
-        """A partial reset reports the masks of its own slots only."""
+        """A partial reset reports only its own slots' masks, so the latest mask of every slot is kept."""
         np.copyto(self._masks, infos["action_mask"], where=infos["_action_mask"][:, None])
         return self.style.combine(observations, self._masks)

@@ -1,5 +1,6 @@
 import itertools
 import json
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -69,7 +70,8 @@ def test_any_text_gives_cards_or_a_value_error(typed):
     ],
 )
 def test_a_bad_reset_names_its_cause_and_changes_nothing(game, options, cause):
-    env, twin = gym.make(game), gym.make(game)
+    env = gym.make(game)
+    twin = gym.make(game)
     env.reset(seed=1)
     twin.reset(seed=1)
     with pytest.raises(ValueError, match=cause):
@@ -174,10 +176,23 @@ def test_an_unknown_option_is_also_pythons_type_error():
         gym.make("AcesUp-v0", frameskip=1)
 
 
-def test_a_damaged_state_is_refused_or_is_a_real_game(env_id):
-    env, twin = gym.make(env_id).unwrapped, gym.make(env_id).unwrapped
+def test_a_state_whose_flag_for_resigning_is_neither_0_nor_1_is_refused():
+    env = gym.make("FreeCell-v0", avoid_loops=False).unwrapped
     env.reset(options={"deal": 2})
-    saved, refused = env.save_state(), 0
+    env.reset(options={"position": replace(env.position, resigned=True)})
+    env.restore_state(env.save_state())
+    env.engine.records["resigned"] = 2
+    with pytest.raises(ValueError, match="damaged"):
+        env.restore_state(env.save_state())
+
+
+@pytest.mark.parametrize("env_id", ["AcesUp-v0", "UpAndUpStock-v0", "SweetSixteen-v0", "Klondike-v0", "Pyramid-v0"])
+def test_a_damaged_state_is_refused_or_is_a_real_game(env_id):
+    env = gym.make(env_id).unwrapped
+    twin = gym.make(env_id).unwrapped
+    env.reset(options={"deal": 2})
+    saved = env.save_state()
+    refused = 0
     damaged = [saved._replace(table=saved.table[:-1]), saved._replace(mask=b""), saved._replace(table=None)]
     for field in ("table", "mask"):
         content = getattr(saved, field)

@@ -9,6 +9,9 @@ from scipy import stats
 from patience_agents import make_vec_env
 from patience_gym import sample_legal
 
+# The smallest record, the largest, and a game that may be dead on arrival.
+GAMES = pytest.mark.parametrize("env_id", ["AcesUp-v0", "Klondike-v0", "UpAndUpStock-v0"])
+
 
 def same(first, second):
     if isinstance(first, dict):
@@ -19,16 +22,20 @@ def same(first, second):
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
+@GAMES
 def test_each_autoreset_mode_behaves_like_gymnasiums_own(env_id, mode):
     ours = gym.make_vec(env_id, 4, autoreset_mode=mode, max_episode_steps=12)
     theirs = gym.make_vec(env_id, 4, "sync", vector_kwargs={"autoreset_mode": mode}, max_episode_steps=12)
     assert ours.metadata["autoreset_mode"] is mode
     assert (ours.observation_space, ours.action_space) == (theirs.observation_space, theirs.action_space)
-    result, rng, endings = ours.reset(seed=[3, 1, 4, 15]), np.random.default_rng(0), 0
+    result = ours.reset(seed=[3, 1, 4, 15])
+    rng = np.random.default_rng(0)
+    endings = 0
     assert same(result, theirs.reset(seed=[3, 1, 4, 15]))
     for _ in range(60):
         actions = sample_legal(ours.action_masks(), rng)
-        result, expected = ours.step(actions), theirs.step(actions)
+        result = ours.step(actions)
+        expected = theirs.step(actions)
         if "final_info" in result[4]:  # entries for games that have not ended mean nothing
             for key, column in result[4]["final_info"].items():
                 column[~result[4]["_final_info"]] = expected[4]["final_info"][key][~result[4]["_final_info"]]
@@ -41,15 +48,18 @@ def test_each_autoreset_mode_behaves_like_gymnasiums_own(env_id, mode):
 
 
 def test_autoreset_mode_belongs_to_the_instance():
-    first, second = gym.make_vec("AcesUp-v0", 2), gym.make_vec("AcesUp-v0", 2, autoreset_mode="Disabled")
+    first = gym.make_vec("AcesUp-v0", 2)
+    second = gym.make_vec("AcesUp-v0", 2, autoreset_mode="Disabled")
     assert [envs.metadata["autoreset_mode"] for envs in (first, second)] == [
         AutoresetMode.NEXT_STEP,
         AutoresetMode.DISABLED,
     ]
 
 
+@GAMES
 def test_each_slot_takes_its_own_deal(env_id):
-    envs, env = gym.make_vec(env_id, 3), gym.make(env_id)
+    envs = gym.make_vec(env_id, 3)
+    env = gym.make(env_id)
     seen, _ = envs.reset(options={"deal": np.array([7, 0, 2**40])})
     assert same(tuple(seen), tuple(env.reset(options={"deal": deal})[0] for deal in (7, 0, 2**40)))
 
@@ -64,18 +74,22 @@ def test_neighbouring_seeds_share_no_deals():
 def test_unnumbered_resets_never_give_evaluation_deals():
     """Among so many of each, a thousand would be shared if resets drew from the first 2**24."""
     envs = gym.make_vec("UpAndUp-v0", 2**17, observation="compact")
-    numbered, drawn = envs.reset(options={"deal": np.arange(2**17)})[0], envs.reset(seed=0)[0]
+    numbered = envs.reset(options={"deal": np.arange(2**17)})[0]
+    drawn = envs.reset(seed=0)[0]
     assert not set(map(bytes, numbered)) & set(map(bytes, drawn))
 
 
+@GAMES
 def test_returned_arrays_are_fresh(env_id):
-    envs, rng = gym.make_vec(env_id, 8), np.random.default_rng(0)
+    envs = gym.make_vec(env_id, 8)
+    rng = np.random.default_rng(0)
     results = [envs.reset(seed=0), *(envs.step(sample_legal(envs.action_masks(), rng)) for _ in range(2))]
     arrays = [array for *parts, infos in results for array in (*parts, *infos.values())]
     arrays += [envs.action_masks(), envs.engine.masks]
     assert not any(np.shares_memory(a, b) for index, a in enumerate(arrays) for b in arrays[:index])
 
 
+@GAMES
 def test_threads_and_pickling_change_no_result(env_id):
     one, two = (gym.make_vec(env_id, 20_000, observation="compact", num_threads=threads) for threads in (1, 2))
     rng = np.random.default_rng(0)
@@ -86,7 +100,7 @@ def test_threads_and_pickling_change_no_result(env_id):
         assert same(one.step(actions), two.step(actions))
 
 
-@pytest.mark.parametrize("width", [1, 18, 56, 57, 101, 112, 113])
+@pytest.mark.parametrize("width", [1, 18, 56, 57, 101, 112, 113, 260])
 @pytest.mark.parametrize("kind", [bool, np.int8, np.float32])
 def test_sampling_is_legal_and_uniform(width, kind):
     rng = np.random.default_rng(width)
@@ -100,6 +114,7 @@ def test_sampling_is_legal_and_uniform(width, kind):
 
 
 def test_the_action_space_samples_every_legal_move_and_no_other():
-    space, mask = gym.make("AcesUp-v0").action_space, np.zeros(18, np.int8)
+    space = gym.make("AcesUp-v0").action_space
+    mask = np.zeros(18, np.int8)
     mask[[0, 5, 17]] = 1
     assert {int(space.sample(mask=mask)) for _ in range(200)} == {0, 5, 17}

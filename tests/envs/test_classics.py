@@ -27,9 +27,12 @@ EACH_CASE = pytest.mark.parametrize(("game", "options"), [*CASES, ("FreeCell-v0"
 def test_follows_the_plain_model(game, options):
     """Half the games are mostly greedy's, so that endgames are met too."""
     env = gym.make(game, avoid_loops=False, **options)
-    greedy, rng, wins = load_agent("greedy", game, options), np.random.default_rng(0), 0
+    greedy = load_agent("greedy", game, options)
+    rng = np.random.default_rng(0)
+    wins = 0
     for deal in range(24):
-        (seen, info), over = env.reset(options={"deal": deal}), False
+        (seen, info) = env.reset(options={"deal": deal})
+        over = False
         model = Classic(game, env.unwrapped.position, **options)
         for _ in range(200):
             assert legal(env) == model.legal()
@@ -38,7 +41,8 @@ def test_follows_the_plain_model(game, options):
             action = (
                 greedy.predict(seen)[0] if rng.random() < deal % 2 * 0.98 else sample_legal(info["action_mask"], rng)
             )
-            move, before = env.unwrapped.action_names[action], model.score()
+            move = env.unwrapped.action_names[action]
+            before = model.score()
             model.play(move)
             seen, reward, over, _, info = play(env, move)
             position = env.unwrapped.position
@@ -56,17 +60,16 @@ def test_follows_the_plain_model(game, options):
 @pytest.mark.parametrize("game", IDS)
 def test_every_recorded_game_of_pysol_replays(reference, game):
     name = {"KlondikeDraw1-v0": "klondike-draw-1"}.get(game, game[:-3].lower())
-    env, groups = (
-        gym.make(game, avoid_loops=False, **BY_HAND if "Klondike" in game else {}),
-        GAMES[game].rules.EXTRA_PLACES,
-    )
+    env = gym.make(game, avoid_loops=False, **BY_HAND if "Klondike" in game else {})
+    groups = GAMES[game].rules.EXTRA_PLACES
     records = list(map(json.loads, gzip.decompress((reference / f"{name}-games.jsonl.gz").read_bytes()).splitlines()))
     assert len(records) == 40
     for record in records:
         assert " ".join(pysol_deck(record["deal"])) == record["deck"]
         _, info = env.reset(options={"deck": record["deck"]})
         for step in record["steps"]:
-            position, piles = env.unwrapped.position, len(step["piles"])
+            position = env.unwrapped.position
+            piles = len(step["piles"])
             others = list(zip(groups, position.piles[piles:], strict=True))
             assert [" ".join(pile) for pile in position.piles[:piles]] == step["piles"]
             assert list(position.down[:piles] or [0] * piles) == step["down"]
@@ -81,9 +84,11 @@ def test_every_recorded_game_of_pysol_replays(reference, game):
 
 @pytest.mark.parametrize("game", ["Klondike-v0", "KlondikeDraw1-v0"])
 def test_shortcuts_are_what_dealing_by_hand_gives(game):
-    env, by_hand = gym.make(game, avoid_loops=False), gym.make(game, avoid_loops=False, **BY_HAND)
+    env = gym.make(game, avoid_loops=False)
+    by_hand = gym.make(game, avoid_loops=False, **BY_HAND)
     for _ in random_moments(env, 4):
-        position, reached = env.unwrapped.position, {}
+        position = env.unwrapped.position
+        reached = {}
         by_hand.reset(options={"position": position})
         for _ in range(52):
             for move in legal(by_hand) - {"deal", "resign", "end"} - reached.keys():
@@ -94,7 +99,8 @@ def test_shortcuts_are_what_dealing_by_hand_gives(game):
         saved = env.unwrapped.save_state()
         for move, state in reached.items():
             by_hand.unwrapped.restore_state(state)
-            play(by_hand, move), play(env.unwrapped, move)
+            play(by_hand, move)
+            play(env.unwrapped, move)
             assert env.unwrapped.position == by_hand.unwrapped.position
             env.unwrapped.restore_state(saved)
 
@@ -103,7 +109,8 @@ def test_shortcuts_are_what_dealing_by_hand_gives(game):
 @pytest.mark.parametrize("observation", ["compact", "default"])
 def test_nothing_that_is_shown_depends_on_the_unseen_cards(game, options, observation):
     env, twin = (gym.make(game, observation=observation, render_mode="ansi", **options) for _ in "12")
-    rng, differed = np.random.default_rng(0), 0
+    rng = np.random.default_rng(0)
+    differed = 0
     for _ in random_moments(env, 5):
         shown = [env.unwrapped.restore_state(env.unwrapped.save_state())]
         twin.reset(options={"position": with_unseen_reversed(env)})
@@ -121,11 +128,14 @@ def test_nothing_that_is_shown_depends_on_the_unseen_cards(game, options, observ
 
 @EACH_CASE
 def test_guesses_vary_every_unseen_card_and_nothing_else(game, options):
-    env, sim = gym.make(game, **options), Simulator(game, **options)
+    env = gym.make(game, **options)
+    sim = Simulator(game, **options)
     seen, _ = env.reset(options={"deal": 3})
-    guesses, true = sim.from_observations(np.tile(seen, (600, 1)), seed=0), env.unwrapped.position
+    guesses = sim.from_observations(np.tile(seen, (600, 1)), seed=0)
+    true = env.unwrapped.position
     assert (sim.observe(guesses) == seen).all()
-    cards, unseen = np.array([position.cards for position in guesses.positions]), set(sim.view(seen).unseen)
+    cards = np.array([position.cards for position in guesses.positions])
+    unseen = set(sim.view(seen).unseen)
     assert [set(column) for column in cards.T] == [unseen if card in unseen else {card} for card in true.cards]
 
 
@@ -133,7 +143,8 @@ def test_guesses_vary_every_unseen_card_and_nothing_else(game, options):
 def test_an_afterstate_is_the_next_observation_less_what_it_turns_up(game, options):
     env, sim = (make(game, observation="compact", **options) for make in (gym.make, Simulator))
     for seen in random_moments(env, 3):
-        after, before = sim.afterstates(seen), sim.view(seen)
+        after = sim.afterstates(seen)
+        before = sim.view(seen)
         states, rewards, _ = sim.step(env.unwrapped.states[np.zeros(len(after.rows), int)], after.actions)
         assert after.rewards.tolist() == rewards.tolist()
         for view, draws, real in zip(
@@ -197,7 +208,8 @@ def klondike(**changes):
 
 
 def test_a_position_is_written_with_brackets_and_may_leave_out_empty_places():
-    position, env = klondike(), gym.make("Klondike-v0")
+    position = klondike()
+    env = gym.make("Klondike-v0")
     piles = [f"<{' '.join(pile[:-1])}> {pile[-1]}" for pile in position.piles[:7]]
     env.reset(options={"position": Position(piles, position.piles[7] + position.stock)})
     assert env.unwrapped.position == replace(
@@ -243,7 +255,8 @@ def test_an_impossible_position_is_refused_with_its_cause(game, options, positio
 @pytest.mark.parametrize("game", ["Klondike-v0", "Pyramid-v0"])
 def test_a_damaged_observation_is_refused_or_is_a_real_game(game):
     env, sim = (make(game, observation="compact") for make in (gym.make, Simulator))
-    rng, refusals = np.random.default_rng(0), 0
+    rng = np.random.default_rng(0)
+    refusals = 0
     for seen in list(random_moments(env, 10))[:150]:
         seen[rng.integers(len(seen))] = rng.integers(60)
         try:

@@ -283,9 +283,9 @@ def test_a_games_digest_does_not_depend_on_what_was_used_before():
 def test_observing_keeps_out_of_the_registers_that_slow_a_processor_down(tmp_path):
     compile_only = """
 import numba, numpy as np, patience_gym
-from patience_gym.engine import kernels, observation
+from patience_gym.engine import observation
 rules = patience_gym.GAMES["AcesUp-v0"].rules
-observe_default = kernels._observing_kernels(observation.layout_of(rules))[1]  # this processor may not run it
+observe_default = observation.observing_kernels(observation.layout_of(rules))["default"]  # compiled, but never run
 signature = numba.typeof(np.zeros(1, rules.RECORD)), numba.typeof(np.zeros((1, 1), np.float32))
 observe_default.compile(signature)
 print(observe_default.inspect_asm(signature))

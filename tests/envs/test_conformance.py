@@ -41,17 +41,20 @@ def test_passes_both_checkers(env_id, observation):
 
 @pytest.mark.parametrize(("game", "options"), VARIANTS, ids=str)
 def test_follows_the_plain_model(game, options):
-    env, rng = gym.make(game, avoid_loops=False, **options), np.random.default_rng(0)
+    env = gym.make(game, avoid_loops=False, **options)
+    rng = np.random.default_rng(0)
     for deal in range(40):
         observation, info = env.reset(options={"deal": deal})
-        model, terminated = model_of(game, env.unwrapped.position, **options), False
+        model = model_of(game, env.unwrapped.position, **options)
+        terminated = False
         cards = Counter(model.position.cards)
         assert cards.total() == options.get("cards", 52)
         while not terminated:
             assert legal(env) == model.legal()
             assert info["action_mask"].tolist() == env.unwrapped.action_masks().tolist()
             assert observation in env.observation_space
-            before, move = model, env.unwrapped.action_names[sample_legal(info["action_mask"], rng)]
+            before = model
+            move = env.unwrapped.action_names[sample_legal(info["action_mask"], rng)]
             model = model if move == "end" else model.play(move)
             observation, reward, terminated, _, info = play(env, move)
             assert env.unwrapped.position == model.position
@@ -67,11 +70,10 @@ def test_follows_the_plain_model(game, options):
 @pytest.mark.filterwarnings("ignore:an illegal move")
 def test_the_three_apis_agree_move_for_move(env_id, observation, reward):
     options = {"observation": observation, "reward": reward, "max_episode_steps": 30}
-    single, rng = gym.make(env_id, **options), np.random.default_rng(1)
-    vector, native = (
-        gym.make_vec(env_id, 3, autoreset_mode="SameStep", **options),
-        make_vec_env(env_id, 3, seed=5, **options),
-    )
+    single = gym.make(env_id, **options)
+    rng = np.random.default_rng(1)
+    vector = gym.make_vec(env_id, 3, autoreset_mode="SameStep", **options)
+    native = make_vec_env(env_id, 3, seed=5, **options)
     seen, info = single.reset(seed=5)
     seen_by_vector, infos = vector.reset(seed=5)
     seen_by_native = native.reset()
@@ -133,7 +135,8 @@ def test_copies_mid_game_go_their_own_way(env_id, clone):
     env = gym.make(env_id)
     env.reset(seed=3)
     env.step(env.unwrapped.action_masks().argmax())
-    twin, before = clone(env), env.unwrapped.position
+    twin = clone(env)
+    before = env.unwrapped.position
     move = env.unwrapped.action_masks().argmax()
     seen = twin.step(move)[0]
     assert env.unwrapped.position == before
@@ -172,7 +175,8 @@ def test_illegal_moves_change_nothing_warn_once_and_run_into_the_limit(env_id):
 def test_a_deck_is_dealt_in_order(env_id):
     env = gym.make(env_id)
     env.reset(options={"deck": PACK})
-    position, piles = env.unwrapped.position, env.unwrapped.engine.game.definition.piles
+    position = env.unwrapped.position
+    piles = env.unwrapped.engine.game.definition.piles
     dealt = PACK[: 52 - len(position.stock)]
     assert position.piles[:piles] == tuple(tuple(dealt[pile::piles]) for pile in range(piles))
     assert position.stock == tuple(PACK[len(dealt) :])
@@ -181,7 +185,8 @@ def test_a_deck_is_dealt_in_order(env_id):
 def test_states_restore_and_only_unseen_cards_are_reshuffled(env_id):
     env = gym.make(env_id).unwrapped
     seen, info = env.reset(options={"deal": 2})
-    saved, position = pickle.loads(pickle.dumps(env.save_state())), env.position
+    saved = pickle.loads(pickle.dumps(env.save_state()))
+    position = env.position
     env.reshuffle_unseen(0)
     assert np.array_equal(env.engine.observe()[0], seen)
     assert sorted(env.position.cards) == sorted(position.cards)

@@ -9,12 +9,14 @@ from patience_gym.wrappers import MaskInObservation
 
 
 @pytest.mark.parametrize(("style", "keys"), [("rllib", ("observations", "action_mask")), ("tianshou", ("obs", "mask"))])
-def test_the_mask_can_ride_in_the_observation(env_id, style, keys):
-    env, bare = MaskInObservation(gym.make(env_id), style), gym.make(env_id)
+def test_the_mask_can_ride_in_the_observation(style, keys):
+    env = MaskInObservation(gym.make("AcesUp-v0"), style)
+    bare = gym.make("AcesUp-v0")
     seen, _ = env.reset(seed=0)
     bare.reset(seed=0)
     action = seen[keys[1]].argmax()
-    (seen, *_), (expected, *_, info) = env.step(action), bare.step(action)
+    seen, *_ = env.step(action)
+    expected, *_, info = bare.step(action)
     assert seen in env.observation_space
     assert np.array_equal(seen[keys[0]], expected)
     assert np.array_equal(seen[keys[1]], info["action_mask"])
@@ -26,7 +28,9 @@ def test_vector_wrappers_count_the_right_episodes(mode):
     extra = {"vector_kwargs": {"context": "spawn"}} if mode == "async" else {}
     envs = vector.RecordEpisodeStatistics(gym.make_vec("patience_gym:AcesUp-v0", 2, mode, **extra))
     envs = vector.DictInfoToList(vector.NormalizeReward(vector.NormalizeObservation(envs)))
-    (_, infos), rng, ended = envs.reset(seed=0), np.random.default_rng(0), []
+    _, infos = envs.reset(seed=0)
+    rng = np.random.default_rng(0)
+    ended = []
     for _ in range(150):
         seen, _, terminated, _, infos = envs.step(sample_legal([info["action_mask"] for info in infos], rng))
         ended += [infos[slot] for slot in np.flatnonzero(terminated)]
@@ -48,16 +52,21 @@ def test_a_wrapped_batch_matches_a_batch_of_wrapped_games(mode):
     wrappers = [lambda env: MaskInObservation(env, "tianshou")]
     theirs = gym.make_vec("AcesUp-v0", 3, "sync", {"autoreset_mode": gym.vector.AutoresetMode(mode)}, wrappers)
     assert ours.observation_space == theirs.observation_space
-    (seen, _), _, rng = ours.reset(seed=[1, 2, 3]), theirs.reset(seed=[1, 2, 3]), np.random.default_rng(0)
+    (seen, _) = ours.reset(seed=[1, 2, 3])
+    theirs.reset(seed=[1, 2, 3])
+    rng = np.random.default_rng(0)
     for _ in range(80):
         actions = sample_legal(seen["mask"], rng)
-        (seen, *_, infos), (expected, *_, expected_infos) = ours.step(actions), theirs.step(actions)
+        seen, *_, infos = ours.step(actions)
+        expected, *_, expected_infos = theirs.step(actions)
         np.testing.assert_equal(seen, expected)
         np.testing.assert_equal(list(infos.get("final_obs", ())), list(expected_infos.get("final_obs", ())))
 
 
 def test_without_autoreset_each_game_counts_once_if_it_is_reset_as_it_ends():
-    envs, rng, ended = gym.make_vec("AcesUp-v0", 8, autoreset_mode="Disabled"), np.random.default_rng(0), 0
+    envs = gym.make_vec("AcesUp-v0", 8, autoreset_mode="Disabled")
+    rng = np.random.default_rng(0)
+    ended = 0
     envs = vector.RecordEpisodeStatistics(envs)
     envs.reset(seed=0)
     for _ in range(100):
@@ -74,9 +83,11 @@ def test_np_random_governs_the_deals(make):
     def deals(env, **seed):
         return np.array([env.reset(**seed)[0], env.reset()[0]])
 
-    env, twin = make("AcesUp-v0"), make("AcesUp-v0")
+    env = make("AcesUp-v0")
+    twin = make("AcesUp-v0")
     assert np.array_equal(deals(env), deals(twin, seed=env.np_random_seed))
-    env.np_random, twin.np_random = np.random.default_rng(5), np.random.default_rng(5)
+    env.np_random = np.random.default_rng(5)
+    twin.np_random = np.random.default_rng(5)
     first = deals(env)
     assert np.array_equal(first, deals(twin))
     twin.np_random = np.random.default_rng(6)

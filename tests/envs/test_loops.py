@@ -11,7 +11,9 @@ from patience_agents import make_vec_env, solve
 from patience_gym import Position, Simulator, sample_legal
 from patience_gym.engine.loops import MOST_IDLE, MOST_IDLE_IN_A_GAME
 
-STOCK, KLONDIKE, FREECELL = "UpAndUpStock-v0", "Klondike-v0", "FreeCell-v0"
+STOCK = "UpAndUpStock-v0"
+KLONDIKE = "Klondike-v0"
+FREECELL = "FreeCell-v0"
 WITH_NO_IDLE_MOVES = "Golf-v0", "TriPeaks-v0", "Pyramid-v0"
 VALIDATION = 2**31
 OTHER_PILES = ["9C", "TC", "2H", "QH", "2S", "2D", "QS", "QD"]
@@ -64,9 +66,11 @@ def test_a_policy_that_shuns_progress_uses_up_its_idle_moves_and_still_finishes(
 
 @pytest.mark.parametrize("game", ["AcesUp-v0", "UpAndUp-v0", "SweetSixteen-v0", KLONDIKE, FREECELL])
 def test_only_idle_moves_are_left_out_and_resign_comes_alone(game):
-    simulator, shun = Simulator(game, observation="compact"), idler(game)
+    simulator = Simulator(game, observation="compact")
+    shun = idler(game)
     resign = np.array(simulator.action_names) == "resign"
-    best_scores, counts = np.zeros(40), np.zeros(2)
+    best_scores = np.zeros(40)
+    counts = np.zeros(2)
 
     def choose(envs, observations, masks):
         every_move = simulator.legal(envs.states)
@@ -91,7 +95,8 @@ def test_a_hop_is_not_offered_again_in_the_same_position_until_there_is_progress
     assert legal(env) == {"2>1", "4>3"}
     play(env, "2>1")
     assert legal(env) == {"4>3"}
-    saved, copy = env.unwrapped.save_state(), pickle.loads(pickle.dumps(env))
+    saved = env.unwrapped.save_state()
+    copy = pickle.loads(pickle.dumps(env))
     play(env, "4>3")
     assert "1>2" in legal(env)
     env.unwrapped.restore_state(saved)
@@ -130,7 +135,8 @@ def test_a_game_with_no_resign_is_led_to_progress_when_its_idle_moves_run_out():
 
 @pytest.mark.parametrize("game", ["AcesUp-v0", "UpAndUpWinnable-v0", STOCK, KLONDIKE, FREECELL])
 def test_the_solvers_winning_lines_are_allowed(game):
-    env, wins = gym.make(game), 0
+    env = gym.make(game)
+    wins = 0
     for deal in range(VALIDATION, VALIDATION + 12):
         solution = solve(game, deal=deal, wins_only=True)
         env.reset(options={"deal": deal})
@@ -142,10 +148,15 @@ def test_the_solvers_winning_lines_are_allowed(game):
 
 @pytest.mark.parametrize(("game", "options"), [(STOCK, {}), (KLONDIKE, {"shortcuts": False})], ids=str)
 def test_only_the_mask_changes_and_it_shows_no_unseen_card(game, options):
-    env, plain, rng = gym.make(game, **options), gym.make(game, avoid_loops=False, **options), np.random.default_rng(0)
-    twin, narrowed = gym.make(game, **options).unwrapped, 0
+    env = gym.make(game, **options)
+    plain = gym.make(game, avoid_loops=False, **options)
+    rng = np.random.default_rng(0)
+    twin = gym.make(game, **options).unwrapped
+    narrowed = 0
     for deal in range(6):
-        info, _, over = env.reset(options={"deal": deal})[1], plain.reset(options={"deal": deal}), False
+        info = env.reset(options={"deal": deal})[1]
+        plain.reset(options={"deal": deal})
+        over = False
         while not over:
             twin.restore_state(env.unwrapped.save_state())
             twin.reshuffle_unseen(rng)
@@ -161,9 +172,13 @@ def test_only_the_mask_changes_and_it_shows_no_unseen_card(game, options):
 
 @pytest.mark.parametrize(("game", "options"), [(STOCK, {}), (STOCK, {"starts": range(3)}), (FREECELL, {})], ids=str)
 def test_the_three_apis_agree(game, options):
-    single, rng = gym.make(game, **options), np.random.default_rng(0)
-    vector, native = gym.make_vec(game, 2, autoreset_mode="SameStep", **options), make_vec_env(game, 2, 5, **options)
-    info, infos, _ = single.reset(seed=5)[1], vector.reset(seed=5)[1], native.reset()
+    single = gym.make(game, **options)
+    rng = np.random.default_rng(0)
+    vector = gym.make_vec(game, 2, autoreset_mode="SameStep", **options)
+    native = make_vec_env(game, 2, 5, **options)
+    info = single.reset(seed=5)[1]
+    infos = vector.reset(seed=5)[1]
+    native.reset()
     narrowed = 0
     for _ in range(600):
         assert np.array_equal(info["action_mask"], infos["action_mask"][0])
@@ -180,9 +195,12 @@ def test_the_three_apis_agree(game, options):
 
 @pytest.mark.parametrize("options", [{}, {"starts": range(20)}], ids=str)
 def test_a_game_that_restarts_by_itself_forgets_the_last(options):
-    envs, rng = gym.make_vec(FREECELL, 20, **options), np.random.default_rng(0)
+    envs = gym.make_vec(FREECELL, 20, **options)
+    rng = np.random.default_rng(0)
     fresh = gym.make(FREECELL)
-    infos, ended, restarts = envs.reset(seed=0)[1], np.zeros(20, bool), 0
+    infos = envs.reset(seed=0)[1]
+    ended = np.zeros(20, bool)
+    restarts = 0
     for _ in range(150):
         *_, terminated, _, infos = envs.step(sample_legal(infos["action_mask"], rng))
         for slot in np.flatnonzero(ended):

@@ -18,7 +18,8 @@ RECORDS = {"AcesUp": 200, "UpAndUpStock": 200} | dict.fromkeys(
 
 @pytest.mark.parametrize("title", RECORDS)
 def test_every_recorded_game_replays(reference, title):
-    game, name = f"{title}-v0", re.sub(r"\B([A-Z])", r"-\1", title).lower()
+    game = f"{title}-v0"
+    name = re.sub(r"\B([A-Z])", r"-\1", title).lower()
     env = gym.make(game, avoid_loops=False)
     records = [
         json.loads(line) for line in gzip.decompress((reference / f"{name}-games.jsonl.gz").read_bytes()).splitlines()

@@ -9,11 +9,12 @@ import pytest
 from scipy import stats
 
 from helpers import legal, random_moments, with_unseen_reversed
-from model import model_of
+from model import PACK, model_of
 from patience_gym import Position, Simulator, sample_legal
 
-ACES, STOCK = "AcesUp-v0", "UpAndUpStock-v0"
-GAMES = pytest.mark.parametrize("game", [ACES, "UpAndUp-v0", STOCK, "FiringSquad-v0", "SweetSixteen-v0"])
+ACES = "AcesUp-v0"
+STOCK = "UpAndUpStock-v0"
+GAMES = pytest.mark.parametrize("game", [ACES, STOCK, "FiringSquad-v0", "SweetSixteen-v0"])
 
 
 def observe(game, piles, stock="", observation="compact"):
@@ -25,11 +26,9 @@ def observe(game, piles, stock="", observation="compact"):
     "options", [{"observation": "compact", "avoid_loops": True}, {"reward": "win", "avoid_loops": False}], ids=str
 )
 def test_it_steps_as_a_batch_does_and_leaves_old_states_alone(game, options):
-    envs, sim, rng = (
-        gym.make_vec(game, 40, autoreset_mode="Disabled", **options),
-        Simulator(game, **options),
-        np.random.default_rng(0),
-    )
+    envs = gym.make_vec(game, 40, autoreset_mode="Disabled", **options)
+    sim = Simulator(game, **options)
+    rng = np.random.default_rng(0)
     seen, infos = envs.reset(seed=0)
     first = states = envs.unwrapped.states
     positions = first.positions
@@ -47,11 +46,15 @@ def test_it_steps_as_a_batch_does_and_leaves_old_states_alone(game, options):
 
 @GAMES
 def test_views_and_afterstates_follow_the_plain_model(game):
-    env, sim = gym.make(game, avoid_loops=False), Simulator(game)
+    env = gym.make(game, avoid_loops=False)
+    sim = Simulator(game)
     shown = env.unwrapped.engine.game.rules.STOCK_FACE_UP
     for seen in random_moments(env, 4):
-        position, view, after = env.unwrapped.position, sim.view(seen), sim.afterstates(seen)
-        model, hidden = model_of(game, position), set(position.stock[shown:])
+        position = env.unwrapped.position
+        view = sim.view(seen)
+        after = sim.afterstates(seen)
+        model = model_of(game, position)
+        hidden = set(position.stock[shown:])
         assert (view.piles, set(view.unseen), view.score) == (position.piles, hidden, model.score())
         assert (view.face_up, set(view.moves)) == (position.stock[0] if shown else None, legal(env))
         assert [sim.action_names[action] for action in after.actions] == list(view.moves)
@@ -62,17 +65,17 @@ def test_views_and_afterstates_follow_the_plain_model(game):
             assert draws == len(hidden - set(true.stock[shown:]))
 
 
-@pytest.mark.parametrize("game", [ACES, STOCK, "SweetSixteen-v0"])
-def test_the_order_of_unseen_cards_changes_no_guess_and_no_afterstate(game):
-    env, twin, sim, differed = gym.make(game), gym.make(game), Simulator(game), False
-    for seen in random_moments(env, 2):
-        other = twin.reset(options={"position": with_unseen_reversed(env)})[0]
-        differed |= twin.unwrapped.states.positions != env.unwrapped.states.positions
-        guess = sim.from_observations(seen, 1)
-        assert guess.positions == sim.from_observations(other, 1).positions
-        assert np.array_equal(sim.observe(guess)[0], seen)
-        assert all(map(np.array_equal, sim.afterstates(seen), sim.afterstates(other)))
-    assert differed
+@pytest.mark.parametrize("game", [STOCK, "Klondike-v0"])
+def test_a_reshuffle_does_not_depend_on_the_true_order(game):
+    env = gym.make(game).unwrapped
+    twin = gym.make(game).unwrapped
+    env.reset(options={"deal": 2})
+    twin.reset(options={"position": with_unseen_reversed(env)})
+    env.reset(options={"position": env.position})
+    assert env.position != twin.position
+    env.reshuffle_unseen(1)
+    twin.reshuffle_unseen(1)
+    assert env.position == twin.position
 
 
 @pytest.mark.parametrize("seed", [0, np.arange(24_000)], ids=["one seed", "one for each row"])
@@ -86,9 +89,12 @@ def test_guesses_are_uniform(seed):
 
 @pytest.mark.parametrize("game", [ACES, "SweetSixteen-v0"])
 def test_play_outs_score_as_random_play_does(game):
-    envs, rng = gym.make_vec(game, 4000, autoreset_mode="Disabled", observation="compact"), np.random.default_rng(0)
-    infos, ended = envs.reset(seed=0)[1], np.zeros(1, bool)
-    states, sim = envs.unwrapped.states, Simulator(game)
+    envs = gym.make_vec(game, 4000, autoreset_mode="Disabled", observation="compact")
+    rng = np.random.default_rng(0)
+    infos = envs.reset(seed=0)[1]
+    ended = np.zeros(1, bool)
+    states = envs.unwrapped.states
+    sim = Simulator(game)
     while not ended.all():
         *_, terminated, truncated, infos = envs.step(sample_legal(infos["action_mask"], rng))
         ended = terminated | truncated
@@ -100,7 +106,8 @@ def test_play_outs_score_as_random_play_does(game):
 
 
 def test_an_open_observation_adds_the_order_of_the_stock():
-    env, sim = gym.make(ACES, observation="open"), Simulator(ACES, observation="open")
+    env = gym.make(ACES, observation="open")
+    sim = Simulator(ACES, observation="open")
     seen, _ = env.reset(options={"deal": 1})
     assert seen in env.observation_space
     assert np.array_equal(seen[:-52], gym.make(ACES).reset(options={"deal": 1})[0])
@@ -115,7 +122,8 @@ def test_an_open_observation_adds_the_order_of_the_stock():
 def test_states_are_selected_like_an_array_and_pickle():
     envs = gym.make_vec(ACES, 3)
     envs.reset(seed=0)
-    states, (a, b, c) = envs.unwrapped.states, envs.unwrapped.positions
+    states = envs.unwrapped.states
+    (a, b, c) = envs.unwrapped.positions
     picked = [states[index].positions for index in (-1, slice(1, None), [2, 2, 0], np.array([True, False, True]), [])]
     assert picked == [(c,), (b, c), (c, c, a), (a, c), ()]
     assert pickle.loads(pickle.dumps(states)).positions == (a, b, c)
@@ -134,7 +142,7 @@ def test_states_are_selected_like_an_array_and_pickle():
         ({0: 99}, "99 is not the code of a card"),
         ({1: 0}, "AC is in two places"),
         ({0: 52}, "AC is on the table, but in no pile"),
-        ({56: 8}, "gives the stock 8 cards, but puts 4 there"),
+        ({56: 8}, "its 4 unseen cards do not fit the size of its stock"),
         ({57: 4}, "2C cannot be face up"),
         ({0: 52, 4: 54}, "lacks AC"),
         ({8: 54, 56: 3}, "multiple of four"),
@@ -150,7 +158,8 @@ def test_an_impossible_observation_is_refused_with_its_row_and_cause(changes, ca
 
 
 def test_features_that_disagree_and_states_of_another_game_are_refused():
-    sim, seen = Simulator(ACES), gym.make(ACES).reset(seed=0)[0]
+    sim = Simulator(ACES)
+    seen = gym.make(ACES).reset(seed=0)[0]
     states = sim.from_observations(seen, 0)
     seen[:13] = 1
     for call, cause in [
@@ -172,3 +181,21 @@ def test_reshuffling_leaves_an_open_observation_as_it_is():
     seen, _ = game.reset(seed=0)
     game.reshuffle_unseen(1)
     assert np.array_equal(game.restore_state(game.save_state())[0], seen)
+
+
+@pytest.mark.parametrize("game", [ACES, STOCK, "Klondike-v0"])
+def test_guesses_can_be_pickled(game):
+    seen, _ = gym.make(game).reset(seed=0)
+    guesses = Simulator(game).from_observations(seen, seed=0)
+    assert pickle.loads(pickle.dumps(guesses)).positions == guesses.positions
+
+
+@pytest.mark.parametrize("game", [ACES, "Klondike-v0"])
+def test_an_open_observation_must_give_every_unseen_card_a_place(game):
+    simulator = Simulator(game)
+    seen, _ = gym.make(game, observation="open").reset(seed=0)
+    for card in simulator.view(seen).unseen:
+        damaged = seen.copy()
+        damaged[PACK.index(card) - 52] = 0
+        with pytest.raises(ValueError, match="do not agree"):
+            simulator.from_observations(damaged)

@@ -26,7 +26,8 @@ def test_autoresets_draw_evenly_from_every_kind_of_start(mode):
     for start in ({"deal": 7}, {"deck": DECK}, {"position": NEARLY_WON[0]}):
         other.reset(options=start)
         expected.append(other.unwrapped.position)
-    infos, begun = envs.reset(seed=0)[1], Counter()
+    infos = envs.reset(seed=0)[1]
+    begun = Counter()
     for step in range(10):
         seen, rewards, _, truncated, infos = envs.step(infos["action_mask"].argmax(axis=1))
         if mode == "SameStep" or step % 2:
@@ -38,12 +39,14 @@ def test_autoresets_draw_evenly_from_every_kind_of_start(mode):
 
 
 def test_a_curriculum_moves_on_by_assignment():
-    env, native = gym.make(ACES, starts=NEARLY_WON[0]), make_vec_env(ACES, 2)
+    env = gym.make(ACES, starts=NEARLY_WON[0])
+    native = make_vec_env(ACES, 2)
     env.reset()
     assert env.unwrapped.position == NEARLY_WON[0]
     env.unwrapped.starts = [NEARLY_WON[1]]
     native.set_attr("starts", [NEARLY_WON[1]])
-    env.reset(), native.reset()
+    env.reset()
+    native.reset()
     assert [env.unwrapped.position, *native.states.positions] == [NEARLY_WON[1]] * 3
     env.unwrapped.starts = None
     env.reset()

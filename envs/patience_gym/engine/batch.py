@@ -1,5 +1,6 @@
 """A batch of games in arrays. The Gymnasium and Stable-Baselines3 APIs are thin layers over this."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,23 +11,24 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 
 from patience_gym import migrations
-from patience_gym.cards import CODES, NAMES
-from patience_gym.engine.kernels import kernels_for, narrow_moves
+from patience_gym.engine import kernels
+from patience_gym.engine.decoding import are_sound
 from patience_gym.engine.loops import MEMORY
-from patience_gym.engine.observation import space, width_and_type
+from patience_gym.engine.observation import empty_observations, layout_of, observe, observing_kernels, space
 from patience_gym.engine.starts import Start, begin_all
-from patience_gym.engine.states import States, check_size
+from patience_gym.engine.states import States, check_size, copy_records
 from patience_gym.engine.threads import in_slices
 from patience_gym.engine.verification import verify
 from patience_gym.game import STEP_LIMIT, Game, find_game
 from patience_gym.options import check_count, resolve
 from patience_gym.position import Position
 from patience_gym.rules import chance
-from patience_gym.rules.positions import read_position, write_position
+from patience_gym.rules.by_address import describe
+from patience_gym.rules.positions import read_position
 
 MAX_THREADS = 1024
 NO_STEP_LIMIT = 2**31 - 1
-_NOTHING_NOTED = np.zeros((), MEMORY)
+_BLANK_MEMORY = np.zeros((), MEMORY)
 _warned_of_clearing: set[Game] = set()
 
 
@@ -43,10 +45,32 @@ class Step(NamedTuple):
     illegal: np.ndarray
 
 
-class Engine:
-    """`size` games of one kind. What comes from users is checked before anything changes."""
+def blank_step(size: int, observations: np.ndarray, masks: np.ndarray) -> Step:
+    """A step with these observations and masks, and zeros for so many slots in its other arrays."""
+    return Step(
+        observations,
+        masks,
+        rewards=np.zeros(size, np.float32),
+        terminated=np.zeros(size, np.bool_),
+        truncated=np.zeros(size, np.bool_),
+        scores=np.zeros(size, np.int64),
+        won=np.zeros(size, np.bool_),
+        illegal=np.zeros(size, np.bool_),
+    )
 
-    pool: States | None
+
+class Engine:
+    """A batch of games of one kind, each in a slot. What comes from users is checked before anything changes.
+
+    Args:
+        game: A game, or its id.
+        size: The number of slots.
+        max_episode_steps: The step limit. None is the usual limit, and -1 is no limit.
+        num_threads: The threads that share a step of a large batch.
+        **options: The game's options.
+    """
+
+    pool: States | None  # the starts that resets draw from
 
     def __init__(
         self,
@@ -67,12 +91,28 @@ class Engine:
         self.avoids_loops = self.options["avoid_loops"]
         self.records = self.game.new_records(size, self.rule_options)
         self.memories = np.zeros(size if self.avoids_loops else 0, MEMORY)
-        self.masks = np.zeros((size, len(self.moves)), np.int8)
+        self.masks = np.zeros((size, len(self.moves)), np.int8)  # every legal move
         self.streams = chance.streams(None, np.arange(size))
         self.started = False
-        self.warns = True
-        self._bind_kernels()
+        self.warns = True  # of the next illegal move
+        self._link()
         self.draw_from(self.options["starts"])
+
+    def _link(self) -> None:
+        """Find the game's machine code. It belongs to this process, so it is not pickled."""
+        verify(self.game, self.rule_options)
+        kind = self.options["observation"]
+        self.description = describe(self.game.rules)
+        self._observe = observing_kernels(layout_of(self.game.rules))[kind]
+        self._one_observation = empty_observations(self.game.rules, kind, 1)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | dict.fromkeys(["description", "_observe", "_one_observation"])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(migrations.upgrade_engine(state, MEMORY))
+        self.records = migrations.upgrade_records(self.records, self.game.rules.RECORD)
+        self._link()
 
     @cached_property
     def observation_space(self) -> Box:
@@ -80,36 +120,28 @@ class Engine:
 
     @property
     def rule_options(self) -> dict[str, Any]:
+        """The options that change the rules."""
         return {option.name: self.options[option.name] for option in self.game.rules.OPTIONS}
 
     @property
     def states(self) -> States:
+        """A copy of the games."""
         self.require_started()
-        return States(self.game, self.rule_options, self.records.copy(), self.masks.copy(), self.memories.copy())
+        records = copy_records(self.records)
+        return States(self.game, self.rule_options, records, self.masks.copy(), copy_records(self.memories))
+
+    @property
+    def ended(self) -> np.ndarray:
+        """Whether each game has terminated or reached the step limit."""
+        return self.records["finished"] | (self.records["steps"] >= self.step_limit)
 
     def draw_from(self, starts: Any) -> None:
         """Have later resets draw from these starts or, with None, from all deals."""
-        self.options["starts"] = self.pool = None if starts is None else begin_all(self.game, self.rule_options, starts)
-
-    def _bind_kernels(self) -> None:
-        verify(self.game, self.rule_options)
-        self.kernels = kernels_for(self.game.rules)
-        self._observe = getattr(self.kernels, f"observe_{self.options['observation']}")
-        self._width, self._dtype = width_and_type(self.game.rules, self.options["observation"])
-        self._room_for_one = (rows := np.empty((1, self._width), self._dtype)), rows[0]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in vars(self).items() if name not in ("kernels", "_observe", "_room_for_one")
-        }
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(migrations.upgrade_engine(state, MEMORY))
-        self.records = migrations.upgrade_records(self.records, self.game.rules.RECORD)
-        self._bind_kernels()
+        self.pool = None if starts is None else begin_all(self.game, self.rule_options, starts)
+        self.options["starts"] = self.pool
 
     def seed(self, seed: int | Sequence[int | None] | None, slots: np.ndarray) -> None:
-        """Seed these slots from one seed, or from a list in which each entry acts as in a single game."""
+        """Seed these slots from one seed, or from a list in which each entry acts as it would in a single game."""
         if isinstance(seed, list | tuple | np.ndarray):
             if len(seed) != self.size:
                 raise ValueError(f"a list of seeds needs one for each of {self.size} slots, not {len(seed)}")
@@ -119,174 +151,148 @@ class Engine:
             self.streams[slots] = chance.streams(seed, slots)  # type: ignore[arg-type]
 
     def start(self, slots: np.ndarray, start: Start = None) -> None:
-        """Begin new games in these slots, from what `read_start` returned."""
+        """Begin new games in these slots, at random or from what `read_start` returned."""
         if not self.started and len(slots) < self.size:
             raise ValueError("the first reset must start every slot")
-        if start is None and self.pool is not None:
+        if isinstance(start, States):
+            self.deal(slots, slots % len(start), start)
+        elif start is not None:
+            self.deal(slots, start[slots % len(start)])
+        elif self.pool is not None:
             self.streams[slots] += chance.STRIDE
-            self.load(slots, self.pool[chance.scramble(self.streams[slots]) % np.uint64(len(self.pool))])
-        elif start is None:
-            self.kernels.start_random(self.records, self.masks, slots, self.streams)
-        elif isinstance(start, list):
-            self.load(
-                slots,
-                begin_all(self.game, self.rule_options, [start[slot] for slot in slots] or start[:1])[: len(slots)],
-            )
-        elif isinstance(start, np.ndarray):
-            self.deal(slots, start[slots])
-        elif isinstance(start, Position):
-            record = self.records[:1].copy()
-            write_position(record[0], start)
-            self.records[slots] = record
-            self.kernels.start_set(self.records, self.masks, slots, False)
+            self.deal(slots, chance.scramble(self.streams[slots]) % np.uint64(len(self.pool)), self.pool)
         else:
-            self.deal_decks(slots, np.array([CODES[name] for name in start]))
-        self._began(slots)
-
-    def load(self, slots: np.ndarray, states: States) -> None:
-        """Begin games from checked states, in these slots."""
-        self.records[slots] = states._records
-        self.masks[slots] = states._masks
-        self._began(slots)
-
-    def _began(self, slots: np.ndarray) -> None:
-        if self.avoids_loops:
-            self.memories[slots] = _NOTHING_NOTED
-        self.started = True
+            kernels.start_random(self.description, self.records, self.masks, slots, self.streams)
+            self._note_start(slots)
 
     def deal(self, slots: np.ndarray, deals: np.ndarray, starts: States | None = None) -> None:
-        """Begin the deals with these uint64 numbers, or else the starts with these indices, one in each slot."""
-        if starts is not None:
-            self.load(slots, starts[deals])
-            return
-        self.kernels.start_deals(self.records, self.masks, slots, deals)
-        self._began(slots)
+        """Begin a game in each of the slots. `deals` has uint64 deal numbers or, with `starts`, indices into those."""
+        if starts is None:
+            kernels.start_deals(self.description, self.records, self.masks, slots, deals)
+        else:
+            chosen = starts[deals]
+            self.records[slots] = chosen._records
+            self.masks[slots] = chosen._masks
+        self._note_start(slots)
 
     def deal_decks(self, slots: np.ndarray, decks: np.ndarray) -> None:
         """Begin games from checked decks of card codes: one for each of the slots, or one for all."""
         self.records["deck"][slots] = decks
-        self.kernels.start_set(self.records, self.masks, slots, True)
-        self._began(slots)
+        kernels.start_laid_out(self.description, self.records, self.masks, slots, True)
+        self._note_start(slots)
 
-    def restore(self, table_bytes: bytes, mask_bytes: bytes, memory_bytes: bytes = b"") -> None:
-        """Take up saved games. Kernels index with these bytes, so all that they claim is checked first."""
-        table_bytes = migrations.upgrade_saved_record(table_bytes, self.game.rules)
-        sizes = [len(part) if isinstance(part, bytes) else None for part in (table_bytes, mask_bytes)]
-        if sizes != [self.records.nbytes, self.masks.nbytes]:
-            raise ValueError("this state is damaged: it has the wrong size")
-        records = np.frombuffer(bytearray(table_bytes), self.records.dtype)
-        masks = np.frombuffer(bytearray(mask_bytes), np.int8).reshape(self.masks.shape)
-        if records["options"].tobytes() != self.records["options"].tobytes():
-            raise ValueError("this state was saved with other rule options")
-        if max(records["finished"].tobytes()) > 1 or not self.kernels.is_consistent(records, masks):
-            raise ValueError("this state is damaged: its cards, score and legal moves do not agree")
-        if not isinstance(memory_bytes, bytes) or len(memory_bytes) not in (0, self.size * MEMORY.itemsize):
-            raise ValueError("this state is damaged: it has the wrong size")
+    def _note_start(self, slots: np.ndarray) -> None:
         if self.avoids_loops:
-            self.memories = np.frombuffer(bytearray(memory_bytes or self.memories.nbytes), MEMORY)
-        self.records, self.masks, self.started = records, masks, True
+            self.memories[slots] = _BLANK_MEMORY
+        self.started = True
+
+    def restart(self, slots: np.ndarray, step: Step) -> None:
+        """Begin random games in these slots, and put their observations and infos into a step."""
+        self.start(slots)
+        step.observations[slots] = self.observe(slots)
+        step.masks[slots] = self.offered(slots)
+        step.scores[slots] = self.records["score"][slots]
+        step.won[slots] = False
+        step.illegal[slots] = False
+
+    def restore(self, record_bytes: bytes, mask_bytes: bytes, memory_bytes: bytes = b"") -> None:
+        """Take up saved games, or raise ValueError if they are damaged. With no memories, nothing is remembered."""
+        record_bytes = migrations.upgrade_saved_record(record_bytes, self.game.rules)
+        records = _from_bytes(record_bytes, self.records.shape, self.records.dtype)
+        masks = _from_bytes(mask_bytes, self.masks.shape, np.int8)
+        memories = _from_bytes(memory_bytes or bytes(self.size * MEMORY.itemsize), self.records.shape, MEMORY)
+        if not np.array_equal(records["options"], self.records["options"]):
+            raise ValueError("this state was saved with other rule options")
+        if not are_sound(self.game.rules, records, masks).all():
+            raise ValueError("this state is damaged: its cards, score and legal moves do not agree")
+        self.records = records
+        self.masks = masks
+        self.memories = memories[: len(self.memories)]
+        self.started = True
 
     def step(self, actions: Any, restart_ended: bool = False) -> Step:
-        """Play a move in every running game. An ended one ignores its move, and waits or restarts."""
-        moves = self._check_moves(actions)
-        size = self.size
-        step = Step(
-            np.empty((size, self._width), self._dtype),
-            np.empty_like(self.masks),
-            np.empty(size, np.float32),
-            np.empty(size, np.bool_),
-            np.empty(size, np.bool_),
-            np.empty(size, np.int64),
-            np.empty(size, np.bool_),
-            np.empty(size, np.bool_),
-        )
-        redrawn = np.flatnonzero(self.ended) if restart_ended and self.pool is not None else None
-        settings = self.step_limit, restart_ended and redrawn is None, self.pay_wins, self.avoids_loops
+        """Play an action in every running game. An ended game ignores its action, and waits or restarts."""
+        self.require_started()
+        moves = check_moves(actions, self.size, len(self.moves))
+        if self.options["on_illegal"] == "raise":
+            is_illegal = self.masks[np.arange(self.size), moves] == 0
+            for slot in np.flatnonzero(is_illegal & ~self.ended):
+                raise self.illegal_move_error(self.masks, slot, moves[slot])
 
-        def play(*arrays: np.ndarray) -> None:
-            records, masks, memories, streams, moves, observations, *outcomes = arrays
-            if (cleared := self.kernels.step(records, masks, memories, streams, moves, *settings, *outcomes)) >= 0:
+        # The kernel can restart a game only from a deal, so games that draw from a pool are restarted afterwards.
+        draws_from_pool = restart_ended and self.pool is not None
+        redrawn = np.flatnonzero(self.ended) if draws_from_pool else ()
+        settings = self.step_limit, restart_ended and not draws_from_pool, self.pay_wins
+        step_games = kernels.step_kernel(self.game.rules)
+
+        def step_slice(observations: np.ndarray, records: np.ndarray, *arrays: np.ndarray) -> None:
+            masks, memories, streams, moves, *outcomes = arrays
+            cleared = step_games(records, masks, memories, streams, moves, *settings, *outcomes)
+            if cleared >= 0:
                 warn_of_clearing(self.game, records[cleared:])
             self._observe(records, observations)
 
-        in_slices(play, (self.records, self.masks, self.memories, self.streams, moves, *step), self.num_threads)
-        if redrawn is not None and len(redrawn):
-            self.start(redrawn)
-            step.observations[redrawn] = self.observe(redrawn)
-            step.masks[redrawn] = self.offered(redrawn)
-            step.terminated[redrawn] = step.truncated[redrawn] = step.won[redrawn] = False
-            step.scores[redrawn] = self.records["score"][redrawn]
+        observations = empty_observations(self.game.rules, self.options["observation"], self.size)
+        step = blank_step(self.size, observations, np.empty_like(self.masks))
+        arrays = observations, self.records, self.masks, self.memories, self.streams, moves, *step[1:]
+        in_slices(step_slice, arrays, self.num_threads)
+        if len(redrawn):
+            self.restart(redrawn, step)  # type: ignore[arg-type]
+            step.terminated[redrawn] = False
+            step.truncated[redrawn] = False
         if self.warns and np.count_nonzero(step.illegal):
             self.warn_of_illegal_move()
         return step
 
-    @property
-    def ended(self) -> np.ndarray:
-        return self.records["finished"] | (self.records["steps"] >= self.step_limit)
-
     def offered(self, slots: np.ndarray | None = None) -> np.ndarray:
-        """A new array of the masks that players are given, in these slots or in all."""
-        masks = self.masks.copy() if slots is None else self.masks[slots]
-        if not self.avoids_loops:
-            return masks
-        if slots is None:
-            self.kernels.avoid_loops(self.records, self.memories, masks)
-        else:
-            self.kernels.avoid_loops(self.records.take(slots), self.memories.take(slots), masks)
+        """Return a new array of the masks that players are given, in these slots or in all."""
+        masks = _select(self.masks, slots).copy()
+        if self.avoids_loops:
+            kernels.avoid_loops(self.description, _select(self.records, slots), _select(self.memories, slots), masks)
         return masks
 
     def observe(self, slots: np.ndarray | None = None, kind: str | None = None) -> np.ndarray:
-        """These slots' observations, of the kind in the options unless another is asked for."""
-        records = self.records if slots is None else self.records.take(slots)
-        if kind is not None:
-            width, dtype = width_and_type(self.game.rules, kind)
-            observations = np.empty((len(records), width), dtype)
-            getattr(self.kernels, f"observe_{kind}")(records, observations)
-            return observations
-        observations = np.empty((len(records), self._width), self._dtype)
-        self._observe(records, observations)
-        return observations
+        """Return the observations of these slots, or of all. Their kind is that in the options, unless one is named."""
+        return observe(self.game.rules, kind or self.options["observation"], _select(self.records, slots))
 
-    def observe_first(self) -> np.ndarray:
-        """The observation of a batch of one, with the least work."""
-        rows, row = self._room_for_one
-        self._observe(self.records, rows)
-        return row.copy()
+    def observe_single(self) -> np.ndarray:
+        """Return the observation of a batch of one, with the least overhead."""
+        self._observe(self.records, self._one_observation)
+        return self._one_observation.flatten()
 
     def keep(self, slots: np.ndarray) -> None:
         """Shrink the batch to these slots."""
-        self.records, self.masks, self.streams = self.records.take(slots), self.masks[slots], self.streams[slots]
         self.size = len(slots)
+        self.records = self.records.take(slots)
+        self.masks = self.masks[slots]
+        self.streams = self.streams[slots]
         if self.avoids_loops:
             self.memories = self.memories.take(slots)
 
     def position(self, slot: int) -> Position:
+        """Return the cards of one slot, the unseen ones too."""
         self.require_started()
         return read_position(self.records[slot], self.game.rules.PLACES)
 
+    def perfect_scores(self) -> np.ndarray:
+        """The score that each game would need for a win, if it ended as it stands."""
+        return kernels.perfect_scores(self.game.rules, self.records)
+
     def perfect_score(self, slot: int) -> int:
         return int(self.perfect_scores()[slot])
-
-    def perfect_scores(self) -> np.ndarray:
-        """What each game would be won with, were it over as it stands."""
-        scores = np.empty(self.size, np.int64)
-        self.kernels.perfect_scores(self.records, scores)
-        return scores
-
-    def deck(self, slot: int) -> tuple[str, ...]:
-        """The deck that a slot was dealt from."""
-        return tuple(NAMES[card] for card in self.records["deck"][slot])
 
     def require_started(self) -> None:
         if not self.started:
             raise ResetNeeded("call reset() first")
 
-    def refuse_illegal_move(self, slot: int, move: int) -> None:
-        legal = ", ".join(self.moves[index] for index in np.flatnonzero(self.masks[slot]))
-        where = f" in slot {slot}" if self.size > 1 else ""
-        raise ValueError(f"illegal move {self.moves[move]} (action {move}){where}; legal moves: {legal}")
+    def illegal_move_error(self, masks: np.ndarray, slot: Any, move: int) -> ValueError:
+        """The error for `on_illegal="raise"`, which lists the moves in that slot's mask."""
+        legal = ", ".join(self.moves[index] for index in np.flatnonzero(masks[slot]))
+        where = f" in slot {slot}" if len(masks) > 1 else ""
+        return ValueError(f"illegal move {self.moves[move]} (action {move}){where}; legal moves: {legal}")
 
     def warn_of_illegal_move(self) -> None:
+        """Warn the first time that this is called."""
         if self.warns:
             self.warns = False
             warnings.warn(
@@ -295,37 +301,37 @@ class Engine:
                 stacklevel=4,
             )
 
-    def _check_moves(self, actions: Any) -> np.ndarray:
-        self.require_started()
-        moves = check_moves(actions, self.size, len(self.moves))
-        if self.options["on_illegal"] == "raise":
-            for slot in np.flatnonzero(~self.ended & (self.masks[np.arange(self.size), moves] == 0))[:1]:
-                self.refuse_illegal_move(slot, moves[slot])
-        return moves
-
 
 def warn_of_clearing(game: Game, records: np.ndarray) -> None:
-    """Of the first of these tables, once for each game."""
+    """Warn, once for each game, that the first of these records has been cleared but is not won."""
     if game not in _warned_of_clearing:
         _warned_of_clearing.add(game)
-        perfect = np.empty(1, np.int64)
-        kernels_for(game.rules).perfect_scores(records[:1], perfect)
         warnings.warn(
             f"a game of {game.id} ended with all its piles cleared, but is not won: its `score` is "
-            f"{records['score'][0]}, and its `perfect_score` {perfect[0]}",
+            f"{records['score'][0]}, and its `perfect_score` {kernels.perfect_scores(game.rules, records[:1])[0]}",
             stacklevel=4,
         )
 
 
 def check_moves(actions: Any, size: int, count: int) -> np.ndarray:
-    """One action in `range(count)` for each of `size` games."""
+    """Return the actions as uint16. Raise ValueError unless there are `size` of them, each in `range(count)`."""
     given = np.asarray(actions)
     if given.shape != (size,):
         raise ValueError(f"actions must have shape ({size},), not {given.shape}")
     if given.dtype.kind not in "iu" and size:
         raise ValueError(f"actions must be integers, not {given.dtype}")
     moves = np.empty(size, np.uint16)
-    slot = narrow_moves(np.ascontiguousarray(given, np.int64), count, moves)
-    if slot >= 0:
+    if not kernels.narrow_moves(np.ascontiguousarray(given, np.int64), count, moves):
+        slot = np.argmax((given < 0) | (given >= count))
         raise ValueError(f"action {given[slot]} in slot {slot} is outside 0 to {count - 1}")
     return moves
+
+
+def _select(array: np.ndarray, slots: np.ndarray | None) -> np.ndarray:
+    return array if slots is None else array.take(slots, axis=0)
+
+
+def _from_bytes(content: object, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    if not isinstance(content, bytes) or len(content) != math.prod(shape) * np.dtype(dtype).itemsize:
+        raise ValueError("this state is damaged: it has the wrong size")
+    return np.ndarray(shape, dtype, bytearray(content))

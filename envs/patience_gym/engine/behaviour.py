@@ -1,6 +1,6 @@
-"""What a game does in seeded random play. It tells whether two processes, or two days, had the same rules.
+"""A digest of what a game does in seeded random play. It tells whether two processes, or two days, had the same rules.
 
-Folders store the digest, so no line that it depends on may change.
+Users' folders store the digest, so its value must never change.
 """
 
 from functools import cache
@@ -17,16 +17,19 @@ from patience_gym.jit.compiler import kernel_of
 from patience_gym.rules.by_address import attach, describe
 from patience_gym.rules.chance import scramble
 
-DEALS, LONGEST_GAME, HIGHEST_SCORE = 200, 150, 255
+DEALS = 200
+LONGEST_GAME = 150
+HIGHEST_SCORE = 255  # that a record can hold
 
 
 class Behaviour(NamedTuple):
     digest: str  # of the legal moves, the top cards and the scores
-    highest_score: int  # `perfect_score`, unless that varies
+    highest_score: int  # the game's `perfect_score`, or HIGHEST_SCORE if that varies
 
 
 @cache
 def behaviour_of(game: Game, rule_options: tuple[tuple[str, Any], ...]) -> Behaviour:
+    """Play a game at random with these options, which are pairs of a name and a value."""
     verify(game, dict(rule_options))
     digest, least, most = _play_at_random(describe(game.rules), game.new_records(1, dict(rule_options)))
     return Behaviour(f"{digest:016x}", most if least == most else HIGHEST_SCORE)
@@ -34,15 +37,21 @@ def behaviour_of(game: Game, rule_options: tuple[tuple[str, Any], ...]) -> Behav
 
 @kernel_of("the engine")
 def _play_at_random(description: int, records: np.ndarray) -> tuple[np.uint64, int, int]:
-    rules, record, mask = attach(description, records), records[0], bits.scratch(MASK_ROOM, np.int8)
+    """Return the digest, and the least and the greatest `perfect_score` that were met."""
+    rules = attach(description, records)
+    record = records[0]
+    mask = bits.scratch(MASK_ROOM, np.int8)
     mask[:] = 0
-    digest, least, most = np.uint64(0), HIGHEST_SCORE, 0
+    digest = np.uint64(0)
+    least = HIGHEST_SCORE
+    most = 0
     for deal in range(DEALS):
         state = np.uint64(deal)
         deal_numbered(rules, record, mask, state)
         while True:
             perfect = rules.perfect_score(record)
-            least, most = min(least, perfect), max(most, perfect)
+            least = min(least, perfect)
+            most = max(most, perfect)
             digest = scramble(digest + np.uint64(perfect << 16 | record.score << 8 | record.dealt))
             for pile in range(rules.PLACES):
                 digest = digest * np.uint64(61) + np.uint64(record.top[pile])

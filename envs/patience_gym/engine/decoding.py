@@ -1,100 +1,227 @@
-"""From observations that a caller hands over back to cards."""
+"""From a compact observation back to a record, in compiled code.
 
-from itertools import islice, zip_longest
-from typing import Any, NamedTuple
+Kernels use a record's bytes as indices and check no bounds. So whatever comes from outside, be it an observation, a
+saved state or a pickle, must first pass `find_fault`.
+"""
+
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
-from patience_gym.cards import NAMES, PACK
-from patience_gym.engine.observation import COMPACT_SCALE, compact_size, width_and_type
-from patience_gym.engine.states import check_size
-from patience_gym.game import Game
-from patience_gym.position import Position
-from patience_gym.rules.record import NONE, OUT_OF_PLAY, UNSEEN
+from patience_gym.cards import PACK
+from patience_gym.engine.kernels import refresh_mask
+from patience_gym.engine.observation import MAX_COMPACT_SIZE, compact_size, write_compact, write_default
+from patience_gym.engine.unseen import guess_stock, unknown_cards, unseen_slots
+from patience_gym.jit import bits
+from patience_gym.jit.compiler import compiled, inlined, kernel_of
+from patience_gym.jit.conversions import signed
+from patience_gym.rules.by_address import attach, describe
+from patience_gym.rules.face_down import (
+    ALL_CARDS,
+    covered_piles,
+    face_down,
+    face_down_slots,
+    note_covered,
+    piles_to_turn,
+    slots_in_pile,
+)
+from patience_gym.rules.protocol import CompiledRules
+from patience_gym.rules.record import MAX_MOVES, NONE, OUT_OF_PLAY, UNSEEN, Record, gather, has_resigned, height
+from patience_gym.rules.stock import passes_over
+
+# What can be wrong with an observation. The last two may also be true of an afterstate that waits for a card.
+SOUND, NOT_A_CARD, IN_TWO_PLACES, IN_NO_PILE, MISCOUNTED, NOT_A_FLAG, NOT_IN_STOCK, NO_FACE_UP, CANNOT_ARISE = range(9)
+CAUSES = {
+    NOT_A_CARD: "{number} is not the code of a card there",
+    IN_TWO_PLACES: "{card} is in two places",
+    IN_NO_PILE: "{card} is on the table, but in no pile",
+    MISCOUNTED: "its {number} unseen cards do not fit the size of its stock and its counts of face-down cards",
+    NOT_A_FLAG: "{number} is neither 0 nor 1",
+    NOT_IN_STOCK: "{card} cannot be face up on the stock",
+    NO_FACE_UP: "no card is face up on the stock, as in an afterstate",
+    CANNOT_ARISE: "it cannot arise with these options, or it is an afterstate that waits for a card",
+}
 
 
-class Decoded(NamedTuple):
-    kind: str
-    rows: np.ndarray  # as they were given, but always as a batch
-    compact: np.ndarray
-    stock_places: np.ndarray | None  # of an open observation
+@compiled
+def find_fault(rules: CompiledRules, compact: np.ndarray) -> tuple[int, int]:
+    """Check that each card is in exactly one place. Return SOUND or the fault, and the card or number at fault."""
+    under = compact[rules.PLACES :]
+    stock = signed(under[PACK])
+    face_up = signed(under[PACK + 1])
+    counts = compact[rules.PLACES + PACK + 2 : compact_size(rules)]  # empty if the game hides no cards
+    unseen = bits.members_equal(under, UNSEEN)
+    unplaced = ALL_CARDS ^ unseen ^ bits.members_equal(under, OUT_OF_PLAY)
 
+    if face_up > NONE:
+        return NOT_A_CARD, face_up
+    if not len(counts) and face_up != NONE and not (rules.STOCK_FACE_UP and unseen >> face_up & 1):
+        return NOT_IN_STOCK, face_up
+    if len(counts) and counts[-1] > 1:
+        return NOT_A_FLAG, signed(counts[-1])
 
-class Shown(NamedTuple):
-    piles: tuple[tuple[str, ...], ...]  # their face-up cards
-    unseen: tuple[str, ...]
-    face_up: str | None
-    down: tuple[int, ...] = ()
-    seen: tuple[str, ...] = ()  # of the stock, on the extended record
-    passes: int = 0
-    resigned: bool = False
-
-    @property
-    def stock(self) -> list[str]:
-        return [*(self.seen or filter(None, [self.face_up])), *self.unseen[sum(self.down) :]]
-
-    def guess(self) -> Position:
-        """With the unseen cards in the order of their codes."""
-        unseen = iter(self.unseen)
-        piles = [(*islice(unseen, down), *pile) for pile, down in zip_longest(self.piles, self.down, fillvalue=0)]  # type: ignore[misc]
-        return Position(piles, self.stock, self.down, len(self.seen), self.passes, self.resigned)
-
-
-def decode(game: Game, observations: Any) -> Decoded:
-    """One observation or a batch, of any kind. Only their shape and their numbers' range are checked."""
-    given, size = np.asarray(observations), compact_size(game.rules)
-    width = width_and_type(game.rules, "default")[0]
-    kinds = {width: "default", size: "compact", width + PACK: "open"}
-    if given.ndim not in (1, 2) or given.shape[-1] not in kinds or given.dtype.kind not in "fiu":
-        raise ValueError(
-            f"{game.id} observations have shape ({width},) or (games, {width}), or {size} for compact ones, "
-            f"not {given.shape} of {given.dtype}"
-        )
-    kind, rows = kinds[given.shape[-1]], given.reshape(-1, given.shape[-1])
-    check_size(len(rows))
-    values = rows if kind == "compact" else rows[:, width - size :] * COMPACT_SCALE
-    with np.errstate(invalid="ignore"):
-        codes = values.astype(np.uint8, copy=False)
-    if codes is not values and len(wrong := np.flatnonzero((codes != values).any(axis=1))):
-        raise impossible(game, wrong[0], "its numbers are not the codes of cards; it must be unscaled and unwrapped")
-    return Decoded(
-        kind, rows, np.require(codes[:, :size], requirements=["C", "W"]), codes[:, size:] if kind == "open" else None
-    )
-
-
-def impossible(game: Game, row: int, cause: object) -> ValueError:
-    return ValueError(f"row {row} is not an observation of {game.id}: {cause}")
-
-
-def read_shown(game: Game, compact: np.ndarray) -> Shown:
-    """The cards in one compact row, or a ValueError that says what is wrong with it."""
-    codes, places = compact.tolist(), game.rules.PLACES
-    under, (stock, face_up, *extension) = codes[places : places + PACK], codes[places + PACK :]
-    if max(under) > OUT_OF_PLAY or max(*codes[:places], face_up) > NONE:
-        raise ValueError(f"{max(*under, *codes[:places], face_up)} is not the code of a card there")
-    unplaced, piles = {card for card in range(PACK) if under[card] <= NONE}, []
-    for card in codes[:places] + [face_up] * game.rules.HIDES_CARDS:
-        pile = []
+    unseen_in_stock = stock
+    for place in range(rules.PLACES + 1 if len(counts) else rules.PLACES):
+        is_stock = place == rules.PLACES  # whose seen cards are linked like a pile
+        card = face_up if is_stock else signed(compact[place])
         while card != NONE:
-            if card not in unplaced:
-                raise ValueError(f"{NAMES[card]} is in two places")
-            unplaced.remove(card)
-            pile.append(NAMES[card])
-            card = under[card]
-        piles.append(tuple(reversed(pile)))
+            if card > NONE:
+                return NOT_A_CARD, card
+            if not unplaced >> card & 1:
+                return IN_TWO_PLACES, card
+            unplaced ^= 1 << card
+            unseen_in_stock -= is_stock
+            card = signed(under[card])
     if unplaced:
-        raise ValueError(f"{NAMES[min(unplaced)]} is on the table, but in no pile")
-    if extension:
-        *down, passes, resigned = extension
-        seen, unseen = piles.pop()[::-1], tuple(NAMES[card] for card in range(PACK) if under[card] == UNSEEN)
-        if len(seen) > stock or len(unseen) != sum(down) + stock - len(seen):
-            raise ValueError(f"its {len(unseen)} unseen cards do not fill its stock and its face-down places")
-        if resigned > 1:
-            raise ValueError(f"{resigned} is neither 0 nor 1")
-        return Shown(tuple(piles), unseen, seen[0] if seen else None, tuple(down), seen, passes, bool(resigned))
-    if stock != under.count(UNSEEN):
-        raise ValueError(f"it gives the stock {stock} cards, but puts {under.count(UNSEEN)} there")
-    if face_up != NONE and not (game.rules.STOCK_FACE_UP and under[face_up] == UNSEEN):
-        raise ValueError(f"{NAMES[face_up]} cannot be face up on the stock")
-    unseen = tuple(NAMES[card] for card in range(PACK) if under[card] == UNSEEN and card != face_up)
-    return Shown(tuple(piles), unseen, None if face_up == NONE else NAMES[face_up])
+        return IN_NO_PILE, bits.lowest(unplaced)
+
+    unseen_in_piles = 0
+    for count in counts[: rules.PLACES]:
+        unseen_in_piles += count
+    if unseen_in_stock < 0 or unseen_in_stock + unseen_in_piles != bits.count(unseen):
+        return MISCOUNTED, bits.count(unseen)
+    if rules.STOCK_FACE_UP and stock and face_up == NONE:
+        return NO_FACE_UP, 0
+    return SOUND, 0
+
+
+@inlined
+def read_cards(rules: CompiledRules, compact: np.ndarray, record: Record) -> None:
+    """Set a record's cards to those of a sound observation. Call `guess_stock` before a move that may deal."""
+    gather(record)
+    bits.copy_bytes(compact, 0, record.top, 0, rules.PLACES)
+    bits.copy_bytes(compact, rules.PLACES, record.under, 0, PACK)
+    counts = compact[rules.PLACES + PACK :]
+    record.dealt = PACK - counts[0]
+
+    card = signed(counts[1])
+    for slot in range(record.dealt, PACK):  # the cards that show in the stock, and then NONE
+        record.deck[slot] = card
+        if card == NONE or record.under[card] == UNSEEN:
+            break
+        card = signed(record.under[card])
+
+    if len(record.down):
+        bits.copy_bytes(counts, 2, record.down, 0, rules.PLACES)
+        record.passes[0] = counts[rules.PLACES + 2]
+        record.resigned[0] = counts[rules.PLACES + 3]
+        free_slot = 0
+        for place in range(rules.PLACES):
+            for _ in range(record.down[place]):
+                record.lies_in[free_slot] = place
+                free_slot += 1
+            cards = signed(record.down[place])
+            card = signed(record.top[place])
+            while card != NONE:
+                cards += 1
+                card = signed(record.under[card])
+            record.heights[place] = cards
+        if rules.HAS_COVERS:
+            note_covered(record, rules.COVERS, len(record.top))
+        guess_stock(rules, record)  # since any move may turn a card up
+
+
+@inlined
+def read_compact(rules: CompiledRules, compact: np.ndarray, record: Record) -> None:
+    """As `read_cards`, and set the score too."""
+    read_cards(rules, compact, record)
+    record.score = rules.count_score(record)
+
+
+@kernel_of("the simulator")
+def read_rows(
+    description: int, compact: np.ndarray, is_strict: bool, records: np.ndarray, masks: np.ndarray, faults: np.ndarray
+) -> None:
+    """Write each row's record, legal moves and fault.
+
+    With `is_strict`, the unknown cards are guessed, and the game is asked whether the position can arise.
+    """
+    rules = attach(description, records)
+    for row in range(len(compact)):
+        record = records[row]
+        fault, faults[row, 1] = find_fault(rules, compact[row])
+        if fault in (SOUND, NO_FACE_UP):
+            read_cards(rules, compact[row], record)
+            if is_strict:
+                guess_stock(rules, record)
+        if fault == SOUND and is_strict and not rules.can_arise(record):
+            fault = CANNOT_ARISE
+        if fault == SOUND:
+            record.score = rules.count_score(record)
+            record.last_move = rules.NO_MOVE
+            record.finished = refresh_mask(rules, record, masks[row])  # so that a win is not paid a second time
+        faults[row, 0] = fault
+
+
+@cache
+def widening_kernel(layout: CompiledRules) -> Callable[..., None]:
+    """The kernel that makes default observations from sound compact ones."""
+
+    @kernel_of("observations")
+    def widen(compact: np.ndarray, records: np.ndarray, out: np.ndarray) -> None:
+        for row in range(len(compact)):
+            read_cards(layout, compact[row], records[0])
+            write_default(layout, records[0], out[row])
+
+    return widen
+
+
+def are_sound(rules: CompiledRules, records: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """For each record, whether rules can safely run on it, and its score, ending and mask follow from its cards."""
+    sound = records["finished"].view(np.uint8) <= 1  # compiled code would see only one bit of it
+    _check_records(describe(rules), records, masks, sound)
+    return sound
+
+
+@kernel_of("saved states")
+def _check_records(description: int, records: np.ndarray, masks: np.ndarray, sound: np.ndarray) -> None:
+    rules = attach(description, records)
+    legal = bits.scratch(MAX_MOVES, np.int8)
+    for slot in range(len(records)):
+        record = records[slot]
+        if not _are_cards_sound(rules, record):
+            sound[slot] = False
+            continue
+        is_over = refresh_mask(rules, record, legal)
+        is_wrong = record.score != rules.count_score(record) or (record.finished and not is_over)
+        is_wrong |= record.steps < 0 or rules.END < record.last_move < rules.NO_MOVE
+        for move in range(rules.END + 1):
+            is_wrong |= masks[slot, move] != legal[move]
+        sound[slot] &= not is_wrong
+
+
+@inlined
+def _are_cards_sound(rules: CompiledRules, record: Record) -> bool:
+    """Whether it equals the record that is read back from its observation, but for where its unknown cards lie."""
+    is_wrong = record.dealt > PACK or record.under[NONE] != NONE
+    for slot in range(PACK):
+        is_wrong |= record.deck[slot] >= PACK
+    if is_wrong:
+        return False
+    compact = bits.scratch(MAX_COMPACT_SIZE, np.uint8)
+    write_compact(rules, record, compact)
+    if find_fault(rules, compact)[0] != SOUND:
+        return False
+
+    rebuilt = bits.scratch(1, rules.RECORD)[0]
+    read_cards(rules, compact, rebuilt)
+    for place in range(len(record.top)):
+        is_wrong |= record.top[place] != rebuilt.top[place] or height(record, place) != height(rebuilt, place)
+        is_wrong |= (
+            not face_down(record, place) == face_down(rebuilt, place) == bits.count(slots_in_pile(record, place))
+        )
+    is_wrong |= covered_piles(record) != covered_piles(rebuilt) or piles_to_turn(record) != 0
+    is_wrong |= passes_over(record) >= rules.MOST_PASSES or (has_resigned(record) and rules.RESIGN < 0)
+
+    # The unknown cards must fill the face-down slots and the unseen part of the stock, once each.
+    stock_slots = ALL_CARDS >> record.dealt << record.dealt
+    slots = face_down_slots(record) | (unseen_slots(rules, rebuilt) & stock_slots)
+    cards = 0
+    for slot in range(PACK):
+        if slots >> slot & 1:
+            cards |= 1 << record.deck[slot]
+        elif slot >= record.dealt:
+            is_wrong |= record.deck[slot] != rebuilt.deck[slot]
+    is_wrong |= face_down_slots(record) & stock_slots != 0
+    return not is_wrong and cards == unknown_cards(rules, record) and bits.count(cards) == bits.count(slots)

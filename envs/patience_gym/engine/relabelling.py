@@ -1,4 +1,7 @@
-"""One spelling for all the positions that differ only by a game's declared symmetries."""
+"""One standard form for all the observations that differ only by a game's declared symmetries.
+
+Stored networks were trained on this form, so it must not change.
+"""
 
 from functools import cache
 from typing import NamedTuple
@@ -9,78 +12,105 @@ from patience_gym.cards import PACK
 from patience_gym.game import Game
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined, kernel_of
+from patience_gym.jit.conversions import signed
 from patience_gym.rules.record import MAX_PLACES, NONE, OUT_OF_PLAY, UNSEEN, rank, suit
 
-KEY_DEPTH = 12
-ROOM = OUT_OF_PLAY + 1  # for an entry for each code of a card, or each place
+KEY_DEPTH = 12  # piles are sorted by the ranks of so many cards from the top
+_CODES = OUT_OF_PLAY + 1
 
-
-_CARDS = MAX_PLACES + 1  # a move names nothing as 0, a place as its number + 1, and a card as its code + this
-_THINGS = _CARDS + PACK
+# A move has two operands. Each is 0 for nothing, 1 plus a place, or _FIRST_CARD plus a card.
+_FIRST_CARD = MAX_PLACES + 1
+_OPERANDS = _FIRST_CARD + PACK
 
 
 class Symmetries(NamedTuple):
+    """What relabelling needs to know of a game."""
+
+    places: int
     alike_piles: int
     suits_alike: bool
     twins: np.ndarray  # for each card, the set of those that the rules cannot tell from it
-    moves: np.ndarray  # for each action: its kind and count as one number, and the two things that it names
-    actions: np.ndarray  # by those three
-    places: int = 0
+    moves: np.ndarray  # for each action, a number for its kind and count, and then its two operands
+    actions: np.ndarray  # the inverse of `moves`
 
 
 def relabel(game: Game, compact: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sound positions with their piles in order and their cards renamed; and what each action becomes there."""
-    positions, actions = np.empty_like(compact), np.empty((len(compact), len(game.moves)), np.int64)
-    _relabel(_symmetries_of(game), compact, positions, actions)
-    return positions, actions
+    """Sort the piles and rename the cards of sound compact observations. Return them, and what each action becomes."""
+    standard = np.empty_like(compact)
+    actions = np.empty((len(compact), len(game.moves)), np.int64)
+    _relabel(_symmetries_of(game), compact, standard, actions)
+    return standard, actions
 
 
 @cache
 def _symmetries_of(game: Game) -> Symmetries:
     rules = game.rules
     families = list(dict.fromkeys((move.kind, move.count) for move in game.actions))
-    family = [families.index((move.kind, move.count)) for move in game.actions]
-    named = [[*(card + _CARDS for card in move.cards), 0, 0][:2] for move in game.actions]
-    moves = np.column_stack([family, np.column_stack([rules.SOURCES, rules.TARGETS]) + 1 + named]).astype(np.uint8)
-    actions = np.zeros((len(families), _THINGS, _THINGS), np.uint16)
-    actions[moves[:, 0], moves[:, 2], moves[:, 1]] = np.arange(len(moves))  # a pair may change its order
-    actions[tuple(moves.T)] = np.arange(len(moves))
+    moves = np.empty((len(game.actions), 3), np.uint8)
+    for action, move in enumerate(game.actions):
+        moves[action] = families.index((move.kind, move.count)), rules.SOURCES[action] + 1, rules.TARGETS[action] + 1
+        for operand, card in enumerate(move.cards, 1):
+            moves[action, operand] += _FIRST_CARD + card
+
+    family, first, second = moves.T
+    actions = np.zeros((len(families), _OPERANDS, _OPERANDS), np.uint16)
+    actions[family, second, first] = np.arange(len(moves))  # renaming may reverse the two cards of a pair
+    actions[family, first, second] = np.arange(len(moves))
     twins = (rules.CARD_CLASS[:, None] == rules.CARD_CLASS) @ (1 << np.arange(PACK))
-    return Symmetries(rules.ALIKE_PILES, rules.SUITS == "alike", twins, moves, actions, rules.PLACES)
+    return Symmetries(rules.PLACES, rules.ALIKE_PILES, rules.SUITS == "alike", twins, moves, actions)
 
 
 @kernel_of("the simulator")
-def _relabel(symmetries: Symmetries, compact: np.ndarray, positions: np.ndarray, actions: np.ndarray) -> None:
-    places, order, names = symmetries.places, bits.scratch(MAX_PLACES, np.uint8), bits.scratch(ROOM, np.uint8)
-    renamed, end = bits.scratch(_THINGS, np.uint8), symmetries.places + PACK + 2
+def _relabel(symmetries: Symmetries, compact: np.ndarray, standard: np.ndarray, actions: np.ndarray) -> None:
+    places = symmetries.places
+    moves = symmetries.moves
+    first_count = places + PACK + 2  # of the face-down cards, if the observation has those
+    order = bits.scratch(MAX_PLACES, np.uint8)[:places]
+    names = bits.scratch(_CODES, np.uint8)
+    operands = bits.scratch(_OPERANDS, np.uint8)
+    operands[0] = 0
     for row in range(len(compact)):
-        seen, out, under = compact[row], positions[row], compact[row, places:]
-        _order_piles(symmetries.alike_piles, seen, order[:places])
-        _name_cards(symmetries, seen, order[:places], names)
-        renamed[0] = 0
+        seen = compact[row]
+        under = seen[places:]
+        out = standard[row]
+        _order_piles(symmetries.alike_piles, seen, order)
+        _name_cards(symmetries, seen, order, names)
+
+        bits.copy_bytes(seen, 0, out, 0, len(seen))
         for place in range(places):
-            out[place], renamed[order[place] + 1] = names[seen[order[place]]], place + 1
+            out[place] = names[seen[order[place]]]
+            operands[order[place] + 1] = place + 1
+            if len(seen) > first_count:
+                out[first_count + place] = seen[first_count + order[place]]
         for card in range(PACK):
-            out[places + names[card]], renamed[_CARDS + card] = names[under[card]], _CARDS + names[card]
-        out[end - 2], out[end - 1] = under[PACK], names[under[PACK + 1]]
-        for index in range(len(seen) - end):  # the face-down cards, and what follows them
-            out[end + index] = seen[end + (order[index] if index < places else index)]
-        moves = symmetries.moves
+            out[places + names[card]] = names[under[card]]
+            operands[_FIRST_CARD + card] = _FIRST_CARD + names[card]
+        out[places + PACK + 1] = names[under[PACK + 1]]
         for move in range(len(moves)):
-            actions[row, move] = symmetries.actions[moves[move, 0], renamed[moves[move, 1]], renamed[moves[move, 2]]]
+            actions[row, move] = symmetries.actions[moves[move, 0], operands[moves[move, 1]], operands[moves[move, 2]]]
 
 
 @inlined
 def _order_piles(alike: int, seen: np.ndarray, order: np.ndarray) -> None:
-    """By height, and then by their ranks from the top down. Heights are what a plain network cannot easily see."""
+    """Sort the alike piles by their face-down cards, then by height, and then by their ranks from the top down.
+
+    Heights come before ranks because a plain network cannot easily work them out.
+    """
+    under = seen[len(order) :]
+    down = under[PACK + 2 :]  # empty if the game hides no cards
     keys = bits.scratch(MAX_PLACES, np.int64)
     for pile in range(len(order)):
-        card, ranks, height, order[pile] = seen[pile], 0, 0, pile
-        down = np.int64(seen[len(order) + PACK + 2 + pile]) if len(seen) > len(order) + PACK + 2 else 0
+        order[pile] = pile
+        card = seen[pile]
+        height = 0
+        ranks = 0
         while card != NONE:
-            ranks |= rank(card) << 4 * KEY_DEPTH >> 4 * min(height + 1, KEY_DEPTH + 1)
-            card, height = seen[len(order) + card], height + 1
-        keys[pile] = ((min(down, 15) << 6 | height) << 4 * KEY_DEPTH | ranks) << 5 | pile
+            height += 1
+            if height <= KEY_DEPTH:
+                ranks |= rank(card) << 4 * (KEY_DEPTH - height)
+            card = under[card]
+        face_down = min(signed(down[pile]), 15) if len(down) else 0
+        keys[pile] = ((face_down << 6 | height) << 4 * KEY_DEPTH | ranks) << 5 | pile
     for pile in range(alike):
         earlier = 0
         for other in range(alike):
@@ -90,33 +120,49 @@ def _order_piles(alike: int, seen: np.ndarray, order: np.ndarray) -> None:
 
 @inlined
 def _name_cards(symmetries: Symmetries, seen: np.ndarray, order: np.ndarray, names: np.ndarray) -> None:
-    """Suits that are alike, and twins, take their names in order of appearance: by depth, and then in the stock."""
-    under, met, level = seen[len(order) :], bits.scratch(ROOM, np.uint8), 0
-    count = 0
-    for pile in order:
-        met[count], count = seen[pile], count + (seen[pile] != NONE)
-    while level < count:
-        below, level = under[met[level]], level + 1
-        met[count], count = below, count + (below != NONE)
-    in_stock = under[PACK + 1]
-    while in_stock < NONE:
-        met[count], count, in_stock = in_stock, count + 1, under[in_stock]
-    for others in (
-        bits.members_equal(under, UNSEEN) & ~(1 << under[PACK + 1]),
-        bits.members_equal(under, OUT_OF_PLAY),
-    ):
-        while others:
-            met[count], count, others = bits.lowest(others), count + 1, others & others - 1
-
-    free, suits, named = -1, bits.scratch(4, np.int64), 0
-    for old in range(4):
-        suits[old] = -1
+    """Suits that are alike, and cards that are twins, take their new names in the order in which they are met."""
+    met = bits.scratch(_CODES, np.uint8)
+    _list_cards(seen, order, met)
+    free_names = -1
+    new_suits = bits.scratch(4, np.int64)
+    new_suits[:] = -1
+    suits_met = 0
     for card in met[:PACK]:
         if symmetries.suits_alike:
-            if suits[suit(card)] < 0:
-                suits[suit(card)], named = named, named + 1
-            names[card] = 4 * rank(card) + suits[suit(card)]
+            if new_suits[suit(card)] < 0:
+                new_suits[suit(card)] = suits_met
+                suits_met += 1
+            names[card] = 4 * rank(card) + new_suits[suit(card)]
         else:
-            names[card] = bits.lowest(symmetries.twins[card] & free)
-            free ^= 1 << names[card]
-    names[NONE], names[UNSEEN], names[OUT_OF_PLAY] = NONE, UNSEEN, OUT_OF_PLAY
+            names[card] = bits.lowest(symmetries.twins[card] & free_names)
+            free_names ^= 1 << names[card]
+    for code in range(PACK, _CODES):
+        names[code] = code
+
+
+@inlined
+def _list_cards(seen: np.ndarray, order: np.ndarray, met: np.ndarray) -> None:
+    """List the piles' cards level by level from the top, then the stock's seen cards, the unseen ones and the rest."""
+    under = seen[len(order) :]
+    count = 0
+    for pile in order:
+        met[count] = seen[pile]
+        count += seen[pile] != NONE
+    above = 0
+    while above < count:
+        below = under[met[above]]
+        met[count] = below
+        count += below != NONE
+        above += 1
+
+    face_up = under[PACK + 1]
+    card = face_up
+    while card < NONE:
+        met[count] = card
+        count += 1
+        card = under[card]
+    for cards in (bits.members_equal(under, UNSEEN) & ~(1 << face_up), bits.members_equal(under, OUT_OF_PLAY)):
+        while cards:
+            met[count] = bits.lowest(cards)
+            count += 1
+            cards &= cards - 1

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from patience_gym import migrations
-from patience_gym.engine.kernels import kernels_for
+from patience_gym.engine.decoding import are_sound
+from patience_gym.engine.kernels import perfect_scores
 from patience_gym.engine.loops import MEMORY
 from patience_gym.game import Game
 from patience_gym.position import Position
@@ -17,21 +18,19 @@ MAX_GAMES = 2**20  # one step's default observations then take some gigabytes
 FORMAT = 1
 
 
-def check_size(games: int) -> int:
-    if games > MAX_GAMES:
-        raise ValueError(f"a batch holds at most {MAX_GAMES:,} games, not {games:,}")
-    return games
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class States:
-    """Games of one kind, with their unseen cards. They never change, and are indexed like an array."""
+    """Games of one kind, with their unseen cards. They never change.
+
+    They are indexed like an array: by a number, a slice, an array of numbers or an array of flags. The result is always
+    a `States`.
+    """
 
     game: Game
     rule_options: Mapping[str, Any]
     _records: np.ndarray
     _masks: np.ndarray
-    # For `avoid_loops`. They outweigh the games, so states with nothing to remember have none.
+    # A memory for `avoid_loops` is several times the size of a game, so states with nothing to remember have none.
     _memories: np.ndarray = field(default_factory=lambda: np.zeros(0, MEMORY))
 
     def __len__(self) -> int:
@@ -48,27 +47,23 @@ class States:
 
     @property
     def scores(self) -> np.ndarray:
+        """Each game's score."""
         return self._records["score"].astype(np.int64)
 
     @property
     def terminated(self) -> np.ndarray:
+        """Whether each game has ended."""
         return self._records["finished"].copy()
 
     @property
     def won(self) -> np.ndarray:
-        perfect = np.empty(len(self), np.int64)
-        kernels_for(self.game.rules).perfect_scores(self._records, perfect)
-        return self.terminated & (self.scores == perfect)
+        """Whether each game has ended in a win."""
+        return self.terminated & (self.scores == perfect_scores(self.game.rules, self._records))
 
     @property
     def positions(self) -> tuple[Position, ...]:
+        """Each game's cards, the unseen ones too."""
         return tuple(read_position(record, self.game.rules.PLACES) for record in self._records)
-
-    def _copy_memories(self, avoids_loops: bool) -> np.ndarray:
-        """One for each game if loops are to be avoided, and else none."""
-        if avoids_loops and len(self._memories):
-            return copy_records(self._memories)
-        return np.zeros(len(self) if avoids_loops else 0, MEMORY)
 
     def __repr__(self) -> str:
         return f"<{len(self):,} states of {self.game.id}>"
@@ -83,17 +78,20 @@ class States:
         records = migrations.upgrade_records(state.pop("_tables" if "_tables" in state else "_records"), rules.RECORD)
         memories = migrations.upgrade_memories(state["_memories"], 0, MEMORY)
         vars(self).update(state, _records=records, _memories=memories)
-        fits = self._masks.shape == (len(self), len(rules.MOVES)) and len(self._memories) in (0, len(self))
-        if not (fits and kernels_for(rules).is_consistent(self._records, self._masks)):
+        fits = self._masks.shape == (len(self), len(rules.MOVES)) and len(memories) in (0, len(self))
+        if not (fits and are_sound(rules, records, self._masks).all()):
             raise ValueError(f"these states are damaged, or the rules of {self.game.id} have changed")
 
 
-def copy_records(array: np.ndarray) -> np.ndarray:
-    """NumPy would copy them field by field, which is ten times slower."""
-    return array.view(np.uint8).copy().view(array.dtype)
+def check_size(games: int) -> int:
+    """Return the number of games, or raise ValueError if one batch cannot hold so many."""
+    if games > MAX_GAMES:
+        raise ValueError(f"a batch holds at most {MAX_GAMES:,} games, not {games:,}")
+    return games
 
 
 def check_states(states: object, game: Game, rule_options: Mapping[str, Any]) -> States:
+    """Return the states, or raise ValueError if they are not of this game with these options."""
     if not isinstance(states, States):
         raise ValueError(f"states come from a Simulator or an environment's `states`, not as {type(states).__name__}")
     if states.game != game:
@@ -102,3 +100,8 @@ def check_states(states: object, game: Game, rule_options: Mapping[str, Any]) ->
     if states.rule_options != rule_options:
         raise ValueError(f"these states, from row 0 on, have the options {states.rule_options}, not {rule_options}")
     return states
+
+
+def copy_records(array: np.ndarray) -> np.ndarray:
+    """Copy a structured array as bytes. NumPy would copy it field by field, which is ten times slower."""
+    return array.view(np.uint8).copy().view(array.dtype)

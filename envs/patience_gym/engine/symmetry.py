@@ -1,4 +1,8 @@
-"""Holding a game to the symmetries that it declares, on which the solver's proofs rest."""
+"""Testing the symmetries that a game declares, on which the solver's proofs rest.
+
+An image of a position has its places in another order, or its cards renamed. If the symmetry holds, the positions that
+follow the image are the images of those that follow the original.
+"""
 
 from functools import cache
 from typing import Any
@@ -6,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from patience_gym.cards import PACK
-from patience_gym.engine.canonical import hash_cards
-from patience_gym.engine.kernels import kernels_for
+from patience_gym.engine.keys import ANY_ORDER, KEEP_SUITS, hash_key
 from patience_gym.engine.masks import MASK_ROOM, pick_at_random
+from patience_gym.engine.starts import begin_all
 from patience_gym.game import Game
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined, kernel_of
-from patience_gym.jit.overloads import extended_as
 from patience_gym.rules import RulesError
 from patience_gym.rules.by_address import attach, describe
 from patience_gym.rules.chance import draw, scramble
@@ -23,140 +26,139 @@ from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import MAX_PLACES, NONE, OUT_OF_PLAY, Record
 
 HOLDS, PILES_DIFFER, SUITS_DIFFER = range(3)
-POSITIONS, LONGEST_WALK, DEALS = 400, 60, 16
-_WEIGHTS = scramble(np.arange(1, 2 * PACK + MAX_PLACES + 1, dtype=np.uint64))
+POSITIONS = 400
+LONGEST_WALK = 60
+DEALS = 16
 _CODES = OUT_OF_PLAY + 1
+_LOOSENESS = ANY_ORDER | KEEP_SUITS
 
 
 def check_symmetries(game: Game, records: np.ndarray, positions: int = POSITIONS) -> None:
-    """Raise RulesError if a claim fails at one of so many positions that random play reaches from these."""
-    rules, found = game.rules, records[:1].copy()
+    """Play at random from these records for so many positions. Raise RulesError if a declared symmetry fails."""
+    rules = game.rules
     if rules.ALIKE_PILES or rules.SUITS != "distinct":
-        fault = _walk(describe(rules), records, positions, found)
+        walker = records[:1].copy()
+        fault = _walk(describe(rules), records, positions, walker)
         if fault != HOLDS:
             claim = "piles_alike = True" if fault == PILES_DIFFER else f'suits = "{rules.SUITS}"'
-            position = spell(read_position(found[0], rules.PLACES))
+            position = spell(read_position(walker[0], rules.PLACES))
             raise RulesError(f"{game.id} declares {claim}, but its rules tell them apart at {position}")
 
 
 @cache
 def check_symmetries_on_deals(game: Game, rule_options: tuple[tuple[str, Any], ...]) -> None:
-    records, masks = game.new_records(DEALS, dict(rule_options)), np.zeros((DEALS, len(game.moves)), np.int8)
-    kernels_for(game.rules).start_deals(records, masks, np.arange(DEALS), np.arange(DEALS, dtype=np.uint64))
-    check_symmetries(game, records, 2 * POSITIONS)
+    """`check_symmetries` from the first few deals, once in a process."""
+    check_symmetries(game, begin_all(game, dict(rule_options), range(DEALS))._records, 2 * POSITIONS)
 
 
 @kernel_of("the solver")
-def _walk(description: int, records: np.ndarray, positions: int, found: np.ndarray) -> int:
-    rules, mask, state, walks = attach(description, records), bits.scratch(MASK_ROOM, np.int8), np.uint64(0), 0
+def _walk(description: int, records: np.ndarray, positions: int, walker: np.ndarray) -> int:
+    """Return HOLDS or the first fault. `walker` is left at the position that has it."""
+    rules = attach(description, records)
+    mask = bits.scratch(MASK_ROOM, np.int8)
     mask[:] = 0
+    state = np.uint64(0)
+    walks = 0
     while positions > 0:
-        found[0], walks = records[walks % len(records)], walks + 1
+        walker[0] = records[walks % len(records)]
+        walks += 1
         for _ in range(LONGEST_WALK):
-            state, positions = scramble(state + np.uint64(1)), positions - 1
-            fault = find_asymmetry(rules, found[0], state, max(rules.ALIKE_PILES, 4))
+            positions -= 1
+            state = scramble(state + np.uint64(1))
+            fault = find_asymmetry(rules, walker[0], state, max(rules.ALIKE_PILES, 4))
             if fault != HOLDS:
                 return fault
-            if not rules.mark_legal(found[0], mask):
+            if not rules.mark_legal(walker[0], mask):
                 break
             state, move = pick_at_random(rules, mask, state)
-            rules.play(found[0], move)
+            rules.play(walker[0], move)
     return HOLDS
 
 
 @compiled
 def find_asymmetry(rules: CompiledRules, record: Record, state: np.uint64, tries: int) -> int:
-    """Each try turns one random order of the piles round by a place, so that every pile comes to every place."""
-    order, alike = bits.scratch(MAX_PLACES, np.int64), rules.ALIKE_PILES
+    """Test both symmetries at one position, and return HOLDS or the one that fails.
+
+    The piles are shuffled once, and each try tests another rotation of that order, and another renaming of the suits.
+    """
+    alike = rules.ALIKE_PILES
     shuffled = bits.scratch(MAX_PLACES, np.int64)
     for pile in range(alike):
-        state, place = draw(state, pile + 1)
-        shuffled[pile] = shuffled[place]
-        shuffled[place] = pile
+        state, other = draw(state, pile + 1)
+        shuffled[pile] = shuffled[other]
+        shuffled[other] = pile
+
+    order = bits.scratch(MAX_PLACES, np.int64)
     names = bits.scratch(_CODES, np.uint8)
-    for turn in range(tries):
+    for rotation in range(tries):
         state, renaming = draw(state, RENAMINGS)
-        for claim in range(PILES_DIFFER if alike else SUITS_DIFFER, SUITS_DIFFER + 1):
-            for pile in range(rules.PLACES):
-                order[pile] = shuffled[(pile + turn) % alike] if claim == PILES_DIFFER and pile < alike else pile
-            for place in range(alike + 1, rules.PLACES if claim == PILES_DIFFER else 0):  # cells, and foundations
-                if rules.FIRST_ALIKE[place] < place and NONE not in (record.top[place - 1], record.top[place]):
-                    order[place - 1], order[place] = order[place], order[place - 1]
-            for code in range(len(names)):
-                names[code] = code if claim == PILES_DIFFER else rules.SUIT_RENAMINGS[renaming, code]
-            if not _is_image_alike(rules, record, order, names, claim == SUITS_DIFFER):
-                return claim
+        for fault in range(PILES_DIFFER if alike else SUITS_DIFFER, SUITS_DIFFER + 1):
+            moves_piles = fault == PILES_DIFFER
+            for code in range(_CODES):
+                names[code] = code if moves_piles else rules.SUIT_RENAMINGS[renaming, code]
+            for place in range(rules.PLACES):
+                order[place] = place
+                if moves_piles and place < alike:
+                    order[place] = shuffled[(place + rotation) % alike]
+                elif moves_piles and rules.FIRST_ALIKE[place] < place:  # noqa: SIM102 (a cell or a foundation)
+                    if record.top[place - 1] != NONE and record.top[place] != NONE:
+                        order[place] = order[place - 1]
+                        order[place - 1] = place
+            if not _image_plays_alike(rules, record, order, names, moves_piles):
+                return fault
     return HOLDS
 
 
 @inlined
-def _is_image_alike(
-    rules: CompiledRules, record: Record, order: np.ndarray, names: np.ndarray, deals_alike: bool
+def _image_plays_alike(
+    rules: CompiledRules, record: Record, order: np.ndarray, names: np.ndarray, moves_piles: bool
 ) -> bool:
-    """Whether, with its piles in this order and its cards so named, a position leads where it did."""
-    room, ours = bits.scratch(3, rules.RECORD), bits.scratch(MASK_ROOM, np.int8)
-    room[0] = record
-    image, trial, theirs = room[0], room[1], bits.scratch(MASK_ROOM, np.int8)
+    copies = bits.scratch(3, rules.RECORD)
+    image = copies[0]
+    trial = copies[1]
+    image_of_trial = copies[2]
+    legal = bits.scratch(MASK_ROOM, np.int8)
+    legal_in_image = bits.scratch(MASK_ROOM, np.int8)
+    copies[0] = record
     _write_image(rules, record, order, names, image)
-    goes_on = rules.mark_legal(record, ours)
-    if goes_on != rules.mark_legal(image, theirs) or rules.count_score(image) != record.score:
+    goes_on = rules.mark_legal(record, legal)
+    if goes_on != rules.mark_legal(image, legal_in_image) or rules.count_score(image) != record.score:
         return False
     if not goes_on:
         return rules.perfect_score(record) == rules.perfect_score(image)
+
+    # Two sets of positions are equal, in whatever order they are met, if their hashes have equal sums.
     difference = np.uint64(0)
     for move in range(rules.END):
         names_nothing = max(rules.SOURCES[move], rules.TARGETS[move], rules.CARDS[move]) < 0
-        if not deals_alike and names_nothing:  # `deal` goes by the piles' order
-            difference += np.uint64(ours[move] != theirs[move])
+        if moves_piles and names_nothing:  # `deal` goes by the piles' order, so only its legality must agree
+            difference += np.uint64(legal[move] != legal_in_image[move])
             continue
-        if ours[move]:
-            room[1] = room[2] = record
+        if legal[move]:
+            copies[1] = record
             rules.play(trial, move)
-            _write_image(rules, trial, order, names, room[2])
-            difference += _hash(rules, room[2])
-        if theirs[move]:
-            room[1] = image
+            copies[2] = trial
+            _write_image(rules, trial, order, names, image_of_trial)
+            difference += hash_key(rules, image_of_trial, _LOOSENESS)
+        if legal_in_image[move]:
+            copies[1] = image
             rules.play(trial, move)
-            difference -= _hash(rules, trial)
+            difference -= hash_key(rules, trial, _LOOSENESS)
     return difference == 0
 
 
-@inlined
-def _rename_cards(rules: CompiledRules, record: Record, order: np.ndarray, names: np.ndarray, image: Record) -> None:
-    for pile in range(rules.PLACES):
-        image.top[pile] = names[record.top[order[pile]]]
-    for card in range(PACK):
-        image.under[names[card]], image.deck[card] = names[record.under[card]], names[record.deck[card]]
-    image.dealt, image.score = record.dealt, record.score
-
-
-def _write_extended_image(
-    rules: CompiledRules, record: Record, order: np.ndarray, names: np.ndarray, image: Record
-) -> None:
-    _rename_cards(rules, record, order, names, image)
-    image.passes[0], image.resigned[0] = record.passes[0], record.resigned[0]
-    for slot in range(PACK):
-        image.lies_in[slot] = NONE
-    for place in range(rules.PLACES):
-        image.heights[place], image.down[place] = record.heights[order[place]], record.down[order[place]]
-        slots = bits.members_equal(record.lies_in, order[place])
-        while slots:
-            image.lies_in[bits.lowest(slots)], slots = place, slots & slots - 1
-    note_covered(image, rules.COVERS, MAX_PLACES)
-
-
-@extended_as(_write_extended_image, inline=False)
+@compiled
 def _write_image(rules: CompiledRules, record: Record, order: np.ndarray, names: np.ndarray, image: Record) -> None:
-    _rename_cards(rules, record, order, names, image)
-
-
-@extended_as(hash_cards, inline=False)
-def _hash(rules: CompiledRules, record: Record) -> np.uint64:
-    mixed = np.uint64(record.score)
+    """`image` starts as a copy of the record. Its place `p` gets the cards of place `order[p]`, renamed."""
     for card in range(PACK):
-        mixed += _WEIGHTS[card] * np.uint64(record.under[card])
-    for place in range(record.dealt, PACK):
-        mixed += _WEIGHTS[PACK + place] * np.uint64(record.deck[place])
-    for pile in range(rules.PLACES):
-        mixed += _WEIGHTS[2 * PACK + pile] * np.uint64(record.top[pile])
-    return scramble(mixed)
+        image.under[names[card]] = names[record.under[card]]
+        image.deck[card] = names[record.deck[card]]
+    for place in range(rules.PLACES):
+        image.top[place] = names[record.top[order[place]]]
+        if len(record.down):
+            image.heights[place] = record.heights[order[place]]
+            image.down[place] = record.down[order[place]]
+        for slot in range(len(record.lies_in)):
+            if record.lies_in[slot] == order[place]:
+                image.lies_in[slot] = place
+    note_covered(image, rules.COVERS, rules.PLACES)

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-SLICE = 8192  # games whose state stays in the processor's cache from one kernel to the next
+SLICE = 8192  # so many games' state stays in the processor's cache from one kernel to the next
 
 
 def in_slices(work: Callable[..., None], arrays: Sequence[np.ndarray], threads: int, size: int = SLICE) -> None:
@@ -21,7 +21,8 @@ def in_slices(work: Callable[..., None], arrays: Sequence[np.ndarray], threads: 
         for start in pending:
             work(*(array[start : start + size] for array in arrays))
 
-    helpers = [_pool(os.getpid(), threads - 1).submit(drain) for _ in range(min(threads - 1, len(arrays[0]) // size))]
+    helper_count = min(threads - 1, len(arrays[0]) // size)
+    helpers = [_pool(os.getpid(), threads - 1).submit(drain) for _ in range(helper_count)]
     try:
         drain()
     finally:

@@ -1,10 +1,10 @@
-"""Holding the machine code to a game's class, which as plain Python is the truth."""
+"""Checking a game's machine code against its class, which as plain Python is the truth."""
 
 import io
 import itertools
 import time
 import traceback
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import redirect_stdout
 from functools import cache
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from patience_gym.cards import PACK
+from patience_gym.engine.states import copy_records
 from patience_gym.game import Game
 from patience_gym.jit.compiler import RULES_IN_PYTHON, kernel_of
 from patience_gym.jit.mistakes import located
@@ -19,15 +20,15 @@ from patience_gym.rules import Rules, RulesError
 from patience_gym.rules.by_address import attach, describe, rules_kernel
 from patience_gym.rules.derived import plain_functions, translate
 from patience_gym.rules.inheritance import claimed
-from patience_gym.rules.kinds import Action, Move
+from patience_gym.rules.kinds import Move
 from patience_gym.rules.positions import read_position, spell
 from patience_gym.rules.record import Record, gather, record_at
 
 FIRST_SECONDS = 0.4  # for machine code that has not passed with these options before
 LATER_SECONDS = 0.02
-LONGEST_GAME = 100  # steps; one that wanders shows nothing new
+LONGEST_GAME = 100  # steps; a game that wanders for longer shows nothing new
 RESIGNING = 0.05  # so that games get somewhere, `resign` is among the choices only this often
-_LAY_OUT = -1
+_LAY_OUT = -1  # as a move
 
 
 def verify(game: Game, rule_options: Mapping[str, Any]) -> None:
@@ -54,25 +55,32 @@ def _verify(game: Game, options: tuple[tuple[str, Any], ...]) -> None:
 def compare_with_class(
     game: Game, rule_options: Mapping[str, Any], seeds: Iterable[int], seconds: float = np.inf
 ) -> None:
-    """Play a random game for each seed both ways, for at most so long once all is compiled."""
-    both, deadline = _SideBySide(game, rule_options), None
+    """Play a random game for each seed, both ways. Stop after so many seconds, not counting the time to compile."""
+    both = _SideBySide(game, rule_options)
+    deadline = None
     for seed in seeds:
         rng = np.random.default_rng(seed)
-        both.shuffle(rng.permutation(PACK))
-        legal = both.play(_LAY_OUT)
+        legal = both.deal(rng.permutation(PACK))
         deadline = deadline or time.perf_counter() + seconds
         for _ in range(LONGEST_GAME):
             if time.perf_counter() > deadline:
                 return
             if not len(legal):
                 break
-            legal = legal if rng.random() < RESIGNING else legal[legal != game.rules.RESIGN]
-            legal = both.play(int(legal[rng.integers(len(legal))]))
+            legal = both.play(pick_move(game, legal, rng))
+
+
+def pick_move(game: Game, legal: np.ndarray, rng: np.random.Generator) -> int:
+    """Return one of these actions at random, but seldom `resign`."""
+    if rng.random() >= RESIGNING and len(legal) > 1:
+        legal = legal[legal != game.rules.RESIGN]
+    return int(legal[rng.integers(len(legal))])
 
 
 @kernel_of("the engine")
 def _play_and_ask(description: int, records: np.ndarray, mask: np.ndarray, move: int) -> tuple[bool, int, int]:
-    rules, record = attach(description, records), records[0]
+    rules = attach(description, records)
+    record = records[0]
     if move == _LAY_OUT:
         gather(record)
         rules.lay_out(record)
@@ -83,94 +91,109 @@ def _play_and_ask(description: int, records: np.ndarray, mask: np.ndarray, move:
 
 
 class _SideBySide:
-    """Slot 0 is played by the class, and slot 1 by the machine code."""
+    """One game in two records. The class plays in the first, and the machine code in the second."""
 
     def __init__(self, game: Game, rule_options: Mapping[str, Any]) -> None:
-        self.game, self.definition, self.plain = game, game.definition, plain_functions(game.definition)
-        self.records, self.masks = game.new_records(2, rule_options), np.zeros((2, game.rules.END + 1), np.int8)
-        self.before = self.records[:1].copy()
-        self.views = [record_at(self.records.dtype, self.records[slot:].ctypes.data) for slot in range(2)]
+        self.game = game
+        self.functions = plain_functions(game.definition)
+        self.records = game.new_records(2, rule_options)
+        self.masks = np.zeros((2, len(game.moves)), np.int8)
+        self.plain = record_at(self.records.dtype, self.records.ctypes.data)
+        self.compiled = record_at(self.records.dtype, self.records[1:].ctypes.data)
 
-    def shuffle(self, deck: np.ndarray) -> None:
+    def deal(self, deck: np.ndarray) -> np.ndarray:
+        """Begin a game, and return its legal moves."""
         self.records["deck"] = deck
-        gather(self.views[0])
+        gather(self.plain)
+        return self.play(_LAY_OUT)
 
     def play(self, move: int) -> np.ndarray:
-        """Returns the legal moves, of which there are none once the game is over."""
-        record, plain, action = self.views[0], self.plain, None if move == _LAY_OUT else self.game.actions[move]
-        self.before.view(np.uint8)[:] = self.records[:1].view(np.uint8)
+        """Play a move both ways, and return the legal moves. A game that is over has none."""
+        before = copy_records(self.records)
         with np.errstate(over="raise"):
-            self._ask(plain["play"], self.before, move) if action else self._ask(plain["lay_out"], self.before)
-            score = record.score = self._ask(plain["count_score"], self.records)
-            goes_on = bool(self._ask(plain["mark_legal"], self.records, self.masks[0]))
-            perfect = self._ask(plain["perfect_score"], self.records)
+            if move == _LAY_OUT:
+                self._ask("lay_out", before)
+            else:
+                self._ask("play", before, move)
+            score = self._ask("count_score", self.records)
+            self.plain.score = score
+            goes_on = bool(self._ask("mark_legal", self.records, self.masks[0]))
+            perfect = self._ask("perfect_score", self.records)
         try:
-            answers = _play_and_ask(describe(self.game.rules), self.records[1:], self.masks[1], move)
+            compiled_goes_on, compiled_score, compiled_perfect = _play_and_ask(
+                describe(self.game.rules), self.records[1:], self.masks[1], move
+            )
         except (ArithmeticError, LookupError) as error:
             raise self._difference("its rules", self.records, "no error", repr(error)) from None
 
-        if _cards_of(record) != _cards_of(self.views[1]):
-            results = (spell(read_position(record, self.game.rules.PLACES)) for record in self.records)
-            raise self._difference(
-                _call_of(self.definition, action, "") if action else "lay_out", self.before, *results
-            )
-        for method, ours, theirs in (
-            ("score", score, answers[1]),
-            ("score", score, self.views[1].score),
-            ("perfect_score", perfect, answers[2]),
-        ):
-            if ours != theirs:
-                raise self._difference(method, self.records, ours, theirs)
-        allowed, theirs = self.masks[:, :-1]
-        if (goes_on or answers[0]) and allowed.tobytes() != theirs.tobytes():
-            first = int(np.flatnonzero(allowed != theirs)[0])
-            method = _call_of(self.definition, self.game.actions[first], "can_")
-            raise self._difference(method, self.records, bool(allowed[first]), bool(theirs[first]))
-        if goes_on != answers[0]:
-            endings = ("that the game goes on" if answer else "that it is over" for answer in (goes_on, answers[0]))
-            methods = [name for name in ("is_idle", "idle_moves_help", "ends_early") if self._overrides(name)]
-            raise self._difference(" or ".join(methods) or "the legal moves", self.records, *endings)
-        return allowed.nonzero()[0][: None if goes_on else 0]
+        if _cards_of(self.plain) != _cards_of(self.compiled):
+            method = "lay_out" if move == _LAY_OUT else self._call_of(move, "", "the move")
+            raise self._difference(method, before, self._spell(self.records), self._spell(self.records[1:]))
+        for answer in (compiled_score, self.compiled.score):
+            if answer != score:
+                raise self._difference("score", self.records, score, answer)
+        if perfect != compiled_perfect:
+            raise self._difference("perfect_score", self.records, perfect, compiled_perfect)
+        legal, compiled_legal = self.masks[:, :-1] != 0
+        if goes_on or compiled_goes_on:
+            for action in np.flatnonzero(legal != compiled_legal):
+                method = self._call_of(action, "can_", "whether it allows")
+                raise self._difference(method, self.records, legal[action], compiled_legal[action])
+        if goes_on != compiled_goes_on:
+            endings = {True: "that the game goes on", False: "that it is over"}
+            suspects = ("is_idle", "idle_moves_help", "ends_early")
+            own = [name for name in suspects if getattr(self.game.definition, name) is not getattr(Rules, name)]
+            method = " or ".join(own) or "the legal moves"
+            raise self._difference(method, self.records, endings[goes_on], endings[compiled_goes_on])
+        return np.flatnonzero(legal & goes_on)
 
-    def _overrides(self, name: str) -> bool:
-        return getattr(self.definition, name) is not getattr(Rules, name)
-
-    def _ask(self, function: Callable[..., Any], records: np.ndarray, *given: Any) -> Any:
+    def _ask(self, function: str, records: np.ndarray, *arguments: Any) -> Any:
+        """Call the class as Python. An error is reported at the position in `records`."""
         try:
-            return function(self.views[0], *given)
+            return self.functions[function](self.plain, *arguments)
         except Exception as error:
-            raise RulesError(f"{explain_error(self.definition, error)}\nThat was at {self._at(records)}") from None
+            raise RulesError(
+                f"{explain_error(self.game.definition, error)}\nThat was at {self._spell(records)}"
+            ) from None
 
-    def _at(self, records: np.ndarray) -> str:
+    def _spell(self, records: np.ndarray) -> str:
         return spell(read_position(records[0], self.game.rules.PLACES))
 
-    def _difference(self, method: str, records: np.ndarray, ours: object, theirs: object) -> RulesError:
-        tuned = claimed(self.definition, "tuned")
+    def _call_of(self, move: Any, prefix: str, in_words: str) -> str:
+        """The call of the class's own method for a move. One that has no such method is named in words."""
+        action = self.game.actions[move]
+        if not isinstance(action, Move):
+            return f"{in_words} {action.name}"
+        arguments = ["table", *map(str, action.arguments(self.game.definition.piles))]
+        return f"{prefix}{action.kind.name}({', '.join(arguments)})"
+
+    def _difference(self, method: str, records: np.ndarray, plain: object, compiled: object) -> RulesError:
+        tuned = claimed(self.game.definition, "tuned")
         culprit = f"the machine code, with {tuned}," if tuned else "the machine code"
         return RulesError(
-            f"{self.game.id}: the class and its machine code disagree on {method}, at {self._at(records)}. "
-            f"As Python it gives {ours}, but {culprit} gives {theirs}"
+            f"{self.game.id}: the class and its machine code disagree on {method}, at {self._spell(records)}. "
+            f"As Python it gives {plain}, but {culprit} gives {compiled}"
         )
 
 
+def cause_of(error: Exception) -> str:
+    """An error's message, with its type unless it is a RulesError."""
+    return str(error) if isinstance(error, RulesError) else f"{type(error).__name__}: {error}"
+
+
 def explain_error(definition: type[Rules], error: Exception) -> str:
-    """An error that a class raised as Python, with the innermost line that its author wrote."""
-    cause = str(error) if isinstance(error, RulesError) else f"{type(error).__name__}: {error}"
+    """Describe an error that a class raised as Python, with the innermost line that its author wrote."""
     copies = {original.__code__: copy for original, copy in translate(definition).originals.items()}
-    frames = [(copies.get(frame.f_code), frame, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-    own = [(copy, frame.f_globals) for copy, frame, _ in frames if copy]
-    if not own:
-        return cause
-    copy, scope = next((one for one in reversed(own) if not one[0].label.startswith("Rules.")), own[-1])
-    return str(located(copy, [line for _, frame, line in frames if frame.f_globals is scope][-1], cause))
+    frames = list(traceback.walk_tb(error.__traceback__))
+    methods = [frame for frame, _ in frames if frame.f_code in copies]
+    if not methods:
+        return cause_of(error)
+    own_methods = [frame for frame in methods if not copies[frame.f_code].label.startswith("Rules.")]
+    method = (own_methods or methods)[-1]
+    lines = [line for frame, line in frames if frame.f_globals is method.f_globals]
+    return str(located(copies[method.f_code], lines[-1], cause_of(error)))
 
 
-def _cards_of(record: Record) -> tuple[bytes, ...]:
-    extension = bytes(record.heights), bytes(record.passes), bytes(record.resigned)
-    return bytes(record.top), bytes(record.under), bytes(record.deck)[record.dealt :], *extension
-
-
-def _call_of(definition: type[Rules], move: Action, prefix: str) -> str:
-    if not isinstance(move, Move):
-        return f"{'whether it allows' if prefix else 'the move'} {move.name}"
-    return f"{prefix}{move.kind.name}({', '.join(map(str, ['table', *move.arguments(definition.piles)]))})"
+def _cards_of(record: Record) -> list[bytes]:
+    fields = record.top, record.under, record.deck[record.dealt :], record.heights, record.passes, record.resigned
+    return [bytes(field) for field in fields]

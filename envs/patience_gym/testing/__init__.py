@@ -12,15 +12,23 @@ from patience_gym.testing.suite import run_suite
 
 
 def check_game(env_id: str | Game, *, deals: int = 20, **options: Any) -> None:
-    """Raise RulesError, naming the deal and the moves, if a game with these options breaks the contract.
+    """Check a game along random play.
 
-    The game is compiled afresh in a process of its own, with every index checked. Its dominances are held to
-    the search that prunes nothing.
+    The game is compiled afresh in a process of its own, with every index checked. Its dominances are compared with a
+    search that prunes nothing.
+
+    Args:
+        env_id: A game, or its id.
+        deals: How many deals to play.
+        **options: The game's options.
+
+    Raises:
+        RulesError: The game breaks the contract. The message names the deal and the moves.
     """
     game = find_game(env_id)
     arguments = game, game.rule_options(options), check_count("deals", deals)
     with ProcessPoolExecutor(1, env={"NUMBA_BOUNDSCHECK": "1"}) as process:
         for message in process.submit(run_suite, *arguments).result():
             warnings.warn(message, stacklevel=2)
-    if game.rules.DOMINANCES:  # they are for the solver, which nothing else here needs
+    if game.rules.DOMINANCES:  # only these need the agents' package, for its solver
         resolve_name("patience_agents.solving.dominance_check:check_dominances")(*arguments)

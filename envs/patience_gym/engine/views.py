@@ -1,0 +1,76 @@
+"""An observation in the names of cards and moves."""
+
+from typing import NamedTuple
+
+from patience_gym.cards import NAMES, PACK
+from patience_gym.rules.protocol import CompiledRules
+from patience_gym.rules.record import NONE, UNSEEN
+
+
+class _CommonFields(NamedTuple):
+    piles: tuple[tuple[str, ...], ...]
+    unseen: tuple[str, ...]
+    face_up: str | None
+    score: int
+    moves: tuple[str, ...]
+
+
+class View(_CommonFields):
+    """An observation in names. It unpacks as its first five attributes.
+
+    Attributes:
+        piles: The face-up cards of every place, from bottom to top, with the places in the order of a `Position`.
+        unseen: The cards that are face down or hidden in the stock, in the order of their codes.
+        face_up: The card that shows on the stock, or None.
+        score: The score so far.
+        moves: The names of the legal moves.
+
+    The attributes below are set only in a game that hides cards.
+    """
+
+    down: tuple[int, ...] = ()  # how many cards of each place are face down
+    stock: tuple[str | None, ...] = ()  # from the next card onward, with None for an unseen one
+    cells: tuple[str, ...] = ()
+    waste: tuple[str, ...] = ()
+    foundations: tuple[str, ...] = ()  # their top cards
+    passes: int = 0
+
+    def __eq__(self, other: object) -> bool:
+        return tuple.__eq__(self, other) is True and vars(self) == getattr(other, "__dict__", {})
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = tuple.__hash__
+
+    def __repr__(self) -> str:
+        fields = self._asdict() | vars(self)
+        return f"View({', '.join(f'{name}={value!r}' for name, value in fields.items())})"
+
+
+def view_of(rules: CompiledRules, compact: list[int], score: int, moves: tuple[str, ...]) -> View:
+    """Name the cards of a sound compact observation."""
+    under = compact[rules.PLACES : rules.PLACES + PACK]
+    stock_size, face_up, *counts = compact[rules.PLACES + PACK :]
+    piles = tuple(_from_the_top(top, under)[::-1] for top in compact[: rules.PLACES])
+    unseen = tuple(NAMES[card] for card in range(PACK) if under[card] == UNSEEN and card != face_up)
+    view = View(piles, unseen, None if face_up == NONE else NAMES[face_up], score, moves)
+
+    if rules.HIDES_CARDS:
+        seen = _from_the_top(face_up, under)
+        extra_places = list(zip(rules.EXTRA_PLACES, piles[rules.RELATIONS.piles :], strict=True))
+        view.down = tuple(counts[: rules.PLACES])
+        view.stock = seen + (None,) * (stock_size - len(seen))
+        view.cells = tuple(cards[-1] for group, cards in extra_places if cards and group == "cell")
+        view.foundations = tuple(cards[-1] for group, cards in extra_places if cards and group == "foundation")
+        view.waste = dict(extra_places).get("waste", ())
+        view.passes = counts[rules.PLACES]
+    return view
+
+
+def _from_the_top(card: int, under: list[int]) -> tuple[str, ...]:
+    names = []
+    while card != NONE:
+        names.append(NAMES[card])
+        card = under[card]
+    return tuple(names)
