@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_gym.engine import kernels, simulation
-from patience_gym.engine.batch import Engine, check_moves
+from patience_gym.engine import simulation
+from patience_gym.engine.batch import Engine, check_moves, offered_masks
 from patience_gym.engine.loops import MEMORY
 from patience_gym.engine.observation import empty_observations
 from patience_gym.engine.reading import Reader
@@ -77,10 +77,8 @@ class Simulator:
 
     def legal(self, states: States) -> np.ndarray:
         """Return a mask of bools for each game."""
-        masks = self._check(states)._masks.copy()
-        if self._engine.avoids_loops:
-            kernels.avoid_loops(self._engine.description, states._records, self._memories(states), masks)
-        return masks.view(np.bool_)
+        memories = self._memories(self._check(states))
+        return offered_masks(self._engine.description, states._records, states._masks, memories).view(np.bool_)
 
     def step(self, states: States, actions: Any) -> tuple[States, np.ndarray, np.ndarray]:
         """Play an action in each game. Return the new states, the rewards and the terminations.

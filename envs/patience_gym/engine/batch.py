@@ -246,10 +246,8 @@ class Engine:
 
     def offered(self, slots: np.ndarray | None = None) -> np.ndarray:
         """Return a new array of the masks that players are given, in these slots or in all."""
-        masks = _select(self.masks, slots).copy()
-        if self.avoids_loops:
-            kernels.avoid_loops(self.description, _select(self.records, slots), _select(self.memories, slots), masks)
-        return masks
+        memories = _select(self.memories, slots) if self.avoids_loops else self.memories
+        return offered_masks(self.description, _select(self.records, slots), _select(self.masks, slots), memories)
 
     def observe(self, slots: np.ndarray | None = None, kind: str | None = None) -> np.ndarray:
         """Return the observations of these slots, or of all. Their kind is that in the options, unless one is named."""
@@ -300,6 +298,16 @@ class Engine:
                 "info['action_mask'] or action_masks(), or pass on_illegal='raise'.",
                 stacklevel=4,
             )
+
+
+def offered_masks(description: int, records: np.ndarray, masks: np.ndarray, memories: np.ndarray) -> np.ndarray:
+    """Return a copy of the legal moves, less those that the memories rule out. With no memories, none are left out."""
+    offered = masks.copy()
+    if len(memories) == 1:  # so that a single game need not wait for a second kernel to compile
+        kernels.step_single(description, records, masks, memories, kernels.ONLY_LOOK, False, offered[0])
+    elif len(memories):
+        kernels.avoid_loops(description, records, memories, offered)
+    return offered
 
 
 def warn_of_clearing(game: Game, records: np.ndarray) -> None:
