@@ -10,25 +10,19 @@ from patience_gym.config import GameConfig
 from patience_gym.engine.batch import Engine, Step, check_moves, warn_of_clearing
 from patience_gym.engine.behaviour import HIGHEST_SCORE
 from patience_gym.engine.canonical import HEAD, WORDS, hash_cards, mix, write_canonical
+from patience_gym.engine.decoding import read_compact
 from patience_gym.engine.kernels import advance, is_cleared_but_lost, is_won
 from patience_gym.engine.loops import MEMORY
 from patience_gym.engine.masks import MASK_ROOM, list_legal
-from patience_gym.engine.observation import (
-    has_unseen,
-    layout_of,
-    space,
-    width_and_type,
-    write_compact,
-    write_default,
-)
+from patience_gym.engine.observation import has_unseen, space, width_and_type, write_compact
 from patience_gym.engine.progress import stage_of, undealt
 from patience_gym.engine.reading import Reader
 from patience_gym.engine.relabelling import relabel
 from patience_gym.engine.render import RENDER_METADATA, check_render_mode, note_move, render_slot, scene_of
-from patience_gym.engine.unseen import guess_stock, hide_draws, unseen_slots
 from patience_gym.engine.starts import begin_all, check_deals, list_starts, read_start, starts_as_json, starts_from_json
 from patience_gym.engine.symmetry import HOLDS, check_symmetries, check_symmetries_on_deals, find_asymmetry
 from patience_gym.engine.threads import in_slices
+from patience_gym.engine.unseen import guess_stock, hide_draws, unseen_slots
 from patience_gym.env import PatienceEnv
 from patience_gym.game import NAMESPACE, STEP_LIMIT, Reference, find_game
 from patience_gym.jit import bits
@@ -39,7 +33,7 @@ from patience_gym.jit.mistakes import refuse
 from patience_gym.jit.overloads import extended_as
 from patience_gym.migrations import upgrade_records
 from patience_gym.notation import read_move
-from patience_gym.options import INTERFACE_OPTIONS, Option, check_count, refuse_unknown, suggestion
+from patience_gym.options import Option, check_count, refuse_unknown, suggestion
 from patience_gym.rendering.layout import Layout
 from patience_gym.rendering.raster import to_pixels
 from patience_gym.rendering.scene import DISCARDS, STOCK, Place
@@ -74,4 +68,3 @@ from patience_gym.rules.record import (
 from patience_gym.rules.stock import next_in_stock, stock_size
 from patience_gym.sampling import MoveSpace, pick_legal
 from patience_gym.simulator import Afterstates
-from patience_gym.engine.decoding import read_cards, read_compact

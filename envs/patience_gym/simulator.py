@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patience_gym.engine import simulation
-from patience_gym.engine.batch import Engine, check_moves, offered_masks
+from patience_gym.engine.batch import NO_STEP_LIMIT, Engine, blank_step, check_moves, offered_masks
+from patience_gym.engine.kernels import step_kernel, step_single
 from patience_gym.engine.loops import MEMORY
 from patience_gym.engine.observation import empty_observations
 from patience_gym.engine.reading import Reader
@@ -90,16 +91,24 @@ class Simulator:
         masks = states._masks.copy()
         memories = copy_records(self._memories(states))
         moves = check_moves(actions, len(states), len(self.action_names))
-        rewards = np.zeros(len(states), np.float32)
-        illegal_row = simulation.step_games(
-            engine.description, records, masks, memories, moves, engine.pay_wins, rewards
-        )
-        if illegal_row >= 0:
+        step = blank_step(len(states), observations=masks[:0], masks=masks[:0])  # neither is wanted
+        if len(states) != 1:
+            step_games = step_kernel(self.game.rules)
+            step_games(
+                records, masks, memories, engine.streams, moves, NO_STEP_LIMIT, False, engine.pay_wins, *step[1:]
+            )
+        elif states.terminated[0]:
+            step.terminated[0] = True
+        else:  # so that a single game need not wait for the batch's kernel to compile
+            step.rewards[0], _, step.terminated[0], _, step.illegal[0], _ = step_single(
+                engine.description, records, masks, memories, int(moves[0]), engine.pay_wins, masks[0].copy()
+            )
+        if step.illegal.any():
             if engine.options["on_illegal"] == "raise":
-                raise engine.illegal_move_error(masks, illegal_row, moves[illegal_row])
+                row = step.illegal.argmax()
+                raise engine.illegal_move_error(masks, row, moves[row])
             engine.warn_of_illegal_move()
-        after = States(self.game, self.rule_options, records, masks, memories)
-        return after, rewards, after.terminated
+        return States(self.game, self.rule_options, records, masks, memories), step.rewards, step.terminated
 
     def play_out(self, states: States, seed: Seed = None) -> PlayOut:
         """Play each game at random to its end, or to the step limit."""
@@ -120,7 +129,11 @@ class Simulator:
         if self._kind == "open" and given_kind != "open":
             raise ValueError(f"open afterstates need open observations, not {given_kind} ones")
         states = self._reader.read(observations)
-        rows, actions = np.divmod(np.flatnonzero(_narrowed(states._masks, masks)), len(self.action_names))
+        if given_kind == "open" and self._kind != "open":  # these afterstates must not rest on the true order
+            states = self._reader.read(self._reader.observe(states._records, "compact"))
+        marked = np.flatnonzero(_narrowed(states._masks, masks))
+        rows = marked // len(self.action_names)
+        actions = marked - rows * len(self.action_names)
         size = check_size(len(rows))
         draws = np.zeros(size, np.int64)
         if self._kind == "open":

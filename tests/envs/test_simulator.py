@@ -25,14 +25,15 @@ def observe(game, piles, stock="", observation="compact"):
 @pytest.mark.parametrize(
     "options", [{"observation": "compact", "avoid_loops": True}, {"reward": "win", "avoid_loops": False}], ids=str
 )
-def test_it_steps_as_a_batch_does_and_leaves_old_states_alone(game, options):
-    envs = gym.make_vec(game, 40, autoreset_mode="Disabled", **options)
+@pytest.mark.parametrize("size", [1, 40])
+def test_it_steps_as_a_batch_does_and_leaves_old_states_alone(game, options, size):
+    envs = gym.make_vec(game, size, autoreset_mode="Disabled", **options)
     sim = Simulator(game, **options)
     rng = np.random.default_rng(0)
     seen, infos = envs.reset(seed=0)
     first = states = envs.unwrapped.states
     positions = first.positions
-    for _ in range(80):
+    for _ in range(200):
         assert np.array_equal(sim.observe(states), seen)
         assert np.array_equal(sim.legal(states), infos["action_mask"])
         actions = sample_legal(infos["action_mask"], rng)

@@ -104,10 +104,11 @@ class Engine:
         kind = self.options["observation"]
         self.description = describe(self.game.rules)
         self._observe = observing_kernels(layout_of(self.game.rules))[kind]
-        self._one_observation = empty_observations(self.game.rules, kind, 1)
+        self._one_row = empty_observations(self.game.rules, kind, 1)
+        self._one_observation = self._one_row[0]
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | dict.fromkeys(["description", "_observe", "_one_observation"])
+        return vars(self) | dict.fromkeys(["description", "_observe", "_one_row", "_one_observation"])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(migrations.upgrade_engine(state, MEMORY))
@@ -255,8 +256,8 @@ class Engine:
 
     def observe_single(self) -> np.ndarray:
         """Return the observation of a batch of one, with the least overhead."""
-        self._observe(self.records, self._one_observation)
-        return self._one_observation.flatten()
+        self._observe(self.records, self._one_row)
+        return self._one_observation.copy()
 
     def keep(self, slots: np.ndarray) -> None:
         """Shrink the batch to these slots."""

@@ -199,7 +199,7 @@ def step_kernel(rules: CompiledRules) -> Callable[..., int]:
     """The kernel that steps a batch of this game. It returns a slot that is cleared but lost, or -1.
 
     It does what `advance` does, but in passes over a block of games: a processor stalls if it reads a record's cards
-    as a vector just after it has moved one.
+    as a vector just after it has moved one. `offered` may have no rows, if it is not wanted.
     """
 
     @kernel_of("batches")
@@ -264,11 +264,12 @@ def step_kernel(rules: CompiledRules) -> Callable[..., int]:
                 scores[slot] = record.score
                 won[slot] = is_won(rules, record)
 
-            for slot in block:
-                bits.copy_bytes(masks[slot], 0, offered[slot], 0, rules.END + 1)
-                if avoids_loops:
-                    leave_out_loops(rules, records[slot], memories[slot], offered[slot])
-                    prefetch_memory(memories, signed(slot) + _BLOCK)
+            if len(offered):
+                for slot in block:
+                    bits.copy_bytes(masks[slot], 0, offered[slot], 0, rules.END + 1)
+                    if avoids_loops:
+                        leave_out_loops(rules, records[slot], memories[slot], offered[slot])
+                        prefetch_memory(memories, signed(slot) + _BLOCK)
         return cleared
 
     return step

@@ -201,13 +201,19 @@ def write_compact(rules: CompiledRules, record: Record, out: np.ndarray) -> None
     """Write a record's compact observation at the start of `out`."""
     bits.copy_bytes(record.top, 0, out, 0, rules.PLACES)
     bits.copy_bytes(record.under, 0, out, rules.PLACES, PACK)
-    counts = out[rules.PLACES + PACK :]
-    counts[0] = stock_size(record)
-    counts[1] = face_up_card(rules, record)
+    _write_counts(rules, record, out[rules.PLACES + PACK :], 1)
+
+
+@inlined
+def _write_counts(rules: CompiledRules, record: Record, out: np.ndarray, scale: Any) -> None:
+    """Write the part of the compact observation that follows the cards."""
+    out[0] = scale * stock_size(record)
+    out[1] = scale * face_up_card(rules, record)
     if len(record.down):
-        bits.copy_bytes(record.down, 0, counts, 2, rules.PLACES)
-        counts[rules.PLACES + 2] = record.passes[0]
-        counts[rules.PLACES + 3] = record.resigned[0]
+        for place in range(rules.PLACES):
+            out[2 + place] = scale * record.down[place]
+        out[2 + rules.PLACES] = scale * record.passes[0]
+        out[3 + rules.PLACES] = scale * record.resigned[0]
 
 
 @inlined
@@ -217,8 +223,6 @@ def write_default(rules: CompiledRules, given: Record, out: np.ndarray) -> None:
     copy = bits.scratch(1, rules.RECORD)
     copy[0] = given
     record = copy[0]
-    compact = bits.scratch(MAX_COMPACT_SIZE, np.uint8)
-    write_compact(rules, record, compact)
 
     start = 0
     if len(record.down):
@@ -237,16 +241,18 @@ def write_default(rules: CompiledRules, given: Record, out: np.ndarray) -> None:
         rules.write_pile_facts(record, place, out[start:])
         start += len(rules.PILE_FACTS)
 
-    # The rest is written 16 values at a time. The last 16 of each part overlap those before them.
-    for block in range(0, PACK, 16):
-        first = min(block, PACK - 16)
-        bits.prefetch(out, start + first + _AHEAD)
-        bits.flag_bytes(record.under, first, out, start + first, UNSEEN)
+    # These write 16 values at a time. What spills past the top cards is overwritten by the next part.
+    for card in (0, 16, 32, PACK - 16):
+        bits.prefetch(out, start + card + _AHEAD)
+        bits.flag_bytes(record.under, card, out, start + card, UNSEEN)
     start += PACK
-    for block in range(0, compact_size(rules), 16):
-        first = min(block, compact_size(rules) - 16)
-        bits.prefetch(out, start + first + _AHEAD)
-        bits.widen_bytes(compact, first, out, start + first, 1 / COMPACT_SCALE)
+    for place in range(0, rules.PLACES, 16):
+        bits.widen_bytes(record.top, place, out, start + place, 1 / COMPACT_SCALE)
+    start += rules.PLACES
+    for card in (0, 16, 32, PACK - 16):
+        bits.prefetch(out, start + card + _AHEAD)
+        bits.widen_bytes(record.under, card, out, start + card, 1 / COMPACT_SCALE)
+    _write_counts(rules, record, out[start + PACK :], 1 / COMPACT_SCALE)
 
 
 @inlined

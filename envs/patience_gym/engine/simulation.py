@@ -1,7 +1,4 @@
-"""The compiled loops of the simulator. Each serves every game with the same size of record.
-
-`memories` is empty unless loops are avoided.
-"""
+"""The compiled loops of the simulator. Each serves every game with the same size of record."""
 
 import numpy as np
 
@@ -9,35 +6,11 @@ from patience_gym.engine.kernels import advance_and_remember, is_won
 from patience_gym.engine.loops import leave_out_loops
 from patience_gym.engine.masks import MASK_ROOM, pick_at_random
 from patience_gym.engine.observation import write_compact
-from patience_gym.engine.unseen import guess_stock, hide_draws
+from patience_gym.engine.unseen import hide_draws
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import kernel_of
 from patience_gym.jit.conversions import signed
 from patience_gym.rules.by_address import attach
-
-
-@kernel_of("the simulator")
-def step_games(
-    description: int,
-    records: np.ndarray,
-    masks: np.ndarray,
-    memories: np.ndarray,
-    moves: np.ndarray,
-    pay_wins: bool,
-    rewards: np.ndarray,
-) -> int:
-    """Play a move in each game that has not terminated. Return the first row whose move is illegal, or -1."""
-    rules = attach(description, records)
-    first_illegal = -1
-    for row in range(len(records)):
-        if not records[row].finished:
-            move = signed(moves[row])
-            rewards[row], is_illegal = advance_and_remember(
-                rules, records[row], masks[row], move, pay_wins, memories, row
-            )
-            if is_illegal and first_illegal < 0:
-                first_illegal = row
-    return first_illegal
 
 
 @kernel_of("the simulator")
@@ -50,7 +23,7 @@ def play_out(
     step_limit: int,
     won: np.ndarray,
 ) -> None:
-    """Play each game at random until it ends."""
+    """Play each game at random until it ends. `memories` is empty unless loops are avoided."""
     rules = attach(description, records)
     mask = bits.scratch(MASK_ROOM, np.int8)
     mask[:] = 0
@@ -82,8 +55,6 @@ def afterstates(
     copy = bits.scratch(1, rules.RECORD)
     after = copy[0]
     mask = bits.scratch(MASK_ROOM, np.int8)
-    for row in range(len(records)):
-        guess_stock(rules, records[row])  # a record that was read from an open observation has the true order
     for index, move in enumerate(actions):
         before = records[rows[index]]
         copy[0] = before

@@ -11,7 +11,7 @@ from patience_gym.rules.by_address import attach
 from patience_gym.rules.chance import draw
 from patience_gym.rules.face_down import ALL_CARDS, face_down_slots, unseen_cards
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import NONE, UNSEEN, Record
+from patience_gym.rules.record import NONE, NOWHERE, UNSEEN, Record, last_index, place_showing
 
 
 @inlined
@@ -66,6 +66,8 @@ def hide_draws(rules: CompiledRules, before: Record, after: Record) -> int:
 
     If there were any, `after` is left fit only for `write_compact`.
     """
+    if not len(before.down) and after.dealt == before.dealt:  # the commonest case, and quicker than comparing the sets
+        return 0
     drawn = unknown_cards(rules, before) & ~unknown_cards(rules, after)
     if not drawn:
         return 0
@@ -79,11 +81,13 @@ def hide_draws(rules: CompiledRules, before: Record, after: Record) -> int:
 
         # Unlink the card from the pile, or the seen part of the stock, that it is in.
         below = after.under[card]
-        above = bits.lowest(bits.members_equal(after.under, card))
-        if above < PACK:
-            after.under[above] = below
-        for place in range(rules.PLACES):
-            after.top[place] = below if after.top[place] == card else after.top[place]
+        place = place_showing(after, card)
+        if place != NOWHERE:
+            after.top[place] = below
+        else:
+            above = last_index(after.under, card)
+            if above >= 0:
+                after.under[above] = below
         if card == shown:
             shown = min(signed(below), NONE)
         after.under[card] = UNSEEN
