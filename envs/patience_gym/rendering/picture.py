@@ -19,6 +19,7 @@ BLACK = "#16181d"
 RED = "#c4161c"
 
 FOOTER = 24  # the height of the caption
+USUAL_CAPTION = 37  # letters; allowing for so many keeps the text at one size throughout a game
 
 
 class Picture(NamedTuple):
@@ -32,7 +33,8 @@ def draw(scene: Scene, fixed_size: bool) -> Picture:
     layout = Layout(scene, WIDE_SCREEN, None if fixed_size else {})
     width = round(layout.width)
     height = round(layout.height + FOOTER)
-    text_size = min(14, 2 * width // (len(scene.caption) + 1))
+    # A narrow picture has smaller text, so that its caption fits even in a font as wide as 0.6 em a letter.
+    text_size = min(14, width // (0.6 * max(len(scene.caption), USUAL_CAPTION)))
     caption = Label(width / 2, height - MARGIN - 2, text_size, scene.caption, PALE)
     return Picture(width, height, [*_places(scene, layout), *_cards(scene, layout), caption])
 
