@@ -34,7 +34,7 @@ def solver_row(game: str, deals: int) -> tuple[object, ...]:
         engine.deal(np.arange(1), np.array([deal], np.uint64))
         verdicts.append(search(engine, budget)[0][0])
         workspace = workspace_for(engine.game, tactics_for(engine.game, "solver"), budget.megabytes)
-        positions += budget.nodes - workspace.tree.progress["nodes"][0]
+        positions += budget.nodes - workspace.progress["nodes"][0]
     rate, found = positions / (time.process_time() - began), np.array(verdicts[1:])
     won, unknown = int(found["won"].sum()), int((~found["won"] & ~found["lost"]).sum())
     share = "{:.1%} [{:.1%}, {:.1%}]".format(*winnable_share(won, unknown, deals))

@@ -11,7 +11,9 @@ from patience_gym.engine.batch import Engine, Step, check_moves, warn_of_clearin
 from patience_gym.engine.behaviour import HIGHEST_SCORE
 from patience_gym.engine.canonical import HEAD, WORDS, hash_cards, mix, write_canonical
 from patience_gym.engine.decoding import read_compact
+from patience_gym.engine.hash_set import add_key, clear_keys, prefetch_key
 from patience_gym.engine.kernels import advance, is_cleared_but_lost, is_won
+from patience_gym.engine.keys import ANY_PARENT, ANY_TURN, EXACT, KEY_WORDS, hash_words, write_key
 from patience_gym.engine.loops import MEMORY
 from patience_gym.engine.masks import MASK_ROOM, list_legal
 from patience_gym.engine.observation import has_unseen, space, width_and_type, write_compact
@@ -26,7 +28,7 @@ from patience_gym.engine.unseen import guess_stock, hide_draws, unseen_slots
 from patience_gym.env import PatienceEnv
 from patience_gym.game import NAMESPACE, STEP_LIMIT, Reference, find_game
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import RULES_IN_PYTHON, compiled, inlined, kernel_of
+from patience_gym.jit.compiler import RULES_IN_PYTHON, cache_of, compiled, inlined, kernel_of
 from patience_gym.jit.conversions import signed
 from patience_gym.jit.fingerprint import fingerprint
 from patience_gym.jit.mistakes import refuse
@@ -43,6 +45,7 @@ from patience_gym.rules.base import members_of
 from patience_gym.rules.by_address import ANY_GAME, attach, describe, link_dominances
 from patience_gym.rules.chance import FIRST_UNNUMBERED_DEAL, STRIDE, draw, scramble
 from patience_gym.rules.dominances import numbers_of
+from patience_gym.rules.face_down import face_down, slots_in_pile
 from patience_gym.rules.inheritance import claimed, first_with_its_play
 from patience_gym.rules.kinds import Action
 from patience_gym.rules.movable import find_movable
@@ -59,6 +62,7 @@ from patience_gym.rules.record import (
     RECORD,
     UNSEEN,
     Record,
+    has_resigned,
     height,
     put,
     rank,

@@ -10,6 +10,7 @@ from pysol_cards.cards import CardRenderer
 from pysol_cards.deal_game import Game
 from pysol_cards.random_base import RandomBase
 
+from command_line import run_command
 from patience_agents import RecordedGame, pysol_deck, read_board, read_decks
 from patience_agents.solving.boards import format_board
 from patience_gym import Position
@@ -75,15 +76,25 @@ def test_other_brackets_mean_face_down_too(board, brackets):
 
 
 @pytest.mark.parametrize(
-    ("pile", "down"),
+    "pile",
     [
-        *((pile, 2) for pile in ("[JD] [5C] 4H", "(JD)(5C)4H", "[JD, 5C] 4H", "<JD> (5C) 4H", "[(JD), (5C), 4H]")),
-        *((pile, 2) for pile in ('["[JD]", "[5C]", "4H"]', ["(JD)", "(5C)", "4H"], iter(["[JD]", "[5C]", "4H"]))),
-        *((pile, 0) for pile in ("['JD', '5C', '4H']", '[["JD","5C","4H"],', "('JD', '5C', '4H')", "[JD, 5C, 4H]")),
+        "[JD] [5C] 4H",
+        "(JD)(5C)4H",
+        "[JD, 5C] 4H",
+        "<JD> (5C) 4H",
+        "[(JD), (5C), 4H]",
+        '["[JD]", "[5C]", "4H"]',
+        ["(JD)", "(5C)", "4H"],
+        iter(["[JD]", "[5C]", "4H"]),
     ],
 )
-def test_a_pile_tells_face_down_cards_from_a_pasted_list(pile, down):
-    assert Position([pile]) == Position(["JD 5C 4H"], down=[down])
+def test_brackets_round_some_cards_mean_face_down(pile):
+    assert Position([pile]) == Position(["JD 5C 4H"], down=[2])
+
+
+@pytest.mark.parametrize("pile", ["['JD', '5C', '4H']", '[["JD","5C","4H"],', "('JD', '5C', '4H')", "[JD, 5C, 4H]"])
+def test_the_brackets_of_a_pasted_list_mean_nothing(pile):
+    assert Position([pile]) == Position(["JD 5C 4H"])
 
 
 @pytest.mark.parametrize("pile", ["[JD 5C 4H]", "['JD'] ['4H']", "[JD 4H", "JD) 4H", "<JD] 4H", "<JD 4H", "4H [JD]"])
@@ -206,11 +217,9 @@ def test_a_board_that_we_print_reads_back(board, game):
 )
 def test_a_board_reads_the_same_however_it_is_typed(board, text, encoding):
     clean = read_board(board(MIDGAME), "FreeCell-v0")
-    assert (clean.piles[2][-1], clean.piles[8:10], [*map(len, clean.piles[12:])]) == (
-        "AS",
-        (("QD",), ("KD",)),
-        [10, 11, 13, 0],
-    )
+    assert clean.piles[2][-1] == "AS"
+    assert clean.piles[8:10] == (("QD",), ("KD",))
+    assert [len(foundation) for foundation in clean.piles[12:]] == [10, 11, 13, 0]
     assert read_board(board(text, encoding), "FreeCell-v0") == clean
 
 
@@ -263,28 +272,27 @@ def test_a_file_of_decks_refuses_a_board_and_points_to_the_flag(board, text):
         list(read_decks(board(text)))
 
 
-def test_a_board_is_solved_and_played(board, cli, monkeypatch):
+def test_a_board_is_solved_and_played(board):
     path = board(MIDGAME)
-    status, output, _ = cli("solve", "FreeCell-v0", "--board", path, "--json")
+    status, output, _ = run_command("solve", "FreeCell-v0", "--board", path, "--json")
     moves = json.loads(output)["moves"]
     assert RecordedGame("FreeCell-v0", {"position": read_board(path, "FreeCell-v0")}, moves).moments[-1].won
-    assert cli("solve", "FreeCell-v0", "--board", path)[1].startswith(
+    assert run_command("solve", "FreeCell-v0", "--board", path)[1].startswith(
         f"board: won, best score 52\nmoves: {' '.join(moves)}\nlayout:\n"
     )
-    typed = iter([*moves, "quit"])
-    monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
-    assert "Won, with a score of 52" in cli("play", "FreeCell-v0", "--board", path)[1]
-    assert (status, cli("solve", "FreeCell-v0", "--board", path, "--deals", 3)[0]) == (0, 2)
+    played = run_command("play", "FreeCell-v0", "--board", path, typed="\n".join([*moves, "quit"]))
+    assert "Won, with a score of 52" in played.output
+    assert (status, run_command("solve", "FreeCell-v0", "--board", path, "--deals", 3)[0]) == (0, 2)
 
 
-def test_solve_shows_the_layout_that_a_deck_makes(board, cli):
+def test_solve_shows_the_layout_that_a_deck_makes(board):
     deck = pysol_deck(24)
     command = "solve", "Klondike-v0", "--nodes", 10, "--workers", 1
-    layout = cli(*command, "--deck", " ".join(deck))[1].partition("layout:\n")[2]
+    layout = run_command(*command, "--deck", " ".join(deck))[1].partition("layout:\n")[2]
     assert f"\n7: <{deck[0]}> " in layout
     assert read_board(board(layout), "Klondike-v0") == replace(dealt("Klondike"), seen=0)
 
     decks = board(f"{' '.join(deck)}\n{' '.join(pysol_deck(25))}\n")
-    _, output, notices = cli(*command, "--decks", decks, "--json")
+    _, output, notices = run_command(*command, "--decks", decks, "--json")
     assert len([json.loads(line) for line in output.splitlines()]) == 2
     assert f"layout of deck 1:\n{layout}" in notices

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from command_line import run_command
 from helpers import check_replay, rows
 from patience_agents import Budget, RecordedGame, pysol_deck, solve, solve_many
 from patience_agents.solving.claims import claims_digest, proofs_stand
@@ -58,8 +59,15 @@ def test_microsofts_deal_11982_is_lost_and_its_neighbours_won():
 @pytest.mark.parametrize(
     ("game", "options"),
     [
-        *((f"{name}-v0", {}) for name in ("Klondike", "KlondikeDraw1", "Yukon", "Golf", "TriPeaks", "Pyramid")),
-        *((f"{name}-v0", {}) for name in ("Fortunes", "RussianAces", "black_hole:BlackHole")),
+        ("Klondike-v0", {}),
+        ("KlondikeDraw1-v0", {}),
+        ("Yukon-v0", {}),
+        ("Golf-v0", {}),
+        ("TriPeaks-v0", {}),
+        ("Pyramid-v0", {}),
+        ("Fortunes-v0", {}),
+        ("RussianAces-v0", {}),
+        ("black_hole:BlackHole-v0", {}),
         ("Klondike-v0", {"shortcuts": False}),
         ("FreeCell-v0", {"cells": 1}),
         pytest.param("trigon:Trigon-v0", {}, marks=pytest.mark.slow),
@@ -79,7 +87,7 @@ def always_up(rules, table, card, source, target):
 
 
 def claiming(base, *dominances):
-    return register(type("Claiming", (base,), {"id": f"Claiming{base.id}", "dominances": dominances}))
+    return register(type(f"Claiming{base.__name__}", (base,), {"id": f"Claiming{base.id}", "dominances": dominances}))
 
 
 def test_a_false_dominance_is_named_with_a_win_that_it_loses():
@@ -104,13 +112,13 @@ def false_dominance():
     return king_with_no_queen
 
 
-def wrapping_golf(*dominances):
-    members = {"id": "WrappingGolf-v0", "can_follow": TriPeaks.can_follow, "piles_alike": True, "suits": "ignored"}
-    return register(type("WrappingGolf", (Golf,), members | {"dominances": dominances}))
+def wrapping_golf(name, *dominances):
+    members = {"id": f"{name}-v0", "can_follow": TriPeaks.can_follow, "piles_alike": True, "suits": "ignored"}
+    return register(type(name, (Golf,), members | {"dominances": dominances}))
 
 
 def test_the_solver_tests_a_users_dominance_before_it_trusts_it():
-    game = wrapping_golf(false_dominance())
+    game = wrapping_golf("MistakenGolf", false_dominance())
     with pytest.raises(RulesError, match="with the dominance king_with_no_queen, the solver finds no win"):
         solve(game.id, deal=0, wins_only=True)
 
@@ -118,12 +126,12 @@ def test_the_solver_tests_a_users_dominance_before_it_trusts_it():
 @pytest.mark.slow
 def test_check_game_tests_the_dominances():
     with pytest.raises(RulesError, match="the dominance king_with_no_queen"):
-        check_game(wrapping_golf(false_dominance()).id, deals=10)
+        check_game(wrapping_golf("MistakenGolf", false_dominance()).id, deals=10)
 
 
 def test_golfs_dominance_is_not_used_where_ranks_wrap_round():
     with pytest.warns(UserWarning, match="without the dominance too_few_neighbours_in_line, which assumes"):
-        game = wrapping_golf(*Golf.dominances)
+        game = wrapping_golf("WrappingGolf", *Golf.dominances)
     found = solve(game.id, position=Position(["KC", *[""] * 6, "AC"]), wins_only=True)
     assert (found.status, found.moves) == ("won", ("KC>f",))
 
@@ -180,11 +188,11 @@ def one_deal_in_particular(rules, table, unseen):
     )
 
 
-def test_proofs_are_not_served_again_once_their_claim_is_withdrawn(tmp_path, cli, monkeypatch):
+def test_proofs_are_not_served_again_once_their_claim_is_withdrawn(tmp_path, monkeypatch):
     def solved(*flags):
         deals = f"{FIRST_DEAL}:{FIRST_DEAL + len(truth)}"
         command = "solve", "ClaimingGolf-v0", "--deals", deals, "--wins-only", "--workers", "1", "--json"
-        status, output, notices = cli(*command, "--out", str(tmp_path), *flags)
+        status, output, notices = run_command(*command, "--out", str(tmp_path), *flags)
         assert status == 0, notices
         return [json.loads(line)["status"] for line in output.splitlines()], "solved again" in notices
 
@@ -207,14 +215,14 @@ def test_proofs_are_not_served_again_once_their_claim_is_withdrawn(tmp_path, cli
 
 def test_which_stored_proofs_stand():
     def digest(**members):
-        register(type("Mine", (AcesUp,), {"id": "Mine-v0", "piles": 3, **members}))
-        return claims_digest(find_game("Mine-v0"))
+        register(type("ThreePiles", (AcesUp,), {"id": "ThreePiles-v0", "piles": 3, **members}))
+        return claims_digest(find_game("ThreePiles-v0"))
 
     unclaimed = digest()
     alike = digest(piles_alike=True)
     assert digest(piles_alike=True, title="Renamed") == alike != digest(piles_alike=True, suits="alike")
-    mine = find_game("Mine-v0")
-    assert [proofs_stand(stored, mine) for stored in (unclaimed, alike, None)] == [True, False, False]
+    game = find_game("ThreePiles-v0")
+    assert [proofs_stand(stored, game) for stored in (unclaimed, alike, None)] == [True, False, False]
     assert proofs_stand(None, find_game(Golf.id))
 
 
@@ -262,7 +270,7 @@ def test_no_move_of_a_winning_line_can_be_left_out(game):
         assert not shorter.moments[-1].won or any(moment.illegal for moment in shorter.moments)
 
 
-def test_a_table_that_fills_up_is_cleared_and_the_verdict_stands():
+def test_a_hash_set_that_fills_up_is_cleared_and_the_verdict_stands():
     deals = range(20)
     roomy, tight = (
         [

@@ -6,24 +6,24 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from command_line import run_command
 from helpers import NARROW, check_replay, rows
 from model import PACK, RANKS, best_score, model_of
 from patience_agents import Budget, RecordedGame, find_losing_move, solve, solve_many
+from patience_agents.search import solver as general_solver
 from patience_agents.solving.bound import solve_deals
-from patience_gym import Position, register
+from patience_gym import Position
 from patience_gym.config import GameConfig
-from patience_gym.games import AcesUp, UpAndUp, UpAndUpStock
 
 
 def check_against_brute_force(env_id, position, **options):
     solution = solve(env_id, position=position, env_options=options)
-    assert (solution.best_score, solution.proven) == (
-        best_score(model_of(env_id, position, **options)),
-        True,
-    ), position
+    assert solution.best_score == best_score(model_of(env_id, position, **options)), position
+    assert solution.proven, position
     check_replay(env_id, {"position": position}, solution, **options)
     verdict = solve(env_id, position=position, env_options=options, wins_only=True)
-    assert (verdict.status, verdict.ceiling >= solution.best_score) == (solution.status, True), position
+    assert verdict.status == solution.status, position
+    assert verdict.ceiling >= solution.best_score, position
     check_replay(env_id, {"position": position}, verdict, **options)
     return solution
 
@@ -36,15 +36,13 @@ def scatter(rng, cards, piles):
 @pytest.mark.parametrize("lone_moves", [True, False])
 @pytest.mark.parametrize("forced_discards", [True, False])
 def test_aces_up_pruning_loses_nothing(lone_moves, forced_discards):
-    rng, statuses = random.Random(0), set()
+    rng = random.Random(0)
+    statuses = set()
     for _ in range(150):
         deals = rng.choice([0, 1, 2, 2, 3])
         position = small_position(rng, 4 + 4 * deals + rng.randint(0, 8 - 2 * deals), deals)
-        statuses.add(
-            check_against_brute_force(
-                "AcesUp-v0", position, lone_moves=lone_moves, forced_discards=forced_discards
-            ).status
-        )
+        found = check_against_brute_force("AcesUp-v0", position, lone_moves=lone_moves, forced_discards=forced_discards)
+        statuses.add(found.status)
     assert statuses == {"won", "lost"}
 
 
@@ -56,7 +54,8 @@ def small_position(rng, cards, deals):
 
 def test_held_discards_are_found_wherever_they_pay():
     """Holding rarely matters, so these positions are picked from many, by a search that compares none."""
-    rng, checked = random.Random(1), 0
+    rng = random.Random(1)
+    checked = 0
     for _ in range(100_000):
         position = small_position(rng, 16, 3)
         eager, holding = (
@@ -74,12 +73,14 @@ def test_held_discards_are_found_wherever_they_pay():
 @pytest.mark.parametrize("game", ["UpAndUp-v0", "UpAndUpStock-v0"])
 def test_up_and_up_pruning_loses_nothing(game):
     """Few ranks, laid partly in runs, give many hops and many ways to break a block."""
-    rng, scores = random.Random(0), set()
+    rng = random.Random(0)
+    scores = set()
     for _ in range(60):
         first = rng.randrange(13 if "Stock" in game else 8)
         cards = [RANKS[(first + step) % 13] + suit for step in range(6) for suit in "CDHS"]
         cards = rng.sample(cards, 13)
-        stock, cards = (cards[:4], cards[4:]) if "Stock" in game else ([], cards)
+        stock = cards[:4] if "Stock" in game else []
+        cards = cards[len(stock) :]
         cards.sort(key=lambda card: (RANKS.index(card[0]) - first) % 13 + rng.uniform(0, 3))
         piles = [[card] for card in cards[:5]]
         for card in cards[5:]:
@@ -124,9 +125,8 @@ def test_up_and_up_winnability(reference):
 
 @pytest.mark.parametrize("cards", [10, 11, 19, 33, 52])
 def test_winnable_deals_are_won(cards):
-    assert solve_deals(
-        GameConfig.of("UpAndUpWinnable-v0", {"cards": cards}), np.arange(200, dtype=np.uint64), Budget()
-    )["won"].all()
+    config = GameConfig.of("UpAndUpWinnable-v0", {"cards": cards})
+    assert solve_deals(config, np.arange(200, dtype=np.uint64), Budget())["won"].all()
 
 
 def test_wins_only_gives_the_same_verdicts_on_whole_deals(main_id):
@@ -134,11 +134,11 @@ def test_wins_only_gives_the_same_verdicts_on_whole_deals(main_id):
     assert [found.status for found in quick] == [found.status for found in full]
 
 
-def test_wins_only_claims_no_best_score_and_is_not_mixed_with_a_full_run(cli, tmp_path):
+def test_wins_only_claims_no_best_score_and_is_not_mixed_with_a_full_run(tmp_path):
     command = "solve", "UpAndUp-v0", "--deals", "0:3", "--workers", 1, "--out", tmp_path
-    status, output, _ = cli(*command, "--wins-only")
+    status, output, _ = run_command(*command, "--wins-only")
     assert (status, "deal 2: lost" in output, "score" in output) == (0, True, False)
-    status, _, errors = cli(*command, "--resume")
+    status, _, errors = run_command(*command, "--resume")
     assert (status, "wins_only" in errors) == (2, True)
 
 
@@ -150,10 +150,8 @@ def test_whole_deals_replay_from_their_decks(main_id):
 @pytest.mark.parametrize("budget", [Budget(nodes=1), Budget(nodes=300), Budget(megabytes=1)])
 def test_a_small_budget_gives_unknown_and_never_a_wrong_answer(main_id, budget):
     deals = np.arange(40, dtype=np.uint64)
-    full, capped = (
-        solve_deals(GameConfig.of(main_id), deals, Budget()),
-        solve_deals(GameConfig.of(main_id), deals, budget),
-    )
+    full = solve_deals(GameConfig.of(main_id), deals, Budget())
+    capped = solve_deals(GameConfig.of(main_id), deals, budget)
     assert ((capped["score"] <= full["ceiling"]) & (full["score"] <= capped["ceiling"])).all()
     assert (capped["won"] | capped["unknown"])[full["won"]].all()
     assert budget.nodes > 1 or (capped["score"] < capped["ceiling"]).any()
@@ -170,42 +168,41 @@ def test_the_losing_move_is_found():
     assert find_losing_move(RecordedGame("AcesUp-v0", hopeless, ["end"])).verdict == "never winnable"
 
 
-def without_tactics(definition):
-    return register(type("Generic", (definition,), {"id": f"Generic{definition.id}", "tactics": None})).id
-
-
-@pytest.mark.parametrize("definition", [AcesUp, UpAndUp, UpAndUpStock], ids=lambda game: game.id)
-def test_the_specialists_agree_with_the_generic_solver(definition):
-    generic, rng = without_tactics(definition), random.Random(2)
-    if definition is AcesUp:
+@pytest.mark.parametrize("game", ["AcesUp-v0", "UpAndUp-v0", "UpAndUpStock-v0"])
+def test_the_specialists_agree_with_the_general_solver(game, monkeypatch):
+    rng = random.Random(2)
+    if game == "AcesUp-v0":
         rules = [{"lone_moves": lone, "forced_discards": forced} for lone in (True, False) for forced in (True, False)]
         cases = [{"position": small_position(rng, 22, 4), "env_options": rng.choice(rules)} for _ in range(300)]
     else:
-        cases = [{"deal": deal, "env_options": {"cards": 26} if definition is UpAndUp else {}} for deal in range(40)]
-    proofs = 0
-    for case in cases:
-        ours, theirs = solve(definition.id, **case), solve(generic, **case, budget=Budget(nodes=500_000))
-        assert theirs.best_score <= ours.best_score == ours.ceiling <= theirs.ceiling, case
-        proofs += theirs.proven
-    assert proofs > 0.7 * len(cases)
+        options = {"cards": 26} if game == "UpAndUp-v0" else {}
+        cases = [{"deal": deal, "env_options": options} for deal in range(40)]
+    by_specialist = [solve(game, **case) for case in cases]
+
+    monkeypatch.setattr("patience_agents.solving.search.tactics_for", lambda game, protocol: general_solver)
+    by_general = [solve(game, **case, budget=Budget(nodes=500_000)) for case in cases]
+    assert by_general != by_specialist
+    for case, special, general in zip(cases, by_specialist, by_general, strict=True):
+        assert general.best_score <= special.best_score == special.ceiling <= general.ceiling, case
+    assert sum(general.proven for general in by_general) > 0.7 * len(cases)
 
 
 @pytest.mark.parametrize("game", ["Fortunes-v0", "RussianAces-v0", "FiringSquad-v0"])
-def test_the_generic_solver_loses_nothing_in_the_relatives_of_aces_up(game):
-    rng, scores = random.Random(0), set()
+def test_the_general_solver_loses_nothing_in_the_relatives_of_aces_up(game):
+    rng = random.Random(0)
+    scores = set()
     for _ in range(25):
         position = small_position(rng, *rng.choice([(11, 1), (18, 0)]))
-        scores.add(
-            check_against_brute_force(
-                game, Position([*position.piles, *[""] * ("Squad" in game)], position.stock)
-            ).best_score
-        )
+        if game == "FiringSquad-v0":
+            position = Position([*position.piles, ""], position.stock)
+        scores.add(check_against_brute_force(game, position).best_score)
     assert len(scores) > 1
 
 
 @pytest.mark.parametrize(("game", "piles"), [("KnottyNines-v0", 9), ("SweetSixteen-v0", 16)])
-def test_the_generic_solver_loses_nothing_by_its_symmetries(game, piles):
-    rng, statuses = random.Random(0), set()
+def test_the_general_solver_loses_nothing_by_its_symmetries(game, piles):
+    rng = random.Random(0)
+    statuses = set()
     for _ in range(25):
         live = rng.sample(PACK[:20], 9)
         dead = [rank + suit for rank in "79JK" for suit in "CDHS"][: piles - 5]
@@ -213,8 +210,8 @@ def test_the_generic_solver_loses_nothing_by_its_symmetries(game, piles):
     assert statuses == {"won", "lost"}
 
 
-@pytest.mark.parametrize("budget", [Budget(nodes=300), Budget(megabytes=1)])
-def test_the_generic_solver_is_honest_about_its_budget(budget):
+@pytest.mark.parametrize("budget", [Budget(nodes=300), Budget(nodes=500_000, megabytes=1)])
+def test_the_general_solver_is_honest_about_its_budget(budget):
     deals = np.arange(60, dtype=np.uint64)
     full, capped = (solve_deals(GameConfig.of("TrustyTwelve-v0"), deals, limit) for limit in (Budget(), budget))
     assert not full["unknown"].any()

@@ -42,31 +42,35 @@ def golf(*piles, stock=""):
     return Position([*piles, *[""] * (7 - len(piles)), "9C"], stock)
 
 
-def klondike(*piles, waste="", stock="", clubs="AC 2C 3C 4C 5C 6C 7C 8C 9C TC JC"):
+def klondike(*piles, waste="", stock=""):
     """All that is left out lies on the foundations, up to the tens or jacks."""
     foundations = [" ".join(rank + suit for rank in "A23456789T") for suit in "DHS"]
+    clubs = "AC 2C 3C 4C 5C 6C 7C 8C 9C TC JC"
     seen = len(stock.split())
     return Position([*piles, *[""] * (7 - len(piles)), waste, clubs, *foundations], stock, seen=seen)
 
 
+TALL = " ".join(rank + suit for rank in "4567" for suit in "CDHS")
 STACKED = klondike("KC QD", "KS", "<JD> JH", "<JS> QH", waste="KD QC", stock="KH QS")
 
 
 @pytest.mark.parametrize(
-    ("game", "one", "other", "looseness", "are_alike"),
+    ("one", "other", "looseness", "are_alike"),
     [
-        ("Golf", golf("2C 3C", "5D"), golf("5D", "", "2C 3C"), EXACT, True),
-        ("Golf", golf("2C 3C", "2D 5D"), golf("2H 5S", "2C 3H"), EXACT, True),
-        ("Golf", golf("2C 3C"), golf("2C 3H"), KEEP_SUITS, False),
-        ("Golf", golf("2C 3C", "5D"), golf("3C 2C", "5D"), EXACT, False),
-        ("Golf", golf("2C 3C", "5D"), golf("2C", "5D 3C"), EXACT, False),
-        ("Golf", golf("2C", "5D", stock="KD"), golf("5D", "2C", stock="KD"), EXACT, False),
-        ("Golf", golf("2C", "5D", stock="KD"), golf("5D", "2C", stock="KD"), ANY_ORDER, True),
-        ("Golf", golf("2C", stock="KD"), golf("2C", stock="QD"), EXACT, False),
+        (golf("2C 3C", "5D"), golf("5D", "", "2C 3C"), EXACT, True),
+        (golf("2C 3C", "2D 5D"), golf("2H 5S", "2C 3H"), EXACT, True),
+        (golf("2C 3C"), golf("2C 3H"), KEEP_SUITS, False),
+        (golf("2C 3C", "5D"), golf("3C 2C", "5D"), EXACT, False),
+        (golf("2C 3C", "5D"), golf("2C", "5D 3C"), EXACT, False),
+        (golf("2C", "5D", stock="KD"), golf("5D", "2C", stock="KD"), EXACT, False),
+        (golf("2C", "5D", stock="KD"), golf("5D", "2C", stock="KD"), ANY_ORDER, True),
+        (golf("2C", stock="KD"), golf("2C", stock="QD"), EXACT, False),
+        (golf(f"2C 3C {TALL}"), golf(f"3C 2C {TALL}"), EXACT, False),
+        (golf(f"2C 3C {TALL}"), golf("", f"2C 3C {TALL}"), EXACT, True),
     ],
 )
-def test_keys_are_equal_only_by_the_games_symmetries(game, one, other, looseness, are_alike):
-    assert (key_of(game, one, looseness) == key_of(game, other, looseness)) == are_alike
+def test_keys_are_equal_only_by_the_games_symmetries(one, other, looseness, are_alike):
+    assert (key_of("Golf", one, looseness) == key_of("Golf", other, looseness)) == are_alike
 
 
 @pytest.mark.parametrize(

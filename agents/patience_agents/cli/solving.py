@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import IO, Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -47,99 +47,105 @@ def solve(
     from patience_agents.solving.boards import dealt_position, format_board
     from patience_agents.solving.journal import open_journal
     from patience_agents.solving.summary import Summary, describe
-    from patience_agents.storage.files import naming
-    from patience_gym import parse_deck
     from patience_gym.lowlevel import GameConfig
 
     if len(given(deals=deals, deck=deck, decks=decks, pysol=pysol, board=board)) != 1:
         raise ValueError("give exactly one of --deals, --deck, --decks, --pysol and --board")
     if resume and out is None:
         raise ValueError("--resume needs the --out folder of the earlier run")
-    config, budget = GameConfig.of(env, read_assignments(options)).only(), read_budget(nodes, megabytes)
+    config = GameConfig.of(env, read_assignments(options)).only()
+    budget = read_budget(nodes, megabytes)
+    summary = Summary(None if wins_only else config.behaviour.highest_score)
+
+    def report(solution: dict[str, Any], is_alone: bool) -> None:
+        summary.add(solution)
+        say(json.dumps(solution) if as_json else describe(solution, summary.decks, is_alone, wins_only))
+        # Programs deal in different orders, so show what a deck from elsewhere has become.
+        is_in_words = is_alone and not as_json
+        if summary.decks == 1 and (is_in_words or (deals is None and board is None)):
+            layout = format_board(position or dealt_position(config, solution["deck"]), config)
+            if is_in_words:
+                say(f"layout:\n{layout}")
+            else:
+                notify(f"layout of deck 1:\n{layout}")
+
+    position = None
     if board is not None:
         if out is not None:
             raise ValueError("--out keeps the solutions of deals and decks; for a board, save what --json prints")
         position = patience_agents.read_board(board, config)
-        found = patience_agents.solve(config, position=position, budget=budget, wins_only=wins_only).as_json()
-        say(json.dumps(found) if as_json else describe(found, 1, True, wins_only))
-        if not as_json:
-            say(f"layout:\n{format_board(position, config)}")
+        report(patience_agents.solve(config, position=position, budget=budget, wins_only=wins_only).as_json(), True)
         return
-    summary = Summary(None if wins_only else (0, config.behaviour.highest_score))
 
     with ExitStack() as stack:
-        starts: Callable[[], Iterable[Any]]
-        if deals is not None:
-            numbers = read_deal_range(deals)
-            kind, count, identity, starts = "deals", len(numbers), f"{numbers.start}:{numbers.stop}", numbers.__iter__
-        else:
-            single = (
-                patience_agents.pysol_deck(pysol) if pysol is not None else None if deck is None else parse_deck(deck)
-            )
-            stack.enter_context(naming(tempfile.gettempdir()))
-            spool = stack.enter_context(tempfile.TemporaryFile())
-            count, identity = _spool([single] if single else patience_agents.read_decks(decks or ""), spool)
-            kind, starts = "decks", partial(_unspool, spool)
-        if count == 1 and cluster is None and workers is None:
+        starts = _read_starts(stack, deals, deck, decks, pysol)
+        is_alone = starts.size == 1
+        if is_alone and cluster is None and workers is None:
             workers = 1
+        solve_many: Any = partial(
+            patience_agents.solve_many, config, budget=budget, wins_only=wins_only, workers=workers, cluster=cluster
+        )
+        solve_many(deals=())  # This starts nothing, but checks the flags before the folder is touched.
 
-        def report(record: dict[str, Any], line: str) -> None:
-            summary.add(record)
-            say(line if as_json else describe(record, summary.decks, count == 1, wins_only))
-            # Programs deal in different orders, so show what a deck from elsewhere has become.
-            if summary.decks == 1 and (kind == "decks" or (count == 1 and not as_json)):
-                layout = format_board(dealt_position(config, record["deck"]), config)
-                if count == 1 and not as_json:
-                    say(f"layout:\n{layout}")
-                else:
-                    notify(f"layout of deck 1:\n{layout}")
-
-        def solutions(wanted: Iterable[Any]) -> Iterator[patience_agents.Solution]:
-            remaining: dict[str, Any] = {kind: wanted}
-            return patience_agents.solve_many(
-                config,
-                budget=budget,
-                wins_only=wins_only,
-                workers=workers,
-                cluster=cluster,
-                **remaining,
-            )
-
-        solutions(())  # checks the flags, and starts nothing, before the folder is touched
         journal = None
         if out is not None:
-            request = {"env": config.game.id, "env_options": config.rule_options, kind: identity, **asdict(budget)}
-            request |= {"wins_only": True} if wins_only else {}
+            request: dict[str, Any] = {"env": config.game.id, "env_options": config.rule_options}
+            request |= {starts.kind: starts.identity, **asdict(budget)}
+            if wins_only:
+                request["wins_only"] = True
             journal = stack.enter_context(open_journal(out, config, request, resume, overwrite))
-            for record in journal.replay(starts()):
-                report(record, json.dumps(record))
+            for solution in journal.replay(starts.read()):
+                report(solution, is_alone)
             if resume:
                 notify(f"resuming from deck {summary.decks}")
-        bar = stack.enter_context(progress_bar("solving", count, " decks", count > 1, summary.decks))
+
+        bar = stack.enter_context(progress_bar("solving", starts.size, " decks", not is_alone, summary.decks))
         kept = journal.out_of_turn if journal else {}
-        unsolved: Iterator[Any] = itertools.islice(starts(), summary.decks, None)
-        in_turn, ahead = itertools.tee(unsolved)
-        fresh = solutions(start for start in ahead if start not in kept)
-        stack.enter_context(closing(fresh))  # type: ignore[type-var]
+        in_turn, ahead = itertools.tee(itertools.islice(starts.read(), summary.decks, None))
+        unsolved = (start for start in ahead if start not in kept)
+        fresh = stack.enter_context(closing(solve_many(**{starts.kind: unsolved})))
         for start in in_turn:
-            record = kept.get(start) or next(fresh).as_json()
-            line = json.dumps(record) if as_json or journal else ""
+            solution = kept.get(start) or next(fresh).as_json()
             if journal:
-                journal.add(line)
-            report(record, line)
+                journal.add(solution)
+            report(solution, is_alone)
             bar.update()
-    if count > 1:
-        (notify if as_json else say)(str(summary))
+    if not is_alone:
+        show = notify if as_json else say
+        show(str(summary))
 
 
-def _spool(decks: Iterable[tuple[str, ...]], spool: IO[bytes]) -> tuple[int, str]:
-    """Check and copy every deck before any is solved, so that a bad line costs no time. Return count and digest."""
+class _Starts(NamedTuple):
+    kind: str  # "deals" or "decks"
+    size: int
+    identity: str  # by which --resume knows them
+    read: Callable[[], Iterable[Any]]  # from the first one
+
+
+def _read_starts(stack: ExitStack, deals: str | None, deck: str | None, decks: Any, pysol: str | None) -> _Starts:
+    """Decks are all checked and copied to a temporary file before any is solved, so that a bad line costs no time."""
     import numpy as np
 
-    hashes, digest = array("q"), hashlib.sha256()
-    for deck in decks:
-        line = " ".join(deck).encode() + b"\n"
-        spool.write(line)
+    from patience_agents.storage.files import naming
+    from patience_gym import parse_deck
+
+    if deals is not None:
+        numbers = read_deal_range(deals)
+        return _Starts("deals", len(numbers), f"{numbers.start}:{numbers.stop}", lambda: numbers)
+    if pysol is not None:
+        given_decks: Iterable[tuple[str, ...]] = [patience_agents.pysol_deck(pysol)]
+    elif deck is not None:
+        given_decks = [parse_deck(deck)]
+    else:
+        given_decks = patience_agents.read_decks(decks)
+
+    stack.enter_context(naming(tempfile.gettempdir()))
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 (the stack closes it)
+    hashes = array("q")
+    digest = hashlib.sha256()
+    for cards in given_decks:
+        line = " ".join(cards).encode() + b"\n"
+        copy.write(line)
         digest.update(line)
         hashes.append(hash(line))
     if repeats := len(hashes) - len(np.unique(hashes)):
@@ -147,9 +153,9 @@ def _spool(decks: Iterable[tuple[str, ...]], spool: IO[bytes]) -> tuple[int, str
             f"{repeats:,} of the {len(hashes):,} decks repeat an earlier one, so the intervals are too narrow",
             stacklevel=2,
         )
-    return len(hashes), digest.hexdigest()
 
+    def read() -> Iterator[str]:
+        copy.seek(0)
+        return (line.decode().rstrip() for line in copy)
 
-def _unspool(spool: IO[bytes]) -> Iterator[str]:
-    spool.seek(0)
-    return (line.decode().rstrip() for line in spool)
+    return _Starts("decks", len(hashes), digest.hexdigest(), read)

@@ -1,21 +1,29 @@
 """The forms in which people and other solvers write a board, each turned into the same labelled lines."""
 
-import json
 import re
-from collections import Counter
 from typing import Any, NamedTuple
 
+from patience_agents.solving.reading import STRICT_JSON, errors_at
 from patience_gym import parse_cards
 from patience_gym.lowlevel import PACK, RANKS, SUITS
 
+# The labels that a line may have, and the group of places that each one means.
 LABELS = {
-    **dict.fromkeys(("talon", "stock"), "stock"),
-    **dict.fromkeys(("foundations", "foundation", "founds", "hole"), "foundation"),
-    **dict.fromkeys(("freecells", "free cells", "fc", "cells"), "cell"),
-    **{"waste": "waste", "reserve": "reserve"},
+    "talon": "stock",
+    "stock": "stock",
+    "waste": "waste",
+    "reserve": "reserve",
+    "freecells": "cell",
+    "free cells": "cell",
+    "fc": "cell",
+    "cells": "cell",
+    "foundations": "foundation",
+    "foundation": "foundation",
+    "founds": "foundation",
+    "hole": "foundation",
 }
 PILE = "pile"  # the label of a line that is certainly a pile
-BARE = ""  # that of one which may be a pile, a row across the piles, or just blank
+BARE = ""  # the label of a line that may be a pile, a row across the piles, or just blank
 
 _LABELLED = re.compile(r"([\w ]*?)\s*:(.*)")
 _PILE_LABEL = re.compile(r"(?:pile|column|col|tableau)?\s*(\d*)")
@@ -33,16 +41,24 @@ class Line(NamedTuple):
     label: str  # PILE, BARE or a value of LABELS
     text: str
 
+    @property
+    def is_group(self) -> bool:
+        """Whether it holds the stock, or places other than piles."""
+        return self.label not in (PILE, BARE)
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.label or self.text)
+
 
 def board_lines(text: str, has_face_down: bool) -> list[Line]:
     """A board's lines, without its titles and comments. `has_face_down` is whether the game deals any card so."""
     written = [line.strip().strip("\ufeff\x1a\u200b") for line in text.removesuffix("\n").split("\n")]
     lines: list[Line] = []
-    has_begun = False
     piles_above = 0
     for number, whole in enumerate(written, 1):
         line = _COMMENT.sub("", whole).strip()
-        if line.startswith("{") and not has_begun:
+        if line.startswith("{") and all(earlier.is_blank for earlier in lines):
             # Blank lines keep the numbers in the decoder's messages right.
             rest = ["" if _COMMENT.match(later) else later for later in written[number - 1 :]]
             return _json_lines("\n" * (number - 1) + "\n".join(rest), has_face_down)
@@ -51,28 +67,19 @@ def board_lines(text: str, has_face_down: bool) -> list[Line]:
             continue
         read = _read_line(line, f"line {number}", piles_above)
         lines += read
-        has_begun = has_begun or bool(line)
-        if line and read[0].label in (PILE, BARE):
+        if line and not read[0].is_group:
             piles_above += 1
     return lines
 
 
 def looks_like_a_board(text: str) -> bool:
-    labels = (found[1].strip().casefold() for found in map(_LABELLED.match, text.splitlines()) if found)
-    return any(label in ("", *LABELS) for label in labels) or bool(re.search(r"<\w{2,3}>", text))
-
-
-def without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A hook for JSON's decoder, which would keep only the last."""
-    content = dict(pairs)
-    if len(content) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"the key {key!r:.40} comes twice in one object")
-    return content
+    """Whether it has a face-down card, or a line with one of a board's labels."""
+    labels = [found[1].strip().casefold() for found in map(_LABELLED.match, text.splitlines()) if found]
+    return any(label in LABELS or not label for label in labels) or bool(re.search(r"<\w{2,3}>", text))
 
 
 def _is_title(line: str) -> bool:
-    """Words with no card, such as "Game 24" or "Tableau:", but not a setting such as "Passes: 2"."""
+    """A title has words but no card, as "Game 24" and "Tableau:" do. A setting such as "Passes: 2" is no title."""
     label, _, value = line.casefold().partition(":")
     pile = _PILE_LABEL.fullmatch(label.strip())
     is_place = label.strip() in LABELS or bool(pile and pile[1])
@@ -96,8 +103,9 @@ def _read_line(line: str, where: str, piles_above: int) -> list[Line]:
             f"{where}: unknown label {labelled[1]!r:.40}: the labels are Talon, Waste, Foundations, Freecells, "
             "Reserve and the piles' numbers"
         )
-    if LABELS[label] == "stock" and (both := _WASTE_AND_STOCK.fullmatch(text)):  # Klondike-Solver's, top cards first
-        return [Line(where, "waste", " ".join(reversed(both[1].split()))), Line(where, "stock", both[2])]
+    if LABELS[label] == "stock" and (both := _WASTE_AND_STOCK.fullmatch(text)):
+        waste = " ".join(reversed(both[1].split()))  # Klondike-Solver lists it from the top.
+        return [Line(where, "waste", waste), Line(where, "stock", both[2])]
     return [Line(where, LABELS[label], text)]
 
 
@@ -114,13 +122,14 @@ def _klondike_solver_lines(digits: str, where: str) -> list[Line]:
         piles[row].append(next(cards))
         for pile in piles[row + 1 :]:
             pile.append(f"<{next(cards)}>")
-    return [*(Line(where, PILE, " ".join(pile)) for pile in piles), Line(where, "stock", " ".join(cards))]
+    lines = [Line(where, PILE, " ".join(pile)) for pile in piles]
+    return [*lines, Line(where, "stock", " ".join(cards))]
 
 
 def _json_lines(text: str, has_face_down: bool) -> list[Line]:
     """Solvitaire's JSON, which lonelybot also prints."""
     try:
-        content = json.loads(text, object_pairs_hook=without_repeated_keys)
+        content = STRICT_JSON.decode(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"which is not valid JSON: {error}") from None
     if "tableau piles" not in content:
@@ -128,7 +137,7 @@ def _json_lines(text: str, has_face_down: bool) -> list[Line]:
     lines = []
     for key, value in content.items():
         where = f"{key!r:.40}"
-        try:
+        with errors_at(where):
             if key == "tableau piles" and isinstance(value, list):
                 for number, pile in enumerate(value, 1):
                     lines.append(Line(f"pile {number}", PILE, _json_pile(pile, has_face_down)))
@@ -136,8 +145,6 @@ def _json_lines(text: str, has_face_down: bool) -> list[Line]:
                 lines.append(Line(where, LABELS[key], _json_place(key, value)))
             else:
                 raise ValueError("a board has a list of 'tableau piles', and stock, waste, cells, foundations or hole")
-        except ValueError as error:
-            raise ValueError(f"{where}: {error}") from None
     return lines
 
 

@@ -1,13 +1,13 @@
 """Reading and writing a board: a position with one pile, or one row across the piles, on each line."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from patience_agents.solving.board_lines import BARE, PILE, Line, board_lines
+from patience_agents.solving.board_lines import PILE, Line, board_lines
+from patience_agents.solving.reading import errors_at
 from patience_agents.storage.files import PathLike, open_text
 from patience_gym import Game, Position, parse_cards, parse_deck
 from patience_gym.lowlevel import NAMES, RANKS, SUITS, Cards, GameConfig, begin_all
@@ -22,20 +22,24 @@ _SUIT_AND_RANK = re.compile(rf"([{SUITS}])-(10|[0-9TJQKA])", re.IGNORECASE)
 def read_board(
     path: PathLike, env_id: str | Game | GameConfig, env_options: Mapping[str, Any] | None = None
 ) -> Position:
-    """The position in a board file, checked against a game."""
+    """Read the position in a board file, for a game with these options.
+
+    A board that does not fit the game raises ValueError, with its line and the cause.
+    """
     config = GameConfig.of(env_id, env_options)
     with open_text(Path(path)) as file:
         text = file.read(MAX_BOARD + 1)
     if len(text) > MAX_BOARD:
         raise ValueError(f"{path} has over {MAX_BOARD:,} characters, so it is not one board")
-    board = _Board(config)
+    reader = _BoardReader(config)
     try:
-        return board.read(text)
+        return reader.read(text)
     except ValueError as error:
         raise ValueError(f"{path}, {error}") from None
 
 
 def dealt_position(config: GameConfig, deck: Cards) -> Position:
+    """The position at the start of a game with this deck."""
     return begin_all(config.game, config.rule_options, [parse_deck(deck)]).positions[0]
 
 
@@ -49,7 +53,8 @@ def format_board(position: Position, config: GameConfig) -> str:
     lines = [f"{HEADINGS[group]}: {' '.join(cards)}" for group, cards in groups.items() if cards or group == "waste"]
 
     piles = []
-    for cards, down in zip(position.piles[:count], position.down or [0] * count, strict=False):
+    for pile, cards in enumerate(position.piles[:count]):
+        down = position.down[pile] if position.down else 0
         piles.append([f"<{card}>" for card in cards[:down]] + list(cards[down:]))
     rows = _layout_rows(config.game)
     if rows and all(len(pile) <= 1 for pile in piles):
@@ -62,7 +67,8 @@ def format_board(position: Position, config: GameConfig) -> str:
 def _layout_rows(game: Game) -> list[list[int]]:
     """The piles in each row of a game that says where they lie, from the top left."""
     rows: dict[float, list[int]] = {}
-    for y, _, pile in sorted((y, x, pile) for pile, (x, y) in enumerate(game.definition.layout)):
+    spots = [(y, x, pile) for pile, (x, y) in enumerate(game.definition.layout)]
+    for y, _, pile in sorted(spots):
         rows.setdefault(y, []).append(pile)
     return list(rows.values())
 
@@ -71,15 +77,9 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[^\s,;]+", text)
 
 
-@contextmanager
-def _at(line: Line) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{line.where}: {error}") from None
+class _BoardReader:
+    """Fits the lines of one board to the places of a game."""
 
-
-class _Board:
     def __init__(self, config: GameConfig) -> None:
         self.config = config
         self.game = config.game
@@ -87,31 +87,34 @@ class _Board:
         self.count = self.game.rules.PLACES - len(self.extras)
         self.dealt = dealt_position(config, NAMES)  # shows the shape of a deal, and which cards are face down
         self.piles: list[list[str]] = [[] for _ in range(self.count)]  # as written, with their brackets
-        self.groups: dict[str, list[tuple[str, ...]]] = {}
-        self.places_of_cards: dict[str, str] = {}
+        self.groups: dict[str, list[tuple[str, ...]]] = {}  # the cards of each place that is no pile
+        self.written_at: dict[str, str] = {}  # for each card, its line
         self.first_face_down = ""  # where it is written
 
     def read(self, text: str) -> Position:
         lines = board_lines(text, has_face_down=bool(self.dealt.down))
-        filled = [line for line in lines if line.label or line.text]
-        if not filled:
+        if all(line.is_blank for line in lines):
             raise ValueError("line 1: there is no board here: write one pile on each line")
-        for line in filled:
-            if line.label not in (PILE, BARE):
+        for line in lines:
+            if line.is_group:
                 self._read_group(line)
 
-        unlabelled = [line for line in filled if line.label in (PILE, BARE)]
-        pile_lines = self._pile_lines(lines)
-        if rows := self._rows(unlabelled, pile_lines):
-            self._read_rows(unlabelled, rows)
+        filled = [line for line in lines if not (line.is_group or line.is_blank)]
+        pile_lines = self._with_empty_piles(filled, lines)
+        if rows := self._rows(filled, pile_lines):
+            self._read_rows(filled, rows)
         else:
             self._read_piles(pile_lines)
         position = self._position()
-        is_new_deal = self._heights(position) == self._heights(self.dealt)
-        if self.dealt.down and not position.down and (rows or is_new_deal):
+        if position.down or not self.dealt.down:
+            return position
+
+        # The game deals cards face down, but the board marks none.
+        if rows or self._heights(position) == self._heights(self.dealt):
             return self._face_down_as_dealt(position)
-        if self.dealt.down and not position.down:
-            self._refuse_lower_case_as_face_down(pile_lines)
+        for line in filled:
+            if _LOWER_THEN_UPPER.search(line.text):
+                raise ValueError(f"{line.where}: if lower case means face down, write those cards as in '<7h>'")
         return position
 
     def _heights(self, position: Position) -> list[int]:
@@ -123,25 +126,19 @@ class _Board:
         started = begin_all(self.game, self.config.rule_options, [replace(position, down=tuple(down))])
         return replace(position, down=started.positions[0].down)
 
-    def _refuse_lower_case_as_face_down(self, lines: list[Line]) -> None:
-        for line in lines:
-            if _LOWER_THEN_UPPER.search(line.text):
-                raise ValueError(f"{line.where}: if lower case means face down, write those cards as in '<7h>'")
-
-    def _pile_lines(self, lines: list[Line]) -> list[Line]:
+    def _with_empty_piles(self, filled: list[Line], lines: list[Line]) -> list[Line]:
         """Blank lines are empty piles if that makes the count right, as PySolFC exports them."""
-        filled = [line for line in lines if line.label == PILE or (line.label == BARE and line.text)]
         if len(filled) >= self.count or not filled:
             return filled
         # Blank lines among the labelled ones at the top, or at the bottom, only separate them.
-        labelled = [index for index, line in enumerate(lines) if line.label not in (PILE, BARE)]
+        groups = [index for index, line in enumerate(lines) if line.is_group]
         first = lines.index(filled[0])
         last = lines.index(filled[-1])
-        start = max((index + 1 for index in labelled if index < first), default=0)
-        end = min((index for index in labelled if index > last), default=len(lines))
-        block = [line for line in lines[start:end] if line.label in (PILE, BARE)]
+        start = max((index + 1 for index in groups if index < first), default=0)
+        end = min((index for index in groups if index > last), default=len(lines))
+        block = [line for line in lines[start:end] if not line.is_group]
         # Spare ones at the end do no harm, unless there is one at the start that might be the spare.
-        if start == first and not any(line.label or line.text for line in block[self.count :]):
+        if start == first and all(line.is_blank for line in block[self.count :]):
             block = block[: self.count]
         return block if len(block) == self.count else filled
 
@@ -154,7 +151,7 @@ class _Board:
             fits = widths[: len(rows)] == [len(row) for row in rows]
             return rows if len(lines) < self.count and (fits or len(pile_lines) < self.count) else []
 
-        # Side by side, piles leave no telling which ones a short row is on, except in the shape of a new deal.
+        # Where piles lie side by side, only the shape of a new deal tells which piles a short row belongs to.
         heights = self._heights(self.dealt)
         rows = [[pile for pile, height in enumerate(heights) if height > depth] for depth in range(max(heights))]
         if widths != [len(row) for row in rows] or widths == heights:
@@ -173,8 +170,9 @@ class _Board:
             if line.text not in NO_CARD:
                 self._add(pile, line.text, line)
         if len(lines) < self.count:
+            where = lines[-1].where if lines else "at its end"
             raise ValueError(
-                f"{lines[-1].where if lines else 'at its end'}: {title} has {self.count} piles, but this board has "
+                f"{where}: {title} has {self.count} piles, but this board has "
                 f"{len(lines)}. Each pile is a line, from its bottom card to its top, and an empty one is just ':'"
             )
 
@@ -207,7 +205,7 @@ class _Board:
             self._read_group(Line(lines[-1].where, "stock", " ".join(words)))
 
     def _add(self, pile: int, text: str, line: Line) -> None:
-        with _at(line):
+        with errors_at(line.where):
             added = Position([text])
             if added.down and not self.game.rules.HIDES_CARDS:
                 raise ValueError(f"{self.game.title} has no face-down cards")
@@ -218,14 +216,14 @@ class _Board:
 
     def _note(self, cards: tuple[str, ...], line: Line) -> None:
         for card in cards:
-            if card in self.places_of_cards:
-                raise ValueError(f"{card} is already on {self.places_of_cards[card]}")
-            self.places_of_cards[card] = line.where
+            if card in self.written_at:
+                raise ValueError(f"{card} is already on {self.written_at[card]}")
+            self.written_at[card] = line.where
 
     def _read_group(self, line: Line) -> None:
         group = line.label
         words = [word for word in _words(line.text) if word not in NO_CARD]
-        with _at(line):
+        with errors_at(line.where):
             if group in self.groups:
                 name = f"{group}s" if group in ("cell", "foundation") else group
                 raise ValueError(f"there is already a line for the {name}")
@@ -234,7 +232,8 @@ class _Board:
             elif group in ("cell", "reserve"):
                 places = [(card,) for card in parse_cards(words)]
             else:
-                cards = parse_cards(re.sub("[<>]", " ", " ".join(words)) if group == "stock" else words)
+                text = " ".join(words)
+                cards = parse_cards(re.sub("[<>]", " ", text) if group == "stock" else text)
                 places = [cards] if cards else []
 
             room = 1 if group == "stock" else self.extras.count(group)
@@ -271,14 +270,17 @@ class _Board:
         return [cards for cards in built.values() if cards]
 
     def _position(self) -> Position:
-        waiting = {group: iter(places) for group, places in self.groups.items()}
-        *extras, stock = (next(waiting.get(group, iter(())), ()) for group in (*self.extras, "stock"))
-        position = Position([*self.piles, *extras], stock)
-        if not (fault := self._fault_in(position)):
+        def next_place(group: str) -> tuple[str, ...]:
+            places = self.groups.get(group)
+            return places.pop(0) if places else ()
+
+        position = Position([*self.piles, *map(next_place, self.extras)], next_place("stock"))
+        fault = self._fault_in(position)
+        if not fault:
             return position
         if self.first_face_down and not self._fault_in(replace(position, down=())):
             raise ValueError(f"{self.first_face_down}: with face-down cards, {fault}")
-        if missing := [card for card in NAMES if card not in self.places_of_cards]:
+        if missing := [card for card in NAMES if card not in self.written_at]:
             fault += f" Not on the board: {' '.join(missing)}"
         raise ValueError(f"as a whole: {fault}")
 

@@ -11,7 +11,7 @@ from patience_gym.lowlevel import GameConfig
 
 SOLVER = "solver"
 SOLVED_GAME = np.dtype([*GAME.descr, ("ceiling", np.uint8), ("unknown", np.bool_)])
-AT_ONCE = 20  # deals; few, so that Ctrl-C gets in
+AT_ONCE = 20  # deals; compiled code cannot be interrupted, so they are few enough for Ctrl-C to get in
 
 
 def solve_deals(
@@ -23,18 +23,21 @@ def solve_deals(
     moves: list[Line] | None = None,
     starts: States | None = None,
 ) -> np.ndarray:
-    """As `play_deals` does for an agent."""
+    """Solve numbered deals, and return a SOLVED_GAME for each. The other arguments are those of `play_deals`."""
     games = np.zeros(len(deals), SOLVED_GAME)
     games["deal"] = deals
     for first in range(0, len(deals), AT_ONCE):
-        own = games[first : first + AT_ONCE]
-        engine = engine_for_solving(config, len(own))
-        engine.deal(np.arange(len(own)), own["deal"].copy(), starts)
+        batch = games[first : first + AT_ONCE]
+        engine = engine_for_solving(config, len(batch))
+        engine.deal(np.arange(len(batch)), batch["deal"].copy(), starts)
         verdicts, lines = search(engine, budget, by_hand=starts is not None)
-        for moves_so_far, line, length in zip(moves[first:] if moves else (), lines, verdicts["length"], strict=False):
-            moves_so_far.extend(line[:length].tolist())
-        own["steps"], own["score"], own["ceiling"] = verdicts["length"], verdicts["score"], verdicts["ceiling"]
-        own["won"], own["unknown"] = verdicts["won"], ~verdicts["won"] & ~verdicts["lost"]
+        for field in ("score", "ceiling", "won"):
+            batch[field] = verdicts[field]
+        batch["steps"] = verdicts["length"]
+        batch["unknown"] = ~(verdicts["won"] | verdicts["lost"])
+        if moves:
+            for slot, length in enumerate(verdicts["length"]):
+                moves[first + slot].extend(lines[slot, :length].tolist())
         if on_finish:
-            on_finish(len(own))
+            on_finish(len(batch))
     return games

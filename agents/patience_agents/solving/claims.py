@@ -11,6 +11,7 @@ from patience_gym.games import SHIPPED
 from patience_gym.lowlevel import (
     RULES_IN_PYTHON,
     Engine,
+    cache_of,
     check_symmetries,
     check_symmetries_on_deals,
     claimed,
@@ -22,7 +23,7 @@ from patience_gym.lowlevel import (
 from patience_gym.rules import Rules
 
 DEALS = 20  # on which a user's dominances are tested, as in `check_game`
-NOTHING_IN_DOUBT = ""  # as a digest
+NOTHING_IN_DOUBT = ""  # the digest of a game whose claims are ours, or that makes none
 _FOR_THE_SOLVER = "piles_alike", "suits", "dominances", "tactics"
 
 
@@ -39,8 +40,8 @@ def check_claims(engine: Engine, by_hand: bool) -> None:
 
 @cache
 def _check_dominances_once(game: Game, options: tuple[tuple[str, Any], ...]) -> None:
-    """A pass is noted beside their machine code, so it lasts until the class or a dominance is edited."""
-    files = link_dominances(game.rules)._cache  # type: ignore[attr-defined]
+    """A passed test is noted beside the dominances' machine code, so the note lasts until the game is edited."""
+    files = cache_of(link_dominances(game.rules))
     if not files.has_note(options):
         notify(f"patience-gym: testing the dominances of {game.id}, which later runs skip ...")
         check_dominances(game, dict(options), DEALS)
@@ -53,7 +54,7 @@ def _are_ours(game: Game) -> bool:
 
 
 def claims_digest(game: Game) -> str:
-    """To be stored with proofs. It goes by code, since a claim that is seldom false seldom shows in play."""
+    """A digest to store with proofs. It is of the code, since a claim that is seldom false seldom shows in play."""
     claims = [claimed(game.definition, name) for name in _FOR_THE_SOLVER]
     if _are_ours(game) or claims == [getattr(Rules, name) for name in _FOR_THE_SOLVER]:
         return NOTHING_IN_DOUBT

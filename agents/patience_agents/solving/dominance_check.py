@@ -1,5 +1,6 @@
-"""Holding a game's dominances to the search that prunes nothing."""
+"""Testing a game's dominances against the search that prunes nothing."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from patience_agents.search import solver
 from patience_agents.search.pruning import NO_CLAIMS, Claims
-from patience_agents.solving.kernel import run_solver, workspace_for
+from patience_agents.solving.kernel import finish_lines, run_solver, workspace_for
 from patience_gym import Game
 from patience_gym.lowlevel import Engine, PatienceEnv, spell
 from patience_gym.rules import RulesError
@@ -21,12 +22,12 @@ LONGEST_DETOUR = 4
 
 
 class Moment(NamedTuple):
-    table: bytes
+    record: bytes
     mask: bytes
 
 
 def check_dominances(game: Game, rule_options: Mapping[str, Any], deals: int) -> None:
-    """Raise RulesError if they prove a position lost that has a win.
+    """Raise RulesError if a game's dominances prove a position lost that has a win.
 
     Every position on a winning line can be won, so a glance at each tests them cheaply on many deals. A dominance
     that loses a win only where there is no other way shows a few random moves off the line, where a win is often
@@ -38,8 +39,9 @@ def check_dominances(game: Game, rule_options: Mapping[str, Any], deals: int) ->
         is_won, line = trial.best_line(trial.now())
         along = trial.moments_along(line)
         if is_won:
-            for step in np.flatnonzero(trial.are_lost(along, trial.everything, GLANCE)):
-                raise trial.error(along[step], line[step:])
+            lost = np.flatnonzero(trial.are_lost(along, trial.everything, GLANCE))
+            if len(lost):
+                raise trial.error(along[lost[0]], line[lost[0] :])
         if deal < deals:
             near = trial.detours_from(along)
             for index in np.flatnonzero(trial.are_lost(near, trial.everything, NODES)):
@@ -63,7 +65,7 @@ class _Trial:
         return Moment(self.env.engine.records.tobytes(), self.env.engine.masks.tobytes())
 
     def moments_along(self, line: np.ndarray) -> list[Moment]:
-        """Those before each of its moves."""
+        """Play a line from the current position, and return the moment before each move."""
         moments = []
         for move in line:
             moments.append(self.now())
@@ -71,8 +73,9 @@ class _Trial:
         return moments
 
     def detours_from(self, along: Sequence[Moment]) -> list[Moment]:
+        """The moments of a few short random walks that start along a line."""
         moments = []
-        stride = -(-len(along) // POINTS)
+        stride = math.ceil(len(along) / POINTS)
         for start in along[::stride]:
             self.env.engine.restore(*start)
             for _ in range(LONGEST_DETOUR):
@@ -84,20 +87,22 @@ class _Trial:
         return moments
 
     def best_line(self, start: Moment) -> tuple[bool, np.ndarray]:
-        """Whether it wins, and its moves. No dominance is used."""
+        """Whether the best line that is found with no dominances wins, and its moves."""
         space = self.space._replace(claims=NO_CLAIMS)
-        (verdict,), (line,) = run_solver(self._engine([start]), solver, space, NODES, wins_only=True)
-        return verdict["won"], line[: verdict["length"]]
+        engine = self._engine([start])
+        verdicts, lines = run_solver(engine, solver, space, NODES, wins_only=True)
+        finish_lines(engine, verdicts, lines)
+        return verdicts["won"][0], lines[0, : verdicts["length"][0]]
 
     def are_lost(self, moments: Sequence[Moment], dominances: int, nodes: int) -> np.ndarray:
-        """Only the search for a proof is run, since that is where they could do harm."""
+        """Which moments this set of dominances proves lost. Only the search for a proof runs, since only it can err."""
         claims = Claims(*(own & dominances for own in self.space.claims))
         space = self.space._replace(claims=claims, strategies=self.space.strategies[:0])
-        verdicts, _ = run_solver(self._engine(moments), solver, space, nodes, wins_only=True, longest_line=0)
+        verdicts, _ = run_solver(self._engine(moments), solver, space, nodes, wins_only=True)
         return verdicts["lost"]
 
     def error(self, moment: Moment, winning_line: np.ndarray) -> RulesError:
-        """It names those that lose the win by themselves, or else those without which it is not lost, or else all."""
+        """Name the dominances that lose the win by themselves, or else those that the loss needs, or else all."""
         claimed = self.game.rules.DOMINANCES
         alone = [one for bit, one in enumerate(claimed) if self.are_lost([moment], 1 << bit, NODES)[0]]
         needed = [
@@ -112,5 +117,5 @@ class _Trial:
 
     def _engine(self, moments: Sequence[Moment]) -> Engine:
         engine = Engine(self.game, len(moments), **self.options)
-        engine.restore(b"".join(one.table for one in moments), b"".join(one.mask for one in moments))
+        engine.restore(b"".join(one.record for one in moments), b"".join(one.mask for one in moments))
         return engine

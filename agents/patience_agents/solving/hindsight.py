@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from patience_agents.solving.kernel import is_general
 from patience_agents.solving.search import Budget
 from patience_agents.solving.solutions import solve
 from patience_agents.specialists import tactics_for
@@ -23,25 +24,33 @@ class LosingMove:
 
 
 def find_losing_move(game: RecordedGame, budget: Budget = Budget()) -> LosingMove:
-    """Find the move after which even a player who knew every card could no longer win."""
-    moments, config = game.moments, GameConfig.of(game.env, game.env_options)
-    wins_only = getattr(tactics_for(config.game, "solver"), "GENERAL", False)  # a specialist gains little by it
-    first = solve(config, position=moments[0].position, budget=budget, wins_only=wins_only)
-    if first.status == "lost":
-        return LosingMove("never winnable")
-    # A lost game stays lost, so bisect between the last moment known to be winnable and the first known lost.
-    winnable, lost, line = (0 if first.status == "won" else -1), len(moments), first.moves
-    untried = list(range(1, len(moments)))
+    """Find the move of a recorded game after which even a player who knew every card could no longer win.
+
+    Several of the game's positions are solved, each within `budget`.
+    """
+    moments = game.moments
+    config = GameConfig.of(game.env, game.env_options)
+    wins_only = is_general(tactics_for(config.game, "solver"))  # A specialist gains little by it.
+
+    # A lost game stays lost, so bisect between the last moment known to be winnable and the first known to be lost.
+    winnable = -1
+    lost = len(moments)
+    line: tuple[str, ...] = ()
+    untried = list(range(len(moments)))
     while untried:
-        index = untried.pop(len(untried) // 2)
+        index = untried.pop(0 if untried[0] == 0 else len(untried) // 2)  # The start is tried first.
         solution = solve(config, position=moments[index].position, budget=budget, wins_only=wins_only)
         if solution.status == "won":
-            winnable, line = index, solution.moves
+            winnable = index
+            line = solution.moves
         elif solution.status == "lost":
             lost = index
         untried = [other for other in untried if winnable < other < lost]
+
+    if lost == 0:
+        return LosingMove("never winnable")
     if winnable == len(moments) - 1:
         return LosingMove("never lost")
-    if winnable < 0 or lost > winnable + 1:
+    if lost > winnable + 1:
         return LosingMove("unknown")
     return LosingMove("thrown away", winnable, game.moves[winnable], moments[winnable].position, line)

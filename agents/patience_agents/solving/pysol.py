@@ -17,11 +17,14 @@ def pysol_deck(number: int | str) -> tuple[str, ...]:
     """
     microsoft = False
     if isinstance(number, str):
-        shown = re.fullmatch(r"(ms)?([0-9]{1,30})", re.sub(r"(?<=[0-9])[-_,]|[\s#]", "", number.lower()))
+        without_separators = re.sub(r"(?<=[0-9])[-_,]|[\s#]", "", number.lower())
+        shown = re.fullmatch(r"(ms)?([0-9]{1,30})", without_separators)
         if not shown:
             raise ValueError(f"a PySolFC game number is like 123456, #00123 or ms24, not {number!r:.60}")
-        microsoft, number = bool(shown[1]), int(shown[2])
-    number = check_count("a PySolFC game number", number, most=(LCRandom31 if microsoft else MTRandom).MAX_SEED)
+        microsoft = bool(shown[1])
+        number = int(shown[2])
+    highest = LCRandom31.MAX_SEED if microsoft else MTRandom.MAX_SEED
+    number = check_count("a PySolFC game number", number, most=highest)
     if microsoft or number < FIRST_MERSENNE_GAME:
         cards = LCRandom31(number).shuffle(ms_rearrange(createCards(1)))
     else:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from patience_agents.solving.claims import check_claims
-from patience_agents.solving.kernel import run_solver, workspace_for
+from patience_agents.solving.kernel import finish_lines, is_general, run_solver, workspace_for
 from patience_agents.specialists import tactics_for
 from patience_gym.lowlevel import Engine, GameConfig, check_count, warn_of_clearing
 
 
 @dataclass(frozen=True)
 class Budget:
-    """What the search of one deck may use."""
+    """What the search of one deck may use: so many positions, and so much memory for each worker."""
 
     nodes: int = 20_000_000
     megabytes: int = 256
@@ -23,6 +23,7 @@ class Budget:
 
 
 def engine_for_solving(config: GameConfig, size: int) -> Engine:
+    """An engine whose masks hold every legal move."""
     return config.only().with_options(avoid_loops=False).new_engine(size)
 
 
@@ -31,13 +32,15 @@ def search(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Solve every slot and play its best line out. Return a VERDICT and a row of moves for each.
 
-    Positions that were set `by_hand` may be unlike any that is dealt, so its symmetries are checked near them too.
+    Positions set `by_hand` may be unlike any that is dealt, so the game's symmetries are checked near them too.
     """
     solver = tactics_for(engine.game, "solver")
-    if getattr(solver, "GENERAL", False):
+    if is_general(solver):
         check_claims(engine, by_hand)
     workspace = workspace_for(engine.game, solver, budget.megabytes)
     verdicts, lines = run_solver(engine, solver, workspace, budget.nodes, wins_only)
-    for slot in verdicts["is_cleared_but_lost"].nonzero()[0][:1]:
-        warn_of_clearing(engine.game, engine.records[slot:])
-    return verdicts, lines
+    finish_lines(engine, verdicts, lines)
+    cleared = np.flatnonzero(verdicts["is_cleared_but_lost"])
+    if len(cleared):
+        warn_of_clearing(engine.game, engine.records[cleared[0] :])
+    return verdicts, lines[:, : verdicts["length"].max()].copy()

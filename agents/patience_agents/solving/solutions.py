@@ -1,11 +1,11 @@
-"""`solve` and `solve_many`."""
+"""`solve` and `solve_many`, and the `Solution` that they give."""
 
 import itertools
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -38,6 +38,7 @@ class Solution:
         return self.best_score == self.ceiling
 
     def as_json(self) -> dict[str, Any]:
+        """The object that `solve --json` prints."""
         return {
             "format": FORMAT,
             "deal": self.deal,
@@ -60,9 +61,16 @@ def solve(
     budget: Budget = Budget(),
     wins_only: bool = False,
 ) -> Solution:
-    """Find the best play for one deal, deck or position, knowing every card.
+    """Find the best play from one start, knowing every card.
 
-    `wins_only` is quicker: it settles whether the game can be won, but not the best score of a lost one.
+    Args:
+        env_id: The game.
+        deal: The number of a deal. Give exactly one of `deal`, `deck` and `position`.
+        deck: The cards in dealing order.
+        position: A position set by hand.
+        env_options: The game's options, as for `gym.make`.
+        budget: What the search may use.
+        wins_only: Settle only whether the game can be won, and not the best score of a lost one. This is quicker.
     """
     deck = None if deck is None else parse_deck(deck)
     starts = {"deal": deal, "deck": deck, "position": position}
@@ -71,12 +79,11 @@ def solve(
         raise ValueError("give exactly one of deal, deck and position")
     engine = engine_for_solving(GameConfig.of(env_id, env_options), 1)
     engine.start(np.arange(1), read_start(engine.game, given, 1, engine.rule_options))
-    decks = (
-        None if position is not None else np.array([engine.records["deck"][0] if deck is None else _deck_codes(deck)])
-    )
-    numbers = None if deal is None else np.array([deal])
-    found = search(engine, budget, _WINS_ONLY.check(wins_only), by_hand=position is not None)
-    return next(_solutions(engine.moves, numbers, decks, *_compact(*found)))
+    if deal is not None:
+        deal = np.asarray(deal).item()
+        deck = tuple(NAMES[card] for card in engine.records["deck"][0])
+    verdicts, lines = search(engine, budget, _WINS_ONLY.check(wins_only), by_hand=position is not None)
+    return next(_solutions(engine.moves, verdicts, lines, [deck], [deal]))
 
 
 def solve_many(
@@ -90,26 +97,33 @@ def solve_many(
     workers: int | None = None,
     cluster: str | None = None,
 ) -> Iterator[Solution]:
-    """Solve a stream of deal numbers or of decks on all cores, yielding solutions in order."""
+    """Solve a stream of `deals` or of `decks`, and yield their solutions in order.
+
+    It runs on `workers` local processes, by default one for each core, or on the Dask scheduler at the address
+    `cluster`. The other arguments are those of `solve`.
+    """
     config = GameConfig.of(env_id, env_options).only()
-    pool, wins_only = Workers(workers, cluster), _WINS_ONLY.check(wins_only)
+    pool = Workers(workers, cluster)
+    wins_only = _WINS_ONLY.check(wins_only)
     starts: Any = decks if deals is None else deals
     if (deals is None) == (decks is None) or isinstance(decks, str) or not isinstance(starts, Iterable):
         raise ValueError("give either deals, such as range(1000), or decks, a list of decks")
-    source: Iterator[Any] = map(_deck_codes, starts) if deals is None else iter(starts)
+    waiting: Iterator[Any] = map(_deck_codes, starts) if deals is None else iter(starts)
     finished: dict[int, Iterator[Solution]] = {}
-    shard_size = 1
+    shard_size = 1  # This adapts, so that a shard takes about SHARD_SECONDS.
 
     def job(index: int, shard: list[Any]) -> Job:
         nonlocal shard_size
-        starts = check_deals(shard) if deals is not None else np.array(shard, np.uint8)
-        seconds, *results = yield partial(_solve_shard, pool.sent(config), starts, budget, wins_only)
-        finished[index] = _solutions(config.game.moves, starts if deals is not None else None, *results)
-        in_time = int(SHARD_SECONDS * len(shard) / max(seconds, 1e-6))
+        starts = np.array(shard, np.uint8) if deals is None else check_deals(shard)
+        solved = yield partial(_solve_shard, pool.sent(config), starts, budget, wins_only)
+        dealt = map(tuple, np.array(NAMES, object)[solved.decks].tolist())
+        numbers = itertools.repeat(None) if deals is None else starts.tolist()
+        finished[index] = _solutions(config.game.moves, solved.verdicts, solved.lines, dealt, numbers)
+        in_time = int(SHARD_SECONDS * len(shard) / max(solved.seconds, 1e-6))
         shard_size = max(min(in_time, 4 * len(shard), LARGEST_SHARD), shard_size // 2, 1)
 
     def stream() -> Iterator[Solution]:
-        shards = iter(lambda: list(itertools.islice(source, shard_size)), [])
+        shards = iter(lambda: list(itertools.islice(waiting, shard_size)), [])
         turn = 0
         with pool:
             for _ in pool.progress(itertools.starmap(job, enumerate(shards))):
@@ -117,37 +131,44 @@ def solve_many(
                     yield from finished.pop(turn)
                     turn += 1
 
-    return stream()
+    return stream()  # The arguments are checked at once, and the work starts with the first `next`.
 
 
 def _deck_codes(deck: Cards) -> list[int]:
     return [CODES[name] for name in parse_deck(deck)]
 
 
-def _solve_shard(config: GameConfig, starts: np.ndarray, budget: Budget, wins_only: bool) -> tuple[Any, ...]:
-    """Solve deal numbers, or rows of card codes. Return the time taken, the decks, the verdicts and the moves."""
-    began, engine, slots = time.perf_counter(), engine_for_solving(config, len(starts)), np.arange(len(starts))
+class _SolvedShard(NamedTuple):
+    """A worker's answer. Arrays are much quicker to send than solutions."""
+
+    decks: np.ndarray
+    verdicts: np.ndarray
+    lines: np.ndarray
+    seconds: float
+
+
+def _solve_shard(config: GameConfig, starts: np.ndarray, budget: Budget, wins_only: bool) -> _SolvedShard:
+    """Solve deal numbers, or decks given as rows of card codes."""
+    began = time.perf_counter()
+    engine = engine_for_solving(config, len(starts))
+    slots = np.arange(len(starts))
     if starts.ndim == 1:
         engine.deal(slots, starts)
+        decks = engine.records["deck"].copy()
     else:
         engine.deal_decks(slots, starts)
-    decks = engine.records["deck"].copy() if starts.ndim == 1 else starts  # laying out may reorder the engine's
-    verdicts, moves = _compact(*search(engine, budget, wins_only))
-    return time.perf_counter() - began, decks, verdicts, moves
-
-
-def _compact(verdicts: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return verdicts, lines[:, : verdicts["length"].max()].copy()
+        decks = starts  # Laying out may have reordered the engine's.
+    verdicts, lines = search(engine, budget, wins_only)
+    return _SolvedShard(decks, verdicts, lines, time.perf_counter() - began)
 
 
 def _solutions(
-    names: tuple[str, ...], deals: np.ndarray | None, decks: np.ndarray | None, verdicts: np.ndarray, lines: np.ndarray
+    move_names: tuple[str, ...], verdicts: np.ndarray, lines: np.ndarray, decks: Iterable[Any], deals: Iterable[Any]
 ) -> Iterator[Solution]:
-    spelled = np.array(names, object)[lines].tolist()
-    dealt = itertools.repeat(None) if decks is None else map(tuple, np.array(NAMES, object)[decks].tolist())
-    numbers = itertools.repeat(None) if deals is None else deals.tolist()
-    for (score, ceiling, length, won, lost, _), line, deck, deal in zip(
-        verdicts.tolist(), spelled, dealt, numbers, strict=False
-    ):
-        status: Status = "won" if won else "lost" if lost else "unknown"
+    named_lines = np.array(move_names, object)[lines].tolist()
+    for verdict, line, deck, deal in zip(verdicts.tolist(), named_lines, decks, deals, strict=False):
+        score, ceiling, length, won, lost, _ = verdict
+        status: Status = "unknown"
+        if won or lost:
+            status = "won" if won else "lost"
         yield Solution(status, score, ceiling, tuple(line[:length]), deck, deal)

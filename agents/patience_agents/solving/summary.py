@@ -7,41 +7,53 @@ from typing import Any
 import numpy as np
 
 
-def describe(record: Mapping[str, Any], place: int, with_moves: bool, wins_only: bool = False) -> str:
-    name = (
-        "board" if record["deck"] is None else f"deck {place}" if record["deal"] is None else f"deal {record['deal']}"
-    )
-    doubt = "" if record["proven"] else f" so far, and at most {record['ceiling']}"
-    line = f"{name}: {record['status']}" + ("" if wins_only else f", best score {record['best_score']}{doubt}")
-    deck = f"\ndeck: {record['deck']}" if record["deck"] else ""
-    return f"{line}{deck}\nmoves: {' '.join(record['moves'])}" if with_moves else line
+def describe(solution: Mapping[str, Any], number: int, with_moves: bool, wins_only: bool) -> str:
+    """A solution, given as its JSON, in words. A deck that is no numbered deal is called by `number`."""
+    if solution["deal"] is not None:
+        name = f"deal {solution['deal']}"
+    else:
+        name = f"deck {number}" if solution["deck"] else "board"
+    text = f"{name}: {solution['status']}"
+    if not wins_only:
+        text += f", best score {solution['best_score']}"
+        if not solution["proven"]:
+            text += f" so far, and at most {solution['ceiling']}"
+    if with_moves:
+        if solution["deck"]:
+            text += f"\ndeck: {solution['deck']}"
+        text += f"\nmoves: {' '.join(solution['moves'])}"
+    return text
 
 
 class Summary:
-    """Intervals count what is unknown both ways: as lost for the low end, and as won for the high."""
+    """Totals of solutions. An unknown deck counts as lost for an interval's low end, and as won for its high end."""
 
-    def __init__(self, possible: tuple[int, int] | None) -> None:
-        self.possible = possible  # the lowest and the highest score, or None if scores were not sought
-        self.decks, self.unproven = 0, 0
-        self.statuses, self.scores, self.ceilings = Counter[str](), Counter[int](), Counter[int]()
+    def __init__(self, highest_score: int | None) -> None:
+        self.highest_score = highest_score  # None if best scores were not sought
+        self.decks = 0
+        self.unproven = 0
+        self.statuses: Counter[str] = Counter()
+        self.scores: Counter[int] = Counter()
+        self.ceilings: Counter[int] = Counter()
 
-    def add(self, record: Mapping[str, Any]) -> None:
+    def add(self, solution: Mapping[str, Any]) -> None:
         self.decks += 1
-        self.unproven += not record["proven"]
-        self.statuses[record["status"]] += 1
-        self.scores[record["best_score"]] += 1
-        self.ceilings[record["ceiling"]] += 1
+        self.unproven += not solution["proven"]
+        self.statuses[solution["status"]] += 1
+        self.scores[solution["best_score"]] += 1
+        self.ceilings[solution["ceiling"]] += 1
 
     def __str__(self) -> str:
-        from patience_agents.evaluation.statistics import counted_mean, winnable_share
+        from patience_agents.evaluation.statistics import counted_mean, winnable_share  # SciPy is slow to import.
 
-        won, lost, unknown = (self.statuses[status] for status in ("won", "lost", "unknown"))
-        counts = f"{self.decks:,} decks: {won:,} won, {lost:,} lost, {unknown:,} unknown"
+        won = self.statuses["won"]
+        unknown = self.statuses["unknown"]
+        counts = f"{self.decks:,} decks: {won:,} won, {self.statuses['lost']:,} lost, {unknown:,} unknown"
         winnable = "winnable: {:.3%} [{:.3%}, {:.3%}]".format(*winnable_share(won, unknown, self.decks))
-        if self.possible is None:
+        if self.highest_score is None:
             return f"{counts}\n{winnable} (95% interval)"
         score, ceiling = (
-            counted_mean(np.array(list(tally)), np.array(list(tally.values()))).within(*self.possible)
+            counted_mean(np.array(list(tally)), np.array(list(tally.values()))).within(0, self.highest_score)
             for tally in (self.scores, self.ceilings)
         )
         return (

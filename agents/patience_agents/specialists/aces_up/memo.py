@@ -9,7 +9,7 @@ copy every move of the larger until an extra card beats a card that nothing else
 each such chance as a missed card, so extra cards that were never missed lead to no better score.
 
 Results are the leaves of a binary tree for each number of deals left. Each fork tests one bit of a
-position, so a look-up ends at the one leaf that is value comparing.
+position, so a look-up ends at the one leaf that is worth comparing.
 """
 
 from typing import Any, TypeAlias
@@ -55,20 +55,24 @@ def most_gain(result: Result, home: int, moved: int) -> int:
     """A limit on the discards still to come in a position that a result covers: its extra cards may go too."""
     extra = bits.count(home & ~result.home & result.seen)
     filled = (moved ^ result.moved) & MOVED_BITS[result.seen >> PACK & 15]
-    for pile in range(PILES if filled else 0):
-        extra += card_of(filled, pile) != 0
+    if filled:
+        for pile in range(PILES):
+            extra += card_of(filled, pile) != 0
     return result.gain + extra
 
 
 @inlined
 def _bit_of(home: int, moved: int, bit: int) -> int:
-    return (home if bit < 64 else moved) >> (bit & 63) & 1
+    """The bits of `moved` are numbered from 64."""
+    word = home if bit < 64 else moved
+    return word >> (bit & 63) & 1
 
 
 @inlined
 def _descend(forks: np.ndarray, deals: int, home: int, moved: int) -> tuple[int, int]:
     """The fork and the side of it at which a position leaves the tree. Fork `deals` holds the root."""
-    fork, side = deals, 0
+    fork = deals
+    side = 0
     link = forks[fork].links[0]
     while link > 0:
         fork = link
@@ -90,7 +94,8 @@ def recall(forks: np.ndarray, results: np.ndarray, deals: int, home: int, moved:
 @inlined
 def file_result(forks: np.ndarray, results: np.ndarray, deals: int, index: int) -> None:
     """Put `results[index]` in the tree, using the fork of the same index if it needs one."""
-    home, moved = results[index].home, results[index].moved
+    home = results[index].home
+    moved = results[index].moved
     fork, side = _descend(forks, deals, home, moved)
     rival = forks[fork].links[side]
     in_home, in_moved = conflicts(results[-rival], home, moved)
@@ -100,5 +105,7 @@ def file_result(forks: np.ndarray, results: np.ndarray, deals: int, index: int) 
     # The latest card lies nearest the top, so most results in this part of the tree will have seen it.
     bit = bits.highest(in_home) if in_home else 64 + bits.highest(in_moved)
     own_side = _bit_of(home, moved, bit)
-    forks[index].bit, forks[index].links[own_side], forks[index].links[1 - own_side] = bit, -index, rival
+    forks[index].bit = bit
+    forks[index].links[own_side] = -index
+    forks[index].links[1 - own_side] = rival
     forks[fork].links[side] = index

@@ -1,4 +1,7 @@
-"""The positions that the Aces Up solver can reach between two deals."""
+"""The positions that the Aces Up solver can reach between two deals.
+
+Piles, cards and moves are handled as sets of bits, with few branches, since a processor could not predict them.
+"""
 
 from typing import Any, NamedTuple
 
@@ -24,20 +27,17 @@ MAX_TURN = LOOKUP_SIZE // 2
 MAX_SEQUEL = 2 * PACK  # moves that can follow one unrecorded
 FEW = 16  # so few positions are searched for a twin one by one, which is quicker than hashing
 
-# The moves from a pile to a set of gaps, as a set.
-MOVES_FROM = np.array(
-    [
-        [
-            sum(
-                1 << move
-                for move, (pile, gap) in enumerate(GAP_MOVES.tolist(), FIRST_GAP_MOVE)
-                if pile == source and gaps >> gap & 1
-            )
-            for gaps in range(1 << PILES)
-        ]
-        for source in range(PILES)
-    ]
-)
+
+def _moves_into(source: int, gaps: int) -> int:
+    moves = 0
+    for move, (pile, gap) in enumerate(GAP_MOVES.tolist(), FIRST_GAP_MOVE):
+        if pile == source and gaps >> gap & 1:
+            moves |= 1 << move
+    return moves
+
+
+# For each pile and each set of gaps, the set of the moves from the one to the others.
+MOVES_FROM = np.array([[_moves_into(source, gaps) for gaps in range(1 << PILES)] for source in range(PILES)])
 
 
 class Freedoms(NamedTuple):
@@ -88,7 +88,8 @@ def _useless_piles(columns: Columns, tops: int, home: int, moved: int, to_come: 
     Beating others is all that a card is good for: whatever can be played with it in the way can be
     played without it. (That needs lone moves. Without them, a card also frees the one above it to move.)
     """
-    alive, useless = home | to_come, 0
+    alive = home | to_come
+    useless = 0
     for pile in range(PILES):
         alive |= 1 << card_of(moved, pile)
     for pile in range(PILES):
@@ -108,24 +109,31 @@ def play_move(
     if move < FIRST_GAP_MOVE:
         home, moved = lift(home, moved, top_card(columns, home, moved, move), move)
     elif move < DEAL:
-        source, gap = GAP_MOVES[move - FIRST_GAP_MOVE, 0], GAP_MOVES[move - FIRST_GAP_MOVE, 1]
+        source = GAP_MOVES[move - FIRST_GAP_MOVE, 0]
+        gap = GAP_MOVES[move - FIRST_GAP_MOVE, 1]
         card = top_card(columns, home, moved, source)
         home, moved = lift(home, moved, card, source)
         home, moved = fill_gap(columns, home, moved, card, gap)
     count = discards = 0
     while freedoms.lone_moves or not freedoms.held_discards:
         tops = _top_cards(columns, home, moved)
-        due, gaps = _beaten_piles(columns, tops), _gaps(tops)
+        due = _beaten_piles(columns, tops)
+        gaps = _gaps(tops)
         if freedoms.held_discards:
             due &= _useless_piles(columns, tops, home, moved, freedoms.to_come)
-        piles = due or (_piles_on_higher(columns, tops, home, moved) if gaps else 0)
+        piles = due
+        if gaps and not due:
+            piles = _piles_on_higher(columns, tops, home, moved)
         if not piles:
             break
-        pile, gap = bits.lowest(piles), bits.lowest(gaps)
+        pile = bits.lowest(piles)
+        gap = bits.lowest(gaps)
         home, moved = lift(home, moved, card_of(tops, pile), pile)
         played[count] = FIRST_GAP_MOVE + pile * (PILES - 1) + gap - (gap > pile)  # overwritten if not needed
         count += due == 0
-        played[count], count, discards = pile if due else gap, count + 1, discards + 1
+        played[count] = pile if due else gap
+        count += 1
+        discards += 1
     return home, moved, count, discards
 
 
@@ -139,17 +147,20 @@ def _piles_on_higher(columns: Columns, tops: int, home: int, moved: int) -> int:
     piles = 0
     for pile in range(PILES):
         rest_home, rest_moved = lift(home, moved, card_of(tops, pile), pile)
-        piles |= (columns.beaten_by[card_of(tops, pile)] >> top_card(columns, rest_home, rest_moved, pile) & 1) << pile
+        beneath = top_card(columns, rest_home, rest_moved, pile)
+        piles |= (columns.beaten_by[card_of(tops, pile)] >> beneath & 1) << pile
     return piles
 
 
 @inlined
 def _moves_to_try(columns: Columns, freedoms: Freedoms, home: int, moved: int, findings: Any, exact: bool) -> int:
     """The set of moves worth trying, other than a deal. What that took looking at goes into `findings`."""
-    tops, seen = _top_cards(columns, home, moved), 0
+    tops = _top_cards(columns, home, moved)
+    seen = 0
     for pile in range(PILES):
         seen |= _uncovered(columns, home, pile)
-    moves, gaps = _beaten_piles(columns, tops) if freedoms.held_discards else 0, _gaps(tops)
+    moves = _beaten_piles(columns, tops) if freedoms.held_discards else 0
+    gaps = _gaps(tops)
     if exact:
         _note_missed_cards(columns, tops, moves, gaps, seen, findings)
     if gaps:
@@ -158,7 +169,8 @@ def _moves_to_try(columns: Columns, freedoms: Freedoms, home: int, moved: int, f
             rest_home, rest_moved = lift(home, moved, card_of(tops, pile), pile)
             seen |= _uncovered(columns, rest_home, pile)
             is_stacked = top_card(columns, rest_home, rest_moved, pile) != NO_CARD
-            moves |= MOVES_FROM[pile, targets] * (is_stacked | freedoms.lone_moves & (card_of(tops, pile) != NO_CARD))
+            can_move = is_stacked | (freedoms.lone_moves & (card_of(tops, pile) != NO_CARD))
+            moves |= MOVES_FROM[pile, targets] if can_move else 0
     findings.seen |= seen
     return moves
 
@@ -167,7 +179,9 @@ def _moves_to_try(columns: Columns, freedoms: Freedoms, home: int, moved: int, f
 def _uncovered(columns: Columns, home: int, pile: int) -> int:
     """A pile's column from its top card up, marked as dug if no card lies in it."""
     cards = home & columns.column[pile]
-    return columns.column[pile] & -1 << bits.highest(cards | 1) | (cards == 0) << PACK + pile
+    from_top_card = -1 << bits.highest(cards | 1)
+    dug = (cards == 0) << PACK + pile
+    return columns.column[pile] & from_top_card | dug
 
 
 @inlined
@@ -187,20 +201,25 @@ def list_turn(
 
     With `exact`, the findings include the cards that were missed.
     """
-    played, start = bits.scratch(MAX_SEQUEL, np.uint8), states[first]
+    played = bits.scratch(MAX_SEQUEL, np.uint8)
+    start = states[first]
     start.home, start.moved, _, discards = play_move(columns, freedoms, start.home, start.moved, DEAL, played)
     start.score += discards
-    parent, end = first, first + 1
+    parent = first
+    end = first + 1
     while parent < end:
         if end - first > MAX_TURN:
             return -1
-        home, moved = states[parent].home, states[parent].moved
+        home = states[parent].home
+        moved = states[parent].moved
         moves = _moves_to_try(columns, freedoms, home, moved, findings, exact)
         while moves:
-            move, moves = bits.lowest(moves), moves & moves - 1
+            move = bits.lowest(moves)
+            moves &= moves - 1
             state = states[np.uint64(end)]
             state.home, state.moved, _, discards = play_move(columns, freedoms, home, moved, move, played)
-            state.parent, state.move = parent, move
+            state.parent = parent
+            state.move = move
             state.score = states[parent].score + (move < FIRST_GAP_MOVE) + discards
             end += _is_new(states, lookup, first, end)
         parent += 1
@@ -212,7 +231,8 @@ def _is_new(states: np.ndarray, lookup: np.ndarray, first: int, end: int) -> boo
     """Whether `states[end]` differs from all of `states[first:end]`."""
     if end - first > FEW:
         return _enter(states, lookup, first, end)
-    is_new, state = True, states[end]
+    is_new = True
+    state = states[end]
     for other in states[first:end]:
         is_new &= (other.home != state.home) | (other.moved != state.moved)
     if is_new and end - first == FEW:
@@ -223,12 +243,18 @@ def _is_new(states: np.ndarray, lookup: np.ndarray, first: int, end: int) -> boo
 
 @compiled
 def _enter(states: np.ndarray, lookup: np.ndarray, first: int, end: int) -> bool:
-    """An entry counts only if it points at a position of this turn that points back, so none need clearing."""
-    home, moved = states[end].home, states[end].moved
+    """Enter `states[end]` in `lookup`, and return whether it is new.
+
+    An entry counts only if it points at a position of this turn that points back. So unlike the shared hash set, this
+    one need not be cleared for each turn.
+    """
+    home = states[end].home
+    moved = states[end].moved
     slot = (home * 0x9E3779B97F4A7C1 + moved) * 0x5851F42D4C957F2D >> 47 & LOOKUP_SIZE - 1
     while first <= lookup[slot] < end and states[lookup[slot]].slot == slot:
         if states[lookup[slot]].home == home and states[lookup[slot]].moved == moved:
             return False
-        slot = slot + 1 & LOOKUP_SIZE - 1
-    lookup[slot], states[end].slot = end, slot
+        slot = (slot + 1) % LOOKUP_SIZE
+    lookup[slot] = end
+    states[end].slot = slot
     return True

@@ -1,6 +1,6 @@
 """An Up and Up position reduced to what matters: for each pile, its top run and the card under that.
 
-Suits play no part, and cards under a top run have never moved, so the table that a layout was read
+Suits play no part, and cards under a top run have never moved, so the record that a layout was read
 from still says what lies beneath them.
 """
 
@@ -51,8 +51,9 @@ def above(rules: StackingRules, top: int, steps: int) -> int:
 
 @inlined
 def uncover(rules: StackingRules, record: Record, layout: Layout, pile: int, card: int) -> None:
-    """Make this card of the table the top of a pile."""
-    layout.top[pile], layout.length[pile] = rank(card), card != NONE
+    """Make this card of the record the top of a pile."""
+    layout.top[pile] = rank(card)
+    layout.length[pile] = card != NONE
     while is_hop(record, rules.NEEDS, card):
         card = record.under[card]
         layout.length[pile] += 1
@@ -61,13 +62,16 @@ def uncover(rules: StackingRules, record: Record, layout: Layout, pile: int, car
 
 @compiled
 def read_layout(rules: StackingRules, record: Record, layout: Layout) -> None:
+    """Fill in the layout of a position."""
     for pile in range(PILES):
         uncover(rules, record, layout, pile, record.top[pile])
-    layout.score, layout.dealt = record.score, record.dealt
+    layout.score = record.score
+    layout.dealt = record.dealt
 
 
 @inlined
 def ranks_showing(layout: Layout) -> int:
+    """The set of the ranks on top of the piles."""
     ranks = 0
     for pile in range(PILES):
         ranks |= 1 << layout.top[pile]
@@ -83,6 +87,7 @@ def reach_below(rules: StackingRules, ranks: int, top: int) -> int:
 
 @inlined
 def reach_above(rules: StackingRules, ranks: int, top: int) -> int:
+    """How many ranks in a row are showing just above this one."""
     circle = ranks | (ranks << 13 if wraps(rules) else 0)
     return bits.lowest(~circle >> top + 1)
 
@@ -95,6 +100,7 @@ def can_dig(rules: StackingRules, layout: Layout, pile: int, ranks: int) -> bool
 
 @inlined
 def lowest_in_run(rules: StackingRules, layout: Layout, pile: int) -> int:
+    """The rank at the start of a pile's run."""
     return above(rules, layout.top[pile], 1 - layout.length[pile])
 
 
@@ -106,7 +112,7 @@ def is_misplaced(rules: StackingRules, layout: Layout, pile: int) -> bool:
 
 @compiled
 def move_card(rules: StackingRules, record: Record, layout: Layout, source: int, target: int) -> None:
-    """Play a legal move. The table supplies the stock and the buried cards."""
+    """Play a legal move. The record supplies the stock and the buried cards."""
     layout.top[target] = above(rules, layout.top[target], 1)
     layout.length[target] += 1
     if source == STOCK:
@@ -126,6 +132,7 @@ def move_card(rules: StackingRules, record: Record, layout: Layout, source: int,
 
 @inlined
 def read_move(move: int) -> tuple[int, int]:
+    """An action's source and target."""
     if move >= FIRST_STOCK_MOVE:
         return STOCK, move - FIRST_STOCK_MOVE
     return PILE_MOVES[move, 0], PILE_MOVES[move, 1]
@@ -133,6 +140,7 @@ def read_move(move: int) -> tuple[int, int]:
 
 @inlined
 def action_of(source: int, target: int) -> int:
+    """The inverse of `read_move`."""
     return FIRST_STOCK_MOVE + target if source == STOCK else pile_move(source, target)
 
 
@@ -149,9 +157,11 @@ def follow_move(rules: StackingRules, record: Record, layout: Layout, move: int)
     if not leads_on:
         return -1
     for _ in range(hops):
-        needed, longest = above(rules, layout.top[source], -1), 0
+        needed = above(rules, layout.top[source], -1)
+        longest = 0
         for pile in range(PILES):
             if layout.top[pile] == needed and layout.length[pile] > longest:
-                target, longest = pile, layout.length[pile]
+                target = pile
+                longest = layout.length[pile]
         move_card(rules, record, layout, source, target)
     return hops

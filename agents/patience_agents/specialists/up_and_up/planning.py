@@ -74,7 +74,7 @@ def evaluate_choice(
 @compiled
 def _list_new(rules: StackingRules, record: Record, space: Workspace, depth: int, parent: int) -> int:
     """List those children of a layout that are not among the `seen`, and return how many."""
-    key, kept = bits.scratch(KEY_WORDS, np.int64), 0
+    key, kept = bits.scratch(KEY_WORDS, np.uint64), 0
     for index in range(len(space.seen) if parent == 0 else 0):
         space.seen[index] = 0
     for index in range(list_children(rules, record, space.layers[depth, parent], space.children)):

@@ -1,0 +1,50 @@
+"""Making a winning line shorter, so that a person can follow it."""
+
+import numpy as np
+
+from patience_gym.lowlevel import MASK_ROOM, STEP_LIMIT, CompiledRules, Record, bits, compiled, inlined, signed
+
+MOST_SKIPPED = 6  # how many later moves may become illegal when one is left out
+
+
+@compiled
+def shorten(rules: CompiledRules, record: Record, line: np.ndarray, length: int) -> int:
+    """Leave out each move in turn, with those that it made possible, if the rest still wins. Return the new length."""
+    here = bits.scratch(1, rules.RECORD)
+    rest = bits.scratch(STEP_LIMIT, np.uint16)
+    while True:
+        length_before = length
+        here[0] = record
+        step = 0
+        while step < length:
+            kept = _replay(rules, here[0], line[step + 1 : length], rest)
+            if kept < 0:
+                rules.play(here[0], signed(line[step]))
+                step += 1
+            else:
+                bits.copy_bytes(rest, 0, line, step, kept)
+                length = step + kept
+        if length == length_before:
+            return length
+
+
+@inlined
+def _replay(rules: CompiledRules, start: Record, moves: np.ndarray, played: np.ndarray) -> int:
+    """Play those of the moves that are legal, and write them to `played`. Return how many if they win, or else -1."""
+    copy = bits.scratch(1, rules.RECORD)
+    copy[0] = start
+    record = copy[0]
+    legal = bits.scratch(MASK_ROOM, np.int8)
+    goes_on = rules.mark_legal(record, legal)
+    count = 0
+    for index in range(len(moves)):
+        if not goes_on or index - count > MOST_SKIPPED:
+            break
+        move = signed(moves[index])
+        if legal[move]:
+            rules.play(record, move)
+            played[count] = move
+            count += 1
+            goes_on = rules.mark_legal(record, legal)
+    is_won = not goes_on and record.score == rules.perfect_score(record)
+    return count if is_won else -1
