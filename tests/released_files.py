@@ -17,10 +17,10 @@ import numpy as np
 
 from patience_agents import Budget, benchmark, compare, evaluate, make_vec_env, record_dataset, sweep, train
 
-BASIC = "UpAndUpStock-v0"
-HIDES_CARDS = "Klondike-v0"
+STOCK = "UpAndUpStock-v0"
+KLONDIKE = "Klondike-v0"
 DATASET = "patience/greedy-v0"
-SOLVE = ["solve", HIDES_CARDS, "--deals", "3", "--nodes", "2000", "--workers", "1", "--out", "solve"]
+SOLVE = ["solve", KLONDIKE, "--deals", "3", "--nodes", "2000", "--workers", "1", "--out", "solve"]
 SMALL_PPO = {"layers": [2, 2], "n_envs": 4, "n_steps": 8, "batch_size": 32}
 SMALL_PLANNER = {"layers": [2, 2], "games": 4, "batch_size": 16}
 QUIETLY = {"workers": 1, "progress": False}
@@ -38,13 +38,13 @@ outcome_weights = [[1, 0, 0, 0, 0, 0, 0, 0], [1, 1, 1, 1, 1, 1, 1, 1]]
 
 # The game and the arguments of `train`, by folder.
 RUNS = {
-    "ppo-run": (BASIC, {"settings": SMALL_PPO}),
-    "planner-run": (BASIC, {"algo": "planner", "settings": SMALL_PLANNER | {"outcome_weights": [1.0] * 8}}),
+    "ppo-run": (STOCK, {"settings": SMALL_PPO}),
+    "planner-run": (STOCK, {"algo": "planner", "settings": SMALL_PLANNER | {"outcome_weights": [1.0] * 8}}),
 }
 UNFINISHED_RUNS = {
-    "unfinished-run": (BASIC, {"settings": SMALL_PPO}),
-    "unfinished-run-avoiding-loops": (BASIC, {"settings": SMALL_PPO, "env_options": {"avoid_loops": True}}),
-    "unfinished-run-extended": (HIDES_CARDS, {"algo": "ppo-mlp", "settings": SMALL_PPO}),
+    "unfinished-run": (STOCK, {"settings": SMALL_PPO}),
+    "unfinished-run-avoiding-loops": (STOCK, {"settings": SMALL_PPO, "env_options": {"avoid_loops": True}}),
+    "unfinished-run-extended": (KLONDIKE, {"algo": "ppo-mlp", "settings": SMALL_PPO}),
 }
 
 
@@ -55,7 +55,7 @@ def first_move(view):
 # The games and the arguments of `benchmark`, by folder.
 STUDIES = {
     "study": (
-        BASIC,
+        STOCK,
         {
             "agents": {"random": "random", "mine": first_move, "ppo": "ppo"},
             "steps": 64,
@@ -64,8 +64,8 @@ STUDIES = {
             "budget": Budget(500),
         },
     ),
-    "study-avoiding-loops": ([BASIC, HIDES_CARDS], {"agents": "random,greedy", "env_options": {"avoid_loops": True}}),
-    "pretrained-study": (BASIC, {"agents": "ppo,planner", "pretrained": True}),
+    "study-avoiding-loops": ([STOCK, KLONDIKE], {"agents": "random,greedy", "env_options": {"avoid_loops": True}}),
+    "pretrained-study": (STOCK, {"agents": "ppo,planner", "pretrained": True}),
 }
 
 
@@ -155,7 +155,7 @@ def write_all():
         run_study(name)
     Path("experiment.toml").write_text(EXPERIMENT)
     sweep("experiment.toml", "sweep", **QUIETLY)
-    compare({"random": "random", "greedy": "greedy"}, HIDES_CARDS, 5).save("comparison")
+    compare({"random": "random", "greedy": "greedy"}, KLONDIKE, 5).save("comparison")
     app(SOLVE, standalone_mode=False)
 
     for name, policy in {"move-policy.zip": MovePolicy, "plain-policy.zip": PlainPolicy}.items():
@@ -167,9 +167,7 @@ def write_all():
     os.environ["MINARI_DATASETS_PATH"] = str(Path("minari").resolve())
     record_dataset("greedy", "AcesUp-v0", DATASET, 2, {"observation": "compact"})
 
-    games = {
-        (env_id, avoid): pickled_games(env_id, avoid) for env_id in (BASIC, HIDES_CARDS) for avoid in (False, True)
-    }
+    games = {(env_id, avoid): pickled_games(env_id, avoid) for env_id in (STOCK, KLONDIKE) for avoid in (False, True)}
     Path("games.pickle.gz").write_bytes(gzip.compress(pickle.dumps(games), mtime=0))
     Path("behaviour.json").write_text(json.dumps(pins) + "\n")
 

@@ -5,20 +5,29 @@ import json
 import pickle
 import runpy
 import shutil
+import tarfile
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import VecNormalize
 
 import released_files
+import released_training
+from command_line import run_command
 from helpers import FIXTURES
-from patience_agents import Budget, Comparison, MovePolicy, benchmark, evaluate, load_agent, sweep, train
+from patience_agents import Budget, Comparison, MovePolicy, benchmark, evaluate, load_agent, make_vec_env, sweep, train
 from patience_agents.experiments import shards
+from patience_agents.storage.checkpoint import Checkpoint
 from patience_agents.storage.migrations import upgrade_row
+from patience_agents.training.recipe import make_recipe
+from patience_agents.training.segments import train_segment
 from patience_gym import Position
 from patience_gym.config import GameConfig
-from released_files import BASIC, HIDES_CARDS, QUIETLY, moves_of, play_on
+from released_files import KLONDIKE, QUIETLY, STOCK, moves_of, play_on
+from released_training import ACES
 
 FIRST = FIXTURES / "format-1"  # e2f1ea2
 SECOND = FIRST / "d8c8e32"
@@ -59,7 +68,7 @@ def test_the_second_releases_pickles_go_on_as_they_would_have():
 
 
 @pytest.mark.parametrize("avoid_loops", [False, True])
-@pytest.mark.parametrize("game", [BASIC, HIDES_CARDS])
+@pytest.mark.parametrize("game", [STOCK, KLONDIKE])
 def test_the_third_releases_pickles_go_on_as_they_would_have(game, avoid_loops):
     """Which moves `avoid_loops` leaves out has changed, so its masks are not pinned."""
     stored = pickles_of(THIRD)[game, avoid_loops]
@@ -113,10 +122,10 @@ def test_a_minari_dataset_replays_in_the_environment_that_it_names(enter, monkey
 def test_a_finished_run_plays_and_resumes_with_nothing_done_again(enter, name):
     enter(THIRD)
     weights = Path(name, "weights.safetensors").read_bytes()
-    train(BASIC, name, resume=True, progress=False)
+    train(STOCK, name, resume=True, progress=False)
     assert Path(name, "weights.safetensors").read_bytes() == weights
-    assert load_agent(name, BASIC).settings["layers"] == [2, 2]
-    assert evaluate(name, BASIC, 5).illegal_moves == 0
+    assert load_agent(name, STOCK).settings["layers"] == [2, 2]
+    assert evaluate(name, STOCK, 5).illegal_moves == 0
 
 
 @pytest.mark.parametrize("name", released_files.UNFINISHED_RUNS)
@@ -128,6 +137,66 @@ def test_an_unfinished_run_goes_on_from_its_checkpoint(enter, capsys, name):
     manifest = read(f"{name}/run.json")
     assert manifest["finished"]
     assert manifest["steps_done"] == 256
+
+
+@pytest.fixture(scope="module")
+def stored_training(tmp_path_factory):
+    """The folder that `released_training.py` wrote with the third release."""
+    folder = tmp_path_factory.mktemp("training")
+    with tarfile.open(THIRD / "training.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.mark.parametrize("name", released_training.RUNS)
+def test_a_checkpoint_of_each_algorithm_is_restored_whole_and_trains_on(stored_training, tmp_path, capsys, name):
+    games, algo, steps, _ = released_training.RUNS[name]
+    run = shutil.copytree(stored_training / name, tmp_path / name)
+    stored = Checkpoint.from_bytes((run / "checkpoint.safetensors").read_bytes(), name)
+    first, *others = [GameConfig.of(game) for game in np.atleast_1d(games).tolist()]
+    recipe = make_recipe(first, algo, others=others, earlier=stored.recipe)
+    restored = train_segment(recipe, "cpu", stored, 0).state
+    for key, array in stored.state.items():
+        if key.endswith(("games.top", "games.options")):  # A record may have more of these now.
+            assert np.array_equal(restored[key][:, : array.shape[1]], array), key
+        elif "games.memory." not in key:
+            assert np.array_equal(restored[key].ravel(), array.ravel()), key
+
+    train(games, run, algo=algo, resume=True, validation_deals=0, progress=False)
+    assert f"resuming from step {stored.steps}" in capsys.readouterr().err
+    assert stored.steps < steps <= read(run / "run.json")["steps_done"]
+    assert evaluate(run, first, 1).illegal_moves == 0
+
+
+def test_an_extended_run_of_a_users_network_plays_as_it_did_and_goes_further(stored_training):
+    run = stored_training / "finished-network"
+    design = released_training.RUNS["network"][1]
+    values = released_training.values_of(load_agent(run, ACES, design=design))
+    assert values == pytest.approx(read(stored_training / "behaviour.json")["finished-network"], rel=1e-4)
+    train(ACES, run, more_steps=64, validation_deals=0, progress=False)
+    assert read(run / "run.json")["request"]["origin"] == {"extended_at": [256, 320]}
+
+
+@pytest.mark.parametrize("name", released_training.POLICIES)
+def test_each_policy_gives_the_probabilities_that_it_did(stored_training, name):
+    game, policy_class, _ = released_training.POLICIES[name]
+    expected = read(stored_training / "behaviour.json")[name]
+    model = load_agent(stored_training / f"{name}.zip", game, allow_pickle=True)
+    for policy in (model.policy, policy_class.load(stored_training / f"{name}.pt")):
+        assert released_training.probabilities_of(policy, game) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_normalised_model_plays_as_it_did(stored_training):
+    env = VecNormalize.load(stored_training / "statistics.pickle", make_vec_env(ACES))
+    model = MaskablePPO.load(stored_training / "normalised.zip", env)
+    played = evaluate(model, ACES, 5, {"lone_moves": False, "avoid_loops": False})
+    assert played.games["score"].tolist() == read(stored_training / "behaviour.json")["normalised"]
+
+
+def test_a_pickled_native_environment_keeps_its_attributes_and_its_reset_options(stored_training):
+    env = pickle.loads((stored_training / "native.pickle").read_bytes())
+    assert env.get_attr("note") == ["first", None]
+    assert np.array_equal(env.reset()[1], gym.make(ACES).reset(options={"deal": 2})[0])
 
 
 @pytest.mark.parametrize(
@@ -218,16 +287,16 @@ def test_games_played_under_the_former_loop_rule_are_replaced_only_on_request(en
 def test_a_study_whose_shipped_weights_have_been_replaced_is_refused_with_that_cause(enter):
     enter(FIRST)
     with pytest.raises(ValueError, match=r"the shipped weights of \S+ on UpAndUpStock-v0.* have been replaced"):
-        benchmark(BASIC, agents="ppo-mlp,ppo,planner", pretrained=True, deals=20, out="pretrained-study", resume=True)
+        benchmark(STOCK, agents="ppo-mlp,ppo,planner", pretrained=True, deals=20, out="pretrained-study", resume=True)
 
 
-def test_solutions_resume_with_nothing_done_again(enter, cli):
+def test_solutions_resume_with_nothing_done_again(enter):
     enter(THIRD)
     solutions = Path("solve/solutions.jsonl").read_text()
-    assert cli(*released_files.SOLVE, "--resume", "--json")[:2] == (0, solutions)
+    assert run_command(*released_files.SOLVE, "--resume", "--json")[:2] == (0, solutions)
 
 
 def test_the_digest_of_a_games_behaviour_never_changes():
     """Folders hold it, and would no longer resume."""
     assert GameConfig.of("AcesUp-v0").behaviour.digest == "5c20d7d3898d5a9f"
-    assert GameConfig.of(BASIC).behaviour.digest == "c6e3b3c9c34d0f2e"
+    assert GameConfig.of(STOCK).behaviour.digest == "c6e3b3c9c34d0f2e"

@@ -115,7 +115,7 @@ def last_observation(model: Any) -> Any:
 
 def may_have_been_normalised(model: Any) -> bool:
     """Return whether a model kept raw observations, which an on-policy model does only under `VecNormalize`."""
-    return hasattr(model, "n_steps") and getattr(model, "_last_original_obs", None) is not None
+    return hasattr(model, "gae_lambda") and getattr(model, "_last_original_obs", None) is not None
 
 
 # Vector environments

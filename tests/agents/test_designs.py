@@ -1,8 +1,6 @@
 """A user's network, shaped reward or algorithm, in our pipeline; and weights that serve several games."""
 
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -10,7 +8,9 @@ import torch
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN
 
+from command_line import run_command
 from patience_agents import Design, Learner, Tally, as_module, benchmark, evaluate, load_agent, train
+from patience_agents.players.names import SHIPPED
 from patience_agents.storage.checkpoint import load_tensors
 from patience_gym import Position
 
@@ -80,12 +80,17 @@ def test_a_design_has_checkpoints_seeds_and_curves(case, tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         run("broken", callback=crash)
-    whole, resumed, other = run("whole"), run("broken", resume=True), run("other", seed=1)
+    whole = run("whole")
+    resumed = run("broken", resume=True)
+    other = run("other", seed=1)
     assert same(weights_in(whole), weights_in(resumed))
     assert not same(weights_in(whole), weights_in(other))
     agent = load_agent(whole, "AcesUp-v0")
     played = evaluate(agent, "AcesUp-v0", 20, {"avoid_loops": True})
-    assert (agent.seed, agent.validation[-1]["deals"], played.illegal_moves, played.truncated) == (0, 10, 0, 0)
+    assert agent.seed == 0
+    assert agent.validation[-1]["deals"] == 10
+    assert played.illegal_moves == 0
+    assert played.truncated == 0
     assert json.loads((whole / "run.json").read_text())["request"]["design"] == DESIGNS[case].name
 
 
@@ -110,36 +115,40 @@ def test_a_shaped_reward_is_learned_from_but_the_games_own_score_is_reported(tmp
     assert np.allclose(module(START).detach(), agent.probabilities(START), atol=1e-6)
 
 
-def test_a_design_goes_through_benchmark_and_sweep_on_workers(tmp_path):
-    (tmp_path / "mine.py").write_text(
+def test_a_design_goes_through_benchmark_and_sweep_on_workers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my_designs.py").write_text(
         "import torch\nfrom patience_agents import Design\n"
         "class Net(torch.nn.Linear):\n"
         "    def forward(self, seen):\n        out = super().forward(seen)\n        return out, out.mean(1)\n"
         "design = Design('mine', network=Net)\n"
     )
     (tmp_path / "try.toml").write_text(
-        'games = ["AcesUp-v0"]\nagents = ["mine:design", "random"]\nsteps = 500\ndeals = 20\nfirst_deal = 0\n'
+        'games = ["AcesUp-v0"]\nagents = ["my_designs:design", "random"]\nsteps = 500\ndeals = 20\nfirst_deal = 0\n'
         'baseline = "random"\n[settings]\nlearning_rate = [0.001, 0.01]\n'
     )
 
-    def command(*words):
-        return subprocess.run(
-            [sys.executable, "-m", "patience_agents", *words], cwd=tmp_path, capture_output=True, text=True, check=False
-        )
-
-    done = command("sweep", "try.toml", "--workers", "2", "--json")
-    rows = json.loads(done.stdout or pytest.fail(done.stderr))
+    status, output, errors = run_command("sweep", "try.toml", "--workers", 2, "--json")
+    assert status == 0, errors
+    rows = json.loads(output)
     assert [(row["settings"].get("learning_rate"), row["baseline"]) for row in rows] == [
         (0.001, "random"),
         (0.01, "random"),
         (None, "random"),
     ]
-    run, again = (
-        str(next(tmp_path.glob("results/try/trained/*"))),
-        ["benchmark", "AcesUp-v0", "--deals", "5", "--workers", "1", "--agents"],
-    )
-    assert "whose code is not in its files" in command(*again, run).stderr
-    assert command(*again, f"{run}+mine:design").returncode == 0
+
+    monkeypatch.setattr("patience_agents.training.design._known_designs", {})  # This is what a new process knows.
+    run = next(tmp_path.glob("results/try/trained/*"))
+    command = ["benchmark", "AcesUp-v0", "--deals", 5, "--workers", 1, "--agents"]
+    assert "whose code is not in its files" in run_command(*command, run).errors
+    assert run_command(*command, f"{run}+my_designs:design").status == 0
+
+
+def test_training_leaves_a_designs_arguments_as_they_were(tmp_path):
+    shared = {"net_arch": [4]}
+    design = Design("narrow", A2C, arguments={"policy_kwargs": shared})
+    train("AcesUp-v0", tmp_path, algo=design, steps=100, validation_deals=0, progress=False)
+    assert shared == {"net_arch": [4]}
 
 
 def test_benchmark_trains_a_design_for_each_seed(tmp_path):
@@ -182,19 +191,14 @@ def test_a_faulty_design_is_refused_with_the_cause(design, fault, tmp_path):
 
 
 def test_weights_play_a_related_game_only_when_asked_by_name(tmp_path):
-    run = train("Yukon-v0", tmp_path, start_from="planner@Klondike-v0", steps=500, progress=False, validation_deals=0)
+    run = train("Golf-v0", tmp_path, start_from="planner@Klondike-v0", steps=500, progress=False, validation_deals=0)
     assert evaluate("planner@Klondike-v0", "KlondikeDraw1-v0", 30).win_rate > 0.3
-    assert (
-        np.abs(
-            weights_in(run)["value.4.weight"].ravel()
-            - load_agent("planner", "Klondike-v0").value.network.last[1:].T.ravel()
-        ).max()
-        < 0.01
-    )
+    shipped = weights_in(SHIPPED / "Klondike-v0/planner")
+    assert np.allclose(weights_in(run)["value.4.weight"], shipped["value.4.weight"], rtol=0, atol=0.01)
     for name, game, fault in [
-        (str(run), "Klondike-v0", "add @Yukon-v0 to its name"),
-        (f"{run}@Golf-v0", "Klondike-v0", "trained for Yukon-v0, not Golf-v0"),
-        ("ppo@AcesUp-v0", "Fortunes-v0", "depend on its game"),
+        (str(run), "Klondike-v0", "add @Golf-v0 to its name"),
+        (f"{run}@Yukon-v0", "Klondike-v0", "trained for Golf-v0, not Yukon-v0"),
+        ("ppo@AcesUp-v0", "UpAndUpStock-v0", "depend on its game"),
     ]:
         with pytest.raises(ValueError, match=fault):
             load_agent(name, game)
@@ -202,15 +206,17 @@ def test_weights_play_a_related_game_only_when_asked_by_name(tmp_path):
 
 @pytest.mark.parametrize("algo", ["ppo", "planner"])
 def test_one_run_learns_several_games(algo, tmp_path):
-    games, plan = ["Golf-v0", "Klondike-v0"], {"algo": algo, "steps": 3000, **QUICK}
-    whole, pieces = train(games, tmp_path / "a", **plan), train(games, tmp_path / "b", checkpoint_every=1000, **plan)
+    games = ["Golf-v0", "Klondike-v0"]
+    plan = {"algo": algo, "steps": 3000, **QUICK}
+    whole = train(games, tmp_path / "a", **plan)
+    pieces = train(games, tmp_path / "b", checkpoint_every=1000, **plan)
     alone = train(games[0], tmp_path / "c", **plan)
     assert same(weights_in(whole), weights_in(pieces))
     rows_used = [weights_in(run)["cards.table"].any(axis=1).sum() for run in (alone, whole)]
     assert rows_used[1] > 1.5 * rows_used[0]
     assert [evaluate(whole, game, 3).illegal_moves for game in games] == [0, 0]
-    with pytest.raises(ValueError, match="trained for Golf-v0 and Klondike-v0, not Yukon-v0"):
-        load_agent(whole, "Yukon-v0")
+    with pytest.raises(ValueError, match="trained for Golf-v0 and Klondike-v0, not AcesUp-v0"):
+        load_agent(whole, "AcesUp-v0")
     with pytest.raises(ValueError, match=r"trained with the options .*True.*not .*False"):
         load_agent(whole, "Klondike-v0", {"shortcuts": False})
     with pytest.raises(ValueError, match="generic features"):

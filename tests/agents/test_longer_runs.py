@@ -9,7 +9,8 @@ from safetensors.numpy import load_file
 
 from patience_agents import evaluate, load_agent, train
 
-GAME, FEW = "UpAndUp-v0", {"cards": 20}
+GAME = "UpAndUp-v0"
+FEW = {"cards": 20}
 ALGORITHMS = pytest.mark.parametrize("algo", ["ppo", "ppo-mlp", "planner"])
 
 
@@ -24,11 +25,13 @@ def same_weights(first, second):
 
 @ALGORITHMS
 def test_validation_changes_no_weight_and_is_what_evaluate_finds(algo, tmp_path):
-    seen, recipe = [], {"algo": algo, "steps": 3000, "env_options": FEW}
+    seen = []
+    recipe = {"algo": algo, "steps": 3000, "env_options": FEW}
     watched = run(tmp_path / "watched", validation_deals=30, callback=seen.append, **recipe)
     unwatched = run(tmp_path / "unwatched", validation_deals=0, **recipe)
     assert (watched / "weights.safetensors").read_bytes() == (unwatched / "weights.safetensors").read_bytes()
-    assert (len(seen), load_agent(watched, GAME, FEW).validation) == (10, tuple(seen))
+    assert len(seen) == 10
+    assert load_agent(watched, GAME, FEW).validation == tuple(seen)
     assert seen[-1]["mean_score"] == evaluate(watched, GAME, range(2**31, 2**31 + 30), FEW).mean_score
 
 
@@ -37,7 +40,8 @@ def test_a_callback_can_end_a_run_which_can_then_go_further(tmp_path):
         return json.loads((tmp_path / "run.json").read_text())["steps_done"]
 
     run(tmp_path, steps=5000, callback=lambda point: point["steps"] >= 1000)
-    stopped, before = steps_done(), load_agent(tmp_path, GAME)
+    stopped = steps_done()
+    before = load_agent(tmp_path, GAME)
     assert 1000 <= stopped < 2000
     with pytest.raises(ZeroDivisionError):
         run(tmp_path, more_steps=20_000, callback=lambda point: 1 / 0)
@@ -84,5 +88,6 @@ def test_weights_that_do_not_fit_are_refused_before_anything_is_written(tmp_path
     ],
 )
 def test_a_short_run_from_good_weights_stays_within_two_points_of_them(game, algo, tmp_path):
-    tuned, deals = run(tmp_path, game, start_from=algo, steps=200_000, validation_deals=0), range(2**31, 2**31 + 10_000)
+    tuned = run(tmp_path, game, start_from=algo, steps=200_000, validation_deals=0)
+    deals = range(2**31, 2**31 + 10_000)
     assert evaluate(tuned, game, deals).win_rate > evaluate(algo, game, deals).win_rate - 0.02

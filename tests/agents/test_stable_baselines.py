@@ -2,18 +2,17 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import QRDQN, TRPO, MaskablePPO, RecurrentPPO
+from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
-from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common import env_util
 from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 
+from command_line import run_command
 from helpers import random_moments
 from patience_agents import MovePolicy, evaluate, load_agent, make_vec_env
-from patience_agents.players.policy import GenericPpoAgent, MlpAgent, PpoAgent
-from patience_agents.training.algorithms import ALGORITHMS
 from patience_agents.training.recipe import make_recipe
 from patience_gym.wrappers import MaskInObservation
 
@@ -58,18 +57,19 @@ def test_the_native_environment_keeps_the_vec_env_contract():
     env = make_vec_env(GAME, 2, max_episode_steps=12, render_mode="rgb_array")
     env.set_options([{"deal": 1}, {"deal": 2}])
     assert np.array_equal(env.reset()[1], gym.make(GAME).reset(options={"deal": 2})[0])
-    assert (env.has_attr("action_masks"), env.has_attr("nothing"), env.get_attr("render_mode")) == (
-        True,
-        False,
-        ["rgb_array"] * 2,
-    )
+    assert env.has_attr("action_masks")
+    assert not env.has_attr("nothing")
+    assert env.get_attr("render_mode") == ["rgb_array"] * 2
     assert np.array_equal(env.reset_infos[1]["action_mask"], env.action_masks()[1])
     assert env.env_method("action_masks", indices=1).shape == (1, 18)
     assert env.render().shape[2] == 3
     env = make_vec_env(GAME, 200, seed=0, max_episode_steps=12)
     env.reset()
-    *_, (_, rewards, dones, infos) = [env.step(np.full(200, 16)) for _ in range(12)]
-    assert (rewards.dtype, rewards.flags.writeable, dones.all()) == (np.float32, True, True)
+    for _ in range(12):
+        _, rewards, dones, infos = env.step(np.full(200, 16))
+    assert rewards.dtype == np.float32
+    assert rewards.flags.writeable
+    assert dones.all()
     assert [info["TimeLimit.truncated"] for info in infos] == [not info["action_mask"][17] for info in infos]
     assert {info["TimeLimit.truncated"] for info in infos} == {True, False}
 
@@ -77,9 +77,8 @@ def test_the_native_environment_keeps_the_vec_env_contract():
 @pytest.mark.filterwarnings("ignore:an illegal move")
 @pytest.mark.parametrize("algorithm", [PPO, DQN])
 def test_unmasked_algorithms_finish_and_are_reported_as_illegal(algorithm, tmp_path):
-    model = algorithm(
-        "MlpPolicy", gym.make(GAME), **(QUICK if algorithm is PPO else {"buffer_size": 500, "seed": 0})
-    ).learn(300)
+    arguments = QUICK if algorithm is PPO else {"buffer_size": 500, "seed": 0}
+    model = algorithm("MlpPolicy", gym.make(GAME), **arguments).learn(300)
     model.save(tmp_path / "model.zip")
     with pytest.warns(UserWarning, match="illegal moves"):
         direct, loaded = (
@@ -91,9 +90,8 @@ def test_unmasked_algorithms_finish_and_are_reported_as_illegal(algorithm, tmp_p
 
 
 def test_a_zip_opens_only_on_request(tmp_path):
-    model = MaskablePPO(MovePolicy, make_vec_env(GAME, 2, reward="win"), policy_kwargs={"env_id": GAME}, **QUICK).learn(
-        128
-    )
+    env = make_vec_env(GAME, 2, reward="win")
+    model = MaskablePPO(MovePolicy, env, policy_kwargs={"env_id": GAME}, **QUICK).learn(128)
     model.save(tmp_path / "model.zip")
     (tmp_path / "broken.zip").write_text("not a model")
     for path, game, allowed, cause in (
@@ -107,31 +105,29 @@ def test_a_zip_opens_only_on_request(tmp_path):
     assert np.array_equal(evaluate(loaded, GAME, 10).games, evaluate(model, GAME, 10).games)
 
 
-@pytest.mark.parametrize(
-    ("algo", "settings", "player"),
-    [("ppo", {}, PpoAgent), ("ppo", {"features": "generic"}, GenericPpoAgent), ("ppo-mlp", {}, MlpAgent)],
-)
-def test_the_compiled_network_matches_torch(main_id, algo, settings, player):
-    learner = ALGORITHMS[algo].new_learner(make_recipe(main_id, algo, 4000, settings=settings), "cpu")
-    env = gym.make(main_id)
+@pytest.mark.parametrize("game", ["AcesUp-v0", "UpAndUpStock-v0"])  # Each has tuned features of its own.
+@pytest.mark.parametrize(("algo", "settings"), [("ppo", {}), ("ppo", {"features": "generic"}), ("ppo-mlp", {})])
+def test_the_compiled_network_matches_torch(game, algo, settings):
+    recipe = make_recipe(game, algo, 4000, settings=settings)
+    learner = recipe.algorithm.new_learner(recipe, "cpu")
     learner.update()
-    agent = player(main_id, {}, learner.weights())
-    if player is GenericPpoAgent:  # Rows that training has not met are stored as zeros.
+    agent = recipe.new_player(learner.weights())
+    if settings:  # Of generic features, the rows that training has not met are stored as zeros.
         learner.model.cards.table.data = torch.tensor(agent.cards.embeddings)
+    env = gym.make(game)
     for seen in random_moments(env, 1):
-        masks, compact = (
-            env.unwrapped.engine.masks,
-            (seen[None, -(len(env.unwrapped.position.piles) + 54) :] * 64).astype(np.uint8),
-        )
-        ours = torch.tensor(np.where(masks, agent.logits(compact, masks), -np.inf)).softmax(1)
-        theirs = learner.model.get_distribution(torch.tensor(seen[None]), masks).distribution.probs
+        engine = env.unwrapped.engine
+        logits = agent.logits(engine.observe(kind="compact"), engine.masks)
+        ours = torch.tensor(np.where(engine.masks, logits, -np.inf)).softmax(1)
+        theirs = learner.model.get_distribution(torch.tensor(seen[None]), engine.masks).distribution.probs
         assert torch.allclose(ours.float(), theirs, atol=1e-4)
 
 
 def scores_in_its_own_environment(model, env, prepare=lambda seen: seen):
     scores = []
     for deal in range(8):
-        (seen, info), over, cut_off = env.reset(options={"deal": deal}), False, False
+        seen, info = env.reset(options={"deal": deal})
+        over = cut_off = False
         while not (over or cut_off):
             action, _ = model.predict(prepare(seen), deterministic=True, action_masks=info["action_mask"])
             seen, _, over, cut_off, info = env.step(action)
@@ -139,13 +135,11 @@ def scores_in_its_own_environment(model, env, prepare=lambda seen: seen):
     return scores
 
 
-def test_a_normalised_model_plays_with_its_statistics_or_is_refused(cli, tmp_path):
+def test_a_normalised_model_plays_with_its_statistics_or_is_refused(tmp_path):
     normaliser = VecNormalize(make_vec_env(GAME, 4))
     model = MaskablePPO("MlpPolicy", normaliser, **QUICK).learn(256)
-    expected, count = (
-        scores_in_its_own_environment(model, gym.make(GAME), normaliser.normalize_obs),
-        normaliser.obs_rms.count,
-    )
+    expected = scores_in_its_own_environment(model, gym.make(GAME), normaliser.normalize_obs)
+    count = normaliser.obs_rms.count
     assert evaluate(model, GAME, 8).games["score"].tolist() == expected
     assert expected != scores_in_its_own_environment(model, gym.make(GAME))
     assert normaliser.obs_rms.count == count
@@ -154,8 +148,11 @@ def test_a_normalised_model_plays_with_its_statistics_or_is_refused(cli, tmp_pat
     normaliser.save(tmp_path / "statistics")
     with pytest.raises(ValueError, match=r"VecNormalize\.load"):
         evaluate(MaskablePPO.load(tmp_path / "model"), GAME, 8)
-    status, _, errors = cli("benchmark", GAME, "--agents", tmp_path / "model.zip", "--allow-pickle", "--out", tmp_path)
-    assert (status, "VecNormalize" in errors) == (2, True)
+    status, _, errors = run_command(
+        "benchmark", GAME, "--agents", tmp_path / "model.zip", "--allow-pickle", "--out", tmp_path
+    )
+    assert status == 2
+    assert "VecNormalize" in errors
     whole = MaskablePPO.load(tmp_path / "model", VecNormalize.load(tmp_path / "statistics", make_vec_env(GAME)))
     assert evaluate(whole, GAME, 8).games["score"].tolist() == expected
 
@@ -180,20 +177,20 @@ def test_any_other_space_is_refused_with_the_way_out():
         evaluate(PPO("MlpPolicy", VecFrameStack(make_vec_env(GAME), 2)), GAME, 1)
 
 
-@pytest.mark.parametrize("algorithm", [A2C, PPO, DQN, QRDQN, TRPO, RecurrentPPO])
-def test_a_file_opens_as_the_algorithm_that_wrote_it(algorithm, tmp_path):
-    small = {"buffer_size": 10} if algorithm in (DQN, QRDQN) else {}
-    algorithm("MlpLstmPolicy" if algorithm is RecurrentPPO else "MlpPolicy", GAME, **small).save(tmp_path / "final")
-    assert type(load_agent(tmp_path / "final", GAME, allow_pickle=True).model) is algorithm
+def test_a_model_that_takes_no_masks_opens_without_its_suffix(tmp_path):
+    RecurrentPPO("MlpLstmPolicy", GAME).save(tmp_path / "final")
+    assert type(load_agent(tmp_path / "final", GAME, allow_pickle=True).model) is RecurrentPPO
 
 
 @pytest.mark.filterwarnings("ignore:.*illegal move")
 @pytest.mark.parametrize("algorithm", [MaskablePPO, DQN])
 def test_a_sampling_model_follows_the_seed_and_leaves_torchs_alone(algorithm):
     model = algorithm("MlpPolicy", gym.make(GAME), **({"buffer_size": 10} if algorithm is DQN else {}))
-    model.exploration_rate, before = 0.9, torch.get_rng_state()
+    model.exploration_rate = 0.9
+    before = torch.get_rng_state()
     first, again, other = (evaluate(model, GAME, 6, seed=seed, deterministic=False).games for seed in (0, 0, 1))
-    assert (np.array_equal(first, again), np.array_equal(first, other)) == (True, False)
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
     assert torch.equal(before, torch.get_rng_state())
 
 
@@ -220,7 +217,8 @@ def test_the_native_environment_answers_as_stable_baselines_own_does():
     dones = np.zeros(2, bool)
     while not dones.any():
         actions = ours.action_masks().argmax(axis=1)
-        (_, _, dones, infos), (*_, expected) = ours.step(actions), theirs.step(actions)
+        _, _, dones, infos = ours.step(actions)
+        expected = theirs.step(actions)[-1]
         for info, other in zip(infos, expected, strict=True):
             for timed in (info, other):
                 assert timed.get("episode", {"t": 0}).pop("t") >= 0

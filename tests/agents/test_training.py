@@ -1,8 +1,11 @@
+"""`train`, and the run folders that it writes."""
+
 import csv
 import json
 import pickle
 import random
 import shutil
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -12,10 +15,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from helpers import FIXTURES
 from patience_agents import compare, evaluate, load_agent, train
-from patience_agents.storage.checkpoint import Checkpoint
+from patience_agents.players.names import SHIPPED, AgentName, parse_agent_name
+from patience_agents.storage.checkpoint import WEIGHTS, Checkpoint
 from patience_agents.training.algorithms import ALGORITHMS
 from patience_agents.training.recipe import make_recipe
 from patience_agents.training.run_folder import open_run
+from patience_gym import GAMES
 
 GAME = "UpAndUpStock-v0"
 
@@ -58,9 +63,31 @@ def test_weights_follow_from_the_seed_alone(tmp_path, algo):
         train(GAME, tmp_path / folder, algo=algo, steps=5000, progress=False, **arguments)
         return Checkpoint.from_bytes((tmp_path / folder / "checkpoint.safetensors").read_bytes(), folder).weights
 
-    whole, pieces, other = weights("whole"), weights("pieces", checkpoint_every=700), weights("other", seed=1)
+    whole = weights("whole")
+    pieces = weights("pieces", checkpoint_every=700)
+    other = weights("other", seed=1)
     assert all((whole[name] == pieces[name]).all() for name in whole)
     assert not any((whole[name] == other[name]).all() for name in whole)
+
+
+def test_a_name_is_parsed_into_its_parts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("mine", "odd@Golf-v0", "greedy"):
+        Path(folder).mkdir()
+    Path("final.zip").touch()
+    expected = [
+        AgentName("greedy", "baseline", "greedy"),
+        AgentName("math:sqrt", "attribute", "math:sqrt"),
+        AgentName("ppo", "shipped", "ppo", SHIPPED / GAME / "ppo" / WEIGHTS),
+        AgentName("ppo@Golf-v0", "shipped", "ppo", SHIPPED / "Golf-v0/ppo" / WEIGHTS, "Golf-v0"),
+        AgentName("mine@Golf-v0+a.b:c", "run", "mine", Path("mine", WEIGHTS), "Golf-v0", "a.b:c"),
+        AgentName("odd@Golf-v0", "run", "odd@Golf-v0", Path("odd@Golf-v0", WEIGHTS)),
+        AgentName("final", "model", "final", Path("final.zip")),
+    ]
+    assert [parse_agent_name(name.text, GAMES[GAME]) for name in expected] == expected
+    assert parse_agent_name(Path("greedy"), GAMES[GAME]).kind == "run"
+    with pytest.raises(ValueError, match="unknown agent"):
+        parse_agent_name("x" * 5000, GAMES[GAME])
 
 
 def test_a_runs_files_are_enough_to_repeat_it_and_tensorboard_shows_its_curve(run, tmp_path):
@@ -99,7 +126,8 @@ def test_files_from_elsewhere_are_never_replaced(tmp_path):
 @pytest.mark.parametrize("algo", ["ppo", "ppo-mlp"])
 def test_a_learner_that_aims_at_wins_is_paid_nothing_for_lost_games(algo):
     def payments(reward):
-        learner = ALGORITHMS[algo].new_learner(make_recipe("UpAndUp-v0", algo, 20_000, 0, {"reward": reward}), "cpu")
+        recipe = make_recipe("UpAndUp-v0", algo, 20_000, env_options={"reward": reward})
+        learner = recipe.algorithm.new_learner(recipe, "cpu")
         learner.update()
         return learner.algorithm.rollout_buffer.rewards
 

@@ -3,15 +3,18 @@
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
+from command_line import run_command
 from helpers import DECK
 from patience_agents import benchmark, load_agent, train
 
 GAME = "UpAndUpStock-v0"
 QUICK = {"steps": 200, "progress": False}
+REPLACEMENT = {"steps": 100, "seed": 1, "validation_deals": 0, "progress": False}
 
 
 def contents(folder):
@@ -38,8 +41,11 @@ def test_overwriting_a_benchmark_spares_what_it_did_not_write(tmp_path):
     with pytest.raises(ValueError, match=r"would delete .* which this run reads"):
         benchmark(GAME, agents=[ours], overwrite=True, **settings)
     outcome = benchmark(GAME, agents=["greedy", mine], overwrite=True, **settings)
-    assert (contents(mine), (tmp_path / "shards/notes.txt").exists(), ours.exists()) == (before, True, False)
-    assert (json.loads((tmp_path / "results.json").read_text()), outcome.folder) == (outcome.rows, tmp_path)
+    assert contents(mine) == before
+    assert (tmp_path / "shards/notes.txt").exists()
+    assert not ours.exists()
+    assert json.loads((tmp_path / "results.json").read_text()) == outcome.rows
+    assert outcome.folder == tmp_path
     assert not list(tmp_path.glob("shards/*ppo*")) + list(tmp_path.glob(".replacement"))
 
 
@@ -68,31 +74,59 @@ def test_overwriting_a_run_spares_other_logs(run):
         ["learning_rate=1e3", "batch_size=8", "sharpness=1e29"],
     ],
 )
-def test_a_diverging_replacement_is_named_and_costs_nothing(cli, run, settings):
-    before, flags = contents(run), [word for setting in settings for word in ("--param", setting)]
-    status, _, errors = cli("train", GAME, "--steps", 1000, "--out", run, "--overwrite", *flags)
-    assert (status, "diverge" in errors, contents(run)) == (2, True, before)
+def test_a_diverging_replacement_is_named_and_costs_nothing(run, settings):
+    before = contents(run)
+    flags = [word for setting in settings for word in ("--param", setting)]
+    status, _, errors = run_command("train", GAME, "--steps", 1000, "--out", run, "--overwrite", *flags)
+    assert status == 2
+    assert "diverge" in errors
+    assert contents(run) == before
 
 
-@pytest.mark.parametrize("renames", range(1, 12))
-def test_a_replacement_stopped_at_any_rename_resumes_to_the_same_weights(run, tmp_path, monkeypatch, renames):
-    request = {"steps": 100, "seed": 1, "progress": False}
-    old, new = (folder / "weights.safetensors" for folder in (run, train(GAME, tmp_path / "new", **request)))
-    before, rename, count = old.read_bytes(), Path.replace, iter(range(renames, -1, -1))
+def replace_run(run, stop_at=None):
+    """Overwrite a run with one of another seed, stopping before the rename of this number. Return what was renamed."""
+    rename = Path.replace
+    targets = []
 
-    def fail_at_last(path, target):
-        if not next(count, 0):
+    def rename_or_stop(path, target):
+        if len(targets) == stop_at:
             raise KeyboardInterrupt
+        targets.append(target.relative_to(run))
         return rename(path, target)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Path, "replace", fail_at_last)
-        try:
-            train(GAME, run, overwrite=True, **request)
-        except KeyboardInterrupt:
-            assert {path.read_bytes() for path in run.rglob("weights.safetensors")} & {before, new.read_bytes()}
-    train(GAME, run, **request, **{"overwrite" if renames == 1 else "resume": True})
-    assert (old.read_bytes(), (run / ".replacement").exists()) == (new.read_bytes(), False)
+    with patch.object(Path, "replace", rename_or_stop):
+        train(GAME, run, overwrite=True, **REPLACEMENT)
+    return targets
+
+
+def test_a_replacement_stopped_at_any_rename_resumes_to_the_same_weights(finished, tmp_path, capsys):
+    weights = Path("weights.safetensors")
+    unbroken = shutil.copytree(finished, tmp_path / "unbroken")
+    renames = replace_run(unbroken)
+    old = contents(finished)
+    new = contents(unbroken)
+    assert new[weights] != old[weights]
+    assert new.keys() <= set(renames), "every file arrives by a rename"
+    has_checkpoint = renames.index(Path(".replacement/checkpoint.safetensors")) + 1
+    has_finished = renames.index(".replacement" / weights) + 2  # The manifest is written after the weights.
+
+    for stop_at in range(len(renames)):
+        run = shutil.copytree(finished, tmp_path / str(stop_at))
+        with pytest.raises(KeyboardInterrupt):
+            replace_run(run, stop_at)
+        if stop_at < has_finished:
+            with pytest.raises(ValueError, match="already holds"):  # Opening the folder again must not finish the job.
+                train(GAME, run, **REPLACEMENT)
+            assert old.items() <= contents(run).items(), "the old run is whole until the new one is"
+        if stop_at < has_checkpoint:
+            replace_run(run)
+        else:
+            train(GAME, run, resume=True, **REPLACEMENT)
+            assert "resuming from step 0" not in capsys.readouterr().err
+        assert contents(run).keys() >= new.keys()
+        assert not (run / ".replacement").exists()
+        assert contents(run)[weights] == new[weights]
+        assert load_agent(run, GAME).seed == 1
 
 
 def test_resuming_rebuilds_what_a_finished_run_has_lost_or_names_it(run):
@@ -121,8 +155,8 @@ def test_a_curve_that_is_held_open_or_resaved_costs_only_a_warning(tmp_path, mon
             raise PermissionError(13, "in use")
         return rename(path, target)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Path, "replace", held_open)
+    with monkeypatch.context() as spreadsheet:
+        spreadsheet.setattr(Path, "replace", held_open)
         with pytest.warns(UserWarning, match="curve.csv was not updated"):
             train(GAME, tmp_path, steps=2000, progress=False)
     train(GAME, tmp_path, resume=True)
@@ -150,15 +184,19 @@ def test_a_damaged_shard_is_played_again(tmp_path):
         lambda lines: [lines[0], '{"format": 1}\n', "junk\n", *lines[3:]],
     ],
 )
-def test_damaged_solutions_are_mended(cli, tmp_path, monkeypatch, source, damage):
+def test_damaged_solutions_are_mended(tmp_path, monkeypatch, source, damage):
     monkeypatch.chdir(tmp_path)
     decks = [np.random.default_rng(seed).permutation(DECK.split()) for seed in range(5)]
     Path("decks.txt").write_text("\n".join(map(" ".join, decks)))
-    command, path = ["solve", GAME, *source, "--out", "out", "--json", "--workers", 1], Path("out/solutions.jsonl")
-    whole = cli(*command)[1]
+    command = ["solve", GAME, *source, "--out", "out", "--json", "--workers", 1]
+    path = Path("out/solutions.jsonl")
+    whole = run_command(*command)[1]
     path.write_text("".join(damage(whole.splitlines(keepends=True))))
-    status, output, errors = cli(*command, "--resume")
-    assert (status, output, path.read_text(), "mending" in errors) == (0, whole, whole, True)
+    status, output, errors = run_command(*command, "--resume")
+    assert status == 0
+    assert output == whole
+    assert path.read_text() == whole
+    assert "mending" in errors
 
 
 def test_a_file_that_is_held_open_leaves_the_old_results_whole(tmp_path, monkeypatch):

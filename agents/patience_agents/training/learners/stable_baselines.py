@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -160,6 +161,8 @@ class ClassLearner(StableBaselinesLearner):
             arguments["buffer_size"] = REPLAY_BUFFER_SIZE
         arguments |= {name: value for name, value in recipe.settings.items() if name not in ClassSettings.model_fields}
         arguments |= design.arguments
+        if "policy_kwargs" in arguments:  # A2C writes its optimiser into this dict, which another design may share.
+            arguments["policy_kwargs"] = copy(arguments["policy_kwargs"])
         super().__init__(recipe, device, design.algo, recipe.settings["n_envs"], design.observation, arguments)
 
 
