@@ -158,7 +158,7 @@ def _load_run(run: FinishedRun, config: GameConfig, settings: Mapping[str, Any],
         check_design_plays(recipe, trained, run.label)
 
     schema = recipe.algorithm.settings
-    if settings:
+    if any(value != run.settings[name] for name, value in settings.items()):
         checked = schema.checked({"steps": recipe.steps, **run.settings, **settings})
         changes = {name: checked[name] for name in settings if checked[name] != run.settings[name]}
         schema.check_changes(changes, checked)

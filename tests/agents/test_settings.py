@@ -22,10 +22,9 @@ NO_STOCK = "UpAndUp-v0"
 GENERIC = {"features": "generic"}
 VALIDATION_DEALS = range(2**31, 2**31 + 60)
 
-# For each setting, a value that is not the usual one.
+# For each setting that is not a flag, a value that is not the usual one.
 OTHER_VALUES = {
     "steps": 20_000,
-    "avoid_loops": False,
     "learning_rate": 0.02,
     "batch_size": 16,
     "layers": [8, 8],
@@ -41,14 +40,11 @@ OTHER_VALUES = {
     "win_share": 0.9,
     "near_miss_cards": 50.0,
     "card_reward": 0.5,
-    "shared_trunk": False,
-    "relabel": False,
     "games": 1,
     "td_lambda": 0.9,
     "shortfalls": [0, 20, 24, 28, 32, 36, 40, 44],
     "outcome_weights": [0, 0, 0, 0, 0, 0, 0, 1],
     "beam": 3,
-    "detailed": False,
     "determinizations": 16,
     "features": "generic",
 }
@@ -82,8 +78,10 @@ def weights_after(steps, game, algo, settings, env_options=None):
 def test_each_training_setting_changes_the_weights(algo, base, elsewhere):
     usual = weights_after(1200, STOCK, algo, base)
     assert weights_after(1200, STOCK, algo, base) == usual
-    for name in training_settings(algo, GAMES[STOCK], base).keys() - elsewhere:
-        assert weights_after(1200, STOCK, algo, base | {name: OTHER_VALUES[name]}) != usual, name
+    for name, value in training_settings(algo, GAMES[STOCK], base).items():
+        if name not in elsewhere:
+            other = not value if isinstance(value, bool) else OTHER_VALUES[name]
+            assert weights_after(1200, STOCK, algo, base | {name: other}) != usual, name
 
 
 @pytest.mark.parametrize("algo", ["ppo-mlp", A2C])

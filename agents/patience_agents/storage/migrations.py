@@ -1,4 +1,4 @@
-"""Reading what earlier releases stored. Each function gives today's form, and leaves that form as it is."""
+"""Reading what earlier releases stored. Each function returns today's form, which it also accepts."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,15 +9,15 @@ _RENAMED_SETTINGS = {"worth": "outcome_weights", "futures": "determinizations"}
 
 
 def upgrade_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings of a run, or of a row of results."""
+    """Give a planner's settings their present names."""
     return {_RENAMED_SETTINGS.get(name, name): value for name, value in settings.items()}
 
 
 def upgrade_row(row: Mapping[str, Any]) -> dict[str, Any]:
-    """A row of results.json."""
+    """Fill in the keys that an older row of results.json lacks."""
     unstated = {"algorithm": row["agent"], "settings": {}, "avoid_loops": False}
     upgraded = dict(row) | {key: value for key, value in unstated.items() if key not in row}
-    if "td_lambda" in upgraded["settings"]:  # it is a planner's
+    if "td_lambda" in upgraded["settings"]:  # Only a planner has this setting.
         upgraded["settings"] = upgrade_settings(upgraded["settings"])
     return upgraded
 
@@ -35,7 +35,7 @@ def unstated_settings(agent: str) -> dict[str, Any]:
 
 
 def upgrade_request(request: Any) -> Any:
-    """What a run was asked for, or a study with the runs among its trials. Anything else is returned as it is."""
+    """Upgrade a run's request, or the runs among a study's trials. Anything else is returned as it is."""
     if not isinstance(request, dict):
         return request
     if isinstance(request.get("trials"), dict):
@@ -45,9 +45,9 @@ def upgrade_request(request: Any) -> Any:
         return request
     upgraded = dict(request)
     settings = dict(request["settings"])
-    if request["algo"] == "planner":  # a user's learner may have settings of the same names
+    if request["algo"] == "planner":  # A user's learner may have settings of the same names.
         settings = upgrade_settings(settings)
-        for name in ("beam", "held_discards"):  # these were stated even where they did nothing
+        for name in ("beam", "held_discards"):  # These were stated even where they did nothing.
             if settings.get(name) == 0:
                 del settings[name]
 
@@ -60,7 +60,7 @@ def upgrade_request(request: Any) -> Any:
 
 
 def loop_memories(stored: Mapping[str, np.ndarray], layout: np.dtype, games: int) -> np.ndarray:
-    """The engine's loop memories, from a checkpoint's array for each field. With another layout they start afresh."""
+    """Rebuild the engine's loop memories from a checkpoint's fields. Those of another layout start afresh."""
     memories = np.zeros(games, layout)
     wanted = {name: (memories[name].shape, memories[name].dtype) for name in layout.names or ()}
     if wanted == {name: (array.shape, array.dtype) for name, array in stored.items()}:
@@ -81,11 +81,12 @@ _IGNORED_BY_POLICIES = (
 
 
 def upgrade_policy_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Drop the arguments that our policies once ignored, and now refuse."""
     return {name: value for name, value in arguments.items() if name not in _IGNORED_BY_POLICIES}
 
 
 class SavedPolicy:
-    """Mixed into a policy at the module path that earlier releases' Stable-Baselines3 files name."""
+    """A mixin that upgrades a policy's arguments, for the classes that earlier releases' model files name."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **upgrade_policy_arguments(kwargs))

@@ -59,7 +59,9 @@ class MoveLearner(_PpoLearner):
         policy: Any = self.algorithm.policy
         value_layer = {name: tensor[:1] for name, tensor in policy.network[4].state_dict().items()}
         weights = prefixed("actor", policy.actor().state_dict()) | prefixed("critic.4", value_layer)
-        return weights | policy.cards.weights(self) if policy.features == "generic" else weights
+        if policy.features == "generic":
+            weights |= policy.cards.weights(self)
+        return weights
 
     def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
         """The weights hold only the logit, so split it into the two outputs: a value and a preference.
