@@ -152,13 +152,13 @@ def test_no_other_module_uses_a_private_name():
     of_envs = private_names(models[0].env)
     of_policies = private_names(*(model.policy for model in models)) - private_names(torch.nn.Module())
     any_name = "|".join(private_names(*models) | of_envs | of_policies)
-    for path in Path(patience_agents.__file__).parent.rglob("*.py"):
-        if path.name != "sb3_internals.py":
-            assert not re.findall(rf'(?:(?<!self)\.|")({any_name})\b', path.read_text("utf-8")), path
-
-    # A subclass can also reach them through `self`, or override them.
+    # A subclass can reach them through `self`, or override them. Other code names them on an object, or in a string.
     subclasses = {MovePolicy: of_policies, PlainPolicy: of_policies, NetworkPolicy: of_policies, TrainingEnv: of_envs}
     for subclass, names in subclasses.items():
         for base in subclass.__mro__:
             if base.__module__.startswith("patience_agents.training"):
                 assert not names & set(re.findall(r"\w+", inspect.getsource(base))), base
+
+    use = re.compile(rf'(?:(?<!self)\.|")({any_name})\b')
+    sources = Path(patience_agents.__file__).parent.rglob("*.py")
+    assert [path.name for path in sources if use.search(path.read_text("utf-8"))] == ["sb3_internals.py"]

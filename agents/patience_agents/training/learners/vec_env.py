@@ -15,7 +15,6 @@ from patience_agents.sb3_internals import slots_of, take_reset_options
 from patience_gym import Game
 from patience_gym.lowlevel import (
     RENDER_METADATA,
-    Engine,
     EngineAPI,
     MoveSpace,
     Step,
@@ -54,9 +53,7 @@ class PatienceVecEnv(EngineAPI, VecEnv):
     """A game that ends starts again within the same step, and reports `episode` statistics as `Monitor` would."""
 
     def __init__(self, env_id: str | Game, n_envs: int, render_mode: str | None = None, **options: Any) -> None:
-        self.render_mode = check_render_mode(render_mode)
-        self.engine = Engine(env_id, n_envs, **options)
-        self.action_names = self.engine.moves
+        self.open_engine(env_id, n_envs, render_mode, options)
         self._seed: int | None = None
         self._returns = np.zeros(n_envs)
         self._first_masks = np.zeros_like(self.engine.masks)
@@ -157,10 +154,6 @@ class PatienceVecEnv(EngineAPI, VecEnv):
     @reset_infos.setter
     def reset_infos(self, blank: list[dict[str, Any]]) -> None:
         """Ignore the blank list that the base class assigns."""
-
-    def action_masks(self) -> np.ndarray:
-        self.engine.require_started()
-        return self.engine.offered().astype(np.bool_)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
         if method_name == "action_masks":
