@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from patience_agents import SearchAgent, benchmark, compare, evaluate, load_agent, sweep, train
+from patience_agents.training.recipe import make_recipe
 from patience_gym.games import CLASSICS, RELATIVES
 
 VALIDATION = range(2**31, 2**31 + 200)
@@ -18,6 +19,16 @@ def test_it_learns_a_game_from_the_class_alone(game, tmp_path):
     result = compare({"before": trained(1), "after": trained(60_000)}, game, VALIDATION)
     assert result.difference("after", "before").mean_score.low > 0
     assert [row["truncated"] + row["illegal_moves"] for row in result.rows] == [0, 0]
+
+
+def test_a_training_game_in_which_the_search_finds_no_end_is_cut_off_at_once(monkeypatch):
+    """With lines of one move, that is so wherever no move turns up a card, and hops could go on for ever."""
+    monkeypatch.setattr("patience_agents.search.beam.LONGEST_LINE", 1)
+    monkeypatch.setattr("patience_agents.training.learners.general_planner.STEP_LIMIT", 100)
+    recipe = make_recipe("TrustyTwelve-v0", "planner", settings={"games": 16})
+    learner = recipe.algorithm.new_learner(recipe, "cpu")
+    assert learner.update().truncated > 0
+    assert learner.engine.records["steps"].max() <= 41  # a move for each card of the stock, and one more
 
 
 def test_its_games_do_not_depend_on_the_batch_and_keep_to_a_narrowed_mask():

@@ -44,22 +44,25 @@ class GeneralPlannerLearner(Learner):
         engine.seed(self.steps << 32 | self.recipe.seed, slots)
         engine.start(slots)
         value = LearnedValue(engine.game, engine.rule_options, self.weights(), self.recipe.settings)
-        examples = self._play(value)
+        examples, is_over = self._play(value)
         self._fit(*map(np.concatenate, zip(*examples, strict=True)))
 
         scores = engine.records["score"]
-        is_cut_off = engine.records["steps"] >= STEP_LIMIT
-        won = (scores == engine.perfect_scores()) & ~is_cut_off
-        return Tally(engine.size, int(won.sum()), int(scores.sum()), int(is_cut_off.sum()))
+        won = (scores == engine.perfect_scores()) & is_over
+        return Tally(engine.size, int(won.sum()), int(scores.sum()), int((~is_over).sum()))
 
-    def _play(self, value: LearnedValue) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Play the engine's games to their ends. Returns batches of afterstates, with their draws and λ-returns."""
+    def _play(self, value: LearnedValue) -> tuple[list[tuple[np.ndarray, np.ndarray, np.ndarray]], np.ndarray]:
+        """Play the engine's games until each is over or is cut off.
+
+        Returns batches of afterstates, with their draws and λ-returns; and which games are over.
+        """
         engine = self.engine
         backups = Backups(value)
         beam = Beam(engine.game, engine.rule_options, backups.value_of)
         beam.on_move = backups.note
 
         turns = []
+        is_over = np.zeros(engine.size, np.bool_)
         playing = np.arange(engine.size)
         compact = engine.observe(kind="compact")
         while len(playing):
@@ -70,9 +73,12 @@ class GeneralPlannerLearner(Learner):
             self.steps += len(playing)
 
             records = engine.records.take(playing)
-            compact, is_over = beam.play(records, found.lines)
+            compact, is_over[playing] = beam.play(records, found.lines)
             engine.records.put(playing, records)
-            goes_on = ~is_over & (records["steps"] < STEP_LIMIT)
+            # A search that finds no line with an end answers with one move. If that gains nothing, the game is cut off,
+            # since it would go round in circles until the step limit, with the widest search at every move.
+            has_progressed = (ends.draws > 0) | (ends.rewards > 0)
+            goes_on = has_progressed & ~is_over[playing] & (records["steps"] < STEP_LIMIT)
             playing = playing[goes_on]
             compact = compact[goes_on]
         self.steps += backups.opened
@@ -87,7 +93,7 @@ class GeneralPlannerLearner(Learner):
             examples.append((ends.observations[drew], ends.draws[drew], returns[playing[drew]]))
             mixed = td_lambda * returns[playing] + (1 - td_lambda) * predicted
             returns[playing] = mixed * value.discounts ** ends.steps[:, None]
-        return examples
+        return examples, is_over
 
     def _fit(self, compact: np.ndarray, draws: np.ndarray, targets: np.ndarray) -> None:
         if not len(targets):
