@@ -153,7 +153,7 @@ def test_only_the_mask_changes_and_it_shows_no_unseen_card(game, options):
     rng = np.random.default_rng(0)
     twin = gym.make(game, **options).unwrapped
     narrowed = 0
-    for deal in range(6):
+    for deal in range(20):
         info = env.reset(options={"deal": deal})[1]
         plain.reset(options={"deal": deal})
         over = False
