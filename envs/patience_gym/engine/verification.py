@@ -14,7 +14,7 @@ import numpy as np
 from patience_gym.cards import PACK
 from patience_gym.engine.states import copy_records
 from patience_gym.game import Game
-from patience_gym.jit.compiler import RULES_IN_PYTHON, kernel_of
+from patience_gym.jit.compiler import RULES_IN_PYTHON, cache_of, kernel_of
 from patience_gym.jit.mistakes import located
 from patience_gym.rules import Rules, RulesError
 from patience_gym.rules.by_address import attach, describe, rules_kernel
@@ -40,7 +40,7 @@ def verify(game: Game, rule_options: Mapping[str, Any]) -> None:
 
 @cache
 def _verify(game: Game, options: tuple[tuple[str, Any], ...]) -> None:
-    files: Any = rules_kernel(game.rules)._cache  # type: ignore[attr-defined]
+    files = cache_of(rules_kernel(game.rules))
     has_passed = files.has_note(options)
     try:
         with redirect_stdout(io.StringIO()):  # a rule may print
