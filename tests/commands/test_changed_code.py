@@ -9,7 +9,8 @@ import pytest
 
 from patience_agents import benchmark, evaluate
 
-ACES, OPTIONS = "AcesUp-v0", {"lone_moves": False}
+ACES = "AcesUp-v0"
+OPTIONS = {"lone_moves": False}
 STUDY = {"deals": 30, "env_options": OPTIONS, "progress": False}
 POLICY = """
 import functools
@@ -39,7 +40,10 @@ HIGHEST = {}
 
 @register
 class Low(Rules):
-    id, piles, perfect_score, moves = "Low-v0", 1, 52, (DISCARD, DEAL)
+    id = "Low-v0"
+    piles = 1
+    perfect_score = 52
+    moves = (DISCARD, DEAL)
 
     def can_discard(self, table, pile):
         return rank(table.top(pile)) <= HIGHEST
@@ -85,9 +89,11 @@ def test_resuming_stops_at_an_edited_agent_and_says_how_to_go_on(write, cli, tmp
     first = run()[1]
     write("own", "# It plays the same.\n" + POLICY.format(cached=0))
     assert run("--resume")[:2] == (0, first)
-    write("own", POLICY.format(cached=cached)), write("late", f"PLACE = {late}")
+    write("own", POLICY.format(cached=cached))
+    write("late", f"PLACE = {late}")
     status, _, errors = run("--resume")
-    assert (status, json.loads((tmp_path / "results/results.json").read_text())) == (2, json.loads(first))
+    assert status == 2
+    assert json.loads((tmp_path / "results/results.json").read_text()) == json.loads(first)
     assert "own:policy does not play as it did: on deal 0" in errors
     for shard in tmp_path.glob(errors.split("delete ")[1].partition(";")[0]):
         shard.unlink()
@@ -106,7 +112,9 @@ def test_an_agent_that_is_random_by_design_runs_and_resumes(write):
 
     first = benchmark(ACES, agents=agents(), workers=2, **STUDY)
     again = benchmark(ACES, agents=agents(), workers=1, resume=True, **STUDY)
-    assert (first.failures, len(first.rows), again.rows) == ([], 3, first.rows)
+    assert not first.failures
+    assert len(first.rows) == 3
+    assert again.rows == first.rows
 
 
 def test_changed_rules_stop_a_resume_and_a_worker(write, cli):
@@ -117,8 +125,10 @@ def test_changed_rules_stop_a_resume_and_a_worker(write, cli):
     write("low", GAME.format(11) + "\n    title = 'A new name changes no rule'")
     assert [cli(*command, "--resume")[0] for command in (solve, study)] == [0, 0]
     module = write("low", GAME.format(12))
-    for status, _, errors in (cli(*command, "--resume") for command in (solve, study)):
-        assert (status, "Low-v0 no longer plays as it did" in errors) == (2, True)
+    for command in (solve, study):
+        status, _, errors = cli(*command, "--resume")
+        assert status == 2
+        assert "Low-v0 no longer plays as it did" in errors
     module.HIGHEST = 11
     assert "other rules in a worker" in cli("solve", "Low-v0", "--deals", 2, "--workers", 2)[2]
 
@@ -127,7 +137,8 @@ def test_solutions_that_were_stored_without_their_rules_are_replayed(write, cli,
     solve = "solve", "low:Low-v0", "--deals", 2, "--workers", 1, "--out", "solved"
     write("low", GAME.format(12))
     assert "won" in cli(*solve)[1]
-    manifest = json.loads((path := tmp_path / "solved/solve.json").read_text())
+    path = tmp_path / "solved/solve.json"
+    manifest = json.loads(path.read_text())
     path.write_text(json.dumps({key: value for key, value in manifest.items() if key != "rules"}))
     write("low", GAME.format(11))
     assert "the stored line for {'deal': 0} no longer plays as it did" in cli(*solve, "--resume")[2]

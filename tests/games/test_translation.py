@@ -16,14 +16,21 @@ PRELUDE = """
 import enum, math, random, types
 import numpy as np
 
-BYTES, SMALL, WIDE = np.arange(13, dtype=np.uint8) * 19, np.arange(13, dtype=np.int8) - 6, np.arange(13) ** 3
+BYTES = np.arange(13, dtype=np.uint8) * 19
+SMALL = np.arange(13, dtype=np.int8) - 6
+WIDE = np.arange(13) ** 3
 SINGLES = np.full(13, 0.1, np.float32)
-TUPLE, LIST, SET, DICT = (3, -1, 4, 1, -5), [2, 7, 1, 8], {8, 1, 12}, {0: 1}
+TUPLE = (3, -1, 4, 1, -5)
+LIST = [2, 7, 1, 8]
+SET = {8, 1, 12}
+DICT = {0: 1}
 helper = types.ModuleType("helper")
-helper.twice, helper.LIMIT = (lambda x: 2 * x), 5
+helper.twice = lambda x: 2 * x
+helper.LIMIT = 5
 
 class Pile(enum.IntEnum):
-    LEFT, RIGHT = 0, 3
+    LEFT = 0
+    RIGHT = 3
 
 class Limits:
     HIGH = 9
@@ -56,8 +63,11 @@ def both_ways(tmp_path, bodies, prelude=""):
         lines += [f"    def rule{index}(self, a, b):", *(f"        {statement}" for statement in statements)]
     lines += ["    def pick(self, which, a, b):"]
     lines += [f"        if which == {index}: return float(self.rule{index}(a, b))" for index in range(len(bodies))]
-    (path := tmp_path / "mine.py").write_text("\n".join([*lines, "        return 0.0\n"]))
-    module = importlib.util.module_from_spec(spec := importlib.util.spec_from_file_location("mine", path))
+    lines += ["        return 0.0\n"]
+    path = tmp_path / "mine.py"
+    path.write_text("\n".join(lines))
+    spec = importlib.util.spec_from_file_location("mine", path)
+    module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     members = {name: member for cls in reversed(module.Mine.__mro__[:-1]) for name, member in vars(cls).items()}
     compiled = Translation(module.Mine, members, ["pick"], (), lambda name: None).expose(("unused",))
@@ -163,7 +173,8 @@ def number(rng, depth, names=("a", "b")):
         return rng.choice([*names, *names, str(rng.randint(-3, 13)), "self.width", "(+Pile.RIGHT)", f"int({item})"])
     x, y, z = (number(rng, rng.randrange(depth), names) for _ in range(3))
     name = f"n{depth}"
-    each, items = number(rng, depth - 1, (*names, name)), rng.choice(["TUPLE", "LIST", "SET", "range(a)"])
+    each = number(rng, depth - 1, (*names, name))
+    items = rng.choice(["TUPLE", "LIST", "SET", "range(a)"])
     return rng.choice(
         [
             *(f"({x} {sign} {y})" for sign in ("+", "-", "-", "*", "//", "%", "&", "|", "^", ">>", "and", "or")),
@@ -187,7 +198,8 @@ def number(rng, depth, names=("a", "b")):
 def test_generated_rules_give_pythons_answer_or_refuse_where_it_has_none(tmp_path, seed):
     rng = random.Random(seed)
     bodies = [number(rng, 3) for _ in range(40)]
-    (rules, compiled), answered = both_ways(tmp_path, bodies), 0
+    rules, compiled = both_ways(tmp_path, bodies)
+    answered = 0
     compiled(-1, 0, 0)
     for (which, body), given in itertools.product(enumerate(bodies), INPUTS):
         expected = python_says(rules, which, *given)

@@ -24,7 +24,10 @@ from patience_gym.rules import DISCARD
 
 @register
 class Mine(Rules):
-    id, piles, perfect_score, moves = "Mine-v0", 4, 4, (DISCARD,)
+    id = "Mine-v0"
+    piles = 4
+    perfect_score = 4
+    moves = (DISCARD,)
 
     def can_discard(self, table, pile):
         return helper.allows(pile)
@@ -49,7 +52,10 @@ def folder(tmp_path):
 
 
 class Small(Rules):
-    id, piles, perfect_score, moves = "Small-v0", 3, 3, (DISCARD,)
+    id = "Small-v0"
+    piles = 3
+    perfect_score = 3
+    moves = (DISCARD,)
 
 
 def first_moves(env_id):
@@ -98,13 +104,13 @@ def test_a_cell_magic_runs_plain_rules_and_names_the_line_of_a_generator(folder)
             InteractiveShell.instance().run_cell(cell).raise_error()
             {SHOW.replace("mine:", "")}
     """
-    assert "line 10, in Mine.can_discard: generators and super() need" in run(
-        folder, code, False, IPYTHONDIR=str(folder)
-    )
+    errors = run(folder, code, check=False, IPYTHONDIR=str(folder))
+    assert "line 13, in Mine.can_discard: generators and super() need" in errors
 
 
 def test_a_change_to_anything_that_the_rules_read_counts_from_the_next_make():
-    limits, holder = np.array([0]), type(sys)("holder")
+    limits = np.array([0])
+    holder = type(sys)("holder")
     holder.ALSO = 7
 
     class Forbidding(Small):
@@ -116,18 +122,20 @@ def test_a_change_to_anything_that_the_rules_read_counts_from_the_next_make():
     class Mixin(Allowing):
         pass
 
-    class Mine(Mixin, Forbidding):
-        id, lent = "Changing-v0", holder
+    class Changing(Mixin, Forbidding):
+        id = "Changing-v0"
+        lent = holder
 
         def can_discard(self, table, pile):
             return self.may_discard and pile in (limits[0], self.lent.ALSO)
 
-    earlier = gym.make(register(Mine).id)
-    assert first_moves(Mine.id) == {"1>x"}
-    limits[0], holder.ALSO = 1, 2
-    assert first_moves(Mine.id) == {"2>x", "3>x"}
-    Mine.may_discard = False
-    assert first_moves(Mine.id) == {"end"}
+    earlier = gym.make(register(Changing).id)
+    assert first_moves(Changing.id) == {"1>x"}
+    limits[0] = 1
+    holder.ALSO = 2
+    assert first_moves(Changing.id) == {"2>x", "3>x"}
+    Changing.may_discard = False
+    assert first_moves(Changing.id) == {"end"}
     earlier.reset(seed=0)
     assert legal(earlier) == {"1>x"}
 
@@ -144,7 +152,11 @@ def test_a_class_that_is_sent_by_value_keeps_a_member_that_repeats_a_bases(folde
 
         @register
         class Mine(Mixin, Forbidding):
-            id, piles, perfect_score, moves, may_discard = "Mine-v0", 3, 3, (DISCARD,), False
+            id = "Mine-v0"
+            piles = 3
+            perfect_score = 3
+            moves = (DISCARD,)
+            may_discard = False
             def can_discard(self, table, pile): return self.may_discard
 
         load = "import pickle, sys; print(pickle.load(sys.stdin.buffer).reset()[1]['action_mask'].argmax())"
@@ -159,7 +171,8 @@ class Pile(enum.IntEnum):
 
 def test_a_member_of_an_int_enum_is_a_pile():
     class Named(Small):
-        id, moves = "Named-v0", (DISCARD, DEAL)
+        id = "Named-v0"
+        moves = (DISCARD, DEAL)
 
         def can_discard(self, table, pile):
             return table.has_cards(Pile.RIGHT) and rank(table.top(pile)) < rank(table.card(Pile.RIGHT, Pile.LEFT))
@@ -198,8 +211,10 @@ def test_with_the_jit_off_the_class_runs_as_python(folder):
     (folder / "mine.py").write_text(GAME.replace("return helper.allows(pile)", spying) + "    asked = []\n")
     code = """
         import gymnasium as gym, mine
-        env, envs = gym.make("Mine-v0"), gym.make_vec("Mine-v0", 2)
-        env.reset(seed=0), envs.reset(seed=0)
+        env = gym.make("Mine-v0")
+        envs = gym.make_vec("Mine-v0", 2)
+        env.reset(seed=0)
+        envs.reset(seed=0)
         print(*env.step(1)[4]["action_mask"], *envs.step([2, 3])[1], *set(mine.Mine.asked))
         mine.Mine.asked = None
         try:
@@ -244,7 +259,8 @@ ENDGAME = Position(["AC 2D", "AD KH", "AH AS 3S", ""])
 
 @pytest.mark.parametrize("starts", [range(5, 50, 3), np.arange(4), [ENDGAME, 7], ENDGAME], ids=range(4))
 def test_a_spec_survives_json_with_its_starts(starts):
-    env, envs = gym.make("AcesUp-v0", starts=starts), gym.make_vec("AcesUp-v0", 2, starts=starts, lone_moves=np.True_)
+    env = gym.make("AcesUp-v0", starts=starts)
+    envs = gym.make_vec("AcesUp-v0", 2, starts=starts, lone_moves=np.True_)
     again = gym.make(gym.envs.registration.EnvSpec.from_json(env.spec.to_json()))
     assert again.unwrapped.starts.positions == env.unwrapped.starts.positions
     assert json.loads(envs.spec.to_json())["kwargs"]["starts"] == json.loads(env.spec.to_json())["kwargs"]["starts"]
@@ -253,6 +269,8 @@ def test_a_spec_survives_json_with_its_starts(starts):
 def test_an_author_is_warned_of_a_game_that_is_cleared_but_not_won():
     register(type("Unwinnable", (Small,), {"id": "Unwinnable-v0", "perfect_score": 52}))
     env = gym.make("Unwinnable-v0")
-    env.reset(seed=0), env.step(0), env.step(1)
+    env.reset(seed=0)
+    env.step(0)
+    env.step(1)
     with pytest.warns(UserWarning, match="piles cleared, but is not won: its `score` is 3, and its `perfect_score` 52"):
         env.step(2)
