@@ -9,11 +9,11 @@ from pkgutil import resolve_name
 from typing import Any
 
 from patience_agents import sb3_internals
-from patience_agents.players.adapter import MasklessAgent, match_spaces
 from patience_agents.players.agent import Agent
 from patience_agents.players.names import BASELINES, AgentName, parse_agent_name
 from patience_agents.players.player import Player
 from patience_agents.players.rollout import SAMPLES
+from patience_agents.players.sb3_models import MasklessAgent, match_spaces
 from patience_agents.storage.curves import read_curve
 from patience_agents.storage.files import PathLike
 from patience_agents.storage.folders import has_same_rules

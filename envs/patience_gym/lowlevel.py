@@ -9,11 +9,21 @@ from patience_gym.cards import CODES, NAMES, PACK, RANKS, SUITS, Cards
 from patience_gym.config import GameConfig
 from patience_gym.engine.batch import Engine, Step, check_moves, warn_of_clearing
 from patience_gym.engine.behaviour import HIGHEST_SCORE
-from patience_gym.engine.canonical import HEAD, WORDS, hash_cards, mix, write_canonical
 from patience_gym.engine.decoding import read_compact
-from patience_gym.engine.hash_set import add_key, clear_keys, prefetch_key
+from patience_gym.engine.hash_set import add_hash, add_key, clear_keys, prefetch_key
 from patience_gym.engine.kernels import advance, is_cleared_but_lost, is_won
-from patience_gym.engine.keys import ANY_PARENT, ANY_TURN, EXACT, KEY_WORDS, hash_words, write_key
+from patience_gym.engine.keys import (
+    ANY_ORDER,
+    ANY_PARENT,
+    ANY_TURN,
+    EXACT,
+    KEEP_SUITS,
+    KEY_WORDS,
+    hash_key,
+    hash_words,
+    quick_hash,
+    write_key,
+)
 from patience_gym.engine.loops import MEMORY
 from patience_gym.engine.masks import MASK_ROOM, list_legal
 from patience_gym.engine.observation import has_unseen, space, width_and_type, write_compact
@@ -32,7 +42,6 @@ from patience_gym.jit.compiler import RULES_IN_PYTHON, cache_of, compiled, inlin
 from patience_gym.jit.conversions import signed
 from patience_gym.jit.fingerprint import fingerprint
 from patience_gym.jit.mistakes import refuse
-from patience_gym.jit.overloads import extended_as
 from patience_gym.migrations import upgrade_records
 from patience_gym.notation import read_move
 from patience_gym.options import Option, check_count, refuse_unknown, suggestion
@@ -45,7 +54,7 @@ from patience_gym.rules.base import members_of
 from patience_gym.rules.by_address import ANY_GAME, attach, describe, link_dominances
 from patience_gym.rules.chance import FIRST_UNNUMBERED_DEAL, STRIDE, draw, scramble
 from patience_gym.rules.dominances import numbers_of
-from patience_gym.rules.face_down import face_down, slots_in_pile
+from patience_gym.rules.face_down import face_down, is_covered, slots_in_pile
 from patience_gym.rules.inheritance import claimed, first_with_its_play
 from patience_gym.rules.kinds import Action
 from patience_gym.rules.movable import find_movable
@@ -55,19 +64,17 @@ from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.reasons import Referee
 from patience_gym.rules.record import (
     FEW_MOVES,
-    FEW_PLACES,
     MAX_MOVES,
     MAX_PLACES,
     NONE,
     RECORD,
     UNSEEN,
     Record,
+    has_cards,
     has_resigned,
     height,
-    put,
     rank,
     suit,
-    take,
 )
 from patience_gym.rules.stock import next_in_stock, stock_size
 from patience_gym.sampling import MoveSpace, pick_legal

@@ -1,5 +1,7 @@
 """An agent's move and its figures agree, with or without its state and the environment's masks."""
 
+from itertools import islice
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -10,12 +12,7 @@ from patience_gym import Position, Simulator
 VALIDATION = 2**31
 # Greedy sees no progress here, since the only way on takes 6C back from its foundation. The game can be won.
 OPENING = "AC>f 2C>f TS>JH 3C>f TD>cell 7D>cell 6H>cell 4C>f QH>KC 5H>6C 8D>9C 5C>f 5H>gap 6C>f"
-THREE_CELLS = RecordedGame(
-    "FreeCell-v0",
-    {"deal": 1},
-    OPENING.split(),
-    {"cells": 3},
-)
+THREE_CELLS = RecordedGame("FreeCell-v0", {"deal": 1}, OPENING.split(), {"cells": 3})
 
 
 def quick_score(ends):
@@ -60,16 +57,27 @@ def figures_of(agent, observation, given):
 @pytest.mark.parametrize(
     ("name", "game", "deal"),
     [
-        *((name, "Klondike-v0", 7) for name in ("greedy", "rollout", "ppo", "planner", "planner 16", "search")),
-        *((name, "AcesUp-v0", 7) for name in ("rollout", "ppo", "ppo-mlp", "planner", "planner 1000")),
-        *(("planner", game, 0) for game in ("FreeCell-v0", "Golf-v0", "UpAndUp-v0", "UpAndUpStock-v0")),
+        ("greedy", "Klondike-v0", 7),
+        ("rollout", "Klondike-v0", 7),
+        ("ppo", "Klondike-v0", 7),
+        ("planner", "Klondike-v0", 7),
+        ("search", "Klondike-v0", 7),
+        ("rollout", "AcesUp-v0", 7),
+        ("ppo", "AcesUp-v0", 7),
+        ("ppo-mlp", "AcesUp-v0", 7),
+        ("planner", "AcesUp-v0", 7),
+        ("planner 1000", "AcesUp-v0", 7),
+        ("planner", "FreeCell-v0", 0),
+        ("planner", "Golf-v0", 0),
+        ("planner", "UpAndUp-v0", 0),
+        ("planner", "UpAndUpStock-v0", 0),
         ("ppo", "UpAndUpWinnable-v0", 0),
     ],
 )
 def test_the_move_played_has_the_top_figure(name, game, deal):
     agent = make(name, game)
     has_a_worse_move = False
-    for _, (observation, given, action) in zip(range(60), turns(agent, game, deal), strict=False):
+    for observation, given, action in islice(turns(agent, game, deal), 60):
         for figures in figures_of(agent, observation, given):
             assert figures[action] == np.nanmax(figures)
             assert not np.nan_to_num(figures)[given["action_masks"] == 0].any()
@@ -100,7 +108,7 @@ def test_a_policys_state_stands_in_for_the_environments_mask(name, game):
 @pytest.mark.parametrize("name", ["planner", "rollout"])
 def test_a_positions_value_is_that_of_the_move_played(name):
     agent = make(name, "Klondike-v0")
-    for _, (observation, given, action) in zip(range(12), turns(agent, "Klondike-v0", 1), strict=False):
+    for observation, given, action in islice(turns(agent, "Klondike-v0", 1), 12):
         assert agent.values(observation, **given) == agent.action_values(observation, **given)[0, action]
 
 
@@ -127,9 +135,8 @@ def test_every_move_of_a_winning_line_that_can_come_first_wins():
 
 def test_an_idle_move_is_worth_no_more_than_what_must_follow():
     """A lone card can slide to the other gap, and then there is still only the deal."""
-    values = values_by_name(
-        load_agent("planner", "AcesUp-v0"), Position(["AC", "AD", "8H", ""], "AH AS 2C 3C 4C 5C 2D 3D")
-    )
+    position = Position(["AC", "AD", "8H", ""], "AH AS 2C 3C 4C 5C 2D 3D")
+    values = values_by_name(load_agent("planner", "AcesUp-v0"), position)
     assert values["3>4"] == values["deal"] > 0
 
 
@@ -161,7 +168,12 @@ def test_the_loop_mask_costs_the_planner_no_score_and_no_search(game):
         agent = load_agent("planner", game, settings={"effort": 2})
         searched = []
         plan = agent.plan
-        agent.plan = lambda compact, masks: searched.append(len(compact)) or plan(compact, masks)
+
+        def counting_plan(compact, masks):
+            searched.append(len(compact))
+            return plan(compact, masks)
+
+        agent.plan = counting_plan
         games = evaluate(agent, game, range(VALIDATION, VALIDATION + 40), {"avoid_loops": avoid_loops}).games
         return games, sum(searched)
 

@@ -11,6 +11,7 @@ import pytest
 from gymnasium.wrappers import FrameStackObservation, NormalizeObservation, TransformAction
 from stable_baselines3.common.vec_env import VecFrameStack
 
+from command_line import run_command
 from helpers import NARROW
 from patience_agents import Player, benchmark, compare, evaluate, load_agent, sweep
 from patience_agents.practice.table import PracticeTable
@@ -22,21 +23,23 @@ STUDY = {"deals": 20, "env_options": NARROW, "progress": False}
 def by_features(observation, mask):
     """Depends on every number that it is shown."""
     legal = np.flatnonzero(mask)
-    return legal[
-        int(1000 * np.abs(np.ravel(observation) * np.arange(1, observation.size + 1)).sum(dtype=float)) % len(legal)
-    ]
+    weighted = np.ravel(observation) * np.arange(1, observation.size + 1)
+    return legal[int(1000 * np.abs(weighted).sum(dtype=float)) % len(legal)]
 
 
 def normalised(env):
     env = NormalizeObservation(env)
-    env.obs_rms.mean[:], env.update_running_mean = 0.25, False
+    env.obs_rms.mean[:] = 0.25
+    env.update_running_mean = False
     return env
 
 
 def plain_scores(wrap, deals, **options):
-    env, scores = wrap(gym.make(ACES, **NARROW, **options)), []
+    env = wrap(gym.make(ACES, **NARROW, **options))
+    scores = []
     for deal in range(deals):
-        (seen, info), over = env.reset(options={"deal": deal}), False
+        (seen, info) = env.reset(options={"deal": deal})
+        over = False
         while not over:
             seen, _, over, _, info = env.step(by_features(seen, info["action_mask"]))
         scores.append(info["score"])
@@ -105,23 +108,25 @@ def test_a_faulty_agent_is_named_with_the_deal_and_the_others_are_kept(workers, 
     assert failures["nonsense"].endswith("on deal 7")
     assert workers == 1 or "cannot be sent to a worker" in failures["locked"]
     saved = json.loads((tmp_path / "results.json").read_text())
-    assert [row["agent"] for row in saved] == ["sound", "locked"][: 3 - workers]
+    assert [row["agent"] for row in saved] == (["sound", "locked"] if workers == 1 else ["sound"])
     for then in (lambda: 1 / 0, lambda: 99):
         with pytest.raises((ZeroDivisionError, ValueError), match="on deal 7"):
             evaluate(Batched(failing(then)), ACES, 20)
 
 
-def test_an_agent_in_a_module_is_named_in_a_sweep_or_on_the_command_line(tmp_path, monkeypatch, cli):
+def test_an_agent_in_a_module_is_named_in_a_sweep_or_on_the_command_line(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "own_policy.py").write_text("def policy(view):\n    return view.moves[0]\n")
     plan = f'games = "{ACES}"\nagents = "own_policy:policy"\ndeals = 5'
     (tmp_path / "plan.toml").write_text(plan)
     assert [row["agent"] for row in sweep("plan.toml", workers=1, progress=False).rows] == ["own_policy:policy"]
-    assert "cannot import the agent own_policy:polcy" in cli("benchmark", ACES, "--agents", "own_policy:polcy")[2]
+    assert (
+        "cannot import the agent own_policy:polcy" in run_command("benchmark", ACES, "--agents", "own_policy:polcy")[2]
+    )
 
 
-class Table(dict):
+class Lookup(dict):
     """A policy that has learned nothing yet, and so is falsy."""
 
     def __call__(self, view):
@@ -135,7 +140,7 @@ def both_runners(agents, tmp_path, **more):
 
 def test_unusual_agents_names_and_seeds_each_keep_their_row(tmp_path):
     seeded = [Player("greedy", seed=seed) for seed in np.array([7, 9])]
-    agents = {"": Table(), "greedy": lambda view: view.moves[-1], "seeded": seeded}
+    agents = {"": Lookup(), "greedy": lambda view: view.moves[-1], "seeded": seeded}
     first, last = (
         evaluate(agent, ACES, 20, NARROW).mean_score for agent in (lambda view: view.moves[0], agents["greedy"])
     )
@@ -171,7 +176,8 @@ def test_an_evaluation_is_replayed_on_the_observation_that_it_was_played_on():
 def test_any_agent_can_give_the_hints_and_is_measured_by_its_own_play():
     table = PracticeTable(ACES, {"deal": 0}, {})
     table.adviser = lambda view: "deal" if "deal" in view.moves else view.moves[0]
-    dealing, table.adviser = table.respond("hint"), load_agent("ppo", ACES)
+    dealing = table.respond("hint")
+    table.adviser = load_agent("ppo", ACES)
     assert dealing.startswith("Hint: deal. That deals from the stock. Played out by this agent on 64 guesses")
     scores = [float(re.search(r"score of ([\d.]+\d)", hint)[1]) for hint in (dealing, table.respond("hint"))]
     assert scores[0] < 15 < 30 < scores[1]

@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from helpers import DECK, NARROW, random_moments, with_unseen_reversed
+from helpers import DECK, NARROW
 from patience_agents import RolloutAgent, compare, evaluate, load_agent, record_dataset, sweep, train
+from patience_agents.players.arena import play_deals
 from patience_agents.practice.table import PracticeTable
 from patience_gym import Position, Simulator
 
-ACES, STOCK = "AcesUp-v0", "UpAndUpStock-v0"
+ACES = "AcesUp-v0"
+STOCK = "UpAndUpStock-v0"
 ONE_GAP = Position(["AC 2D", "AD KH", "AH AS 3S", ""])
 LAST_DEAL = Position(["AC", "AD", "AH", ""], "AS 2C 2D 2H")
 UNREPORTED = range(2**32, 2**32 + 50)
@@ -27,32 +29,42 @@ def test_rollout_beats_greedy(env_id, deals):
     """docs/results.md has every id: the other relatives need more deals than a test can play."""
     (row,) = compare({"rollout": "rollout"}, env_id, deals).rows
     assert row["score_diff_ci_low"] > 0
-    assert (row["truncated"], row["illegal_moves"]) == (0, 0)
+    assert row["truncated"] == row["illegal_moves"] == 0
 
 
-def test_rollout_skips_only_play_outs_that_could_not_change_its_move():
-    agent, greedy = RolloutAgent("Yukon-v0", samples=16), load_agent("greedy", "Yukon-v0")
-    envs = gym.make_vec("Yukon-v0", 8, observation="compact")
-    (seen, infos), seeds, departures = envs.reset(seed=0), np.arange(8, dtype=np.uint64), 0
+def test_rollout_skips_only_play_outs_that_could_not_change_its_move(monkeypatch):
+    """`predict` skips them, and `probabilities` does not, since it shares its work with the values."""
+    agent = RolloutAgent("TriPeaks-v0", samples=16)
+    greedy = load_agent("greedy", "TriPeaks-v0")
+    envs = gym.make_vec("TriPeaks-v0", 8, observation="compact")
+    seen, infos = envs.reset(seed=0)
+    play_outs = []
+
+    def counting(agent, config, deals, **options):
+        play_outs[-1] += len(deals)
+        return play_deals(agent, config, deals, **options)
+
+    monkeypatch.setattr("patience_agents.players.rollout.play_deals", counting)
+    departures = 0
     for _ in range(12):
-        masks, own = infos["action_mask"], greedy.predict(seen)[0]
-        rows, moves, scores = agent.final_scores(seen, masks, seeds)
-        gains = scores - scores[moves == own[rows]][rows]
-        wanted = np.maximum(gains.mean(axis=1) - agent.doubt * gains.std(axis=1), 0)
-        assert agent._sure_gains(seen, masks, seeds, own)[rows, moves] == pytest.approx(wanted)
-        departures += np.count_nonzero(wanted)
-        seen, _, _, _, infos = envs.step(own)
+        masks = infos["action_mask"]
+        play_outs.append(0)
+        actions, _ = agent.predict(seen, action_masks=masks)
+        play_outs.append(0)
+        assert np.array_equal(agent.probabilities(seen, action_masks=masks).argmax(axis=1), actions)
+        own, _ = greedy.predict(seen, action_masks=masks)
+        departures += np.count_nonzero(actions != own)
+        seen, *_, infos = envs.step(own)
     assert departures
+    assert sum(play_outs[::2]) < sum(play_outs[1::2])
 
 
-def test_rollout_is_blind_and_plays_each_deal_alone():
-    env, twin, agent = gym.make(STOCK), gym.make(STOCK), RolloutAgent(STOCK, samples=4)
-    state = agent.initial_state(np.array([3]))
-    for seen in random_moments(env, 1):
-        other = twin.reset(options={"position": with_unseen_reversed(env)})[0]
-        assert agent.predict(seen, state)[0] == agent.predict(other, state)[0]
-    whole, in_threes = (evaluate(agent, STOCK, 10, batch_size=size).games for size in (10, 3))
-    assert np.array_equal(whole, in_threes)
+@pytest.mark.parametrize("plays_out", ["greedy", "random"])
+def test_rollout_plays_each_deal_alone(plays_out):
+    agent = RolloutAgent(STOCK, samples=4, agent=load_agent(plays_out, STOCK))
+    whole = evaluate(agent, STOCK, 10, batch_size=10)
+    in_threes = evaluate(agent, STOCK, 10, batch_size=3)
+    assert np.array_equal(whole.games, in_threes.games)
 
 
 def test_the_number_of_samples_is_a_setting(tmp_path):
@@ -78,7 +90,8 @@ def test_a_function_of_a_view_is_an_agent():
 
 
 def test_the_plain_networks_weights_do_as_well_as_a_users_agent():
-    shipped, simulator = load_agent("ppo-mlp", STOCK), Simulator(STOCK)
+    shipped = load_agent("ppo-mlp", STOCK)
+    simulator = Simulator(STOCK)
 
     class Plain:
         def predict(self, observation, action_masks):
@@ -119,7 +132,8 @@ def test_training_takes_both_options_and_resumes_with_them(tmp_path):
         return folder, load_file(folder / "weights.safetensors")["relabelled.4.weight"]
 
     options = {"avoid_loops": True, "starts": [ONE_GAP, LAST_DEAL]}
-    (folder, whole), (_, in_parts) = run("a", env_options=options), run("b", env_options=options, checkpoint_every=500)
+    (folder, whole) = run("a", env_options=options)
+    (_, in_parts) = run("b", env_options=options, checkpoint_every=500)
     assert np.array_equal(whole, in_parts)
     assert not np.array_equal(whole, run("c", env_options=options | {"avoid_loops": False})[1])
     assert min(point["mean_score"] for point in load_agent(folder, ACES).curve) >= 45

@@ -5,16 +5,17 @@ import numpy as np
 import pytest
 import torch
 
+from model import PACK
 from patience_agents import Player, RolloutAgent, SearchAgent, as_module, evaluate, load_agent, train
 from patience_gym import Position, Simulator
-from patience_gym.engine.reading import Reader
 from patience_gym.testing.blindness import with_unseen_reversed
 
 ENDGAME = Position(["AC 2D", "AD KH", "AH AS 3S", ""])
 
 
 def some_moments(game, games=12, steps=9):
-    envs, rng = gym.make_vec(game, games), np.random.default_rng(0)
+    envs = gym.make_vec(game, games)
+    rng = np.random.default_rng(0)
     seen, info = envs.reset(seed=0)
     for _ in range(steps):
         seen, *_, info = envs.step((info["action_mask"] * rng.random(info["action_mask"].shape)).argmax(axis=1))
@@ -30,7 +31,8 @@ def runs(tmp_path_factory):
         "two trunks": ("AcesUp-v0", "ppo-mlp", {"shared_trunk": False}),
         "MlpPolicy": ("AcesUp-v0", "ppo-mlp", {"shared_trunk": False, "relabel": False}),
     }
-    folder, quick = tmp_path_factory.mktemp("runs"), {"steps": 4000, "validation_deals": 0, "progress": False}
+    folder = tmp_path_factory.mktemp("runs")
+    quick = {"steps": 4000, "validation_deals": 0, "progress": False}
     return {
         name: (game, train(game, folder / name, algo=algo, settings=settings, **quick))
         for name, (game, algo, settings) in cases.items()
@@ -40,12 +42,19 @@ def runs(tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "game"),
     [
-        *((name, "AcesUp-v0") for name in ("random", "greedy", "rollout", "ppo", "ppo-mlp", "planner")),
-        *((name, "Klondike-v0") for name in ("ppo", "planner")),
+        ("random", "AcesUp-v0"),
+        ("greedy", "AcesUp-v0"),
+        ("rollout", "AcesUp-v0"),
+        ("ppo", "AcesUp-v0"),
+        ("ppo-mlp", "AcesUp-v0"),
+        ("planner", "AcesUp-v0"),
+        ("ppo", "Klondike-v0"),
+        ("planner", "Klondike-v0"),
     ],
 )
 def test_probabilities_are_of_legal_moves_and_favour_the_one_played(name, game):
-    agent, (seen, masks) = load_agent(name, game), some_moments(game)
+    agent = load_agent(name, game)
+    (seen, masks) = some_moments(game)
     chances = agent.probabilities(seen, action_masks=masks)
     assert chances.shape == masks.shape
     assert np.allclose(chances.sum(axis=1), 1)
@@ -61,11 +70,12 @@ def test_probabilities_are_of_legal_moves_and_favour_the_one_played(name, game):
     [("rollout", "AcesUp-v0"), ("planner", "AcesUp-v0"), ("planner", "Klondike-v0"), ("ppo", "Klondike-v0")],
 )
 def test_every_legal_move_has_a_value_and_none_depends_on_unseen_cards(name, game):
-    agent, (seen, masks) = load_agent(name, game), some_moments(game, 4)
+    agent = load_agent(name, game)
+    (seen, masks) = some_moments(game, 4)
     assert np.array_equal(np.isfinite(agent.action_values(seen, action_masks=masks)), masks)
-    assert np.array_equal(
-        np.isfinite(agent.action_values(seen)), Reader(agent.game, agent.env_options).legal_moves(seen)[1]
-    )
+    simulator = Simulator(game)
+    legal = simulator.legal(simulator.from_observations(seen))
+    assert np.array_equal(np.isfinite(agent.action_values(seen)), legal)
     assert agent.values(seen).shape == (len(seen),)
     env = gym.make(game).unwrapped
     observation, _ = env.reset(options={"deal": 1})
@@ -77,8 +87,10 @@ def test_every_legal_move_has_a_value_and_none_depends_on_unseen_cards(name, gam
 
 def test_values_are_exact_where_the_end_is_in_sight():
     """After 3>4, the move 1>4 wins and 2>4 does not."""
-    planner, names = load_agent("planner", "AcesUp-v0"), gym.make("AcesUp-v0").unwrapped.action_names
-    assert (planner.value_unit, planner.values(ENDGAME).tolist()) == ("chance of winning", [1])
+    planner = load_agent("planner", "AcesUp-v0")
+    names = gym.make("AcesUp-v0").unwrapped.action_names
+    assert planner.value_unit == "chance of winning"
+    assert planner.values(ENDGAME).tolist() == [1]
     near = Position(["AC 2D", "AD KH", "AH AS", ""])
     values = dict(zip(names, planner.action_values(near)[0], strict=True))
     assert (values["3>4"], values["1>4"]) == (1, 0)
@@ -106,10 +118,8 @@ def test_the_critic_that_is_kept_is_the_one_that_was_trained(runs, case):
     from patience_agents.training.recipe import make_recipe
 
     game, folder = runs[case]
-    stored, (seen, _) = (
-        Checkpoint.from_bytes((folder / "checkpoint.safetensors").read_bytes(), folder),
-        some_moments(game),
-    )
+    stored = Checkpoint.from_bytes((folder / "checkpoint.safetensors").read_bytes(), folder)
+    (seen, _) = some_moments(game)
     recipe = make_recipe(game, stored.recipe["algo"], 4000, settings=load_agent(folder, game).settings)
     learner = ALGORITHMS[recipe.algo].new_learner(recipe, "cpu")
     learner.restore(stored.state)
@@ -120,8 +130,10 @@ def test_the_critic_that_is_kept_is_the_one_that_was_trained(runs, case):
 @pytest.mark.parametrize("case", ["tuned", "generic", "mlp", "two trunks", "AcesUp-v0", "Klondike-v0"])
 def test_a_module_gives_what_the_compiled_player_does_with_gradients(runs, case):
     game, source = runs.get(case, (case, "planner"))
-    agent, (seen, _) = load_agent(source, game), some_moments(game)
-    module, before = as_module(agent), agent.values(seen)
+    agent = load_agent(source, game)
+    (seen, _) = some_moments(game)
+    module = as_module(agent)
+    before = agent.values(seen)
     assert np.allclose(module.values(seen).detach(), before, atol=1e-5)
     if source != "planner":
         assert np.allclose(module(torch.as_tensor(seen)).detach(), agent.probabilities(seen), atol=1e-4)
@@ -135,18 +147,17 @@ def test_a_module_gives_what_the_compiled_player_does_with_gradients(runs, case)
 def test_states_tell_a_win():
     simulator = Simulator("AcesUp-v0")
     envs = gym.make_vec("AcesUp-v0", 3)
-    envs.reset(
-        options={
-            "position": [
-                Position(["AC", "AD", "AH", "AS 2S"]),
-                Position(["AC", "AD", "AH AS", ""]),
-                Position(["AC 2D", "AD", "AH", "AS"]),
-            ]
-        }
-    )
+    positions = [
+        Position(["AC", "AD", "AH", "AS 2S"]),
+        Position(["AC", "AD", "AH AS", ""]),
+        Position(["AC 2D", "AD", "AH", "AS"]),
+    ]
+    envs.reset(options={"position": positions})
     states = envs.unwrapped.states
     after = simulator.step(states, [simulator.action_names.index(move) for move in ("end", "3>4", "1>x")])[0]
-    assert (states.won.tolist(), after.terminated.all(), after.won.tolist()) == ([False] * 3, True, [False, True, True])
+    assert not states.won.any()
+    assert after.terminated.all()
+    assert after.won.tolist() == [False, True, True]
 
 
 def gained(afterstates):
@@ -165,7 +176,8 @@ def test_a_wider_beam_plays_better_on_a_users_value():
 
 
 def test_a_value_is_given_lines_ends_with_no_unseen_card():
-    given, env = [], gym.make("Klondike-v0").unwrapped
+    given = []
+    env = gym.make("Klondike-v0").unwrapped
     observation, _ = env.reset(options={"deal": 2})
     hidden = {card for pile, down in zip(env.position.piles, env.position.down, strict=True) for card in pile[:down]}
 
@@ -184,16 +196,8 @@ def test_a_value_is_given_lines_ends_with_no_unseen_card():
 
 def test_a_move_that_can_wait_is_put_off_until_the_card_has_been_seen():
     """The value would have the three go up first, but it can as well do so afterwards."""
-    rest = [rank + suit for rank in "A23456789TJQK" for suit in "CDHS"]
-    piles = ["<5C> 7H", "8S", "3D", "", "", "", "", "", "", "AD 2D", "", ""]
-    piles[3] = (
-        " ".join(
-            card
-            for card in rest
-            if card not in " ".join(piles).replace("<", "").replace(">", "").split() and card != "KC"
-        )
-        + " KC"
-    )
+    rest = " ".join(card for card in PACK if card not in "5C 7H 8S 3D AD 2D KC")
+    piles = ["<5C> 7H", "8S", "3D", f"{rest} KC", "", "", "", "", "", "AD 2D", "", ""]
     agent = SearchAgent("Klondike-v0", value=lambda ends: ends.rewards + 10 * ends.draws - 0.01 * ends.steps)
     assert agent.game.moves[agent.probabilities(Position(piles)).argmax()] == "7H>8S"
 
@@ -221,7 +225,16 @@ def test_rollout_plays_out_with_any_agent():
 
 
 def test_rollout_with_an_agent_that_goes_round_in_circles_still_ends():
-    agent = RolloutAgent(
-        "AcesUp-v0", samples=2, agent=lambda observation, mask: mask[4:].argmax() + 4 * mask[4:].any() or mask.argmax()
-    )
+    def never_discard_by_choice(observation, mask):
+        return 4 + mask[4:].argmax() if mask[4:].any() else mask.argmax()
+
+    agent = RolloutAgent("AcesUp-v0", samples=2, agent=never_discard_by_choice)
     assert evaluate(agent, "AcesUp-v0", starts=[Position(["AC", "AD 2H", "AH AS", ""], "3C 4C 5C 6C")]).truncated == 0
+
+
+def test_rollout_reports_its_agents_illegal_moves():
+    agent = RolloutAgent("AcesUp-v0", samples=1, agent=lambda observation, mask: 0)  # always 1>x
+    with pytest.warns(UserWarning, match="illegal move"):
+        agent.values(Position(["AC 2H", "AD KH", "AH AS 3S", ""]))
+    with pytest.raises(ValueError, match="a move that its mask leaves out"):
+        agent.values(Position(["AC", "AD KH", "AH AS 3S", ""]))

@@ -14,8 +14,9 @@ from patience_agents.evaluation.evaluate import trained
 from patience_agents.experiments.earlier import EarlierStudy
 from patience_agents.experiments.trials import Trial, listed, one_for_each_seed
 from patience_agents.loading import adjustable_settings, load_agent, resolve_agent
-from patience_agents.players.adapter import adapt, check_playable
+from patience_agents.players.adapter import adapt
 from patience_agents.players.names import is_attribute, parse_agent_name
+from patience_agents.players.sb3_models import check_playable
 from patience_agents.storage.migrations import unstated_settings
 from patience_agents.training.algorithms import ALGORITHMS, training_settings
 from patience_agents.training.design import as_design

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from patience_agents.players.agent import Agent, Decision, State
+from patience_agents.search.greedy import greedy_move
 from patience_agents.specialists import kernel_for, tactics_for
 from patience_agents.specialists.protocols import Moves
 from patience_gym.lowlevel import (
@@ -15,7 +16,6 @@ from patience_gym.lowlevel import (
     bits,
     compiled,
     guess_stock,
-    inlined,
     kernel_of,
     pick_legal,
     read_compact,
@@ -31,7 +31,7 @@ def draw_fractions(streams: np.ndarray) -> np.ndarray:
 
 
 class RandomAgent(Agent):
-    """Uniform over the legal moves, whatever `deterministic` says."""
+    """Plays each move of the mask with equal chance, whatever `deterministic` says."""
 
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
         return pick_legal(masks, draw_fractions(state[0]))
@@ -41,7 +41,7 @@ class RandomAgent(Agent):
 
 
 class GreedyAgent(Agent):
-    """One step of look-ahead on a fixed evaluation: see `greedy_move` in each game's tactics."""
+    """Heads for the nearby progress that a fixed rating likes best. See `search/greedy.py`."""
 
     MEMORY = np.dtype([("turn", np.uint16), ("has_lost_score", np.bool_)], align=True)
     probabilities_of = Agent._sure_choices
@@ -54,37 +54,39 @@ class GreedyAgent(Agent):
 
 
 @cache
-def _greedy_kernel(source: CompiledRules, moves: Moves) -> Callable[..., None]:
+def _greedy_kernel(source: CompiledRules, rating: Moves) -> Callable[..., None]:
     @kernel_of("the greedy agent")
     def play_greedily(
         description: int,
         compact: np.ndarray,
         masks: np.ndarray,
         memories: np.ndarray,
-        record: np.ndarray,
+        records: np.ndarray,
         actions: np.ndarray,
     ) -> None:
-        rules = source.attach(description, record)
+        rules = source.attach(description, records)
+        record = records[0]
         for slot in range(len(compact)):
-            read_compact(rules, compact[slot], record[0])
+            read_compact(rules, compact[slot], record)
             mask = masks[slot]
             memory = memories[slot]
+
+            # A mask that holds back `resign` may force a card off a foundation. It goes back before it is covered.
             move = rules.END
             if memory.has_lost_score:
-                move = _scoring_move(rules, record[0], mask)
+                move = _first_scoring_move(rules, record, mask)
             if move == rules.END and not mask[rules.END]:
-                move = moves.greedy_move(rules, record[0], mask, memory.turn)
-            # A mask that holds back `resign` may force a card off a foundation. It goes back before it is covered.
-            memory.has_lost_score = rules.RESIGN >= 0 and move != rules.END and _gain(rules, record[0], move) < 0
+                move = greedy_move(rules, rating, record, mask, signed(memory.turn))
+            memory.has_lost_score = rules.RESIGN >= 0 and move != rules.END and _gain(rules, record, move) < 0
             memory.turn += 1
             actions[slot] = move
 
     return play_greedily
 
 
-@inlined
-def _scoring_move(rules: CompiledRules, record: Record, mask: np.ndarray) -> int:
-    """The first, or `end` if there is none."""
+@compiled
+def _first_scoring_move(rules: CompiledRules, record: Record, mask: np.ndarray) -> int:
+    """Return `end` if the mask has no move that scores."""
     for move in range(rules.END):
         if mask[move] and _gain(rules, record, move) > 0:
             return move

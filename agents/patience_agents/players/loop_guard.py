@@ -12,26 +12,27 @@ from patience_gym.lowlevel import MEMORY, PACK, UNSEEN
 
 
 class LoopGuard:
-    """It has no rule of its own: it keeps the engine's memory of each game in the agent's state."""
+    """Keeps the engine's memory of each game in the agent's state, so that it needs no rule of its own."""
+
+    # A position is taken to continue a game only if it has the score and the unseen cards that the last move left.
+    MEMORY = np.dtype([("loops", MEMORY), ("steps", np.int32), ("score", np.int32), ("unseen", np.int32)], align=True)
 
     def __init__(self, game: Game, rule_options: Mapping[str, Any]) -> None:
         self.game = game
         self.rule_options = rule_options
-        # The score and the unseen cards that the last move left tell its game from a new one.
-        self.memory_type = np.dtype(
-            [("loops", MEMORY), ("steps", np.int32), ("score", np.int32), ("unseen", np.int32)], align=True
-        )
 
     def masks(self, compact: np.ndarray, memory: np.ndarray) -> np.ndarray:
+        """The masks that the environment would give."""
         return self._simulator.legal(self._resume(compact, memory)).view(np.int8)
 
     def note(self, compact: np.ndarray, memory: np.ndarray, actions: np.ndarray) -> None:
+        """Update `memory` for the moves that the agent has chosen."""
         games, _, is_over = self._simulator.step(self._resume(compact, memory), actions)
         memory["loops"] = games._memories
         memory["steps"] = np.where(is_over, 0, games._records["steps"])
         memory["score"] = games.scores
         memory["unseen"] = count_unseen(self.game, self._simulator.observe(games))
-        # A card that was turned up here is only a guess, so the engine must take its bearings again at the next move.
+        # A card that was turned up here is only a guess. Stage 0 has the engine read the real position next time.
         memory["loops"]["stage"][memory["unseen"] != count_unseen(self.game, compact)] = 0
 
     def _resume(self, compact: np.ndarray, memory: np.ndarray) -> States:
@@ -50,6 +51,6 @@ class LoopGuard:
 
 
 def count_unseen(game: Game, compact: np.ndarray) -> np.ndarray:
-    """For each compact observation, the cards that are face down or in an unseen part of the stock."""
+    """For each compact observation, count the cards that are face down or in an unseen part of the stock."""
     first = game.rules.PLACES
     return np.count_nonzero(compact[:, first : first + PACK] == UNSEEN, axis=1)

@@ -9,11 +9,19 @@ from patience_gym.lowlevel import check_count, refuse_unknown
 
 @dataclass(frozen=True, eq=False)
 class Player:
-    """It goes wherever an agent does, so agents of different kinds can share one table.
+    """An agent and the form of its input. It goes wherever an agent does, so that different kinds can be compared.
 
-    An observation passes through `wrappers`, each a function from a Gymnasium environment to a wrapped one; then
-    through `vec_wrappers`, likewise for a Stable-Baselines3 `VecEnv`; then through `preprocess`, a function of a
-    batch. Running statistics are not updated.
+    An observation passes through `wrappers`, then `vec_wrappers`, then `preprocess`. Running statistics are frozen.
+
+    Args:
+        agent: Anything that `evaluate` takes.
+        observation: The kind that it takes: "default", "compact" or "open".
+        wrappers: Functions from a Gymnasium environment to a wrapped one.
+        vec_wrappers: The same for a Stable-Baselines3 `VecEnv`.
+        preprocess: A function of a batch of observations.
+        deterministic: Whether it plays its favourite move. With None, the caller decides.
+        seed: The seed that it was trained with.
+        validation: Its learning curve, as dicts of `steps`, `win_rate` and `mean_score`.
     """
 
     agent: Any
@@ -23,13 +31,14 @@ class Player:
     vec_wrappers: Sequence[Callable[[Any], Any]] = ()
     preprocess: Callable[[Any], Any] | None = None
     deterministic: bool | None = None
-    seed: int | None = None  # that it was trained with
-    validation: Sequence[Mapping[str, float]] = ()  # its learning curve: `steps`, `win_rate` and `mean_score`
+    seed: int | None = None
+    validation: Sequence[Mapping[str, float]] = ()
 
     def __post_init__(self) -> None:
         refuse_unknown([self.observation or "default"], ("default", "compact", "open"), "observation")
         for name in ("wrappers", "vec_wrappers"):
-            if not isinstance(getattr(self, name), list | tuple) or not all(map(callable, getattr(self, name))):
+            wrappers = getattr(self, name)
+            if not isinstance(wrappers, list | tuple) or not all(map(callable, wrappers)):
                 raise ValueError(f"{name} is a list of functions, such as [lambda env: FrameStackObservation(env, 4)]")
         if self.seed is not None:
             object.__setattr__(self, "seed", check_count("a Player's seed", self.seed, -(2**63)))
@@ -39,3 +48,8 @@ class Player:
     @property
     def alters_observations(self) -> bool:
         return bool(self.wrappers or self.vec_wrappers or self.preprocess is not None)
+
+
+def as_player(agent: Any) -> Player:
+    """The agent itself if it is a `Player`, or else one that holds it."""
+    return agent if isinstance(agent, Player) else Player(agent)

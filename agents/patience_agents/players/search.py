@@ -1,34 +1,43 @@
-"""`SearchAgent`: our search, on anyone's value of afterstates."""
+"""`SearchAgent`: our beam search, on anyone's value of afterstates."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from patience_agents.players.agent import Agent, Decision, State, at_most
+from patience_agents.players.agent import Agent, Decision, State, as_array, at_most
 from patience_agents.players.baselines import GreedyAgent
-from patience_agents.search import lines
 from patience_agents.search.alternatives import best_lines
-from patience_agents.search.beam import LONGEST_LINE, Beam, Found, LineEnds, Roots
+from patience_agents.search.beam import LONGEST_LINE, Beam, Found, LineEnds, Roots, ranks_in_groups
+from patience_agents.search.lines import guess_cards
 from patience_gym import Game
-from patience_gym.lowlevel import Reader, check_count, describe, refuse_unknown
+from patience_gym.lowlevel import Reader, check_count, refuse_unknown
 
-MAX_BEAM, MAX_GUESSES = 65_536, 1024
-TRUST = 32  # a line's own value counts as much as this many guesses, unless they cover all that could turn up
-RIVALS, LATER_BEAM = 4, 2  # lines that are looked past, and the width of the search there
+MAX_BEAM = 65_536
+MAX_GUESSES = 1024
+RIVALS = 4  # the lines that are followed past the next unseen card
+LATER_BEAM = 2  # the width of the search from there
+TRUST = 32  # A line's own value counts as much as so many guesses, unless they cover every card that could turn up.
 ROOTS_AT_ONCE = 512
-_MIXER = np.random.default_rng(0).integers(2**63, size=128)  # hashes a compact observation
 
 
 class SearchAgent(Agent):
-    """Searches up to the next unseen card with a beam of this width, and plays the line whose end has the best value.
+    """Searches up to the next unseen card, and plays the line whose end has the best value, or one that wins.
 
-    `value` takes a batch of afterstates, and gives a number for each: the higher, the better. With `determinizations`,
-    its best few lines are each followed, on so many shared guesses at the unseen cards, by another search.
-    With nothing unseen, one search settles the game; if that finds no win, one with a `last_beam` is tried.
     Where its line is to resign, it plays as greedy does, which resigns only with no progress in sight.
+
+    Args:
+        env_id: The game.
+        env_options: Its options, as for `gym.make`.
+        value: A function that gives a number for each of a batch of afterstates. Higher is better.
+        beam: The width of the search.
+        determinizations: Unless it is 0, the best few lines are each followed by a narrow search, on so many shared
+            guesses at the unseen cards.
+        last_beam: Unless it is 0, a search that finds no win where no card is unseen is made again at this width.
+        observation: The kind that `value` is given, "default" or "compact".
     """
 
+    # The plan of one game.
     MEMORY = np.dtype(
         [
             ("played", np.int16),
@@ -57,11 +66,17 @@ class SearchAgent(Agent):
         refuse_unknown([observation], ("default", "compact"), "observation")
         if not callable(value):
             raise ValueError(f"value is a function of a batch of afterstates, not {type(value).__name__}")
-        self.value, self.observation, self.beam = value, observation, check_count("beam", beam, most=MAX_BEAM)
+        self.value = value
+        self.observation = observation
+        self.beam = check_count("beam", beam, most=MAX_BEAM)
         self.determinizations = check_count("determinizations", determinizations, 0, MAX_GUESSES)
         self.last_beam = check_count("last_beam", last_beam, 0, MAX_BEAM)
         self.settings = {"beam": self.beam, "determinizations": self.determinizations, "last_beam": self.last_beam}
         self._greedy = GreedyAgent(self.game, self.env_options)
+
+    @property
+    def _search(self) -> Beam:
+        return Beam(self.game, self.env_options, self._ask)
 
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
         memory = state[1]
@@ -69,23 +84,23 @@ class SearchAgent(Agent):
         is_over = masks[:, -1] != 0
         resign = self.game.rules.RESIGN
 
-        # The search must know what resigning is worth even where the mask holds it back. Else every idle move of a
-        # lost game would need a search of its own.
+        # The search must know what resigning is worth even where the mask holds it back. Otherwise every idle move of
+        # a lost game would need a search of its own.
         searched = masks.copy()
         if resign >= 0:
             searched[:, resign] = 1
 
         step = memory["played"] % LONGEST_LINE
         on_course = memory["played"] < memory["length"]
-        on_course &= memory["seen"][slots, step] == _hashes(compact)
+        on_course &= memory["seen"][slots, step] == self._hashes(compact, np.empty((len(slots), 0)))[:, 0]
         on_course &= searched[slots, memory["moves"][slots, step]] != 0
         astray = np.flatnonzero(~on_course & ~is_over)
         for first in range(0, len(astray), ROOTS_AT_ONCE):
-            own = astray[first : first + ROOTS_AT_ONCE]
-            found = self.plan(compact[own], searched[own])
-            _remember(memory, own, compact[own], found)
-            _cut_out_circles(memory, own)
-            memory["score"][own] = found.nodes["score"]
+            part = astray[first : first + ROOTS_AT_ONCE]
+            found = self.plan(compact[part], searched[part])
+            self._remember(memory, part, compact[part], found.lines)
+            _cut_out_circles(memory, part)
+            memory["score"][part] = found.nodes["score"]
 
         # A line that has been reordered or shortened may begin with a move that the mask leaves out.
         planned = memory["moves"][slots, memory["played"] % LONGEST_LINE]
@@ -103,25 +118,31 @@ class SearchAgent(Agent):
         return actions
 
     def plan(self, compact: np.ndarray, masks: np.ndarray) -> Found:
-        """The best line from each position."""
-        search = Beam(self.game, self.env_options, self._ask)
+        """The best line from each compact observation, among those that start with a move of its mask."""
+        search = self._search
         roots = search.roots(compact)
-        found = search.search(roots, self.beam, masks, RIVALS if self.determinizations else 1)
-        unseen = np.empty(len(compact), np.int64)
-        lines.count_unseen(describe(self.game.rules), roots.records, unseen)
-        found = self._look_ahead(search, roots, found, unseen) if self.determinizations else found
-        if not (self.last_beam and len(lost := np.flatnonzero((unseen == 0) & ~found.won))):
-            return found
-        wider = search.search(roots.take(lost), self.last_beam, masks[lost])
-        wider.nodes["root"] = lost[wider.nodes["root"]]
-        return Found.joined([found, wider]).best(1)
+        if self.determinizations:
+            found = self._look_ahead(roots, search.search(roots, self.beam, masks, RIVALS))
+        else:
+            found = search.search(roots, self.beam, masks)
+        lost = np.flatnonzero((roots.unseen == 0) & ~found.won)
+        if self.last_beam and len(lost):
+            wider = search.search(roots, self.last_beam, masks, among=lost)
+            return Found.joined([found, wider]).best(1)
+        return found
 
     def best_ends(self, compact: np.ndarray, masks: np.ndarray) -> LineEnds:
         """The end of the line that it would play from each position, with compact observations."""
-        return self._ends(self.decide(compact, masks, masks, self.initial_state(np.zeros(len(compact)))))
+        return self._line_ends(self.decide(compact, masks, masks, self.initial_state(np.zeros(len(compact)))))
+
+    def _line_ends(self, decision: Decision) -> LineEnds:
+        """The end of the plan behind each move of a decision. One that turns up no card counts as the game's end."""
+        roots = self._search.roots(decision.compact)
+        own = self._follow_plans(roots, decision.memory)
+        return self._search.ends_of(roots, own.nodes, own.last)
 
     def values_of(self, decision: Decision) -> np.ndarray:
-        return self._tell(self._ends(decision)) if len(decision.actions) else np.empty(0)
+        return self._tell(self._line_ends(decision)) if len(decision.actions) else np.empty(0)
 
     def action_values_of(self, decision: Decision) -> np.ndarray:
         """Its own move has the value of its line, and each other move that of the best line that starts with it."""
@@ -130,60 +151,77 @@ class SearchAgent(Agent):
         rows, moves = np.nonzero((decision.valued != 0) & (self._sure_choices(decision) == 0))
         if not len(rows):
             return values
-        search = Beam(self.game, self.env_options, self._ask)
+        search = self._search
         roots = search.roots(decision.compact).take(rows)
-        own = search.follow(roots, _lines_of(decision.memory)[rows], is_final=True)
+        own = self._follow_plans(roots, decision.memory[rows])
         others = best_lines(search, roots, moves, own, self.beam, self.last_beam)
         told = self._tell(search.ends_of(roots, others.nodes, others.last))
         is_as_good = (others.values >= own.values) & ~own.won
         values[rows, moves] = np.where(is_as_good, own_values[rows], told)
         return at_most(values, own_values)
 
-    def _ends(self, decision: Decision) -> LineEnds:
-        search = Beam(self.game, self.env_options, self._ask)
-        roots = search.roots(decision.compact)
-        own = search.follow(roots, _lines_of(decision.memory), is_final=True)
-        return search.ends_of(roots, own.nodes, own.last)
+    def _follow_plans(self, roots: Roots, memory: np.ndarray) -> Found:
+        """Follow each plan from the move that has just been chosen."""
+        steps = memory["played"][:, None] - 1 + np.arange(LONGEST_LINE)
+        moves = np.take_along_axis(memory["moves"], steps % LONGEST_LINE, axis=1)
+        moves[steps >= memory["length"][:, None]] = -1
+        return self._search.follow(roots, np.arange(len(moves)), moves, is_final=True)
+
+    def _hashes(self, compact: np.ndarray, lines: np.ndarray) -> np.ndarray:
+        search = self._search
+        hashes, _ = search.trace(search.roots(compact).records, lines)
+        return hashes
+
+    def _remember(self, memory: np.ndarray, slots: np.ndarray, compact: np.ndarray, lines: np.ndarray) -> None:
+        memory["moves"][slots] = lines
+        memory["seen"][slots] = self._hashes(compact, lines)[:, :-1]
+        memory["played"][slots] = 0
+        memory["length"][slots] = np.count_nonzero(lines >= 0, axis=1)
 
     def _play_on(self, memory: np.ndarray, slots: np.ndarray, compact: np.ndarray, masks: np.ndarray) -> None:
-        """Put greedy's move before resigning. A new card or a higher score is a reason to search again."""
+        """Plan greedy's move, and then to resign. A new card or a higher score is a reason to search again instead."""
         search = Beam(self.game, self.env_options, lambda ends: ends.scores)
         roots = search.roots(compact)
         greedy_state = self._greedy.initial_state(np.zeros(len(slots)))
         greedy_state[1]["has_lost_score"] = roots.scores < memory["score"][slots]
         moves = self._greedy.act(compact, masks, greedy_state, True)
-        after = search.follow(roots, moves[:, None])
-        _remember(memory, slots, compact, after)
+        after = search.follow(roots, roots.rows, moves[:, None])
+        self._remember(memory, slots, compact, after.lines)
+        is_still_lost = ~after.has_ended & (after.nodes["score"] <= memory["score"][slots])
         memory["moves"][slots, 1] = self.game.rules.RESIGN
-        memory["seen"][slots, 1] = _hashes(after.last)
-        is_still_lost = (after.nodes["draws"] == 0) & (after.nodes["score"] <= memory["score"][slots])
-        memory["length"][slots[is_still_lost & ~after.nodes["over"]]] = 2
+        memory["length"][slots[is_still_lost]] = 2
 
-    def _tell(self, ends: LineEnds) -> np.ndarray:
-        """Their values, in `value_unit`."""
-        return self._ask(ends)
+    def _look_ahead(self, roots: Roots, found: Found) -> Found:
+        """Choose among each root's close lines, by searching on from each with the same guesses at the unseen cards."""
+        ranks = ranks_in_groups(found.roots)
+        best = np.arange(len(ranks)) - ranks
+        is_rival = ~found.won[best] & self._is_close(found.values, found.values[best])
+        found = found.where((ranks == 0) | is_rival)
 
-    def _look_ahead(self, search: Beam, roots: Roots, found: Found, unseen: np.ndarray) -> Found:
-        best = np.arange(len(found.values)) - found.places
-        found = found.take(
-            np.flatnonzero((found.places == 0) | ~found.won[best] & self._is_close(found.values, found.values[best]))
-        )
-        root, draws = found.nodes["root"], found.nodes["draws"]
-        is_whole = (np.bincount(root, draws > 1)[root] == 0) & (unseen[root] <= self.determinizations)
-        guesses = np.where(is_whole, unseen[root], self.determinizations) * (draws > 0) * (np.bincount(root)[root] > 1)
+        # If no line turns up more than one card, and few are unseen, the guesses can cover every case.
+        root = found.roots
+        draws = found.nodes["draws"]
+        unseen = roots.unseen[root]
+        is_exhaustive = (np.bincount(root, draws > 1)[root] == 0) & (unseen <= self.determinizations)
+        guesses = np.where(is_exhaustive, unseen, self.determinizations)
+        guesses[(draws == 0) | (np.bincount(root)[root] == 1)] = 0
         if not guesses.any():
             return found.best(1)
-        line = np.repeat(np.arange(len(root)), guesses)
+
+        search = self._search
+        line = np.repeat(np.arange(len(root)), guesses)  # for each guess
         before = roots.take(root[line])
-        lines.guess_cards(
-            describe(self.game.rules), before.records, np.arange(len(line)) - (guesses.cumsum() - guesses)[line]
-        )
-        records = search.roots(search.play(before.records, found.lines[line])[0]).records
-        later = Roots(
-            records, before.rows, before.scores, found.nodes["first"][line], before.steps + found.nodes["steps"][line]
+        guess_cards(search.description, before.records, ranks_in_groups(line))
+        compact, _ = search.play(before.records, found.lines[line])
+        later = search.roots(compact)._replace(
+            rows=before.rows,
+            scores=before.scores,
+            actions=found.nodes["first"][line].astype(np.int64),
+            steps=before.steps + found.nodes["steps"][line],
         )
         totals = np.bincount(line, search.search(later, LATER_BEAM).values, len(root))
-        trust = np.where(guesses == 0, 1, np.where(is_whole, 0, TRUST))
+        trust = np.where(is_exhaustive, 0, TRUST)
+        trust[guesses == 0] = 1
         values = (trust * found.values + totals) / (trust + guesses)
         return found._replace(values=values).best(1)
 
@@ -191,36 +229,29 @@ class SearchAgent(Agent):
         """Whether a line is near enough to the best for a look ahead to be worth its time."""
         return np.ones(len(values), np.bool_)
 
+    def _tell(self, ends: LineEnds) -> np.ndarray:
+        """The values that it reports, in `value_unit`. A subclass may search on others."""
+        return self._ask(ends)
+
     def _ask(self, ends: LineEnds) -> np.ndarray:
+        """Call `value`, and check its answer."""
+        given = ends
         if self.observation == "default":
-            compact, ends = (
-                ends,
-                ends._replace(observations=Reader(self.game, self.env_options).widen(ends.observations)),
-            )
-            vars(ends).update(vars(compact))
-        answer = self.value(ends)
-        values = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
-        if values.dtype.kind not in "biuf" or values.shape not in ((len(ends.rows),), (len(ends.rows), 1)):
+            given = ends._replace(observations=Reader(self.game, self.env_options).widen(ends.observations))
+            vars(given).update(vars(ends))
+        values = as_array(self.value(given))
+        count = len(ends.rows)
+        if values.dtype.kind not in "biuf" or values.shape not in ((count,), (count, 1)):
             raise ValueError(
-                f"value must give a number for each of {len(ends.rows)} afterstates, "
-                f"not {values.dtype} of shape {values.shape}"
+                f"value must give a number for each of {count} afterstates, not {values.dtype} of shape {values.shape}"
             )
         if not np.isfinite(values).all():
             raise ValueError("value gave a number that is NaN or infinite")
         return values.ravel().astype(np.float64)
 
 
-def _remember(memory: np.ndarray, slots: np.ndarray, compact: np.ndarray, found: Found) -> None:
-    longest = found.lines.shape[1]
-    memory["moves"][slots, :longest] = found.lines
-    memory["seen"][slots, 0] = _hashes(compact)
-    memory["seen"][slots, 1:longest] = _hashes(found.passed[:, :-1])
-    memory["played"][slots] = 0
-    memory["length"][slots] = found.nodes["steps"]
-
-
 def _cut_out_circles(memory: np.ndarray, slots: np.ndarray) -> None:
-    """A line can come back to where it started, or to the position after its first move, but to no other."""
+    """Shorten the plans that come back to their start or to the position after their first move. No other can recur."""
     steps = np.arange(LONGEST_LINE)
     for first in (0, 1):
         seen = memory["seen"][slots]
@@ -231,14 +262,3 @@ def _cut_out_circles(memory: np.ndarray, slots: np.ndarray) -> None:
             for field in ("moves", "seen"):
                 plan[field][first:-circle] = plan[field][first + circle :].copy()
             plan["length"] -= circle
-
-
-def _lines_of(memory: np.ndarray) -> np.ndarray:
-    """Each slot's plan, from the move that has just been chosen, and then -1."""
-    steps = memory["played"][:, None] - 1 + np.arange((memory["length"] - memory["played"]).max() + 1)
-    moves = np.take_along_axis(memory["moves"], steps % LONGEST_LINE, axis=1)
-    return np.where(steps < memory["length"][:, None], moves, -1)
-
-
-def _hashes(compact: np.ndarray) -> np.ndarray:
-    return ((compact @ _MIXER[: compact.shape[-1]]) >> 24).astype(np.uint32)

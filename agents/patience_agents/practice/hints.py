@@ -76,7 +76,7 @@ class Hinter:
         if not answer.legal[0, answer.action]:
             return Advice(None, f"No hint: the agent chose {move}, which is not legal.")
 
-        agent = follower.asker.agent
+        agent = follower.player.agent
         if isinstance(answer.workings, Decision) and isinstance(agent, PlannerAgent | SearchAgent):
             outlook = self._planners_outlook(agent, state, answer.workings)
         elif isinstance(answer.workings, Decision) and isinstance(agent, RolloutAgent):
@@ -88,7 +88,7 @@ class Hinter:
             self._look_for_a_win(state)
         if adviser is None and move == "resign" and position not in self._prepared:
             self._look_for_progress(state)
-        sight = "It sees the stock, but" if follower.asker.sees_all_cards else "It sees only what you see, so"
+        sight = "It sees the stock, but" if follower.sees_all_cards else "It sees only what you see, so"
         own = self._advice(position, move, f"{outlook.text} {sight} this is no promise.")
         return self._prepared.get(position, own)
 

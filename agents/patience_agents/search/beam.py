@@ -1,27 +1,29 @@
 """Beam search up to the next unseen card, for any game and any value of afterstates.
 
-All the positions that are asked about go down together, a move at a time, so the value is asked for in large batches.
+The searches from all the starting positions go down together, a move at a time, so the value is asked in large batches.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_agents.search import lines
-from patience_agents.search.lines import NODE
+from patience_agents.search.lines import NODE, follow_lines, list_moves, make_moves, play_lines, read_records
 from patience_agents.search.postponing import postpone
 from patience_agents.search.pruning import claims_of
 from patience_gym import Game
-from patience_gym.lowlevel import Afterstates, describe, width_and_type
+from patience_gym.lowlevel import Afterstates, Reader, describe, width_and_type
 
-LONGEST_LINE, LONGEST_STALL = 200, 40  # in moves; and in moves since the highest score, once some line has ended
-AT_ONCE = 2048  # positions in all the beams
-WIDER, TRIES = 8, 3  # where a beam runs dry with no line at its end
+LONGEST_LINE = 200
+LONGEST_STALL = 40  # moves that a search goes on without a higher score, once one of its lines has ended
+AT_ONCE = 2048  # positions in all the beams together
+WIDENINGS = (1, 8, 64)  # A search in which no line reaches an end is made again, so many times as wide.
+NO_MASKS = np.empty((0, 0), np.int8)
 
 
 class LineEnds(Afterstates):
-    """Afterstates at the ends of lines: `actions` has each line's first move, and `rewards` the score that it gains."""
+    """Afterstates at the ends of lines. `actions` has each line's first move, and `rewards` the score that it gains."""
 
     scores: np.ndarray
     perfect_scores: np.ndarray
@@ -30,262 +32,258 @@ class LineEnds(Afterstates):
     won: np.ndarray
 
 
-Value = Callable[[LineEnds], np.ndarray]
-
-
 class Roots(NamedTuple):
-    """Positions to search from, and how each was reached from the row that was asked about."""
+    """Positions to search from. One may lie some moves on from the row of observations that it is searched for."""
 
     records: np.ndarray
+    unseen: np.ndarray  # how many cards are unseen
     rows: np.ndarray
-    scores: np.ndarray  # of that row
-    actions: np.ndarray  # the first move from it, or -1
-    steps: np.ndarray
+    scores: np.ndarray  # in that row
+    actions: np.ndarray  # the first move from that row, if there are any steps
+    steps: np.ndarray  # the moves from that row to this position
 
-    def take(self, which: np.ndarray) -> "Roots":
-        return Roots(*(array.take(which, axis=0) for array in self))
+    def take(self, indices: np.ndarray) -> "Roots":
+        return Roots(*(array.take(indices, axis=0) for array in self))
 
 
 class Found(NamedTuple):
-    """Lines that turn up a card or end the game: in the order of their roots, and the best of each first."""
+    """Lines of play, with an entry for each in every array."""
 
     nodes: np.ndarray
     values: np.ndarray
-    lines: np.ndarray  # their moves, and then -1
-    passed: np.ndarray  # the afterstate of each of those moves
+    lines: np.ndarray  # its moves, padded with -1 to LONGEST_LINE
+    last: np.ndarray  # the compact afterstate of its last move
 
     @classmethod
     def joined(cls, parts: list["Found"]) -> "Found":
-        longest = max(part.lines.shape[1] for part in parts)
-        return cls(*map(np.concatenate, zip(*(_padded(part, longest) for part in parts), strict=True)))
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def take(self, which: np.ndarray) -> "Found":
-        return Found(*(array.take(which, axis=0) for array in self))
+    def take(self, indices: np.ndarray) -> "Found":
+        return Found(*(array.take(indices, axis=0) for array in self))
 
-    @property
-    def places(self) -> np.ndarray:
-        """Of each line among those of its root."""
-        return _places(self.nodes["root"])
+    def where(self, flags: np.ndarray) -> "Found":
+        return self.take(np.flatnonzero(flags))
 
     @property
-    def last(self) -> np.ndarray:
-        """Each line's afterstate."""
-        return self.passed[np.arange(len(self.nodes)), self.nodes["steps"] - 1]
+    def roots(self) -> np.ndarray:
+        return self.nodes["root"]
+
+    @property
+    def has_ended(self) -> np.ndarray:
+        """Whether each line turns up a card or ends the game."""
+        return self.nodes["over"] | (self.nodes["draws"] > 0)
 
     @property
     def won(self) -> np.ndarray:
         return self.nodes["over"] & (self.nodes["score"] == self.nodes["perfect"])
 
     @property
-    def winning_roots(self) -> np.ndarray:
-        return self.nodes["root"][self.won]
+    def merits(self) -> np.ndarray:
+        """The values, but with a win above any other."""
+        return np.where(self.won, np.inf, self.values)
 
     def best(self, most: int) -> "Found":
-        """In order, with up to so many for each root. A win beats any value."""
-        order = np.lexsort(
-            (self.lines[:, 0], self.nodes["move"], self.nodes["steps"], -self.values, ~self.won, self.nodes["root"])
-        )
-        return self.take(order[_places(self.nodes["root"][order]) < most])
+        """Up to so many lines for each root: in the order of the roots, and the best of each first."""
+        nodes = self.nodes
+        order = np.lexsort((nodes["first"], nodes["move"], nodes["steps"], -self.values, ~self.won, self.roots))
+        return self.take(order[ranks_in_groups(self.roots[order]) < most])
 
 
 class Beam:
-    """`on_move` is given each batch of nodes just after it is valued, their merits, and which of them go on."""
+    """The search for one game. `value` gives a number for each of a batch of `LineEnds`, and higher is better.
 
-    def __init__(self, game: Game, rule_options: Mapping[str, Any], value: Value) -> None:
-        self.game, self.rule_options, self.value = game, rule_options, value
+    If `on_move` is set, it is called with each batch of new nodes, their merits, and the indices of those that go on.
+    """
+
+    def __init__(self, game: Game, rule_options: Mapping[str, Any], value: Callable[[LineEnds], np.ndarray]) -> None:
+        self.game = game
+        self.rule_options = rule_options
+        self.value = value
         self.on_move: Callable[[np.ndarray, np.ndarray, np.ndarray], None] | None = None
-        self.width_of_compact = width_and_type(game.rules, "compact")[0]
+        self.description = describe(game.rules)
 
     def roots(self, compact: np.ndarray) -> Roots:
-        records, none = self.game.new_records(len(compact), self.rule_options), np.zeros(len(compact), np.int64)
-        lines.read_records(describe(self.game.rules), np.ascontiguousarray(compact), records)
-        return Roots(records, np.arange(len(compact)), records["score"].astype(np.int64), none - 1, none)
+        """A root for each compact observation."""
+        records = self.game.new_records(len(compact), self.rule_options)
+        unseen = np.empty(len(compact), np.int64)
+        read_records(self.description, np.ascontiguousarray(compact), records, unseen)
+        zeros = np.zeros_like(unseen)
+        return Roots(records, unseen, np.arange(len(compact)), records["score"].astype(np.int64), zeros, zeros)
 
-    def play(self, records: np.ndarray, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Play a line on each table, in place. Return their compact observations, and which games are over."""
-        compact, over = np.empty((len(records), self.width_of_compact), np.uint8), np.empty(len(records), np.bool_)
-        lines.play_lines(describe(self.game.rules), records, np.ascontiguousarray(moves, np.int16), compact, over)
-        return compact, over
+    def search(
+        self, roots: Roots, width: int, masks: np.ndarray = NO_MASKS, most: int = 1, among: np.ndarray | None = None
+    ) -> Found:
+        """Find at least one line from each root and at most `most`, ordered as by `Found.best`.
 
-    def follow(self, roots: Roots, moves: np.ndarray, is_final: bool = False) -> Found:
-        """A given line from each root, without the moves that are not legal. The first must be.
-
-        If it `is_final`, one that turns up no card is valued as the end of its game.
+        `masks` narrows the first moves of each root. With `among`, only the roots with those indices are searched.
         """
-        moves = np.array(moves, np.int16, order="C")
-        nodes = np.zeros(len(moves), NODE)
-        passed = np.zeros((*moves.shape, self.width_of_compact), np.uint8)
-        lines.follow_lines(describe(self.game.rules), roots.records, nodes, moves, passed)
-        if is_final:
-            nodes["over"] = nodes["draws"] == 0
-        found = Found(nodes, np.zeros(len(nodes)), moves, passed)
-        return found._replace(values=self.value(self.ends_of(roots, nodes, found.last)))
-
-    def search(self, roots: Roots, width: int, masks: np.ndarray | None = None, most: int = 1) -> Found:
-        """Up to `most` lines for each root, and at least one. `masks` narrows their first moves."""
-        parts, waiting = [], np.arange(len(roots.records))
-        for attempt in range(TRIES):
-            for chunk in np.array_split(waiting, max(min(-(-len(waiting) * width // AT_ONCE), len(waiting)), 1)):
-                own_masks = np.empty((0, 0), np.int8) if masks is None else masks[chunk]
-                parts.append(self._search(roots.take(chunk), width, own_masks, most, attempt == TRIES - 1))
-                parts[-1].nodes["root"] = chunk[parts[-1].nodes["root"]]
-            waiting = np.setdiff1d(waiting, np.concatenate([part.nodes["root"] for part in parts]))
-            width *= WIDER
+        waiting = np.arange(len(roots.records)) if among is None else among
+        parts = []
+        for widening in WIDENINGS:
+            at_once = math.ceil(AT_ONCE / (width * widening))
+            for chunk in np.array_split(waiting, max(math.ceil(len(waiting) / at_once), 1)):
+                found = self._descend(roots, chunk, width * widening, masks, must_answer=widening == WIDENINGS[-1])
+                parts.append(self._postpone(roots, found, masks).best(most))
+            found = Found.joined(parts)
+            waiting = np.setdiff1d(waiting, found.roots)
             if not len(waiting):
                 break
-        found = Found.joined(parts)
-        return found.take(np.argsort(found.nodes["root"], kind="stable"))
+        return found.best(most)
+
+    def follow(self, roots: Roots, among: np.ndarray, moves: np.ndarray, is_final: bool = False) -> Found:
+        """Follow each row of `moves` from the root with that index in `among`, leaving out any move that is not legal.
+
+        If `is_final`, a line that turns up no card is valued as the end of its game.
+        """
+        found = self._blank(among)
+        found.lines[:, : moves.shape[1]] = moves[:, :LONGEST_LINE]
+        follow_lines(self.description, roots.records, found.nodes, found.lines, found.last)
+        if is_final:
+            found.nodes["over"] = found.nodes["draws"] == 0
+        return found._replace(values=self.value(self.ends_of(roots, found.nodes, found.last)))
+
+    def play(self, records: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Play a line in each record, in place. Return the compact observations, and which games are over."""
+        _, over = self.trace(records, lines)
+        return Reader(self.game, self.rule_options).observe(records, "compact"), over
+
+    def trace(self, records: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Like `play`, but the first result has a hash of each line's position after 0, 1, 2 and more moves."""
+        hashes = np.zeros((len(lines), lines.shape[1] + 1), np.uint32)
+        over = np.empty(len(lines), np.bool_)
+        play_lines(self.description, records, np.ascontiguousarray(lines, np.int16), hashes, over)
+        return hashes, over
 
     def ends_of(self, roots: Roots, nodes: np.ndarray, compact: np.ndarray) -> LineEnds:
-        root, scores = nodes["root"], nodes["score"].astype(np.int64)
+        """These nodes and their afterstates, in the form that a value takes."""
+        root = nodes["root"]
+        scores = nodes["score"].astype(np.int64)
+        actions = np.where(roots.steps[root], roots.actions[root], nodes["first"])
         gains = (scores - roots.scores[root]).astype(np.float32)
-        ends = LineEnds(
-            roots.rows[root], nodes["first"].astype(np.int64), compact, gains, nodes["draws"].astype(np.int64)
-        )
-        ends.scores, ends.perfect_scores = scores, nodes["perfect"].astype(np.int64)
-        ends.steps, ends.terminated = roots.steps[root] + nodes["steps"], nodes["over"].copy()
+        ends = LineEnds(roots.rows[root], actions, compact, gains, nodes["draws"].astype(np.int64))
+        ends.scores = scores
+        ends.perfect_scores = nodes["perfect"].astype(np.int64)
+        ends.steps = roots.steps[root] + nodes["steps"]
+        ends.terminated = nodes["over"].copy()
         ends.won = ends.terminated & (scores == ends.perfect_scores)
         return ends
 
-    def _search(self, roots: Roots, width: int, masks: np.ndarray, most: int, must_answer: bool) -> Found:
-        """Lines that have ended take up places in the beam, so it stops once they are all that is worth having."""
-        description, claims, takes = (
-            describe(self.game.rules),
-            claims_of(self.game.rules),
-            self.game.rules.RELATIONS.takes,
-        )
-        records, picks, beam = roots.records, np.arange(len(roots.records)), np.zeros(len(roots.records), NODE)
-        beam["root"], beam["first"] = picks, roots.actions
-        history, beam_ids, ended, kept = _History(), picks * 0 - 1, np.empty(0, np.int64), _HashSet()
-        first_masks, listed = masks, np.empty((len(beam) * width * len(self.game.moves), 2), np.int32)
-        peaks, stalls = np.zeros((2, len(beam)), np.int64)
-        for _ in range(LONGEST_LINE):
-            count, before = lines.list_moves(description, claims, records, picks, masks, listed), records
-            records, nodes, masks = np.empty(count, records.dtype), np.empty(count, NODE), masks[:0]
-            compact, met = (
-                np.empty((count, self.width_of_compact), np.uint8),
-                np.zeros(4 << count.bit_length() - 1, np.uint64),
-            )
-            count = lines.make_moves(
-                description,
-                claims,
-                takes,
-                before,
-                picks,
-                beam,
-                listed[:count],
-                kept.slots,
-                met,
-                records,
-                nodes,
-                compact,
-            )
-            if not count:
+    def _descend(self, roots: Roots, among: np.ndarray, width: int, masks: np.ndarray, must_answer: bool) -> Found:
+        """One search from each of these roots. It returns the lines that have ended.
+
+        Those keep their places in the beam, so the search stops when every line in the beam has ended.
+        """
+        beam = self._blank(among)
+        ended = self._blank(among[:0])
+        first_moves = ended
+        records = roots.records.take(among)
+        masks = masks[among] if len(masks) else masks
+        known = np.empty(0, np.uint64)  # the hashes of all the positions that have been in the beam
+        peaks = np.zeros(len(roots.records), np.uint8)
+        stalls = np.zeros(len(roots.records), np.int64)
+
+        for step in range(LONGEST_LINE):
+            records, nodes, compact = self._expand(records, beam.nodes, masks, known)
+            if not len(nodes):
                 break
-            nodes, ends = nodes[:count], self.ends_of(roots, nodes[:count], compact[:count])
-            values, has_ended = self.value(ends), ends.terminated | (ends.draws > 0)
-            merits = np.where(ends.won, np.inf, values)
-            go_on, stop, ended = _select(nodes["root"], merits, has_ended, history, ended, width)
-            rising = go_on[ends.scores[go_on] > peaks[nodes["root"][go_on]]]
-            np.maximum.at(peaks, nodes["root"][rising], ends.scores[rising])
-            stalls[history.nodes["root"][ended]] += 1
-            stalls[nodes["root"][rising]] = 0
-            go_on = go_on[stalls[nodes["root"][go_on]] < LONGEST_STALL]
+            values = self.value(self.ends_of(roots, nodes, compact))
+            # Only the children that are chosen need their lines, so for now each has its parent's index instead.
+            children = Found(nodes, values, nodes["parent"], compact)
+            go_on, stop, still_kept = _select(children, ended, width)
+
+            root = children.roots
+            rising = go_on[nodes["score"][go_on] > peaks[root[go_on]]]
+            np.maximum.at(peaks, root[rising], nodes["score"][rising])
+            stalls[ended.roots[still_kept]] += 1
+            stalls[root[rising]] = 0
+            go_on = go_on[stalls[root[go_on]] < LONGEST_STALL]
             if self.on_move:
-                self.on_move(nodes, merits, go_on)
-            chosen = np.concatenate([go_on, stop])
-            nodes["parent"] = beam_ids[nodes["parent"]]
-            ids = history.add(nodes.take(chosen), values[chosen], merits[chosen], compact.take(chosen, axis=0))
-            kept.add(nodes["hash"][chosen])
-            picks, beam, beam_ids, ended = (
-                go_on,
-                nodes.take(go_on),
-                ids[: len(go_on)],
-                np.append(ended, ids[len(go_on) :]),
-            )
-            if not len(picks):
+                self.on_move(nodes, children.merits, go_on)
+
+            if len(stop):
+                ended = Found.joined([ended.take(still_kept), _with_lines(children.take(stop), beam, step)])
+            beam = _with_lines(children.take(go_on), beam, step)
+            records = records.take(go_on)
+            masks = NO_MASKS
+            known = np.concatenate([known, nodes["hash"][go_on], nodes["hash"][stop]])
+            if step == 0:
+                first_moves = beam
+            if not len(go_on):
                 break
-        if must_answer:  # in a game that can only go round in circles
-            stuck = ~np.isin(history.nodes["root"], history.nodes["root"][ended]) & (history.nodes["steps"] == 1)
-            ended = np.append(ended, np.flatnonzero(stuck))
-        found = history.found(ended)
+
+        if must_answer:  # A game may have no way on but to go round in circles.
+            return Found.joined([ended, first_moves.where(~np.isin(first_moves.roots, ended.roots))])
+        return ended
+
+    def _expand(
+        self, before: np.ndarray, parents: np.ndarray, masks: np.ndarray, known: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The records, nodes and compact afterstates of the new positions that are one move on from these."""
+        claims = claims_of(self.game.rules)
+        listed = np.empty((len(before) * len(self.game.moves), 2), np.int32)
+        listed = listed[: list_moves(self.description, claims, before, masks, listed)]
+        visited = np.zeros(2 * (len(known) + len(listed)), np.uint64)
+        records = np.empty(len(listed), before.dtype)
+        nodes = np.empty(len(listed), NODE)
+        compact = self._new_afterstates(len(listed))
+        takes = self.game.rules.RELATIONS.takes
+        count = make_moves(
+            self.description, claims, takes, before, parents, listed, known, visited, records, nodes, compact
+        )
+        return records[:count], nodes[:count], compact[:count]
+
+    def _postpone(self, roots: Roots, found: Found, masks: np.ndarray) -> Found:
+        """Take out of each line the moves that can wait. Of lines that then come to the same, keep the first."""
         if not found.nodes["draws"].any():
-            return found.best(most)
-        nodes = found.nodes
-        postpone(description, claims, takes, roots.records, first_masks, nodes, found.lines, found.passed)
-        nodes["first"] = np.where(roots.actions[nodes["root"]] < 0, found.lines[:, 0], nodes["first"])
-        found = found.take(np.unique(nodes["hash"] + nodes["root"].astype(np.uint64), return_index=True)[1])
-        return found._replace(values=self.value(self.ends_of(roots, found.nodes, found.last))).best(most)
+            return found
+        rules = self.game.rules
+        postpone(
+            self.description, claims_of(rules), rules.RELATIONS.takes, roots.records, masks, found.nodes, found.lines
+        )
+        _, distinct = np.unique(found.nodes["hash"], return_index=True)
+        distinct.sort()
+        return self.follow(roots, found.roots[distinct], found.lines[distinct])
+
+    def _blank(self, among: np.ndarray) -> Found:
+        """A line of no moves from each of these roots."""
+        nodes = np.zeros(len(among), NODE)
+        nodes["root"] = among
+        lines = np.full((len(among), LONGEST_LINE), -1, np.int16)
+        return Found(nodes, np.zeros(len(among)), lines, self._new_afterstates(len(among)))
+
+    def _new_afterstates(self, count: int) -> np.ndarray:
+        width, dtype = width_and_type(self.game.rules, "compact")
+        return np.empty((count, width), dtype)
 
 
-class _History:
-    """The afterstates that were ever in a beam."""
-
-    def __init__(self) -> None:
-        self.size = 0
-        self._arrays: list[Any] = [np.empty(0, NODE), np.empty(0), np.empty(0), np.empty((0, 0), np.uint8)]
-
-    nodes = property(lambda self: self._arrays[0][: self.size])
-    merits = property(lambda self: self._arrays[2][: self.size])
-
-    def add(self, *columns: np.ndarray) -> np.ndarray:
-        """Nodes, values, merits and compact observations. Returns their numbers."""
-        start, self.size = self.size, self.size + len(columns[0])
-        for index, column in enumerate(columns):
-            if self.size > len(self._arrays[index]):
-                grown = np.empty((4 * self.size, *column.shape[1:]), self._arrays[index].dtype)
-                if start:
-                    grown[:start] = self._arrays[index][:start]
-                self._arrays[index] = grown
-            self._arrays[index][start : self.size] = column
-        return np.arange(start, self.size)
-
-    def found(self, ids: np.ndarray) -> Found:
-        nodes, values, _, compact = self._arrays
-        last = nodes.take(ids)
-        moves = np.full((len(ids), last["steps"].max(initial=1)), -1, np.int16)
-        passed, rows, at = np.zeros((*moves.shape, compact.shape[1]), np.uint8), np.arange(len(ids)), ids
-        while len(at):
-            here = nodes.take(at)
-            moves[rows, here["steps"] - 1], passed[rows, here["steps"] - 1] = here["move"], compact[at]
-            rows, at = rows[here["parent"] >= 0], here["parent"][here["parent"] >= 0]
-        return Found(last, values[ids], moves, passed)
+def _with_lines(children: Found, beam: Found, step: int) -> Found:
+    """Give each child its parent's line, with its own move added."""
+    lines = beam.lines[children.nodes["parent"]]
+    lines[:, step] = children.nodes["move"]
+    return children._replace(lines=lines)
 
 
-class _HashSet:
-    def __init__(self) -> None:
-        self.size, self.slots = 0, np.zeros(256, np.uint64)
+def _select(children: Found, ended: Found, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Fill each root's beam from the children and from the lines that have already ended.
 
-    def add(self, hashes: np.ndarray) -> None:
-        self.size += len(hashes)
-        if 2 * self.size > len(self.slots):
-            hashes = np.append(self.slots[self.slots != 0], hashes)
-            self.slots = np.zeros(8 << self.size.bit_length(), np.uint64)
-        lines.add_hashes(self.slots, hashes)
-
-
-def _select(
-    roots: np.ndarray, merits: np.ndarray, has_ended: np.ndarray, history: _History, ended: np.ndarray, width: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The new afterstates that go on, the new ones that are kept as ends, and the `ended` that still are."""
-    old = len(ended)
-    roots, merits = np.append(history.nodes["root"][ended], roots), np.append(history.merits[ended], merits)
+    Return the indices of the children that go on, of the children that are kept as ends, and of the old ends that stay.
+    """
+    old = len(ended.nodes)
+    roots = np.append(ended.roots, children.roots)
+    merits = np.append(ended.merits, children.merits)
     order = np.lexsort((-merits, roots))
-    places, is_end = _places(roots[order]), np.append(np.ones(old, np.bool_), has_ended)[order]
-    is_open = merits[order][np.arange(len(order)) - places] < np.inf  # a win settles its root
-    ends = order[is_end][_places(roots[order[is_end]]) < width]
-    return order[~is_end & (places < width) & is_open] - old, ends[ends >= old] - old, ended[ends[ends < old]]
+    ranks = ranks_in_groups(roots[order])
+    is_end = np.append(np.ones(old, np.bool_), children.has_ended)[order]
+    best_merits = merits[order][np.arange(len(order)) - ranks]
+    go_on = order[~is_end & (ranks < width) & (best_merits < np.inf)]  # a win settles its root
+    ends = order[is_end]
+    ends = ends[ranks_in_groups(roots[ends]) < width]
+    return go_on - old, ends[ends >= old] - old, ends[ends < old]
 
 
-def _places(groups: np.ndarray) -> np.ndarray:
-    """How many earlier entries of a sorted array are equal to each."""
-    at = np.arange(len(groups))
-    starts = at.copy()
-    starts[1:] *= groups[1:] != groups[:-1]
-    return at - np.maximum.accumulate(starts)
-
-
-def _padded(found: Found, length: int) -> Found:
-    more = 0, length - found.lines.shape[1]
-    moves = np.pad(found.lines, ((0, 0), more), constant_values=-1)
-    return found._replace(lines=moves, passed=np.pad(found.passed, ((0, 0), more, (0, 0))))
+def ranks_in_groups(groups: np.ndarray) -> np.ndarray:
+    """For each entry of a sorted array, the number of earlier entries that are equal to it."""
+    indices = np.arange(len(groups))
+    is_first = np.ones(len(groups), np.bool_)
+    is_first[1:] = groups[1:] != groups[:-1]
+    return indices - np.maximum.accumulate(np.where(is_first, indices, 0))

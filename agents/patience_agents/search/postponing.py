@@ -5,24 +5,24 @@ That loses nothing, and keeps the choice open. A value alone would make such mov
 
 import numpy as np
 
-from patience_agents.search.keys import BLIND, MAX_KEY_WORDS, write_loose_key
 from patience_agents.search.pruning import Claims, ways_claimed
 from patience_gym.lowlevel import (
+    ANY_ORDER,
+    KEY_WORDS,
     MASK_ROOM,
     CompiledRules,
     Record,
     attach,
     bits,
     compiled,
-    hide_draws,
     kernel_of,
+    scramble,
     signed,
     unseen_slots,
-    write_compact,
+    write_key,
 )
 
-LONGEST = 32  # line that is tried
-_ROOM = 2 * LONGEST
+LONGEST = 32  # moves in a line that is tried
 
 
 @kernel_of("the search")
@@ -34,33 +34,32 @@ def postpone(
     masks: np.ndarray,
     nodes: np.ndarray,
     lines: np.ndarray,
-    passed: np.ndarray,
 ) -> None:
-    """Rewrite each line that turns up a card, with its node and its afterstates."""
-    rules, shorter = attach(description, roots), bits.scratch(_ROOM, np.int16)
-    room = bits.scratch(2, rules.RECORD)
+    """Shorten each line that turns up a card, and update its node's hash.
+
+    Unless `masks` is empty, it has the moves that a line may start with at each root.
+    """
+    rules = attach(description, roots)
+    shorter = bits.scratch(LONGEST, np.int16)
     for row in range(len(nodes)):
-        node, line = nodes[row], lines[row]
-        root, steps, skipped = roots[node.root], signed(node.steps), signed(node.steps) - 2
+        node = nodes[row]
+        line = lines[row]
+        root = roots[node.root]
+        steps = signed(node.steps)
         if node.draws == 0 or steps > LONGEST:
             continue
-        node.hash = _reorder(rules, claims, takes, root, line[:steps], -1, shorter)[1]
-        while skipped >= 0:
-            kept, end = _reorder(rules, claims, takes, root, line[:steps], skipped, shorter)
-            if end == node.hash and (len(masks) == 0 or masks[node.root, shorter[0]]):
+
+        _, goal = _reorder(rules, claims, takes, root, line[:steps], steps, shorter)
+        put_off = steps - 2
+        while put_off >= 0:
+            kept, reached = _reorder(rules, claims, takes, root, line[:steps], put_off, shorter)
+            if reached == goal and (len(masks) == 0 or masks[node.root, shorter[0]]):
                 for step in range(steps):
                     line[step] = shorter[step] if step < kept else -1
-                steps, node.hash = kept, _reorder(rules, claims, takes, root, line[:kept], -1, shorter)[1]
-            skipped = min(skipped - 1, steps - 2)
-        room[0] = root
-        for step in range(steps):
-            room[1] = room[0]
-            rules.play(room[0], line[step])
-            node.score = room[0].score
-            if step == steps - 1:
-                hide_draws(rules, room[1], room[0])
-            write_compact(rules, room[0], passed[row, step])
-        node.steps = steps
+                steps = kept
+                _, goal = _reorder(rules, claims, takes, root, line[:steps], steps, shorter)
+            put_off = min(put_off - 1, steps - 2)
+        node.hash = goal + scramble(np.uint64(node.root))
 
 
 @compiled
@@ -70,33 +69,39 @@ def _reorder(
     takes: np.ndarray,
     root: Record,
     line: np.ndarray,
-    skipped: int,
-    order: np.ndarray,
+    put_off: int,
+    shorter: np.ndarray,
 ) -> tuple[int, np.uint64]:
-    """Play a line, but one move, and any that is then illegal, after its last. Only the last may turn up a card.
+    """Play a line, but leave the move at index `put_off`, and any that then become illegal, until after its last.
 
-    Returns how many moves come up to and with the last, and a hash of where they all lead, or 0.
+    Write the other moves in `shorter`. Return how many they are, and a hash of where all the moves lead. The hash is 0
+    if some move cannot be made, or if it is no longer the last move alone that turns up a card.
     """
-    records, legal, key = (
-        bits.scratch(1, rules.RECORD),
-        bits.scratch(MASK_ROOM, np.int8),
-        bits.scratch(MAX_KEY_WORDS, np.uint64),
-    )
+    records = bits.scratch(1, rules.RECORD)
+    legal = bits.scratch(MASK_ROOM, np.int8)
+    later = bits.scratch(LONGEST, np.int16)
     records[0] = root
-    record, unseen, kept, later = records[0], unseen_slots(rules, root), 0, order[LONGEST:]
+    record = records[0]
+    unseen = unseen_slots(rules, root)
+    failure = 0, np.uint64(0)
+
+    kept = 0
     for step in range(len(line)):
-        is_last = step == len(line) - 1
-        if step != skipped and rules.mark_legal(record, legal) and legal[line[step]]:
-            rules.play(record, line[step])
-            order[kept], kept = line[step], kept + 1
-            if (unseen_slots(rules, record) != unseen) != is_last:
-                return 0, np.uint64(0)
-        elif is_last:
-            return 0, np.uint64(0)
+        move = line[step]
+        if step != put_off and rules.mark_legal(record, legal) and legal[move]:
+            rules.play(record, move)
+            shorter[kept] = move
+            kept += 1
         else:
-            later[step - kept] = line[step]
+            later[step - kept] = move
+        has_turned_a_card = unseen_slots(rules, record) != unseen
+        is_last = step == len(line) - 1
+        if has_turned_a_card != is_last:
+            return failure
+
     for move in later[: len(line) - kept]:
         if not (rules.mark_legal(record, legal) and legal[move]):
-            return 0, np.uint64(0)
+            return failure
         rules.play(record, move)
-    return kept, write_loose_key(rules, record, record.deck, takes, BLIND | ways_claimed(rules, claims, record), key)
+    looseness = ANY_ORDER | ways_claimed(rules, claims, record)
+    return kept, write_key(rules, record, looseness, takes, bits.scratch(KEY_WORDS, np.uint64))

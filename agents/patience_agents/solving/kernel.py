@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from patience_agents.search.greedy import greedy_move
 from patience_agents.specialists import kernel_for, tactics_for
 from patience_agents.specialists.protocols import Moves, Solver
 from patience_gym import Game
@@ -99,7 +100,7 @@ def _solving_kernel(source: CompiledRules, solver: Any) -> Callable[..., None]:
 
 
 @cache
-def _finishing_kernel(source: CompiledRules, tactics: Moves) -> Callable[..., None]:
+def _finishing_kernel(source: CompiledRules, rating: Moves) -> Callable[..., None]:
     @kernel_of("the solver")
     def finish_all(
         description: int, records: np.ndarray, masks: np.ndarray, verdicts: np.ndarray, lines: np.ndarray
@@ -110,7 +111,7 @@ def _finishing_kernel(source: CompiledRules, tactics: Moves) -> Callable[..., No
             record = records[slot]
             verdict = verdicts[slot]
             while not record.finished and verdict.length < STEP_LIMIT:
-                move[0] = tactics.greedy_move(rules, record, masks[slot], signed(verdict.length))
+                move[0] = greedy_move(rules, rating, record, masks[slot], signed(verdict.length))
                 _play(rules, record, masks[slot], move, verdict, lines[slot])
 
     return finish_all

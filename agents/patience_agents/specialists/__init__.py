@@ -1,58 +1,56 @@
-"""What agents, the solver and the practice table know about a game beyond its rules.
+"""What the agents and the solver know about a game beyond its rules.
 
-Each protocol in `protocols.py` is met by a module of that name in the package that a game's class gives as its
-`tactics`, or else by the one in `generic`.
+A game's class may name a package as its `tactics`. Each module there meets the protocol of the same name in
+`protocols.py`. A game without a `moves` or a `solver` of its own gets a general one.
 """
 
-import importlib
-import importlib.util
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any, Literal, overload
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
 
-from patience_agents.specialists.protocols import Features, Moves, Planning, Solver
 from patience_gym import Game
 from patience_gym.lowlevel import ANY_GAME, claimed, describe
 
-GENERIC = "patience_agents.search"
 
-
-@overload
-def tactics_for(game: Game, protocol: Literal["moves"]) -> Moves: ...
-@overload
-def tactics_for(game: Game, protocol: Literal["features"]) -> Features: ...
-@overload
-def tactics_for(game: Game, protocol: Literal["planning"]) -> Planning: ...
-@overload
-def tactics_for(game: Game, protocol: Literal["solver"]) -> Solver: ...
-def tactics_for(game: Game, protocol: str) -> Any:
-    return _import(game, protocol)
+@cache
+def has_tactics(game: Game, protocol: str) -> bool:
+    """Whether the game's own `tactics` package has a module of this name."""
+    package = claimed(game.definition, "tactics")
+    return bool(package and find_spec(f"{package}.{protocol}"))
 
 
 @cache
-def _import(game: Game, protocol: str) -> Any:
-    home = _home(game, protocol)
-    if home is None:
-        raise ValueError(f"this needs hand-written {protocol}, which {game.id} does not have")
-    return importlib.import_module(home)
+def tactics_for(game: Game, protocol: str) -> Any:
+    """The module that meets a protocol for this game: its own, or else the general one."""
+    if has_tactics(game, protocol):
+        module = import_module(f"{claimed(game.definition, 'tactics')}.{protocol}")
+        if protocol == "moves" and not (hasattr(module, "rate_move") and hasattr(module, "DEPTH")):
+            raise ValueError(f"{module.__name__} must define rate_move and DEPTH, by which greedy chooses its moves")
+        return module
+    if protocol == "moves":
+        rating = "position_rating" if game.rules.HIDES_CARDS else "score_rating"
+        return import_module(f"patience_agents.search.{rating}")
+    if protocol == "solver":
+        return import_module("patience_agents.search.solver")
+    raise ValueError(f"this needs hand-written {protocol}, which {game.id} does not have")
 
 
 @cache
 def kernel_for(game: Game, make_kernel: Callable[..., Any], *tactics: Any) -> Callable[..., Any]:
-    """Make a kernel whose first parameter is a game's description, and give it that.
+    """Call `make_kernel(rules, *tactics)`, and give the kernel the game's description as its first argument.
 
-    If all its tactics are `GENERAL`, it serves every game and calls the rules by address, else they are compiled in.
+    If all the tactics are `GENERAL`, the kernel calls the rules by address, and so is compiled once for all games.
+    Otherwise the game's rules are compiled into it.
     """
     is_general = all(getattr(module, "GENERAL", False) for module in tactics)
-    return partial(make_kernel(ANY_GAME if is_general else game.playing_rules, *tactics), describe(game.rules))
-
-
-def has_tactics(game: Game, protocol: str) -> bool:
-    return _home(game, protocol) is not None
+    rules = ANY_GAME if is_general else game.playing_rules
+    return partial(make_kernel(rules, *tactics), describe(game.rules))
 
 
 def choose_features(game: Game, asked: str | None, protocol: str = "features") -> str:
-    """The features that an algorithm is to use: by default, the game's own if its tactics meet that protocol."""
+    """Check the setting `features`. It defaults to "tuned" if the game's tactics meet the protocol, else "generic"."""
     if asked is None:
         return "tuned" if has_tactics(game, protocol) else "generic"
     if asked not in ("generic", "tuned"):
@@ -60,10 +58,3 @@ def choose_features(game: Game, asked: str | None, protocol: str = "features") -
     if asked == "tuned" and not has_tactics(game, protocol):
         raise ValueError(f"{game.id} has no tuned features: use the generic ones")
     return asked
-
-
-@cache
-def _home(game: Game, protocol: str) -> str | None:
-    packages = [claimed(game.definition, "tactics"), GENERIC]
-    modules = (f"{package}.{protocol}" for package in packages if package)
-    return next(filter(importlib.util.find_spec, modules), None)

@@ -13,10 +13,15 @@ from patience_gym.lowlevel import CompiledRules, Record
 
 
 class Moves(Hashable, Protocol):
-    """The move may not depend on the order of unseen cards."""
+    """How greedy rates moves. It plays the first of those with the highest merit."""
 
-    def greedy_move(self, rules: CompiledRules, record: Record, mask: np.ndarray, turn: int) -> int:
-        """Played again and again, with `turn` counting up, this must finish the game."""
+    DEPTH: int  # Greedy always looks so many moves ahead. It looks further only until it finds a move with merit.
+
+    def rate_move(self, rules: CompiledRules, before: Record, move: int, after: Record, depth: int) -> float:
+        """The merit of a move, which comes after `depth - 1` idle ones. Its records hold a guess at the unseen cards.
+
+        With the merit `IDLE`, the search goes on from `after`. `search/greedy.py` has that and the other special ones.
+        """
 
 
 class Features(Hashable, Protocol):

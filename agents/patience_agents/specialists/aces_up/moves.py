@@ -1,44 +1,38 @@
-"""Aces Up: which moves achieve nothing, and which one greedy plays."""
+"""Aces Up: which moves achieve nothing, and how greedy rates each move."""
 
-import numpy as np
+from patience_agents.search.greedy import UNBEATABLE
+from patience_gym.games.fast.aces_up import DEAL, FIRST_GAP_MOVE, GAP_MOVES, discardable_piles, stacked_piles, strength
+from patience_gym.lowlevel import NONE, CompiledRules, Record, inlined
 
-from patience_gym.games.fast.aces_up import (
-    DEAL,
-    FIRST_GAP_MOVE,
-    GAP_MOVES,
-    discardable_piles,
-    empty_piles,
-    stacked_piles,
-    strength,
-)
-from patience_gym.lowlevel import NONE, CompiledRules, Record, bits, inlined, put, take
+DEPTH = 1
+
+# The merit of each kind of move but a discard. A move to a gap adds the strength of its card, which is at most 12.
+LONE_MOVE = 0
+DEALING = 1
+UNCOVERING_A_CARD = 20
+UNCOVERING_A_DISCARD = 40
+OPENING_A_GAP_AGAIN = 60  # by uncovering a discard that is the last card of its pile
 
 
 @inlined
 def is_idle(rules: CompiledRules, record: Record, move: int) -> bool:
-    """Moving a pile's only card just renumbers the piles, which is nothing to one who cannot see the stock."""
+    """Whether the move takes a pile's only card to a gap. That only renumbers the piles, if the stock is unknown."""
     return FIRST_GAP_MOVE <= move < DEAL and record.under[record.top[GAP_MOVES[move - FIRST_GAP_MOVE, 0]]] == NONE
 
 
 @inlined
-def greedy_move(rules: CompiledRules, record: Record, mask: np.ndarray, turn: int) -> int:
-    """Discard; else fill a gap; else deal.
-
-    The best move to a gap uncovers a discard that opens a gap again, and the next best any discard.
-    Ties go to the highest card, then to the first action.
-    """
-    discards = mask[0] | mask[1] << 1 | mask[2] << 2 | mask[3] << 3
-    if discards:
-        return bits.lowest(discards)
-    chosen, best = DEAL, -1
-    if empty_piles(record):
-        for move in range(FIRST_GAP_MOVE, DEAL):
-            if mask[move] and not is_idle(rules, record, move):
-                source, gap = GAP_MOVES[move - FIRST_GAP_MOVE, 0], GAP_MOVES[move - FIRST_GAP_MOVE, 1]
-                put(record, take(record, source), gap)
-                uncovered = discardable_piles(record)
-                merit = 13 * ((uncovered != 0) + (uncovered & ~stacked_piles(record) != 0)) + strength(record.top[gap])
-                put(record, take(record, gap), source)
-                if merit > best:
-                    chosen, best = move, merit
-    return chosen
+def rate_move(rules: CompiledRules, before: Record, move: int, after: Record, depth: int) -> float:
+    """Discard if possible, or else fill a gap, or else deal."""
+    if move < FIRST_GAP_MOVE:
+        return UNBEATABLE
+    if move == DEAL:
+        return DEALING
+    if is_idle(rules, before, move):
+        return LONE_MOVE
+    card = after.top[GAP_MOVES[move - FIRST_GAP_MOVE, 1]]
+    discardable = discardable_piles(after)
+    if discardable & ~stacked_piles(after):
+        return OPENING_A_GAP_AGAIN + strength(card)
+    if discardable:
+        return UNCOVERING_A_DISCARD + strength(card)
+    return UNCOVERING_A_CARD + strength(card)
