@@ -20,7 +20,8 @@ from patience_gym.jit.compiler import kernel
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.stock import stock_size
 
-GAME, MOST_UNSEEN = "AcesUp-v0", 2 * PILES
+GAME = "AcesUp-v0"
+MOST_UNSEEN = 2 * PILES
 
 
 def best_blind_chances(states: States, *, dealing: bool = False) -> np.ndarray:
@@ -28,10 +29,12 @@ def best_blind_chances(states: States, *, dealing: bool = False) -> np.ndarray:
     game = find_game(GAME)
     if states.game != game or states.rule_options != game.rule_options(None):
         raise ValueError(f"the best blind play is counted only for {GAME} with its default options")
-    rules, planning = game.playing_rules, tactics_for(game, "planning")
+    rules = game.playing_rules
+    planning = tactics_for(game, "planning")
     unread = Network(*(np.zeros((size, OUTCOMES), np.float32) for size in (1, 1, 1)))
     evaluator = Evaluator(unread, np.zeros(OUTCOMES, np.int64), np.eye(OUTCOMES)[0], held_discards=PILES, beam=0)
-    compact, chances = Simulator(game, observation="compact").observe(states), np.zeros(len(states))
+    compact = Simulator(game, observation="compact").observe(states)
+    chances = np.zeros(len(states))
     now, later = (new_turn(rules, planning, evaluator) for _ in range(2))
     _kernel(rules, planning)(evaluator, now, later, compact, dealing, chances)
     if np.isnan(chances).any():
@@ -49,10 +52,8 @@ def _kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
         table = now.record[0]
         for row in range(len(compact)):
             read_compact(rules, compact[row], table)
-            count, determinizations = (
-                evaluate_choices(rules, planning, evaluator, now)[0],
-                planning.count_determinizations(rules, table),
-            )
+            count = evaluate_choices(rules, planning, evaluator, now)[0]
+            determinizations = planning.count_determinizations(rules, table)
             if stock_size(table) > MOST_UNSEEN or count >= MAX_POSITIONS - DEAL:
                 out[row] = np.nan
                 return

@@ -12,7 +12,9 @@ from patience_agents.evaluation.tables import seeds_frame
 from patience_agents.reports.learning import learning_chart
 from patience_agents.storage.files import read_json
 
-GAMES, SEEDS, KEPT = ("AcesUp-v0", "UpAndUpStock-v0"), range(5), Path("results/designs")
+GAMES = ("AcesUp-v0", "UpAndUpStock-v0")
+SEEDS = range(5)
+KEPT = Path("results/designs")
 MLP_POLICY = {
     "n_envs": 256,
     "n_steps": 32,
@@ -47,7 +49,8 @@ def steps_in(seconds: float, game: str, algo: str, settings: dict) -> int:
 
 
 def runs_of(game: str, design: str, seconds: float) -> list[Path]:
-    (algo, settings), folders = DESIGNS[design], [KEPT / game / design / str(seed) for seed in SEEDS]
+    (algo, settings) = DESIGNS[design]
+    folders = [KEPT / game / design / str(seed) for seed in SEEDS]
     first = folders[0] / "run.json"
     steps = read_json(first)["request"]["steps"] if first.exists() else steps_in(seconds, game, algo, settings)
     recipe = {"algo": algo, "settings": settings, "steps": steps, "validation_deals": 2000, "resume": True}
@@ -57,13 +60,17 @@ def runs_of(game: str, design: str, seconds: float) -> list[Path]:
 if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--seconds", type=float, default=20, help="for each run")
-    seconds, rows, curves, spent = parser.parse_args().seconds, [], [], {}
+    seconds = parser.parse_args().seconds
+    rows = []
+    curves = []
+    spent = {}
     for game in GAMES:
         runs = {design: runs_of(game, design, seconds) for design in DESIGNS}
         spent[game] = {design: f"{mean(map(cpu_seconds, own)):.0f}" for design, own in runs.items()}
         agents = {"greedy": "greedy"} | runs
         outcome = benchmark(game, agents=agents, deals=10_000, out=KEPT / game / "played", resume=True, workers=1)
-        rows, curves = rows + outcome.rows, curves + outcome.curves
+        rows = rows + outcome.rows
+        curves = curves + outcome.curves
     table = [
         ("" if place else game, design, spent[game].get(design, ""), *figures)
         for game, own in by_game(rows).items()

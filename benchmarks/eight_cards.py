@@ -19,7 +19,8 @@ from patience_gym.engine.batch import Engine
 from patience_gym.games.fast.aces_up import DEAL, PILES
 
 AGENTS = "random", "greedy", "rollout", "ppo-mlp", "ppo"
-DEALS, SHUFFLES = 100_000, 8
+DEALS = 100_000
+SHUFFLES = 8
 LEAST_HOPE = 0.003  # so that every position can be drawn
 sim = Simulator(GAME, observation="compact")
 
@@ -28,7 +29,8 @@ def steps(agent: Any, states: States) -> Iterator[tuple[States, np.ndarray, Stat
     memory = None
     while not states.terminated.all():
         actions, memory = agent.predict(sim.observe(states), memory, action_masks=sim.legal(states), deterministic=True)
-        before, states = states, sim.step(states, actions)[0]
+        before = states
+        states = sim.step(states, actions)[0]
         yield before, actions == DEAL, states
 
 
@@ -36,7 +38,8 @@ def eight_card_positions(planner: Any) -> np.ndarray:
     """As the planner reaches them."""
     engine = Engine(GAME, DEALS)
     engine.deal(np.arange(DEALS), np.arange(DEALS, dtype=np.uint64))
-    found, deals = sim.observe(engine.states), np.zeros(DEALS, int)
+    found = sim.observe(engine.states)
+    deals = np.zeros(DEALS, int)
     for _, dealt, after in steps(planner, engine.states):
         deals += dealt
         arrived = dealt & (deals == (48 - MOST_UNSEEN) // PILES)
@@ -61,7 +64,8 @@ def wins_less_luck(agent: Any, states: States) -> np.ndarray:
 if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--positions", type=int, default=1000)
-    count, planner = parser.parse_args().positions, load_agent("planner", GAME)
+    count = parser.parse_args().positions
+    planner = load_agent("planner", GAME)
     reached = eight_card_positions(planner)
     masks = sim.legal(sim.from_observations(reached, seed=0))
     hopes = LEAST_HOPE + np.array([planner.outlook(*position)[1] for position in zip(reached, masks, strict=True)])

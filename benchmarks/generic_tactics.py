@@ -23,20 +23,27 @@ DEALS = {"TrustyTwelve-v0": 1000, "black_hole:BlackHole-v0": 500}
 
 @register
 class WithoutTactics(AcesUp):
-    id, tactics = "GenericAcesUp-v0", None
+    id = "GenericAcesUp-v0"
+    tactics = None
 
 
 def solver_row(game: str, deals: int) -> tuple[object, ...]:
-    engine, budget, positions, verdicts = Engine(game, 1), Budget(), 0, []
+    engine = Engine(game, 1)
+    budget = Budget()
+    positions = 0
+    verdicts = []
     for deal in (0, *range(deals)):
         if len(verdicts) == 1:  # the first compiles
-            began, positions = time.process_time(), 0
+            began = time.process_time()
+            positions = 0
         engine.deal(np.arange(1), np.array([deal], np.uint64))
         verdicts.append(search(engine, budget)[0][0])
         workspace = workspace_for(engine.game, tactics_for(engine.game, "solver"), budget.megabytes)
         positions += budget.nodes - workspace.progress["nodes"][0]
-    rate, found = positions / (time.process_time() - began), np.array(verdicts[1:])
-    won, unknown = int(found["won"].sum()), int((~found["won"] & ~found["lost"]).sum())
+    rate = positions / (time.process_time() - began)
+    found = np.array(verdicts[1:])
+    won = int(found["won"].sum())
+    unknown = int((~found["won"] & ~found["lost"]).sum())
     share = "{:.1%} [{:.1%}, {:.1%}]".format(*winnable_share(won, unknown, deals))
     if any(game == shipped.id for shipped in SHIPPED):
         share = "[in Results](results.md#how-many-deals-can-be-won)"

@@ -40,7 +40,8 @@ def cell(estimate: Estimate, scale: float = 1, sign: str = "") -> str:
 
 def games_of(name: Any, game: str, deals: int, part: int, avoid_loops: bool = True, **settings: Any) -> Games:
     """A part is played again if the rules, the weights or the settings have changed, but not for a change of code."""
-    agent, config = load_agent(name, game, settings=settings), GameConfig.of(game)
+    agent = load_agent(name, game, settings=settings)
+    config = GameConfig.of(game)
     weights = b"" if name in BASELINES else parse_agent_name(name, game).weights.read_bytes()
     manner = f"{config.behaviour.digest} {agent.settings} {avoid_loops}"
     digest = hashlib.sha256(weights + manner.encode()).hexdigest()[:12]
@@ -51,7 +52,8 @@ def games_of(name: Any, game: str, deals: int, part: int, avoid_loops: bool = Tr
         if not path.exists():
             if not start:
                 evaluate(agent, game, 1)  # compiles
-            began, content = time.process_time(), io.BytesIO()
+            began = time.process_time()
+            content = io.BytesIO()
             games = evaluate(agent, game, numbers, {"avoid_loops": avoid_loops}).games
             seconds = time.process_time() - began
             if games["truncated"].any():

@@ -12,7 +12,8 @@ from patience_gym import Simulator
 from patience_gym.games import SHIPPED
 
 GAMES = 4000  # for the policies with no memory
-LINES, MOST_TRIED = 200, 1000  # the solver's wins that are wanted, and the deals that it may try
+LINES = 200
+MOST_TRIED = 1000  # the solver's wins that are wanted, and the deals that it may try
 DEALS = {"greedy": 2000, "planner": 200}
 Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]
 

@@ -14,7 +14,8 @@ from timing import rates, use_one_core
 from patience_agents import Evaluation, compare, evaluate, load_agent, train
 from patience_agents.training import segments
 
-GAME, DEALS = "AcesUp-v0", 100_000
+GAME = "AcesUp-v0"
+DEALS = 100_000
 
 
 class Linear:
@@ -52,11 +53,13 @@ def greedy() -> str:
 
 def validating(game: str, algo: str) -> str:
     """A tenth of a default run, with its one validation."""
-    validate, spent = segments.validate, []
+    validate = segments.validate
+    spent = []
 
     def timed(*arguments: object) -> object:
         validate(*arguments[:2], 1)  # loads the machine code
-        began, result = time.thread_time(), validate(*arguments)
+        began = time.thread_time()
+        result = validate(*arguments)
         spent.append(time.thread_time() - began)
         return result
 
@@ -70,7 +73,9 @@ def validating(game: str, algo: str) -> str:
 
 
 def statistics() -> str:
-    rng, runs, greedy = np.random.default_rng(0), [], evaluate("greedy", GAME, DEALS)
+    rng = np.random.default_rng(0)
+    runs = []
+    greedy = evaluate("greedy", GAME, DEALS)
     for seed in range(10):
         runs.append(Evaluation.of(greedy.config, "", None, greedy.games.copy(), seed=seed))
         runs[-1].games["won"] = rng.random(DEALS) < 0.03

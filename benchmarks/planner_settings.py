@@ -22,7 +22,8 @@ def percent(estimate: Estimate, sign: str = "") -> str:
 
 def played(game: str, deals: int, **settings: Any) -> tuple[Evaluation, float]:
     """The result, and the games a CPU-second."""
-    planner, numbers = load_agent("planner", game, settings=settings), range(deals + FIRST_VALIDATION_DEAL)[-deals:]
+    planner = load_agent("planner", game, settings=settings)
+    numbers = range(deals + FIRST_VALIDATION_DEAL)[-deals:]
     evaluate(planner, game, numbers[:1])  # compiles
     began = time.process_time()
     return evaluate(planner, game, numbers, progress=True), deals / (time.process_time() - began)
@@ -34,7 +35,8 @@ def win_rate(result: Evaluation) -> str:
 
 def effort(games: Sequence[str]) -> None:
     for game in games:
-        (deals, efforts), rows = EFFORTS[game], []
+        (deals, efforts) = EFFORTS[game]
+        rows = []
         results = {value: played(game, deals, effort=value) for value in efforts}
         for value, (result, rate) in results.items():
             gain = percent(lead([result], [results[0][0]], "win_rate"), "+") if value else ""

@@ -37,12 +37,11 @@ def shipped(games: Sequence[str]) -> None:
     """The other games keep their stored rows, since some take hours."""
     rows = {row[0].split()[0]: row for row in read_json(STORED / "planners.json")["rows"]}
     for game in games:
-        (deals, few), figure, run = (
-            DEALS[game],
-            find_game(game).headline,
-            read_json(WEIGHTS / game / "planner/run.json"),
-        )
-        planner, ppo = games_of("planner", game, deals, 500), games_of("ppo", game, deals, 500)
+        (deals, few) = DEALS[game]
+        figure = find_game(game).headline
+        run = read_json(WEIGHTS / game / "planner/run.json")
+        planner = games_of("planner", game, deals, 500)
+        ppo = games_of("ppo", game, deals, 500)
         rollout = f"{planner.lead(games_of('rollout', game, few, 250), figure)} on {few:,}" if few else ""
         cost = f"{run['request']['steps'] / 1e6:g}M; {run['validation'][-1]['cpu_seconds'] / 60:.0f}"
         name = game + " (mean score)" * (figure != "win_rate")
@@ -79,7 +78,8 @@ def klondike() -> None:
 
 def own_game() -> None:
     """A user's game, with every default. Training has a process of its own, to be measured."""
-    game, out = "black_hole:BlackHole-v0", (KEPT / "black-hole").resolve()
+    game = "black_hole:BlackHole-v0"
+    out = (KEPT / "black-hole").resolve()
     if not (cost := out.with_suffix(".json")).exists():
         command = [sys.executable, "-m", "patience_agents", "train", game, "--algo", "planner", "--out", str(out)]
         subprocess.run([*command, "--overwrite"], cwd=EXAMPLES, check=True)
@@ -87,7 +87,8 @@ def own_game() -> None:
         write_json(
             cost, {"format": FORMAT, "seconds": used.ru_utime + used.ru_stime, "megabytes": used.ru_maxrss // 1024}
         )
-    played, used = games_of(out, game, 1000, 1000), read_json(cost)
+    played = games_of(out, game, 1000, 1000)
+    used = read_json(cost)
     row = (
         played.figure("win_rate"),
         f"{1000 * played.cpu_seconds:.0f}",

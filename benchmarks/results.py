@@ -110,9 +110,11 @@ def effort() -> None:
 
 def headline() -> None:
     """Drawn from the stored tables. An agent with fewer deals stands at greedy's figure plus its paired lead."""
-    rows, plain = [], {"env_options": {}, "seed": None, "sees_all_cards": False, "avoid_loops": True}
+    rows = []
+    plain = {"env_options": {}, "seed": None, "sees_all_cards": False, "avoid_loops": True}
     for game, deals in DEALS.items():
-        table, figure = read_json(STORED / f"agents-{game}.json"), find_game(game).headline
+        table = read_json(STORED / f"agents-{game}.json")
+        figure = find_game(game).headline
         scale, prefix = (100, "") if figure == "win_rate" else (1, "score_")
         greedy = next(float(row[1].split()[0]) for row in table["rows"] if row[0] == "greedy")
         for agent, own, lead, *_ in table["rows"]:
@@ -148,7 +150,8 @@ def rollout() -> None:
 
 
 def bound() -> None:
-    wanted, rows = ["agent", "win rate, %", "winnable won, %", "short of best", "undecided"], []
+    wanted = ["agent", "win rate, %", "winnable won, %", "short of best", "undecided"]
+    rows = []
     for game in DEALS:
         own = played("bound", game, named("greedy", "ppo", "planner"), 1000, bound=True, budget=Budget(5_000_000))
         rows += [["" if place else game, *line] for place, line in enumerate(columns(own, wanted))]
@@ -158,9 +161,11 @@ def bound() -> None:
 def default() -> None:
     """What `make benchmark` runs, from an empty cache."""
     with tempfile.TemporaryDirectory() as folder:
-        began, command = time.perf_counter(), [sys.executable, "-m", "patience_agents", "benchmark", "--out", "out"]
+        began = time.perf_counter()
+        command = [sys.executable, "-m", "patience_agents", "benchmark", "--out", "out"]
         subprocess.run(["env", f"NUMBA_CACHE_DIR={folder}", *command], cwd=folder, check=True, stdout=subprocess.PIPE)
-        seconds, games = time.perf_counter() - began, by_game(read_json(Path(folder, "out/results.json")))
+        seconds = time.perf_counter() - began
+        games = by_game(read_json(Path(folder, "out/results.json")))
     megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
     title = f"20,000 deals, in {seconds:.0f} s; at most {megabytes} MB in a process"
     report("default", [title, "figure", "`greedy`", "`ppo`", "lead"], [lead(*own[1:]) for own in games.values()])

@@ -14,8 +14,10 @@ from patience_gym import Simulator, sample_legal
 
 def loads_for(game: str) -> dict[str, Workload]:
     """The rows are those of random games in progress."""
-    envs, rng = gym.make_vec(game, workloads.BATCH, observation="compact"), np.random.default_rng(0)
-    simulator, (observations, infos) = Simulator(game, observation="compact"), envs.reset(seed=0)
+    envs = gym.make_vec(game, workloads.BATCH, observation="compact")
+    rng = np.random.default_rng(0)
+    simulator = Simulator(game, observation="compact")
+    (observations, infos) = envs.reset(seed=0)
     for _ in range(100):
         observations, *_, infos = envs.step(sample_legal(infos["action_mask"], rng))
     states = [envs.unwrapped.states]

@@ -22,12 +22,15 @@ CARD_CHECK_EVERY = 16  # steps; cards that go astray stay so until their game en
 def _cards_are_conserved(seen: np.ndarray, piles: int) -> bool:
     """Every card is in exactly one pile, or in the stock, or out of play."""
     for row in seen:
-        under, found, stock = row[piles:], 0, 0
+        under = row[piles:]
+        found = 0
+        stock = 0
         for card in row[:piles]:
             while card != NONE:
                 if card > NONE or found >> card & 1:
                     return False
-                found, card = found | 1 << card, under[card]
+                found = found | 1 << card
+                card = under[card]
         for card in range(52):
             stock += under[card] == UNSEEN
             if not found >> card & 1 and under[card] != UNSEEN and under[card] != OUT_OF_PLAY:
@@ -43,16 +46,18 @@ def require(holds: object, invariant: str) -> None:
 
 
 def soak(game: str, steps: int, seed: int) -> list[object]:
-    envs, rng = gym.make_vec(game, BATCH, observation="compact"), np.random.default_rng(seed)
+    envs = gym.make_vec(game, BATCH, observation="compact")
+    rng = np.random.default_rng(seed)
     envs.engine.warns = False
-    (seen, infos), slots, ended = envs.reset(seed=seed), np.arange(BATCH), np.zeros(BATCH, bool)
-    piles, rounds = GAMES[game].rules.PLACES, -(-steps // BATCH)
+    (seen, infos) = envs.reset(seed=seed)
+    slots = np.arange(BATCH)
+    ended = np.zeros(BATCH, bool)
+    piles = GAMES[game].rules.PLACES
+    rounds = -(-steps // BATCH)
     games = illegal_moves = early_memory = 0
     for step in range(rounds):
-        actions, careless = (
-            sample_legal(infos["action_mask"], rng),
-            rng.integers(BATCH, size=int(BATCH * ILLEGAL_SHARE)),
-        )
+        actions = sample_legal(infos["action_mask"], rng)
+        careless = rng.integers(BATCH, size=int(BATCH * ILLEGAL_SHARE))
         actions[careless] = rng.integers(len(envs.action_names), size=len(careless))
         illegal = (envs.engine.masks[slots, actions] == 0) & ~ended
         now, rewards, terminated, truncated, after = envs.step(actions)
@@ -69,8 +74,11 @@ def soak(game: str, steps: int, seed: int) -> list[object]:
         if step % CARD_CHECK_EVERY == 0:
             require(_cards_are_conserved(now, piles), "cards are conserved")
             require(game == "AcesUp-v0" or (now[:, piles : piles + 52] != OUT_OF_PLAY), "no card leaves play")
-        seen, infos, ended = now, after, terminated | truncated
-        games, illegal_moves = games + np.count_nonzero(ended), illegal_moves + np.count_nonzero(illegal)
+        seen = now
+        infos = after
+        ended = terminated | truncated
+        games = games + np.count_nonzero(ended)
+        illegal_moves = illegal_moves + np.count_nonzero(illegal)
         if step == rounds // 10:
             early_memory = _peak_megabytes()
     require(_peak_megabytes() - early_memory < 16, "memory stays flat")
@@ -85,7 +93,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=10**9, help="shared among the games")
     parser.add_argument("--seed", type=int, default=0)
-    arguments, began = parser.parse_args(), time.process_time()
+    arguments = parser.parse_args()
+    began = time.process_time()
     rows = [soak(game.id, arguments.steps // len(MAIN), arguments.seed) for game in MAIN]
     print(f"every invariant held, in {time.process_time() - began:.0f} CPU-seconds\n")
     report("soak", ["game", "steps", "illegal", "games", "peak MB after a tenth", "peak MB at the end"], rows)

@@ -36,7 +36,8 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     use_one_core()
     our_rate(range(10))
-    ours, theirs = Measured([]), Measured([])
+    ours = Measured([])
+    theirs = Measured([])
     for first in range(0, arguments.rounds * arguments.deals, arguments.deals):
         ours.rounds.append(our_rate(range(first, first + arguments.deals)))
         if arguments.peer:

@@ -18,7 +18,9 @@ from patience_gym.games import MAIN, SHIPPED
 from patience_gym.rules.inheritance import claimed
 
 GAMES = [game.id for game in MAIN]
-ACES, STOCK, KLONDIKE = "AcesUp-v0", "UpAndUpStock-v0", "Klondike-v0"
+ACES = "AcesUp-v0"
+STOCK = "UpAndUpStock-v0"
+KLONDIKE = "Klondike-v0"
 FIRST_STEP = "import gymnasium as gym; e = gym.make('patience_gym:{}'); e.step(e.reset()[1]['action_mask'].argmax())"
 FIRST_HINT = "import io, sys, patience_agents; sys.stdin = io.StringIO('hint'); patience_agents.play('{}', deal=0)"
 VARIANT = """
@@ -51,7 +53,8 @@ KUHN, GAME_2048, CARTPOLES, CARTPOLE, SOLITAIRE = PEERS
 
 def threads(rounds: int, seconds: float) -> None:
     """The only figures on two cores, and so by the wall clock."""
-    rows, clock = [], time.perf_counter
+    rows = []
+    clock = time.perf_counter
     for game, observation in ((ACES, "compact"), (ACES, "default"), (STOCK, "compact")):
         make = partial(workloads.batch, game, 262_144, True, clock, observation=observation)
         one, two = rates({str(count): make(num_threads=count) for count in (1, 2)}, rounds, seconds, clock).values()
@@ -149,7 +152,8 @@ def scaling(rounds: int, seconds: float) -> None:
     use_one_core()
     rows = []
     for observation in ("compact", "default"):
-        loads, peaks = {}, {}
+        loads = {}
+        peaks = {}
         for size in (4096, 40_960, 409_600):
             tracemalloc.start()
             loads[f"{size:,}"] = workloads.batch(ACES, size, observation=observation)
@@ -168,7 +172,8 @@ def startup(rounds: int, seconds: float) -> None:
 
     def run(code: str, cache: str) -> tuple[float, str]:
         (script := Path(cache, "script.py")).write_text(code)
-        began, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+        began = time.perf_counter()
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
         done = subprocess.run([sys.executable, script], env=environment, check=True, capture_output=True, text=True)
         return time.perf_counter() - began, done.stdout
 
@@ -192,16 +197,19 @@ def training(rounds: int, seconds: float) -> None:
     from patience_agents.training.recipe import make_recipe
 
     def measure(game: str, algo: str, **settings: str) -> str:
-        learner, in_env = ALGORITHMS[algo].new_learner(make_recipe(game, algo, settings=settings), "cpu"), [0.0]
+        learner = ALGORITHMS[algo].new_learner(make_recipe(game, algo, settings=settings), "cpu")
+        in_env = [0.0]
         step = learner.env.step_wait
 
         def timed_step() -> object:
-            began, result = time.process_time(), step()
+            began = time.process_time()
+            result = step()
             in_env[0] += time.process_time() - began
             return result
 
         (work := workloads.updates(learner))()
-        learner.env.step_wait, began = timed_step, time.process_time()
+        learner.env.step_wait = timed_step
+        began = time.process_time()
         speed = rates({"": work}, rounds, seconds)[""]
         return f"{speed.show(1e3)}; {in_env[0] / (time.process_time() - began):.0%}"
 

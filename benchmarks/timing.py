@@ -38,10 +38,13 @@ def rates(
     results = {name: Measured([]) for name in workloads}
     for warming_up in [True] + [False] * rounds:
         for name, work in workloads.items():
-            steps, charged, began = 0, 0.0, clock()
+            steps = 0
+            charged = 0.0
+            began = clock()
             while (before := clock()) - began < seconds:
                 done, own_time = work()
-                steps, charged = steps + done, charged + (clock() - before if own_time is None else own_time)
+                steps = steps + done
+                charged = charged + (clock() - before if own_time is None else own_time)
             if not warming_up:
                 results[name].rounds.append(steps / charged)
     return results

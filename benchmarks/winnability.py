@@ -16,8 +16,10 @@ from patience_agents.storage.files import FORMAT, read_json, write_json
 from patience_gym import register
 from patience_gym.games import RELATIVES, FreeCell
 
-KEPT, KEPT_EVERY = Path("results/winnable"), 10_000
-ACES, FORCED = "AcesUp-v0", {"forced_discards": True}
+KEPT = Path("results/winnable")
+KEPT_EVERY = 10_000
+ACES = "AcesUp-v0"
+FORCED = {"forced_discards": True}
 # The game, its options and the deals.
 CASES = {
     "Aces Up": (ACES, {}, 270_000),
@@ -42,7 +44,8 @@ CLASSICS = {
     "Black Hole": ("black_hole:BlackHole-v0", {}, 2000, 20, "86.9%"),
     "Yukon": ("Yukon-v0", {}, 6000, 2, "none"),
 }
-CARDS, DEALS_FOR_EACH = (10, 12, 15, 18, 20, 23, 26, 30, 35, 40), 10_000
+CARDS = (10, 12, 15, 18, 20, 23, 26, 30, 35, 40)
+DEALS_FOR_EACH = 10_000
 HEADINGS = ["game", "deals", "won", "lost", "undecided", "winnable", "CPU-minutes"]
 
 
@@ -51,7 +54,8 @@ class OneWayFreeCell(FreeCell):
     """Nothing comes back from a foundation, as in Solvitaire's FreeCell."""
 
     id = "OneWayFreeCell-v0"
-    piles_alike, dominances = True, FreeCell.dominances
+    piles_alike = True
+    dominances = FreeCell.dominances
 
     def can_take_back(self, card: int) -> bool:
         return False
@@ -69,7 +73,8 @@ def count(
     counts |= read_json(kept) if kept.exists() else {}
     solve(game, deal=0, env_options=options, budget=Budget(1))  # compiles
     while counts["deals"] < deals and counts["seconds"] < seconds:
-        began, chunk = time.process_time() - counts["seconds"], range(counts["deals"], deals)[:KEPT_EVERY]
+        began = time.process_time() - counts["seconds"]
+        chunk = range(counts["deals"], deals)[:KEPT_EVERY]
         for solution in solve_many(
             game, deals=chunk, env_options=options, budget=Budget(millions * 10**6), wins_only=True, workers=1
         ):

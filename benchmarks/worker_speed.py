@@ -15,7 +15,8 @@ JOBS = {
 
 def seconds(job: str, workers: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        command, began = [sys.executable, "-m", "patience_agents", *job.split()], time.perf_counter()
+        command = [sys.executable, "-m", "patience_agents", *job.split()]
+        began = time.perf_counter()
         subprocess.run([*command, "--workers", str(workers), "--out", folder], check=True, capture_output=True)
         return time.perf_counter() - began
 

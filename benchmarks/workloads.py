@@ -18,7 +18,8 @@ def batch(
     env_id: str, size: int = BATCH, step_alone: bool = False, clock: Any = time.process_time, **options: Any
 ) -> Workload:
     """One of ours or, with no masks to sample from, vectorised CartPole."""
-    envs, rng = gym.make_vec(env_id, size, **options), np.random.default_rng(0)
+    envs = gym.make_vec(env_id, size, **options)
+    rng = np.random.default_rng(0)
     _, infos = envs.reset(seed=0)
     names = getattr(envs.unwrapped, "action_names", ())
     steps = itertools.count(1)
@@ -120,7 +121,8 @@ def open_spiel_solitaire() -> Workload:
     """Chance moves are played but, as with ours, only the player's are counted."""
     import pyspiel
 
-    game, rng = pyspiel.load_game("solitaire"), random.Random(0)
+    game = pyspiel.load_game("solitaire")
+    rng = random.Random(0)
     state = game.new_initial_state()
 
     def work() -> tuple[int, None]:

@@ -31,19 +31,6 @@ def reference():
     return Path(os.environ["PATIENCE_REFERENCE"])
 
 
-@pytest.fixture
-def cli(capsys):
-    """Runs the command line in this process, and returns its status, output and errors."""
-    from patience_agents.cli.main import main
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stopped:
-            main([str(argument) for argument in arguments])
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
-
-
 @pytest.fixture(scope="module")
 def browser():
     program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")

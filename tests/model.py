@@ -87,7 +87,8 @@ class UpAndUp(Model):
 
     def over(self):
         """By trying every series of hops, where the engine uses a closed form."""
-        seen, waiting = {self.key()}, [self]
+        seen = {self.key()}
+        waiting = [self]
         while waiting:
             game = waiting.pop()
             moves = game.moves()
@@ -138,7 +139,9 @@ class Fortunes(AcesUp):
     def play(self, move):
         if ":" not in move:
             return super().play(move)
-        piles, source, count = list(self.piles), int(move[0]) - 1, int(move[4:])
+        piles = list(self.piles)
+        source = int(move[0]) - 1
+        count = int(move[4:])
         piles[source], piles[int(move[2]) - 1] = piles[source][:-count], piles[source][-count:]
         return replace(self, piles=tuple(piles))
 
@@ -204,7 +207,9 @@ def model_of(env_id, position, **options):
 def best_score(game):
     """The best score of all the positions that can be reached."""
     key = getattr(type(game), "key", lambda game: game)
-    seen, waiting, best = {key(game)}, [game], 0
+    seen = {key(game)}
+    waiting = [game]
+    best = 0
     while waiting:
         game = waiting.pop()
         best = max(best, game.score())

@@ -27,18 +27,20 @@ def fits(card, onto):
 
 class Classic:
     def __init__(self, env_id, position, shortcuts=True, cells=4):
-        self.name, self.shortcuts, self.room = (
-            env_id[:-3],
-            shortcuts and "Klondike" in env_id,
-            cells * ("Cell" in env_id),
-        )
+        self.name = env_id[:-3]
+        self.shortcuts = shortcuts and "Klondike" in env_id
+        self.room = cells * ("Cell" in env_id)
         count = {"FreeCell": 8, "TriPeaks": 28, "Pyramid": 28}.get(self.name, 7)
-        self.piles, self.stock = [list(pile) for pile in position.piles[:count]], list(position.stock)
+        self.piles = [list(pile) for pile in position.piles[:count]]
+        self.stock = list(position.stock)
         self.hidden = {card for pile, down in zip(self.piles, position.down, strict=False) for card in pile[:down]}
         self.hidden |= set(self.stock[position.seen :])
         self.waste = list(position.piles[count]) if "Klondike" in env_id or "Pyramid" in env_id else []
         self.built = list(position.piles[-1]) if self.name in ("Golf", "TriPeaks") else []
-        self.cells, self.passes, self.resigned, self.builds = [], 1, False, count != 28 and self.name != "Golf"
+        self.cells = []
+        self.passes = 1
+        self.resigned = False
+        self.builds = count != 28 and self.name != "Golf"
 
     def free(self):
         covers = COVERS.get(self.name, [()] * len(self.piles))
@@ -72,7 +74,8 @@ class Classic:
         return moves | {f"{card}>x" for card in cards if card[0] == "K"} | ({"deal"} if can_deal else set())
 
     def reachable(self):
-        trial, cards = deepcopy(self), set(self.waste[-1:])
+        trial = deepcopy(self)
+        cards = set(self.waste[-1:])
         for _ in range(60 * self.shortcuts):
             trial.deal()
             cards |= set(trial.waste[-1:])
@@ -80,14 +83,17 @@ class Classic:
 
     def building_moves(self):
         heights = {suit: sum(card[1] == suit for card in self.built) for suit in "CDHS"}
-        reachable, gaps, moves = self.reachable(), self.piles.count([]), {}
+        reachable = self.reachable()
+        gaps = self.piles.count([])
+        moves = {}
         back = [RANKS[height - 1] + suit for suit, height in heights.items() if height and self.name != "Yukon"]
         runs = [([card], None) for card in (*reachable, *self.cells, *back)]
         runs += [(pile[at:], pile) for pile in self.piles for at in range(len(pile)) if pile[at] not in self.hidden]
         for run, pile in runs:
             if self.name != "Yukon" and not all(fits(upper, lower) for lower, upper in pairwise(run)):
                 continue
-            card, longest = run[0], (self.room - len(self.cells) + 1) * 2**gaps if self.name == "FreeCell" else 200
+            card = run[0]
+            longest = (self.room - len(self.cells) + 1) * 2**gaps if self.name == "FreeCell" else 200
             progress = card in reachable or (pile is not None and pile != run and pile[-len(run) - 1] in self.hidden)
             for other in self.piles:
                 if other and other is not pile and fits(card, other[-1]) and len(run) <= longest:
@@ -104,7 +110,9 @@ class Classic:
 
     def deal(self):
         if not self.stock:
-            self.stock, self.waste, self.passes = self.waste, [], self.passes + 1
+            self.stock = self.waste
+            self.waste = []
+            self.passes = self.passes + 1
             return
         count = 3 if self.name == "Klondike" else 1
         self.hidden -= set(self.stock[:count])
@@ -117,11 +125,13 @@ class Classic:
         place = next(place for place in (*self.piles, self.waste, self.stock, self.cells, self.built) if card in place)
         start = place.index(card)
         end = len(place) if any(place is pile for pile in self.piles) else start + 1
-        cards, place[start:end] = place[start:end], []
+        cards = place[start:end]
+        place[start:end] = []
         return cards
 
     def play(self, move):
-        card, target = move[:2], move[3:]
+        card = move[:2]
+        target = move[3:]
         if move == "deal":
             self.deal()
         elif move == "resign":

@@ -9,12 +9,14 @@ def fingerprint(env_id, deal, moves):
     pinned = {"deal": deal, "moves": " ".join(moves)}
     for observation, reward in (("default", "score"), ("compact", "win")):
         env = gym.make(f"patience_gym:{env_id}", observation=observation, reward=reward, avoid_loops=False)
-        names, (seen, info) = env.unwrapped.action_names, env.reset(options={"deal": deal})
+        names = env.unwrapped.action_names
+        (seen, info) = env.reset(options={"deal": deal})
         pinned["start"] = [" ".join(cards) for cards in (*env.unwrapped.position.piles, env.unwrapped.position.stock)]
         record = [names, seen.tolist(), info["action_mask"].tolist()]
         for move in moves:
             seen, paid, terminated, truncated, info = env.step(names.index(move))
             record.append((seen.tolist(), paid, terminated, truncated, info["action_mask"].tolist(), info["score"]))
         pinned[f"{observation}, {reward}"] = hashlib.sha256(repr(record).encode()).hexdigest()
-        pinned["score"], pinned["won"] = info["score"], info["is_success"]
+        pinned["score"] = info["score"]
+        pinned["won"] = info["is_success"]
     return pinned

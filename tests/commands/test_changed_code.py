@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+from command_line import run_command
 from patience_agents import benchmark, evaluate
 
 ACES = "AcesUp-v0"
@@ -80,10 +81,10 @@ def test_weights_that_a_worker_would_lack_stop_the_agent_with_the_cause(write):
 
 
 @pytest.mark.parametrize(("cached", "late"), [(-1, 0), (0, -1)])
-def test_resuming_stops_at_an_edited_agent_and_says_how_to_go_on(write, cli, tmp_path, cached, late):
+def test_resuming_stops_at_an_edited_agent_and_says_how_to_go_on(write, tmp_path, cached, late):
     def run(*flags):
         options = "--set", "lone_moves=false", "--deals", 30, "--workers", 1, "--json"
-        return cli("benchmark", ACES, "--agents", "greedy,own:policy", *options, *flags)
+        return run_command("benchmark", ACES, "--agents", "greedy,own:policy", *options, *flags)
 
     write("own", POLICY.format(cached=0))
     first = run()[1]
@@ -117,28 +118,28 @@ def test_an_agent_that_is_random_by_design_runs_and_resumes(write):
     assert again.rows == first.rows
 
 
-def test_changed_rules_stop_a_resume_and_a_worker(write, cli):
+def test_changed_rules_stop_a_resume_and_a_worker(write):
     solve = "solve", "low:Low-v0", "--deals", 2, "--workers", 1, "--nodes", 1000, "--out", "solved"
     study = "benchmark", "low:Low-v0", "--agents", "greedy", "--deals", 5, "--workers", 1
     write("low", GAME.format(11))
-    assert [cli(*command)[0] for command in (solve, study)] == [0, 0]
+    assert [run_command(*command)[0] for command in (solve, study)] == [0, 0]
     write("low", GAME.format(11) + "\n    title = 'A new name changes no rule'")
-    assert [cli(*command, "--resume")[0] for command in (solve, study)] == [0, 0]
+    assert [run_command(*command, "--resume")[0] for command in (solve, study)] == [0, 0]
     module = write("low", GAME.format(12))
     for command in (solve, study):
-        status, _, errors = cli(*command, "--resume")
+        status, _, errors = run_command(*command, "--resume")
         assert status == 2
         assert "Low-v0 no longer plays as it did" in errors
     module.HIGHEST = 11
-    assert "other rules in a worker" in cli("solve", "Low-v0", "--deals", 2, "--workers", 2)[2]
+    assert "other rules in a worker" in run_command("solve", "Low-v0", "--deals", 2, "--workers", 2)[2]
 
 
-def test_solutions_that_were_stored_without_their_rules_are_replayed(write, cli, tmp_path):
+def test_solutions_that_were_stored_without_their_rules_are_replayed(write, tmp_path):
     solve = "solve", "low:Low-v0", "--deals", 2, "--workers", 1, "--out", "solved"
     write("low", GAME.format(12))
-    assert "won" in cli(*solve)[1]
+    assert "won" in run_command(*solve)[1]
     path = tmp_path / "solved/solve.json"
     manifest = json.loads(path.read_text())
     path.write_text(json.dumps({key: value for key, value in manifest.items() if key != "rules"}))
     write("low", GAME.format(11))
-    assert "the stored line for {'deal': 0} no longer plays as it did" in cli(*solve, "--resume")[2]
+    assert "the stored line for {'deal': 0} no longer plays as it did" in run_command(*solve, "--resume")[2]

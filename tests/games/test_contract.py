@@ -121,7 +121,7 @@ def test_a_mistake_is_told_briefly_with_its_line(method, text, fault):
     register(variant(can_discard=method))
     with pytest.raises(RulesError, match=rf"test_contract.py, line {line_of(method, text)}, .*{fault}") as raised:
         gym.make("Mine-v0").reset(seed=0)
-    assert len(str(raised.value)) < 400
+    assert len(str(raised.value).replace(__file__, "")) < 370
 
 
 def test_a_rule_that_forgets_to_answer_is_refused():

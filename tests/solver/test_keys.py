@@ -5,7 +5,7 @@ import pytest
 
 from patience_gym import Position
 from patience_gym.config import GameConfig
-from patience_gym.engine.hash_set import add_hash, add_key, clear_keys, has_hash
+from patience_gym.engine.hash_set import add_hash, add_key, clear_keys
 from patience_gym.engine.keys import ANY_ORDER, ANY_PARENT, ANY_TURN, EXACT, KEEP_SUITS, KEY_WORDS, write_key
 from patience_gym.engine.starts import read_start
 from patience_gym.jit.compiler import kernel
@@ -25,8 +25,8 @@ def add_with_one_hash(slots, keys, were_new):
 
 
 @kernel
-def look_and_add(slots, hashed):
-    return has_hash(slots, hashed), add_hash(slots, hashed)
+def add_one(slots, hashed):
+    return add_hash(slots, hashed)
 
 
 def key_of(game, position, looseness):
@@ -98,5 +98,5 @@ def test_keys_with_the_same_hash_are_told_apart():
 
 def test_a_hash_is_new_only_once():
     slots = np.zeros(4, np.uint64)
-    answers = [look_and_add(slots, hashed) for hashed in (0, 7, 0, 7)]
-    assert answers == [(False, True), (False, True), (True, False), (True, False)]
+    answers = [add_one(slots, hashed) for hashed in (0, 7, 0, 7)]
+    assert answers == [True, True, False, False]

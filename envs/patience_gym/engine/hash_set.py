@@ -53,14 +53,6 @@ def add_hash(slots: np.ndarray, hashed: Any) -> bool:
 
 
 @inlined
-def has_hash(slots: np.ndarray, hashed: Any) -> bool:
-    """Whether a set of hashes holds this one."""
-    key = bits.scratch(1, np.uint64)
-    key[0] = max(np.uint64(hashed), np.uint64(1))
-    return slots[_find(slots, key, key[0])] != 0
-
-
-@inlined
 def _first_slot(slots: np.ndarray, words: int, hashed: Any) -> int:
     fraction = np.uint64(hashed) * STRIDE >> np.uint64(32)
     slot = fraction * np.uint64(len(slots) // words) >> np.uint64(32)

@@ -151,8 +151,7 @@ def layout_of(rules: CompiledRules) -> CompiledRules:
     """The part of the rules that observing needs. An edit to a game seldom changes it, so its kernels stay compiled."""
     members = [(name, getattr(rules, name)) for name in _LAYOUT_MEMBERS]
     layout = ModuleType(f"layout_{fingerprint(*members)}")
-    names = [f"{value.__module__}.{value.__qualname__}" if callable(value) else value for _, value in members]
-    vars(layout).update(members, owner=str(names))
+    vars(layout).update(members)
     return _layouts.setdefault(layout.__name__, cast(CompiledRules, layout))
 
 

@@ -1,15 +1,28 @@
 """Sets of bits, for rules that run both as Python and as machine code. `bits.py` has the instructions."""
 
+from collections.abc import Callable
 from typing import Any
 
 from numba import types
 from numba.extending import lower_builtin, type_callable
 
 from patience_gym.jit import bits
+from patience_gym.jit.calls import make_callable
+from patience_gym.jit.compiler import OPTIONS, Function
 from patience_gym.jit.fingerprint import note_source
-from patience_gym.jit.overloads import compiled_as
 
 _ROOM = types.Array(types.int64, 1, "C")
+
+
+def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Decorate a function that Python calls too. Compiled code runs `body`, which may use processor instructions."""
+
+    def decorate(function: Function) -> Function:
+        note_source(function)
+        make_callable(function, body, OPTIONS)
+        return function
+
+    return decorate
 
 
 def _lowest(members: int) -> int:

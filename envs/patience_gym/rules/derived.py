@@ -118,11 +118,11 @@ def _build(definition: type[Rules], label: str, tuning: str | None) -> CompiledR
         members |= {"move_cards": tuned["play"], "keep_score": _leave_score}
     elif "count_score" in tuned:
         members = with_play(members, label)
-    full_name = f"{definition.__module__}.{definition.__qualname__}"
     if RULES_IN_PYTHON:
+        name = f"{definition.__module__}.{definition.__qualname__}.{label}"
         actions = len(members["ACTIONS"])
-        members |= calling_python(plain_functions(definition), f"{full_name}.{label}", members["RECORD"], actions)
-    return _as_module(label, definition.__name__, f"{full_name} {tuning} {RULES_IN_PYTHON}", members)
+        members |= calling_python(plain_functions(definition), name, members["RECORD"], actions)
+    return _as_module(label, definition.__name__, members)
 
 
 def _pile_facts(definition: type[Rules], places: int) -> dict[str, Any]:
@@ -145,15 +145,15 @@ def _leave_score(record: Record) -> None:
     pass
 
 
-def _as_module(name: str, title: str, owner: str, members: dict[str, Any]) -> CompiledRules:
-    """Cache files replace older ones of the same `owner`, and the notice of compiling gives the `title`."""
+def _as_module(name: str, title: str, members: dict[str, Any]) -> CompiledRules:
+    """The notice of compiling gives the `title`."""
     rules = ModuleType(name)
 
     def attach(description: Any, records: Any) -> ModuleType:
         return rules
 
     attach.__qualname__ = f"{name}.attach"
-    vars(rules).update(members, owner=owner, title=title, attach=inlined(attach))
+    vars(rules).update(members, title=title, attach=inlined(attach))
     return cast(CompiledRules, rules)
 
 

@@ -22,8 +22,7 @@ from patience_gym.rules.relations import Relations
 from patience_gym.rules.table import STOCK
 
 AWAY = -2  # as the target of a card that goes out of play
-OF_MOVES = ("safe", "needless")
-OF_POSITIONS = ("hopeless", "hopeless_start", "any_parent", "any_turn")
+OF_MOVES = "safe", "needless"  # the other kinds are asked about positions
 MAX_DOMINANCES = 32
 
 # Compiled code knows a kind of move by its index. Those from TO_PILE on name a card.

@@ -60,14 +60,6 @@ def write_position(record: Record, position: Position) -> None:
         record["resigned"] = position.resigned
 
 
-def unseen_slots(record: Record, stock_face_up: bool) -> np.ndarray:
-    """Where the deck has the cards that a player does not know."""
-    face_down = np.flatnonzero(record["lies_in"] != NONE)
-    stock = np.arange(int(record["dealt"]) + stock_face_up, len(record["deck"]))
-    is_unseen = record["under"][record["deck"][stock]] == UNSEEN
-    return np.concatenate([face_down, stock[is_unseen]])
-
-
 def spell(position: Position) -> str:
     """As it is typed, for messages."""
     piles = [" ".join(pile) for pile in position.piles]
