@@ -36,7 +36,7 @@ def test_rollout_skips_only_play_outs_that_could_not_change_its_move(monkeypatch
     """`predict` skips them, and `probabilities` does not, since it shares its work with the values."""
     agent = RolloutAgent("TriPeaks-v0", samples=16)
     greedy = load_agent("greedy", "TriPeaks-v0")
-    envs = gym.make_vec("TriPeaks-v0", 8, observation="compact")
+    envs = gym.make_vec("TriPeaks-v0", 64, observation="compact")
     seen, infos = envs.reset(seed=0)
     play_outs = []
 
