@@ -9,8 +9,9 @@ from patience_agents.search.network import Network
 from patience_agents.search.outcomes import OUTCOMES
 from patience_agents.specialists import tactics_for
 from patience_agents.specialists.aces_up.planning import MAX_POSITIONS
-from patience_agents.specialists.choosing import Turn, evaluate_choices, follow_choice, new_turn
+from patience_agents.specialists.choices import Turn, evaluate_choices, new_turn
 from patience_agents.specialists.evaluator import Evaluator
+from patience_agents.specialists.look_ahead import follow_choice
 from patience_agents.specialists.protocols import Planning
 from patience_gym import Simulator, States
 from patience_gym.engine.decoding import read_compact

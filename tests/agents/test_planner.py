@@ -15,13 +15,14 @@ from helpers import random_moments
 from model import AcesUp
 from patience_agents import compare, load_agent, sweep, train
 from patience_agents.specialists import tactics_for
-from patience_agents.specialists.choosing import new_turn
+from patience_agents.specialists.choices import new_turn
 from patience_agents.training.algorithms import ALGORITHMS
 from patience_agents.training.learners.close_calls import RIVALS, close_call_kernel
 from patience_agents.training.recipe import make_recipe
 from patience_gym import Position, Simulator
 
-ACES, STOCK = "AcesUp-v0", "UpAndUpStock-v0"
+ACES = "AcesUp-v0"
+STOCK = "UpAndUpStock-v0"
 RANKS = "A23456789TJQK"
 LOW_CARDS = [rank + suit for rank in "2579QK" for suit in "CDHS"]
 
@@ -129,7 +130,7 @@ def stock_positions(count):
     return [position for position in moments if len(position.stock) > 1][::-9][:count]
 
 
-def table_of(position):
+def records_of(position):
     env = gym.make(STOCK)
     env.reset(options={"position": position})
     return env.unwrapped.engine.records
@@ -145,7 +146,8 @@ def outlook(agent, position, moves=()):
 
 
 def test_its_chances_are_the_same_with_the_piles_reversed_and_every_rank_raised():
-    agent, raised = load_agent("planner", STOCK, settings={"effort": 0}), str.maketrans(RANKS, RANKS[5:] + RANKS[:5])
+    agent = load_agent("planner", STOCK, settings={"effort": 0})
+    raised = str.maketrans(RANKS, RANKS[5:] + RANKS[:5])
     agent.evaluator = agent.evaluator._replace(outcome_weights=np.eye(8)[0])
     for position in stock_positions(30):
         *piles, stock = ([card.translate(raised) for card in cards] for cards in (*position.piles, position.stock))
@@ -155,16 +157,26 @@ def test_its_chances_are_the_same_with_the_piles_reversed_and_every_rank_raised(
 def test_a_close_call_is_evaluated_by_the_mean_over_every_next_card():
     agent = load_agent("planner", STOCK, settings={"effort": 0})
     positions = [position for position in stock_positions(8) if outlook(agent, position)[0]]
-    tables = np.concatenate([table_of(position) for position in positions])
-    planning, size = tactics_for(agent.game, "planning"), len(positions)
+    records = np.concatenate([records_of(position) for position in positions])
+    planning = tactics_for(agent.game, "planning")
+    size = len(positions)
     now, later = (new_turn(agent.rules, planning, agent.evaluator) for _ in range(2))
     features, targets = (np.zeros((size, RIVALS, width), np.float32) for width in (len(now.features), 8))
     close_call_kernel(agent.rules, planning)(
-        agent.evaluator, now, later, 16, tables, np.zeros(size, np.float32), np.zeros(size, np.int64), features, targets
+        agent.evaluator,
+        now,
+        later,
+        16,
+        records,
+        np.zeros(size, np.float32),
+        np.zeros(size, np.int64),
+        features,
+        targets,
     )
 
     def mean_chance(position):
-        (face_up, *unseen), plan = position.stock, outlook(agent, position)[0]
+        face_up, *unseen = position.stock
+        plan = outlook(agent, position)[0]
         stocks = ([face_up, *unseen[cut:], *unseen[:cut]] for cut in range(len(unseen)))
         return np.mean([outlook(agent, Position(position.piles, stock), plan)[1] for stock in stocks])
 

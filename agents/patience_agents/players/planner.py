@@ -1,4 +1,4 @@
-"""The planner: a learned value, and a search of what can be done before the next unseen card."""
+"""A specialist planner: a learned value, and a search of what can be done before the next unseen card."""
 
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -11,8 +11,9 @@ from patience_agents.players.general_planner import GeneralPlanner
 from patience_agents.search.network import read_network
 from patience_agents.search.outcomes import OUTCOMES, shown_value
 from patience_agents.specialists import tactics_for
-from patience_agents.specialists.choosing import CHOICE, Turn, choose, evaluate_choices, new_turn
-from patience_agents.specialists.evaluator import MAX_PLAN, Evaluator, known_outcomes
+from patience_agents.specialists.choices import CHOICE, Turn, evaluate_choices, final_outcomes, new_turn, play_choice
+from patience_agents.specialists.evaluator import MAX_PLAN, Evaluator
+from patience_agents.specialists.look_ahead import look_ahead
 from patience_agents.specialists.protocols import Planning
 from patience_gym import Game
 from patience_gym.lowlevel import (
@@ -30,23 +31,40 @@ from patience_gym.lowlevel import (
 )
 
 
+def planner_agent(
+    game: Game, env_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray], settings: Mapping[str, Any]
+) -> Agent:
+    """Return the general planner or the game's specialist, as a run's setting `features` says."""
+    if settings.get("features") == "generic":
+        return GeneralPlanner(game, env_options, tensors, settings)
+    return PlannerAgent(game, env_options, tensors, settings)
+
+
 def make_evaluator(game: Game, tensors: Mapping[str, np.ndarray], settings: Mapping[str, Any]) -> Evaluator:
+    """Return a run's network and settings as kernels take them. Raises a ValueError if they do not fit the game."""
+    shortfalls = np.array(settings["shortfalls"], np.int64)
+    outcome_weights = np.array(settings["outcome_weights"], np.float64)
+    if not shortfalls.shape == outcome_weights.shape == (OUTCOMES,):
+        raise ValueError(f"shortfalls and outcome_weights must each list {OUTCOMES} numbers")
     detailed = bool(settings.get("detailed", False))
     inputs = tactics_for(game, "planning").turn_size(game.playing_rules, detailed)
-    shortfalls, weights = np.array(settings["shortfalls"], np.int64), np.array(settings["outcome_weights"], np.float64)
-    if not shortfalls.shape == weights.shape == (OUTCOMES,):
-        raise ValueError(f"shortfalls and outcome_weights must each list {OUTCOMES} numbers")
-    held, beam = (check_count(name, settings[name], 0) for name in ("held_discards", "beam"))
-    network = read_network(tensors, "value", inputs, OUTCOMES)
-    return Evaluator(network, shortfalls, weights, held, beam, float(settings.get("effort", 0)), detailed)
+    return Evaluator(
+        read_network(tensors, "value", inputs, OUTCOMES),
+        shortfalls,
+        outcome_weights,
+        check_count("held_discards", settings["held_discards"], 0),
+        check_count("beam", settings["beam"], 0),
+        float(settings.get("effort", 0)),
+        detailed,
+    )
 
 
 class PlannerAgent(Agent):
-    """Keeps its plan in memory, and plans afresh when that runs out or the game departs from it."""
+    """Plays a run's stored tensors. It keeps its plan, and plans afresh when that ends or the game departs from it."""
 
     MEMORY = np.dtype(
         [
-            ("expected", np.uint64),
+            ("expected", np.uint64),  # a hash of the position in which the plan goes on
             ("played", np.uint16),
             ("length", np.uint16),
             ("chances", np.float32, OUTCOMES),  # at the end of the plan
@@ -70,11 +88,10 @@ class PlannerAgent(Agent):
         self.value_unit, self.shown_weights = shown_value(self.game, self.evaluator.outcome_weights)
 
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
-        planning = tactics_for(self.game, "planning")
         memory = state[1]
         actions = np.empty(len(compact), np.int64)
-        later = new_turn(self.rules, planning, self.evaluator)
-        _kernel(self.rules, planning)(self.evaluator, self._new_turn(), later, compact, masks, memory, actions)
+        later = self._new_turn() if self.evaluator.effort else None
+        self._run(_playing_kernel, later, compact, masks, memory, actions)
 
         # A plan is made with every legal move. Where the mask leaves out its next one, the best that is left is played.
         barred = np.flatnonzero(masks[np.arange(len(masks)), actions] == 0)
@@ -89,19 +106,17 @@ class PlannerAgent(Agent):
         return actions
 
     def outlook(self, compact: np.ndarray, mask: np.ndarray) -> tuple[list[int], float]:
-        """For one game that is not over: the moves that it plans, and its chance of winning after them."""
+        """For one game that is not over, return the moves that it plans, and its chance of winning after them."""
         state = self.initial_state(np.zeros(1))
         self.act(compact[None], mask[None], state, True)
         (plan,) = state[1]
         return plan["moves"][: plan["length"]].tolist(), float(plan["chances"][0])
 
     def assess(self, compact: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's best choice by the network alone, as a CHOICE, and the features of those that are not exact."""
-        now = self._new_turn()
+        """Return each row's best CHOICE by the network alone, and the features of those that are not exact."""
         best = np.zeros(len(compact), CHOICE)
-        features = np.zeros((len(compact), len(now.features)), np.float32)
-        assess = _assessing_kernel(self.rules, tactics_for(self.game, "planning"))
-        assess(self.evaluator, now, compact, masks, best, features)
+        features = np.zeros((len(compact), len(self.evaluator.network.first) - 1), np.float32)
+        self._run(_assessing_kernel, compact, masks, best, features)
         return best, features
 
     def values_of(self, decision: Decision) -> np.ndarray:
@@ -117,74 +132,72 @@ class PlannerAgent(Agent):
 
     def _chances_after(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
         chances = np.zeros((*masks.shape, OUTCOMES), np.float32)
-        assess_moves = _move_assessing_kernel(self.rules, tactics_for(self.game, "planning"))
-        assess_moves(self.evaluator, self._new_turn(), compact, masks, chances)
+        self._run(_move_assessing_kernel, compact, masks, chances)
         return chances
+
+    def _run(self, make_kernel: Callable[..., Any], *arguments: Any) -> None:
+        make_kernel(self.rules, tactics_for(self.game, "planning"))(self.evaluator, self._new_turn(), *arguments)
 
     def _new_turn(self) -> Turn:
         turn = new_turn(self.rules, tactics_for(self.game, "planning"), self.evaluator)
         return turn._replace(record=self.new_table())
 
 
-def planner_agent(
-    game: Game, env_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray], settings: Mapping[str, Any]
-) -> Agent:
-    return (GeneralPlanner if settings.get("features") == "generic" else PlannerAgent)(
-        game, env_options, tensors, settings
-    )
-
-
 @inlined
 def _hash_position(rules: CompiledRules, record: Record) -> np.uint64:
     """A hash of the top cards, the score and the size of the stock. Every move changes one of them."""
-    mixed = np.uint64(record.dealt << 8 | record.score)
+    hashed = np.uint64(record.dealt << 8 | record.score)
     for pile in range(rules.PLACES):
-        mixed = scramble(mixed + np.uint64(record.top[pile]))
-    return mixed
+        hashed = scramble(hashed + np.uint64(record.top[pile]))
+    return hashed
 
 
 @compiled
 def _write_chances(
     rules: CompiledRules, planning: Planning, evaluator: Evaluator, now: Turn, index: int, chances: np.ndarray
 ) -> None:
-    """Those of a choice that has been evaluated. A line that was searched to the end needs no estimate."""
-    bits.copy_bytes(now.choices[index].chances, 0, chances, 0, OUTCOMES)
+    """Write the chances of a choice that has been evaluated. Those of a line that was searched to the end are known."""
     if evaluator.beam and stock_size(now.record[0]) == 0:
-        moves = bits.scratch(MAX_PLAN, np.uint8)
-        ends = bits.scratch(1, rules.RECORD)
-        ends[0] = now.record[0]
-        for step in range(planning.write_choice(rules, now.record[0], now.space, index, moves)):
-            rules.play(ends[0], moves[step])
-        known_outcomes(evaluator, rules.perfect_score(ends[0]) - ends[0].score, chances)
+        end = bits.scratch(1, rules.RECORD)
+        play_choice(rules, planning, now, index, end)
+        final_outcomes(rules, evaluator, end[0], chances)
+    else:
+        bits.copy_bytes(now.choices[index].chances, 0, chances, 0, OUTCOMES)
 
 
 @cache
-def _kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
+def _playing_kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]:
     @kernel_of("the planner")
     def follow_plans(
         evaluator: Evaluator,
         now: Turn,
-        later: Turn,
+        later: Turn | None,
         compact: np.ndarray,
         masks: np.ndarray,
         memories: np.ndarray,
         actions: np.ndarray,
     ) -> None:
-        record, end = now.record[0], rules.END
+        record = now.record[0]
         for slot in range(len(compact)):
-            actions[slot], memory = end, memories[slot]
+            memory = memories[slot]
             read_compact(rules, compact[slot], record)
-            if masks[slot, end]:
-                known_outcomes(evaluator, rules.perfect_score(record) - record.score, memory.chances[:])
+            if masks[slot, rules.END]:
+                actions[slot] = rules.END
+                final_outcomes(rules, evaluator, record, memory.chances[:])
                 continue
-            on_course = memory.played < memory.length and memory.expected == _hash_position(rules, record)
-            if not (on_course and masks[slot, memory.moves[memory.played]]):
-                best = choose(rules, planning, evaluator, now, later)
-                memory.played, memory.length = 0, planning.write_choice(rules, record, now.space, best, memory.moves)
+
+            is_on_course = memory.played < memory.length and memory.expected == _hash_position(rules, record)
+            if not (is_on_course and masks[slot, memory.moves[memory.played]]):
+                count, best = evaluate_choices(rules, planning, evaluator, now)
+                if later is not None:  # With None, Numba does not compile this.
+                    best = look_ahead(rules, planning, evaluator, now, count, best, later)
+                memory.played = 0
+                memory.length = planning.write_choice(rules, record, now.space, best, memory.moves[:])
                 _write_chances(rules, planning, evaluator, now, best, memory.chances[:])
+
             actions[slot] = memory.moves[memory.played]
             memory.played += 1
-            if memory.played < memory.length:  # only a plan's last move can turn up an unseen card
+            if memory.played < memory.length:  # Only a plan's last move can turn up an unseen card.
                 rules.play(record, actions[slot])
                 memory.expected = _hash_position(rules, record)
 
@@ -200,15 +213,15 @@ def _assessing_kernel(rules: CompiledRules, planning: Planning) -> Callable[...,
         record = now.record[0]
         for row in range(len(compact)):
             read_compact(rules, compact[row], record)
-            choice, chances = best[row], best[row].chances[:]
+            choice = best[row]
             if masks[row, rules.END]:
-                known_outcomes(evaluator, rules.perfect_score(record) - record.score, chances)
+                final_outcomes(rules, evaluator, record, choice.chances[:])
                 choice.exact = True
             else:
-                index = evaluate_choices(rules, planning, evaluator, now)[1]
-                choice.exact = planning.evaluate_choice(
-                    rules, evaluator, record, now.space, index, features[row], chances
-                )[1]
+                _, index = evaluate_choices(rules, planning, evaluator, now)
+                choice.value, choice.exact = planning.evaluate_choice(
+                    rules, evaluator, record, now.space, index, features[row], choice.chances[:]
+                )
 
     return assess
 
@@ -235,6 +248,6 @@ def _move_assessing_kernel(rules: CompiledRules, planning: Planning) -> Callable
                     _, best = evaluate_choices(rules, planning, evaluator, now)
                     _write_chances(rules, planning, evaluator, now, best, after)
                 else:
-                    known_outcomes(evaluator, rules.perfect_score(record) - record.score, after)
+                    final_outcomes(rules, evaluator, record, after)
 
     return assess_moves

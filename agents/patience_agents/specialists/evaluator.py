@@ -8,8 +8,8 @@ from patience_agents.search.network import Network, run_network
 from patience_agents.search.outcomes import OUTCOMES
 from patience_gym.lowlevel import inlined
 
-MAX_PLAN = 1000  # moves
-MAX_CHOICES = 1024  # in a turn
+MAX_PLAN = 1000  # the most moves in a choice
+MAX_CHOICES = 1024  # the most in a turn
 
 
 class Evaluator(NamedTuple):
@@ -18,8 +18,8 @@ class Evaluator(NamedTuple):
     network: Network
     shortfalls: np.ndarray  # the k of each outcome
     outcome_weights: np.ndarray  # how much each counts in a position's value
-    held_discards: int  # Aces Up: how many discards may be left unplayed at a deal
-    beam: int  # games with nothing hidden: lines searched to the end; 0 looks one turn ahead
+    held_discards: int  # in Aces Up, how many discards may be left unplayed at a deal
+    beam: int  # with nothing hidden, how many lines are searched to the end; 0 looks one turn ahead
     effort: float = 0.0  # how readily it looks past the next unseen cards
     detailed: bool = False  # whether the network reads the game's further features
 

@@ -15,7 +15,7 @@ from patience_agents.players.search import MAX_BEAM
 from patience_agents.search.network import MAX_WIDTH
 from patience_agents.search.outcomes import OUTCOMES
 from patience_agents.specialists import has_tactics, tactics_for
-from patience_agents.specialists.choosing import ROUND
+from patience_agents.specialists.look_ahead import ROUND
 from patience_gym.lowlevel import GameConfig, check_count
 
 Values = Mapping[str, Any]
