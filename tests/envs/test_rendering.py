@@ -1,3 +1,5 @@
+import sys
+from types import ModuleType
 from xml.etree import ElementTree
 
 import gymnasium as gym
@@ -73,7 +75,8 @@ def test_a_position_draws_itself():
     assert "3C" not in ElementTree.tostring(svg, "unicode")
 
 
-def test_human_mode_prints_each_step(capsys):
+def test_human_mode_prints_each_step(capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ipykernel", ModuleType("ipykernel"))  # a script may import it too
     env = gym.make("AcesUp-v0", render_mode="human")
     env.reset(seed=0)
     play(env, "deal")

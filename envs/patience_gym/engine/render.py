@@ -1,12 +1,12 @@
 """The scene of a game, and its picture in each of Gymnasium's render modes."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from patience_gym.cards import NAMES
 from patience_gym.engine.batch import Engine
 from patience_gym.game import Game
+from patience_gym.notebook import notebook_shell
 from patience_gym.position import Position
 from patience_gym.rendering.raster import to_pixels
 from patience_gym.rendering.scene import DISCARDS, STOCK, Scene
@@ -37,7 +37,7 @@ def render_slot(engine: Engine, slot: int, mode: str | None) -> Any:
         return to_text(scene)
     if mode == "rgb_array":
         return to_pixels(scene)
-    if "ipykernel" in sys.modules:  # "human" needs no display: it draws in a notebook, and prints elsewhere.
+    if notebook_shell():  # "human" needs no display: it draws in a notebook, and prints elsewhere.
         from IPython.display import display
 
         display({"image/svg+xml": to_svg(scene), "text/plain": to_text(scene)}, raw=True)

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from patience_gym.notebook import notebook_shell
+
 # A terminal's codes to go down a line and note the column; and to clear the rest of that line and come back.
 _TO_LINE_BELOW = "\x1bD\x1b7\r"
 _AND_BACK = "\x1b[K\x1b8\x1bM"
@@ -27,10 +29,10 @@ def notice_of_compiling(title: str) -> Iterator[None]:
 
 
 def _show(text: str) -> None:
-    shell: Any = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    shell = notebook_shell()
     is_worker = multiprocessing.parent_process() is not None
     under_jupyter = "JPY_PARENT_PID" in os.environ
-    if hasattr(shell, "kernel") and not is_worker:
+    if shell and not is_worker:
         _output_of(shell.execution_count).update({"text/plain": text}, raw=True)
     elif sys.stderr is None or (is_worker and under_jupyter):  # a notebook would show each worker's line in red
         pass
