@@ -71,6 +71,7 @@ def test_seeds_keep_their_rows_and_gain_a_summary(result):
     assert (alone.mean_score.low, alone.chance) == (result.rows[0]["random_score_diff_ci_low"], None)
     assert pooled.mean_score.low > 0
     assert max(map(len, str(result).splitlines())) <= 100
+    assert not any(line.endswith((" ", "\\")) for line in str(result).splitlines())
 
 
 def test_finished_evaluations_are_compared_without_playing(result):

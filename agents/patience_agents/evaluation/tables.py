@@ -97,7 +97,8 @@ def text_table(rows: Sequence[Row]) -> str:
     for title, frames in _frames(rows):
         texts = [frame.rename(index=_printable, columns=_printable).to_string(line_width=WIDTH) for frame in frames]
         games.append(title + "\n" + "\n\n".join(texts))
-    return "\n\n".join(games)
+    # Pandas pads each line, and ends a heading with a backslash where the table goes on below.
+    return re.sub(r" +\\?$", "", "\n\n".join(games), flags=re.MULTILINE)
 
 
 def _printable(name: str) -> str:
