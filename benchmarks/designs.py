@@ -40,7 +40,7 @@ def cpu_seconds(run: Path) -> float:
 
 def steps_in(seconds: float, game: str, algo: str, settings: dict) -> int:
     """The learning rate's schedule needs the steps in advance, and the pace changes as an agent learns."""
-    steps = 100_000
+    steps = 140_000
     for _ in range(2):
         with tempfile.TemporaryDirectory() as folder:
             trial = train(game, folder, algo=algo, settings=settings, steps=steps, validation_deals=1)
