@@ -68,7 +68,7 @@ if __name__ == "__main__":
         runs = {design: runs_of(game, design, seconds) for design in DESIGNS}
         spent[game] = {design: f"{mean(map(cpu_seconds, own)):.0f}" for design, own in runs.items()}
         agents = {"greedy": "greedy"} | runs
-        outcome = benchmark(game, agents=agents, deals=10_000, out=KEPT / game / "played", resume=True, workers=1)
+        outcome = benchmark(game, agents=agents, deals=10_000, out=KEPT / game / "played", resume=True)
         rows = rows + outcome.rows
         curves = curves + outcome.curves
     table = [
