@@ -92,7 +92,9 @@ def _read(definition: type[Rules]) -> tuple[Translation, str]:
 
 
 def _dominances_in_force(definition: type[Rules]) -> tuple[Any, ...]:
-    return tuple(one for one in claimed(definition, "dominances") if not unmet_precondition(one, definition))
+    relations = relations_of(definition)
+    listed = claimed(definition, "dominances")
+    return tuple(one for one in listed if not unmet_precondition(one, definition, relations))
 
 
 def _build(definition: type[Rules], label: str, tuning: str | None) -> CompiledRules:

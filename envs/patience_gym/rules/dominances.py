@@ -12,7 +12,6 @@ from patience_gym.jit.classes import expose_dataclass
 from patience_gym.jit.compiler import OPTIONS, RULES_IN_PYTHON, inlined
 from patience_gym.jit.conversions import signed
 from patience_gym.jit.mistakes import refuse
-from patience_gym.rules.asking import relations_of
 from patience_gym.rules.base import Rules
 from patience_gym.rules.face_down import slots_in_pile
 from patience_gym.rules.kinds import KINDS, PAIR, PLAY_STOCK, TO_CELL, TO_FOUNDATION, TO_GAP, TO_PILE, Action
@@ -74,10 +73,10 @@ def requires(*preconditions: Callable[[Any, Relations], bool]) -> Callable[[Func
     return mark
 
 
-def unmet_precondition(one: Any, definition: type[Rules]) -> str | None:
+def unmet_precondition(one: Any, definition: type[Rules], relations: Relations) -> str | None:
     """The first of a dominance's preconditions that this game does not meet, in the words of its docstring."""
     for is_met in getattr(one, "preconditions", ()):
-        if not is_met(definition, relations_of(definition)):
+        if not is_met(definition, relations):
             return is_met.__doc__ or is_met.__name__
     return None
 

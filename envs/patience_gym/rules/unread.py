@@ -7,7 +7,7 @@ from types import FunctionType
 import numpy as np
 
 from patience_gym.jit.mistakes import RulesError
-from patience_gym.rules.asking import hides_cards, turns_cards_down
+from patience_gym.rules.asking import hides_cards, relations_of, turns_cards_down
 from patience_gym.rules.base import CLAIMS, Option, Rules, members_of
 from patience_gym.rules.bytecode import attributes_read
 from patience_gym.rules.derived import translate
@@ -58,8 +58,9 @@ def refuse_unread_settings(definition: type[Rules]) -> None:
 
 
 def warn_of_unused_dominances(definition: type[Rules]) -> None:
+    relations = relations_of(definition)
     for one in claimed(definition, "dominances"):
-        if precondition := unmet_precondition(one, definition):
+        if precondition := unmet_precondition(one, definition, relations):
             warnings.warn(
                 f"{definition.id}: searches do without the dominance {one.__name__}, which assumes that {precondition}",
                 stacklevel=3,
