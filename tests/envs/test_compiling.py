@@ -215,7 +215,8 @@ def test_a_notebook_gets_one_plain_output_that_ends_empty(tmp_path):
             return super().process_message(message, *rest)
 
     notebook = new_notebook(cells=[new_code_cell(TWO_KERNELS)])
-    Watching(notebook).execute(env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
+    # Numba keeps a cell's machine code in IPython's cache, whatever NUMBA_CACHE_DIR says.
+    Watching(notebook).execute(env=os.environ | {"XDG_CACHE_HOME": str(tmp_path), "IPYTHONDIR": str(tmp_path)})
     notice, printed = notebook.cells[0].outputs
     assert shown == ["patience-gym: compiling one", "", "patience-gym: compiling two", ""]
     assert notice.data == {"text/plain": ""}
