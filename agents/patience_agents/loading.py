@@ -10,6 +10,7 @@ from typing import Any
 
 from patience_agents import sb3_internals
 from patience_agents.players.agent import Agent
+from patience_agents.players.by_hand import ByHandAgent, with_shortcuts
 from patience_agents.players.names import BASELINES, AgentName, parse_agent_name
 from patience_agents.players.player import Player
 from patience_agents.players.rollout import SAMPLES
@@ -79,11 +80,15 @@ def load_agent(
         assert name.weights
         return _load_model(name.weights, game, allow_pickle)
     run = FinishedRun.named(name, game)
+    played = config
+    if run.request["algo"] in ALGORITHMS and any(options.get("shortcuts") for options in run.games.values()):
+        played = with_shortcuts(config)
     if name.trained_on:
         _check_transfer(run, name.trained_on, game)
     else:
-        _check_game(run, config)
-    return _load_run(run, config, settings, design)
+        _check_game(run, played)
+    agent = _load_run(run, played, settings, design)
+    return agent if played is config else ByHandAgent(agent)
 
 
 def adjustable_settings(name_or_path: PathLike | AgentName, game: Game | GameConfig) -> dict[str, Any]:

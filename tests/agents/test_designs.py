@@ -206,7 +206,7 @@ def test_weights_play_a_related_game_only_when_asked_by_name(tmp_path):
 
 @pytest.mark.parametrize("algo", ["ppo", "planner"])
 def test_one_run_learns_several_games(algo, tmp_path):
-    games = ["Golf-v0", "Klondike-v0"]
+    games = ["Golf-v0", "FreeCell-v0"]
     plan = {"algo": algo, "steps": 3000, **QUICK}
     whole = train(games, tmp_path / "a", **plan)
     pieces = train(games, tmp_path / "b", checkpoint_every=1000, **plan)
@@ -215,10 +215,10 @@ def test_one_run_learns_several_games(algo, tmp_path):
     rows_used = [weights_in(run)["cards.table"].any(axis=1).sum() for run in (alone, whole)]
     assert rows_used[1] > 1.5 * rows_used[0]
     assert [evaluate(whole, game, 3).illegal_moves for game in games] == [0, 0]
-    with pytest.raises(ValueError, match="trained for Golf-v0 and Klondike-v0, not AcesUp-v0"):
+    with pytest.raises(ValueError, match="trained for Golf-v0 and FreeCell-v0, not AcesUp-v0"):
         load_agent(whole, "AcesUp-v0")
-    with pytest.raises(ValueError, match=r"trained with the options .*True.*not .*False"):
-        load_agent(whole, "Klondike-v0", {"shortcuts": False})
+    with pytest.raises(ValueError, match=r"trained with the options .*4.*not .*3"):
+        load_agent(whole, "FreeCell-v0", {"cells": 3})
     with pytest.raises(ValueError, match="generic features"):
         train(games, tmp_path / "d", algo="ppo-mlp")
 

@@ -40,8 +40,8 @@ def test_its_games_do_not_depend_on_the_batch_and_keep_to_a_narrowed_mask():
     assert guarded.illegal_moves == guarded.truncated == 0
 
 
-def test_it_plays_klondike_as_dealt_by_hand():
-    played = evaluate("planner@Klondike-v0", "Klondike-v0", 20, {"shortcuts": False})
+def test_it_plays_another_klondike_as_dealt_by_hand():
+    played = evaluate("planner@Klondike-v0", "KlondikeDraw1-v0", 8, {"shortcuts": False})
     assert played.illegal_moves == played.truncated == 0
     assert played.wins > 0
 

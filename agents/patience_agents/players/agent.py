@@ -55,6 +55,7 @@ class Agent(ABC):
     seed: int | None = None  # the seed that it was trained with
     value_unit = "value"  # of `values` and `action_values`, in words
     is_repeatable = True  # whether its game follows from the seed and the deal, if it is one of ours
+    knows_when_to_resign = False  # whether it resigns only with no progress in sight, when the mask lets it
     loop_guard: LoopGuard | None = None  # for an agent that needs the environment's mask to end its games
 
     def __init__(self, env_id: str | Game, env_options: Mapping[str, Any] | None = None) -> None:

@@ -44,6 +44,7 @@ class GreedyAgent(Agent):
     """Heads for the nearby progress that a fixed rating likes best. See `search/greedy.py`."""
 
     MEMORY = np.dtype([("turn", np.uint16), ("has_lost_score", np.bool_)], align=True)
+    knows_when_to_resign = True
     probabilities_of = Agent._sure_choices
 
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:

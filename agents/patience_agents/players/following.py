@@ -9,11 +9,9 @@ import numpy as np
 
 from patience_agents.players.adapter import PredictAdapter, adapt, is_ours
 from patience_agents.players.agent import Agent
-from patience_agents.players.baselines import GreedyAgent
+from patience_agents.players.loop_guard import LoopGuard
 from patience_agents.players.opinions import Answer, Opinion, opinions_of
 from patience_agents.players.player import as_player
-from patience_agents.players.rollout import RolloutAgent
-from patience_agents.players.search import SearchAgent
 from patience_gym import Simulator, States
 from patience_gym.lowlevel import GameConfig, Reader, begin_all, check_moves
 
@@ -53,9 +51,9 @@ class Follower:
         """The agent's answer in the position after these moves."""
         self._begin(start)
         self._go_to(moves)
-        # These resign only with no progress in sight, which spares a person the idle moves of a lost game.
-        knows_when_to_resign = isinstance(self.player.agent, SearchAgent | RolloutAgent | GreedyAgent)
-        return self._ask("resign" if knows_when_to_resign else None)
+        # To be offered `resign` at once spares a person the idle moves of a lost game.
+        agent = self.player.agent
+        return self._ask("resign" if isinstance(agent, Agent) and agent.knows_when_to_resign else None)
 
     def choose(self, start: Start, moves: Sequence[str]) -> str:
         """The name of its move there."""
@@ -113,7 +111,7 @@ class Follower:
         """Whether the agent must be asked about every position on the way."""
         agent = self.player.agent
         if self._decides:
-            return agent.MEMORY != Agent.MEMORY and agent.loop_guard is None
+            return agent.MEMORY not in (Agent.MEMORY, LoopGuard.MEMORY)
         return self._adapter.remembers
 
     def _play(self, move: str) -> None:

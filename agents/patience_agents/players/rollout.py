@@ -32,6 +32,7 @@ class RolloutAgent(Agent):
     """
 
     value_unit = "expected final score"
+    knows_when_to_resign = True
     probabilities_of = Agent._sure_choices
 
     def __init__(

@@ -49,6 +49,7 @@ class SearchAgent(Agent):
         align=True,
     )
     is_repeatable = False
+    knows_when_to_resign = True
     probabilities_of = Agent._sure_choices
 
     def __init__(
