@@ -64,7 +64,7 @@ def count_peeks(agent, env_id, deals):
             other = twin.reset(options={"position": with_unseen_reversed(env)})[0]
             answers = []
             for observation, game in ((other, twin), (seen, env)):
-                agent.new_table = game.unwrapped.engine.records.copy
+                agent.new_record = game.unwrapped.engine.records.copy
                 answers.append(agent.predict(observation, state))
             (action, state) = answers[1]
             tempted = tempted + (not np.array_equal(seen, other))

@@ -7,6 +7,7 @@ from .experiments.datasets import record_dataset as record_dataset
 from .experiments.sweep import sweep as sweep
 from .loading import load_agent as load_agent
 from .players.agent import Agent as Agent
+from .players.language import LanguageAgent as LanguageAgent
 from .players.player import Player as Player
 from .players.rollout import RolloutAgent as RolloutAgent
 from .players.search import SearchAgent as SearchAgent

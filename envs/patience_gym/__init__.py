@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 
+from patience_gym import wrappers
 from patience_gym.cards import parse_cards, parse_deck
 from patience_gym.engine.states import States
 from patience_gym.game import GAMES, Game, register
@@ -25,6 +26,7 @@ __all__ = [
     "parse_deck",
     "register",
     "sample_legal",
+    "wrappers",
 ]
 __version__ = version("patience-gym")
 

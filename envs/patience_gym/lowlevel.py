@@ -7,6 +7,7 @@ The linter holds the agents to this list. Nothing here is promised to users.
 from patience_gym.api import EngineAPI
 from patience_gym.cards import CODES, NAMES, PACK, RANKS, SUITS, Cards
 from patience_gym.config import GameConfig
+from patience_gym.dialogue import RETRIES, Dialogue, instructions
 from patience_gym.engine.batch import Engine, Step, check_moves, warn_of_clearing
 from patience_gym.engine.behaviour import HIGHEST_SCORE
 from patience_gym.engine.decoding import read_compact

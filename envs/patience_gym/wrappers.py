@@ -1,5 +1,6 @@
-"""Wrappers for libraries that expect the action mask inside the observation."""
+"""Wrappers for language models, and for libraries that expect the action mask inside the observation."""
 
+import string
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -8,7 +9,10 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
-from patience_gym.options import refuse_unknown
+from patience_gym.dialogue import RETRIES, Dialogue, instructions
+from patience_gym.options import check_count, refuse_unknown
+
+LONGEST_TEXT = 100_000  # characters
 
 
 class Style(NamedTuple):
@@ -78,3 +82,50 @@ class MaskInObservations(VectorWrapper):
         """A partial reset reports only its own slots' masks, so the latest mask of every slot is kept."""
         np.copyto(self._masks, infos["action_mask"], where=infos["_action_mask"][:, None])
         return self.style.combine(observations, self._masks)
+
+
+class TextGame(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """One game for a language model: an observation is a prompt, and an action is a reply in prose.
+
+    The first prompt has the rules, and each has the board and the legal moves. A reply with no clear and legal move is
+    an illegal move, and the next prompt gives the reason.
+
+    Args:
+        env: One game, from `gym.make`.
+        retries: How many more tries follow a refused reply. If they all fail, the game is truncated.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], retries: int = RETRIES) -> None:
+        if not isinstance(env, gym.Env) or not hasattr(env.unwrapped, "engine"):
+            raise ValueError(f"TextGame wraps one patience game from gym.make, not {env!s:.60}")
+        gym.utils.RecordConstructorArgs.__init__(self, retries=retries)
+        gym.Wrapper.__init__(self, env)
+        self._engine = env.get_wrapper_attr("engine")
+        if self._engine.options["observation"] == "open":
+            raise ValueError("a prompt never shows the order of the stock, so it takes no open observation")
+        self._engine.warns = False  # The prompts report illegal moves.
+        self.retries = check_count("retries", retries, 0)
+        self.instructions = instructions(self._engine.game, self._engine.rule_options, self.retries)
+        characters = "".join(sorted({*string.printable, *self.instructions}))
+        self.observation_space = spaces.Text(LONGEST_TEXT, charset=characters)
+        self.action_space = spaces.Text(LONGEST_TEXT, min_length=0, charset=characters)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
+        """Begin a new game, and return its first prompt and its info."""
+        _, info = self.env.reset(seed=seed, options=options)
+        self._dialogue = Dialogue(self._engine.game, self._engine.rule_options, self.retries)
+        return self.instructions + self._prompt(info), info
+
+    def step(self, action: str) -> tuple[str, Any, bool, bool, dict[str, Any]]:
+        """Play a reply. Return the next prompt, the reward, `terminated`, `truncated` and the info."""
+        self._engine.require_started()
+        dialogue = self._dialogue
+        move = dialogue.hear(action)
+        if dialogue.refusals and self._engine.options["on_illegal"] == "raise":
+            raise ValueError(dialogue.news)
+        _, reward, terminated, truncated, info = self.env.step(move)
+        dialogue.note(move)
+        return self._prompt(info), reward, terminated, truncated or dialogue.is_forfeit, info
+
+    def _prompt(self, info: dict[str, Any]) -> str:
+        return self._dialogue.prompt(self._engine.observe(kind="compact"), info["action_mask"])

@@ -95,7 +95,7 @@ def test_the_order_of_face_down_cards_never_changes_a_move(game, agent):
 def test_an_agent_that_peeks_is_caught(leak):
     class Peeking(GreedyAgent):
         def predict(self, observation, state):
-            self.hint = observation[-52:].argmax() if leak == "observation" else self.new_table()["deck"][0, -1]
+            self.hint = observation[-52:].argmax() if leak == "observation" else self.new_record()["deck"][0, -1]
             return super().predict(observation, state)
 
         def act(self, compact, masks, state, deterministic):

@@ -17,6 +17,7 @@ from patience_agents.loading import resolve_agent
 from patience_agents.players.adapter import adapt
 from patience_agents.players.agent import Agent
 from patience_agents.players.arena import Line, new_line, play_deals, timed
+from patience_agents.players.language import LanguageAgent
 from patience_agents.players.player import Player
 from patience_agents.runtime.progress import progress_bar
 from patience_agents.storage.files import FORMAT
@@ -86,7 +87,7 @@ class Evaluation:
 
     @property
     def truncated(self) -> int:
-        """How many games the step limit cut off. They count as lost."""
+        """How many games the step limit, or a language agent's last try, cut off. They count as lost."""
         return int(self.games["truncated"].sum())
 
     @property
@@ -172,8 +173,8 @@ def evaluate(
     """Play an agent on each deal exactly once.
 
     Args:
-        agent: Anything that `load_agent` takes or returns, a Stable-Baselines3 model, a function from one observation
-            and mask to an action, or a function from a `View` to a move's name.
+        agent: Anything that `load_agent` takes or returns, a torch module, a Stable-Baselines3 model, a
+            `LanguageAgent`, a function from one observation and mask to an action, or one from a `View` to a move.
         env_id: The game.
         deals: The deal numbers, or a count of deals from 0 up. By default, 1,000.
         env_options: The game's options.
@@ -241,7 +242,7 @@ def trained(agent: Any, fact: str) -> Any:
     found = getattr(agent, fact, None)
     if fact == "seed":  # Other libraries' models have one too.
         return int(found) if isinstance(found, int | np.integer) else None
-    return found if isinstance(agent, Agent) else None
+    return found if isinstance(agent, Agent | LanguageAgent) else None
 
 
 def _name_of(agent: Any) -> str:

@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from patience_agents.players.agent import Agent
+from patience_agents.players.language import Conversation, LanguageAgent
 from patience_agents.players.player import Player, as_player
 from patience_agents.players.sb3_models import check_playable, model_of
 from patience_agents.players.wrapping import Relay, wrap
@@ -21,20 +22,22 @@ MAX_WRAPPED = 256  # slots, since each has wrappers of its own
 def adapt(agent: Any, config: GameConfig, slots: int, seed: int = 0, deterministic: bool = True) -> "Adapter":
     """Make an adapter for up to so many games at once, or raise a ValueError if the agent cannot be played.
 
-    `agent` is an `Agent`, a function, an object with `predict`, or a `Player` that holds one of those.
+    `agent` is an `Agent`, a `LanguageAgent`, a function, an object with `predict`, or a `Player` that holds one.
     """
     player = as_player(agent)
     observation = player.observation or config.given.get("observation", "default")
     if player.deterministic is not None:
         deterministic = player.deterministic
-    if not (isinstance(player.agent, Agent) or _takes_a_view(player.agent)):
+    if not (isinstance(player.agent, Agent | LanguageAgent) or _takes_a_view(player.agent)):
         return PredictAdapter(player, config.game, slots, observation, seed, deterministic)
     if player.alters_observations:
-        raise ValueError("our agents, and functions of a view, take no wrappers and no preprocessing")
+        raise ValueError("our agents, language agents and functions of a view take no wrappers and no preprocessing")
     if isinstance(player.agent, Agent):
         return AgentAdapter(player.agent, slots, seed, deterministic)
     if observation == "open":
-        raise ValueError("a view never shows the order of the stock: write a function of (observation, mask)")
+        raise ValueError("no view or prompt shows the order of the stock: write a function of (observation, mask)")
+    if isinstance(player.agent, LanguageAgent):
+        return LanguageAdapter(player.agent, config, slots)
     return ViewAdapter(player.agent, config, slots)
 
 
@@ -72,6 +75,13 @@ class Adapter:
     def start(self, slots: np.ndarray, deals: np.ndarray) -> None:
         """Note that these deals begin in these slots."""
 
+    def finish(self, slots: np.ndarray) -> None:
+        """Note that the games in these slots have ended."""
+
+    def forfeits(self) -> Any:
+        """Whether the agent has lost each slot's game by failing to answer."""
+        return False
+
     def keep(self, slots: np.ndarray) -> None:
         """Shrink the batch to these slots."""
 
@@ -89,6 +99,10 @@ class Adapter:
     def ask(self, seen: Any, masks: np.ndarray) -> Any:
         """The second half of `choose`."""
         raise NotImplementedError
+
+    def advise(self, seen: Any, masks: np.ndarray) -> Any:
+        """As `ask`, for a caller who follows one game and has no use for an answer that is no move."""
+        return self.ask(seen, masks)
 
     def _ask_each(self, ask: Callable[[int], Any], slots: int) -> list[Any]:
         answers = []
@@ -149,6 +163,62 @@ class ViewAdapter(Adapter):
         if self.config.given.get("on_illegal") == "raise":
             raise ValueError(f"illegal move {reply!r:.60}: {self.config.game.id} has no such move")
         return self.actions["end"]
+
+
+class LanguageAdapter(Adapter):
+    """Plays a `LanguageAgent`. A refused reply is an illegal `end`, so its next try is part of the next batch."""
+
+    def __init__(self, agent: LanguageAgent, config: GameConfig, slots: int) -> None:
+        super().__init__(min(slots, agent.batch_size))
+        self.agent = agent
+        self.config = config
+        self.state: list[Conversation | None] = [None] * self.slots  # None for a slot with no game
+
+    def start(self, slots: np.ndarray, deals: np.ndarray) -> None:
+        for slot in slots:
+            self.state[slot] = Conversation(self.agent, self.config)
+
+    def finish(self, slots: np.ndarray) -> None:
+        for slot in slots:
+            self.state[slot] = None
+
+    def forfeits(self) -> np.ndarray:
+        return np.array([bool(game and game.is_forfeit) for game in self.state])
+
+    def keep(self, slots: np.ndarray) -> None:
+        self.state = [self.state[slot] for slot in slots]
+
+    def note(self, actions: Any, rewards: np.ndarray) -> None:
+        for game, action in zip(self.state, actions, strict=True):
+            if game:
+                game.note(action)
+
+    def choose(self, observations: np.ndarray, masks: np.ndarray) -> Any:
+        actions = self.ask(observations, masks)
+        if self.config.given.get("on_illegal") == "raise":
+            for slot, game in enumerate(self.state):
+                if game and game.refusals:
+                    self.asked = slot
+                    raise ValueError(game.news)
+        return actions
+
+    def ask(self, seen: Any, masks: np.ndarray) -> Any:
+        actions = np.full(len(masks), self.config.game.rules.END)
+        asked = {slot: game for slot, game in enumerate(self.state) if game and not masks[slot, -1]}
+        if asked:
+            replies = self.agent.replies([game.messages(seen[slot], masks[slot]) for slot, game in asked.items()])
+            actions[list(asked)] = [game.hear(reply) for game, reply in zip(asked.values(), replies, strict=True)]
+        return actions
+
+    def advise(self, seen: Any, masks: np.ndarray) -> Any:
+        (game,) = self.state
+        assert game
+        game.refusals = 0
+        while not game.is_forfeit:
+            actions = self.ask(seen, masks)
+            if not game.refusals:
+                return actions
+        raise ValueError(f"the language agent gave no legal move in {game.refusals} tries. {game.news}")
 
 
 class PredictAdapter(Adapter):

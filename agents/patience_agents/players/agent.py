@@ -68,7 +68,7 @@ class Agent(ABC):
     def rules(self) -> CompiledRules:
         return self.game.playing_rules
 
-    def new_table(self) -> np.ndarray:
+    def new_record(self) -> np.ndarray:
         """An array of one blank record, in which a kernel can lay out what it sees."""
         return self.game.new_records(1, self.env_options)
 

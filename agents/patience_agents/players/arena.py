@@ -103,14 +103,16 @@ def play_deals(
             if np.count_nonzero(step.illegal):
                 games["illegal"][playing[step.illegal]] += 1
 
-            ended = np.flatnonzero((step.terminated | step.truncated) & (playing >= 0))
+            ended = np.flatnonzero((step.terminated | step.truncated | adapter.forfeits()) & (playing >= 0))
             if not len(ended):
                 continue
+            adapter.finish(ended)
             done = playing[ended]
             games["won"][done] = step.won[ended]
             games["score"][done] = step.scores[ended]
             games["steps"][done] = engine.records["steps"][ended]
             games["truncated"][done] = ~step.terminated[ended]
+            engine.records["finished"][ended] = True  # so that a forfeited game ignores its actions too
             if on_finish:
                 on_finish(len(ended))
 

@@ -50,7 +50,7 @@ class GreedyAgent(Agent):
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
         actions = np.empty(len(compact), np.int64)
         play_greedily = kernel_for(self.game, _greedy_kernel, tactics_for(self.game, "moves"))
-        play_greedily(compact, masks, state[1], self.new_table(), actions)
+        play_greedily(compact, masks, state[1], self.new_record(), actions)
         return actions
 
 

@@ -153,7 +153,7 @@ class Follower:
         state = deepcopy(adapter.state) if isinstance(self.player.agent, Agent) else adapter.state
         action = masks.shape[1] - 1
         if not masks[0, action]:
-            chosen = adapter.ask(seen, masks.copy())
+            chosen = adapter.advise(seen, masks.copy())
             action = int(check_moves(np.ravel(chosen), 1, masks.shape[1])[0])
         return Answer(action, games._masks, masks, state, shown)
 

@@ -140,7 +140,7 @@ class PlannerAgent(Agent):
 
     def _new_turn(self) -> Turn:
         turn = new_turn(self.rules, tactics_for(self.game, "planning"), self.evaluator)
-        return turn._replace(record=self.new_table())
+        return turn._replace(record=self.new_record())
 
 
 @inlined

@@ -102,7 +102,7 @@ class PpoAgent(MoveAgent):
         self._read_networks(tensors, "actor", tuned_size(self.game), 1)
 
     def describe_moves(self, compact: np.ndarray, masks: np.ndarray, every_move: bool) -> tuple[np.ndarray, np.ndarray]:
-        return tuned_features(self.game, self.new_table(), compact, masks)
+        return tuned_features(self.game, self.new_record(), compact, masks)
 
 
 class GenericPpoAgent(MoveAgent):
