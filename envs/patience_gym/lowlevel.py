@@ -47,7 +47,7 @@ from patience_gym.migrations import upgrade_records
 from patience_gym.notation import read_move
 from patience_gym.options import Option, check_count, refuse_unknown, suggestion
 from patience_gym.rendering.layout import Layout
-from patience_gym.rendering.raster import to_pixels
+from patience_gym.rendering.raster import to_pixels, to_png
 from patience_gym.rendering.scene import DISCARDS, STOCK, Place
 from patience_gym.rendering.shapes import SUIT_POLYGONS
 from patience_gym.rules import chance

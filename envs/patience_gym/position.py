@@ -8,6 +8,7 @@ from typing import Any
 
 from patience_gym.cards import Cards, parse_cards, refuse_repeats
 from patience_gym.options import check_count
+from patience_gym.rendering.raster import to_png
 from patience_gym.rendering.scene import Scene
 from patience_gym.rendering.svg import to_svg
 
@@ -86,6 +87,10 @@ class Position:
     def _repr_svg_(self) -> str:
         """Draws it in a notebook, with the stock face down."""
         return to_svg(Scene(self))
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        """Draws it in a notebook that is not trusted."""
+        return to_png(Scene(self))
 
 
 def _read_pile(pile: Cards) -> tuple[tuple[str, ...], int]:

@@ -1,3 +1,4 @@
+import io
 import sys
 from types import ModuleType
 from xml.etree import ElementTree
@@ -5,6 +6,7 @@ from xml.etree import ElementTree
 import gymnasium as gym
 import numpy as np
 import pytest
+from PIL import Image
 
 from helpers import play, random_moments, set_up, with_unseen_reversed
 from model import PACK
@@ -73,6 +75,29 @@ def test_a_position_draws_itself():
     texts = [element.text for element in svg.iter("{http://www.w3.org/2000/svg}text")]
     assert {"A", "10", "K"} <= set(texts)
     assert "3C" not in ElementTree.tostring(svg, "unicode")
+
+
+def test_a_positions_png_is_small_and_sharp_and_keeps_the_stock_hidden():
+    def png_of(pile, stock):
+        return Position([pile, "", "KS"], stock)._repr_png_()
+
+    png, size = png_of("<AC> TH", "2C 3C")
+    image = Image.open(io.BytesIO(png), formats=["PNG"])
+    assert image.size == (2 * size["width"], 2 * size["height"])
+    assert len(png) < 10_000
+    assert png == png_of("<3C> TH", "AC 2C")[0]
+    assert png != png_of("<AC> TD", "2C 3C")[0]
+
+
+def test_human_mode_gives_a_notebook_a_png_beside_the_svg(monkeypatch):
+    shown = []
+    monkeypatch.setattr("patience_gym.engine.render.notebook_shell", lambda: True)
+    monkeypatch.setattr("IPython.display.display", lambda forms, metadata, raw: shown.append((forms, metadata)))
+    gym.make("AcesUp-v0", render_mode="human").reset(seed=0)
+    ((forms, metadata),) = shown
+    svg = ElementTree.fromstring(forms["image/svg+xml"])
+    assert metadata["image/png"] == {side: int(svg.get(side)) for side in ("width", "height")}
+    assert forms["image/png"].startswith(b"\x89PNG")
 
 
 def test_human_mode_prints_each_step(capsys, monkeypatch):

@@ -8,7 +8,7 @@ from patience_gym.engine.batch import Engine
 from patience_gym.game import Game
 from patience_gym.notebook import notebook_shell
 from patience_gym.position import Position
-from patience_gym.rendering.raster import to_pixels
+from patience_gym.rendering.raster import to_pixels, to_png
 from patience_gym.rendering.scene import DISCARDS, STOCK, Scene
 from patience_gym.rendering.svg import to_svg
 from patience_gym.rendering.text import to_text
@@ -40,7 +40,9 @@ def render_slot(engine: Engine, slot: int, mode: str | None) -> Any:
     if notebook_shell():  # "human" needs no display: it draws in a notebook, and prints elsewhere.
         from IPython.display import display
 
-        display({"image/svg+xml": to_svg(scene), "text/plain": to_text(scene)}, raw=True)
+        png, size = to_png(scene)
+        forms = {"image/svg+xml": to_svg(scene), "image/png": png, "text/plain": to_text(scene)}
+        display(forms, metadata={"image/png": size}, raw=True)
     else:
         print(to_text(scene), end="\n\n")
     return None

@@ -19,6 +19,7 @@ BLACK = "#16181d"
 RED = "#c4161c"
 
 FOOTER = 24  # the height of the caption
+BANNER = 28  # the height of a banner
 USUAL_CAPTION = 37  # letters; allowing for so many keeps the text at one size throughout a game
 
 
@@ -28,15 +29,20 @@ class Picture(NamedTuple):
     shapes: list[Shape]
 
 
-def draw(scene: Scene, fixed_size: bool) -> Picture:
-    """Return a picture of the scene. With `fixed_size`, every picture of a game has the same size."""
+def draw(scene: Scene, fixed_size: bool, banner: str = "") -> Picture:
+    """Return a picture of the scene, above any banner. With `fixed_size`, every picture of a game has the same size."""
     layout = Layout(scene, WIDE_SCREEN, None if fixed_size else {})
     width = round(layout.width)
     height = round(layout.height + FOOTER)
     # A narrow picture has smaller text, so that its caption fits even in a font as wide as 0.6 em a letter.
     text_size = min(14, width // (0.6 * max(len(scene.caption), USUAL_CAPTION)))
     caption = Label(width / 2, height - MARGIN - 2, text_size, scene.caption, PALE)
-    return Picture(width, height, [*_places(scene, layout), *_cards(scene, layout), caption])
+    shapes = [*_places(scene, layout), *_cards(scene, layout), caption]
+    if banner:
+        shapes.append(Box(MARGIN, height, width - 2 * MARGIN, BANNER, GOLD))
+        shapes.append(Label(width / 2, height + 19, 15, banner, BLACK))
+        height += BANNER + MARGIN
+    return Picture(width, height, shapes)
 
 
 def _places(scene: Scene, layout: Layout) -> Iterator[Shape]:
