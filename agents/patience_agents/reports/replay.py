@@ -1,9 +1,9 @@
 """Games side by side, stepped with a slider or saved as a GIF."""
 
 import io
+from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from html import escape
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from patience_agents.reports.review import legal_moves, review_game
 from patience_agents.reports.templating import render_template
 from patience_agents.storage.files import PathLike, write_file
 from patience_agents.storage.recording import RecordedGame
-from patience_gym.lowlevel import note_move, to_pixels
+from patience_gym.lowlevel import note_move, to_pixels, to_png
 
 # The lengths of a GIF, in pixels.
 HEADING = 28
@@ -48,10 +48,16 @@ class Replay:
         return render_template("replay.html", players=players, last=last, parting=self.parting, games=self.games)
 
     def _repr_html_(self) -> str:
-        """Put the replay in a frame of its own, since notebooks do not agree on when to run an output's scripts."""
-        page = replay_assets() + self.fragment()
-        style = "width:100%;height:580px;border:0"  # The script sets the true height.
-        return f'<div><iframe title="replay" style="{style}" srcdoc="{escape(page)}"></iframe></div>'
+        """Return the replay in a frame, and pictures of how the games ended for a notebook that removes frames."""
+        endings = []
+        for name, game in self.games.items():
+            last = game.moments[-1]
+            scene = Board(game.config, last.position).scene
+            scene.facts["score"] = last.score
+            png, size = to_png(scene)
+            note = _note(game, len(game.moves))
+            endings.append({"name": name, "note": note, "png": b64encode(png).decode(), "width": size["width"]})
+        return render_template("notebook_replay.html", page=replay_assets() + self.fragment(), endings=endings)
 
     def save_gif(self, path: PathLike, seconds_per_move: float = 0.6) -> Path:
         """Write the games as an animation, and return its path."""
