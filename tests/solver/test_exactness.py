@@ -12,6 +12,7 @@ from model import PACK, RANKS, best_score, model_of
 from patience_agents import Budget, RecordedGame, find_losing_move, solve, solve_many
 from patience_agents.search import solver as general_solver
 from patience_agents.solving.bound import solve_deals
+from patience_agents.solving.solutions import find_win
 from patience_gym import Position
 from patience_gym.config import GameConfig
 
@@ -25,6 +26,8 @@ def check_against_brute_force(env_id, position, **options):
     assert verdict.status == solution.status, position
     assert verdict.ceiling >= solution.best_score, position
     check_replay(env_id, {"position": position}, verdict, **options)
+    win = find_win(GameConfig.of(env_id, options), position, Budget())
+    assert win == (verdict.moves if verdict.status == "won" else ()), position
     return solution
 
 

@@ -28,18 +28,20 @@ def engine_for_solving(config: GameConfig, size: int) -> Engine:
 
 
 def search(
-    engine: Engine, budget: Budget, wins_only: bool = False, by_hand: bool = False
+    engine: Engine, budget: Budget, wins_only: bool = False, by_hand: bool = False, finish_lost: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
     """Solve every slot and play its best line out. Return a VERDICT and a row of moves for each.
 
     Positions set `by_hand` may be unlike any that is dealt, so the game's symmetries are checked near them too.
+    Greedy finishes any line that stops short. Without `finish_lost`, it is spared if every game is proved lost.
     """
     solver = tactics_for(engine.game, "solver")
     if is_general(solver):
         check_claims(engine, by_hand)
     workspace = workspace_for(engine.game, solver, budget.megabytes)
     verdicts, lines = run_solver(engine, solver, workspace, budget.nodes, wins_only)
-    finish_lines(engine, verdicts, lines)
+    if finish_lost or not verdicts["lost"].all():
+        finish_lines(engine, verdicts, lines)
     cleared = np.flatnonzero(verdicts["is_cleared_but_lost"])
     if len(cleared):
         warn_of_clearing(engine.game, engine.records[cleared[0] :])

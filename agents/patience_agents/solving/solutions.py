@@ -86,6 +86,15 @@ def solve(
     return next(_solutions(engine.moves, verdicts, lines, [deck], [deal]))
 
 
+def find_win(config: GameConfig, position: Position, budget: Budget) -> tuple[str, ...]:
+    """Return the moves of a win, or none. Unlike `solve`, it does not compile greedy to finish a lost game."""
+    engine = engine_for_solving(config, 1)
+    engine.start(np.arange(1), read_start(engine.game, {"position": position}, 1, engine.rule_options))
+    verdicts, lines = search(engine, budget, wins_only=True, by_hand=True, finish_lost=False)
+    solution = next(_solutions(engine.moves, verdicts, lines, [None], [None]))
+    return solution.moves if solution.status == "won" else ()
+
+
 def solve_many(
     env_id: str | GameConfig,
     *,
