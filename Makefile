@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Each worker starts on its own half of the tests, so that the two seldom compile the same code.
+TWO_WORKERS := -n 2 --dist worksteal
 
 .PHONY: venv benchmark install test slow examples lint docs notebooks speed
 
@@ -9,14 +11,14 @@ benchmark: .venv/.installed
 install: .venv/.installed
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest $(TWO_WORKERS) $(ARGS)
 
 slow: .venv/.installed-dev
-	$(BIN)/pytest -n 2 -m slow $(ARGS)
+	$(BIN)/pytest $(TWO_WORKERS) -m slow $(ARGS)
 
 # Tianshou holds pandas back, so its extra is kept out of `make test`.
 examples: .venv/.installed-dev .venv/.installed-examples
-	$(BIN)/pytest -n 2 -m examples tests/test_examples.py $(ARGS)
+	$(BIN)/pytest $(TWO_WORKERS) -m examples tests/test_examples.py $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

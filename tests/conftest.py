@@ -9,6 +9,8 @@ from hypothesis import settings
 from patience_gym.games import MAIN, SHIPPED
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, and waiting threads spin
+python_path = [os.environ.get("PYTHONPATH"), str(Path(__file__).parent / "startup")]
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, python_path))
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
 
