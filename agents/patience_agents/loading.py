@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from patience_agents import sb3_internals
+from patience_agents.players.adapter import check_game
 from patience_agents.players.agent import Agent
 from patience_agents.players.by_hand import ByHandAgent, with_shortcuts
 from patience_agents.players.names import BASELINES, AgentName, parse_agent_name
@@ -111,14 +112,9 @@ def resolve_agent(agent: Any, config: GameConfig, *, allow_pickle: bool = False)
         return replace(agent, agent=resolve_agent(agent.agent, config, allow_pickle=allow_pickle))
     if isinstance(agent, str | os.PathLike | AgentName):
         return load_agent(agent, config, allow_pickle=allow_pickle)
-    if isinstance(agent, Agent):
-        game = config.game
-        if agent.game.id != game.id or agent.env_options != config.rule_options:
-            raise ValueError(
-                f"this agent plays {agent.game.id} with {agent.env_options}, not {game.id} with {config.rule_options}"
-            )
-        if agent.game != game:
-            raise ValueError(f"this agent was made for an earlier definition of {game.id}: make it again")
+    if hasattr(agent, "as_agent"):  # Results keep the weights that a module from `as_module` has now.
+        agent = agent.as_agent()
+    check_game(agent, config)
     return agent
 
 

@@ -10,9 +10,9 @@ from patience_gym.config import GameConfig
 from patience_gym.dialogue import RETRIES, Dialogue, instructions
 from patience_gym.engine.batch import Engine, Step, check_moves, warn_of_clearing
 from patience_gym.engine.behaviour import HIGHEST_SCORE
-from patience_gym.engine.decoding import read_compact
+from patience_gym.engine.decoding import CANNOT_ARISE, NO_FACE_UP, read_compact
 from patience_gym.engine.hash_set import add_hash, add_key, clear_keys, prefetch_key
-from patience_gym.engine.kernels import advance, is_cleared_but_lost, is_won
+from patience_gym.engine.kernels import advance, is_cleared_but_lost, is_won, start_laid_out
 from patience_gym.engine.keys import (
     ANY_ORDER,
     ANY_PARENT,

@@ -12,6 +12,7 @@ from patience_agents.players.agent import Agent
 from patience_agents.players.language import Conversation, LanguageAgent
 from patience_agents.players.player import Player, as_player
 from patience_agents.players.sb3_models import check_playable, model_of
+from patience_agents.players.torch_modules import ModulePolicy
 from patience_agents.players.wrapping import Relay, wrap
 from patience_gym import Game, Simulator, View
 from patience_gym.lowlevel import GameConfig, chance, read_move, space
@@ -22,9 +23,10 @@ MAX_WRAPPED = 256  # slots, since each has wrappers of its own
 def adapt(agent: Any, config: GameConfig, slots: int, seed: int = 0, deterministic: bool = True) -> "Adapter":
     """Make an adapter for up to so many games at once, or raise a ValueError if the agent cannot be played.
 
-    `agent` is an `Agent`, a `LanguageAgent`, a function, an object with `predict`, or a `Player` that holds one.
+    `agent` is an `Agent`, a `LanguageAgent`, a torch module, a function, an object with `predict`, or a `Player`.
     """
     player = as_player(agent)
+    check_game(player.agent, config)
     observation = player.observation or config.given.get("observation", "default")
     if player.deterministic is not None:
         deterministic = player.deterministic
@@ -39,6 +41,22 @@ def adapt(agent: Any, config: GameConfig, slots: int, seed: int = 0, determinist
     if isinstance(player.agent, LanguageAgent):
         return LanguageAdapter(player.agent, config, slots)
     return ViewAdapter(player.agent, config, slots)
+
+
+def check_game(agent: Any, config: GameConfig) -> None:
+    """Refuse an agent that was made for another game, or for other options."""
+    game = config.game
+    if isinstance(agent, ModulePolicy):
+        own = getattr(agent.module, "game", None)
+        if isinstance(own, Game) and own.moves != game.moves:
+            raise ValueError(f"this {agent.name} was made for {own.id}, not {game.id}")
+    elif isinstance(agent, Agent):
+        if agent.game.id != game.id or agent.env_options != config.rule_options:
+            raise ValueError(
+                f"this agent plays {agent.game.id} with {agent.env_options}, not {game.id} with {config.rule_options}"
+            )
+        if agent.game != game:
+            raise ValueError(f"this agent was made for an earlier definition of {game.id}: make it again")
 
 
 def is_ours(agent: Any) -> bool:

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from patience_agents.players.completing import complete
 from patience_agents.players.loop_guard import LoopGuard
+from patience_agents.search.beam import LineEnds
 from patience_gym import Game, Position
 from patience_gym.lowlevel import CompiledRules, GameConfig, Reader, begin_all
 
@@ -53,6 +55,8 @@ class Agent(ABC):
     validation: tuple[Mapping[str, float], ...] = ()  # its results on validation deals as it trained
     settings: Mapping[str, Any] = {}
     seed: int | None = None  # the seed that it was trained with
+    recipe: Any = None  # how it was trained, if it was loaded from a run
+    unfinished_at: int | None = None  # the step of its checkpoint, if that run has not finished
     value_unit = "value"  # of `values` and `action_values`, in words
     is_repeatable = True  # whether its game follows from the seed and the deal, if it is one of ours
     knows_when_to_resign = False  # whether it resigns only with no progress in sight, when the mask lets it
@@ -144,8 +148,18 @@ class Agent(ABC):
         return np.where(decision.valued, self.action_values_of(decision), np.nan)
 
     def values(self, observations: Any, state: State | None = None, action_masks: Any = None) -> np.ndarray:
-        """What each row's position is worth, in `value_unit`. It takes the same arguments as `probabilities`."""
+        """What each row's position is worth, in `value_unit`. It takes the same arguments as `probabilities`.
+
+        An afterstate that waits for a card, and so has no masks or state, is worth its mean over a few guesses.
+        """
+        if state is None and action_masks is None:
+            compact, rows = complete(self.game, self.env_options, as_rows(self.game, self.env_options, observations))
+            return mean_by_row(rows, self.values_of(self._decide_on(compact, None, None)))
         return self.values_of(self._decide_on(observations, state, action_masks)).astype(np.float64)
+
+    def values_of_afterstates(self, ends: LineEnds) -> np.ndarray | None:
+        """The values of a search's lines, if it can give them without seeing the cards that they turn up."""
+        return None
 
     def probabilities_of(self, decision: Decision) -> np.ndarray:
         raise self._lacks("probabilities")
@@ -213,13 +227,22 @@ def as_array(numbers: Any) -> np.ndarray:
     return np.asarray(numbers.detach().cpu() if hasattr(numbers, "detach") else numbers)
 
 
-def read_rows(game: Game, rule_options: Mapping[str, Any], given: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The compact observations and the legal moves of some observations, of a `Position` or of a list of those."""
-    reader = Reader(game, rule_options)
+def mean_by_row(rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Average the values that belong to each row."""
+    return np.bincount(rows, values) / np.bincount(rows)
+
+
+def as_rows(game: Game, rule_options: Mapping[str, Any], given: Any) -> Any:
+    """Observations as they are, or those of a `Position` or of a list of positions."""
     listed = [given] if isinstance(given, Position) else given
     if isinstance(listed, list | tuple) and listed and isinstance(listed[0], Position):
-        given = reader.observe(begin_all(game, rule_options, listed)._records, "compact")
-    return reader.legal_moves(given)
+        return Reader(game, rule_options).observe(begin_all(game, rule_options, listed)._records, "compact")
+    return given
+
+
+def read_rows(game: Game, rule_options: Mapping[str, Any], given: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The compact observations and the legal moves of anything that `as_rows` takes."""
+    return Reader(game, rule_options).legal_moves(as_rows(game, rule_options, given))
 
 
 def _both(legal: np.ndarray, allowed: np.ndarray) -> np.ndarray:

@@ -56,6 +56,8 @@ class GeneralPlanner(SearchAgent):
     def _tell(self, ends: LineEnds) -> np.ndarray:
         return self.value.outcomes(ends) @ self.shown_weights
 
+    values_of_afterstates = _tell
+
     def _is_close(self, values: np.ndarray, best: np.ndarray) -> np.ndarray:
         highest_value = max(self.value.weights.sum(), 1e-9)
         chance = best / highest_value

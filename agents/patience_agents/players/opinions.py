@@ -43,7 +43,7 @@ def opinions_of(agent: Any, answers: Sequence[Answer], names: Sequence[str], see
 
     opinions = []
     for row, answer in enumerate(answers):
-        owner = _owner_of_figures(agent, answer)
+        owner = owner_of_figures(agent, answer.masks != 0)
         if batches:
             figures = [None if batch is None else batch[row] for batch in batches]
         else:
@@ -69,14 +69,14 @@ def _by_name(figures: np.ndarray | None, legal: np.ndarray, names: Sequence[str]
     return {names[move]: float(figures[move]) for move in np.flatnonzero((legal != 0) & np.isfinite(figures)).tolist()}
 
 
-def _owner_of_figures(agent: Any, answer: Answer) -> Any:
+def owner_of_figures(agent: Any, masks: np.ndarray) -> Any:
     """The object whose methods give the figures. Those of a Stable-Baselines3 model are read from its policy."""
     model = model_of(agent)
     if model is None or any(hasattr(agent, name) for name in FIGURES):
         return agent
     from patience_agents.players.model_figures import ModelFigures  # it loads torch
 
-    return ModelFigures(getattr(model, "policy", model), answer.masks != 0)
+    return ModelFigures(getattr(model, "policy", model), masks)
 
 
 def _if_offered(method: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
@@ -86,14 +86,19 @@ def _if_offered(method: Callable[..., Any], *arguments: Any, **keywords: Any) ->
         return None
 
 
-def _ask_for_figure(owner: Any, name: str, answer: Answer) -> Any:
-    """Call a user's method, and check what it gives. It is passed `state` and `action_masks` only if it names them."""
+def ask_for_figures(owner: Any, name: str, observations: Any, state: Any, masks: np.ndarray) -> Any:
+    """Call a user's method, or return None if it has none. It is passed `state` and `action_masks` if it names them."""
     method = getattr(owner, name, None)
     if not callable(method):
         return None
-    offered = {"state": answer.state, "action_masks": answer.masks != 0}
+    offered = {"state": state, "action_masks": masks}
     keywords = {key: given for key, given in offered.items() if key in inspect.signature(method).parameters}
-    given = _if_offered(method, answer.workings, **keywords)
+    return _if_offered(method, observations, **keywords)
+
+
+def _ask_for_figure(owner: Any, name: str, answer: Answer) -> Any:
+    """Ask about one position, and check the answer."""
+    given = ask_for_figures(owner, name, answer.workings, answer.state, answer.masks != 0)
     if given is None:
         return None
 

@@ -1,9 +1,10 @@
 """An agent with all that it needs in order to be played as it was trained."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
+from patience_agents.players.torch_modules import ModulePolicy, is_module
 from patience_gym.lowlevel import check_count, refuse_unknown
 
 
@@ -22,6 +23,7 @@ class Player:
         deterministic: Whether it plays its favourite move. With None, the caller decides.
         seed: The seed that it was trained with.
         validation: Its learning curve, as dicts of `steps`, `win_rate` and `mean_score`.
+        unfinished_at: The step of its checkpoint, if its training has not finished. Tables then say so.
     """
 
     agent: Any
@@ -33,6 +35,7 @@ class Player:
     deterministic: bool | None = None
     seed: int | None = None
     validation: Sequence[Mapping[str, float]] = ()
+    unfinished_at: int | None = None
 
     def __post_init__(self) -> None:
         refuse_unknown([self.observation or "default"], ("default", "compact", "open"), "observation")
@@ -51,5 +54,9 @@ class Player:
 
 
 def as_player(agent: Any) -> Player:
-    """The agent itself if it is a `Player`, or else one that holds it."""
-    return agent if isinstance(agent, Player) else Player(agent)
+    """The agent as a `Player`, with an object that has an agent's methods in place of a torch module."""
+    player = agent if isinstance(agent, Player) else Player(agent)
+    held = player.agent
+    if not is_module(held):
+        return player
+    return replace(player, agent=held.as_agent() if hasattr(held, "as_agent") else ModulePolicy(held))

@@ -11,7 +11,9 @@ from patience_agents.features.row_sums import WIDTH
 from patience_agents.players.agent import Agent, Decision, State, at_most
 from patience_agents.players.baselines import draw_fractions
 from patience_agents.players.policy_inputs import plain_inputs, tuned_features, tuned_size
+from patience_agents.search.beam import LineEnds
 from patience_agents.search.generic_features import CardFeatures, list_afterstates
+from patience_agents.search.learned_value import value_inputs
 from patience_agents.search.network import Network, read_network
 from patience_agents.storage.checkpoint import Tensors, section
 from patience_gym import Game, Simulator
@@ -117,6 +119,10 @@ class GenericPpoAgent(MoveAgent):
     def describe_moves(self, compact: np.ndarray, masks: np.ndarray, every_move: bool) -> tuple[np.ndarray, np.ndarray]:
         afterstates, indices = list_afterstates(self.simulator, compact, masks, every_move)
         return self.cards(afterstates), indices
+
+    def values_of_afterstates(self, ends: LineEnds) -> np.ndarray:
+        features = self.cards(value_inputs(ends.observations, ends.draws))
+        return expit(self.critic_for("values").run(features)[:, 0].astype(np.float64))
 
 
 def ppo_agent(game: Game, env_options: Mapping[str, Any], tensors: Tensors, settings: Mapping[str, Any]) -> MoveAgent:

@@ -1,17 +1,19 @@
 """`SearchAgent`: our beam search, on anyone's value of afterstates."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from patience_agents.players.agent import Agent, Decision, State, as_array, at_most
+from patience_agents.players.agent_value import AgentValue, agent_behind
 from patience_agents.players.baselines import GreedyAgent
+from patience_agents.players.player import Player
 from patience_agents.search.alternatives import best_lines
 from patience_agents.search.beam import LONGEST_LINE, Beam, Found, LineEnds, Roots, ranks_in_groups
 from patience_agents.search.lines import guess_cards
 from patience_gym import Game
-from patience_gym.lowlevel import Reader, check_count, refuse_unknown
+from patience_gym.lowlevel import GameConfig, Reader, check_count, refuse_unknown
 
 MAX_BEAM = 65_536
 MAX_GUESSES = 1024
@@ -29,12 +31,15 @@ class SearchAgent(Agent):
     Args:
         env_id: The game.
         env_options: Its options, as for `gym.make`.
-        value: A function that gives a number for each of a batch of afterstates. Higher is better.
+        value: A function that gives a number for each of a batch of afterstates, where higher is better. Or else an
+            agent that has `values`, such as one of ours or a torch module.
         beam: The width of the search.
         determinizations: Unless it is 0, the best few lines are each followed by a narrow search, on so many shared
             guesses at the unseen cards.
         last_beam: Unless it is 0, a search that finds no win where no card is unseen is made again at this width.
         observation: The kind that `value` is given, "default" or "compact".
+        reward_scale: For an agent whose values are the rewards still to come, what a point of score pays. By default,
+            what it paid in a run of `train`, or else 1.
     """
 
     # The plan of one game.
@@ -57,16 +62,27 @@ class SearchAgent(Agent):
         env_id: str | Game,
         env_options: Mapping[str, Any] | None = None,
         *,
-        value: Callable[[LineEnds], Any],
+        value: Any,
         beam: int = 8,
         determinizations: int = 0,
         last_beam: int = 0,
         observation: str = "default",
+        reward_scale: float | None = None,
     ) -> None:
         super().__init__(env_id, env_options)
         refuse_unknown([observation], ("default", "compact"), "observation")
-        if not callable(value):
-            raise ValueError(f"value is a function of a batch of afterstates, not {type(value).__name__}")
+        if (agent := agent_behind(value)) is not None:
+            if observation != "default":
+                agent = Player(agent, observation=observation)
+            value = AgentValue(agent, GameConfig.of(self.game, self.env_options), reward_scale)
+            observation = "compact"
+            self.value_unit = value.unit
+        elif not callable(value):
+            raise ValueError(
+                f"value is a function of a batch of afterstates or a loaded agent, not {type(value).__name__}"
+            )
+        elif reward_scale is not None:
+            raise ValueError("reward_scale is for an agent's values: a function adds the `rewards` of its afterstates")
         self.value = value
         self.observation = observation
         self.beam = check_count("beam", beam, most=MAX_BEAM)
@@ -140,7 +156,7 @@ class SearchAgent(Agent):
         """The end of the plan behind each move of a decision. One that turns up no card counts as the game's end."""
         roots = self._search.roots(decision.compact)
         own = self._follow_plans(roots, decision.memory)
-        return self._search.ends_of(roots, own.nodes, own.last)
+        return self._search.ends_of(roots, own)
 
     def values_of(self, decision: Decision) -> np.ndarray:
         return self._tell(self._line_ends(decision)) if len(decision.actions) else np.empty(0)
@@ -156,7 +172,7 @@ class SearchAgent(Agent):
         roots = search.roots(decision.compact).take(rows)
         own = self._follow_plans(roots, decision.memory[rows])
         others = best_lines(search, roots, moves, own, self.beam, self.last_beam)
-        told = self._tell(search.ends_of(roots, others.nodes, others.last))
+        told = self._tell(search.ends_of(roots, others))
         is_as_good = (others.values >= own.values) & ~own.won
         values[rows, moves] = np.where(is_as_good, own_values[rows], told)
         return at_most(values, own_values)

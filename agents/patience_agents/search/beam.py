@@ -5,11 +5,20 @@ The searches from all the starting positions go down together, a move at a time,
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_agents.search.lines import NODE, follow_lines, list_moves, make_moves, play_lines, read_records
+from patience_agents.search.lines import (
+    NODE,
+    follow_lines,
+    guess_cards,
+    list_moves,
+    make_moves,
+    play_lines,
+    read_records,
+)
 from patience_agents.search.postponing import postpone
 from patience_agents.search.pruning import claims_of
 from patience_gym import Game
@@ -19,6 +28,7 @@ LONGEST_LINE = 200
 LONGEST_STALL = 40  # moves that a search goes on without a higher score, once one of its lines has ended
 AT_ONCE = 2048  # positions in all the beams together
 WIDENINGS = (1, 8, 64)  # A search in which no line reaches an end is made again, so many times as wide.
+GUESSES = 4  # at the cards that a line turns up, for a value that needs to see them
 NO_MASKS = np.empty((0, 0), np.int8)
 
 
@@ -30,6 +40,8 @@ class LineEnds(Afterstates):
     steps: np.ndarray  # the moves in the line
     terminated: np.ndarray  # whether the game is over, with no card turned up
     won: np.ndarray
+    # Gives the compact observations that follow the lines, with GUESSES for one that draws; and the line of each.
+    guess_positions: Callable[[], tuple[np.ndarray, np.ndarray]]
 
 
 class Roots(NamedTuple):
@@ -140,7 +152,7 @@ class Beam:
         follow_lines(self.description, roots.records, found.nodes, found.lines, found.last)
         if is_final:
             found.nodes["over"] = found.nodes["draws"] == 0
-        return found._replace(values=self.value(self.ends_of(roots, found.nodes, found.last)))
+        return found._replace(values=self.value(self.ends_of(roots, found)))
 
     def play(self, records: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Play a line in each record, in place. Return the compact observations, and which games are over."""
@@ -154,19 +166,31 @@ class Beam:
         play_lines(self.description, records, np.ascontiguousarray(lines, np.int16), hashes, over)
         return hashes, over
 
-    def ends_of(self, roots: Roots, nodes: np.ndarray, compact: np.ndarray) -> LineEnds:
-        """These nodes and their afterstates, in the form that a value takes."""
+    def ends_of(self, roots: Roots, found: Found, parents: Found | None = None) -> LineEnds:
+        """The ends of these lines, in the form that a value takes. With `parents`, they extend those by one move."""
+        nodes = found.nodes
         root = nodes["root"]
         scores = nodes["score"].astype(np.int64)
         actions = np.where(roots.steps[root], roots.actions[root], nodes["first"])
         gains = (scores - roots.scores[root]).astype(np.float32)
-        ends = LineEnds(roots.rows[root], actions, compact, gains, nodes["draws"].astype(np.int64))
+        ends = LineEnds(roots.rows[root], actions, found.last, gains, nodes["draws"].astype(np.int64))
         ends.scores = scores
         ends.perfect_scores = nodes["perfect"].astype(np.int64)
         ends.steps = roots.steps[root] + nodes["steps"]
         ends.terminated = nodes["over"].copy()
         ends.won = ends.terminated & (scores == ends.perfect_scores)
+        ends.guess_positions = partial(self._guess_positions, roots, found, parents)
         return ends
+
+    def _guess_positions(self, roots: Roots, found: Found, parents: Found | None) -> tuple[np.ndarray, np.ndarray]:
+        """Every line from one root meets the same guesses, so that luck does not decide between them."""
+        if parents:
+            found = _with_lines(found, parents)
+        indices = np.repeat(np.arange(len(found.nodes)), np.where(found.nodes["draws"], GUESSES, 1))
+        records = roots.records.take(found.roots[indices])
+        guess_cards(self.description, records, ranks_in_groups(indices))
+        compact, _ = self.play(records, found.lines[indices, : found.nodes["steps"].max(initial=0)])
+        return compact, indices
 
     def _descend(self, roots: Roots, among: np.ndarray, width: int, masks: np.ndarray, must_answer: bool) -> Found:
         """One search from each of these roots. It returns the lines that have ended.
@@ -186,9 +210,9 @@ class Beam:
             records, nodes, compact = self._expand(records, beam.nodes, masks, known)
             if not len(nodes):
                 break
-            values = self.value(self.ends_of(roots, nodes, compact))
             # Only the children that are chosen need their lines, so for now each has its parent's index instead.
-            children = Found(nodes, values, nodes["parent"], compact)
+            children = Found(nodes, np.empty(0), nodes["parent"], compact)
+            children = children._replace(values=self.value(self.ends_of(roots, children, beam)))
             go_on, stop, still_kept = _select(children, ended, width)
 
             root = children.roots
@@ -201,8 +225,8 @@ class Beam:
                 self.on_move(nodes, children.merits, go_on)
 
             if len(stop):
-                ended = Found.joined([ended.take(still_kept), _with_lines(children.take(stop), beam, step)])
-            beam = _with_lines(children.take(go_on), beam, step)
+                ended = Found.joined([ended.take(still_kept), _with_lines(children.take(stop), beam)])
+            beam = _with_lines(children.take(go_on), beam)
             records = records.take(go_on)
             masks = NO_MASKS
             known = np.concatenate([known, nodes["hash"][go_on], nodes["hash"][stop]])
@@ -256,10 +280,10 @@ class Beam:
         return np.empty((count, width), dtype)
 
 
-def _with_lines(children: Found, beam: Found, step: int) -> Found:
+def _with_lines(children: Found, beam: Found) -> Found:
     """Give each child its parent's line, with its own move added."""
     lines = beam.lines[children.nodes["parent"]]
-    lines[:, step] = children.nodes["move"]
+    lines[np.arange(len(lines)), children.nodes["steps"] - 1] = children.nodes["move"]
     return children._replace(lines=lines)
 
 

@@ -68,7 +68,7 @@ class GeneralPlannerLearner(Learner):
         while len(playing):
             roots = beam.roots(compact)
             found = beam.search(roots, max(self.recipe.settings["beam"], 1))
-            ends = beam.ends_of(roots, found.nodes, found.last)
+            ends = beam.ends_of(roots, found)
             turns.append((playing, ends, value.outcomes(ends)))
             self.steps += len(playing)
 
