@@ -6,6 +6,8 @@ from .experiments.comparison import Comparison as Comparison
 from .experiments.datasets import record_dataset as record_dataset
 from .experiments.sweep import sweep as sweep
 from .loading import load_agent as load_agent
+from .networks.card_network import CardEncoder as CardEncoder
+from .networks.card_network import CardNetwork as CardNetwork
 from .players.agent import Agent as Agent
 from .players.language import LanguageAgent as LanguageAgent
 from .players.player import Player as Player

@@ -27,7 +27,7 @@ from patience_gym.engine.keys import (
 )
 from patience_gym.engine.loops import MEMORY
 from patience_gym.engine.masks import MASK_ROOM, list_legal
-from patience_gym.engine.observation import has_unseen, space, width_and_type, write_compact
+from patience_gym.engine.observation import COMPACT_SCALE, has_unseen, space, width_and_type, write_compact
 from patience_gym.engine.progress import stage_of, undealt
 from patience_gym.engine.reading import Reader
 from patience_gym.engine.relabelling import relabel
@@ -68,6 +68,7 @@ from patience_gym.rules.record import (
     MAX_MOVES,
     MAX_PLACES,
     NONE,
+    OUT_OF_PLAY,
     RECORD,
     UNSEEN,
     Record,

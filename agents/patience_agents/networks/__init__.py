@@ -1,0 +1,1 @@
+"""A network for any game, in torch's own operations. `card_facts` reads a position, and `card_network` learns."""

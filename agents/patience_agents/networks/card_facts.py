@@ -1,0 +1,191 @@
+"""Facts about each card, worked out from a batch of default observations. Nothing here is learned."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from patience_agents.features.card_relations import as_matrix, relations_of
+from patience_gym.lowlevel import COMPACT_SCALE, NONE, OUT_OF_PLAY, PACK, UNSEEN, GameConfig, space
+
+
+class Facts(NamedTuple):
+    """The stock counts as the last place. Cards are given by their codes, and NONE stands for no card."""
+
+    of_cards: Tensor  # (facts, rows, cards)
+    of_table: Tensor  # (rows, facts)
+    holds: Tensor  # (rows, places, cards): 1 where a place holds a card that has been seen
+    tops: Tensor  # (rows, places): the top card
+    uncovers: Tensor  # (rows, cards + 1): the card that comes to the top when this one moves
+
+
+def keep_tables(module: nn.Module, **tables: Any) -> None:
+    """Give a module constants that follow it to a device. They come from the game, so they are not saved."""
+    for name, table in tables.items():
+        array = np.ascontiguousarray(table)
+        dtype = torch.long if array.dtype.kind == "i" else torch.float32
+        module.register_buffer(name, torch.tensor(array, dtype=dtype), persistent=False)
+
+
+class CardFacts(nn.Module):
+    """Reads the compact observation with which a default one ends. Calling it gives `Facts`."""
+
+    codes: Tensor
+    groups: Tensor
+    covers: Tensor
+    related: Tensor
+    before: Tensor
+    stacking: Tensor
+
+    def __init__(self, config: GameConfig) -> None:
+        super().__init__()
+        rules = config.game.rules
+        relations = relations_of(config.game, config.rule_options)
+        self.env_id = config.game.id
+        self.places = rules.PLACES
+        self.piles_differ = not rules.ALIKE_PILES
+        self.cards_drawn = relations.cards_drawn
+        (self.observation_size,) = space(rules, "default").shape
+        (self.compact_size,) = space(rules, "compact").shape
+
+        codes = np.arange(PACK + 1)
+        rank_steps = codes[:, None] // 4 - codes // 4
+        fits = as_matrix(relations.fits) if relations.fits.any() else rank_steps % 13 == 1
+        stacking = np.stack([as_matrix(relations.carries).T, fits, rank_steps > 0]) & (codes != NONE)
+        groups = np.array([0, 1, 1, 2, 3])[relations.groups]  # The reserve counts as a cell.
+        keep_tables(
+            self,
+            codes=codes,
+            groups=np.eye(5)[:, [*groups, 4]],  # whether a place is a pile, a cell, the waste, a foundation, the stock
+            covers=np.pad(as_matrix(relations.covers)[: self.places, : self.places], (0, 1)),
+            # For each kind of relation, such as "goes on" or "follows in suit", a matrix of cards by cards.
+            related=[relations.kinds == kind for kind in range(relations.kinds.max() + 1) if kind in relations.kinds],
+            before=as_matrix(relations.before)[:PACK, :PACK],  # the cards that must reach a foundation first
+            stacking=stacking.reshape(len(stacking), -1),  # of a card on another: moves with it, fits it, outranks it
+        )
+
+    def forward(self, observations: Tensor) -> Facts:
+        tops, under, stock_size, face_down, passes_and_resigned = self._split(observations)
+        dtype = self.groups.dtype
+        face_down = face_down.to(dtype)
+        below = under.clamp(max=NONE)
+        bottoms, heights = self._walk_down(below)
+        holds = (bottoms.gather(1, tops)[:, :, None] == bottoms[:, None, :PACK]).to(dtype)
+        height = heights[:, :PACK].to(dtype)
+
+        # Each card takes these facts from its place.
+        sizes = holds.sum(2)
+        filled = (sizes + face_down).clamp(max=1)
+        counts = torch.stack([sizes, face_down, filled @ self.covers.T], 1)
+        of_places = torch.cat([self.groups.expand(holds.shape[0], -1, -1), counts], 1)
+        of_own_place = (of_places @ holds).transpose(0, 1).contiguous()
+        in_pile, in_cell, in_waste, is_built, in_stock, size, down, covering_piles = of_own_place.unbind()
+        depth = (size - 1 - height).relu()
+        in_the_way = depth + covering_piles
+        is_top = _is_zero(in_the_way)
+        is_lowest = in_pile * _is_zero(height)
+
+        # These depend on the other cards of its pile. `lies_over` is (cards, cards, rows).
+        pairs = self.codes[:PACK] * (PACK + 1) + below[:, :PACK]
+        is_carried, fits, outranks = (in_pile * table[pairs] for table in self.stacking.unbind())
+        lies_over = _lies_over(bottoms[:, :PACK], heights[:, :PACK]).to(dtype)
+        breaks_above = (lies_over * (1 - is_carried).T.contiguous()[:, None]).sum(0).T.contiguous()
+        is_free = in_cell + in_pile * _is_zero(breaks_above + covering_piles)
+        relations = torch.cat([self.related, self.before[None]]).transpose(0, 1)
+        related_beneath = (relations @ lies_over).permute(1, 2, 0).contiguous() * in_pile
+
+        is_in_reach, of_dealing = self._dealing(in_waste, in_stock, height, depth)
+        is_unseen = (under[:, :PACK] == UNSEEN).to(dtype) * (1 - in_stock)
+        distance = (1 - is_built) @ self.before.T
+
+        # A card is told these facts of itself, of the card that it lies on, and of each kind of related card.
+        shared = torch.stack(
+            [
+                (in_pile + is_built) * is_top,
+                is_free,
+                is_built,
+                is_in_reach,
+                is_unseen,
+                in_pile * in_the_way.sqrt() / 2,
+                fits,
+                is_lowest * down.sqrt(),
+            ]
+        )
+        of_below = pad(shared, (0, 1)).gather(2, below[:, :PACK].expand(len(shared), -1, -1))
+        weights = self.related / self.related.sum(2, keepdim=True).amax(1, keepdim=True).sqrt()
+        of_related = shared.reshape(1, -1, PACK) @ weights.transpose(1, 2)
+        own = [in_pile, in_cell, is_lowest, outranks, in_pile * height / 4, in_pile * _is_zero(depth - 1), down / 4]
+        own += [distance / 6, (1 - is_built) * _is_zero(distance), *of_dealing]
+        of_cards = [shared, of_below, of_related.view(len(shared) * len(weights), -1, PACK), related_beneath]
+        of_cards.append(torch.stack(own))
+        if self.piles_differ:
+            of_cards.append(holds.transpose(0, 1).contiguous())
+
+        empty = (1 - filled) @ self.groups.T
+        of_table = [empty / 2, empty.clamp(max=1), stock_size.to(dtype) / 24, face_down.sum(1, keepdim=True) / 10]
+        of_table.append(passes_and_resigned.to(dtype))
+
+        # A card of the stock is played from the waste, where it will lie on the card that is dealt just before it.
+        above = torch.full_like(below, NONE).scatter(1, below, self.codes.expand_as(below))
+        uncovers = torch.where(pad(in_stock, (0, 1)) > 0, above, below)
+        return Facts(torch.cat(of_cards), torch.cat(of_table, 1), holds, tops, uncovers)
+
+    def _split(self, observations: Tensor) -> tuple[Tensor, ...]:
+        """The top cards, what each card lies on, the stock's size, the face-down counts, and the last two values."""
+        if observations.shape[1:] != (self.observation_size,):
+            raise ValueError(
+                f"a batch of default observations of {self.env_id} has shape (rows, {self.observation_size}), "
+                f"not {tuple(observations.shape)}"
+            )
+        values = observations[:, -self.compact_size :] * COMPACT_SCALE
+        compact = values.long().clamp(0, OUT_OF_PLAY)
+        has_values = not (observations.is_meta or torch.compiler.is_compiling())
+        if has_values and (compact != values).any():
+            raise ValueError(f"these are not observations of {self.env_id}: they must be unscaled and unwrapped")
+
+        # The observation of a game that hides no cards stops after the stock's top card. The rest reads as 0.
+        sizes = [self.places, PACK, 1, 1, self.places, 2]
+        tops, under, stock_size, stock_top, down, rest = pad(compact, (0, sum(sizes) - self.compact_size)).split(
+            sizes, 1
+        )
+        return torch.cat([tops, stock_top], 1), pad(under, (0, 1), value=NONE), stock_size, pad(down, (0, 1)), rest
+
+    def _walk_down(self, below: Tensor) -> tuple[Tensor, Tensor]:
+        """For each card, the lowest seen card of its place and how far down that is. Each round doubles the stride."""
+        lies_on_card = below != NONE
+        bottoms = torch.where(lies_on_card, below, self.codes)
+        heights = lies_on_card.long()
+        for _ in range(PACK.bit_length()):
+            heights = heights + heights.gather(1, bottoms)
+            bottoms = bottoms.gather(1, bottoms)
+        return bottoms, heights
+
+    def _dealing(
+        self, in_waste: Tensor, in_stock: Tensor, height: Tensor, depth: Tensor
+    ) -> tuple[Tensor, list[Tensor]]:
+        """Whether dealing alone brings a card to the top of the waste, and the facts that this follows from."""
+        in_either = in_waste + in_stock
+        turn = in_waste * (height + 1) + in_stock * (in_waste.sum(1, keepdim=True) + depth + 1)  # in the next pass
+        phase_now = (depth + 1).long() % self.cards_drawn
+        phase_later = turn.long() % self.cards_drawn
+        ways_to_reach = [
+            in_waste * _is_zero(depth),
+            in_stock * _is_zero(height),
+            in_stock * (phase_now == 0),
+            in_either * (phase_later == 0),
+        ]
+        others = [in_either, in_stock, turn / 12, in_stock * (phase_now == 1), in_either * (phase_later == 1)]
+        return torch.stack(ways_to_reach).amax(0), ways_to_reach + others
+
+
+def _is_zero(counts: Tensor) -> Tensor:
+    return (1 - counts.abs()).relu()
+
+
+def _lies_over(bottoms: Tensor, heights: Tensor) -> Tensor:
+    """Whether one card is higher than another in the same place. With the rows last, comparing is quickest."""
+    bottoms = bottoms.T.to(torch.uint8).contiguous()
+    heights = heights.T.to(torch.uint8).contiguous()
+    return (bottoms[:, None] == bottoms) & (heights[:, None] > heights)

@@ -1,0 +1,156 @@
+"""`CardEncoder` gives each card a vector. `CardNetwork` makes logits and a value of those."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from patience_agents.networks.card_facts import CardFacts, Facts, keep_tables
+from patience_gym import Game
+from patience_gym.lowlevel import NONE, PACK, Action, GameConfig, check_count
+
+MASKED = -1e8  # the logit of an action that is not in the mask
+
+
+def _linear(inputs: int, outputs: int, gain: float = 1.2, bias: float = 0.0) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.orthogonal_(layer.weight, gain)
+    nn.init.constant_(layer.bias, bias)
+    return layer
+
+
+class CardEncoder(nn.Module):
+    """A layer that turns default observations into a vector for each card, with weights that all the cards share.
+
+    A card's vector depends on where it is, on the card beneath it, on the cards that the rules relate to it, and on
+    the table's empty places and unseen cards.
+
+    Args:
+        env_id, env_options: the game, and its options.
+        width: the length of a card's vector.
+
+    Calling it on observations of shape (rows, inputs) gives (rows, cards, width), with the cards in order of code.
+    """
+
+    faces: Tensor
+
+    def __init__(self, env_id: str | Game, env_options: Mapping[str, Any] | None = None, width: int = 32) -> None:
+        super().__init__()
+        check_count("width", width)
+        config = GameConfig.of(env_id, env_options)
+        self.game = config.game
+        self.width = width
+        self.read = CardFacts(config)
+        ranks, suits = np.divmod(np.arange(PACK), 4)
+        suits_differ = self.game.rules.SUITS == "distinct"
+        keep_tables(self, faces=np.hstack([np.eye(13)[ranks], np.eye(4)[suits] * suits_differ]))
+
+        sample = self.read(torch.zeros(1, self.read.observation_size))
+        # With a negative bias most units start off, so one card's move stands out in a sum over all the cards.
+        self.from_card = _linear(len(sample.of_cards), width, gain=2.0, bias=-0.3)
+        self.from_face = _linear(self.faces.shape[1], width, gain=0.5)
+        self.from_table = _linear(sample.of_table.shape[1], width, gain=0.2)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return self.encode(self.read(observations))
+
+    def encode(self, facts: Facts) -> Tensor:
+        cards = self.from_card(facts.of_cards.flatten(1).T).view(-1, PACK, self.width)
+        return (cards + self.from_face(self.faces) + self.from_table(facts.of_table)[:, None]).relu()
+
+
+class CardNetwork(nn.Module):
+    """A policy and a critic for any game: `logits, values = network(observations, masks)`.
+
+    The value comes from the sum of the cards' vectors. An action's logit comes from that sum, the kind of action, and
+    the cards that it concerns: the card that moves, with its relatives and its pile; its target; and what it uncovers.
+
+    Args:
+        env_id, env_options: the game, and its options.
+        width: the length of a card's vector. The later layers are twice as wide.
+
+    It takes default observations of shape (rows, inputs) and masks of shape (rows, actions). It returns logits of
+    shape (rows, actions) and values of shape (rows,). Only the actions in a mask are scored; the others get -1e8.
+    """
+
+    operands: Tensor
+    counts: Tensor
+    kinds: Tensor
+    relatives: Tensor
+
+    def __init__(self, env_id: str | Game, env_options: Mapping[str, Any] | None = None, width: int = 32) -> None:
+        super().__init__()
+        self.encoder = CardEncoder(env_id, env_options, width)
+        self.game = self.encoder.game
+        read = self.encoder.read
+        actions = self.game.actions
+        self.longest_move = max(action.count for action in actions)
+
+        # An empty pile has no card to stand for it. So where piles differ, each target makes a kind of its own.
+        kinds = [(action.kind, action.target if read.piles_differ else None) for action in actions]
+        distinct_kinds = list(dict.fromkeys(kinds))
+        related = pad(read.related, (0, 0, 0, 1)) > 0
+        relatives = torch.where(related, read.codes[:PACK], NONE).sort().values[..., : related.sum(2).max()]
+        keep_tables(
+            self,
+            operands=[_operands(action, read.places) for action in actions],
+            counts=[action.count for action in actions],
+            kinds=[distinct_kinds.index(kind) for kind in kinds],
+            relatives=relatives.permute(1, 2, 0).cpu(),  # (cards + 1, most relatives of a kind, kinds of relation)
+        )
+
+        hidden = 2 * width
+        self.summary = nn.Sequential(_linear(width, hidden), nn.ReLU())
+        self.critic = nn.Sequential(_linear(hidden, hidden), nn.ReLU(), _linear(hidden, 1, gain=0.1))
+        self.from_cards = _linear((4 + len(related)) * width, hidden)
+        self.from_summary = _linear(hidden, hidden)
+        self.from_kind = nn.Embedding(len(distinct_kinds), hidden)
+        nn.init.normal_(self.from_kind.weight, std=0.3)
+        self.actor = nn.Sequential(nn.ReLU(), _linear(hidden, width), nn.ReLU(), _linear(width, 1, gain=0.1))
+
+    def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        facts = self.encoder.read(observations)
+        expected = (observations.shape[0], len(self.kinds))
+        if masks.shape != expected:
+            raise ValueError(f"these observations need masks of shape {expected}, not {tuple(masks.shape)}")
+        cards = self.encoder.encode(facts)
+        summary = self.summary(cards.sum(1) / 6)
+
+        # From here on, there is one row for each action in a mask.
+        rows, actions = masks.nonzero().unbind(1)
+        hidden = self.from_cards(self._cards_of_actions(facts, cards, rows, actions))
+        hidden = hidden + self.from_summary(summary).index_select(0, rows) + self.from_kind(self.kinds[actions])
+        scores = self.actor(hidden).squeeze(1)
+        logits = scores.new_full(masks.shape, max(MASKED, torch.finfo(scores.dtype).min))
+        return logits.index_put((rows, actions), scores), self.critic(summary).squeeze(1)
+
+    def _cards_of_actions(self, facts: Facts, cards: Tensor, rows: Tensor, actions: Tensor) -> Tensor:
+        """For each action, the vectors of the cards that it concerns, side by side."""
+        codes = self.encoder.read.codes.expand(cards.shape[0], -1)
+        mover, target = torch.cat([codes, facts.tops], 1)[rows[:, None], self.operands[actions]].unbind(1)
+        for moved in range(1, self.longest_move):  # A move of several cards is led by the lowest.
+            mover = torch.where(self.counts[actions] > moved, facts.uncovers[rows, mover], mover)
+
+        # One table has the cards, then zeros for NONE, and then the sum of each place's cards.
+        vectors = torch.cat([cards, torch.zeros_like(cards[:, :1]), facts.holds @ cards / 4], 1)
+        is_seen, place = pad(facts.holds, (0, 1))[rows, :, mover].max(1)
+        pile = torch.where(is_seen > 0, NONE + 1 + place, NONE)
+        involved = torch.stack([mover, target, facts.uncovers[rows, mover], pile], 1)
+        columns = torch.cat([involved, self.relatives[mover].flatten(1)], 1)
+
+        # This is `vectors[rows[:, None], columns]`, with a far quicker gradient.
+        indices = rows[:, None] * vectors.shape[1] + columns
+        picked = vectors.flatten(0, 1).index_select(0, indices.flatten()).view(-1, columns.shape[1], cards.shape[2])
+        own, relatives = picked.split([involved.shape[1], self.relatives[0].numel()], 1)
+        return torch.cat([own, relatives.unflatten(1, self.relatives.shape[1:]).mean(1)], 1).flatten(1)
+
+
+def _operands(action: Action, places: int) -> tuple[int, int]:
+    """The card that moves and its target. Each is a card's code, NONE, or NONE + 1 + the place whose top card it is."""
+    if action.cards:
+        return action.cards[0], action.cards[1] if action.cards[1:] else NONE
+    source = places if action.source is None else action.source  # The stock is the last place.
+    return NONE + 1 + source, NONE if action.target is None else NONE + 1 + action.target
