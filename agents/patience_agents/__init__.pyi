@@ -3,6 +3,7 @@ from .evaluation.evaluate import evaluate as evaluate
 from .experiments.benchmark import benchmark as benchmark
 from .experiments.compare import compare as compare
 from .experiments.comparison import Comparison as Comparison
+from .experiments.datasets import collect_games as collect_games
 from .experiments.datasets import record_dataset as record_dataset
 from .experiments.sweep import sweep as sweep
 from .loading import load_agent as load_agent
@@ -35,4 +36,5 @@ from .training.learners.learner import Tally as Tally
 from .training.learners.policies import MovePolicy as MovePolicy
 from .training.learners.policies import PlainPolicy as PlainPolicy
 from .training.learners.vec_env import make_vec_env as make_vec_env
+from .training.saving import save_agent as save_agent
 from .training.train import train as train

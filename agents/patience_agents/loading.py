@@ -16,14 +16,15 @@ from patience_agents.players.names import BASELINES, AgentName, parse_agent_name
 from patience_agents.players.player import Player
 from patience_agents.players.rollout import SAMPLES
 from patience_agents.players.sb3_models import MasklessAgent, match_spaces
+from patience_agents.runtime.progress import notify
 from patience_agents.storage.curves import read_curve
 from patience_agents.storage.files import PathLike
 from patience_agents.storage.folders import has_same_rules
 from patience_agents.training.algorithms import ALGORITHMS, preset
 from patience_agents.training.design import find_design
 from patience_agents.training.design_changes import check_design_plays
-from patience_agents.training.recipe import Recipe
-from patience_agents.training.run_folder import CURVE, FinishedRun
+from patience_agents.training.recipe import PLANNERS, Recipe
+from patience_agents.training.run_folder import CURVE, StoredRun
 from patience_agents.training.settings import PlannerSettings
 from patience_gym import Game
 from patience_gym.games import CLASSICS
@@ -42,8 +43,8 @@ def load_agent(
     """Load an agent for a game.
 
     Args:
-        name_or_path: "random", "greedy" or "rollout"; the shipped "ppo", "ppo-mlp" or "planner"; a folder that `train`
-            wrote; a Stable-Baselines3 file; or `module:attribute`. A name such as "planner@Klondike-v0" plays the
+        name_or_path: "random", "greedy" or "rollout"; the shipped "ppo", "ppo-mlp" or "planner"; a run folder, finished
+            or not; a Stable-Baselines3 file; or `module:attribute`. A name such as "planner@Klondike-v0" plays the
             weights that were trained for that game on this one.
         env_id: The game to play.
         env_options: The game's options.
@@ -80,7 +81,7 @@ def load_agent(
     if name.kind == "model":
         assert name.weights
         return _load_model(name.weights, game, allow_pickle)
-    run = FinishedRun.named(name, game)
+    run = StoredRun.named(name, game)
     played = config
     if run.request["algo"] in ALGORITHMS and any(options.get("shortcuts") for options in run.games.values()):
         played = with_shortcuts(config)
@@ -97,8 +98,8 @@ def adjustable_settings(name_or_path: PathLike | AgentName, game: Game | GameCon
     config = GameConfig.of(game)
     name = parse_agent_name(name_or_path, config.game)
     if name.kind == "run":
-        run = FinishedRun.named(name, config.game)
-        return PlannerSettings.adjustable(config, run.settings) if run.request["algo"] == "planner" else {}
+        run = StoredRun.named(name, config.game)
+        return PlannerSettings.adjustable(config, run.settings) if run.request["algo"] in PLANNERS else {}
     if name.kind == "shipped" and name.base == "planner":
         return PlannerSettings.adjustable(config, preset("planner", find_game(name.trained_on or config.game)))
     if name.kind == "baseline" and name.base == "rollout":
@@ -147,7 +148,7 @@ def _load_model(path: Path, game: Game, allow_pickle: bool) -> Any:
     return model if algorithm.__name__ == "MaskablePPO" else MasklessAgent(model)
 
 
-def _load_run(run: FinishedRun, config: GameConfig, settings: Mapping[str, Any], design: Any) -> Any:
+def _load_run(run: StoredRun, config: GameConfig, settings: Mapping[str, Any], design: Any) -> Any:
     """Make the agent of a run, with `settings` in place of the run's own."""
     request = run.request
     if design is not None or request["algo"] not in ALGORITHMS:
@@ -168,21 +169,21 @@ def _load_run(run: FinishedRun, config: GameConfig, settings: Mapping[str, Any],
 
     # The run's curves would mislead about any other game.
     has_curves = is_same_game and request["env"].endswith(config.game.shipped_id or config.game.id)
-    validation = tuple(run.manifest.get("validation", ())) if has_curves else ()
+    validation = tuple(run.validation) if has_curves else ()
+    unfinished_at = run.unfinished.steps if run.unfinished else None
+    if unfinished_at is not None:
+        notify(f"{run.label} is unfinished: playing its checkpoint at step {unfinished_at:,} of {recipe.steps:,}")
     if not isinstance(agent, Agent):
         player = agent if isinstance(agent, Player) else Player(agent)
-        return replace(player, seed=recipe.seed, validation=validation)
-    unused = schema.unused(config, recipe.settings)
-    in_effect = {name: value for name, value in recipe.settings.items() if name not in unused}
-    agent.settings = {"steps": recipe.steps, **in_effect}
-    agent.seed = recipe.seed
+        return replace(player, seed=recipe.seed, validation=validation, unfinished_at=unfinished_at)
     agent.validation = validation
+    agent.unfinished_at = unfinished_at
     if has_curves and (run.folder / CURVE).exists():
         agent.curve = read_curve(run.folder / CURVE)
     return agent
 
 
-def _check_game(run: FinishedRun, config: GameConfig) -> None:
+def _check_game(run: StoredRun, config: GameConfig) -> None:
     """Refuse a run that was not trained for this game, with these options and these rules."""
     game = config.game
     override = f"To play it here all the same, add @{run.request['env']} to its name"
@@ -208,7 +209,7 @@ def _check_game(run: FinishedRun, config: GameConfig) -> None:
         )
 
 
-def _check_transfer(run: FinishedRun, trained_on: str, game: Game) -> None:
+def _check_transfer(run: StoredRun, trained_on: str, game: Game) -> None:
     """Check a name of the form RUN@GAME. Any weights may be tried on new rules that have kept their game's id."""
     trained_for = [env.removeprefix(NAMESPACE) for env in run.games]
     if trained_on.rpartition(":")[2].removeprefix(NAMESPACE) not in trained_for:
@@ -220,6 +221,6 @@ def _check_transfer(run: FinishedRun, trained_on: str, game: Game) -> None:
         )
 
 
-def _trained_id(run: FinishedRun, game: Game) -> str | None:
+def _trained_id(run: StoredRun, game: Game) -> str | None:
     """Return the id by which the run knows this game, or None if it was not trained on it."""
     return next((env for env in (game.id, game.shipped_id, NAMESPACE + game.id) if env in run.games), None)

@@ -85,7 +85,7 @@ def test_a_detailed_planner_trains_and_opens_in_torch(tmp_path):
     quick = {"algo": "planner", "steps": 3000, "validation_deals": 0, "progress": False}
     run = train("Yukon-v0", tmp_path / "run", settings={"detailed": True}, **quick)
     agent = load_agent(run, "Yukon-v0", settings={"effort": 1})
-    assert agent.value.cards.embeddings[card_rows.ROWS :].any()
+    assert agent.value.predictor.cards.embeddings[card_rows.ROWS :].any()
     seen = gym.make_vec("Yukon-v0", 8).reset(seed=0)[0]
     assert as_module(agent)(seen).detach().numpy() == pytest.approx(agent.values(seen), abs=1e-4)
 

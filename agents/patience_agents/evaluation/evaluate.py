@@ -45,6 +45,7 @@ class Evaluation:
     algorithm: str | None = None  # its name without the settings that a sweep adds to it
     choices: Mapping[str, Any] = field(default_factory=dict)  # those settings
     cpu_seconds: float | None = None  # for all the games
+    unfinished_at: int | None = None  # the step of its checkpoint, if its training had not finished
 
     @classmethod
     def of(cls, config: GameConfig, name: str, player: Any, games: np.ndarray, **fields: Any) -> "Evaluation":
@@ -52,6 +53,7 @@ class Evaluation:
         known = {
             "sees_all_cards": player is None or sees_the_stock(player, config),
             "seed": trained(player, "seed"),
+            "unfinished_at": trained(player, "unfinished_at"),
             "curve": trained(player, "validation") or trained(player, "curve") or (),
         }
         return cls(config, name, player, games, **known | fields)
@@ -150,6 +152,7 @@ class Evaluation:
             "settings": {**(trained(self.player, "settings") or {}), **self.choices},
             "avoid_loops": self.avoid_loops,
             **left_open,
+            **({} if self.unfinished_at is None else {"unfinished_at": self.unfinished_at}),
         }
 
     def __repr__(self) -> str:
@@ -235,7 +238,7 @@ def sees_the_stock(player: Any, config: GameConfig) -> bool:
 
 
 def trained(agent: Any, fact: str) -> Any:
-    """What an agent knows of its training: its "seed", "settings", "curve" or "validation". It may be None."""
+    """What an agent knows of its training, such as its "seed", "settings" or "validation". It may be None."""
     if isinstance(agent, Player):
         stated = getattr(agent, fact, None)
         return trained(agent.agent, fact) if stated in (None, ()) else stated

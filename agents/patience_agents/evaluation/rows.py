@@ -68,6 +68,8 @@ def agent_label(row: Row, with_seed: bool = True) -> str:
     notes = []
     if with_seed and row["seed"] is not None:
         notes.append(f"seed {row['seed']}")
+    if (step := row.get("unfinished_at")) is not None:
+        notes.append(f"unfinished at step {step:,}" if with_seed else "unfinished")
     if not row["avoid_loops"]:
         notes.append("avoid_loops off")
     if row["sees_all_cards"]:

@@ -1,4 +1,4 @@
-"""Recording an agent's games as a Minari dataset. Minari is an extra, so it is imported only when it is used."""
+"""An agent's games for imitation, as arrays or as a Minari dataset. Minari is an extra, imported when it is used."""
 
 import os
 import re
@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -22,6 +22,57 @@ from patience_gym.lowlevel import FIRST_UNNUMBERED_DEAL, GameConfig
 
 DEALS = 100
 _ROOT = "MINARI_DATASETS_PATH"
+
+
+class Steps(NamedTuple):
+    """A row for each move of some games, with one game after another."""
+
+    observations: np.ndarray  # before the move
+    masks: np.ndarray  # of bools; each allows its row's action
+    actions: np.ndarray
+    rewards: np.ndarray
+    returns: np.ndarray  # the sum of the game's rewards from this move on
+    deals: np.ndarray  # the number of the game's deal, or the index of its start
+    won: np.ndarray  # whether the game was won in the end
+    final_scores: np.ndarray
+
+
+def collect_games(
+    agent: Any,
+    env_id: str,
+    deals: Deals | None = None,
+    env_options: Mapping[str, Any] | None = None,
+    *,
+    seed: int = 0,
+    deterministic: bool = True,
+    budget: Budget = Budget(),
+) -> Steps:
+    """Play each deal once, and return the games as arrays. Illegal moves, which change nothing, are left out.
+
+    Args:
+        agent, deals, budget: As in `record_dataset`.
+        env_id, env_options, seed, deterministic: As in `evaluate`. The options choose the observation and the reward.
+
+    Returns:
+        The `observations`, `masks`, `actions`, `rewards`, `returns`, `deals`, `won` and `final_scores` of every move.
+    """
+    played = _play(agent, GameConfig.of(env_id, env_options), deals, seed, deterministic, budget)
+    columns = list(map(np.concatenate, zip(*_replay(played), strict=True)))
+    order = np.argsort(columns[0], kind="stable")
+    games, observations, masks, actions, rewards = (column[order] for column in columns)
+    earned_before = np.cumsum(rewards, dtype=np.float64) - rewards  # in this game and in all the earlier ones
+    returns = np.cumsum(np.bincount(games, rewards))[games] - earned_before
+    records = played.games[games]
+    return Steps(
+        observations,
+        masks,
+        actions,
+        rewards,
+        returns.astype(np.float32),
+        records["deal"].astype(np.int64),
+        records["won"].copy(),
+        records["score"].astype(np.int64),
+    )
 
 
 def record_dataset(
@@ -64,21 +115,10 @@ def record_dataset(
     if target.exists():
         raise ValueError(f"the dataset {dataset_id} already exists, in {target}")
 
-    config, chosen = read_starts(GameConfig.of(env_id, env_options), deals, None, DEALS, FIRST_UNNUMBERED_DEAL)
-    if not chosen.starts and chosen.numbers.min() < REPORTED_DEALS:
-        warnings.warn(
-            "these deals overlap those that `evaluate` and `benchmark` report on, which flatters an agent that "
-            "learns from them: give a count, to record training deals",
-            stacklevel=2,
-        )
-    if isinstance(agent, str) and agent == SOLVER:
-        played = _solve(config, chosen, budget)
-    else:
-        numbers = None if chosen.starts else chosen.numbers
-        played = evaluate(agent, config, numbers, seed=seed, keep_moves=True, starts=chosen.starts)
+    played = _play(agent, GameConfig.of(env_id, env_options), deals, seed, True, budget)
 
     # The dataset's spec always states `avoid_loops`, so that it does not depend on the default.
-    env = gym.make(f"patience_gym:{played.env}", **{**config.given, "avoid_loops": played.avoid_loops})
+    env = gym.make(f"patience_gym:{played.env}", **{**played.config.given, "avoid_loops": played.avoid_loops})
     env.get_wrapper_attr("engine").warns = False  # `evaluate` has reported any illegal moves.
     episodes = [
         EpisodeBuffer(id=place, **_episode(env, played, place, moves)) for place, moves in enumerate(played.moves or ())
@@ -100,15 +140,59 @@ def record_dataset(
     return minari.load_dataset(dataset_id)
 
 
+def _play(
+    agent: Any, config: GameConfig, deals: Deals | None, seed: int, deterministic: bool, budget: Budget
+) -> Evaluation:
+    """Have an agent or the solver play the deals, and keep its moves."""
+    config, chosen = read_starts(config, deals, None, DEALS, FIRST_UNNUMBERED_DEAL)
+    if not chosen.starts and chosen.numbers.min() < REPORTED_DEALS:
+        warnings.warn(
+            "these deals overlap those that `evaluate` and `benchmark` report on, which flatters an agent that "
+            "learns from them: give a count, to record training deals",
+            stacklevel=3,
+        )
+    if isinstance(agent, str) and agent == SOLVER:
+        return _solve(config, chosen, budget)
+    if budget != Budget():
+        raise ValueError('a budget is for the agent "solver"')
+    numbers = None if chosen.starts else chosen.numbers
+    return evaluate(
+        agent, config, numbers, seed=seed, deterministic=deterministic, keep_moves=True, starts=chosen.starts
+    )
+
+
 def _solve(config: GameConfig, chosen: ChosenDeals, budget: Budget) -> Evaluation:
     if config.given.get("avoid_loops"):
         raise ValueError("the solver plays moves that avoid_loops leaves out, so it is recorded without that option")
-    config = config.only().with_options(avoid_loops=False)
+    config = config.with_options(avoid_loops=False)
     moves = [new_line(config) for _ in chosen.numbers]
-    games = solve_deals(config, chosen.numbers, budget, moves=moves, starts=chosen.states(config))
+    bare = config.only("avoid_loops")
+    games = solve_deals(bare, chosen.numbers, budget, moves=moves, starts=chosen.states(config))
     if unproven := np.count_nonzero(games["score"] < games["ceiling"]):
-        warnings.warn(f"{unproven:,} of these lines may not be the best: the solver's budget ran out", stacklevel=3)
+        warnings.warn(f"{unproven:,} of these lines may not be the best: the solver's budget ran out", stacklevel=4)
     return Evaluation.of(config, SOLVER, None, games, moves=moves, starts=chosen.starts)
+
+
+def _replay(played: Evaluation) -> Iterator[tuple[np.ndarray, ...]]:
+    """Play all the games again together. For each step, yield the games that are still going and what they did."""
+    config = played.config
+    lines = played.moves or []
+    lengths = np.array([len(line) for line in lines])
+    playing = np.arange(played.deals)
+    deals = ChosenDeals(np.ascontiguousarray(played.games["deal"]), played.starts)
+    engine = config.new_engine(played.deals)
+    engine.warns = False  # `evaluate` has reported any illegal moves.
+    engine.deal(playing, deals.numbers, deals.states(config))
+    for turn in range(lengths.max()):
+        goes_on = np.flatnonzero(lengths[playing] > turn)
+        engine.keep(goes_on)
+        playing = playing[goes_on]
+        observations = engine.observe()
+        masks = engine.offered() != 0
+        actions = np.array([lines[game][turn] for game in playing])
+        masks[np.arange(len(masks)), actions] = True  # A move that the mask leaves out is still legal.
+        step = engine.step(actions)
+        yield tuple(column[~step.illegal] for column in (playing, observations, masks, actions, step.rewards))
 
 
 def _episode(env: gym.Env[Any, Any], played: Evaluation, place: int, moves: Line) -> dict[str, Any]:

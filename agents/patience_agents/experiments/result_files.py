@@ -137,6 +137,7 @@ def _evaluation(folder: Path, row: Row, lines: pd.DataFrame, details: Any, start
         player = _stored_agent(folder, row, config) if given is None else resolve_agent(given, config)
 
     fields = {key: row[key] for key in ("sees_all_cards", "seed", "evaluation_seed", "algorithm")}
+    fields["unfinished_at"] = row.get("unfinished_at")
     fields |= {key: details[key] for key in ("cpu_seconds", "curve") if details.get(key) not in (None, [])}
     if starts:
         fields["starts"] = list_starts(config.game, config.rule_options, starts)

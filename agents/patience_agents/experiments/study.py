@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from patience_agents.evaluation.deals import ChosenDeals, read_deals
-from patience_agents.evaluation.evaluate import sees_the_stock
+from patience_agents.evaluation.evaluate import sees_the_stock, trained
 from patience_agents.evaluation.rows import agent_label
 from patience_agents.experiments import result_files, shards
 from patience_agents.experiments.comparison import Comparison
@@ -98,6 +98,7 @@ def _label_in_tables(trial: Trial) -> str:
     row = {
         "agent": trial.name,
         "seed": trial.training_seed,
+        "unfinished_at": trained(trial.player, "unfinished_at"),
         "avoid_loops": trial.config.avoid_loops,
         "sees_all_cards": not trial.recipe and sees_the_stock(trial.player, trial.config),
     }

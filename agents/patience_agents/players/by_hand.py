@@ -35,6 +35,7 @@ class ByHandAgent(Agent):
         self.agent = agent
         self.settings = agent.settings
         self.seed = agent.seed
+        self.unfinished_at = agent.unfinished_at
         self.value_unit = agent.value_unit
         self.is_repeatable = agent.is_repeatable
         self.knows_when_to_resign = agent.knows_when_to_resign

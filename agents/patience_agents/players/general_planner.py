@@ -7,7 +7,7 @@ import numpy as np
 
 from patience_agents.players.search import MAX_BEAM, MAX_GUESSES, SearchAgent
 from patience_agents.search.beam import LineEnds
-from patience_agents.search.learned_value import LearnedValue
+from patience_agents.search.learned_value import GenericPredictor, LearnedValue, Predictor
 from patience_agents.search.outcomes import shown_value
 from patience_gym import Game
 from patience_gym.lowlevel import find_game
@@ -23,16 +23,15 @@ CERTAIN = 0.97
 
 
 class GeneralPlanner(SearchAgent):
-    """Plays a run's stored tensors. The run's setting `effort` decides how widely it searches."""
+    """Plays a run's trained predictor. The run's setting `effort` decides how widely it searches."""
 
     value: LearnedValue
-    is_repeatable = True
 
     def __init__(
         self,
         env_id: str | Game,
         env_options: Mapping[str, Any],
-        tensors: Mapping[str, np.ndarray],
+        predictor: Predictor,
         settings: Mapping[str, Any],
     ) -> None:
         game = find_game(env_id)
@@ -45,12 +44,13 @@ class GeneralPlanner(SearchAgent):
         super().__init__(
             game,
             env_options,
-            value=LearnedValue(game, env_options, tensors, settings),
+            value=LearnedValue(game, env_options, predictor, settings),
             beam=effort + 1,
             determinizations=min(effort, MAX_GUESSES) if looks_ahead else 0,
             last_beam=min(LAST_BEAM * effort, MAX_BEAM) if looks_ahead else 0,
             observation="compact",
         )
+        self.is_repeatable = isinstance(predictor, GenericPredictor)
         self.value_unit, self.shown_weights = shown_value(game, self.value.weights)
 
     def _tell(self, ends: LineEnds) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from patience_agents.players.agent import Agent
 from patience_agents.players.baselines import GreedyAgent, RandomAgent
 from patience_agents.players.rollout import RolloutAgent
-from patience_agents.storage.checkpoint import WEIGHTS
+from patience_agents.storage.checkpoint import WEIGHTS, playing_file
 from patience_gym import Game
 from patience_gym.lowlevel import find_game, suggestion
 
@@ -63,7 +63,7 @@ def parse_agent_name(given: Any, game: Game) -> AgentName:
 
     base = os.fspath(base)
     if os.path.isdir(base):  # noqa: PTH112
-        return AgentName(text, "run", base, Path(base, WEIGHTS), trained_on, design)
+        return AgentName(text, "run", base, playing_file(Path(base)), trained_on, design)
     for file in (base, f"{base}.zip"):  # `model.save("final")` adds the suffix.
         if os.path.exists(file):
             return AgentName(text, "model", base, Path(file), trained_on, design)

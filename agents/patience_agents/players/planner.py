@@ -8,6 +8,7 @@ import numpy as np
 
 from patience_agents.players.agent import Agent, Decision, State, at_most
 from patience_agents.players.general_planner import GeneralPlanner
+from patience_agents.search.learned_value import GenericPredictor
 from patience_agents.search.network import read_network
 from patience_agents.search.outcomes import OUTCOMES, shown_value
 from patience_agents.specialists import tactics_for
@@ -36,7 +37,7 @@ def planner_agent(
 ) -> Agent:
     """Return the general planner or the game's specialist, as a run's setting `features` says."""
     if settings.get("features") == "generic":
-        return GeneralPlanner(game, env_options, tensors, settings)
+        return GeneralPlanner(game, env_options, GenericPredictor(game, env_options, tensors), settings)
     return PlannerAgent(game, env_options, tensors, settings)
 
 

@@ -45,6 +45,8 @@ class Player:
                 raise ValueError(f"{name} is a list of functions, such as [lambda env: FrameStackObservation(env, 4)]")
         if self.seed is not None:
             object.__setattr__(self, "seed", check_count("a Player's seed", self.seed, -(2**63)))
+        if self.unfinished_at is not None:
+            object.__setattr__(self, "unfinished_at", check_count("unfinished_at", self.unfinished_at, 0))
         if isinstance(self.agent, Player):
             raise ValueError("a Player holds an agent, not another Player")
 

@@ -1,6 +1,6 @@
-"""The general planner's value of afterstates: generic features, and then a small network that predicts outcomes."""
+"""The general planner's value of afterstates: the outcomes that a network predicts, and their weighted sum."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
@@ -19,23 +19,31 @@ from patience_gym.lowlevel import FIRST_UNNUMBERED_DEAL, PACK, GameConfig
 FACE_DOWN_COST = 3  # for each face-down card, since cards are turned up long before any score shows
 MOVE_COST = 0.1  # for each move, so that of two lines that win, the shorter is better
 
+Predictor = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from compact afterstates and draws to outcomes' log-odds
+
+
+class GenericPredictor:
+    """Our own: the generic features and then a small network, from a general planner's stored tensors."""
+
+    def __init__(self, game: Game, rule_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:
+        self.cards = CardFeatures.read(game, rule_options, tensors)
+        self.network = read_network(tensors, "value", WIDTH, OUTCOMES)
+
+    def __call__(self, compact: np.ndarray, draws: np.ndarray) -> np.ndarray:
+        return self.network.run(self.cards(value_inputs(compact, draws)))
+
 
 class LearnedValue:
-    """A value for `SearchAgent`, from a general planner's stored tensors and settings.
+    """A value for `SearchAgent`, from a general planner's predictor and settings.
 
     The first outcome is the chance of a win. The others are exp(-shortfall / scale), each for its own scale.
     """
 
     def __init__(
-        self,
-        game: Game,
-        rule_options: Mapping[str, Any],
-        tensors: Mapping[str, np.ndarray],
-        settings: Mapping[str, Any],
+        self, game: Game, rule_options: Mapping[str, Any], predictor: Predictor, settings: Mapping[str, Any]
     ) -> None:
         self.game = game
-        self.cards = CardFeatures.read(game, rule_options, tensors)
-        self.network = read_network(tensors, "value", WIDTH, OUTCOMES)
+        self.predictor = predictor
         self.weights = np.array(settings["outcome_weights"])
         at_the_deal = _first_shortfall(game, tuple(rule_options.items()))
         self.scales = np.maximum(np.array(settings["shortfalls"][1:]) * at_the_deal / 100, 0.1)
@@ -51,8 +59,7 @@ class LearnedValue:
 
     def outcomes(self, ends: LineEnds) -> np.ndarray:
         """A row of outcomes for each line: predicted, or exact where its game is over."""
-        logits = self.network.run(self.cards(value_inputs(ends.observations, ends.draws)))
-        outcomes = expit(logits.astype(np.float64))
+        outcomes = expit(self.predictor(ends.observations, ends.draws).astype(np.float64))
         over = ends.terminated
         outcomes[over] = self.final_outcomes(ends.observations[over], ends.scores[over], ends.perfect_scores[over])
         return outcomes

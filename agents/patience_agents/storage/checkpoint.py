@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from patience_agents.storage.migrations import upgrade_request
 
 Tensors = dict[str, np.ndarray]
 WEIGHTS = "weights.safetensors"  # the file of a run folder that an agent plays from
+CHECKPOINT = "checkpoint.safetensors"  # and the one that it plays from until the run has finished
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,11 @@ class Checkpoint:
         weights = section("weights", tensors)
         recipe = upgrade_request(notes.get("recipe"))
         return cls(state, weights, notes["curve"], recipe, notes.get("validation", []), notes.get("design", {}))
+
+
+def playing_file(folder: Path) -> Path:
+    """Return the file of a run folder that holds its latest weights."""
+    return folder / WEIGHTS if (folder / WEIGHTS).exists() else folder / CHECKPOINT
 
 
 def section(prefix: str, tensors: Tensors) -> Tensors:

@@ -12,7 +12,7 @@ from patience_agents.players.planner import planner_agent
 from patience_agents.players.policy import MlpAgent, ppo_agent
 from patience_agents.search.outcomes import OUTCOMES
 from patience_agents.specialists import choose_features
-from patience_agents.training.design import Design, as_design, find_design
+from patience_agents.training.design import VALUE_NETWORK, Design, as_design, find_design
 from patience_agents.training.settings import (
     ClassSettings,
     LearnerSettings,
@@ -99,8 +99,20 @@ ALGORITHMS = {
     ),
 }
 
-# The last three kinds need a user's design, both to train and to play.
+
+class _ValueNetworkSettings(PlannerSettings):
+    """Those of the general planner, less the ones that shape its own network."""
+
+    @classmethod
+    def unused(cls, config: GameConfig, values: Values) -> set[str]:
+        return {"determinizations", "held_discards", "features", "detailed", "layers"}
+
+
+# The last four kinds need a user's design, both to train and to play.
 _KINDS = ALGORITHMS | {
+    VALUE_NETWORK: Algorithm(
+        VALUE_NETWORK, _ValueNetworkSettings, "value_network:ValueNetworkLearner", aims=ALGORITHMS["planner"].aims
+    ),
     "network": Algorithm("network", NetworkSettings, "ppo:NetworkLearner", aims=_PLAIN_AIMS),
     "stable-baselines3": Algorithm(
         "stable-baselines3", ClassSettings, "stable_baselines:ClassLearner", aims=_PLAIN_AIMS
@@ -131,6 +143,8 @@ def stored_settings(request: Values) -> dict[str, Any]:
 
 def preset(kind: str, game: Game, features: str | None = None) -> dict[str, Any]:
     """Return the usual settings of a kind of algorithm on a game, before a design or a user changes any."""
+    if kind == VALUE_NETWORK:
+        return preset("planner", game, "generic")
     if kind == "network":
         return {name: value for name, value in preset("ppo-mlp", game).items() if name in NetworkSettings.model_fields}
     algorithm = _KINDS[kind]

@@ -11,6 +11,9 @@ import numpy as np
 from patience_agents.players.names import SHIPPED_AGENTS, is_attribute
 from patience_gym.lowlevel import refuse_unknown
 
+VALUE_NETWORK = "value-network"
+_KINDS_OF_NETWORK = {"ppo-mlp": "network", "planner": VALUE_NETWORK}  # by the algorithm that trains it
+
 
 class Transitions(NamedTuple):
     """One step of a batch of games, with a row for each game. A shaped reward is a function of this."""
@@ -31,8 +34,8 @@ class Design:
     Args:
         name: What its runs and results are called.
         algo: "ppo", "ppo-mlp", "planner", a Stable-Baselines3 class or a subclass of `Learner`.
-        network: A function from the numbers of inputs and actions to a torch module that returns logits and values.
-            "ppo-mlp" trains it.
+        network: A function from the numbers of inputs and outputs to a torch module. For "ppo-mlp", there is an output
+            for each action, and it returns those logits and values. For "planner", it values afterstates.
         reward: A function from `Transitions` to the rewards to learn from.
         observation: What the network, the reward or the class sees: "default" or "compact".
         settings: Changes to the preset. They are stored with the run, and a sweep can vary them.
@@ -61,10 +64,8 @@ class Design:
             raise ValueError(
                 f'algo is "ppo", "ppo-mlp", "planner", a Stable-Baselines3 class or a Learner, not {self.algo!r:.60}'
             )
-        if self.network and self.algo != "ppo-mlp":
-            raise ValueError(
-                'a network is trained by "ppo-mlp". Give a Stable-Baselines3 class its policy in `arguments`'
-            )
+        if self.network and self.algo not in _KINDS_OF_NETWORK:
+            raise ValueError('a network is trained by "ppo-mlp" or "planner". Give a class its policy in `arguments`')
         if self.reward and self.algo == "planner":
             raise ValueError("the planner learns from how games end, so it takes no shaped reward")
         if self.observation != "default" and self.kind in SHIPPED_AGENTS and not self.reward:
@@ -82,8 +83,8 @@ class Design:
 
     @property
     def kind(self) -> str:
-        """What a run's files give as its `algo`: one of ours, "network", "stable-baselines3" or "learner"."""
-        return "network" if self.network else _kind_of_class(self.algo) or self.algo
+        """What a run's files give as its `algo`: ours, one for a network, "stable-baselines3" or "learner"."""
+        return _KINDS_OF_NETWORK[self.algo] if self.network else _kind_of_class(self.algo) or self.algo
 
 
 def _kind_of_class(algo: Any) -> str | None:

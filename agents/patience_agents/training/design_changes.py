@@ -20,7 +20,7 @@ from patience_agents.runtime.generators import borrowed_generators, seed_generat
 from patience_agents.storage.checkpoint import Checkpoint, Tensors, digest_of
 from patience_agents.storage.files import versions
 from patience_agents.training.algorithms import stored_settings
-from patience_agents.training.design import Transitions
+from patience_agents.training.design import VALUE_NETWORK, Transitions
 from patience_agents.training.learners.threads import one_torch_thread
 from patience_agents.training.recipe import Recipe
 from patience_gym.lowlevel import Engine
@@ -31,7 +31,12 @@ FIRST_DEAL = 2**40
 STEPS_OF_A_TRIAL_RUN = 1_000_000  # Only its first update is made.
 
 # The parts that each kind of design has, beside its reward.
-PARTS = {"network": ["network"], "stable-baselines3": ["network", "update"], "learner": ["player", "update"]}
+PARTS = {
+    "network": ["network"],
+    VALUE_NETWORK: ["network"],
+    "stable-baselines3": ["network", "update"],
+    "learner": ["player", "update"],
+}
 # How far a figure may move, as a share of the largest. Processors round float32 differently, by about 1e-6.
 TOLERANCES = {"reward": 1e-4, "network": 1e-3}
 
@@ -155,7 +160,9 @@ def _outputs(trial: Recipe, agent: Any) -> list[float]:
     """Sum up the network's logits and its values at every tenth step."""
     figures = []
     for turn, (engine, actions) in enumerate(_random_play(trial)):
-        if turn % 10 == 0:
+        if turn % 10 == 0 and trial.is_planner:
+            figures.append(_weighted_sum(agent.value.predictor(engine.observe(kind="compact"), np.arange(GAMES) % 2)))
+        elif turn % 10 == 0:
             compact = engine.observe(kind="compact")
             logits = np.where(engine.masks, agent.logits(compact, engine.masks), 0)
             figures.append(_weighted_sum(logits / engine.masks.sum(axis=1, keepdims=True)))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from patience_agents.players.agent import Agent
 from patience_agents.players.arena import REPORTED_DEALS
 from patience_agents.storage.checkpoint import Tensors
 from patience_agents.training.algorithms import (
@@ -16,7 +17,7 @@ from patience_agents.training.algorithms import (
     stored_settings,
     training_settings,
 )
-from patience_agents.training.design import Design
+from patience_agents.training.design import VALUE_NETWORK, Design
 from patience_agents.training.settings import Values
 from patience_gym import Game
 from patience_gym.lowlevel import (
@@ -28,6 +29,7 @@ from patience_gym.lowlevel import (
     starts_from_json,
 )
 
+PLANNERS = "planner", VALUE_NETWORK
 MAX_LISTED_STARTS = 100_000
 
 
@@ -42,7 +44,7 @@ class Recipe:
     settings: dict[str, Any]
     design: Design | None = None
     others: tuple[GameConfig, ...] = ()  # further games that the same weights learn
-    origin: dict[str, Any] = field(default_factory=dict)  # the `weights` that it began with, and its `extended_at`
+    origin: dict[str, Any] = field(default_factory=dict)  # the `weights` that it began with, `extended_at`, or `saved`
 
     @property
     def game(self) -> Game:
@@ -57,6 +59,10 @@ class Recipe:
         return self.algorithm.name
 
     @property
+    def is_planner(self) -> bool:
+        return self.algo in PLANNERS
+
+    @property
     def training_config(self) -> GameConfig:
         """The game as the learner plays it."""
         return self.config.with_options(avoid_loops=self.settings["avoid_loops"])
@@ -69,10 +75,18 @@ class Recipe:
     def new_player(self, weights: Tensors) -> Any:
         """Return the agent that plays with these weights."""
         algorithm = self.algorithm
-        if algorithm.kind in ("network", "stable-baselines3"):
-            return algorithm.learner_class.policy_player(self, weights)
-        make_player = algorithm.player or algorithm.learner_class.player
-        return make_player(self.game, self.config.rule_options, weights, self.settings)
+        if algorithm.kind in ("network", VALUE_NETWORK, "stable-baselines3"):
+            agent = algorithm.learner_class.policy_player(self, weights)
+        else:
+            make_player = algorithm.player or algorithm.learner_class.player
+            agent = make_player(self.game, self.config.rule_options, weights, self.settings)
+        if isinstance(agent, Agent):
+            unused = algorithm.settings.unused(self.config, self.settings)
+            in_effect = {name: value for name, value in self.settings.items() if name not in unused}
+            agent.settings = {"steps": self.steps, **in_effect}
+            agent.seed = self.seed
+            agent.recipe = self
+        return agent
 
     def as_json(self) -> dict[str, Any]:
         """Return the request that docs/formats.md describes."""
@@ -134,7 +148,7 @@ def make_recipe(
 
     config = _with_listed_starts(config.only("starts"))
     if others:
-        _check_other_games(config, others, chosen)
+        _check_other_games(algorithm.kind, config, others, chosen)
     others = tuple(other.only() for other in others)
     total_steps = chosen.pop("steps")
     return Recipe(
@@ -213,8 +227,13 @@ def _with_listed_starts(config: GameConfig) -> GameConfig:
     return config.with_options(starts=starts if isinstance(starts, range) else listed)
 
 
-def _check_other_games(config: GameConfig, others: Sequence[GameConfig], settings: Values) -> None:
-    if settings.get("features") != "generic":
+def fits_any_game(kind: str, settings: Values) -> bool:
+    """Return whether the weights of such a run do not depend on its game's size."""
+    return settings.get("features") == "generic" and kind != VALUE_NETWORK
+
+
+def _check_other_games(kind: str, config: GameConfig, others: Sequence[GameConfig], settings: Values) -> None:
+    if not fits_any_game(kind, settings):
         raise ValueError(
             "only weights that do not depend on a game's size can learn several: ppo or planner, with generic features"
         )

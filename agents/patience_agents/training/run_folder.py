@@ -1,4 +1,4 @@
-"""A run's folder: `Run` writes one, and `FinishedRun` reads one. docs/formats.md describes the files."""
+"""A run's folder: `Run` writes one, and `StoredRun` reads one. docs/formats.md describes the files."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -10,21 +10,20 @@ from typing import Any
 
 from patience_agents.players.names import AgentName
 from patience_agents.runtime.progress import notify
-from patience_agents.storage.checkpoint import WEIGHTS, Checkpoint, load_tensors, save_tensors
+from patience_agents.storage.checkpoint import CHECKPOINT, WEIGHTS, Checkpoint, load_tensors, save_tensors
 from patience_agents.storage.curves import EVENT_FILES, summarise, write_curve, write_events
 from patience_agents.storage.files import write_file
 from patience_agents.storage.folders import Claim, Contents, claim, describe_differences, read_manifest
 from patience_agents.storage.migrations import upgrade_request
 from patience_agents.training.algorithms import stored_settings
 from patience_agents.training.design_changes import check_design_trains
-from patience_agents.training.recipe import Recipe
+from patience_agents.training.recipe import Recipe, fits_any_game
 from patience_agents.training.segments import train_segment
 from patience_agents.training.settings import Values
 from patience_agents.training.validation import default_deals, next_validation, warn_if_below_random
 from patience_gym import Game
 
 MANIFEST = "run.json"
-CHECKPOINT = "checkpoint.safetensors"
 CURVE = "curve.csv"
 EVENTS = "tensorboard"
 CONTENTS = Contents(
@@ -99,13 +98,9 @@ class Run:
 
     def finish(self, checkpoint: Checkpoint) -> None:
         """Write the weights, and record that the run has finished."""
-        self._save_weights(checkpoint)
+        write_weights(self.folder, checkpoint, self.recipe)
         seconds = round(sum(point["seconds"] for point in checkpoint.curve), 1)
         self.held.record(finished=True, steps_done=checkpoint.steps, seconds=seconds, validation=checkpoint.validation)
-
-    def _save_weights(self, checkpoint: Checkpoint) -> None:
-        notes = {"design": checkpoint.design} if checkpoint.design else {}
-        write_file(self.folder / WEIGHTS, save_tensors(checkpoint.weights, recipe=self.recipe.as_json(), **notes))
 
     def _save_curve(self, checkpoint: Checkpoint) -> None:
         try:
@@ -125,15 +120,15 @@ class Run:
             if last is None:
                 raise ValueError(f"{error}, and no last checkpoint to rebuild it from: train it afresh") from None
             notify(f"{error}; rebuilding it from the checkpoint")
-            self._save_weights(last)
+            write_weights(self.folder, last, self.recipe)
         if last and not (self.folder / CURVE).exists():
             self._save_curve(last)
         if last and not any((self.folder / EVENTS).glob(EVENT_FILES)):
             write_events(self.folder / EVENTS, summarise(last.curve), after=0)
 
 
-class FinishedRun:
-    """A run that has finished training, to be played or to be trained further. Errors call it `label`."""
+class StoredRun:
+    """A run to be played or trained further. An unfinished one has its last checkpoint. Errors call it `label`."""
 
     def __init__(self, folder: Path, label: str = "") -> None:
         self.folder = folder
@@ -141,16 +136,18 @@ class FinishedRun:
         if not (folder / MANIFEST).is_file():
             raise ValueError(f"{folder} is not a trained agent's run folder: it has no {MANIFEST}")
         self.manifest = read_manifest(folder / MANIFEST)
-        if not self.manifest.get("finished"):
-            raise ValueError(f"{folder} has not finished training: continue it with train --resume")
         self.request = self.manifest["request"]
+        self.unfinished = None if self.manifest.get("finished") else _read_checkpoint(folder, self.request)
+        if not (self.manifest.get("finished") or self.unfinished):
+            raise ValueError(f"{folder} has not finished training, and has no checkpoint: continue it with --resume")
+        self.validation = self.unfinished.validation if self.unfinished else self.manifest.get("validation", [])
         self.settings = stored_settings(self.request)
-        self.fits_other_games = self.settings.get("features") == "generic"
+        self.fits_other_games = fits_any_game(self.request["algo"], self.settings)
         # The options of each game that it learned, by the game's id.
         self.games = {self.request["env"]: self.request["env_options"], **self.request.get("other_envs", {})}
 
     @classmethod
-    def named(cls, name: AgentName, game: Game) -> "FinishedRun":
+    def named(cls, name: AgentName, game: Game) -> "StoredRun":
         """Open the run folder that a name refers to, which for a shipped agent is inside the package."""
         if name.kind != "shipped":
             return cls(Path(name.base))
@@ -161,13 +158,19 @@ class FinishedRun:
         return cls(name.weights.parent, f"the shipped {name.base}")
 
     def read_weights(self) -> Checkpoint:
-        """Return the weights, as a checkpoint with no state to go on from."""
-        return _read_weights(self.folder, self.request)
+        """Return the weights, as a checkpoint that may have no state to go on from."""
+        return self.unfinished or _read_weights(self.folder, self.request)
 
     def read_last_checkpoint(self) -> Checkpoint:
         """Return the last checkpoint or, if that has been deleted, only the weights."""
         weights = self.read_weights()
-        return _read_checkpoint(self.folder, self.request) or weights
+        return self.unfinished or _read_checkpoint(self.folder, self.request) or weights
+
+
+def write_weights(folder: Path, checkpoint: Checkpoint, recipe: Recipe) -> None:
+    """Write the file that a finished run plays from."""
+    notes = {"design": checkpoint.design} if checkpoint.design else {}
+    write_file(folder / WEIGHTS, save_tensors(checkpoint.weights, recipe=recipe.as_json(), **notes))
 
 
 def _read_weights(folder: Path, request: Values) -> Checkpoint:

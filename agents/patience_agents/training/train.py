@@ -6,15 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from patience_agents.players.names import parse_agent_name
 from patience_agents.runtime.progress import advance, notify, progress_bar
 from patience_agents.runtime.workers import Job, Workers
 from patience_agents.storage.checkpoint import Checkpoint
 from patience_agents.storage.files import PathLike
 from patience_agents.storage.folders import latest_request
-from patience_agents.training.continuing import extend_run, is_extended_by, start_from_weights
+from patience_agents.training.continuing import extend_run, is_extended_by, run_to_start_from, start_from_weights
 from patience_agents.training.recipe import Recipe, check_device, make_recipe, options_for
-from patience_agents.training.run_folder import CONTENTS, FinishedRun, open_run
+from patience_agents.training.run_folder import CONTENTS, StoredRun, open_run
 from patience_gym.lowlevel import GameConfig, check_count, find_game
 
 CHECKPOINT_EVERY = 500_000
@@ -34,7 +33,7 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     progress: bool = True,
-    start_from: PathLike | None = None,
+    start_from: Any = None,
     more_steps: int | None = None,
     validation_deals: int | None = None,
     callback: Callable[[dict[str, Any]], object] | None = None,
@@ -54,7 +53,7 @@ def train(
         resume: Whether to continue the run in `out`.
         overwrite: Whether to replace the run in `out`.
         progress: Whether to show a progress bar.
-        start_from: A run folder or a shipped agent, whose weights this run begins with.
+        start_from: A run folder, a shipped agent or a module from `as_module`, whose weights this run begins with.
         more_steps: How many steps to add to the finished run in `out`.
         validation_deals: How many deals each validation plays. 0 turns validation off.
         callback: A function that is given each validation's result, and ends the run there by returning True.
@@ -80,12 +79,12 @@ def train(
     )
     first: Checkpoint | None = None
     if more_steps is not None and not is_extended_by(earlier, check_count("more_steps", more_steps)):
-        recipe, first = extend_run(FinishedRun(folder), more_steps, new_recipe, device)
+        recipe, first = extend_run(StoredRun(folder), more_steps, new_recipe, device)
         resume = False
         overwrite = True  # The finished run stays until the longer one is whole.
     elif start_from is not None:
-        source = FinishedRun.named(parse_agent_name(start_from, config.game), config.game)
-        recipe, first = start_from_weights(source, algo, settings or {}, bool(earlier), new_recipe, device)
+        with run_to_start_from(start_from, config.game) as source:
+            recipe, first = start_from_weights(source, algo, settings or {}, bool(earlier), new_recipe, device)
     else:
         recipe = new_recipe()
 

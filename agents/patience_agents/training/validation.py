@@ -22,7 +22,7 @@ POSITIONS_FOR_A_DEAL = 30_000  # The general planner's steps are the positions t
 
 def default_deals(recipe: Recipe) -> int:
     """Return how many deals each validation plays, so that validating takes a small part of the run's time."""
-    is_planner = recipe.algo == "planner"
+    is_planner = recipe.is_planner
     if is_planner and recipe.settings["features"] == "generic":
         deals = recipe.steps / POSITIONS_FOR_A_DEAL
     else:
@@ -41,7 +41,7 @@ def next_validation(recipe: Recipe, steps: int) -> int:
 
 def validate(recipe: Recipe, weights: Tensors, deals: int) -> dict[str, Any]:
     """Play the first `deals` validation deals with these weights, and return the win rate and the score."""
-    if recipe.algo == "planner":  # Searching harder would make validation slow.
+    if recipe.is_planner:  # Searching harder would make validation slow.
         recipe = replace(recipe, settings=recipe.settings | {"effort": 0.0})
     return _play(recipe.new_player(weights), recipe, deals)
 

@@ -4,22 +4,25 @@ The modules' parameters have the names of the stored tensors: `actor`, `critic`,
 """
 
 import copy
+import itertools
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
-from patience_agents.players.agent import Agent, read_rows
+from patience_agents.players.agent import Agent, as_rows, read_rows
+from patience_agents.players.completing import complete
 from patience_agents.players.general_planner import GeneralPlanner
 from patience_agents.players.planner import PlannerAgent
-from patience_agents.players.policy import LAST_RESORT, GenericPpoAgent, MlpAgent, MoveAgent, PolicyAgent
+from patience_agents.players.policy import LAST_RESORT, RELABELLED, GenericPpoAgent, MlpAgent, MoveAgent, PolicyAgent
 from patience_agents.players.torch_policy import TorchPolicyAgent
 from patience_agents.runtime.generators import borrowed_generators
 from patience_agents.search.generic_features import CardFeatures
-from patience_agents.search.learned_value import value_inputs
+from patience_agents.search.learned_value import GenericPredictor, value_inputs
 from patience_agents.search.network import Network
-from patience_agents.training.learners.learner import make_network
+from patience_agents.storage.checkpoint import Tensors
+from patience_agents.training.learners.learner import make_network, prefixed
 from patience_agents.training.learners.move_features import GenericFeatures, TunedFeatures, spread
 
 
@@ -31,15 +34,17 @@ def as_module(agent: Agent) -> "AgentModule":
 
     Returns:
         A module whose `probabilities` and `values` are the agent's, as tensors with gradients. Calling it gives a
-        policy's probabilities, or a planner's values.
+        policy's probabilities, or a planner's values. It is an agent too, and `save_agent` makes a run of it.
     """
-    modules = {
+    modules: dict[type, type[AgentModule]] = {
         MoveAgent: _MoveModule,
         MlpAgent: _PlainModule,
         TorchPolicyAgent: _PolicyModule,
         PlannerAgent: _SpecialistModule,
         GeneralPlanner: _GeneralPlannerModule,
     }
+    if isinstance(agent, GeneralPlanner) and not isinstance(agent.value.predictor, GenericPredictor):
+        modules[GeneralPlanner] = _ValueNetworkModule
     for kind, module in modules.items():
         if isinstance(agent, kind):
             with borrowed_generators():  # making layers draws random numbers
@@ -55,6 +60,19 @@ class AgentModule(nn.Module):
     def __init__(self, agent: Any) -> None:
         super().__init__()
         self.agent = agent
+        self._made: tuple[Tensors, Any] | None = None  # the last result of `as_agent`, after its weights
+
+    def weights(self) -> Tensors:
+        """Return copies of its present weights, as a run stores them. A layer that is shared appears once."""
+        tensors = itertools.chain(self.named_parameters(), self.named_buffers())
+        return {name: tensor.numpy(force=True).copy() for name, tensor in tensors}
+
+    def as_agent(self) -> Agent:
+        """Return the agent that `load_agent` would make of its present weights."""
+        weights = self.weights()
+        if not (self._made and all(map(np.array_equal, weights.values(), self._made[0].values()))):
+            self._made = weights, self.agent.recipe.new_player(weights)
+        return self._made[1]
 
     def forward(self, observations: Any) -> torch.Tensor:
         return self.probabilities(observations) if self.has_actor else self.values(observations)
@@ -68,7 +86,13 @@ class AgentModule(nn.Module):
 
     def values(self, observations: Any, action_masks: Any = None) -> torch.Tensor:
         """A number for each observation, in the agent's `value_unit`."""
-        return self._values(*self._read(observations, action_masks))
+        if action_masks is not None:
+            return self._values(*self._read(observations, action_masks))
+        game = self.agent.game, self.agent.env_options
+        compact, rows = complete(*game, as_rows(*game, _as_numpy(observations)))
+        values = self._values(*self._read(compact, None))
+        means = values.new_zeros(len(np.unique(rows)))
+        return means.scatter_reduce(0, torch.as_tensor(rows), values, "mean", include_self=False)
 
     def _logits(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         raise NotImplementedError
@@ -77,11 +101,9 @@ class AgentModule(nn.Module):
         raise NotImplementedError
 
     def _read(self, observations: Any, action_masks: Any) -> tuple[np.ndarray, np.ndarray]:
-        if isinstance(observations, torch.Tensor):
-            observations = observations.detach().cpu().numpy()
-        compact, legal = read_rows(self.agent.game, self.agent.env_options, observations)
+        compact, legal = read_rows(self.agent.game, self.agent.env_options, _as_numpy(observations))
         state = self.agent.initial_state(np.zeros(len(compact)))
-        return compact, legal & self.agent._allowed(compact, legal, state, action_masks)
+        return compact, legal & self.agent._allowed(compact, legal, state, _as_numpy(action_masks))
 
 
 class _ActorCriticModule(AgentModule):
@@ -119,6 +141,10 @@ class _MoveModule(_ActorCriticModule):
 
 
 class _PlainModule(_ActorCriticModule):
+    def weights(self) -> Tensors:
+        actor = RELABELLED if self.agent.relabels else "actor"
+        return {name.replace("actor", actor): array for name, array in super().weights().items()}
+
     def _logits(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         observations, outputs = map(torch.as_tensor, self.agent.inputs(compact))
         return self.actor(observations).gather(1, outputs)
@@ -134,6 +160,9 @@ class _PolicyModule(AgentModule):
         self.policy = self.agent.policy
         self.has_actor = agent.has_actor
 
+    def weights(self) -> Tensors:
+        return prefixed("model", self.policy.state_dict())
+
     def _logits(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         return self.agent.torch_logits(compact)
 
@@ -145,10 +174,9 @@ class _PlannerModule(AgentModule):
     """The search keeps the weights that it came with. Gradients are of the value at the end of the best line."""
 
     has_actor = False
-    value: nn.Sequential
 
-    def _weigh(self, features: torch.Tensor, is_exact: np.ndarray, exact_outcomes: np.ndarray) -> torch.Tensor:
-        predicted = self.value(features).sigmoid()
+    def _weigh(self, log_odds: torch.Tensor, is_exact: np.ndarray, exact_outcomes: np.ndarray) -> torch.Tensor:
+        predicted = log_odds.sigmoid()
         outcomes = torch.where(torch.tensor(is_exact)[:, None], predicted.new_tensor(exact_outcomes), predicted)
         return outcomes @ predicted.new_tensor(self.agent.shown_weights)
 
@@ -160,19 +188,36 @@ class _SpecialistModule(_PlannerModule):
 
     def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         best, features = self.agent.assess(compact, masks)
-        return self._weigh(torch.as_tensor(features), best["exact"].copy(), best["chances"].copy())
+        return self._weigh(self.value(torch.as_tensor(features)), best["exact"].copy(), best["chances"].copy())
 
 
 class _GeneralPlannerModule(_PlannerModule):
-    def __init__(self, agent: GeneralPlanner) -> None:
+    def __init__(self, agent: Any) -> None:
         super().__init__(agent)
-        self.cards = _torch_features(agent, agent.value.cards)
-        self.value = _torch_network(agent.value.network)
+        self.cards = _torch_features(agent, agent.value.predictor.cards)
+        self.value = _torch_network(agent.value.predictor.network)
 
     def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         ends = self.agent.best_ends(compact, masks)
         features = self.cards.of(value_inputs(ends.observations, ends.draws))
-        return self._weigh(features, ends.terminated, self.agent.value.outcomes(ends))
+        return self._weigh(self.value(features), ends.terminated, self.agent.value.outcomes(ends))
+
+
+class _ValueNetworkModule(_PlannerModule):
+    def __init__(self, agent: Any) -> None:
+        super().__init__(agent)
+        self.model = copy.deepcopy(agent.value.predictor.__self__).eval()
+
+    def weights(self) -> Tensors:
+        return prefixed("model", self.model.state_dict())
+
+    def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        ends = self.agent.best_ends(compact, masks)
+        return self._weigh(self.model(ends.observations, ends.draws), ends.terminated, self.agent.value.outcomes(ends))
+
+
+def _as_numpy(given: Any) -> Any:
+    return given.numpy(force=True) if isinstance(given, torch.Tensor) else given
 
 
 def _torch_features(agent: Agent, cards: CardFeatures) -> GenericFeatures:

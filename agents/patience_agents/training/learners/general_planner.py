@@ -1,5 +1,6 @@
 """Learning the general planner's value from its own games, by TD(λ) on what its search finds."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,7 +8,7 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from patience_agents.search.beam import Beam
-from patience_agents.search.learned_value import LearnedValue, value_inputs
+from patience_agents.search.learned_value import GenericPredictor, LearnedValue, Predictor, value_inputs
 from patience_agents.search.outcomes import OUTCOMES
 from patience_agents.storage.checkpoint import Tensors
 from patience_agents.training.learners.backups import Backups
@@ -18,32 +19,28 @@ from patience_agents.training.settings import planner_games
 from patience_gym.lowlevel import STEP_LIMIT
 
 
-class GeneralPlannerLearner(Learner):
+class SearchLearner(Learner):
     """Each update plays a batch of games to their ends, and then makes one pass over the afterstates that they met."""
 
-    def __init__(self, recipe: Recipe, device: str) -> None:
+    def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
         games = planner_games(recipe.steps, recipe.settings)
         self.engine = recipe.config.with_options(avoid_loops=False).new_engine(games)
-        self.device = device
-        self.cards = GenericFeatures(recipe.game, recipe.config.rule_options, recipe.settings["detailed"])
-        self.value = make_network(self.cards.size, recipe.settings["layers"], OUTCOMES).to(device)
-        self.model = torch.nn.ModuleDict({"cards": self.cards, "value": self.value})
-        self.optimizer = torch.optim.Adam(self.model.parameters(), fused=FUSED and device == "cpu")
 
-    def weights(self) -> Tensors:
-        return self.cards.weights(self) | prefixed("value", self.value.state_dict())
+    @abstractmethod
+    def _predictor(self) -> Predictor:
+        """The present model, for the search."""
 
-    def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
-        for part in (self.cards, self.value):
-            part.load_state_dict(layers, strict=False)  # each takes its own
+    @abstractmethod
+    def _log_odds(self, compact: np.ndarray, draws: np.ndarray) -> torch.Tensor:
+        """The same predictions, with gradients."""
 
     def learn(self) -> Tally:
         engine = self.engine
         slots = np.arange(engine.size)
         engine.seed(self.steps << 32 | self.recipe.seed, slots)
         engine.start(slots)
-        value = LearnedValue(engine.game, engine.rule_options, self.weights(), self.recipe.settings)
+        value = LearnedValue(engine.game, engine.rule_options, self._predictor(), self.recipe.settings)
         examples, is_over = self._play(value)
         self._fit(*map(np.concatenate, zip(*examples, strict=True)))
 
@@ -102,8 +99,32 @@ class GeneralPlannerLearner(Learner):
         order = torch.randperm(len(targets)).numpy()
         batches = max(len(order) // self.recipe.settings["batch_size"], 1)
         for batch in np.array_split(order, batches):
-            features = self.cards.of(value_inputs(compact[batch], draws[batch]))
-            logits = self.value(features.to(self.device))
+            logits = self._log_odds(compact[batch], draws[batch])
             self.optimizer.zero_grad()
             binary_cross_entropy_with_logits(logits, logits.new_tensor(targets[batch])).backward()
             self.optimizer.step()
+
+
+class GeneralPlannerLearner(SearchLearner):
+    """Trains the generic features and a small network."""
+
+    def __init__(self, recipe: Recipe, device: str) -> None:
+        super().__init__(recipe)
+        self.device = device
+        self.cards = GenericFeatures(recipe.game, recipe.config.rule_options, recipe.settings["detailed"])
+        self.value = make_network(self.cards.size, recipe.settings["layers"], OUTCOMES).to(device)
+        self.model = torch.nn.ModuleDict({"cards": self.cards, "value": self.value})
+        self.optimizer = torch.optim.Adam(self.model.parameters(), fused=FUSED and device == "cpu")
+
+    def weights(self) -> Tensors:
+        return self.cards.weights(self) | prefixed("value", self.value.state_dict())
+
+    def _load_player(self, layers: Mapping[str, torch.Tensor]) -> None:
+        for part in (self.cards, self.value):
+            part.load_state_dict(layers, strict=False)  # each takes its own
+
+    def _predictor(self) -> Predictor:
+        return GenericPredictor(self.engine.game, self.engine.rule_options, self.weights())
+
+    def _log_odds(self, compact: np.ndarray, draws: np.ndarray) -> torch.Tensor:
+        return self.value(self.cards.of(value_inputs(compact, draws)).to(self.device))

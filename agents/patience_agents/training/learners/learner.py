@@ -140,6 +140,15 @@ def make_network(inputs: int, layers: Sequence[int], outputs: int) -> nn.Sequent
     return nn.Sequential(nn.Linear(inputs, first), nn.ReLU(), nn.Linear(first, second), nn.ReLU(), last)
 
 
+def load_design_weights(model: nn.Module, weights: Tensors, name: str) -> None:
+    """Load a run's weights into the model of the design with this name."""
+    try:
+        model.load_state_dict(torch_section("model", weights))
+    except RuntimeError as error:
+        cause = " ".join(str(error).split())
+        raise ValueError(f"these weights do not fit the design {name}: {cause}") from None
+
+
 def prefixed(prefix: str, tensors: Mapping[str, torch.Tensor]) -> Tensors:
     """Return copies of torch tensors as NumPy arrays, named `prefix.name`."""
     return {f"{prefix}.{name}": tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
