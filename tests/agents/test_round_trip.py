@@ -9,6 +9,7 @@ import torch
 
 from patience_agents import (
     Budget,
+    CardNetwork,
     Comparison,
     Design,
     SearchAgent,
@@ -47,6 +48,7 @@ RUNS = {
     "network": {"algo": Design("own policy", network=Policy)},
     "specialist": {"algo": "planner"},
     "general planner": {"algo": "planner", "settings": {"features": "generic", "effort": 0}},
+    "card value": {"algo": Design("card value", "planner", network=CardNetwork), "settings": {"effort": 0}},
     "value network": {"algo": Design("own value", "planner", network=torch.nn.Linear), "settings": {"effort": 0}},
 }
 

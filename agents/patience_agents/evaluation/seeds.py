@@ -11,7 +11,7 @@ import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from patience_agents.evaluation.statistics import (
     UPPER_QUANTILE,
@@ -30,7 +30,7 @@ def mean_and_iqm(figures: np.ndarray) -> tuple[Estimate, Estimate]:
     by_deals = pooled_proportion(figures) if figures.dtype == bool else mean(figures.mean(axis=0))
     bootstrap = _Bootstrap(figures)
     middle = bootstrap.estimate(lambda means: means.mean(axis=0), by_deals)
-    return middle, bootstrap.estimate(lambda means: stats.trim_mean(means, 0.25), by_deals)
+    return middle, bootstrap.estimate(lambda means: scipy.stats.trim_mean(means, 0.25), by_deals)
 
 
 def lead(first: np.ndarray, second: np.ndarray) -> Estimate:
@@ -101,4 +101,4 @@ def _resamples(size: int) -> Iterator[np.ndarray]:
 
 def _margin(resampled: np.ndarray, size: int) -> float:
     """Half the width of an interval, from a statistic's values on resamples of so many seeds or deals."""
-    return stats.t.ppf(UPPER_QUANTILE, size - 1) * math.sqrt(size / (size - 1)) * resampled.std(ddof=1)
+    return scipy.stats.t.ppf(UPPER_QUANTILE, size - 1) * math.sqrt(size / (size - 1)) * resampled.std(ddof=1)

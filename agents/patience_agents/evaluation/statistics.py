@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy
 
 CONFIDENCE = 0.95
 UPPER_QUANTILE = (1 + CONFIDENCE) / 2
-Z = float(stats.norm.ppf(UPPER_QUANTILE))
+Z = float(scipy.stats.norm.ppf(UPPER_QUANTILE))
 
 
 class Estimate(NamedTuple):
@@ -30,7 +30,7 @@ def proportion(successes: int, trials: int) -> Estimate:
     """The share of successes, with the Wilson interval."""
     if not trials:
         return Estimate(None, None, None)
-    low, high = stats.binomtest(int(successes), int(trials)).proportion_ci(CONFIDENCE, method="wilson")
+    low, high = scipy.stats.binomtest(int(successes), int(trials)).proportion_ci(CONFIDENCE, method="wilson")
     return Estimate(successes / trials, float(low), float(high))
 
 
@@ -68,7 +68,7 @@ def counted_mean(values: np.ndarray, counts: np.ndarray) -> Estimate:
     if total < 2:
         return Estimate(centre, None, None)
     error = np.sqrt(np.sum(counts * (values - centre) ** 2) / (total - 1) / total)
-    margin = float(stats.t.ppf(UPPER_QUANTILE, total - 1) * error)
+    margin = float(scipy.stats.t.ppf(UPPER_QUANTILE, total - 1) * error)
     return Estimate(centre, centre - margin, centre + margin)
 
 

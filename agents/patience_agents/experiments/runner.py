@@ -1,17 +1,14 @@
 """Running a plan with workers. Every finished part is kept in a folder, and a trial that fails costs no other."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-import numpy as np
-
 from patience_agents.evaluation.evaluate import Evaluation
 from patience_agents.experiments.plan import Plan
-from patience_agents.experiments.samples import Sample, find_change, take_sample
+from patience_agents.experiments.samples import Sample, checked_on_arrival, find_change, take_sample
 from patience_agents.experiments.shards import Shard, Shards
 from patience_agents.experiments.trials import TRAINED, Trial
 from patience_agents.loading import load_agent
@@ -98,7 +95,7 @@ class Runner:
             sample = self.samples.get(trial)
             if sample and trial.is_users and not self.workers.is_in_process:
                 check = partial(find_change, sample, trial.player, config, self.plan.seed)
-                play = partial(_check_and_play, _pickled(check, play))
+                play = checked_on_arrival(check, play)
             games, seconds = yield partial(timed, play)
             self.shards[trial].save(start, Shard(games, seconds, sample))
             bar.update(len(games))
@@ -115,21 +112,3 @@ class Runner:
             cause = f"{type(error).__name__}: {error}".splitlines()[0]
             self.failures[trial] = ", ".join([cause, *getattr(error, "__notes__", ())])
             notify(f"{trial.label} failed: {self.failures[trial]}")
-
-
-def _pickled(*calls: Callable[[], Any]) -> bytes:
-    """A user's agent is pickled here and unpickled within its call, so that either can fail without ending the pool."""
-    try:
-        return cloudpickle.dumps(calls)
-    except Exception as error:  # Pickling can fail in any way.
-        raise ValueError(f"it cannot be sent to a worker ({error}); workers=1 plays it in this process") from None
-
-
-def _check_and_play(pickled: bytes) -> np.ndarray:
-    check, play = cloudpickle.loads(pickled)
-    if change := check():
-        raise ValueError(
-            f"it plays otherwise in a worker: {change}. A worker imports modules afresh, so it lacks what this process "
-            "has put into them, such as weights: keep those in the agent itself, or pass workers=1"
-        )
-    return play()

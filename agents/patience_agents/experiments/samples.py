@@ -6,11 +6,12 @@ Its code cannot tell us that. A user's agent may read globals, files or anything
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import cloudpickle
 import numpy as np
-from scipy import stats
+import scipy
 
 from patience_agents.players.adapter import is_repeatable
 from patience_agents.players.arena import new_line, play_deals
@@ -65,7 +66,7 @@ def find_change(sample: Sample, agent: Any, config: GameConfig, seed: int) -> st
 def _change_of_mean(before: np.ndarray, now: np.ndarray) -> str | None:
     gains = now - before
     error = np.sqrt((gains.var() + 1) / len(gains))  # The extra point allows for scores that hardly vary.
-    if abs(gains.mean()) / error > stats.t.isf(SIGNIFICANCE / 2, len(gains) - 1):
+    if abs(gains.mean()) / error > scipy.stats.t.isf(SIGNIFICANCE / 2, len(gains) - 1):
         return f"its mean score on {len(gains)} deals was {before.mean():.1f}, and is {now.mean():.1f}"
     return None
 
@@ -82,3 +83,24 @@ def _playing(agent: Any, config: GameConfig, deals: np.ndarray, seed: int) -> Ca
         return {"scores": games["score"].tolist(), "steps": games["steps"].tolist(), "moves": digests}
 
     return play
+
+
+def checked_on_arrival(check: Callable[[], str | None], play: Callable[[], np.ndarray]) -> Callable[[], np.ndarray]:
+    """Return a call for a worker, which plays a user's agent only if `check` finds no change in it there.
+
+    The agent is pickled here and unpickled within the call, so that either can fail without ending the pool.
+    """
+    try:
+        return partial(_check_and_play, cloudpickle.dumps((check, play)))
+    except Exception as error:  # Pickling can fail in any way.
+        raise ValueError(f"it cannot be sent to a worker ({error}); workers=1 plays it in this process") from None
+
+
+def _check_and_play(pickled: bytes) -> np.ndarray:
+    check, play = cloudpickle.loads(pickled)
+    if change := check():
+        raise ValueError(
+            f"it plays otherwise in a worker: {change}. A worker imports modules afresh, so it lacks what this process "
+            "has put into them, such as weights: keep those in the agent itself, or pass workers=1"
+        )
+    return play()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax
+import scipy
 
 from patience_agents.features.row_sums import WIDTH
 from patience_agents.players.agent import Agent, Decision, State, at_most
@@ -49,7 +49,7 @@ class PolicyAgent(Agent):
         return Decision(compact, valued, masks, logits.argmax(axis=1), state[1], logits)
 
     def probabilities_of(self, decision: Decision) -> np.ndarray:
-        return softmax(decision.scores.astype(np.float64), axis=1)
+        return scipy.special.softmax(decision.scores.astype(np.float64), axis=1)
 
     def critic_for(self, figure: str) -> Network:
         """The critic. If there is none, raises an error that says why the agent lacks this figure."""
@@ -79,12 +79,12 @@ class MoveAgent(PolicyAgent):
 
     def values_of(self, decision: Decision) -> np.ndarray:
         log_odds = self._score(self.critic_for("values"), decision.compact, decision.masks)
-        return (self.probabilities_of(decision) * expit(log_odds)).sum(axis=1)
+        return (self.probabilities_of(decision) * scipy.special.expit(log_odds)).sum(axis=1)
 
     def action_values_of(self, decision: Decision) -> np.ndarray:
         """The critic learns from the moves that the actor plays, so it is not believed where it favours another."""
         log_odds = self._score(self.critic_for("action_values"), decision.compact, decision.valued, every_move=True)
-        values = expit(log_odds.astype(np.float64))
+        values = scipy.special.expit(log_odds.astype(np.float64))
         # A move that has no features changes nothing of worth, so it has the value of the position.
         values = np.where(log_odds <= LAST_RESORT, self.values_of(decision)[:, None], values)
         return at_most(values, decision.of_choices(values))
@@ -122,7 +122,7 @@ class GenericPpoAgent(MoveAgent):
 
     def values_of_afterstates(self, ends: LineEnds) -> np.ndarray:
         features = self.cards(value_inputs(ends.observations, ends.draws))
-        return expit(self.critic_for("values").run(features)[:, 0].astype(np.float64))
+        return scipy.special.expit(self.critic_for("values").run(features)[:, 0].astype(np.float64))
 
 
 def ppo_agent(game: Game, env_options: Mapping[str, Any], tensors: Tensors, settings: Mapping[str, Any]) -> MoveAgent:

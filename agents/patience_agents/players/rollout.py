@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from patience_agents.players.adapter import MAX_WRAPPED, adapt, is_repeatable
 from patience_agents.players.agent import Agent, Decision, State, at_most
@@ -46,7 +46,9 @@ class RolloutAgent(Agent):
         self.samples = check_count("samples", samples, most=MAX_SAMPLES)
         self.settings = {"samples": self.samples}
         freedom = max(self.samples - 1, 1)
-        self.doubt = stdtrit(freedom, CONFIDENCE) / np.sqrt(freedom)  # in standard deviations, by Student's t test
+        self.doubt = scipy.special.stdtrit(freedom, CONFIDENCE) / np.sqrt(
+            freedom
+        )  # in standard deviations, by Student's t test
         self.simulator = Simulator(self.game, **self.env_options)
         self.agent = GreedyAgent(self.game, self.env_options) if agent is None else agent
         # Greedy ends its games by itself, and sooner without the loop mask, since then it can resign.

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from patience_agents.players.agent import NotOfferedError
 
@@ -87,7 +87,7 @@ class ModulePolicy:
 
     def probabilities(self, observations: Any, action_masks: np.ndarray) -> np.ndarray:
         logits, _ = self._outputs(observations, action_masks)
-        return softmax(logits, axis=1)
+        return scipy.special.softmax(logits, axis=1)
 
     def values(self, observations: Any, action_masks: np.ndarray) -> np.ndarray:
         _, values = self._outputs(observations, action_masks)

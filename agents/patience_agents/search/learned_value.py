@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from patience_agents.features.row_sums import WIDTH
 from patience_agents.search.beam import LONGEST_LINE, LineEnds
@@ -59,7 +59,7 @@ class LearnedValue:
 
     def outcomes(self, ends: LineEnds) -> np.ndarray:
         """A row of outcomes for each line: predicted, or exact where its game is over."""
-        outcomes = expit(self.predictor(ends.observations, ends.draws).astype(np.float64))
+        outcomes = scipy.special.expit(self.predictor(ends.observations, ends.draws).astype(np.float64))
         over = ends.terminated
         outcomes[over] = self.final_outcomes(ends.observations[over], ends.scores[over], ends.perfect_scores[over])
         return outcomes

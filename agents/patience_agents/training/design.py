@@ -1,5 +1,6 @@
 """`Design`: a user's network, shaped reward or algorithm, to be trained as ours are."""
 
+import inspect
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
@@ -9,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patience_agents.players.names import SHIPPED_AGENTS, is_attribute
-from patience_gym.lowlevel import refuse_unknown
+from patience_gym import Game
+from patience_gym.lowlevel import refuse_unknown, space
 
 VALUE_NETWORK = "value-network"
 _KINDS_OF_NETWORK = {"ppo-mlp": "network", "planner": VALUE_NETWORK}  # by the algorithm that trains it
@@ -35,7 +37,8 @@ class Design:
         name: What its runs and results are called.
         algo: "ppo", "ppo-mlp", "planner", a Stable-Baselines3 class or a subclass of `Learner`.
         network: A function from the numbers of inputs and outputs to a torch module. For "ppo-mlp", there is an output
-            for each action, and it returns those logits and values. For "planner", it values afterstates.
+            for each action, and it returns those logits and values. For "planner", it values afterstates. One
+            with a parameter `env_id`, such as `CardNetwork`, is given the game in place of those numbers.
         reward: A function from `Transitions` to the rewards to learn from.
         observation: What the network, the reward or the class sees: "default" or "compact".
         settings: Changes to the preset. They are stored with the run, and a sweep can vary them.
@@ -45,7 +48,7 @@ class Design:
     name: str
     algo: Any = "ppo-mlp"
     _: KW_ONLY
-    network: Callable[[int, int], Any] | None = None
+    network: Callable[..., Any] | None = None
     reward: Callable[[Transitions], Any] | None = None
     observation: str = "default"
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -85,6 +88,22 @@ class Design:
     def kind(self) -> str:
         """What a run's files give as its `algo`: ours, one for a network, "stable-baselines3" or "learner"."""
         return _KINDS_OF_NETWORK[self.algo] if self.network else _kind_of_class(self.algo) or self.algo
+
+    def make_network(self, game: Game, rule_options: Mapping[str, Any], outputs: int) -> Any:
+        """Return a new module from `network`, which is given its sizes or, if it names `env_id`, its game."""
+        import torch
+
+        assert self.network
+        parameters = inspect.signature(self.network).parameters
+        if "env_id" in parameters:
+            offered = {"env_id": game, "env_options": rule_options, "outputs": outputs}
+            module = self.network(**{name: given for name, given in offered.items() if name in parameters})
+        else:
+            (inputs,) = space(game.rules, self.observation).shape
+            module = self.network(inputs, outputs)
+        if not isinstance(module, torch.nn.Module):
+            raise ValueError(f"{self.name}'s network must make a torch module, not {type(module).__name__}")
+        return module
 
 
 def _kind_of_class(algo: Any) -> str | None:

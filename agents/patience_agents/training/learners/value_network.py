@@ -12,7 +12,7 @@ from patience_agents.storage.checkpoint import Tensors
 from patience_agents.training.learners.general_planner import SearchLearner
 from patience_agents.training.learners.learner import load_design_weights
 from patience_agents.training.recipe import Recipe
-from patience_gym.lowlevel import Reader, space
+from patience_gym.lowlevel import Reader
 
 # An afterstate of `deal` looks like the position before it. So a network gives the outcomes both for an afterstate that
 # waits for no card, and for one that does.
@@ -26,14 +26,10 @@ class ValueNetwork(torch.nn.Module):
         super().__init__()
         design = recipe.design
         assert design
-        assert design.network
         self.name = f"{design.name}'s network"
         self.reader = Reader(recipe.game, recipe.config.rule_options)
         self.widens = design.observation == "default"
-        (inputs,) = space(recipe.game.rules, design.observation).shape
-        self.network = design.network(inputs, OUTPUTS)
-        if not isinstance(self.network, torch.nn.Module):
-            raise ValueError(f"{self.name} must make a torch module, not {type(self.network).__name__}")
+        self.network = design.make_network(recipe.game, recipe.config.rule_options, OUTPUTS)
         self.spread = torch.nn.Linear(1, OUTPUTS)  # for a network that gives one value
         torch.nn.init.ones_(self.spread.weight)
         torch.nn.init.zeros_(self.spread.bias)
