@@ -228,5 +228,5 @@ def test_a_value_network_learns_with_the_search(tmp_path):
         return torch.nn.Sequential(torch.nn.Linear(inputs, 64), torch.nn.ReLU(), torch.nn.Linear(64, outputs))
 
     design = Design("small", "planner", network=network, settings={"effort": 1})
-    runs = {str(steps): train(GAME, tmp_path / str(steps), algo=design, steps=steps, **QUIET) for steps in (1, 150_000)}
-    assert compare(runs, GAME, 300).difference("150000", "1").mean_score.low > 3
+    runs = {str(steps): train(GAME, tmp_path / str(steps), algo=design, steps=steps, **QUIET) for steps in (1, 60_000)}
+    assert compare(runs, GAME, 300).difference("60000", "1").mean_score.low > 3

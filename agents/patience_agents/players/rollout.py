@@ -46,9 +46,8 @@ class RolloutAgent(Agent):
         self.samples = check_count("samples", samples, most=MAX_SAMPLES)
         self.settings = {"samples": self.samples}
         freedom = max(self.samples - 1, 1)
-        self.doubt = scipy.special.stdtrit(freedom, CONFIDENCE) / np.sqrt(
-            freedom
-        )  # in standard deviations, by Student's t test
+        student_t = scipy.special.stdtrit(freedom, CONFIDENCE)
+        self.doubt = student_t / np.sqrt(freedom)  # in standard deviations
         self.simulator = Simulator(self.game, **self.env_options)
         self.agent = GreedyAgent(self.game, self.env_options) if agent is None else agent
         # Greedy ends its games by itself, and sooner without the loop mask, since then it can resign.

@@ -27,6 +27,7 @@ from patience_gym import Game
 from patience_gym.lowlevel import GameConfig, refuse_unknown
 
 PRESETS = tomllib.loads(files(__package__).joinpath("presets.toml").read_text("utf-8"))
+VALUE_NETWORK_STEPS = 500_000  # A step of a torch network costs many times one of the general planner's own.
 REWARD_SETTINGS = {"card_reward", "win_reward", "win_share", "near_miss_cards"}  # A shaped reward replaces these.
 # The arguments of a Stable-Baselines3 class that `train` gives, or that are for the logger, which it replaces.
 SET_BY_TRAIN = {"env", "seed", "device", "verbose", "tensorboard_log", "stats_window_size"}
@@ -144,7 +145,7 @@ def stored_settings(request: Values) -> dict[str, Any]:
 def preset(kind: str, game: Game, features: str | None = None) -> dict[str, Any]:
     """Return the usual settings of a kind of algorithm on a game, before a design or a user changes any."""
     if kind == VALUE_NETWORK:
-        return preset("planner", game, "generic")
+        return preset("planner", game, "generic") | {"steps": VALUE_NETWORK_STEPS}
     if kind == "network":
         return {name: value for name, value in preset("ppo-mlp", game).items() if name in NetworkSettings.model_fields}
     algorithm = _KINDS[kind]
