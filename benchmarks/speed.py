@@ -11,7 +11,7 @@ from pathlib import Path
 
 import workloads
 from figures import parser_for, report, run_sections
-from timing import Measured, rates, use_one_core
+from timing import Measured, Workload, rates, use_one_core
 
 from patience_gym import register
 from patience_gym.games import MAIN, SHIPPED
@@ -52,7 +52,7 @@ KUHN, GAME_2048, CARTPOLES, CARTPOLE, SOLITAIRE = PEERS
 
 
 def threads(rounds: int, seconds: float) -> None:
-    """The only figures on two cores, and so by the wall clock."""
+    """On two cores, and so by the wall clock."""
     rows = []
     clock = time.perf_counter
     for game, observation in ((ACES, "compact"), (ACES, "default"), (STOCK, "compact")):
@@ -190,7 +190,7 @@ def startup(rounds: int, seconds: float) -> None:
 
 
 def training(rounds: int, seconds: float) -> None:
-    """Training is bound by torch and by describing moves, so it is shown apart from the engine."""
+    """Training is bound by describing moves and by the network, so it is shown apart from the engine."""
     import torch
 
     from patience_agents.training.algorithms import ALGORITHMS
@@ -217,16 +217,38 @@ def training(rounds: int, seconds: float) -> None:
     torch.set_num_threads(1)
     report(
         "training",
-        ["k steps/s; share spent in the environment", "`ppo`", "`ppo`, generic", "`ppo-mlp`"],
+        ["k steps/s; share spent in the environment", "`ppo`, tuned", "`ppo`, generic", "`ppo-mlp`"],
         [
-            (game, measure(game, "ppo"), measure(game, "ppo", features="generic"), measure(game, "ppo-mlp"))
+            (game, *(measure(game, "ppo", features=kind) for kind in ("tuned", "generic")), measure(game, "ppo-mlp"))
             for game in GAMES
         ],
     )
+
+
+def training_threads(rounds: int, seconds: float) -> None:
+    """By the wall clock, as `threads` is. Each run has learned for a while first, since that changes its pace."""
+    from patience_agents.training.algorithms import ALGORITHMS
+    from patience_agents.training.learners import threads as run_threads
+    from patience_agents.training.recipe import make_recipe
+
+    def with_threads(count: int, work: Workload) -> tuple[int, float | None]:
+        with run_threads.training_threads(count):
+            return work()
+
+    rows = []
+    with run_threads.one_torch_thread():
+        for game in [*GAMES, KLONDIKE]:
+            work = workloads.updates(ALGORITHMS["ppo"].new_learner(make_recipe(game), "cpu"))
+            for _ in range(10):
+                work()
+            loads = {str(count): partial(with_threads, count, work) for count in (1, 2)}
+            one, two = rates(loads, rounds, 3 * seconds, time.perf_counter).values()
+            rows.append((game, one.show(1e3), two.show(1e3), (two / one).show(suffix="×")))
+    report("training-threads", ["`ppo`, k steps/s", "one thread", "two", "two against one"], rows)
 
 
 if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=0.2, help="for each workload in each round")
-    run_sections(parser, threads, peers, games, vec_env, scaling, startup, training)
+    run_sections(parser, threads, training_threads, peers, games, vec_env, scaling, startup, training)

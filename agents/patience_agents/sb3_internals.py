@@ -22,6 +22,11 @@ def set_total_steps(model: Any, total: int) -> None:
     model._update_current_progress_remaining = lambda done, _: note_progress(min(done, total), total)
 
 
+def skip_episode_statistics(model: Any) -> None:
+    """Spare a model its search of every game's info, at every step, for statistics that only its own log shows."""
+    model._update_info_buffer = lambda infos, dones: None
+
+
 def continue_from(model: Any, steps: int, observations: np.ndarray, episode_starts: np.ndarray) -> None:
     """Make the next `learn(reset_num_timesteps=False)` carry on from this step and these games."""
     model.num_timesteps = steps

@@ -13,6 +13,7 @@ from helpers import ROOT, random_moments, with_unseen_reversed
 from patience_agents import MovePolicy, evaluate, load_agent, make_vec_env, train
 from patience_agents.features import card_rows
 from patience_agents.features.card_relations import relations_of
+from patience_agents.features.row_sums import summing_kernel
 from patience_agents.search.generic_features import CardFeatures, FeatureInputs
 from patience_agents.storage.checkpoint import Checkpoint
 from patience_agents.training.learners.move_features import GenericFeatures
@@ -112,7 +113,7 @@ def test_they_can_tell_piles_and_suits_apart(row, other_piles):
     def are_alike(relations):
         features = np.empty((2, 64), np.float32)
         zeros = np.zeros(2, np.float32)
-        card_rows.sum_cards(relations, embeddings, compact, zeros, zeros.astype(np.int64), features, zeros[:0])
+        summing_kernel(card_rows)(relations, False, compact, zeros, zeros.astype(np.int64), embeddings, features)
         return np.allclose(*features, atol=1e-5)
 
     assert are_alike(plain)

@@ -6,6 +6,7 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from patience_agents import MovePolicy, PlainPolicy, benchmark, compare, evaluate, load_agent, make_vec_env, train
+from patience_agents.training.recipe import make_recipe
 from patience_gym.games import RELATIVES
 
 STOCK = "UpAndUpStock-v0"
@@ -78,3 +79,17 @@ def test_a_users_golf_is_learned_from_the_seeds_that_once_collapsed(seed, refere
     game = "golf_class:GolfClass-v0"
     run = train(game, tmp_path, steps=200_000, seed=seed, validation_deals=200, progress=False)
     assert load_agent(run, game).validation[-1]["mean_score"] > 26
+
+
+@pytest.mark.slow
+def test_generic_ppo_does_not_learn_to_stall_where_cards_can_go_to_and_fro(tmp_path):
+    """Greedy wins 32%, and a policy that stalls about 23%."""
+    run = train(STOCK, tmp_path, steps=270_000, settings=GENERIC, validation_deals=0, progress=False)
+    assert evaluate(run, STOCK, range(2**31, 2**31 + 500), progress=False).wins > 0.35 * 500
+
+
+def test_winnable_deals_train_with_generic_features_unless_tuned_ones_are_asked_for():
+    assert make_recipe("UpAndUpWinnable-v0").settings["features"] == "generic"
+    tuned = make_recipe("UpAndUpWinnable-v0", settings={"features": "tuned"})
+    assert make_recipe("UpAndUpWinnable-v0", earlier=tuned.as_json()).settings == tuned.settings
+    assert tuned.settings["features"] == "tuned"

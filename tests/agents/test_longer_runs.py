@@ -58,9 +58,8 @@ def test_a_callback_can_end_a_run_which_can_then_go_further(tmp_path):
 
 @ALGORITHMS
 def test_a_run_starts_from_anothers_weights_across_options_and_ids(algo, tmp_path):
-    source = run(
-        tmp_path / "easy", "UpAndUpWinnable-v0", algo=algo, steps=1000, env_options=FEW, settings={"layers": [8, 4]}
-    )
+    shape = {"layers": [8, 4]} | ({"features": "tuned"} if algo == "ppo" else {})
+    source = run(tmp_path / "easy", "UpAndUpWinnable-v0", algo=algo, steps=1000, env_options=FEW, settings=shape)
     frozen = {"steps": 100, "settings": {"learning_rate": 0}, "validation_deals": 0}
     assert same_weights(source, run(tmp_path / "whole", start_from=source, **frozen))
     (source / "checkpoint.safetensors").unlink()

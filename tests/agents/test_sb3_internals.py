@@ -37,6 +37,13 @@ def test_a_schedule_spans_the_total_steps():
     assert model.learn(16).exploration_rate == pytest.approx(0.75)
 
 
+def test_a_model_can_skip_the_statistics_of_its_episodes():
+    usual, skipping = (new_model(MaskablePPO, n_steps=128, batch_size=256, n_epochs=1) for _ in range(2))
+    sb3_internals.skip_episode_statistics(skipping)
+    assert usual.learn(1).ep_info_buffer
+    assert not skipping.learn(1).ep_info_buffer
+
+
 def test_a_model_continues_from_the_step_and_the_games_that_it_is_given():
     model = new_model(A2C, n_steps=2)
     model.env.reset()

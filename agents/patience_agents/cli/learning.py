@@ -32,6 +32,7 @@ def train(
     env_options: flags.Set = None,
     settings: Param = None,
     device: Device = "cpu",
+    threads: Annotated[int, Option(help="The cores that ppo uses, up to 4. The weights do not depend on it.")] = 1,
     checkpoint_every: CheckpointEvery = None,
     resume: flags.Resume = False,
     overwrite: flags.Overwrite = False,

@@ -21,6 +21,7 @@ LOCATION = np.dtype(
     [
         ("over", np.int64),  # the set of the cards that are in its way
         ("beneath", np.int64),  # the set of the face-up cards that it is in the way of
+        ("beside", np.int64),  # the set of the cards that are next to it in the waste and the stock
         ("spot", np.uint8),
         ("place", np.uint8),
         ("depth", np.uint8),  # the cards on it, and the piles that cover its own
@@ -44,7 +45,8 @@ def locate_piles(relations: Relations, compact: np.ndarray, locations: np.ndarra
     for card in range(PACK):
         location = locations[card]
         location.spot = HIDDEN if under[card] == UNSEEN else GONE
-        location.over = location.beneath = location.depth = location.down = location.under = 0
+        location.over = location.beneath = location.beside = 0
+        location.depth = location.down = location.under = 0
 
     gaps = face_down = filled = 0
     cells = -relations.closed_cells
@@ -112,8 +114,8 @@ def _spot(group: int, depth: int, in_run: bool) -> int:
 
 
 @inlined
-def locate_stock(relations: Relations, compact: np.ndarray, locations: np.ndarray) -> tuple[int, int]:
-    """Locate the seen cards of the waste and the stock. Returns the set of those, and how many cards the two hold."""
+def locate_stock(relations: Relations, compact: np.ndarray, locations: np.ndarray) -> int:
+    """Locate the seen cards of the waste and the stock. Returns how many cards the two hold."""
     places = len(relations.groups)
     under = compact[places:]
 
@@ -136,9 +138,7 @@ def locate_stock(relations: Relations, compact: np.ndarray, locations: np.ndarra
 
     total = waste + signed(under[PACK])
     has_pass_left = relations.passes == 0 or under[PACK + 2 + places] + 1 < relations.passes
-    seen = 0
     for index in range(count):
-        seen |= 1 << cards[index]
         is_ahead = index >= waste
         is_last = index == total - 1
         # A deal leaves a card on top if its phase is 0.
@@ -156,4 +156,7 @@ def locate_stock(relations: Relations, compact: np.ndarray, locations: np.ndarra
         location.phase = phases << 3 | is_ahead << 2 | is_last << 1 | (index == waste)
         location.order = index
         location.wait = index - waste if is_ahead else PACK + waste - 1 - index
-    return seen, total
+        if index:
+            location.beside = 1 << cards[index - 1]
+            locations[cards[index - 1]].beside |= 1 << cards[index]
+    return total

@@ -1,4 +1,4 @@
-"""The rows of the embeddings that a position picks, and the kernel that adds them up.
+"""The rows of the embeddings that a position picks.
 
 Stored weights depend on this layout and on the meaning of each row. A change to either needs a new VERSION.
 """
@@ -21,8 +21,8 @@ from patience_agents.features.card_locations import (
 )
 from patience_agents.features.card_relations import FAR, FOUNDATION_GROUP, KINDS, Relations
 from patience_agents.features.relaxed_plan import DELAY, find_delays
-from patience_agents.features.row_sums import COUNTS, WIDTH, sum_rows
-from patience_gym.lowlevel import MAX_PLACES, NONE, PACK, bits, inlined, kernel_of, rank, signed, suit
+from patience_agents.features.row_sums import COUNTS, ROOM, SHARED
+from patience_gym.lowlevel import MAX_PLACES, NONE, PACK, bits, inlined, rank, signed, suit
 
 VERSION = 2
 
@@ -55,32 +55,29 @@ SUIT = PILE + MAX_PLACES
 
 DETAILED_ROWS = ROWS + plan_rows.ROWS
 
-_MOST_ROWS = 2 * PACK * (PACK + 8)  # that one position picks
-_MOST_LISTS = PACK + 2
 _LONGEST_COMPACT = 2 * MAX_PLACES + PACK + 4
 _LAST = COUNTS - 1
 
 
-@kernel_of("the policy")
-def sum_cards(
+@inlined
+def list_rows(
     relations: Relations,
-    embeddings: np.ndarray,
-    observations: np.ndarray,
-    gains: np.ndarray,
-    draws: np.ndarray,
-    features: np.ndarray,
-    gradient: np.ndarray,
-) -> None:
-    """Run `sum_rows` for each compact observation. With DETAILED_ROWS embeddings, it adds the plan's rows."""
-    is_detailed = len(embeddings) > ROWS * WIDTH
+    is_detailed: bool,
+    observation: np.ndarray,
+    gain: float,
+    draws: int,
+    rows: np.ndarray,
+) -> int:
+    """List the rows that an afterstate's cards share, and each card's own. Returns the set of the cards that have any.
+
+    List n begins at `rows[n * ROOM]`, with its length. With `is_detailed`, it has the plan's rows too.
+    """
     first_unread_spot = BUILT if relations.reads_unseen else HIDDEN
     places = len(relations.groups)
     locations = bits.scratch(PACK, LOCATION)
     distances = bits.scratch(PACK, np.uint8)
     delays = bits.scratch(PACK, DELAY)
     supports = bits.scratch(PACK, np.uint8)
-    rows = bits.scratch(_MOST_ROWS, np.int64)
-    ends = bits.scratch(_MOST_LISTS, np.int64)
 
     # The observations of a game that hides no cards stop before the face-down cards and the passes. Those read as 0.
     compact = bits.scratch(_LONGEST_COMPACT, np.uint8)
@@ -88,41 +85,41 @@ def sum_cards(
         compact[byte] = 0
     stock = compact[places + PACK :]
 
-    for index in range(len(observations)):
-        for byte in range(observations.shape[1]):
-            compact[byte] = observations[index, byte]
-        gaps, cells, face_down = locate_piles(relations, compact, locations)
-        in_stock, undealt = locate_stock(relations, compact, locations)
-        _find_distances(relations, compact, distances)
+    for byte in range(len(observation)):
+        compact[byte] = observation[byte]
+    gaps, cells, face_down = locate_piles(relations, compact, locations)
+    undealt = locate_stock(relations, compact, locations)
+    _find_distances(relations, compact, distances)
 
-        end = 7
-        if is_detailed:
-            find_delays(relations, compact[:places], locations, gaps > 0, cells > 0, delays)
-            end += plan_rows.list_shared_rows(relations, compact, locations, delays, supports, ROWS, rows[end:])
-        ends[0] = end
-        cards = 0
-        for card in range(PACK):
-            if locations[card].spot < first_unread_spot:
-                distance = signed(distances[card])
-                end += _list_own_rows(relations, locations, card, distance, in_stock, rows[end:])
-                if is_detailed:
-                    end += plan_rows.list_own_rows(
-                        relations, locations, delays, supports, card, distance, ROWS, rows[end:]
-                    )
-                cards += 1
-                ends[cards] = end
-        ends[cards + 1] = end  # one more list, with the shared rows alone, stands for the position as a whole
+    shared = rows[SHARED * ROOM + 1 :]
+    count = 7
+    if is_detailed:
+        find_delays(relations, compact[:places], locations, gaps > 0, cells > 0, delays)
+        count += plan_rows.list_shared_rows(relations, compact, locations, delays, supports, ROWS, shared[7:])
+    rows[SHARED * ROOM] = count
+    cards = 0
+    for card in range(PACK):
+        if locations[card].spot < first_unread_spot:
+            distance = signed(distances[card])
+            own = rows[card * ROOM + 1 :]
+            count = _list_own_rows(relations, locations, card, distance, own)
+            if is_detailed:
+                count += plan_rows.list_own_rows(
+                    relations, locations, delays, supports, card, distance, ROWS, own[count:]
+                )
+            rows[card * ROOM] = count
+            cards |= 1 << card
 
-        passes = min(stock[places + 2], 3)
-        resigned = signed(stock[places + 3])
-        rows[0] = GAIN + min(max(int(gains[index]) + 1, 0), _LAST)
-        rows[1] = DRAWS + min(draws[index], _LAST)
-        rows[2] = EMPTY + min(gaps, _LAST) * COUNTS + min(max(cells, 0), _LAST)
-        rows[3] = UNDEALT + undealt
-        rows[4] = FACE_DOWN + face_down
-        rows[5] = CARDS_READ + cards
-        rows[6] = PASSES + (resigned * 4 + passes) * COUNTS + min((stock[0] + 1) // 2, _LAST)
-        sum_rows(embeddings, rows, ends[: cards + 2], features[index], gradient)
+    passes = min(stock[places + 2], 3)
+    resigned = signed(stock[places + 3])
+    shared[0] = GAIN + min(max(int(gain) + 1, 0), _LAST)
+    shared[1] = DRAWS + min(draws, _LAST)
+    shared[2] = EMPTY + min(gaps, _LAST) * COUNTS + min(max(cells, 0), _LAST)
+    shared[3] = UNDEALT + undealt
+    shared[4] = FACE_DOWN + face_down
+    shared[5] = CARDS_READ + bits.count(cards)
+    shared[6] = PASSES + (resigned * 4 + passes) * COUNTS + min((stock[0] + 1) // 2, _LAST)
+    return cards
 
 
 @inlined
@@ -138,9 +135,7 @@ def _find_distances(relations: Relations, compact: np.ndarray, distances: np.nda
 
 
 @inlined
-def _list_own_rows(
-    relations: Relations, locations: np.ndarray, card: int, distance: int, in_stock: int, rows: np.ndarray
-) -> int:
+def _list_own_rows(relations: Relations, locations: np.ndarray, card: int, distance: int, rows: np.ndarray) -> int:
     """Write one card's rows. Returns how many."""
     location = locations[card]
     spot = signed(location.spot)
@@ -171,18 +166,29 @@ def _list_own_rows(
         rows[count] = SUIT + suit(card)
         count += 1
 
+    # Most related cards are viewed at their spot. The few that are in one pile with this card, or beside it, follow.
     related = relations.related[card]
-    while related:
-        other = bits.lowest(related)
-        related &= related - 1
-        theirs = locations[other]
-        view = signed(theirs.spot)
-        if location.beneath >> other & 1:
-            view = JUST_UNDER if location.under == other else FAR_UNDER
-        elif is_piled and location.over >> other & 1:
+    own_rows = PAIRS + spot * VIEWS
+    kinds = relations.kinds[card]
+    pairs = rows[count:]
+    remaining = related
+    order = np.uint64(0)
+    while remaining:
+        other = np.uint64(bits.lowest(remaining))
+        remaining &= remaining - 1
+        pairs[order] = own_rows + kinds[other] * SPOTS * VIEWS + locations[other].spot
+        order += np.uint64(1)
+
+    remaining = related & (location.beneath | location.over | location.beside)
+    while remaining:
+        near = bits.lowest(remaining)
+        remaining &= remaining - 1
+        theirs = locations[near]
+        if location.beneath >> near & 1:
+            view = JUST_UNDER if location.under == near else FAR_UNDER
+        elif is_piled:
             view = JUST_OVER if theirs.under == card else FAR_OVER
-        elif in_stock >> card & in_stock >> other & 1 and abs(signed(theirs.order) - location.order) == 1:
+        else:
             view = EARLIER if theirs.order < location.order else LATER
-        rows[count] = PAIRS + (relations.kinds[card, other] * SPOTS + spot) * VIEWS + view
-        count += 1
-    return count
+        pairs[bits.count(related & (1 << near) - 1)] += view - theirs.spot
+    return count + bits.count(related)

@@ -16,7 +16,7 @@ from patience_agents.search.generic_features import CardFeatures, list_afterstat
 from patience_agents.search.learned_value import value_inputs
 from patience_agents.search.network import Network, read_network
 from patience_agents.storage.checkpoint import Tensors, section
-from patience_gym import Game, Simulator
+from patience_gym import Game
 from patience_gym.lowlevel import space
 
 LAST_RESORT = -1e30  # the logit of a legal move that a policy does not consider
@@ -114,10 +114,9 @@ class GenericPpoAgent(MoveAgent):
         super().__init__(env_id, env_options)
         self._read_networks(tensors, "actor", WIDTH, 1)
         self.cards = CardFeatures.read(self.game, self.env_options, tensors)
-        self.simulator = Simulator(self.game, observation="compact", **self.env_options)
 
     def describe_moves(self, compact: np.ndarray, masks: np.ndarray, every_move: bool) -> tuple[np.ndarray, np.ndarray]:
-        afterstates, indices = list_afterstates(self.simulator, compact, masks, every_move)
+        afterstates, indices = list_afterstates(self.game, self.new_record(), compact, masks, every_move)
         return self.cards(afterstates), indices
 
     def values_of_afterstates(self, ends: LineEnds) -> np.ndarray:

@@ -7,13 +7,26 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from patience_agents.features import card_relations, card_rows
-from patience_agents.features.row_sums import WIDTH
+from patience_agents.features.row_lists import RowLists, make_lists
+from patience_agents.features.row_sums import WIDTH, summing_kernel
 from patience_agents.storage import older_features
-from patience_gym import Game, Simulator
+from patience_gym import Game
+from patience_gym.lowlevel import (
+    attach,
+    bits,
+    describe,
+    guess_stock,
+    hide_draws,
+    kernel_of,
+    read_compact,
+    signed,
+    write_compact,
+)
 
 # For each version of the features, the numbers of rows that its embeddings may have.
 _ROWS = {older_features.VERSION: [older_features.ROWS], card_rows.VERSION: [card_rows.ROWS, card_rows.DETAILED_ROWS]}
 _CACHE_LINE = 16  # floats
+_POINTLESS, _LAST_RESORT, _WORTHWHILE = range(3)  # the merits of a move
 
 
 class FeatureInputs(NamedTuple):
@@ -35,7 +48,7 @@ class CardFeatures:
         self.embeddings = embeddings
         self.version = version
         self.detailed = len(embeddings) == card_rows.DETAILED_ROWS
-        self._kernel, self._relations = _kernel_and_relations(game, tuple(rule_options.items()), version)
+        self._module, self._relations = _module_and_relations(game, tuple(rule_options.items()), version)
 
     @classmethod
     def read(cls, game: Game, rule_options: Mapping[str, Any], tensors: Mapping[str, Any]) -> Self:
@@ -57,45 +70,89 @@ class CardFeatures:
     def __call__(self, inputs: FeatureInputs) -> np.ndarray:
         """A row of WIDTH features for each afterstate."""
         features = np.empty((len(inputs.compact), WIDTH), np.float32)
-        self._kernel(self._relations, self.embeddings.ravel(), *inputs, features, np.empty(0, np.float32))
+        summing_kernel(self._module)(self._relations, self.detailed, *inputs, self.embeddings.ravel(), features)
         return features
 
-    def gradient(self, inputs: FeatureInputs, of_features: np.ndarray) -> np.ndarray:
-        """The gradient of the embeddings, given that of these afterstates' features."""
-        gradient = np.zeros(self.embeddings.shape, np.float32)
-        self._kernel(self._relations, self.embeddings.ravel(), *inputs, of_features, gradient.ravel())
-        return gradient
+    def list_rows(self, inputs: FeatureInputs) -> RowLists:
+        """The rows that these afterstates pick, which do not depend on the values of the embeddings."""
+        return make_lists(self._module, self._relations, self.detailed, *inputs)
 
 
 @cache
-def _kernel_and_relations(game: Game, rule_options: tuple[tuple[str, Any], ...], version: int) -> tuple[Any, Any]:
+def _module_and_relations(game: Game, rule_options: tuple[tuple[str, Any], ...], version: int) -> tuple[Any, Any]:
     if version == older_features.VERSION:
-        return older_features.sum_cards, older_features.relations_of(game)
-    return card_rows.sum_cards, card_relations.relations_of(game, dict(rule_options))
+        return older_features, older_features.relations_of(game)
+    return card_rows, card_relations.relations_of(game, dict(rule_options))
 
 
 def list_afterstates(
-    simulator: Simulator, compact: np.ndarray, masks: np.ndarray, every_move: bool = False
+    game: Game, scratch: np.ndarray, compact: np.ndarray, masks: np.ndarray, every_move: bool = False
 ) -> tuple[FeatureInputs, np.ndarray]:
     """The afterstates of the moves that are worth considering, and each move's index in the flattened masks.
 
     A move that only exchanges piles that are alike is left out. In a game that hides cards, so is a move that lowers
     the score, which is mostly a waste of time, and `resign` is considered only in place of those. Every position
-    keeps at least one move. The simulator must give compact observations.
+    keeps at least one move. `scratch` holds one record with the game's options, and is overwritten.
     """
-    rules = simulator.game.rules
-    after = simulator.afterstates(compact, masks)
+    size = np.count_nonzero(masks)
+    observations = np.empty((size, compact.shape[1]), np.uint8)
+    room = observations, np.empty(size, np.float32), np.empty(size, np.int64), np.empty(size, np.int64)
+    count = _write_afterstates(describe(game.rules), scratch, every_move, compact, masks.view(np.int8), *room)
+    *inputs, indices = (array[:count] for array in room)
+    return FeatureInputs(*inputs), indices
 
-    def has_none(chosen: np.ndarray) -> np.ndarray:
-        """For each move, whether none of its position's moves is chosen."""
-        return np.bincount(after.rows, chosen)[after.rows] == 0
 
-    alike = rules.ALIKE_PILES
-    kept = (after.draws > 0) | (after.observations[:, alike:] != compact[after.rows, alike:]).any(axis=1)
-    if rules.HIDES_CARDS:
-        resigns = after.actions == rules.RESIGN
-        kept &= (after.rewards >= 0) & ~resigns
-        kept |= resigns & has_none(kept)
-    kept |= has_none(kept) | every_move
-    indices = after.rows * masks.shape[1] + after.actions
-    return FeatureInputs(after.observations[kept], after.rewards[kept], after.draws[kept]), indices[kept]
+@kernel_of("the policy")
+def _write_afterstates(
+    description: int,
+    scratch: np.ndarray,
+    every_move: bool,
+    compact: np.ndarray,
+    masks: np.ndarray,
+    observations: np.ndarray,
+    gains: np.ndarray,
+    draws: np.ndarray,
+    indices: np.ndarray,
+) -> int:
+    """Keep those moves of each position that have the highest merit. Returns how many there are in all."""
+    rules = attach(description, scratch)
+    before = scratch[0]
+    copy = bits.scratch(1, rules.RECORD)
+    after = copy[0]
+    width = compact.shape[1]
+    count = 0
+    for row in range(len(compact)):
+        position = compact[row]
+        read_compact(rules, position, before)
+        guess_stock(rules, before)
+        before.last_move = rules.NO_MOVE
+        first = count
+        best = _POINTLESS
+        for move, is_offered in enumerate(masks[row]):
+            if not is_offered:
+                continue
+            copy[0] = before
+            if move != rules.END:
+                rules.play(after, move)
+            gain = signed(after.score) - before.score
+            drawn = hide_draws(rules, before, after)
+            seen = observations[count]
+            write_compact(rules, after, seen)
+
+            changes = drawn > 0
+            for byte in range(rules.ALIKE_PILES, width):
+                changes |= seen[np.uint64(byte)] != position[np.uint64(byte)]
+            resigns = rules.HIDES_CARDS != 0 and move == rules.RESIGN
+            is_setback = rules.HIDES_CARDS != 0 and gain < 0
+            merit = _LAST_RESORT if resigns else _POINTLESS
+            if every_move or (changes and not resigns and not is_setback):
+                merit = _WORTHWHILE
+            if merit > best and count > first:
+                bits.copy_bytes(seen, 0, observations[first], 0, width)
+                count = first
+            best = max(best, merit)
+            gains[count] = gain
+            draws[count] = drawn
+            indices[count] = row * masks.shape[1] + move
+            count += merit == best
+    return count

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from patience_agents.features.card_relations import KINDS, as_sets, suit_likeness, usual_kinds
-from patience_agents.features.row_sums import COUNTS, sum_rows
+from patience_agents.features.row_sums import COUNTS, ROOM, SHARED
 from patience_gym import Game
-from patience_gym.lowlevel import NONE, PACK, UNSEEN, bits, inlined, kernel_of, rank, suit
+from patience_gym.lowlevel import NONE, PACK, UNSEEN, bits, inlined, rank, suit
 
 VERSION = 1
 
@@ -40,8 +40,6 @@ UNSEEN_COUNT = OVER + 2 * NEIGHBOURS
 PAIRS = UNSEEN_COUNT + KINDS * COUNTS
 ROWS = PAIRS + KINDS * SPOTS * VIEWS
 
-_MOST_ROWS = 2 * PACK * PACK  # that one position picks
-_MOST_LISTS = PACK + 2
 _LAST = COUNTS - 1
 _LOCATION = np.dtype([(name, np.uint8) for name in ("place", "depth", "height", "spot", "under", "over")])
 
@@ -82,36 +80,30 @@ def relations_of(game: Game) -> OlderRelations:
     )
 
 
-@kernel_of("the policy")
-def sum_cards(
+@inlined
+def list_rows(
     relations: OlderRelations,
-    embeddings: np.ndarray,
-    observations: np.ndarray,
-    gains: np.ndarray,
-    draws: np.ndarray,
-    features: np.ndarray,
-    gradient: np.ndarray,
-) -> None:
-    """Run `sum_rows` for each compact observation."""
+    is_detailed: bool,
+    observation: np.ndarray,
+    gain: float,
+    draws: int,
+    rows: np.ndarray,
+) -> int:
+    """As `card_rows.list_rows`, but never detailed."""
     locations = bits.scratch(PACK, _LOCATION)
-    rows = bits.scratch(_MOST_ROWS, np.int64)
-    ends = bits.scratch(_MOST_LISTS, np.int64)
-    for index in range(len(observations)):
-        visible, unseen, gaps = _locate_cards(relations, observations[index], locations)
-        rows[0] = GAIN + min(max(int(gains[index]) + 1, 0), _LAST)
-        rows[1] = DRAWS + min(draws[index], _LAST)
-        rows[2] = GAPS + min(gaps, _LAST)
-        rows[3] = STOCK + bits.count(unseen)
-        ends[0] = end = 4
-        lists = 1
-        cards = visible
-        while cards:
-            end += _list_own_rows(relations, locations, bits.lowest(cards), visible, unseen, rows[end:])
-            ends[lists] = end
-            lists += 1
-            cards &= cards - 1
-        ends[lists] = end  # one more list, with the shared rows alone, stands for the position as a whole
-        sum_rows(embeddings, rows, ends[: lists + 1], features[index], gradient)
+    visible, unseen, gaps = _locate_cards(relations, observation, locations)
+    shared = rows[SHARED * ROOM + 1 :]
+    shared[0] = GAIN + min(max(int(gain) + 1, 0), _LAST)
+    shared[1] = DRAWS + min(draws, _LAST)
+    shared[2] = GAPS + min(gaps, _LAST)
+    shared[3] = STOCK + bits.count(unseen)
+    rows[SHARED * ROOM] = 4
+    cards = visible
+    while cards:
+        card = bits.lowest(cards)
+        cards &= cards - 1
+        rows[card * ROOM] = _list_own_rows(relations, locations, card, visible, unseen, rows[card * ROOM + 1 :])
+    return visible
 
 
 @inlined

@@ -25,6 +25,7 @@ from patience_agents.training.settings import (
 )
 from patience_gym import Game
 from patience_gym.lowlevel import GameConfig, refuse_unknown
+from patience_gym.rules import DEAL, SHIFT
 
 PRESETS = tomllib.loads(files(__package__).joinpath("presets.toml").read_text("utf-8"))
 VALUE_NETWORK_STEPS = 500_000  # A step of a torch network costs many times one of the general planner's own.
@@ -76,6 +77,7 @@ ALGORITHMS = {
         ppo_agent,
         aims={"win": {"win_share": 1.0}, "score": {"win_share": 0.0, "near_miss_cards": 20.0}},
         shape_settings=("layers", "features"),
+        validation_share=0.08,
     ),
     "ppo-mlp": Algorithm(
         "ppo-mlp",
@@ -152,6 +154,8 @@ def preset(kind: str, game: Game, features: str | None = None) -> dict[str, Any]
     presets = PRESETS[kind]
     usual = algorithm.settings.implied() | presets["default"]
     protocol = "planning" if kind == "planner" else "features"
+    if game.id in presets.get("better_with_generic", ()):
+        features = features or "generic"
     if "features" not in usual or choose_features(game, features, protocol) == "tuned":
         return usual | presets.get(game.id, {})
 
@@ -161,6 +165,8 @@ def preset(kind: str, game: Game, features: str | None = None) -> dict[str, Any]
     elif kind == "ppo":
         step_cost = max(game.rules.PLACES / 4, 1) ** 1.5  # More piles mean more moves, and more cards on show.
         usual["steps"] = int(round(usual["steps"] / step_cost, -4))
+        if SHIFT in game.definition.moves and DEAL not in game.definition.moves:
+            usual |= presets["stacking"]
     if game.headline == "mean_score":
         usual |= algorithm.aims["score"]
     return usual

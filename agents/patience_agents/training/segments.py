@@ -8,7 +8,7 @@ from typing import Any
 from patience_agents.runtime.generators import borrowed_generators
 from patience_agents.storage.checkpoint import Checkpoint
 from patience_agents.training.design_changes import record_design
-from patience_agents.training.learners.threads import one_torch_thread
+from patience_agents.training.learners.threads import cpu_time, one_torch_thread
 from patience_agents.training.recipe import Recipe, check_device
 from patience_agents.training.validation import next_validation, validate
 
@@ -74,9 +74,9 @@ def train_segment(
 def _timed_update(learner: Any) -> dict[str, float]:
     """Make one update, and return the amounts that it adds to the curve's totals."""
     began = time.perf_counter()
-    cpu_began = time.thread_time()
+    cpu_began = cpu_time()
     tally = asdict(learner.update())
-    amounts = {"seconds": time.perf_counter() - began, "cpu_seconds": time.thread_time() - cpu_began}
+    amounts = {"seconds": time.perf_counter() - began, "cpu_seconds": cpu_time() - cpu_began}
     for name, value in tally.pop("metrics").items():
         amounts[name] = float(value)
         amounts[f"{name}_updates"] = 1

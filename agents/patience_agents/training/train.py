@@ -12,6 +12,7 @@ from patience_agents.storage.checkpoint import Checkpoint
 from patience_agents.storage.files import PathLike
 from patience_agents.storage.folders import latest_request
 from patience_agents.training.continuing import extend_run, is_extended_by, run_to_start_from, start_from_weights
+from patience_agents.training.learners.threads import check_threads, training_threads
 from patience_agents.training.recipe import Recipe, check_device, make_recipe, options_for
 from patience_agents.training.run_folder import CONTENTS, StoredRun, open_run
 from patience_gym.lowlevel import GameConfig, check_count, find_game
@@ -29,6 +30,7 @@ def train(
     env_options: Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
     device: str = "cpu",
+    threads: int = 1,
     checkpoint_every: int = CHECKPOINT_EVERY,
     resume: bool = False,
     overwrite: bool = False,
@@ -49,6 +51,7 @@ def train(
         env_options: The game's options.
         settings: Changes to the algorithm's preset.
         device: "cpu" or "cuda".
+        threads: How many cores "ppo" uses, up to 4. The weights do not depend on it.
         checkpoint_every: How many steps lie between checkpoints.
         resume: Whether to continue the run in `out`.
         overwrite: Whether to replace the run in `out`.
@@ -87,8 +90,9 @@ def train(
             recipe, first = start_from_weights(source, algo, settings or {}, bool(earlier), new_recipe, device)
     else:
         recipe = new_recipe()
+    check_threads(threads, recipe.algo, device)
 
-    with open_run(folder, recipe, resume, overwrite) as run:
+    with open_run(folder, recipe, resume, overwrite) as run, training_threads(threads):
         if recipe.origin and not (run.checkpoint or run.finished):
             if first is None:
                 raise ValueError(f"{folder} stopped before its first checkpoint: repeat the command that began it")

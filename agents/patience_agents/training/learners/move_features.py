@@ -11,12 +11,13 @@ import numpy as np
 import torch
 
 from patience_agents.features import card_rows
+from patience_agents.features.row_lists import RowLists
 from patience_agents.features.row_sums import WIDTH
 from patience_agents.players.policy_inputs import tuned_features, tuned_size
 from patience_agents.search.generic_features import CardFeatures, FeatureInputs, list_afterstates
 from patience_agents.storage.checkpoint import Tensors
 from patience_agents.training.learners.learner import Learner, prefixed
-from patience_gym import Game, Simulator
+from patience_gym import Game
 
 
 class GenericFeatures(torch.nn.Module):
@@ -29,21 +30,28 @@ class GenericFeatures(torch.nn.Module):
         super().__init__()
         self.game = game
         self.rule_options = rule_options
-        self.simulator = Simulator(game, observation="compact", **rule_options)
+        self.blank = game.new_records(1, rule_options)
         self.detailed = detailed
         rows = card_rows.DETAILED_ROWS if detailed else card_rows.ROWS
         self.table = torch.nn.Parameter(0.1 * torch.randn(rows, WIDTH))
         self.register_buffer("version", torch.tensor(card_rows.VERSION))
 
     def forward(self, compact: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
-        afterstates, indices = list_afterstates(self.simulator, compact, masks)
-        return self.of(afterstates), indices
+        lists, indices = self.describe(compact, masks)
+        return _SumCards.apply(self.table.cpu(), lists), indices
 
     def of(self, afterstates: FeatureInputs) -> torch.Tensor:
         """The features of these afterstates, on the CPU."""
-        table = self.table.cpu()
-        cards = CardFeatures(self.game, self.rule_options, table.detach().numpy(), int(self.version))
-        return _SumCards.apply(table, cards, afterstates)
+        return _SumCards.apply(self.table.cpu(), self._list_rows(afterstates))
+
+    def describe(self, compact: np.ndarray, masks: np.ndarray) -> tuple[RowLists, np.ndarray]:
+        """The part of `forward` that no parameter affects."""
+        afterstates, indices = list_afterstates(self.game, self.blank.copy(), compact, masks)
+        return self._list_rows(afterstates), indices
+
+    def _list_rows(self, afterstates: FeatureInputs) -> RowLists:
+        cards = CardFeatures(self.game, self.rule_options, self.table.numpy(force=True), int(self.version))
+        return cards.list_rows(afterstates)
 
     def weights(self, learner: Learner) -> Tensors:
         """The tensors to store, with zeros for the rows that still have their random first values.
@@ -54,7 +62,7 @@ class GenericFeatures(torch.nn.Module):
         moments = learner.optimizer.state.get(self.table)
         began_from_other_weights = "weights" in learner.recipe.origin
         if moments and not began_from_other_weights:
-            had_gradient = moments["exp_avg_sq"].any(dim=1).cpu().numpy()
+            had_gradient = moments["exp_avg_sq"].amax(dim=1).cpu().numpy() > 0
             weights["cards.table"][~had_gradient] = 0
         return weights
 
@@ -74,15 +82,18 @@ class _SumCards(torch.autograd.Function):
     """With torch's own operations, the rows of every card of every move would have to be kept in memory."""
 
     @staticmethod
-    def forward(context: Any, table: torch.Tensor, cards: CardFeatures, afterstates: FeatureInputs) -> torch.Tensor:
-        context.cards = cards
-        context.afterstates = afterstates
-        return torch.from_numpy(cards(afterstates))
+    def forward(context: Any, table: torch.Tensor, lists: RowLists) -> torch.Tensor:
+        context.shape = table.shape
+        context.lists = lists
+        features, context.signs = lists.sum(table.detach().numpy())
+        return torch.from_numpy(features)
 
     @staticmethod
-    def backward(context: Any, of_features: torch.Tensor) -> tuple[torch.Tensor, None, None]:
-        gradient = context.cards.gradient(context.afterstates, of_features.contiguous().numpy())
-        return torch.from_numpy(gradient), None, None
+    def backward(context: Any, of_features: torch.Tensor) -> tuple[torch.Tensor, None]:
+        gradient = torch.zeros(context.shape)
+        is_touched = np.empty(len(gradient), np.bool_)
+        context.lists.add_gradient(context.signs, of_features.contiguous().numpy(), gradient.numpy(), is_touched)
+        return gradient, None
 
 
 class TunedFeatures(torch.nn.Module):
@@ -95,8 +106,11 @@ class TunedFeatures(torch.nn.Module):
         self.size = tuned_size(game)
 
     def forward(self, compact: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
-        features, indices = tuned_features(self.game, self.blank.copy(), compact, masks)
+        features, indices = self.describe(compact, masks)
         return torch.from_numpy(features), indices
+
+    def describe(self, compact: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return tuned_features(self.game, self.blank.copy(), compact, masks)
 
 
 def spread(scores: torch.Tensor, indices: np.ndarray, masks: np.ndarray, filler: float) -> torch.Tensor:

@@ -12,8 +12,9 @@ from patience_agents.players.policy import RELABELLED
 from patience_agents.storage.checkpoint import Tensors
 from patience_agents.training.learners.learner import FUSED, prefixed
 from patience_agents.training.learners.network_policy import NetworkPolicy
+from patience_agents.training.learners.pieces import PieceBuffer, PiecePolicy
 from patience_agents.training.learners.policies import MovePolicy, PlainPolicy
-from patience_agents.training.learners.stable_baselines import StableBaselinesLearner
+from patience_agents.training.learners.stable_baselines import StableBaselinesLearner, TrainingEnv
 from patience_agents.training.recipe import Recipe
 from patience_agents.training.settings import ppo_batches
 from patience_gym.lowlevel import Step
@@ -22,8 +23,16 @@ from patience_gym.lowlevel import Step
 _PASSED_ON = ("n_steps", "n_epochs", "gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef")
 
 
+class _PpoEnv(TrainingEnv):
+    def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> Any:
+        """MaskablePPO asks only for the masks. It stacks what it gets an item at a time, so they come as one item."""
+        return [super().env_method(method_name, *args, **kwargs)]
+
+
 class _PpoLearner(StableBaselinesLearner):
-    def __init__(self, recipe: Recipe, device: str, policy: Any, **policy_arguments: Any) -> None:
+    env_class = _PpoEnv
+
+    def __init__(self, recipe: Recipe, device: str, policy: Any, buffer: Any = None, **policy_arguments: Any) -> None:
         observation = "default"
         if policy != "MlpPolicy":  # Our policies know their game, and read compact observations.
             observation = "compact"
@@ -32,9 +41,11 @@ class _PpoLearner(StableBaselinesLearner):
         arguments = {name: recipe.settings[name] for name in _PASSED_ON} | {
             "policy": policy,
             "batch_size": batch_size,
+            "rollout_buffer_class": buffer,
             "policy_kwargs": policy_arguments | {"optimizer_kwargs": {"eps": 1e-5, "fused": FUSED}},
         }
         super().__init__(recipe, device, MaskablePPO, n_envs, observation, arguments)
+        sb3_internals.skip_episode_statistics(self.algorithm)
 
 
 class MoveLearner(_PpoLearner):
@@ -42,7 +53,11 @@ class MoveLearner(_PpoLearner):
 
     def __init__(self, recipe: Recipe, device: str) -> None:
         shape = {name: recipe.settings[name] for name in ("layers", "sharpness", "features")}
-        super().__init__(recipe, device, MovePolicy, **shape)
+        if device == "cpu":
+            super().__init__(recipe, device, PiecePolicy, PieceBuffer, **shape)
+            self.algorithm.policy.keep_pieces(self.algorithm.rollout_buffer, self.algorithm.batch_size)
+        else:
+            super().__init__(recipe, device, MovePolicy, **shape)
 
     def _pay(self, step: Step) -> np.ndarray:
         """Pay from 0 to 1 when a game ends: one share for winning, and the rest for coming near."""

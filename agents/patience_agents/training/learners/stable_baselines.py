@@ -70,11 +70,13 @@ class TrainingEnv(PatienceVecEnv):
 class StableBaselinesLearner(Learner):
     """Drives an instance of the Stable-Baselines3 class `kind`, which is made with `arguments`."""
 
+    env_class = TrainingEnv
+
     def __init__(
         self, recipe: Recipe, device: str, kind: Any, n_envs: int, observation: str, arguments: Mapping[str, Any]
     ) -> None:
         super().__init__(recipe)
-        self.env = TrainingEnv(recipe, n_envs, observation, self._pay)
+        self.env = self.env_class(recipe, n_envs, observation, self._pay)
         if "learning_rate" in recipe.settings:
             arguments = {**arguments, "learning_rate": lambda _: self.learning_rate}
         self.algorithm = kind(env=self.env, seed=recipe.seed, device=torch.device(device), **arguments)
