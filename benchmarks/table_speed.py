@@ -29,7 +29,10 @@ def table(*arguments: str, **environment: str) -> Iterator[Page]:
     command = [sys.executable, "-m", "patience_agents", "play", *arguments, "--browser"]
     environment = {**os.environ, "BROWSER": "true", **environment}
     with (
-        subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server,
+        tempfile.TemporaryDirectory() as saved,
+        subprocess.Popen(
+            command, stdout=subprocess.PIPE, text=True, env=environment | {"PATIENCE_SAVED_GAMES": saved}
+        ) as server,
         sync_playwright() as play,
     ):
         try:
@@ -62,15 +65,15 @@ def latency() -> None:
 def picture() -> None:
     """For the manual."""
     with table("Klondike-v0", "--deal", "11", "--agent", "planner", "--agent", "ppo") as page:
-        page.set_viewport_size({"width": 1000, "height": 600})
-        for played in range(1, 15):
+        page.set_viewport_size({"width": 1180, "height": 700})
+        for played in range(1, 85):
             page.get_by_label("Step planner").click()
             page.wait_for_selector(f".score:has-text('· {played} move')")
         page.get_by_role("button", name="Hint").click()
         page.wait_for_selector(".hint")
         page.wait_for_selector(".felt .agent-1")
         if "--publish" in sys.argv:
-            page.screenshot(path=DOCS / "images/table.png", full_page=True, animations="disabled")
+            page.screenshot(path=DOCS / "images/table.png", animations="disabled")
 
 
 if __name__ == "__main__":

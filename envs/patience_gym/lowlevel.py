@@ -37,7 +37,7 @@ from patience_gym.engine.symmetry import HOLDS, check_symmetries, check_symmetri
 from patience_gym.engine.threads import in_slices
 from patience_gym.engine.unseen import guess_stock, hide_draws, unseen_slots
 from patience_gym.env import PatienceEnv
-from patience_gym.game import NAMESPACE, STEP_LIMIT, Reference, find_game
+from patience_gym.game import NAMESPACE, SHEET_WIDTH, STEP_LIMIT, Reference, find_game
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import RULES_IN_PYTHON, cache_of, compiled, inlined, kernel_of
 from patience_gym.jit.conversions import signed

@@ -1,6 +1,9 @@
 """The report and the notebook replay, in a real browser."""
 
+import re
 import shutil
+
+from playwright.sync_api import expect
 
 from patience_agents import benchmark, compare, train
 
@@ -36,9 +39,15 @@ def test_the_report_works_offline_on_a_phone(browser, tmp_path, monkeypatch):
     replay.locator("input").press("End")
     assert sorted(note.split()[0] for note in replay.locator(".note").all_inner_texts()) == ["lost", "won"]
     replay.locator(".parting").click()
-    assert all(note.endswith("where they part") for note in replay.locator(".note").all_inner_texts())
+    parting = replay.locator(".parting").inner_text()
+    for note, turn in zip(*(replay.locator(part).all_inner_texts() for part in (".note", ".turn")), strict=True):
+        assert re.fullmatch(rf"before {parting} of \d+, where they part", note)
+        assert turn.lower().startswith(f"{parting}:")
+    assert not re.search(r"\w>\w", replay.inner_text())
     replay.locator(".worst").first.click()
     assert "Better was" in replay.locator(".turn").first.inner_text()
+    for part in (".felt", ".turn", ".moves thead"):
+        expect(replay.locator(part).first).to_be_in_viewport(ratio=0.99)
     assert replay.locator(".felt .badge").count() > 0
     assert replay.locator(".felt :is(.pointed, .pointed-to)").count() > 0
     assert NAME in replay.locator(".disagreements li").first.inner_text()
@@ -52,4 +61,4 @@ def test_a_notebook_replay_steps_with_no_kernel(browser):
     page.set_content(compare({"a": "greedy", "b": "random"}, "AcesUp-v0", 1).replay(0)._repr_html_())
     frame = page.frame_locator("iframe")
     frame.locator("input").press("ArrowRight")
-    assert [note[:9] for note in frame.locator(".note").all_inner_texts()] == ["move 1 of"] * 2
+    assert [note[:16] for note in frame.locator(".note").all_inner_texts()] == ["before move 2 of"] * 2

@@ -11,8 +11,8 @@ ACES = Position(["AC 4H", "AD 9H", "AH", ""], "AS 2C 3C 4C")
 MARKUP = "<img src=x onerror=alert(1)></script>&amp;"
 
 
-def new_controller(game, agents=None, hints="greedy", options=None, played_by=None, **start):
-    return control(set_table(game, options, hints, 0, False, **start), agents, 0, False, played_by)
+def new_controller(game, agents=None, hints="greedy", options=None, played_by=None, saves_in=None, **start):
+    return control(set_table(game, options, agents, hints, 0, False, start), agents, 0, False, played_by, saves_in)
 
 
 def ask(controller, kind, **fields):
@@ -29,8 +29,7 @@ def laid_out(state):
 def settled(controller):
     """Wait until the agents have done all their work, and return the state."""
     with controller.changed:
-        coach = controller.coach
-        assert controller.changed.wait_for(lambda: not (coach.worker.is_busy or coach.player), 300)
+        assert controller.changed.wait_for(lambda: not controller.is_working, 300)
         return controller.state
 
 

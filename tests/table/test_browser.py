@@ -8,17 +8,27 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from html import escape
 
 import nbformat
+import numpy as np
 import pytest
 from controllers import ACES, MARKUP, new_controller, served
 from playwright.sync_api import expect
 
 from patience_agents import solve
-from patience_gym import register
+from patience_gym import Position, register
+from patience_gym.cards import NAMES
 from patience_gym.games import SHIPPED, AcesUp
 
 expect.set_options(timeout=120_000)  # an agent may have to compile
+
+HIDDEN_BY_BADGES = """() => {
+  const boxes = parts => [...document.querySelectorAll(parts)].map(one => one.getBoundingClientRect().toJSON());
+  const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  const badges = boxes(".felt .badge");
+  return boxes(".felt :is(.rank, .corner)").filter(mark => badges.some(badge => meet(mark, badge))).length;
+}"""
 
 
 @pytest.fixture
@@ -56,8 +66,16 @@ def grip(element):
 
 
 def place(page, name):
-    cards = page.locator(f'.felt .card[data-place="{name}"]:not(.small, .covered, .back, [aria-hidden])')
+    cards = page.locator(f'.felt .card[data-place="{name}"]:not(.small, .covered, .buried, .back)')
     return cards.first if cards.count() else page.locator(f'.felt .slot[data-place="{name}"]')
+
+
+def click(page, element):
+    """Make a single click, even in the place of the last."""
+    if getattr(page, "last_click", None) == grip(element):
+        page.wait_for_timeout(450)
+    page.last_click = grip(element)
+    page.mouse.click(*page.last_click)
 
 
 def drag(page, source, target):
@@ -74,36 +92,119 @@ def has_played(page, moves):
 @pytest.mark.parametrize(("game", "width"), [("AcesUp-v0", 1100), ("Klondike-v0", 360), ("Pyramid-v0", 1100)])
 def test_a_game_is_won_by_mouse(visit, game, width):
     deal, solution = next((deal, line) for deal in range(1, 20) if (line := solve(game, deal=deal)).status == "won")
-    controller = new_controller(game, deal=deal)
+    controller = new_controller(game, options={"shortcuts": True} if game == "Klondike-v0" else {}, deal=deal)
     page = visit(controller, width)
     for count, name in enumerate(solution.moves, 1):
-        (routes,) = (move["routes"] for move in controller.state["board"]["moves"] if move["name"] == name)
+        if controller.state["can_finish"]:
+            page.get_by_role("button", name="Finish it").click()
+            break
+        board = controller.state["board"]
+        (routes,) = (move["routes"] for move in board["moves"] if move["name"] == name)
+        moved, targets = next(iter(routes.items()), (None, None))
         if not routes:
-            page.mouse.click(*grip(place(page, "stock")))
+            click(page, place(page, "stock"))
         elif name == "deal":
             page.get_by_role("button", name="Turn the stock").click()
+        elif count % 2 or moved in board["clicks"]:
+            drag(page, card(page, moved), place(page, targets[-1]))
         else:
-            moved, targets = next(iter(routes.items()))
-            if count % 2:
-                drag(page, card(page, moved), place(page, targets[-1]))
-            else:
-                page.mouse.click(*grip(card(page, moved)))
-                page.mouse.click(*grip(place(page, targets[-1])))
+            click(page, card(page, moved))
+            click(page, place(page, targets[-1]))
         has_played(page, count)
-    assert list(controller.table.current.line) == list(solution.moves)
+        assert controller.table.played[-1] == name
     expect(page.locator(".won")).to_contain_text("Won")
 
 
+def test_klondike_by_hand_with_clicks_and_keys(visit):
+    def fan():
+        return [one.get_attribute("data-card") for one in page.locator(".fanned").all()]
+
+    controller = new_controller("Klondike-v0", deal=11)
+    page = visit(controller, 1366, 650)
+    buttons = [button.bounding_box() for button in page.locator(".tools button").all()]
+    page.keyboard.press("D")  # with nothing clicked first
+    has_played(page, 1)
+    assert sorted(fan()) == sorted(controller.table.env.position.piles[7][-3:-1])
+    page.keyboard.press("u")
+    has_played(page, 0)
+
+    place(page, "stock").dblclick()
+    card(page, "AH").dblclick()
+    has_played(page, 2)
+    card(page, "AH").dblclick()
+    card(page, "2H").click()
+    has_played(page, 3)
+    assert controller.table.played == ["deal", "AH>f", "2H>f"]
+
+    assert page.locator(".small").count() == 0
+    page.get_by_role("switch", name="Seen cards").click()
+    expect(page.locator(".small")).to_have_count(6)
+
+    controller.act(controller.begin, {"position": only_resigning_is_left()})
+    expect(page.get_by_role("button", name="Resign").first).to_be_enabled()
+    assert [button.bounding_box() for button in page.locator(".tools button").all()] == buttons
+
+
+def only_resigning_is_left():
+    rest = [name for name in NAMES if name not in ("9C", "TD", "TH")]
+    return Position([f"<{'> <'.join(rest)}> TD 9C", "TH", *[""] * 5])
+
+
+def test_a_saved_game_is_offered_and_another_game_is_chosen(visit, tmp_path):
+    first = new_controller("AcesUp-v0", deal=1, saves_in=tmp_path)
+    first.act(first.play, "deal")
+    page = visit(new_controller("AcesUp-v0", saves_in=tmp_path), 360, 640)
+    expect(page.locator(".offer")).to_be_in_viewport(ratio=0.99)
+    page.get_by_role("button", name="Go on with it").click()
+    has_played(page, 1)
+    page.get_by_text("Other games").click()
+    page.get_by_role("button", name="Golf").click()
+    expect(page.locator("h2")).to_have_text("Golf")
+    page.keyboard.press("d")
+    has_played(page, 1)
+
+
+def contrast(element):
+    """Return WCAG's ratio for the colours of an element, which must be opaque."""
+    opacity, *colours = element.evaluate(
+        "one => ['opacity', 'color', 'backgroundColor'].map(name => getComputedStyle(one)[name])"
+    )
+    assert opacity == "1"
+    channels = np.array([re.findall(r"\d+", colour) for colour in colours], float) / 255
+    linear = np.where(channels <= 0.04045, channels / 12.92, ((channels + 0.055) / 1.055) ** 2.4)
+    darker, lighter = sorted(linear @ [0.2126, 0.7152, 0.0722] + 0.05)
+    return lighter / darker
+
+
+def test_dim_cards_and_every_theme_can_be_read(visit):
+    def is_dark():
+        assert contrast(page.locator(".practice")) > 7
+        return (
+            page.locator(".practice").evaluate("one => getComputedStyle(one).backgroundColor") != "rgb(255, 255, 255)"
+        )
+
+    page = visit(new_controller("Klondike-v0", options={"shortcuts": True}, deal=11), color_scheme="dark")
+    assert min(contrast(page.locator(f".dim.suit-{suit}").first) for suit in "HS") >= 4.5
+    assert is_dark()
+    page.evaluate("document.body.dataset.jpThemeLight = 'true'")
+    assert not is_dark()
+    page.emulate_media(color_scheme="light")
+    for theme in ("jpThemeLight = 'false'", "vscodeThemeKind = 'vscode-dark'"):
+        page.evaluate(f"delete document.body.dataset.jpThemeLight; document.body.dataset.{theme}")
+        assert is_dark()
+
+
 def test_pointing_refusals_undo_and_reloading(visit):
-    page = visit(new_controller("AcesUp-v0", position=ACES), 360, has_touch=True)
-    card(page, "4H").tap()
-    assert sorted(one.get_attribute("data-place") for one in page.locator(".target").all()) == ["3", "discard"]
+    page = visit(new_controller("AcesUp-v0", position=ACES), 360, 640, has_touch=True)
     card(page, "AH").tap()
+    assert [one.get_attribute("data-place") for one in page.locator(".target").all()] == ["3"]
+    card(page, "4H").tap()
     expect(page.locator(".problem")).to_contain_text("only to an empty pile")
     page.get_by_role("button", name="Hint").click()
     expect(page.locator(".hint")).to_contain_text("Hint: discard 4♥. That discards 4♥, and uncovers A♣.")
     expect(card(page, "4H")).to_have_class(re.compile("pointed"))
-    card(page, "4H").dblclick()
+    expect(page.locator(".hint")).to_be_in_viewport(ratio=0.99)
+    card(page, "4H").tap()
     has_played(page, 1)
     page.get_by_role("button", name="Undo").click()
     has_played(page, 0)
@@ -124,20 +225,19 @@ def test_moves_by_keyboard_with_labels(visit):
 
     controller = new_controller("AcesUp-v0", position=ACES)
     page = visit(controller)
-    page.get_by_label("Lesson 4").focus()
-    assert focus_after("Tab") == "stock, 4 cards"
+    assert focus_after("ArrowRight") == "stock, 4 cards"
     assert focus_after("ArrowDown") == "ace of clubs, pile 1, under 1 card"
     assert focus_after("ArrowRight") == "9 of hearts, pile 2"
-    assert focus_after("Enter", "ArrowRight", "ArrowRight") == "pile 4, empty, the selected card can go here"
+    assert focus_after("ArrowRight", "Enter", "ArrowRight") == "pile 4, empty, the selected card can go here"
     focus_after("Space")
     has_played(page, 1)
     assert focus_after("ArrowLeft", "ArrowLeft", "ArrowLeft") == "4 of hearts, pile 1"
-    focus_after("m")
+    focus_after("M")
     has_played(page, 2)
     assert focus_after() == "ace of clubs, pile 1"
     focus_after("d", "u", "u", "r", "r")
     expect(page.locator(".practice")).to_have_attribute("data-version", "8")
-    assert list(controller.table.current.line) == ["2>4", "1>x", "deal"]
+    assert list(controller.table.current.line) == ["3>4", "1>x", "deal"]
 
 
 def test_undo_brings_back_the_game_after_a_new_deal(visit):
@@ -167,8 +267,7 @@ def test_only_the_card_that_a_hint_names_is_marked(visit):
     expect(in_the_list).to_have_class(re.compile("pointed"))
     assert page.locator(".pointed").count() == 1  # a ring on the 9H under the 3D would seem to be round the 3D
     in_the_list.click()
-    expect(in_the_list).to_have_class(re.compile("selected"))
-    assert page.locator(".selected").count() == 1
+    expect(page.locator(".news")).to_contain_text("Last move: 9♥ to 10♣")
 
 
 def test_the_lessons_lead_to_a_full_game(visit):
@@ -177,7 +276,7 @@ def test_the_lessons_lead_to_a_full_game(visit):
     for number, cards in enumerate([["4H"], ["KD"], ["6S", "5C"], []], 1):
         expect(page.locator(".lesson")).to_contain_text(f"Lesson {number}:")
         for count, name in enumerate(cards, 1):
-            card(page, name).dblclick()
+            card(page, name).click()
             has_played(page, count)
         if not cards:
             place(page, "stock").click()
@@ -187,19 +286,29 @@ def test_the_lessons_lead_to_a_full_game(visit):
 
 def test_watching_and_reviewing_two_agents(visit):
     controller = new_controller("AcesUp-v0", deal=3)
-    page = visit(controller)
+    page = visit(controller, 360, 700)
     page.get_by_label("agent", exact=True).select_option("random")
     page.get_by_label("second agent").select_option("planner")
     expect(page.locator(".opinions .value")).to_contain_text("%")
     assert page.locator(".moves tbody tr").count() == len(controller.table.legal)
-    assert page.locator(".felt .agent-0").count() == page.locator(".felt .agent-1").count() > 0
+    assert page.locator(".moves thead th").all_inner_texts()[1:] == [
+        *("random", "planner", "preference, out of 100", "chance of winning")
+    ]
+    assert page.locator(".felt .chosen.agent-0").count() == page.locator(".felt .agent-1").count() == 1
+    assert "%" not in page.locator(".felt").inner_text()
+    assert page.evaluate(HIDDEN_BY_BADGES) == 0
     page.get_by_label("Step planner").click()
     has_played(page, 1)
     page.get_by_role("button", name="Let it play").first.click()
     expect(page.locator(".lost")).to_contain_text("Lost. Blocked")
     page.get_by_role("button", name="Review").click()
+    expect(page.locator(".curve")).to_be_in_viewport(ratio=0.99)
+    number = page.locator(".worst").inner_text().split()[-1]
     page.locator(".worst").click()
-    expect(page.locator(".turn")).to_contain_text("Better was")
+    expect(page.locator(".turn")).to_contain_text(re.compile(f"Move {number}: .* percentage points of winning chance"))
+    expect(page.locator(".score")).to_contain_text(f"before move {number} of")
+    for part in (".felt", ".turn", ".curve"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
     assert page.locator(".felt :is(.pointed, .pointed-to)").count() > 0 < page.locator(".curve .cost").count()
     assert page.locator(".disagreements li").count() > 0
     page.get_by_role("button", name="Ask the solver").click()
@@ -210,10 +319,13 @@ def test_users_text_stays_text(visit):
     marked = type("Marked", (AcesUp,), {"id": "Marked-v0", "title": MARKUP, "__doc__": f"{MARKUP}\n\n- `{MARKUP}`"})
     register(marked)
     page = visit(new_controller("Marked-v0", {MARKUP: "greedy"}, deal=1))
-    page.locator("summary").click()
+    page.get_by_text("Rules and controls").click()
     expect(page.locator(".opinion")).to_contain_text(MARKUP)
     assert page.locator("h2").inner_text() == MARKUP
-    assert MARKUP in page.locator(".sheet code").all_inner_texts()
+    assert MARKUP in page.locator(".sheet b").all_inner_texts()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Save the rules").click()
+    assert escape(MARKUP) in download.value.path().read_text()
     assert page.locator("main img").count() == 0
 
 

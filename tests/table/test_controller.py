@@ -23,7 +23,7 @@ GAMES = [
     ("FiringSquad-v0", {}),
     ("UpAndUpStock-v0", {}),
     ("Klondike-v0", {}),
-    ("Klondike-v0", {"shortcuts": False}),
+    ("Klondike-v0", {"shortcuts": True}),
     ("FreeCell-v0", {}),
     ("Yukon-v0", {}),
     ("TriPeaks-v0", {}),
@@ -57,8 +57,9 @@ def test_every_legal_move_has_a_gesture_that_makes_it(game, options):
                 # The stock's card, dropped on the waste, makes a pair if it can.
                 assert move["name"] in (controller.table.played[-1], "deal")
                 ask(controller, "undo")
-                assert ask(controller, "drop", card=card, place=None)["played"] == state["played"] + 1
-                ask(controller, "undo")
+                if controller._board.in_words(controller._board.places[card]) != "the foundation":
+                    assert ask(controller, "drop", card=card, place=None)["played"] == state["played"] + 1
+                    ask(controller, "undo")
     assert tried
 
 
@@ -85,13 +86,14 @@ def test_any_other_drop_is_refused_with_a_reason(game, options):
         ("AcesUp-v0", {}),
         ("UpAndUpStock-v0", {}),
         ("Klondike-v0", {}),
-        ("Klondike-v0", {"shortcuts": False}),
+        ("Klondike-v0", {"shortcuts": True}),
         ("TriPeaks-v0", {}),
         ("Pyramid-v0", {}),
     ],
 )
 def test_no_unseen_card_is_in_the_state(game, options):
     controller = new_controller(game, "greedy", options=options, deal=4)
+    ask(controller, "seen", shown=True)
     table = controller.table
     for _ in wander(controller, 8):
         ask(controller, "hint")
@@ -234,7 +236,7 @@ def test_an_agent_plays_as_it_does_in_evaluation(game, agent):
     assert settled(controller)["played"] == 1
     ask(controller, "let", agent=agent, plays_on=True)
     assert settled(controller)["ending"]
-    moves = evaluate(agent, game, [3], keep_moves=True).moves[0]
+    moves = evaluate(agent, game, [3], controller.table.config.rule_options, keep_moves=True).moves[0]
     assert list(controller.table.current.line) == [controller.table.game.moves[move] for move in moves]
 
 
@@ -289,7 +291,7 @@ def test_a_stable_baselines_model_shows_its_figures(algorithm):
     ("agent", "cause"),
     [
         (lambda view: 1 / 0, "ZeroDivisionError"),
-        (lambda observation, mask: 2, "illegal move 3>x"),
+        (lambda observation, mask: 2, "illegal move. A♥ cannot be discarded"),
         (type("Flat", (Mine,), {"values": lambda self, observations: [1, 2]})(), "shape (1,)"),
     ],
 )

@@ -48,7 +48,7 @@ def test_what_is_unclear_is_no_move(text):
 
 def test_the_terminal_and_the_widget_read_moves():
     terminal = PracticeTable("Klondike-v0", {"deal": 2})
-    widget = open_table("Klondike-v0", deal=2, hints="greedy")
+    widget = open_table("Klondike-v0", deal=2, hints="greedy", env_options={"shortcuts": True})
     played = []
     for _ in range(6):
         played.append(terminal.legal[0])

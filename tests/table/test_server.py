@@ -20,6 +20,11 @@ from patience_agents.practice.server import PageServer, serve
 DEAL = json.dumps({"type": "move", "move": "deal", "version": 1})
 
 
+@pytest.fixture(autouse=True)
+def saved_games(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATIENCE_SAVED_GAMES", str(tmp_path / "saved"))
+
+
 @pytest.fixture
 def server():
     with served(new_controller("AcesUp-v0", deal=1)) as server:

@@ -120,7 +120,7 @@ def test_undo_brings_back_the_game_in_the_terminal(command):
 def test_play_shows_the_layout_that_a_deck_makes(game, pile):
     deck = pysol_deck(1)
     output = run_command("play", game, "--deck", " ".join(deck), typed="quit\n").output
-    table = PracticeTable(game, {"deck": deck})
+    table = new_controller(game, deck=deck).table
     assert table.env.position.piles[pile - 1][0] == deck[0]
     assert f"whose first card went to pile {pile}" in output
     assert table.env.render() in output

@@ -8,8 +8,9 @@ from typing import Any
 
 from patience_agents.loading import resolve_agent
 from patience_agents.players.adapter import adapt
+from patience_agents.players.by_hand import with_shortcuts
 from patience_agents.players.following import Follower, Start
-from patience_agents.players.names import BASELINES, parse_agent_name
+from patience_agents.players.names import BASELINES, SHIPPED_AGENTS, parse_agent_name
 from patience_agents.players.opinions import Opinion
 from patience_agents.training.algorithms import ALGORITHMS
 from patience_gym.lowlevel import GameConfig
@@ -55,9 +56,18 @@ def name_agents(agents: Any, config: GameConfig, allow_pickle: bool) -> dict[str
     return loaded
 
 
+def are_ours(agents: Any) -> bool:
+    """Return whether each of none, one, a list or a dict of agents is given by the name of one of ours."""
+    if isinstance(agents, Mapping):
+        agents = list(agents.values())
+    if isinstance(agents, list | tuple):
+        return all(map(are_ours, agents))
+    return agents is None or (isinstance(agents, str) and agents in (*BASELINES, *SHIPPED_AGENTS))
+
+
 def list_advisers(own: Mapping[str, Any], config: GameConfig) -> dict[str, Adviser]:
     """Return the user's agents, and then those of ours that can play this game with these options."""
-    has_weights = config.rule_options == config.game.rule_options()
+    has_weights = with_shortcuts(config).rule_options == config.game.rule_options()
     files = {name: parse_agent_name(name, config.game).weights for name in ALGORITHMS}
     trained = [name for name, file in files.items() if has_weights and file and file.is_file()]
     ours = {name: name for name in [*sorted(trained), *reversed(BASELINES)] if name not in own}

@@ -59,6 +59,7 @@ class Coach:
         self.reviewed: RecordedGame | None = None
         self.review: dict[str, Any] | None = None
         self.hindsight: LosingMove | None = None
+        self.failures: dict[str, str] = {}  # why the review or the solver has no result, by the name of its job
         self._played_by: str | None = None
 
     def position_changed(self) -> None:
@@ -76,7 +77,9 @@ class Coach:
 
     def hint(self) -> None:
         self.table.refuse_if_over()
-        self.worker.submit(HINT, self._hint_job(partial(setattr, self, "advice")))
+        self.advice = self.table.lesson_hint()
+        if not self.advice:
+            self.worker.submit(HINT, self._hint_job(partial(setattr, self, "advice")))
 
     def choose(self, agents: Annotated[list[str], Field(max_length=2)]) -> None:
         """Show the opinions of these agents, and have them review the game if one is under review."""
@@ -120,13 +123,19 @@ class Coach:
         self.reviewed = None
         self.review = None
         self.hindsight = None
+        self.failures.clear()
 
     def ask_solver(self) -> None:
         if not self.reviewed:
             raise ValueError("The solver's hindsight is part of a review.")
         work = partial(find_losing_move, self.reviewed)
         notice = "The solver is going through the game…"
-        self.worker.submit(SOLVER, Job(work, partial(setattr, self, "hindsight"), notice))
+        self._submit_to_review(SOLVER, Job(work, partial(setattr, self, "hindsight"), notice))
+
+    def _submit_to_review(self, name: str, job: Job) -> None:
+        """Add a job whose failure is shown where its result would be."""
+        self.failures.pop(name, None)
+        self.worker.submit(name, job._replace(fail=partial(self.failures.__setitem__, name)))
 
     def _hint_job(self, finish: Callable[[Advice], None]) -> Job:
         table = self.table
@@ -158,7 +167,7 @@ class Coach:
     def _continue_review(self, steps: Iterator[Any], found: Any) -> None:
         """Each step is a job of its own. It finds a notice of how far the review has come or, at last, the review."""
         if isinstance(found, str):
-            self.worker.submit(REVIEW, Job(partial(next, steps), partial(self._continue_review, steps), found))
+            self._submit_to_review(REVIEW, Job(partial(next, steps), partial(self._continue_review, steps), found))
         else:
             self.review = found
 

@@ -3,20 +3,25 @@
 import threading
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, validate_call
 
 from patience_agents.players.opinions import Opinion
 from patience_agents.practice import gestures
-from patience_agents.practice.coach import Coach
-from patience_agents.practice.guides import rule_blocks
-from patience_agents.practice.lessons import LESSON_GAME, LESSONS
-from patience_agents.practice.table import PracticeTable
-from patience_agents.practice.worker import Worker
+from patience_agents.practice.coach import REVIEW, SOLVER, Coach
+from patience_agents.practice.finishing import finishing_line
+from patience_agents.practice.guides import in_words, rule_blocks
+from patience_agents.practice.lessons import GOAL, LESSON_GAME, LESSONS
+from patience_agents.practice.saving import SavedGame, last_game_left
+from patience_agents.practice.table import PracticeTable, by_hand
+from patience_agents.practice.worker import Job, Worker
 from patience_agents.reports.board import Board, with_symbols
 from patience_agents.solving.pysol import pysol_deck
-from patience_gym.lowlevel import Place
+from patience_gym import GAMES
+from patience_gym.lowlevel import GameConfig, Place, refuse_unknown
+from patience_gym.rules import DRAW, RESIGN
 
 STALE = "The table has changed since, so that was not done."
 OUTDATED = (
@@ -34,6 +39,16 @@ class Message(BaseModel, strict=True, extra="allow"):
     version: int  # of the position that the page was showing
 
 
+class Seat(NamedTuple):
+    """All that belongs to one of the games that a page can choose."""
+
+    table: PracticeTable
+    coach: Coach
+    spare: PracticeTable  # for trying moves out
+    rules: list[str]
+    saved: SavedGame | None
+
+
 class Controller:
     """Connects a table to any number of pages.
 
@@ -41,38 +56,67 @@ class Controller:
         table: The table to play at.
         agents: The user's agents, by name. The first two begin chosen.
         delay: The seconds between the moves of an agent that plays on.
+        saves_in: The folder in which each game is kept, if it is to outlive this process.
 
     Attributes:
         state: All that a page draws. It holds no unseen card.
         version: Counts the positions that have been on the table.
         revision: Counts every change to `state`.
         changed: The lock on the table, which is notified of each revision.
-        listeners: Functions that are given each new `state`.
     """
 
-    def __init__(self, table: PracticeTable, agents: Mapping[str, Any], delay: float) -> None:
-        self.table = table
+    def __init__(
+        self, table: PracticeTable, agents: Mapping[str, Any], delay: float, saves_in: Path | None = None
+    ) -> None:
         self.version = 0
         self.revision = 0
         self.changed = threading.Condition()
-        self.listeners: list[Callable[[dict[str, Any]], None]] = []
-        self.coach = Coach(table, agents, Worker(self.changed, self._publish, self._fail), self._play_for, delay)
-        self._rules = rule_blocks(table.config)
+        self._worker = Worker(self.changed, self._publish, self._fail)
+        self._delay = delay
+        self._saves_in = saves_in
+        self._titles = {name: game.title for name, game in GAMES.items()} | {table.game.id: table.game.title}
+        self._seat = self._new_seat(table, agents)
+        self._seats = {table.game.id: self._seat}
         self._rooms: dict[Any, float] = {}
+        self._shows_seen = False
+        left = last_game_left(saves_in, self._titles) if saves_in else None
+        self._game_left = None if left == table.game.id else left
+        with self.changed:
+            self._show_position()
+            self.act(self.coach.choose, list(agents)[:2])
 
-        # All that a page may ask. Pydantic holds a message's fields to the signature of its function.
-        self._handlers: dict[str, Callable[..., None]] = {
+    @property
+    def table(self) -> PracticeTable:
+        return self._seat.table
+
+    @property
+    def coach(self) -> Coach:
+        return self._seat.coach
+
+    @property
+    def is_working(self) -> bool:
+        """Whether `state` may still change with no further message. Read it with the lock held."""
+        return self._worker.is_busy or self.coach.player is not None
+
+    @property
+    def _handlers(self) -> dict[str, Callable[..., None]]:
+        """All that a page may ask. Pydantic holds a message's fields to the signature of its function."""
+        return {
             "move": self.play,
             "drop": self._drop,
+            "finish": self._finish,
+            "seen": self._show_seen,
             "deal": self._deal,
+            "game": self._choose_game,
+            "resume": self._resume,
             "lesson": self._begin_lesson,
             "new": lambda: self.begin({}),
-            "next": lambda: self._change(table.begin_next),
-            "undo": lambda: self._change(table.undo),
-            "redo": lambda: self._change(table.redo),
-            "restart": lambda: self._change(table.restart),
+            "next": lambda: self._change(self.table.begin_next),
+            "undo": lambda: self._change(self.table.undo),
+            "redo": lambda: self._change(self.table.redo),
+            "restart": lambda: self._change(self.table.restart),
             "open": self.coach.prepare_hints,
-            "hint": self.coach.hint,
+            "hint": self._hint,
             "choose": self.coach.choose,
             "let": self.coach.let_play,
             "stop": self.coach.stop,
@@ -81,11 +125,6 @@ class Controller:
             "hindsight": self.coach.ask_solver,
             "close": self.coach.close_review,
         }
-
-        self._compile_ahead()
-        with self.changed:
-            self._show_position()
-            self.act(self.coach.choose, list(agents)[:2])
 
     def receive(self, content: Any) -> str | None:
         """Do what a page asks, in JSON or parsed. If that is malformed or stale, change nothing and return why."""
@@ -102,7 +141,7 @@ class Controller:
             except ValidationError as error:
                 return f"That message is malformed: {error.errors()[0]['msg']:.200}."
             except ValueError as refusal:
-                self.act(self._say, with_symbols(str(refusal)))
+                self.act(self._say, in_words(str(refusal), self.table.config))
         return None
 
     def act(self, action: Callable[..., None], *arguments: Any) -> None:
@@ -138,6 +177,66 @@ class Controller:
         self._play(move.name, place)
         self.coach.stop()
 
+    def _hint(self) -> None:
+        self.coach.hint()
+        self._message = {"text": ""}  # The hint takes the place of any refusal.
+
+    def _finish(self) -> None:
+        """Make the next move of a game that is as good as won. A page asks for each in turn, so that all are seen."""
+        if not self._finishing:
+            raise ValueError("This game cannot finish itself yet.")
+        self.play(self._finishing[0])
+
+    def _show_seen(self, shown: bool) -> None:
+        self._shows_seen = shown
+        self._lay_out()
+
+    def _resume(self) -> None:
+        offer = self._seat.saved and self._seat.saved.offer
+        if not offer:
+            raise ValueError("There is no saved game to go on with.")
+        self._change(partial(self.table.switch_to, offer))
+
+    def _choose_game(self, name: Short, resumes: bool = False) -> None:
+        """Go to another game, and with `resumes` to its saved deal. It may have to compile, in the background."""
+        refuse_unknown([name], self._titles, "game")
+
+        def new_seat() -> Seat:
+            return self._new_seat(PracticeTable(by_hand(GameConfig.of(name)), {}), {})
+
+        def take(seat: Seat) -> None:
+            self._take_seat(seat)
+            if resumes and seat.saved and seat.saved.offer:
+                self._resume()
+
+        if name in self._seats:
+            take(self._seats[name])
+        else:
+            self.coach.stop()
+            notice = f"Getting {self._titles[name]} ready. The first time, it has to compile."
+            self._worker.submit("Changing the game", Job(new_seat, take, notice))
+
+    def _new_seat(self, table: PracticeTable, agents: Mapping[str, Any]) -> Seat:
+        """Only one thread compiles at a time, so whatever a move may need is made ready before an agent begins."""
+        spare = PracticeTable(table.config, {"deal": 0})
+        spare.begin({"deck": pysol_deck(1)})
+        spare.env.step(spare.env.action_masks().argmax())
+        spare.env.engine.perfect_score(0)
+        coach = Coach(table, agents, self._worker, self._play_for, self._delay)
+        saved = SavedGame(self._saves_in, table) if self._saves_in else None
+        return Seat(table, coach, spare, rule_blocks(table.config), saved)
+
+    def _take_seat(self, seat: Seat) -> None:
+        """The game that is left stays as it is, for when it is chosen again."""
+        self.coach.stop()
+        self.coach.close_review()
+        self._worker.cancel_all()
+        self._seat = self._seats[seat.table.game.id] = seat
+        self._rooms = {}
+        self._is_outdated = self.table.is_outdated()
+        self._show_position()
+        self.coach.prepare_hints()
+
     def _deal(self, number: Short, pysol: bool) -> None:
         """Start the deal with this number, as it was typed."""
         digits = "".join(number.split()).removeprefix("#").replace(",", "").replace("_", "")
@@ -168,7 +267,7 @@ class Controller:
             try:
                 self._play(opinion.choice or "end")
             except ValueError as refusal:
-                self._fail(f"The agent {agent} chose the illegal move {opinion.choice}. {refusal}")
+                self._fail(f"The agent {agent} chose an illegal move. {in_words(str(refusal), self.table.config)}")
             self._publish()
 
     def _play(self, name: str, dropped_on: Place | None = None) -> None:
@@ -203,11 +302,19 @@ class Controller:
         for number, swap in sorted(table.current.swaps.items()):
             if number <= table.current.played:
                 scene.groups = {swap.get(place, place): group for place, group in scene.groups.items()}
-        legal = [] if table.is_over else table.legal
-        self._drawn = self._board.as_json(map(self._board.action, legal), self._rooms)
+        self._lay_out()
+        self._finishing = finishing_line(table, self._seat.spare)
         self._message = {"text": ""}
         self.version += 1
         self.coach.position_changed()
+        if self._seat.saved and self._place_in_review() is None:  # To look back at a game is not to play it.
+            self._seat.saved.update()
+
+    def _lay_out(self) -> None:
+        board = self._board
+        legal = [] if self.table.is_over else list(map(board.action, self.table.legal))
+        self._drawn = board.as_json(legal, self._rooms, self._shows_seen)
+        self._drawn["clicks"] = gestures.one_click_moves(board, legal)
 
     def _say(self, problem: str) -> None:
         self._message = {"text": problem[:1].upper() + problem[1:], "kind": "problem"}
@@ -221,19 +328,31 @@ class Controller:
         table = self.table
         coach = self.coach
         opinions = {name: opinion._asdict() for name, opinion in coach.opinions.items()}
+        kinds = table.game.definition.moves
+        saved = self._seat.saved
+        offer = saved and saved.offer
         self.revision += 1
         self.state = {
             "revision": self.revision,
             "version": self.version,
+            "game": table.game.id,
+            "games": self._titles,
             "title": table.game.title,
             "source": table.current.source,
-            "rules": self._rules,
+            "rules": self._seat.rules,
             "board": self._drawn,
             "score": table.score,
             "played": table.current.played,
             "can_undo": table.can_undo,
             "can_redo": table.can_redo,
             "can_review": bool(table.current.line),
+            "can_finish": bool(self._finishing),
+            "has_resign": RESIGN in kinds,
+            "has_turn": DRAW in kinds and table.game.definition.stock_face_up,
+            "shows_seen": self._shows_seen if self._board.deals_by_hand else None,
+            "offer": {"source": offer.source, "played": offer.played} if offer else None,
+            "game_left": self._game_left if self.version == 1 else None,
+            "unsaved": saved and saved.problem,
             "outdated": OUTDATED if self._is_outdated else None,
             "ending": self._ending(),
             "message": self._message,
@@ -248,8 +367,6 @@ class Controller:
             "review": self._review(),
         }
         self.changed.notify_all()
-        for listener in self.listeners:
-            listener(self.state)
 
     def _ending(self) -> dict[str, Any] | None:
         table = self.table
@@ -265,17 +382,26 @@ class Controller:
         lesson = LESSONS[number]
         return {
             "number": number,
+            "goal": GOAL,
             "task": with_symbols(f"{lesson.task} {lesson.by_pointing}"),
-            "moral": self.table.learned_at and with_symbols(lesson.moral),
+            "moral": self.table.moral and with_symbols(self.table.moral),
         }
+
+    def _place_in_review(self) -> int | None:
+        """Return how many moves of the game under review have been played, unless play has left it."""
+        played = tuple(self.table.played)
+        return len(played) if self.coach.reviewed and played == self._reviewed.line[: len(played)] else None
 
     def _review(self) -> dict[str, Any] | None:
         if not self.coach.reviewed:
             return None
-        line = self._reviewed.line
-        played = self.table.played
-        is_on_the_line = tuple(played) == line[: len(played)]
-        review = {"moves": len(line), "at": len(played) if is_on_the_line else None, "figures": self.coach.review}
+        review = {
+            "moves": len(self._reviewed.line),
+            "at": self._place_in_review(),
+            "figures": self.coach.review,
+            "failure": self.coach.failures.get(REVIEW),
+            "solver_failure": self.coach.failures.get(SOLVER),
+        }
 
         if hindsight := self.coach.hindsight:
             labels = []
@@ -284,10 +410,3 @@ class Controller:
                 labels = [board.label(board.action(move)) for move in (hindsight.move, hindsight.winning_moves[0])]
             return review | {"hindsight": {"verdict": hindsight.verdict, "index": hindsight.index, "labels": labels}}
         return review
-
-    def _compile_ahead(self) -> None:
-        """Only one thread compiles at a time, so whatever a move may need must be ready before an agent begins."""
-        spare = PracticeTable(self.table.config, {"deal": 0})
-        spare.begin({"deck": pysol_deck(1)})
-        spare.env.step(spare.env.action_masks().argmax())
-        spare.env.engine.perfect_score(0)

@@ -1,6 +1,7 @@
 """A hint: a move, what it does, and what an agent that sees only the table expects of it."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from patience_agents.loading import load_agent
 from patience_agents.players.agent import Agent, Decision
 from patience_agents.players.arena import play_deals
 from patience_agents.players.baselines import GreedyAgent
+from patience_agents.players.by_hand import ByHandAgent
 from patience_agents.players.following import Follower, Start
 from patience_agents.players.loop_guard import count_unseen
 from patience_agents.players.planner import PlannerAgent
@@ -18,14 +20,15 @@ from patience_agents.reports.board import Board
 from patience_agents.search.beam import LineEnds
 from patience_agents.search.outcomes import CHANCE_OF_WINNING
 from patience_agents.solving.search import Budget
-from patience_agents.solving.solutions import solve
+from patience_agents.solving.solutions import find_win
 from patience_gym import Position, Simulator, States
 from patience_gym.lowlevel import GameConfig, begin_all, has_unseen
 
 SAMPLES = 64  # guesses at the unseen cards
 SOLVERS_BUDGET = Budget(nodes=300_000, megabytes=32)  # a fraction of a second
 LAST_BEAM = 256  # of the search for any progress, which comes before a hint to resign
-MOVES_SHOWN = 5  # of a plan
+MOVES_SHOWN = 3  # of a plan
+SURE_WIN = 0.9999  # a chance of winning
 
 
 class Advice(NamedTuple):
@@ -74,13 +77,15 @@ class Hinter:
             return Advice(None, f"No hint: {error}")
         move = self.config.game.moves[answer.action]
         if not answer.legal[0, answer.action]:
-            return Advice(None, f"No hint: the agent chose {move}, which is not legal.")
+            return Advice(None, "No hint: the agent chose a move that is not legal.")
 
         agent = follower.player.agent
         if isinstance(answer.workings, Decision) and isinstance(agent, PlannerAgent | SearchAgent):
             outlook = self._planners_outlook(agent, state, answer.workings)
+        elif isinstance(answer.workings, Decision) and _is_planner_by_hand(agent):
+            outlook = _dealers_outlook(agent, Board(self.config, position), answer.workings)
         elif isinstance(answer.workings, Decision) and isinstance(agent, RolloutAgent):
-            outlook = _rollouts_outlook(agent, answer.workings)
+            outlook = _rollouts_outlook(agent, Board(self.config, position), answer.workings)
         else:
             outlook = self._measured_outlook(follower.agent, state, answer.action)
 
@@ -103,9 +108,8 @@ class Hinter:
         """Ask the solver, but only if it would know no more than the player does."""
         if has_unseen(self.config.game.rules, self._simulator.observe(state)):
             return
-        solution = solve(self.config, position=state.positions[0], budget=SOLVERS_BUDGET, wins_only=True)
-        if solution.status == "won":
-            self._prepare(state, solution.moves, "Nothing is hidden, and the solver", "wins")
+        if moves := find_win(self.config, state.positions[0], SOLVERS_BUDGET):
+            self._prepare(state, moves, "Nothing is hidden, and the solver", "wins")
 
     def _look_for_progress(self, state: States) -> None:
         """Search widely, since an agent may miss a way on that is long or takes a card back from a foundation."""
@@ -122,14 +126,28 @@ class Hinter:
     def _prepare(self, state: States, line: Sequence[str], finder: str, result: str) -> None:
         """Keep a hint for each move of a line, since a fresh search at each move could go round in circles."""
         self._prepared = {}
+        labels = self._labels(state, line)
         for index, move in enumerate(line):
             (position,) = state.positions
-            self._prepared[position] = self._advice(position, move, f"{finder} {_sequel(line[index + 1 :])}{result}.")
+            self._prepared[position] = self._advice(position, move, f"{finder} {_sequel(labels[index + 1 :])}{result}.")
             state = self._after(state, move)
+
+    def _labels(self, state: States, line: Sequence[str]) -> list[str]:
+        """Return the moves of a line in words, as far as the first that turns up a card, which the next might name."""
+        labels = []
+        seen = Board(self.config, state.positions[0]).places.keys()
+        for move in line:
+            board = Board(self.config, state.positions[0])
+            if board.places.keys() - seen:
+                break
+            labels.append(board.label(board.action(move)))
+            state = self._after(state, move)
+        return labels
 
     def _planners_outlook(self, agent: PlannerAgent | SearchAgent, state: States, decision: Decision) -> Outlook:
         (memory,) = decision.memory
         plan = [agent.game.moves[action] for action in memory["moves"][memory["played"] - 1 : memory["length"]]]
+        labels = self._labels(state, plan)
         for move in plan:
             state = self._after(state, move)
         observations = np.concatenate([decision.compact, self._simulator.observe(state)])
@@ -140,12 +158,9 @@ class Hinter:
         (value,) = agent.values_of(decision)
         if is_certain and reaches_the_end:
             verdict = f"sees a way to a score of {state.scores[0]}"
-        elif agent.value_unit == CHANCE_OF_WINNING:
-            decimals = 1 if value < 0.1 else 0
-            verdict = f"puts the chance of winning at {value:.{decimals}%}"
         else:
-            verdict = f"values that at {value:.2f} ({agent.value_unit})"
-        return Outlook(f"The planner {_sequel(plan[1:])}{verdict}.", bool(is_certain and state.won[0]))
+            verdict = _estimate(agent, value)
+        return Outlook(f"The planner {_sequel(labels[1:])}{verdict}.", bool(is_certain and state.won[0]))
 
     def _measured_outlook(self, agent: Any, state: States, action: int) -> Outlook:
         """Measure an agent that gives no estimate by letting it play the game out."""
@@ -177,15 +192,40 @@ def _progress(ends: LineEnds) -> np.ndarray:
     return 1000.0 * ends.draws - 1000.0 * ends.terminated + ends.rewards - 0.001 * ends.steps
 
 
-def _sequel(moves: Sequence[str]) -> str:
-    """Return the part of a sentence that lists the rest of a plan."""
-    if not moves:
+def _sequel(labels: Sequence[str]) -> str:
+    """Return the words between a subject and its verb that list the rest of a plan. Only a deal is ever repeated."""
+    counts = [(label, len(list(repeats))) for label, repeats in groupby(labels)]
+    steps = [f"{label} {count} times" if count > 1 else label for label, count in counts]
+    if not steps:
         return ""
-    more = " ..." if len(moves) > MOVES_SHOWN else ""
-    return f"would go on {' '.join(moves[:MOVES_SHOWN])}{more}, and "
+    more = ", and so on" if len(steps) > MOVES_SHOWN else ""
+    return f"would go on: {', '.join(steps[:MOVES_SHOWN])}{more}. It "
 
 
-def _rollouts_outlook(agent: RolloutAgent, decision: Decision) -> Outlook:
+def _estimate(agent: Agent, value: float) -> str:
+    if agent.value_unit != CHANCE_OF_WINNING:
+        return f"values that at {value:.2f} ({agent.value_unit})"
+    decimals = 1 if value < 0.1 else 0
+    return f"puts the chance of winning at {value:.{decimals}%}"
+
+
+def _is_planner_by_hand(agent: Any) -> bool:
+    return isinstance(agent, ByHandAgent) and isinstance(agent.agent, PlannerAgent | SearchAgent)
+
+
+def _dealers_outlook(agent: ByHandAgent, board: Board, decision: Decision) -> Outlook:
+    """Say what the planner is dealing for, where the stock is dealt by hand."""
+    (memory,) = decision.memory
+    (value,) = agent.values_of(decision)
+    purpose = ""
+    if memory["is_dealing"]:
+        purpose = f"deals until it can play {board.label(agent.game.actions[memory['aim']])}, and "
+    elif board.position.seen < len(board.position.stock):
+        purpose = "looks through the whole stock first, and "
+    return Outlook(f"The planner {purpose}{_estimate(agent, value)}.", value > SURE_WIN)
+
+
+def _rollouts_outlook(agent: RolloutAgent, board: Board, decision: Decision) -> Outlook:
     (chosen,) = decision.actions
     (means,) = agent.action_values_of(decision)
     is_guessing = has_unseen(agent.rules, decision.compact)
@@ -196,9 +236,9 @@ def _rollouts_outlook(agent: RolloutAgent, decision: Decision) -> Outlook:
     if rival is None:
         comparison = "; it is the only move"
     elif means[rival] == means[chosen]:
-        comparison = f", and {agent.game.moves[rival]} does about as well"
+        comparison = f", and “{board.label(agent.game.actions[rival])}” does about as well"
     else:
-        comparison = f", against {means[rival]:.1f} for {agent.game.moves[rival]}"
+        comparison = f", against {means[rival]:.1f} for “{board.label(agent.game.actions[rival])}”"
     is_a_sure_win = not is_guessing and means[chosen] == agent.game.definition.perfect_score
     text = f"Played out {manner}{guesses}, it ends with a score of {means[chosen]:.1f}{comparison}."
     return Outlook(text, is_a_sure_win)

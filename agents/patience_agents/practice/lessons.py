@@ -1,11 +1,13 @@
 """Four prepared Aces Up positions, each with one point to make. Each can be won."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from patience_gym import Position
 
 LESSON_GAME = "AcesUp-v0"
+GOAL = "The goal of Aces Up is to discard every card but the four aces."
 
 
 class Lesson(NamedTuple):
@@ -14,10 +16,23 @@ class Lesson(NamedTuple):
     title: str
     task: str
     position: Position
+    line: list[str]  # the moves that it teaches, which are its hints
     is_learned: Callable[[Position], bool]
-    moral: str
+    moral: Callable[[Sequence[Position]], str]  # of the positions up to that one
     by_typing: str = ""  # how to make such a move in the terminal
     by_pointing: str = ""  # how to make it on a page
+
+
+def _how_the_gap_was_used(positions: Sequence[Position]) -> str:
+    """There is more than one way to the 5C, so this tells the one that was taken."""
+    deeds = []
+    for before, after in pairwise(positions):
+        for was, now in zip(before.piles, after.piles, strict=True):
+            if 0 < len(now) < len(was):
+                verb = "moving" if was[-1] in after.cards else "discarding"
+                deeds.append(f"{verb} the {was[-1]} showed the {now[-1]}")
+    last = next(index for index, deed in enumerate(deeds) if deed.endswith("QC"))  # The AC lies under it.
+    return f"A gap is for uncovering cards: {', and '.join(deeds[: last + 1])}, which beats the 5C."
 
 
 LESSONS = {
@@ -26,34 +41,38 @@ LESSONS = {
         "A top card may be discarded when another top card is higher in the same suit.\n"
         "One card here can go. Discard it.",
         Position(["AC", "AD 9H", "AH 3S", "AS 4H"]),
+        ["4>x"],
         lambda position: "4H" not in position.cards,
-        "The 9H beats the 4H. The 3S is lower still, but no higher spade was showing.",
+        lambda _: "The 9H beats the 4H. The 3S is lower still, but no higher spade was showing.",
         "Type its pile, then >x, as in 1>x.",
-        "Drag it to the discards, or double-click it.",
+        "Click it, or drag it to the discards.",
     ),
     2: Lesson(
         "Aces are high",
         "Two diamonds are showing. Discard the lower one.",
         Position(["AC", "AD", "AS 5H", "AH KD"]),
+        ["4>x"],
         lambda position: "KD" not in position.cards,
-        "An ace beats even a king, which is why the four aces are what is left in a win.",
+        lambda _: "An ace beats even a king, which is why the four aces are what is left in a win.",
     ),
     3: Lesson(
         "Using a gap",
         "Nothing can be discarded, but pile 4 is empty, and any top card may move there.\n"
         "Uncover a card that lets you discard the 5C.",
         Position(["AD AH 8H", "AS 5C", "AC QC 6S", ""]),
+        ["3>4", "2>x"],
         lambda position: "5C" not in position.cards,
-        "A gap is for uncovering cards: moving the 6S showed the QC, which beats the 5C.",
+        _how_the_gap_was_used,
         "A move to pile 4 is typed as in 1>4.",
-        "Drag a card to the empty pile, or click one and then the other.",
+        "Click a card, or drag it to the empty pile.",
     ),
     4: Lesson(
         "Dealing four",
         "Nothing can be discarded, and there is nothing to uncover. Deal, and watch the empty pile.",
         Position(["AC", "", "AH", "AS"], stock="7H AD 2H 9D"),
+        ["deal"],
         lambda position: not position.stock,
-        "A deal puts a card on every pile, empty ones too, and covers what was there.",
+        lambda _: "A deal puts a card on every pile, empty ones too, and covers what was there.",
         "Type deal.",
         "Click the stock.",
     ),

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from patience_agents.practice.guides import rules
-from patience_agents.practice.hints import Hinter
-from patience_agents.practice.lessons import LESSON_GAME, LESSONS
+from patience_agents.practice.hints import Advice, Hinter
+from patience_agents.practice.lessons import GOAL, LESSON_GAME, LESSONS
 from patience_agents.practice.timeline import Playthrough, Timeline
+from patience_agents.reports.board import Board
 from patience_agents.storage.recording import RecordedGame
 from patience_gym import parse_deck
 from patience_gym.lowlevel import STEP_LIMIT, GameConfig, begin_all
@@ -17,6 +18,12 @@ HELP = """Type a move, such as {examples}, or:
   hint     ask an agent              restart      start this game again
   rules    show the rules            next         the next lesson, or a new deal
   quit     leave"""
+
+
+def by_hand(config: GameConfig) -> GameConfig:
+    """Return the game as people deal it, which is with no `shortcuts`, unless those were asked for."""
+    has_choice = "shortcuts" in config.rule_options and "shortcuts" not in config.given
+    return config.with_options(shortcuts=False) if has_choice else config
 
 
 class PracticeTable(Timeline):
@@ -33,13 +40,13 @@ class PracticeTable(Timeline):
 
     def __init__(self, env_id: str | GameConfig, start: Mapping[str, Any], env_options: Any = None) -> None:
         self.config = GameConfig.of(env_id, env_options)
-        super().__init__(self.config, self._new_game(start))
+        super().__init__(self.config, self.new_game(start))
         self.adviser: Any = None
         self.hinter = Hinter(self.config)
 
     def begin(self, start: Mapping[str, Any], source: str | None = None) -> None:
         """Start another game. `source` says where it came from, if the start does not."""
-        game = self._new_game(start)
+        game = self.new_game(start)
         self.switch_to(game._replace(source=source or game.source))
 
     def begin_next(self) -> None:
@@ -66,11 +73,20 @@ class PracticeTable(Timeline):
         """Return the whole line. It keeps the table's rules, whatever becomes of their class."""
         return RecordedGame(self.game, self.current.start, list(self.current.line), self.config.rule_options)
 
+    def lesson_hint(self) -> Advice | None:
+        """Return the next of the moves that the lesson teaches, as long as play has kept to them."""
+        line = LESSONS[self.current.lesson].line if self.current.lesson else []
+        count = self.current.played
+        if count >= len(line) or self.played != line[:count]:
+            return None
+        board = Board(self.config, self.env.position)
+        return Advice(line[count], board.describe(board.action(line[count])))
+
     def heading(self) -> str:
         """Return what the terminal prints at the start of a game."""
         if number := self.current.lesson:
             lesson = LESSONS[number]
-            return f"Lesson {number}: {lesson.title}\n{lesson.task} {lesson.by_typing}".strip()
+            return f"Lesson {number}: {lesson.title}\n{GOAL}\n{lesson.task} {lesson.by_typing}".strip()
         guide = "" if self.game.definition.layout else " Piles grow downwards, so each one's top card is printed last."
         return f"{self.game.title}, {self.current.source}.{guide}"
 
@@ -80,7 +96,7 @@ class PracticeTable(Timeline):
         number = self.current.lesson
         if number and self.learned_at == self.current.played:
             sequel = "the next lesson" if number + 1 in LESSONS else "a full game"
-            lines += [f"Lesson complete. {LESSONS[number].moral}", f"Play on, or type next for {sequel}."]
+            lines += [f"Lesson complete. {self.moral}", f"Play on, or type next for {sequel}."]
         elif number and self.learned_at is None and self.is_over:
             lines.append("That missed the point of the lesson.")
         if self.is_over:
@@ -101,7 +117,7 @@ class PracticeTable(Timeline):
             return "Legal moves: " + " ".join(self.legal)
         start = self.current.start
         if command == "hint":
-            move, reason = self.hinter.advise(start, self.played, self.adviser)
+            move, reason = self.lesson_hint() or self.hinter.advise(start, self.played, self.adviser)
             return f"Hint: {move}. {reason}" if move else reason
 
         try:
@@ -119,7 +135,8 @@ class PracticeTable(Timeline):
             examples.setdefault(move.kind, move.name)
         return HELP.format(examples=" or ".join(list(examples.values())[:5]))
 
-    def _new_game(self, start: Mapping[str, Any]) -> Playthrough:
+    def new_game(self, start: Mapping[str, Any]) -> Playthrough:
+        """Return a game at this start, with no moves, and leave the table as it is."""
         game = self.config.game
         if len(start) > 1:
             raise ValueError("choose one of deal, deck, position and lesson")

@@ -9,6 +9,7 @@ from typing import Any
 from patience_agents.loading import resolve_agent
 from patience_agents.players.following import Follower
 from patience_agents.practice.opening import control, set_table
+from patience_agents.practice.saving import saved_games_folder
 from patience_agents.practice.server import serve
 from patience_agents.practice.table import PracticeTable
 from patience_agents.storage.recording import RecordedGame
@@ -43,11 +44,10 @@ def play(
     """
     if not browser and (port or isinstance(agent, list | tuple | Mapping) or isinstance(env_id, RecordedGame)):
         raise ValueError("a port, a second agent and a review are for the browser: add --browser, or browser=True")
-    table = set_table(
-        env_id, env_options, hints, delay, allow_pickle, deal=deal, deck=deck, position=position, lesson=lesson
-    )
+    starts = {"deal": deal, "deck": deck, "position": position, "lesson": lesson}
+    table = set_table(env_id, env_options, agent, hints, delay, allow_pickle, starts)
     if browser:
-        serve(control(table, agent, delay, allow_pickle, played_by), port)
+        serve(control(table, agent, delay, allow_pickle, played_by, saved_games_folder()), port)
         return
     if agent is not None:
         agent = resolve_agent(agent, table.config, allow_pickle=allow_pickle)

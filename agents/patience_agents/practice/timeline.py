@@ -35,18 +35,22 @@ class Timeline:
         current: The game on the table.
         env: The environment, at that game's position.
         learned_at: How many moves it took to make the lesson's point, once it has been made.
+        moral: That point, in words.
     """
 
     current: Playthrough
     score: int
     learned_at: int | None
+    moral: str | None
     _is_visiting: bool  # whether a jump brought this line in place of another, and no move has left it
     _before_jump: Playthrough | None  # this game, in case a move after a jump cuts its line short
 
     def __init__(self, config: GameConfig, first: Playthrough) -> None:
         self.config = config
         self.game = config.game
-        self.env = PatienceEnv(config.game, "ansi", **config.with_options(avoid_loops=False).given)
+        self.env = PatienceEnv(
+            config.game, "ansi", **config.with_options(avoid_loops=False, observation="compact").given
+        )
         _ = self.game.playing_rules  # The agents' copy of the rules is made at first use, so make it before any edit.
         self._earlier: list[Playthrough] = []
         self._later: list[Playthrough] = []
@@ -159,14 +163,20 @@ class Timeline:
         self.score = self.env.reset(options=dict(game.start))[1]["score"]
         self.current = game
         self.learned_at = None
+        self.moral = None
+        self._lesson_positions = [self.env.position]
         for number, move in enumerate(self.played, 1):
             self._step(move, number)
 
     def _step(self, move: str, number: int) -> None:
         self.score = self.env.step(self.game.moves.index(move))[-1]["score"]
-        lesson = self.current.lesson
-        if lesson and self.learned_at is None and LESSONS[lesson].is_learned(self.env.position):
+        if not self.current.lesson or self.moral:
+            return
+        lesson = LESSONS[self.current.lesson]
+        self._lesson_positions.append(self.env.position)
+        if lesson.is_learned(self.env.position):
             self.learned_at = number
+            self.moral = lesson.moral(self._lesson_positions)
 
     def _leave_line(self, move: str) -> None:
         """Put this move in the place of all that `redo` would play."""
@@ -182,7 +192,7 @@ class Timeline:
 
     def _explain_refusal(self, move: str) -> str:
         if self.is_outdated():  # The reasons are read from the class, which no longer has the table's rules.
-            return f"{move} is not allowed by the rules that this table was opened with."
+            return "That move is not allowed by the rules that this table was opened with."
         if move == "end":
             return "The game is not over yet. Type quit to leave."
         position = self.env.position

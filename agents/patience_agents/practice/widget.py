@@ -89,4 +89,4 @@ class TableWidget(anywidget.AnyWidget):
         controller = self._controller
         with controller.changed, self.hold_sync():
             self.set_trait("state", controller.state)
-            self.set_trait("is_working", controller.coach.worker.is_busy or controller.coach.player is not None)
+            self.set_trait("is_working", controller.is_working)

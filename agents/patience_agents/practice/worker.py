@@ -12,6 +12,7 @@ class Job(NamedTuple):
     work: Callable[[], Any]
     finish: Callable[[Any], None]
     notice: str = ""  # to show meanwhile
+    fail: Callable[[str], None] | None = None  # in place of the worker's own
 
 
 class Worker:
@@ -45,6 +46,9 @@ class Worker:
         for name in names:
             self._jobs.pop(name, None)
 
+    def cancel_all(self) -> None:
+        self._jobs.clear()
+
     def _run(self) -> None:
         while True:
             with self._changed:
@@ -57,7 +61,7 @@ class Worker:
                 finish = partial(job.finish, job.work())
             except Exception as error:  # A user's agent may fail in any way, and the table must outlive it.
                 cause = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
-                finish = partial(self._fail, f"{name} failed: {cause:.400}")
+                finish = partial(job.fail or self._fail, f"{name} failed: {cause:.400}")
             with self._changed:
                 if self._jobs.get(name) is job:
                     del self._jobs[name]

@@ -24,6 +24,8 @@ from patience_gym.rules import DEAL, DRAW, PAIR, PLAY_STOCK, REMOVE, RESIGN, TO_
 # A page is sent a layout for each of these widths, in pixels, and scales the one that suits its window.
 SCREENS = {"wide": 660, "narrow": 330}
 
+WIDEST_FAN = 3  # cards of the waste
+
 _SYMBOLS = dict(zip("CDHS", "♣♦♥♠", strict=True))
 
 
@@ -88,8 +90,10 @@ class Board:
     def label(self, move: Action) -> str:
         """Return a legal move in a few words, such as "7♥ to 8♠"."""
         routes = self.routes(move)
+        if move.kind == DRAW and not self.position.stock:
+            return "turn the waste over"
         if move.kind == DRAW or not routes:
-            return move.name
+            return "stop" if move.name == "end" else move.name
         card, places = next(iter(routes.items()))
         group = self.scene.groups[places[0]]
         if move.kind == PAIR:
@@ -99,7 +103,7 @@ class Board:
         elif group != "pile":
             label = f"{card} to {group}"
         else:
-            pile = "gap" if move.target is None else f"pile {move.target + 1}"
+            pile = "an empty pile" if move.target is None else f"pile {move.target + 1}"
             label = f"{card} to {self.scene.top(places[0]) or pile}"
         return with_symbols(label)
 
@@ -136,10 +140,21 @@ class Board:
             return f"That {deed}." if scene.spots else f"That {deed}, and leaves a gap."
         return f"That {deed}, and uncovers {left[-1]}." if left[-1] else f"That {deed}, and turns up a card."
 
-    def as_json(self, legal: Iterable[Action], rooms: dict[Any, float]) -> dict[str, Any]:
-        """Return all that a page needs to draw the board. `rooms` lasts for a game, and is as `Layout` takes it."""
+    @property
+    def deals_by_hand(self) -> bool:
+        """Whether the stock is turned onto a waste, with no shortcuts."""
+        return DRAW in self.game.definition.moves and not self._setting("shortcuts")
+
+    def as_json(self, legal: Iterable[Action], rooms: dict[Any, float], shows_seen: bool = False) -> dict[str, Any]:
+        """Return all that a page needs to draw the board. `rooms` lasts for a game, and is as `Layout` takes it.
+
+        With shortcuts, cards are played from the row of those that have been seen, so that row always shows.
+        """
+        fanned = min(self._setting("cards_drawn"), WIDEST_FAN) if self.deals_by_hand else 1
+        lists_known = shows_seen or not self.deals_by_hand
+        layouts = {name: Layout(self.scene, width, rooms, fanned, lists_known) for name, width in SCREENS.items()}
         return {
-            "layouts": {name: Layout(self.scene, width, rooms).as_json() for name, width in SCREENS.items()},
+            "layouts": {name: layout.as_json() for name, layout in layouts.items()},
             "pass": self.scene.facts.get("pass"),
             "reach": self._cards_in_reach(),
             "arrived": [card for card in self.places if card in self.scene.arrived],
@@ -149,6 +164,10 @@ class Board:
                 if move.name != "end"
             ],
         }
+
+    def _setting(self, name: str) -> Any:
+        """Return a setting of the game's class, which may be an option."""
+        return self.config.rule_options.get(name, getattr(self.game.definition, name))
 
     def _targets(self, move: Action) -> list[Place]:
         """Return the places where a move that names a card can put it."""
@@ -172,7 +191,7 @@ class Board:
         """With shortcuts, return the cards that can be played, among them those that dealing would reach."""
         definition = self.game.definition
         options = self.config.rule_options
-        if DRAW not in definition.moves or not options.get("shortcuts", definition.shortcuts):
+        if DRAW not in definition.moves or self.deals_by_hand:
             return None
         relations = self.game.rules.RELATIONS
         with at_position(definition, relations, options, self.position) as (rules, table):

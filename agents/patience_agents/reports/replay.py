@@ -10,7 +10,7 @@ from typing import Any
 
 from patience_agents.reports.assets import BOARD_SCRIPT, PAGE_STYLE, read_static
 from patience_agents.reports.board import Board
-from patience_agents.reports.review import legal_moves, review_game
+from patience_agents.reports.review import ILLEGAL, legal_moves, review_game
 from patience_agents.reports.templating import render_template
 from patience_agents.storage.files import PathLike, write_file
 from patience_agents.storage.recording import RecordedGame
@@ -45,7 +45,7 @@ class Replay:
         """Return the replay as HTML, for a page that includes `replay_assets()` once."""
         players = list(map(self._player, self.games))
         last = max(len(game.moves) for game in self.games.values())
-        return render_template("replay.html", players=players, last=last, parting=self.parting, games=self.games)
+        return render_template("replay.html", players=players, last=last, parting=self.parting)
 
     def _repr_html_(self) -> str:
         """Return the replay in a frame, and pictures of how the games ended for a notebook that removes frames."""
@@ -97,9 +97,11 @@ class Replay:
                 for part in ("slots", "cards", "known", "captions"):
                     layout[part] = [pieces.setdefault(piece, len(pieces)) for piece in layout[part]]
             note = _note(game, index)
-            if index - 1 == self.parting:
+            if index == self.parting:
                 note += ", where they part"
-            frames.append({"board": drawn, "score": game.moments[index].score, "note": note})
+            frames.append(
+                {"board": drawn, "score": game.moments[index].score, "note": note, "next": _label(game, index, board)}
+            )
 
         player = {"name": name, "pieces": list(pieces), "frames": frames}
         own_first = sorted(self.agents, key=lambda other: other != name)
@@ -134,12 +136,20 @@ def _boards(game: RecordedGame) -> list[Board]:
     return boards
 
 
+def _label(game: RecordedGame, index: int, board: Board) -> str | None:
+    """Return in words the move that was made on this board, after so many others."""
+    if index == len(game.moves):
+        return None
+    return ILLEGAL if game.moments[index + 1].illegal else board.label(board.action(game.moves[index]))
+
+
 def _note(game: RecordedGame, index: int) -> str:
-    """Return where a game stands after so many moves."""
+    """Return where a game stands after so many moves. A position is named by the move that comes next."""
     length = len(game.moves)
-    moment = game.moments[min(index, length)]
     if index < length:
-        return f"move {index}: {moment.move} is illegal" if moment.illegal else f"move {index} of {length}"
+        fault = ", which is illegal" if game.moments[index + 1].illegal else ""
+        return f"before move {index + 1} of {length}{fault}"
+    moment = game.moments[length]
     if not moment.over:
         return f"stopped after {length} moves"
     return f"{'won' if moment.won else 'lost'} after {length} moves"

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from patience_agents.loading import resolve_agent
 from patience_agents.players.following import Follower
@@ -16,7 +15,13 @@ from patience_agents.reports.board import Board
 from patience_agents.storage.recording import RecordedGame
 from patience_gym.lowlevel import begin_all
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+ILLEGAL = "an illegal move"
 LISTED = 5  # how many disagreements a page lists
+SMALLEST_GAP = 0.0005  # A page would show a smaller difference of values as zero.
+SMALLEST_DISTANCE = 0.005  # and one of probabilities
 POSITIONS_AT_ONCE = 128  # how many have their figures worked out together
 
 
@@ -38,6 +43,13 @@ class Disagreement(NamedTuple):
     choices: tuple[str, str]
     gap: float | None  # between the judge's values of those two moves
     distance: float | None  # the total variation between the agents' probabilities
+
+    @property
+    def matters(self) -> bool:
+        """It does not if the judge finds the two moves as good as each other."""
+        if self.gap is not None:
+            return self.gap > SMALLEST_GAP
+        return self.distance is None or self.distance > SMALLEST_DISTANCE
 
 
 @dataclass(frozen=True, repr=False)
@@ -113,8 +125,10 @@ class Review:
             found[self.game.moments[index].position] = Disagreement(index, (one.choice, other.choice), gap, distance)
         return sorted(found.values(), key=lambda one: (-(one.gap or 0), -(one.distance or 0), one.moves_before))
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> "pd.DataFrame":
         """Return a row for each move, numbered from 1, with the fields of a `Turn`."""
+        import pandas as pd  # The table starts sooner without it.
+
         numbers = pd.RangeIndex(1, len(self.turns) + 1, name="number")
         return pd.DataFrame(self.turns, numbers, Turn._fields)
 
@@ -129,10 +143,9 @@ class Review:
         def labels(index: int, *moves: str) -> list[str]:
             board = Board(config, self.game.moments[index].position)
             is_legal = dict(zip(config.game.moves, legal[index], strict=True))
-            return [
-                board.label(board.action(move)) if is_legal[move] else f"{move}, which is illegal" for move in moves
-            ]
+            return [board.label(board.action(move)) if is_legal[move] else ILLEGAL for move in moves]
 
+        listed = [one for one in self.disagreements if one.matters][:LISTED]
         judged = self.opinions[self.judge][0] if self.judge else None
         return {
             "judge": self.judge,
@@ -145,10 +158,7 @@ class Review:
             ],
             "worst": self.worst,
             "compared": self._compared,
-            "disagreements": [
-                one._asdict() | {"labels": labels(one.moves_before, *one.choices)}
-                for one in self.disagreements[:LISTED]
-            ],
+            "disagreements": [one._asdict() | {"labels": labels(one.moves_before, *one.choices)} for one in listed],
         }
 
     @property

@@ -19,6 +19,7 @@ CARD_WIDTH = 54
 CARD_HEIGHT = 76
 PITCH = 60  # from one column to the next
 MARGIN = 8
+WASTE_FAN = 24  # how much shows of a card of the waste, beside the one that lies on it
 KNOWN_PITCH = 16  # the least from one known card to the next
 FEWEST_COLUMNS = 4
 FIXED_BOTTOM = 480  # of the piles, in a picture of fixed size
@@ -71,6 +72,8 @@ class Layout:
         screen_width: How many pixels wide it will be shown. Rows wrap if their cards would be too small.
         rooms: The height that each row has needed so far in this game, which is updated. No row shrinks, so the cards
             below it stay still. With None, the layout has one size throughout a game, and tall piles close up.
+        fanned: How many cards of the waste lie side by side, at most three.
+        lists_known: Whether the known cards have their row.
 
     Attributes:
         slots: One for each place.
@@ -79,10 +82,13 @@ class Layout:
         captions: The labels of the places.
     """
 
-    def __init__(self, scene: Scene, screen_width: int, rooms: dict[Any, float] | None) -> None:
+    def __init__(
+        self, scene: Scene, screen_width: int, rooms: dict[Any, float] | None, fanned: int = 1, lists_known: bool = True
+    ) -> None:
         self._scene = scene
         self._screen_width = screen_width
         self._rooms = rooms
+        self._fanned = fanned
         self.slots: list[Slot] = []
         self.cards: list[Card] = []
         self.known: list[Card] = []
@@ -90,7 +96,9 @@ class Layout:
         self.known_size = (0.0, 0.0)
         self.captions: list[Caption] = []
 
-        other_rows = self._in_rows(scene.places_in(STOCK, "waste", "reserve", "cell", "foundation", DISCARDS))
+        room_for_fan = [None] if fanned > 1 else []
+        other_places = scene.places_in("reserve", "cell", "foundation", DISCARDS)
+        other_rows = self._in_rows([*scene.places_in(STOCK, "waste"), *room_for_fan, *other_places])
         pile_rows = self._in_rows(scene.places_in("pile"))
         bands = [{pile: (column, 0) for column, pile in enumerate(row)} for row in pile_rows]
         shape = dict(enumerate(scene.spots))
@@ -104,8 +112,9 @@ class Layout:
             self._add_piles(shape)
         for row in other_rows:
             self._add_other_places(row)
-        for waste in scene.places_in("waste"):
-            self._add_known_cards(waste)
+        if lists_known:
+            for waste in scene.places_in("waste"):
+                self._add_known_cards(waste)
         if not shape:
             for band in bands:
                 self._add_piles(band)
@@ -114,7 +123,7 @@ class Layout:
         """Return the public attributes, for a page."""
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
-    def _in_rows(self, places: list[Place]) -> list[list[Any]]:
+    def _in_rows(self, places: list[Any]) -> list[list[Any]]:
         """Split places evenly into as few rows as fit the screen."""
         rows = math.ceil(len(places) / (self._screen_width // NARROWEST_COLUMN))
         return [places[len(places) * row // rows : len(places) * (row + 1) // rows] for row in range(rows)]
@@ -169,7 +178,7 @@ class Layout:
     def _add_other_places(self, row: list[Any]) -> None:
         """Add one row. If there is room, an empty column sets the foundations and the discards apart."""
         scene = self._scene
-        sources = [place for place in row if scene.groups[place] not in ("foundation", DISCARDS)]
+        sources = [place for place in row if scene.groups.get(place) not in ("foundation", DISCARDS)]
         if 0 < len(sources) < len(row) < self._columns:
             row.insert(len(sources), None)
         x = self._left_of_row(len(row))
@@ -188,11 +197,16 @@ class Layout:
             x += len(places) * PITCH
 
     def _add_stack(self, place: Place, x: float, y: float) -> None:
-        """Add a place whose cards lie squarely on each other. The second shows while the top one is dragged."""
+        """Add a place's top card or its fan, and one more card squarely beneath, which shows during a drag."""
         cards = self._scene.cards[place]
+        group = self._scene.groups[place]
         count = len(cards) if place in (STOCK, DISCARDS) else 0
-        self.slots.append(Slot(place, self._scene.groups[place], x, y, count))
-        self.cards += [Card(name, place, x, y, name != cards[-1]) for name in cards[-2:] if name]
+        self.slots.append(Slot(place, group, x, y, count))
+        fanned = self._fanned if group == "waste" else 1
+        fan = cards[-fanned:]
+        for name in filter(None, cards[-fanned - 1 :]):
+            shift = fan.index(name) * WASTE_FAN if name in fan else 0
+            self.cards.append(Card(name, place, x + shift, y, name != cards[-1]))
 
     def _add_known_cards(self, waste: int) -> None:
         """Add the waste from the bottom and then the stock from the top, which is their order in the next pass."""

@@ -2,6 +2,7 @@
 
 const DOUBLE_CLICK = 400;  // in milliseconds
 const DRAG_FROM = 6;  // in pixels
+const SAME_SPOT = 16;  // how many pixels apart the clicks of a double click may be
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 // Returns the area that two boxes share.
@@ -16,15 +17,18 @@ function overlap(one, other) {
 class FeltInput {
   selected = null;
   drag = null;
-  lastClick = {};
+  lastClick = { count: 0 };
   stop = null;  // the one piece of the felt that Tab stops at
 
   constructor(felt, send, redraw) {
     Object.assign(this, { felt, send, redraw });
     const on = (type, listener) => felt.element.addEventListener(type, listener);
     on("click", event => this.click(event));
-    on("keydown", event => this.press(event));
     on("focusin", event => this.moveStop(event.target));
+    on("mousedown", event => {  // The ring round the focused card is for those who play by keyboard.
+      event.preventDefault();
+      felt.element.closest("[tabindex]").focus({ preventScroll: true });
+    });
     on("pointerdown", event => this.hold(event));
     on("pointermove", event => this.pull(event));
     on("pointerup", event => this.release(event));
@@ -48,32 +52,51 @@ class FeltInput {
     this.redraw();
   }
 
+  // The second click of a double click plays the card that the first selected, and otherwise does nothing. Later clicks
+  // count singly, so that the stock can be gone through quickly.
   click(event) {
     if (this.hasJustDragged) return;
-    const { card, place } = event.target.closest("button") ?? {};
-    const { selected, lastClick, felt } = this;
-    const isDouble = card && card === lastClick.card && felt.board === lastClick.board && event.timeStamp - lastClick.time < DOUBLE_CLICK;
-    this.lastClick = isDouble ? {} : { card, board: felt.board, time: event.timeStamp };
-    if (isDouble) return this.drop(card, null);
+    const { lastClick } = this;
+    const { pageX: x, pageY: y, timeStamp: time } = event;
+    const isByKey = event.detail === 0;
+    const isRepeated = !isByKey && time - lastClick.time < DOUBLE_CLICK && Math.hypot(x - lastClick.x, y - lastClick.y) < SAME_SPOT;
+    const count = isRepeated ? lastClick.count + 1 : 1;
+    const piece = event.target.closest("button");
+    this.lastClick = { x, y, time, count };
+    if (count !== 2) this.lastClick.hasSent = Boolean(this.clickOnce(piece));
+    else if (!lastClick.hasSent && piece?.card) this.drop(piece.card, null);
+  }
+
+  // Returns a promise if it has sent a message.
+  clickOnce(piece) {
+    const { card, place } = piece ?? {};
+    const { selected, felt } = this;
     if (place === "stock" && !card) {
       this.selected = null;
       return this.send({ type: "move", move: "deal" });
     }
-    if (selected && place !== undefined) {
-      // A click on a small card selects that card instead, unless the selected one can go there.
-      const isOwnPlace = [...felt.pieces.values()].some(piece => piece.card === selected && piece.place === place);
-      const isAimed = felt.movesOf(selected, place).length > 0 || !event.target.closest(".small");
+    if (selected && piece) {
+      // A click on a small card is for that card instead, unless the selected one can go there.
+      const isOwnPlace = [...felt.pieces.values()].some(other => other.card === selected && other.place === place);
+      const isAimed = felt.movesOf(selected, place).length > 0 || !piece.matches(".small");
       if (isAimed && !isOwnPlace) return this.drop(selected, place);
+    }
+    if (card && card !== selected) {
+      if (card in felt.board.clicks) return this.drop(card, felt.board.clicks[card]);
+      if (!felt.movesOf(card).length) return this.drop(card, null);  // Python says why it cannot move.
     }
     this.selected = card && card !== selected ? card : null;
     this.redraw();
+    return null;
   }
 
+  // Takes a key that was pressed anywhere on the table. From outside the felt, an arrow leads into it.
   press(event) {
-    const piece = event.target;
+    const piece = this.felt.element.contains(event.target) ? event.target : null;
+    const card = this.selected ?? piece?.card;
     if (event.key === "Escape") this.reset();
-    else if (event.key === "m" && piece.card && !event.ctrlKey && !event.metaKey) this.drop(piece.card, null);
-    else if (event.key in ARROWS) this.neighbour(piece, ...ARROWS[event.key])?.focus();
+    else if (event.key.toLowerCase() === "m" && card) this.drop(card, null);
+    else if (event.key in ARROWS) (piece ? this.neighbour(piece, ...ARROWS[event.key]) : this.stop)?.focus();
     else return;
     event.preventDefault();
   }

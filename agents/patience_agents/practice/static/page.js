@@ -1,6 +1,6 @@
 // Runs the practice table in the browser. The game lives in Python, so a reload loses nothing.
 
-const LOST = "The table's program has stopped. Start it again, and open the address that it prints.";
+const LOST = "The table's program has stopped. Start it again, and it will offer to go on with this game.";
 const token = encodeURIComponent(new URLSearchParams(location.search).get("token"));
 
 const table = startTable(document.querySelector("main"), async message => {
@@ -13,6 +13,7 @@ const table = startTable(document.querySelector("main"), async message => {
   }
 });
 
+addEventListener("keydown", table.press);  // The whole page is the table's, wherever the focus is.
 addEventListener("beforeprint", () => (document.querySelector(".rules").open = true));
 
 // Each request waits until the state has changed.

@@ -10,7 +10,7 @@ function fill(element, attributes, children) {
 }
 
 // Drops what a false condition has left in a list of children.
-const present = children => children.flat(2).filter(child => child || child === 0);
+const present = children => children.flat(Infinity).filter(child => child || child === 0);
 const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);

@@ -1,9 +1,15 @@
 // Draws a board on the felt. Python says where each card lies, and where each legal move takes a card.
 
 const NARROW_BELOW = 500;  // The narrow layout is for a felt with fewer pixels across than this.
-const LARGEST_SCALE = 1.4;
-const AROUND_THE_FELT = 170;  // how much of the window's height is left for what lies above and below the felt
-const IN_REACH = "Waste | stock. Play any bright card: dealing would reach it.";
+const SMALLEST_SCALE = 0.7;  // to which a layout shrinks in order to fit the height
+const LARGEST_SCALE = 1.7;
+const USUAL_HEIGHT = 380;  // of a layout whose piles have grown. Room is kept for it, so that the cards seldom change size.
+const IN_REACH = "Waste | stock. Dealing would reach any white card.";
+const CROWNS = {
+  K: "0,10 0,2 5,6 10,0 15,6 20,2 20,10",
+  Q: "2,10 0,4 4,7 5,1.5 8,6 10,0 12,6 15,1.5 16,7 20,4 18,10",
+  J: "4,10 4,6 7,7 10,3 13,7 16,6 16,10",
+};
 
 const SUIT_NAMES = { C: "clubs", D: "diamonds", H: "hearts", S: "spades" };
 const RANK_NAMES = { A: "ace", T: "10", J: "jack", Q: "queen", K: "king" };
@@ -15,16 +21,21 @@ function pip(suit, kind) {
 }
 
 // Returns a layout in the page's pixels, with names for the fields that Python sent in order.
-function fitLayout({ wide, narrow }, width) {
-  const layout = width < NARROW_BELOW ? narrow : wide;
-  const toFitHeight = Math.max((innerHeight - AROUND_THE_FELT) / layout.height, 1);
+function fitLayout({ wide, narrow }, width, room, isTight) {
+  // Piles that wrap are easier to touch, but to look back at a game it matters more that all of it is on the screen.
+  const rowsOf = ({ slots }) => new Set(slots.filter(([, group]) => group === "pile").map(([, , , y]) => y)).size;
+  const isTooTall = isTight && rowsOf(narrow) > rowsOf(wide) && narrow.height * SMALLEST_SCALE > room;
+  const layout = width < NARROW_BELOW && !isTooTall ? narrow : wide;
+  const grows = !isTight && layout.slots.every(([, , , , , isOutlined]) => isOutlined);  // Piles that make a shape only shrink.
+  const height = Math.max(layout.height, grows ? USUAL_HEIGHT : 0);
+  const toFitHeight = Math.max(room / height, SMALLEST_SCALE);
   const scale = Math.min(width / layout.width, toFitHeight, LARGEST_SCALE);
   const left = (width - scale * layout.width) / 2;
   const boxAt = (x, y, size = [0, 0]) => ({ x: left + scale * x, y: scale * y, width: scale * size[0], height: scale * size[1] });
   const cardsOf = (cards, size) => cards.map(([card, place, x, y, isCovered]) => ({ card, place, isCovered, box: boxAt(x, y, size) }));
   const cards = cardsOf(layout.cards, layout.card_size);
   return {
-    height: scale * layout.height,
+    height: scale * height,
     cardWidth: scale * layout.card_size[0],
     known: cardsOf(layout.known, layout.known_size),
     captions: layout.captions.map(([text, place, x, y]) => ({ text, place, box: boxAt(x, y) })),
@@ -42,18 +53,22 @@ class Felt {
     this.isPlayable = isPlayable;
     this.element = html("div", { class: "felt", role: "group", "aria-label": "the cards" });
     const redraw = () => this.board && this.draw(this.board, this.marks);
+    if (isPlayable) addEventListener("resize", redraw);
     new ResizeObserver(() => this.element.clientWidth !== this.width && requestAnimationFrame(redraw)).observe(this.element);
   }
 
-  // `marks` has each agent's `badges` by move, any `selected` card, and the name of any move to `point` out.
+  // `marks` has the `badges` of each agent from `badgesOf`, any `selected` card, the name of any move to `point` out,
+  // and `isTight` to keep no room for the piles to grow.
   draw(board, marks) {
     this.board = board;
     this.marks = marks;
     if (!this.element.clientWidth) return;
     this.element.classList.toggle("still", this.element.clientWidth !== this.width);
     this.width = this.element.clientWidth;
-    this.layout = fitLayout(board.layouts, this.width);
-    this.element.style.height = `${this.layout.height}px`;
+    // The style sheet knows what else must fit on the screen, and gives the rest to the felt.
+    const room = parseFloat(getComputedStyle(this.element).maxHeight);
+    this.layout = fitLayout(board.layouts, this.width, room, marks.isTight);
+    this.element.style.minHeight = `${this.layout.height}px`;
     this.element.style.setProperty("--card", `${this.layout.cardWidth}px`);
 
     this.drawn = new Set();
@@ -86,7 +101,7 @@ class Felt {
     return piece;
   }
 
-  // Draws a slot or a card, with the badges of the best of `moves`. The keyboard skips one that has no label.
+  // Draws a slot or a card, with the badges for `moves`. The keyboard skips one that has no label.
   control(key, kind, { box, place, card }, { content, label, moves = [], flags = {} }) {
     const piece = this.piece(key, this.isPlayable ? "button" : "div", kind, box, content);
     for (const [name, isSet] of Object.entries(flags)) piece.classList.toggle(name, Boolean(isSet));
@@ -99,10 +114,7 @@ class Felt {
     else piece.role = "img";
 
     piece.querySelector(".badges")?.remove();
-    const badges = this.marks.badges.map((own, agent) => {
-      const [best] = moves.map(move => own[move.name]).filter(Boolean).sort((one, other) => other.figure - one.figure);
-      return best && html("span", { class: `badge agent-${agent}` }, best.text);
-    });
+    const badges = this.marks.badges.map(badgeFor => badgeFor(moves));
     if (badges.some(Boolean)) piece.append(html("span", { class: "badges" }, badges));
     return piece;
   }
@@ -138,12 +150,16 @@ class Felt {
       if (!laid.card) {
         this.control(`back ${place} ${height}`, "card back", laid, { label: !over && `face-down card, ${name}` });
       } else if (over && group !== "pile") {
-        // It lies squarely under another card, so any mark on it would seem to be that one's.
-        this.control(laid.card, `card suit-${laid.card[1]}`, laid, { content: () => faceOf(laid.card), flags: { covered: true } });
+        // It cannot be played from here, and any mark on it would seem to be the top card's.
+        const fanned = cards[height + 1].box.x > laid.box.x;
+        const label = fanned && `${cardName(laid.card)}, ${name}, under ${plural(over, "card")}`;
+        this.control(laid.card, `card suit-${laid.card[1]}`, laid, { content: () => faceOf(laid.card), label, flags: { buried: true, fanned } });
       } else {
         const cover = over ? `under ${plural(over, "card")}` : laid.isCovered && "covered";
         const label = present([cardName(laid.card), name, cover, down > 0 && height === down && `on ${down} face down`]).join(", ");
+        const isTurnedUp = !this.pieces.has(laid.card) && this.board.arrived.includes(laid.card);
         this.drawCard(laid.card, laid, label, over ? [] : arriving, {
+          turning: isTurnedUp,
           covered: laid.isCovered,
           arrived: this.board.arrived.includes(laid.card),
           selected: lifted >= 0 && height >= lifted && (group === "pile" || laid.card === selected),
@@ -174,5 +190,6 @@ class Felt {
 }
 
 function faceOf([rank, suit]) {
-  return [html("span", { class: "rank" }, rank.replace("T", "10")), pip(suit, "corner"), pip(suit, "centre")];
+  const crown = rank in CROWNS && svg("svg", { class: "crown", viewBox: "0 0 20 10", "aria-hidden": "true" }, svg("polygon", { points: CROWNS[rank] }));
+  return [html("span", { class: "rank" }, rank.replace("T", "10")), pip(suit, "corner"), crown, pip(suit, "centre")];
 }

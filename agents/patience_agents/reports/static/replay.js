@@ -10,24 +10,31 @@ function boardOf({ board }, pieces) {
 }
 
 // Returns a function that shows one game after so many moves.
-function startGame(figure, { frames, pieces, agents, review, problem }, onJump) {
+function startGame(figure, { frames, pieces, agents = [], review, problem }, show) {
   const felt = new Felt(false);
-  const reviewPart = html("div", { class: "review" });
-  const opinionsPart = html("div", { class: "opinions" });
-  figure.append(felt.element, reviewPart, opinionsPart);
+  const [key, news, opinionsPart, reviewPart] = ["key", "news", "opinions", "review"].map(kind => html("div", { class: kind }));
+  figure.append(html("div", { class: "moment" }, html("div", { class: "baize" }, felt.element, key), news, opinionsPart), reviewPart);
+  const inDoubt = agents.map((name, agent) => frames.some(frame => isInDoubt(frame.opinions[agent])));
+  const onJump = count => {
+    show(count);
+    for (const part of [".moment", ".baize"]) figure.querySelector(part).scrollIntoView({ block: "nearest" });
+  };
 
   return count => {
     const at = Math.min(count, frames.length - 1);
-    const { note, score, opinions = [] } = frames[at];
+    const { note, next, score } = frames[at];
+    const opinions = inDoubt.map((hasPreferences, agent) => ({ ...frames[at].opinions[agent], hasPreferences }));
     const board = boardOf(frames[at], pieces);
-    felt.draw(board, { badges: opinions.map(badgesOf), point: at === review?.worst && review.turns[at].best });
+    const turn = review?.turns[at];
+    felt.draw(board, { badges: opinions.map(badgesOf), point: turn?.cost > 0 && turn.best, isTight: true });
     figure.querySelector(".note").textContent = note;
-    refill(reviewPart, at, () => (review ? [describeCurve(review, at, onJump), listDisagreements(review, onJump)] : problem));
-    refill(opinionsPart, at, () => [
-      html("p", {}, `Score ${score}`, board.pass && `, pass ${board.pass}`),
-      opinions.map((opinion, agent) => describeOpinion(agents[agent], opinion, agent)),
-      opinions.length > 0 && listMoves(board.moves, agents, opinions),
+    figure.querySelector(".score").textContent = `Score ${score}${board.pass ? `, pass ${board.pass}` : ""}`;
+    refill(key, at, () => describeBadges(agents, opinions));
+    refill(news, at, () => (turn ? describeTurn(review, at) : next && html("p", { class: "turn" }, html("b", {}, `Move ${at + 1}: ${next}.`))));
+    refill(opinionsPart, at, () => next && opinions.length > 0 && [
+      listMoves(board.moves, agents, opinions), opinions.map((opinion, agent) => describeOpinion(agents[agent], opinion, agent)),
     ]);
+    refill(reviewPart, at, () => (review ? [describeCurve(review, at, onJump), listDisagreements(review, onJump)] : problem));
   };
 }
 
@@ -45,7 +52,11 @@ function startReplay(root, players) {
   root.querySelector(".forward").addEventListener("click", () => show(slider.valueAsNumber + 1));
   root.querySelector(".parting")?.addEventListener("click", event => show(event.target.value));
   show(slider.valueAsNumber);
-  if (window.frameElement) {  // In a notebook, the frame grows to hold the replay.
+  if (window.frameElement) {  // In a notebook, the frame takes the notebook's theme, and grows to hold the replay.
+    const { body } = frameElement.ownerDocument;
+    const followTheme = () => Object.assign(document.body.dataset, body.dataset);
+    new MutationObserver(followTheme).observe(body, { attributes: true });
+    followTheme();
     const grow = () => (frameElement.style.height = `${Math.max(root.offsetHeight + 24, frameElement.offsetHeight)}px`);
     new ResizeObserver(grow).observe(root);
   }
