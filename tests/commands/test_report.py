@@ -62,3 +62,5 @@ def test_a_notebook_replay_steps_with_no_kernel(browser):
     frame = page.frame_locator("iframe")
     frame.locator("input").press("ArrowRight")
     assert [note[:16] for note in frame.locator(".note").all_inner_texts()] == ["before move 2 of"] * 2
+    page.evaluate("document.body.dataset.jpThemeLight = 'false'")
+    expect(frame.locator(".replay")).to_have_css("color-scheme", "dark")

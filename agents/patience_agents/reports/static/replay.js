@@ -53,9 +53,12 @@ function startReplay(root, players) {
   root.querySelector(".parting")?.addEventListener("click", event => show(event.target.value));
   show(slider.valueAsNumber);
   if (window.frameElement) {  // In a notebook, the frame takes the notebook's theme, and grows to hold the replay.
-    const { body } = frameElement.ownerDocument;
-    const followTheme = () => Object.assign(document.body.dataset, body.dataset);
-    new MutationObserver(followTheme).observe(body, { attributes: true });
+    const { body, documentElement } = frameElement.ownerDocument;
+    const followTheme = () => {
+      Object.assign(document.body.dataset, body.dataset);
+      document.documentElement.setAttribute("theme", documentElement.getAttribute("theme") ?? "");
+    };
+    for (const themed of [body, documentElement]) new MutationObserver(followTheme).observe(themed, { attributes: true });
     followTheme();
     const grow = () => (frameElement.style.height = `${Math.max(root.offsetHeight + 24, frameElement.offsetHeight)}px`);
     new ResizeObserver(grow).observe(root);
