@@ -13,7 +13,8 @@ from patience_agents import compare, open_table
 expect.set_options(timeout=120_000)  # an agent may have to compile
 
 # As in VS Code, the frame has neither allow-forms nor allow-modals.
-FRAME = '<iframe sandbox="allow-scripts allow-same-origin" width="1000" height="900" srcdoc="<main></main>"></iframe>'
+SANDBOX = "allow-scripts allow-same-origin allow-downloads"
+FRAME = f'<iframe sandbox="{SANDBOX}" width="1000" height="900" srcdoc="<main></main>"></iframe>'
 
 # What anywidget does in a page, with `toKernel` in place of a connection.
 HOST = """async ({ traits, classes }) => {
@@ -119,6 +120,18 @@ def test_a_move_from_a_cell_shows_and_so_does_what_the_agent_makes_of_it(show):
     host.finish_cell()
     expect(host.frame.locator(".score")).to_contain_text("1 move")
     expect(host.frame.locator(".felt .badge").first).to_be_visible()
+
+
+def test_the_deal_box_and_the_rule_sheet_need_no_form_or_dialog(show):
+    host = show(deal=5)
+    box = host.frame.get_by_label("number of the deal")
+    box.fill("7")
+    box.press("Enter")
+    expect(host.frame.locator(".heading")).to_contain_text("deal 7")
+    host.frame.get_by_text("Rules and controls").click()
+    with host.frame.page.expect_download() as download:
+        host.frame.get_by_role("link", name="Save the rules").click()
+    assert "The rules of Aces Up" in download.value.path().read_text("utf-8")
 
 
 def test_a_table_behind_a_running_cell_says_so_until_it_is_answered(show):
