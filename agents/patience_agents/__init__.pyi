@@ -33,6 +33,7 @@ from .training.design import Design as Design
 from .training.learners.agent_modules import as_module as as_module
 from .training.learners.learner import Learner as Learner
 from .training.learners.learner import Tally as Tally
+from .training.learners.network_policy import CardPolicy as CardPolicy
 from .training.learners.policies import MovePolicy as MovePolicy
 from .training.learners.policies import PlainPolicy as PlainPolicy
 from .training.learners.vec_env import make_vec_env as make_vec_env

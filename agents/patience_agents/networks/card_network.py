@@ -10,7 +10,7 @@ from torch.nn.functional import pad
 
 from patience_agents.networks.card_facts import CardFacts, Facts, keep_tables
 from patience_gym import Game
-from patience_gym.lowlevel import NONE, PACK, Action, GameConfig, check_count
+from patience_gym.lowlevel import FIRST_UNNUMBERED_DEAL, NONE, PACK, Action, GameConfig, check_count
 
 MASKED = -1e8  # the logit of an action that is not in the mask
 
@@ -20,6 +20,11 @@ def _linear(inputs: int, outputs: int, gain: float = 1.2, bias: float = 0.0) -> 
     nn.init.orthogonal_(layer.weight, gain)
     nn.init.constant_(layer.bias, bias)
     return layer
+
+
+def _activation(width: int) -> nn.Module:
+    """Without the normalisation, most units end up always on or always off."""
+    return nn.Sequential(nn.LayerNorm(width), nn.SiLU())
 
 
 class CardEncoder(nn.Module):
@@ -36,6 +41,8 @@ class CardEncoder(nn.Module):
     """
 
     faces: Tensor
+    opening_cards: Tensor
+    opening_table: Tensor
 
     def __init__(self, env_id: str | Game, env_options: Mapping[str, Any] | None = None, width: int = 32) -> None:
         super().__init__()
@@ -48,25 +55,41 @@ class CardEncoder(nn.Module):
         suits_differ = self.game.rules.SUITS == "distinct"
         keep_tables(self, faces=np.hstack([np.eye(13)[ranks], np.eye(4)[suits] * suits_differ]))
 
-        sample = self.read(torch.zeros(1, self.read.observation_size))
+        engine = config.only().new_engine(1)
+        engine.start(np.arange(1), np.array([FIRST_UNNUMBERED_DEAL], np.uint64))
+        opening = self.read(torch.as_tensor(engine.observe()))
+        self.register_buffer("opening_cards", opening.of_cards, persistent=False)
+        self.register_buffer("opening_table", opening.of_table, persistent=False)
+
         # With a negative bias most units start off, so one card's move stands out in a sum over all the cards.
-        self.from_card = _linear(len(sample.of_cards), width, gain=2.0, bias=-0.3)
+        self.from_card = _linear(len(opening.of_cards), width, gain=2.0, bias=-0.3)
         self.from_face = _linear(self.faces.shape[1], width, gain=0.5)
-        self.from_table = _linear(sample.of_table.shape[1], width, gain=0.2)
+        self.from_table = _linear(opening.of_table.shape[1], width, gain=0.2)
 
     def forward(self, observations: Tensor) -> Tensor:
-        return self.encode(self.read(observations))
+        facts = self.read(observations)
+        return self.encode(facts.of_cards, facts.of_table)
 
-    def encode(self, facts: Facts) -> Tensor:
-        cards = self.from_card(facts.of_cards.flatten(1).T).view(-1, PACK, self.width)
-        return (cards + self.from_face(self.faces) + self.from_table(facts.of_table)[:, None]).relu()
+    def encode(self, of_cards: Tensor, of_table: Tensor) -> Tensor:
+        """The cards' vectors, from these two fields of `Facts`."""
+        cards = self.from_card(of_cards.flatten(1).T).view(-1, PACK, self.width)
+        return (cards + self.from_face(self.faces) + self.from_table(of_table)[:, None]).relu_()
+
+    def pool(self, cards: Tensor) -> Tensor:
+        """Sum the vectors of each row's cards, which gives (rows, width).
+
+        Most of such a sum is the same in every position, so that of a fixed opening is taken away.
+        """
+        opening = self.encode(self.opening_cards, self.opening_table)
+        return (cards.sum(1) - opening.sum(1)) / 6
 
 
 class CardNetwork(nn.Module):
     """A policy and a critic for any game: `logits, values = network(observations, masks)`.
 
-    The value comes from the sum of the cards' vectors. An action's logit comes from that sum, the kind of action, and
-    the cards that it concerns: the card that moves, with its relatives and its pile; its target; and what it uncovers.
+    An action's logit comes from its kind, from the sum of all the cards' vectors, and from the cards that it concerns:
+    the card that moves, with its relatives and its pile; its target; and the card that it uncovers. The value comes
+    from that sum, and from the actions that the policy is likely to choose.
 
     Args:
         env_id, env_options: the game, and its options.
@@ -103,29 +126,35 @@ class CardNetwork(nn.Module):
         )
 
         hidden = 2 * width
-        self.summary = nn.Sequential(_linear(width, hidden), nn.ReLU())
-        self.critic = nn.Sequential(_linear(hidden, hidden), nn.ReLU(), _linear(hidden, 1, gain=0.1))
+        self.summary = nn.Sequential(_linear(width, hidden, bias=0.1), _activation(hidden))
+        self.critic = nn.Sequential(_linear(hidden, hidden), _activation(hidden), _linear(hidden, 1, gain=0.1))
         self.from_cards = _linear((4 + len(related)) * width, hidden)
-        self.from_summary = _linear(hidden, hidden)
+        self.from_summary = _linear(hidden, hidden, gain=0.3)
         self.from_kind = nn.Embedding(len(distinct_kinds), hidden)
         nn.init.normal_(self.from_kind.weight, std=0.3)
-        self.actor = nn.Sequential(nn.ReLU(), _linear(hidden, width), nn.ReLU(), _linear(width, 1, gain=0.1))
+        self.actor = nn.Sequential(
+            _activation(hidden), _linear(hidden, width), _activation(width), _linear(width, 2, gain=0.1)
+        )
 
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         facts = self.encoder.read(observations)
         expected = (observations.shape[0], len(self.kinds))
         if masks.shape != expected:
             raise ValueError(f"these observations need masks of shape {expected}, not {tuple(masks.shape)}")
-        cards = self.encoder.encode(facts)
-        summary = self.summary(cards.sum(1) / 6)
+        cards = self.encoder.encode(facts.of_cards, facts.of_table)
+        summary = self.summary(self.encoder.pool(cards))
 
         # From here on, there is one row for each action in a mask.
         rows, actions = masks.nonzero().unbind(1)
         hidden = self.from_cards(self._cards_of_actions(facts, cards, rows, actions))
         hidden = hidden + self.from_summary(summary).index_select(0, rows) + self.from_kind(self.kinds[actions])
-        scores = self.actor(hidden).squeeze(1)
+        scores, gains = self.actor(hidden).unbind(1)
         logits = scores.new_full(masks.shape, max(MASKED, torch.finfo(scores.dtype).min))
-        return logits.index_put((rows, actions), scores), self.critic(summary).squeeze(1)
+        logits = logits.index_put((rows, actions), scores)
+
+        # A position is worth more if it offers a good move, so the value adds what the likely actions gain.
+        gains = torch.zeros_like(logits).index_put((rows, actions), gains)
+        return logits, self.critic(summary).squeeze(1) + (logits.detach().softmax(1) * gains).sum(1)
 
     def _cards_of_actions(self, facts: Facts, cards: Tensor, rows: Tensor, actions: Tensor) -> Tensor:
         """For each action, the vectors of the cards that it concerns, side by side."""

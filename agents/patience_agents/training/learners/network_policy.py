@@ -1,44 +1,70 @@
-"""A MaskablePPO policy around the network of a user's design."""
+"""MaskablePPO policies around a torch module that gives logits and values: a design's network, or `CardNetwork`."""
 
 from typing import Any
 
 import numpy as np
 import torch
 
+from patience_agents.networks.card_network import CardNetwork
+from patience_agents.players.torch_modules import logits_and_values
 from patience_agents.training.design import Design
 from patience_agents.training.learners.game_policy import NEVER, GamePolicy
-from patience_gym.lowlevel import Reader, space
+from patience_gym.lowlevel import Reader
 
 
-class NetworkPolicy(GamePolicy):
-    """Gives the network its observations, checks the shapes of what it returns, and masks its logits."""
+class _ModulePolicy(GamePolicy):
+    """Gives `network` its observations, checks the shapes of what it returns, and masks its logits."""
 
-    def __init__(self, *args: Any, design: Design, **kwargs: Any) -> None:
-        self.design = design
-        super().__init__(*args, layers=(), **kwargs)
-
-    def build_network(self) -> None:
-        assert self.design.network
-        (inputs,) = space(self.game.rules, self.design.observation).shape
-        self.network = self.design.network(inputs, len(self.game.moves))
-        if not isinstance(self.network, torch.nn.Module):
-            raise ValueError(
-                f"{self.design.name}'s network must make a torch module, not {type(self.network).__name__}"
-            )
+    network: torch.nn.Module
+    network_name = "the network"
+    observation = "default"
 
     def _log_probabilities_and_values(
         self, compact: np.ndarray, masks: np.ndarray
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        seen = compact if self.design.observation == "compact" else Reader(self.game, self.env_options).widen(compact)
-        outputs = self.network(torch.as_tensor(seen, dtype=torch.float32, device=self.device))
-        if not isinstance(outputs, tuple | list):
-            outputs = [outputs]
-        shapes = [tuple(getattr(output, "shape", ())) for output in outputs]
-        if shapes not in ([masks.shape, (len(masks),)], [masks.shape, (len(masks), 1)]):
+        seen = compact if self.observation == "compact" else Reader(self.game, self.env_options).widen(compact)
+        logits, values = logits_and_values(self.network, seen, masks, self.network_name)
+        if values is None:
             raise ValueError(
-                f"{self.design.name}'s network must return logits of shape {masks.shape} and values of shape "
-                f"({len(masks)},), not {' and '.join(map(str, shapes))}"
+                f"{self.network_name} must return logits of shape {masks.shape} and values, not logits alone"
             )
-        logits, values = outputs
-        logits = logits.masked_fill(torch.as_tensor(masks == 0, device=self.device), NEVER)
-        return logits.log_softmax(1), values.reshape(-1, 1)
+        logits = logits.masked_fill(torch.as_tensor(masks == 0, device=logits.device), NEVER)
+        return logits.log_softmax(1), values[:, None]
+
+
+class NetworkPolicy(_ModulePolicy):
+    """The policy of a design that has a network."""
+
+    def __init__(self, *args: Any, design: Design, **kwargs: Any) -> None:
+        self.design = design
+        self.network_name = f"{design.name}'s network"
+        self.observation = design.observation
+        super().__init__(*args, layers=(), **kwargs)
+
+    def build_network(self) -> None:
+        self.network = self.design.make_network(self.game, self.env_options, len(self.game.moves))
+
+
+class CardPolicy(_ModulePolicy):
+    """A `CardNetwork` as MaskablePPO's policy. The module itself is `model.policy.network`.
+
+        MaskablePPO(CardPolicy, make_vec_env(game, 256), policy_kwargs={"env_id": game})
+
+    Args:
+        env_id, env_options: the game, and its options.
+        width: the length of a card's vector.
+    """
+
+    def __init__(self, *args: Any, width: int = 32, **kwargs: Any) -> None:
+        if kwargs.get("net_arch"):
+            raise ValueError("CardPolicy cannot take net_arch: `width` sets the size of its layers")
+        self.width = width
+        super().__init__(*args, layers=(), **kwargs)
+
+    def build_network(self) -> None:
+        self.network = CardNetwork(self.game, self.env_options, self.width)
+
+    def saved_arguments(self, usual: dict[str, Any]) -> dict[str, Any]:
+        arguments = super().saved_arguments(usual) | {"width": self.width}
+        del arguments["layers"]
+        return arguments
