@@ -1,14 +1,16 @@
-"""Optuna tunes a setting on the validation deals, and stops poor runs early. The argument is each run's steps."""
+"""Optuna tunes a setting on the validation deals, and stops poor runs early."""
 
-import sys
+import argparse
 import tempfile
 
 import optuna
 
 from patience_agents import load_agent, train
 
-GAME = "AcesUp-v0"
-STEPS = int(sys.argv[1]) if sys.argv[1:] else 200_000
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("game", nargs="?", default="AcesUp-v0", help="an id, or module:Id for a game of your own")
+parser.add_argument("--steps", type=int, default=200_000)
+args = parser.parse_args()
 
 
 def objective(trial):
@@ -18,9 +20,9 @@ def objective(trial):
 
     settings = {"learning_rate": trial.suggest_float("learning_rate", 1e-6, 1e-2, log=True)}
     with tempfile.TemporaryDirectory() as folder:
-        train(GAME, folder, algo="ppo-mlp", steps=STEPS, settings=settings, callback=report, progress=False)
-        last = load_agent(folder, GAME).validation[-1]
-    if last["steps"] < STEPS:
+        train(args.game, folder, algo="ppo-mlp", steps=args.steps, settings=settings, callback=report, progress=False)
+        last = load_agent(folder, args.game).validation[-1]
+    if last["steps"] < args.steps:
         raise optuna.TrialPruned
     return last["mean_score"]
 

@@ -1,6 +1,6 @@
-"""MaskablePPO under VecNormalize, saved and loaded again. The argument, if any, is the number of steps."""
+"""MaskablePPO under VecNormalize, saved and loaded again."""
 
-import sys
+import argparse
 import tempfile
 from functools import partial
 
@@ -9,12 +9,14 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from patience_agents import Player, compare, make_vec_env
 
-GAME = "patience_gym:AcesUp-v0"
-STEPS = int(sys.argv[1]) if sys.argv[1:] else 300_000
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("game", nargs="?", default="AcesUp-v0", help="an id, or module:Id for a game of your own")
+parser.add_argument("--steps", type=int, default=300_000)
+args = parser.parse_args()
 
-envs = VecNormalize(make_vec_env(GAME, 128, seed=0), gamma=0.98)
+envs = VecNormalize(make_vec_env(args.game, 128, seed=0), gamma=0.98)
 settings = {"n_steps": 16, "batch_size": 256, "n_epochs": 2, "learning_rate": 1e-3, "gamma": 0.98}
-model = MaskablePPO("MlpPolicy", envs, seed=0, device="cpu", **settings).learn(STEPS)
+model = MaskablePPO("MlpPolicy", envs, seed=0, device="cpu", **settings).learn(args.steps)
 
 with tempfile.TemporaryDirectory() as folder:
     model.save(f"{folder}/model")
@@ -22,5 +24,5 @@ with tempfile.TemporaryDirectory() as folder:
     # A live model brings its statistics along. One from a file needs to be given them.
     loaded = MaskablePPO.load(f"{folder}/model", device="cpu")
     saved = Player(loaded, vec_wrappers=[partial(VecNormalize.load, f"{folder}/statistics")])
-    result = compare({"mine": model, "saved": saved, "random": "random", "greedy": "greedy"}, GAME, 1000)
+    result = compare({"mine": model, "saved": saved, "random": "random", "greedy": "greedy"}, args.game, 1000)
 print(result)

@@ -1,6 +1,6 @@
-"""Tianshou's DQN, which reads the mask from the observation. The argument, if any, is the number of steps."""
+"""Tianshou's DQN, which reads the mask from the observation."""
 
-import sys
+import argparse
 from functools import partial
 
 import gymnasium as gym
@@ -16,15 +16,18 @@ from tianshou.utils.net.common import Net
 from patience_agents import Player, compare
 from patience_gym.wrappers import MaskInObservation
 
-GAME = "patience_gym:AcesUp-v0"
-STEPS = int(sys.argv[1]) if sys.argv[1:] else 100_000
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("game", nargs="?", default="AcesUp-v0", help="an id, or module:Id for a game of your own")
+parser.add_argument("--steps", type=int, default=100_000)
+args = parser.parse_args()
+
 GAMES = 32
 
 np.random.seed(0)  # noqa: NPY002 (Tianshou explores with it)
 torch.manual_seed(0)
 with_mask = partial(MaskInObservation, style="tianshou")
-env = gym.make(GAME)
-envs = DummyVectorEnv([lambda: with_mask(gym.make(GAME))] * GAMES)
+env = gym.make(args.game)
+envs = DummyVectorEnv([lambda: with_mask(gym.make(args.game))] * GAMES)
 envs.seed(0)
 
 network = Net(state_shape=env.observation_space.shape, action_shape=int(env.action_space.n), hidden_sizes=[128, 128])
@@ -37,7 +40,7 @@ dqn.run_training(
     OffPolicyTrainerParams(
         training_collector=collector,
         max_epochs=1,
-        epoch_num_steps=STEPS,
+        epoch_num_steps=args.steps,
         collection_step_num_env_steps=4 * GAMES,
         update_step_num_gradient_steps_per_sample=1 / 32,
         batch_size=128,
@@ -54,5 +57,5 @@ class Trained:
 
 
 mine = Player(Trained(), wrappers=[with_mask])
-result = compare({"mine": mine, "random": "random", "greedy": "greedy"}, GAME, 1000)
+result = compare({"mine": mine, "random": "random", "greedy": "greedy"}, args.game, 1000)
 print(result)

@@ -1,6 +1,6 @@
-"""TorchRL's PPO on the native batch, with a masked distribution. The argument, if any, is the number of steps."""
+"""TorchRL's PPO on the native batch, with a masked distribution."""
 
-import sys
+import argparse
 
 import gymnasium as gym
 import torch
@@ -13,12 +13,15 @@ from torchrl.objectives.value import GAE
 from patience_agents import compare
 from patience_gym.wrappers import MaskInObservation
 
-GAME = "patience_gym:AcesUp-v0"
-STEPS = int(sys.argv[1]) if sys.argv[1:] else 100_000
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("game", nargs="?", default="AcesUp-v0", help="an id, or module:Id for a game of your own")
+parser.add_argument("--steps", type=int, default=100_000)
+args = parser.parse_args()
+
 HORIZON = 1024
 
 torch.manual_seed(0)
-game = gym.make(GAME)
+game = gym.make(args.game)
 env = GymWrapper(MaskInObservation(game, "tianshou"), categorical_action_encoding=True)  # "obs", and a bool "mask"
 env.set_seed(0)
 inputs = game.observation_space.shape[0]
@@ -36,7 +39,7 @@ advantage = GAE(gamma=0.9, lmbda=0.9, value_network=critic, average_gae=True)
 loss = ClipPPOLoss(actor, critic)
 optimizer = torch.optim.Adam(loss.parameters(), 1.5e-3)
 
-for _ in range(STEPS // HORIZON):
+for _ in range(args.steps // HORIZON):
     with torch.no_grad(), set_exploration_type(ExplorationType.RANDOM):
         rollout = advantage(env.rollout(HORIZON, actor, break_when_any_done=False))
     for rows in torch.randperm(HORIZON).repeat(4).split(256):
@@ -53,5 +56,5 @@ class Trained:
         return logits.masked_fill(~torch.as_tensor(action_masks), -torch.inf).argmax(1).numpy(), None
 
 
-result = compare({"mine": Trained(), "random": "random", "greedy": "greedy"}, GAME, 1000)
+result = compare({"mine": Trained(), "random": "random", "greedy": "greedy"}, args.game, 1000)
 print(result)
