@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from helpers import FIXTURES
 from model import PACK
 from patience_agents import Player, RolloutAgent, SearchAgent, as_module, evaluate, load_agent, train
 from patience_gym import Position, Simulator
@@ -103,7 +104,7 @@ def test_values_are_exact_where_the_end_is_in_sight():
         ("greedy", "values", "GreedyAgent has no values"),
         ("random", "action_values", "RandomAgent has no action_values"),
         ("ppo-mlp", "action_values", "MlpAgent has no action_values"),
-        ("ppo", "values", "PpoAgent has no values: these weights were saved without their critic"),
+        (FIXTURES / "format-1/d8c8e32/fine-tuned", "values", "no values: these weights were saved without their"),
     ],
 )
 def test_an_agent_says_what_it_lacks(name, asked, fault):

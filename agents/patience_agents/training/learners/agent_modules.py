@@ -82,7 +82,7 @@ class AgentModule(nn.Module):
         if not self.has_actor:
             raise ValueError(f"the choices of {type(self.agent).__name__} have no gradient: ask for its values")
         compact, masks = self._read(observations, action_masks)
-        return self._logits(compact, masks).masked_fill(torch.as_tensor(masks == 0), -torch.inf).softmax(1)
+        return _probabilities(self._logits(compact, masks), masks)
 
     def values(self, observations: Any, action_masks: Any = None) -> torch.Tensor:
         """A number for each observation, in the agent's `value_unit`."""
@@ -130,14 +130,16 @@ class _MoveModule(_ActorCriticModule):
             self.cards = TunedFeatures(agent.game, agent.env_options)
 
     def _logits(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
-        return self._score(self.actor, compact, masks)
+        (logits,) = self._scores(compact, masks, self.actor)
+        return logits
 
     def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
-        return (self.probabilities(compact, masks) * self._score(self.critic, compact, masks).sigmoid()).sum(1)
+        logits, log_odds = self._scores(compact, masks, self.actor, self.critic)
+        return (_probabilities(logits, masks) * log_odds.sigmoid()).sum(1)
 
-    def _score(self, network: nn.Module, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+    def _scores(self, compact: np.ndarray, masks: np.ndarray, *networks: nn.Module) -> list[torch.Tensor]:
         features, indices = self.cards(compact, masks)
-        return spread(network(features)[:, 0], indices, masks, LAST_RESORT)
+        return [spread(network(features)[:, 0], indices, masks, LAST_RESORT) for network in networks]
 
 
 class _PlainModule(_ActorCriticModule):
@@ -214,6 +216,10 @@ class _ValueNetworkModule(_PlannerModule):
     def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         ends = self.agent.best_ends(compact, masks)
         return self._weigh(self.model(ends.observations, ends.draws), ends.terminated, self.agent.value.outcomes(ends))
+
+
+def _probabilities(logits: torch.Tensor, masks: np.ndarray) -> torch.Tensor:
+    return logits.masked_fill(torch.as_tensor(masks == 0), -torch.inf).softmax(1)
 
 
 def _as_numpy(given: Any) -> Any:
