@@ -82,6 +82,21 @@ def test_a_tuned_module_is_played_saved_and_trained_on(case, seen, tmp_path):
     assert np.allclose(later.values(seen), tuned.values(seen), atol=1e-4)
 
 
+def test_a_designs_network_plays_with_the_masks_that_it_is_given(tmp_path):
+    shown = []
+
+    class Watching(Policy):
+        def forward(self, observations, masks):
+            shown.append(masks.sum().item())
+            return super().forward(observations)
+
+    agent = load_agent(train(GAME, tmp_path, algo=Design("watching", network=Watching), steps=64, **QUIET), GAME)
+    observation, info = gym.make(GAME).reset(options={"deal": 2})
+    assert info["action_mask"].sum() == 2
+    agent.predict(observation, action_masks=np.eye(18)[16])
+    assert shown[-1] == 1
+
+
 def test_results_keep_the_weights_that_a_module_had():
     module = as_module(load_agent("ppo", GAME))
     result = compare({"mine": module}, GAME, 3)

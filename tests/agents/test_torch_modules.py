@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from sb3_contrib import MaskablePPO
 
 from patience_agents import (
     Agent,
@@ -62,6 +63,13 @@ def test_a_module_plays_its_highest_legal_logit_and_keeps_its_mode(make):
     module.layers[1].eval()
     assert np.array_equal(evaluate(module, GAME, 20).games, evaluate(by_hand(module), GAME, 20).games)
     assert [layer.training for layer in module.layers] == [True, False]
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_a_traced_module_plays_as_its_source_does():
+    module = Network().eval()
+    traced = torch.jit.trace(module, torch.zeros(1, INPUTS))
+    assert np.array_equal(evaluate(traced, GAME, 5).games, evaluate(module, GAME, 5).games)
 
 
 def test_a_module_samples_by_the_seed_and_takes_what_a_player_prepares():
@@ -127,6 +135,13 @@ def test_a_search_shows_a_critic_the_cards_that_a_line_would_turn_up():
     # A deal covers the aces, and one of its four cards is a club.
     position = Position(["AD", "AC", "AH", "AS"], "2C 3D 4H 5S")
     assert SearchAgent(GAME, value=ClubsOnShow(GAME).values).values(position) == pytest.approx(0.25)
+
+
+def test_a_search_takes_a_stable_baselines_model_and_a_run_at_their_reward_scales():
+    model = MaskablePPO("MlpPolicy", gym.make(GAME), seed=0)
+    position = Position(["AC 4H", "AD 9H", "AH", "AS"], "")  # Two discards win.
+    for agent, scale in ((model, 1), (model.policy, 1), (load_agent("ppo-mlp", GAME), 0.1)):
+        assert SearchAgent(GAME, value=agent).values(position) == pytest.approx(1 + 2 * scale, abs=1e-4)
 
 
 def test_a_module_of_afterstates_is_still_a_function_of_them():

@@ -10,6 +10,7 @@ from patience_agents.players.adapter import adapt
 from patience_agents.players.agent import Agent, as_array, mean_by_row
 from patience_agents.players.opinions import ask_for_figures, owner_of_figures
 from patience_agents.players.player import Player, as_player
+from patience_agents.players.sb3_models import model_of
 from patience_agents.players.torch_modules import is_module, takes_masks
 from patience_agents.search.beam import LineEnds
 from patience_gym import Simulator
@@ -25,10 +26,10 @@ def agent_behind(value: Any) -> Any:
     if getattr(value, "__name__", "") == "values" and (isinstance(owner, Agent) or hasattr(owner, "as_agent")):
         return owner
     if is_module(value):
-        first, *_ = inspect.signature(value.forward).parameters
-        return value if takes_masks(value) or first in _OBSERVATIONS else None
-    is_an_object = isinstance(value, Player) or (hasattr(value, "predict") and not callable(value))
-    return value if is_an_object else None
+        is_an_agent = takes_masks(value) or inspect.signature(value.forward).parameters.keys() & _OBSERVATIONS
+        return value if is_an_agent else None
+    has_only_predict = hasattr(value, "predict") and not callable(value)
+    return value if has_only_predict or isinstance(value, Player) or model_of(value) else None
 
 
 class AgentValue:

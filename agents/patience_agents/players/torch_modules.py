@@ -20,6 +20,8 @@ def is_module(agent: Any) -> bool:
 
 def takes_masks(module: Any) -> bool:
     """Whether `forward` has a second parameter, which is required or is named for masks."""
+    if hasattr(module.forward, "schema"):  # TorchScript has this in place of a signature, and it lists `self`.
+        return len(module.forward.schema.arguments) > 2
     first, *others = inspect.signature(module.forward).parameters.values()
     if first.kind is first.VAR_POSITIONAL:  # as in a module from `torch.compile`, whose one child is the user's
         return any(map(takes_masks, module.children()))

@@ -30,21 +30,23 @@ class TorchPolicyAgent(PolicyAgent):
         self.has_actor = hasattr(policy, "get_distribution")
         policy.set_training_mode(False)
 
-    def torch_logits(self, compact: np.ndarray) -> torch.Tensor:
+    def torch_logits(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         """The actor's logits or, if there is no actor, the action values."""
         if self.has_actor:
-            return self.policy.get_distribution(self._inputs(compact)).distribution.logits
+            # A design's network may read the masks, so it gets those that it would in training.
+            given = {"action_masks": masks} if hasattr(self.policy, "design") else {}
+            return self.policy.get_distribution(self._inputs(compact), **given).distribution.logits
         return sb3_internals.action_values(self.policy, self._inputs(compact))
 
     def torch_values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         """The critic's values or, if there is no actor, the highest action value in each mask."""
         if self.has_actor:
             return self.policy.predict_values(self._inputs(compact)).flatten()
-        return self.torch_logits(compact).masked_fill(torch.as_tensor(masks == 0), -torch.inf).amax(1)
+        return self.torch_logits(compact, masks).masked_fill(torch.as_tensor(masks == 0), -torch.inf).amax(1)
 
     @torch.no_grad()
     def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return self.torch_logits(compact).numpy()
+        return self.torch_logits(compact, masks).numpy()
 
     def probabilities_of(self, decision: Decision) -> np.ndarray:
         return super().probabilities_of(decision) if self.has_actor else self._sure_choices(decision)

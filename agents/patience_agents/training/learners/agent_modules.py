@@ -12,6 +12,7 @@ import torch
 from torch import nn
 
 from patience_agents.players.agent import Agent, as_rows, read_rows
+from patience_agents.players.by_hand import ByHandAgent
 from patience_agents.players.completing import complete
 from patience_agents.players.general_planner import GeneralPlanner
 from patience_agents.players.planner import PlannerAgent
@@ -36,6 +37,8 @@ def as_module(agent: Agent) -> "AgentModule":
         A module whose `probabilities` and `values` are the agent's, as tensors with gradients. Calling it gives a
         policy's probabilities, or a planner's values. It is an agent too, and `save_agent` makes a run of it.
     """
+    if isinstance(agent, ByHandAgent):
+        raise ValueError("this agent's network learned the game with shortcuts: load it without shortcuts=False")
     modules: dict[type, type[AgentModule]] = {
         MoveAgent: _MoveModule,
         MlpAgent: _PlainModule,
@@ -166,7 +169,7 @@ class _PolicyModule(AgentModule):
         return prefixed("model", self.policy.state_dict())
 
     def _logits(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
-        return self.agent.torch_logits(compact)
+        return self.agent.torch_logits(compact, masks)
 
     def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         return self.agent.torch_values(compact, masks)
