@@ -64,6 +64,7 @@ _CHOSEN = (
 _SET_ASIDE = (
     r"n't\b|\b(?:not|cannot|never|avoid\w*|instead of|rather than|than|if|unless|without|then|later|after\w*)\b"
     r"|\b(?:so (?:that )?(?:i|we) can|lets (?:me|us)|allow\w*|enabl\w*|set\w* up|followed by|last|previous\w*)\b"
+    r"|\bno (?:need|point|reason)\b"
 )
 # And what the words after it say.
 _CHOSEN_AFTER = r" (?:is|seems|looks) (?:clearly )?(?:best|better|strongest|my (?:move|choice))\b"

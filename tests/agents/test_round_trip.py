@@ -103,7 +103,9 @@ def test_results_keep_the_weights_that_a_module_had():
     with torch.no_grad():
         module.actor[4].weight.neg_()
     assert result.game("mine", 1) == compare({"ppo": "ppo"}, GAME, 3).game("ppo", 1)
-    assert evaluate(module, GAME, 3).mean_score < result.rows[0]["mean_score"]
+    spoiled = evaluate(module, GAME, 3)
+    assert spoiled.mean_score < result.rows[0]["mean_score"]
+    assert spoiled.agent == "ppo module"
 
 
 def test_saving_loses_nothing_that_is_there(tmp_path):

@@ -112,6 +112,7 @@ def test_a_pair_is_read_only_where_the_two_cards_pair():
         (KLONDIKE, "The aim is to play as many cards as possible.", "chooses no move"),
         (KLONDIKE, "If I play 4H>5C, I'll play 3C>4H.", "chooses no move"),
         (KLONDIKE, "Move the A♥ onto a black two.", "chooses no move"),
+        (ACES_UP, "There is no need to deal yet.", "chooses no move"),
         (KLONDIKE, "Do not play AH>f.", "chooses no move"),
         (KLONDIKE, "AH>f looks fine.\nMove: pass", "chooses no move"),
         (KLONDIKE, "<think>I'll play AH>f, unless", "chooses no move"),

@@ -1,7 +1,7 @@
 """Runs that begin with earlier training: `start_from` and `more_steps`.
 
-Both take `new_recipe`, which is `make_recipe` with the user's arguments filled in. They return the run's
-recipe, and its first checkpoint.
+`start_from_weights` and `extend_run` take `new_recipe`, which is `make_recipe` with the user's arguments filled in.
+They return the run's recipe, and its first checkpoint.
 """
 
 import hashlib

@@ -63,6 +63,7 @@ class AgentModule(nn.Module):
     def __init__(self, agent: Any) -> None:
         super().__init__()
         self.agent = agent
+        self.__name__ = f"{agent.recipe.name} module"  # for results and the table
         self._made: tuple[Tensors, Any] | None = None  # the last result of `as_agent`, after its weights
 
     def weights(self) -> Tensors:
