@@ -12,6 +12,7 @@ from contextlib import redirect_stderr
 from types import ModuleType
 
 import numba
+import numpy as np
 import pytest
 from tqdm import tqdm
 
@@ -122,6 +123,12 @@ def test_versions_of_one_name_are_all_kept(empty_cache):
     assert [was_cached(answer) for answer in (1, 2, 1, 2)] == [False, False, True, True]
 
 
+def test_code_that_was_not_optimised_is_kept_apart(empty_cache, monkeypatch):
+    was_cached(1)
+    monkeypatch.setattr(numba.config, "OPT", 0)
+    assert not was_cached(1)
+
+
 def test_a_full_folder_loses_what_was_used_longest_ago_and_nothing_of_others(empty_cache, monkeypatch):
     was_cached(1)
     [folder] = empty_cache.iterdir()
@@ -224,8 +231,10 @@ def test_a_notebook_gets_one_plain_output_that_ends_empty(tmp_path):
 
 
 def test_the_garbage_collector_is_left_as_it_was(empty_cache):
+    thresholds = gc.get_threshold()
     kernel(lambda: 1)()
     assert gc.isenabled()
+    assert gc.get_threshold() == thresholds
     gc.disable()
     try:
         kernel(lambda: 2)()
@@ -248,6 +257,33 @@ def test_a_users_own_numba_function_may_call_ours_and_be_called_by_a_kernel(empt
     own = numba.njit(lambda number: quadruple(number) + 1)
     assert own(3) == 13
     assert kernel(lambda number: own(number) + double(number))(3) == 19
+
+
+def shuffle_about(cube, records, back):
+    cube[back, 1, back] = cube[0][back][np.uint8(1)] + cube[1, back].size + len(cube[back]) + cube[back][1, 2]
+    records[back].grid[1, back] = records[0].grid[back][0] + records[0].grid.shape[1]
+    records[0] = records[back]
+    records[1] = records[1]
+
+
+def test_a_kernel_indexes_and_copies_as_numpy_does(empty_cache):
+    def result_of(function):
+        cube = np.arange(24).reshape(2, 3, 4)
+        records = np.arange(21, dtype=np.int16).view([("number", np.int16), ("grid", np.int16, (2, 3))])
+        function(cube, records.view(np.recarray), -1)
+        return cube.tolist(), records.tobytes()
+
+    assert result_of(kernel(shuffle_about)) == result_of(shuffle_about)
+
+
+def test_a_kernel_checks_each_axis_when_asked_to(empty_cache, monkeypatch):
+    monkeypatch.setenv("NUMBA_BOUNDSCHECK", "1")
+    numba.config.reload_config()
+    read = kernel(lambda grid, row, column: grid[row][column])
+    assert read(np.arange(6).reshape(2, 3), -2, 2) == 2
+    for index in ((2, 0), (0, 3), (-3, 0)):
+        with pytest.raises(IndexError):
+            read(np.arange(6).reshape(2, 3), *index)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -32,7 +32,7 @@ class KernelCache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Each signature has files of its own, since processes that add to one index can swap each other's code.
-        digest = fingerprint(self.function, str(signature), bool(numba.config.BOUNDSCHECK))
+        digest = fingerprint(self.function, str(signature), bool(numba.config.BOUNDSCHECK), int(numba.config.OPT))
         self.function.__qualname__ = f"{self.function.__name__.strip('<>')}_{digest}"  # as in Numba's file names
         try:
             self.files = _Files(self.function)

@@ -26,6 +26,10 @@ OPTIONS = _KERNEL_OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": PartC
 # With NUMBA_DISABLE_JIT, a game's class runs as Python. Kernels use processor instructions, so they are still compiled.
 RULES_IN_PYTHON = bool(numba.config.DISABLE_JIT)
 
+# While compiling. With Python's own, the garbage collector walks the compiler's objects thousands of times. With
+# higher ones, it walks so many at once that other threads stall.
+_GC_THRESHOLDS = 20_000, 2, 200
+
 
 def inlined(function: Function) -> Function:
     """Make a small function callable from compiled code. Each caller gets a copy of it."""
@@ -81,15 +85,14 @@ def _compile(compile_for: Callable[..., Any], *arguments: Any) -> Any:
 
 @contextmanager
 def _compiling() -> Iterator[None]:
-    """Switch Numba on, and the garbage collector off: it would walk the compiler's objects thousands of times."""
+    """Switch Numba on, and run the garbage collector seldom."""
     with global_compiler_lock:
         was_disabled = numba.config.DISABLE_JIT
-        was_collecting = gc.isenabled()
+        thresholds = gc.get_threshold()
         numba.config.DISABLE_JIT = False
-        gc.disable()
+        gc.set_threshold(*_GC_THRESHOLDS)
         try:
             yield
         finally:
             numba.config.DISABLE_JIT = was_disabled
-            if was_collecting:
-                gc.enable()
+            gc.set_threshold(*thresholds)

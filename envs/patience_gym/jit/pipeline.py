@@ -1,16 +1,16 @@
 """The passes that compile our functions: Numba's own, without the work that such code does not need."""
 
-from copy import copy
 from functools import partial
 from types import CodeType
 from typing import Any
 
-from numba import types
 from numba.core import typed_passes, untyped_passes
-from numba.core.compiler import Compiler, DefaultPassBuilder
+from numba.core.compiler import Compiler, DefaultPassBuilder, Flags
 
 from patience_gym.jit.linking import KernelLibrary, PartLibrary
+from patience_gym.jit.lowering import LeanContext
 from patience_gym.jit.notice import notice_of_compiling
+from patience_gym.jit.signatures import remembering
 
 # These serve code that allocates, and Numba's reports. `IRLegalization` marks where references are to be released.
 _NEEDLESS = [
@@ -19,13 +19,26 @@ _NEEDLESS = [
     typed_passes.IRLegalization,
     typed_passes.AnnotateTypes,
 ]
-_call_signatures: dict[Any, Any] = {}
+
+
+class _Flags(Flags):
+    """Numba looks its flags up for every template that it tries, and would list all their defaults each time."""
+
+    def __hash__(self) -> int:
+        return len(self._values)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Flags) and self._values == other._values
 
 
 class PartCompiler(Compiler):
     """Compiles a function that only compiled code calls."""
 
     library_class: Any = PartLibrary
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.flags = _Flags(self.state.flags)
+        return super().compile_extra(function)
 
     def define_pipelines(self) -> list[Any]:
         state = self.state
@@ -40,11 +53,10 @@ class PartCompiler(Compiler):
             needless.append(untyped_passes.InlineClosureLikes)
         passes.passes = [(step, title) for step, title in passes.passes if step not in needless]
         passes.finalize()
+        passes._runPass = partial(_run_pass, passes)
 
-        # The typing context is shared with users' own Numba code, so only a copy of it is changed.
-        typing = state.typingctx
-        state.typingctx = copy(typing)
-        state.typingctx.resolve_function_type = partial(_resolve_call_once, typing)
+        state.typingctx = remembering(state.typingctx)
+        state.targetctx = state.targetctx.subtarget(__class__=LeanContext, typing_context=state.typingctx)
         return [passes]
 
 
@@ -58,11 +70,7 @@ class KernelCompiler(PartCompiler):
             return super().compile_extra(function)
 
 
-def _resolve_call_once(typing: Any, function: Any, arguments: Any, keywords: Any) -> Any:
-    """Numba would try dozens of templates for every operator, in every round of type inference."""
-    if not isinstance(function, types.Function | types.BoundFunction):
-        return typing.resolve_function_type(function, arguments, keywords)
-    key = function, tuple(arguments), tuple(keywords.items())
-    if key not in _call_signatures:
-        _call_signatures[key] = typing.resolve_function_type(function, arguments, keywords)
-    return _call_signatures[key]
+def _run_pass(passes: Any, index: int, step: Any, state: Any) -> None:
+    """Numba would also time the pass, and spell out every argument's type for its listeners."""
+    step.analysis = passes._analysis
+    step.run_pass(state)
