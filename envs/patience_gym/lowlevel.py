@@ -52,7 +52,7 @@ from patience_gym.rendering.scene import DISCARDS, STOCK, Place
 from patience_gym.rendering.shapes import SUIT_POLYGONS
 from patience_gym.rules import chance
 from patience_gym.rules.base import members_of
-from patience_gym.rules.by_address import ANY_GAME, attach, describe, link_dominances
+from patience_gym.rules.by_address import ANY_GAME, attach, describe, link_dominances, link_losses
 from patience_gym.rules.chance import FIRST_UNNUMBERED_DEAL, STRIDE, draw, scramble
 from patience_gym.rules.dominances import numbers_of
 from patience_gym.rules.face_down import face_down, is_covered, slots_in_pile

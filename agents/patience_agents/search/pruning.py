@@ -34,7 +34,7 @@ NO_CLAIMS = Claims()
 
 @cache
 def claims_of(rules: CompiledRules) -> Claims:
-    """All of a game's dominances. The first call compiles them."""
+    """All of a game's dominances. The first call compiles them, but for those that `link_losses` does."""
     link_dominances(rules)
     return Claims(*(numbers_of(rules.DOMINANCES, kind) for kind in Claims._fields))
 

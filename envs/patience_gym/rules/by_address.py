@@ -17,6 +17,7 @@ from patience_gym.jit.addresses import address_of, call_at
 from patience_gym.jit.classes import expose_dataclass
 from patience_gym.jit.compiler import OPTIONS, inlined, kernel_of
 from patience_gym.rules.constants import RENAMINGS
+from patience_gym.rules.dominances import OF_LOSSES
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import MAX_MOVES, MAX_PLACES, OUT_OF_PLAY, Record
 
@@ -31,6 +32,7 @@ _FUNCTIONS = (
     "can_arise",
     "judge_move",
     "judge_position",
+    "judge_loss",
 )
 _NUMBERS = (
     "PLACES",
@@ -112,6 +114,9 @@ class LinkedRules:
 
     def judge_position(self, record: Record, asked: int) -> int:
         return call_at(self.judge_position_at, (record, np.int64(asked)))
+
+    def judge_loss(self, record: Record, asked: int) -> int:
+        return call_at(self.judge_loss_at, (record, np.int64(asked)))
 
 
 expose_dataclass(LinkedRules, OPTIONS, DESCRIPTION)
@@ -196,3 +201,16 @@ def link_dominances(rules: CompiledRules) -> object:
     if rules.DOMINANCES:
         note_judges(_description(rules), np.zeros(1, rules.RECORD))
     return note_judges
+
+
+@cache
+def link_losses(rules: CompiledRules) -> object:
+    """As `link_dominances`, for those that only the solver asks."""
+
+    @kernel_of("the dominances")
+    def note_judge_loss(description: np.ndarray, records: np.ndarray) -> None:
+        description[0].judge_loss_at = address_of(rules.judge_loss, (records[0], len(records)))
+
+    if any(one.dominance in OF_LOSSES for one in rules.DOMINANCES):
+        note_judge_loss(_description(rules), np.zeros(1, rules.RECORD))
+    return note_judge_loss

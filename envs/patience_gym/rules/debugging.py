@@ -10,7 +10,7 @@ from patience_gym.jit.addresses import PYTHON_FUNCTIONS, call_python
 from patience_gym.jit.compiler import inlined
 from patience_gym.rules.record import Record, record_at
 
-_OF_A_NUMBER = "play", "move_cards", "judge_move", "judge_position"
+_OF_A_NUMBER = "play", "move_cards", "judge_move", "judge_position", "judge_loss"
 
 
 def calling_python(

@@ -22,6 +22,7 @@ from patience_gym.rules.table import STOCK
 
 AWAY = -2  # as the target of a card that goes out of play
 OF_MOVES = "safe", "needless"  # the other kinds are asked about positions
+OF_LOSSES = "hopeless", "hopeless_start"  # only the solver asks these, so they are compiled apart
 MAX_DOMINANCES = 32
 
 # Compiled code knows a kind of move by its index. Those from TO_PILE on name a card.
@@ -107,15 +108,18 @@ def numbers_of(dominances: Sequence[Any], kind: str) -> int:
 
 
 def as_methods(dominances: Sequence[Any]) -> dict[str, Any]:
-    """Two more members for the class, which give the set of the dominances that hold."""
+    """Three more members for the class, which give the set of the dominances that hold."""
     of_move = _none_of_move
     of_position = _none_of_position
+    of_loss = _none_of_position
     for number, one in enumerate(dominances):
         if one.dominance in OF_MOVES:
             of_move = _also_of_move(of_move, one, 1 << number)
+        elif one.dominance in OF_LOSSES:
+            of_loss = _also_of_position(of_loss, one, 1 << number)
         else:
             of_position = _also_of_position(of_position, one, 1 << number)
-    return {"judge_move_": of_move, "judge_position_": of_position}
+    return {"judge_move_": of_move, "judge_position_": of_position, "judge_loss_": of_loss}
 
 
 def _none_of_move(rules: Any, table: Any, card: int, source: int, target: int) -> int:
@@ -145,7 +149,7 @@ def _also_of_position(earlier: Any, holds: Any, bit: int) -> Any:
 def judging_functions(
     game: Any, table_of: Any, dominances: Sequence[Any], actions: Sequence[Action], relations: Relations
 ) -> list[Any]:
-    """`judge_move` and `judge_position`, as plain functions. Numba drops a branch on a closure's constant."""
+    """The three judges of `CompiledRules`, as plain functions. Numba drops a branch on a closure's constant."""
     kinds = np.array([KINDS.index(action.kind) if action.kind in KINDS else -1 for action in actions])
     operands = [[-1 if operand is None else operand for operand in action[1:]] for action in actions]
     firsts, seconds, counts = np.array(operands).T.copy()
@@ -177,7 +181,11 @@ def judging_functions(
         unseen = Unseen(record, record.deck[record.dealt :])
         return game(record).judge_position_(table_of(record, True), unseen, asked)
 
-    return [judge_move, judge_position]
+    def judge_loss(record: Record, asked: int) -> int:
+        unseen = Unseen(record, record.deck[record.dealt :])
+        return game(record).judge_loss_(table_of(record, True), unseen, asked)
+
+    return [judge_move, judge_position, judge_loss]
 
 
 def _with_methods(game: Any, methods: dict[str, Any], record: Record) -> Any:

@@ -86,6 +86,9 @@ class CompiledRules(Protocol):
         """The set of the DOMINANCES that pick a legal move. Ask only if there are any."""
 
     def judge_position(self, record: Record, asked: int) -> int:
-        """Those of the set `asked` that pick a position."""
+        """Those of the set `asked` that pick a position. Those that find it hopeless are left to `judge_loss`."""
+
+    def judge_loss(self, record: Record, asked: int) -> int:
+        """Those of the set `asked` that find a position hopeless."""
 
     def check_position(self, position: Position, options: Any = None) -> None: ...

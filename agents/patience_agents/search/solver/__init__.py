@@ -23,6 +23,7 @@ from patience_gym.lowlevel import (
     bits,
     compiled,
     inlined,
+    link_losses,
     refuse,
 )
 
@@ -60,6 +61,7 @@ def new_workspace(rules: CompiledRules, memory: int) -> Searches:
     size = (2 * eighth - rules.END * key_bytes) // (position_bytes + 2 * key_bytes)
     progress = np.zeros(1, PROGRESS)
     progress["takes"] = rules.RELATIONS.takes
+    link_losses(rules)
     return Searches(
         win_tree=new_tree(size, 2 * size + rules.END),
         proof_tree=new_tree(eighth // position_bytes, 5 * eighth // key_bytes),
@@ -117,7 +119,7 @@ def _is_proved_lost(rules: CompiledRules, record: Record, space: Searches) -> bo
     progress = space.progress[0]
     stack = space.stack[0]
     claims = space.claims
-    if claims.hopeless_start and rules.judge_position(record, claims.hopeless_start):
+    if claims.hopeless_start and rules.judge_loss(record, claims.hopeless_start):
         return True
     begin_proof(rules, space.proof_tree, stack, progress, claims, record, FIRST_SET_SIZE)
     if len(space.strategies) == 0:

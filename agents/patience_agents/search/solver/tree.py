@@ -167,7 +167,7 @@ def _list_moves(
                 progress.line[step] = nodes[node].move
                 node = nodes[node].parent
         return 0
-    if claims.hopeless and rules.judge_position(record, claims.hopeless):
+    if claims.hopeless and rules.judge_loss(record, claims.hopeless):
         return 0
     if rules.RESIGN >= 0 and score <= progress.best and score != perfect:
         legal[rules.RESIGN] = 0
