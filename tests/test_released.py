@@ -20,6 +20,7 @@ from command_line import run_command
 from helpers import FIXTURES
 from patience_agents import Budget, Comparison, MovePolicy, benchmark, evaluate, load_agent, make_vec_env, sweep, train
 from patience_agents.experiments import shards
+from patience_agents.players import names
 from patience_agents.storage.checkpoint import Checkpoint
 from patience_agents.storage.migrations import upgrade_row
 from patience_agents.training.recipe import make_recipe
@@ -243,8 +244,12 @@ def check_resumes(folder, resume):
 
 
 @pytest.mark.parametrize("name", released_files.STUDIES)
-def test_a_study_resumes_as_it_began_with_no_option_named(enter, name):
+def test_a_study_resumes_as_it_began_with_no_option_named(enter, name, monkeypatch):
+    """Given the shipped weights that it played."""
     enter(THIRD)
+    shutil.copytree(names.SHIPPED / STOCK, Path("shipped", STOCK))
+    shutil.copytree(THIRD / "replaced-weights", "shipped", dirs_exist_ok=True)
+    monkeypatch.setattr(names, "SHIPPED", Path("shipped").resolve())
     check_resumes(name, lambda: released_files.run_study(name, resume=True, env_options={}, settings={}))
 
 

@@ -16,7 +16,7 @@ from patience_agents.runtime.generators import borrowed_generators
 from patience_agents.storage.checkpoint import Tensors, section
 from patience_agents.storage.migrations import loop_memories
 from patience_agents.training.design import Transitions
-from patience_agents.training.learners.learner import Learner, Tally, torch_section
+from patience_agents.training.learners.learner import Learner, Tally, load_design_weights
 from patience_agents.training.learners.vec_env import PatienceVecEnv
 from patience_agents.training.recipe import Recipe
 from patience_agents.training.settings import ClassSettings
@@ -136,11 +136,7 @@ class StableBaselinesLearner(Learner):
         """Return the agent of a design with its own network or class, which plays through its torch policy."""
         with borrowed_generators():
             policy = recipe.algorithm.new_learner(replace(recipe, config=recipe.config.only()), "cpu").model
-        try:
-            policy.load_state_dict(torch_section("model", weights))
-        except RuntimeError as error:
-            cause = " ".join(str(error).split())
-            raise ValueError(f"these weights do not fit the design {recipe.name}: {cause}") from None
+        load_design_weights(policy, weights, recipe.name)
         options = recipe.config.rule_options
         is_compact = policy.observation_space.dtype == np.uint8
         widen = None if is_compact else Reader(recipe.game, options).widen
