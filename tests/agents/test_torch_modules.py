@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import load_file
 from sb3_contrib import MaskablePPO
 
 from patience_agents import (
@@ -18,6 +19,7 @@ from patience_agents import (
     open_table,
     review_game,
 )
+from patience_agents.players.names import SHIPPED
 from patience_gym import GAMES, Position, Simulator, sample_legal
 
 GAME = "AcesUp-v0"
@@ -134,7 +136,9 @@ def test_a_search_shows_a_critic_the_cards_that_a_line_would_turn_up():
 
     # A deal covers the aces, and one of its four cards is a club.
     position = Position(["AD", "AC", "AH", "AS"], "2C 3D 4H 5S")
-    assert SearchAgent(GAME, value=ClubsOnShow(GAME).values).values(position) == pytest.approx(0.25)
+    critic = ClubsOnShow(GAME)
+    for value in (critic, critic.values, lambda afterstates: critic.values(afterstates.observations)):
+        assert SearchAgent(GAME, value=value).values(position) == pytest.approx(0.25)
 
 
 def test_a_search_takes_a_stable_baselines_model_and_a_run_at_their_reward_scales():
@@ -142,6 +146,12 @@ def test_a_search_takes_a_stable_baselines_model_and_a_run_at_their_reward_scale
     position = Position(["AC 4H", "AD 9H", "AH", "AS"], "")  # Two discards win.
     for agent, scale in ((model, 1), (model.policy, 1), (load_agent("ppo-mlp", GAME), 0.1)):
         assert SearchAgent(GAME, value=agent).values(position) == pytest.approx(1 + 2 * scale, abs=1e-4)
+
+
+def test_every_shipped_policy_has_its_critic():
+    paths = list(SHIPPED.glob("*/ppo*/weights.safetensors"))
+    assert paths
+    assert [path for path in paths if "critic.4.weight" not in load_file(path)] == []
 
 
 def test_a_module_of_afterstates_is_still_a_function_of_them():

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_agents.players.completing import complete
+from patience_agents.players.completing import complete, lines_behind
 from patience_agents.players.loop_guard import LoopGuard
 from patience_agents.search.beam import LineEnds
 from patience_gym import Game, Position
@@ -153,6 +153,9 @@ class Agent(ABC):
         An afterstate that waits for a card, and so has no masks or state, is worth its mean over a few guesses.
         """
         if state is None and action_masks is None:
+            ends = lines_behind(observations)
+            if ends and (values := self.values_of_afterstates(ends)) is not None:
+                return values
             compact, rows = complete(self.game, self.env_options, as_rows(self.game, self.env_options, observations))
             return mean_by_row(rows, self.values_of(self._decide_on(compact, None, None)))
         return self.values_of(self._decide_on(observations, state, action_masks)).astype(np.float64)

@@ -1,14 +1,38 @@
 """Turning afterstates that wait for a card into positions, on a few guesses at that card."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
-from patience_agents.search.beam import GUESSES, ranks_in_groups
+from patience_agents.search.beam import GUESSES, LineEnds, ranks_in_groups
 from patience_agents.search.lines import guess_cards
 from patience_gym import Game
 from patience_gym.lowlevel import CANNOT_ARISE, NO_FACE_UP, NONE, Reader, describe, start_laid_out
+
+_being_valued: ContextVar[tuple[Any, LineEnds | None]] = ContextVar("being_valued", default=(None, None))
+
+
+@contextmanager
+def valuing(observations: np.ndarray, ends: LineEnds) -> Iterator[None]:
+    """Note that a search is asking for the values of these observations, which are those of `ends`.
+
+    The afterstate of `deal` looks like the position before it. So an agent that was handed only the observations would
+    think that dealing loses nothing, and a search on its values would always deal.
+    """
+    token = _being_valued.set((observations, ends))
+    try:
+        yield
+    finally:
+        _being_valued.reset(token)
+
+
+def lines_behind(observations: Any) -> LineEnds | None:
+    """The ends of the lines, if this very array is the one that a search is asking about."""
+    asked, ends = _being_valued.get()
+    return ends if observations is asked else None
 
 
 def complete(game: Game, rule_options: Mapping[str, Any], observations: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -16,6 +40,8 @@ def complete(game: Game, rule_options: Mapping[str, Any], observations: Any) -> 
 
     A row that waits has one for each guess. Any other row has itself.
     """
+    if ends := lines_behind(observations):
+        return ends.guess_positions()
     reader = Reader(game, rule_options)
     compact, _ = reader._decode(observations)
     waits = _may_wait(reader, compact)

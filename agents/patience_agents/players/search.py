@@ -8,6 +8,7 @@ import numpy as np
 from patience_agents.players.agent import Agent, Decision, State, as_array, at_most
 from patience_agents.players.agent_value import AgentValue, agent_behind
 from patience_agents.players.baselines import GreedyAgent
+from patience_agents.players.completing import valuing
 from patience_agents.players.player import Player
 from patience_agents.search.alternatives import best_lines
 from patience_agents.search.beam import LONGEST_LINE, Beam, Found, LineEnds, Roots, ranks_in_groups
@@ -256,7 +257,8 @@ class SearchAgent(Agent):
         if self.observation == "default":
             given = ends._replace(observations=Reader(self.game, self.env_options).widen(ends.observations))
             vars(given).update(vars(ends))
-        values = as_array(self.value(given))
+        with valuing(given.observations, ends):
+            values = as_array(self.value(given))
         count = len(ends.rows)
         if values.dtype.kind not in "biuf" or values.shape not in ((count,), (count, 1)):
             raise ValueError(
