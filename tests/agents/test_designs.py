@@ -232,3 +232,7 @@ def test_a_run_that_ends_below_random_says_so(tmp_path, recwarn):
     assert not [warning for warning in recwarn if "random" in str(warning.message)]
     with pytest.warns(UserWarning, match="idle with seed 0 ended worse than random play on AcesUp-v0"):
         run("idle", lambda step: -step.rewards)
+    recwarn.clear()
+    design = Design("once", reward=lambda step: -step.rewards, settings={"gamma": 0.0})
+    train("AcesUp-v0", tmp_path / "once", algo=design, steps=3000, validation_deals=1, progress=False)
+    assert not [warning for warning in recwarn if "random" in str(warning.message)], "one deal shows nothing"

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from patience_agents.players.arena import FIRST_VALIDATION_DEAL, play_deals
 from patience_agents.players.baselines import RandomAgent
@@ -49,9 +50,11 @@ def validate(recipe: Recipe, weights: Tensors, deals: int) -> dict[str, Any]:
 def warn_if_below_random(recipe: Recipe, result: Mapping[str, Any]) -> None:
     """Warn if random play beats a validation's result, on the same deals, by more than luck explains."""
     deals = result["deals"]
+    if deals == 1:  # One deal says nothing of how much luck there is.
+        return
     random = _play(RandomAgent(recipe.game, recipe.config.rule_options), recipe, deals)
-    standard_error = math.hypot(result.get("score_deviation", 0), random["score_deviation"]) / math.sqrt(deals)
-    if result["mean_score"] < random["mean_score"] - 2 * standard_error:
+    standard_error = math.hypot(result.get("score_deviation", 0), random["score_deviation"]) / math.sqrt(deals - 1)
+    if result["mean_score"] < random["mean_score"] - stdtrit(deals - 1, 0.975) * standard_error:
         warnings.warn(
             f"{recipe.name} with seed {recipe.seed} ended worse than random play on {recipe.game.id}: its mean score "
             f"on {deals:,} validation deals is {result['mean_score']:.1f}, against {random['mean_score']:.1f}. "
