@@ -38,11 +38,11 @@ def cell(estimate: Estimate, scale: float = 1, sign: str = "") -> str:
     return "{:{sign}.2f} [{:{sign}.2f}, {:{sign}.2f}]".format(*(scale * part for part in estimate), sign=sign)
 
 
-def games_of(name: Any, game: str, deals: int, part: int, avoid_loops: bool = True, **settings: Any) -> Games:
+def games_of(name: Any, game: Any, deals: int, part: int, avoid_loops: bool = True, **settings: Any) -> Games:
     """A part is played again if the rules, the weights or the settings have changed, but not for a change of code."""
     agent = load_agent(name, game, settings=settings)
     config = GameConfig.of(game)
-    weights = b"" if name in BASELINES else parse_agent_name(name, game).weights.read_bytes()
+    weights = b"" if name in BASELINES else parse_agent_name(name, config.game).weights.read_bytes()
     manner = f"{config.behaviour.digest} {agent.settings} {avoid_loops}"
     digest = hashlib.sha256(weights + manner.encode()).hexdigest()[:12]
     parts = []

@@ -11,6 +11,7 @@ from kept_games import KEPT, games_of
 
 from patience_agents.players.names import SHIPPED as WEIGHTS
 from patience_agents.storage.files import FORMAT, read_json, write_json
+from patience_gym.config import GameConfig
 from patience_gym.game import find_game
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -76,6 +77,17 @@ def klondike() -> None:
     report("planner-klondike", ["`effort`", "deals", "win rate, %", "gain on the row above, %", "CPU-ms a game"], rows)
 
 
+def by_hand() -> None:
+    """Klondike with no shortcuts, beside the same agent's games with them."""
+    dealt_by_hand = GameConfig.of("Klondike-v0", {"shortcuts": False})
+    rows = []
+    for agent in ("ppo", "planner"):
+        played = games_of(agent, dealt_by_hand, 10_000, 1000)
+        with_shortcuts = games_of(agent, "Klondike-v0", 10_000, 1000)
+        rows.append((f"`{agent}`", played.figure("win_rate"), played.lead(with_shortcuts, "win_rate")))
+    report("by-hand", ["10,000 deals, by hand", "win rate, %", "against the same deals with `shortcuts`, %"], rows)
+
+
 def own_game() -> None:
     """A user's game, with every default. Training has a process of its own, to be measured."""
     game = "black_hole:BlackHole-v0"
@@ -102,4 +114,4 @@ def own_game() -> None:
 if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--games", nargs="+", choices=DEALS, default=list(DEALS), help="for the section `shipped`")
-    run_sections(parser, shipped, klondike, own_game)
+    run_sections(parser, shipped, klondike, by_hand, own_game)
