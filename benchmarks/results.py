@@ -69,32 +69,34 @@ def columns(rows: Sequence[Row], wanted: Iterable[str]) -> list[list[str]]:
     return frame.reindex(columns=list(wanted), fill_value="").to_numpy().tolist()
 
 
-def agents(games: Sequence[str]) -> None:
-    """An agent with fewer deals has only its differences, since those deals may be kinder than the rest."""
+def agents(games: Sequence[str], rows: Sequence[str] | None) -> None:
+    """If `rows` names some agents, the others keep their stored rows."""
     for game in games:
-        listed: dict[str, Any] = named("random", "greedy", "ppo-mlp")
         other = "tuned" if load_agent("ppo", game).settings["features"] == "generic" else "generic"
-        listed |= {f"ppo, {other}": ppo_run(game, other), "ppo": "ppo"}
-        listed |= named(*["planner"] * (game in PLANNED))
-        fewer = dict.fromkeys(["ppo, generic"] if game == "AcesUp-v0" else [], ACES_UP_FEWER)
-        own = {name: games_of(agent, game, fewer.get(name, DEALS[game]), 100_000) for name, agent in listed.items()}
-        figures = ["win_rate"] * (find_game(game).headline == "win_rate") + ["mean_score"]
-        rows = [
-            [
-                name + f" ({len(games.won):,} deals)" * (name in fewer),
-                *(
-                    cell
-                    for figure in figures
-                    for cell in (
-                        "" if name in fewer else games.figure(figure),
-                        "" if name == "greedy" else games.lead(own["greedy"], figure),
-                    )
-                ),
-            ]
-            for name, games in own.items()
-        ]
-        headings = ["win rate, %", "wins - greedy's, %", "mean score", "score - greedy's"][-2 * len(figures) :]
-        report(f"agents-{game}", [f"{DEALS[game]:,} deals", *headings], rows)
+        names = ["random", "greedy", "ppo-mlp", f"ppo, {other}", "ppo"]
+        if game in PLANNED:
+            names.append("planner")
+        stored = read_json(STORED / f"agents-{game}.json")["rows"]
+        kept = {row[0].partition(" (")[0]: row for row in stored}
+        table = [agent_row(name, game) if rows is None or name in rows else kept[name] for name in names]
+        headings = ["mean score", "score - greedy's"]
+        if find_game(game).headline == "win_rate":
+            headings = ["win rate, %", "wins - greedy's, %", *headings]
+        report(f"agents-{game}", [f"{DEALS[game]:,} deals", *headings], table)
+
+
+def agent_row(name: str, game: str) -> list[str]:
+    """An agent with fewer deals has only its differences, since those deals may be kinder than the rest."""
+    _, _, features = name.partition(", ")
+    has_fewer = (game, name) == ("AcesUp-v0", "ppo, generic")
+    deals = ACES_UP_FEWER if has_fewer else DEALS[game]
+    own = games_of(ppo_run(game, features) if features else name, game, deals, 100_000)
+    greedy = games_of("greedy", game, DEALS[game], 100_000)
+    row = [f"{name} ({deals:,} deals)" if has_fewer else name]
+    for figure in dict.fromkeys([find_game(game).headline, "mean_score"]):
+        row.append("" if has_fewer else own.figure(figure))
+        row.append("" if name == "greedy" else own.lead(greedy, figure))
+    return row
 
 
 def effort() -> None:
@@ -189,4 +191,5 @@ def weights() -> None:
 if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--games", nargs="+", choices=DEALS, default=list(DEALS), help="for the section `agents`")
+    parser.add_argument("--rows", nargs="+", help="the agents that the section `agents` plays; by default, all")
     run_sections(parser, agents, effort, headline, relatives, classics, rollout, bound, default, weights)
