@@ -64,6 +64,22 @@ def test_the_update_leaves_out_unlikely_moves_and_still_begins_from_the_policy_t
         )
 
 
+def test_a_position_gets_its_own_move_even_if_tuned_features_consider_none():
+    learner = new_learner(STOCK)
+    compact = learner.env.engine.observe()
+    masks = learner.env.action_masks()
+    for _ in range(10):  # A deal has no hops.
+        compact, *_ = learner.env.step(learner.model(torch.tensor(compact), masks)[0].numpy())
+        masks = learner.env.action_masks()
+    left_out = masks.copy()
+    left_out.put(learner.model.cards.describe(compact, masks.view(np.int8))[1], False)
+    stuck = left_out.any(axis=1)
+    assert 0 < stuck.sum() < len(stuck)
+    masks[stuck] = left_out[stuck]
+    actions = learner.model(torch.tensor(compact), masks)[0]
+    assert masks[np.arange(len(masks)), actions].all()
+
+
 def test_moves_are_sampled_by_their_probabilities():
     learner = new_learner(STOCK)
     policy = learner.model

@@ -80,9 +80,7 @@ class PiecePolicy(MovePolicy):
         """Make pieces of these positions, and sample an action in each. Returns those, and a table of results."""
 
         def play(rows: slice) -> tuple[Piece, np.ndarray, np.ndarray]:
-            description, indices = self.cards.describe(compact[rows], masks[rows])
-            starts = indices.searchsorted(np.arange(0, masks[rows].size + 1, masks.shape[1]))
-            piece = Piece(description, starts, played=starts[:-1].copy())
+            piece, indices = self._describe(compact[rows], masks[rows])
             activations, _ = self.compiled.forward(piece, fractions[rows])
             actions = indices[piece.played] % masks.shape[1]
             piece, log_shares = _without_unlikely_moves(piece, np.exp(activations.log_probabilities))
@@ -92,6 +90,19 @@ class PiecePolicy(MovePolicy):
         self.compiled.read_weights()
         pieces, actions, results = zip(*in_threads(play, even_slices(len(compact), self.pieces_in_a_step)), strict=True)
         return pieces, np.concatenate(actions), np.concatenate(results, axis=1)
+
+    def _describe(self, compact: np.ndarray, masks: np.ndarray) -> tuple[Piece, np.ndarray]:
+        """Return a piece, and the index of each of its moves in the flattened masks."""
+        description, indices = self.cards.describe(compact, masks)
+        bounds = np.arange(0, masks.size + 1, masks.shape[1])
+        starts = indices.searchsorted(bounds)
+        # Tuned features may consider none of the moves on offer. An agent then plays the first, which has no features.
+        stuck = np.flatnonzero(starts[1:] == starts[:-1])
+        if len(stuck):
+            description = np.insert(description, starts[stuck], 0, axis=0)
+            indices = np.insert(indices, starts[stuck], bounds[stuck] + masks[stuck].argmax(axis=1))
+            starts = indices.searchsorted(bounds)
+        return Piece(description, starts, played=starts[:-1].copy()), indices
 
 
 def _without_unlikely_moves(piece: Piece, probabilities: np.ndarray) -> tuple[Piece, np.ndarray]:

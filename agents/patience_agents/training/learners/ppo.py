@@ -70,6 +70,11 @@ class MoveLearner(_PpoLearner):
         value = settings["win_share"] * step.won + (1 - settings["win_share"]) * nearness
         return np.where(step.terminated, value, 0.0)
 
+    def state(self) -> Tensors:
+        if isinstance(self.model, PiecePolicy):
+            self.model.kept.clear()  # The segment is over, and the garbage collector could leave them for many more.
+        return super().state()
+
     def weights(self) -> Tensors:
         policy: Any = self.algorithm.policy
         value_layer = {name: tensor[:1] for name, tensor in policy.network[4].state_dict().items()}
