@@ -93,6 +93,7 @@ class PiecePolicy(MovePolicy):
 
     def _describe(self, compact: np.ndarray, masks: np.ndarray) -> tuple[Piece, np.ndarray]:
         """Return a piece, and the index of each of its moves in the flattened masks."""
+        description: Any
         description, indices = self.cards.describe(compact, masks)
         bounds = np.arange(0, masks.size + 1, masks.shape[1])
         starts = indices.searchsorted(bounds)
