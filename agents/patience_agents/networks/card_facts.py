@@ -52,6 +52,7 @@ class CardFacts(nn.Module):
 
         codes = np.arange(PACK + 1)
         rank_steps = codes[:, None] // 4 - codes // 4
+        # A game whose moves name piles declares no fits, so there a card counts as fitting the rank below.
         fits = as_matrix(relations.fits) if relations.fits.any() else rank_steps % 13 == 1
         stacking = np.stack([as_matrix(relations.carries).T, fits, rank_steps > 0]) & (codes != NONE)
         groups = np.array([0, 1, 1, 2, 3])[relations.groups]  # The reserve counts as a cell.
@@ -75,7 +76,7 @@ class CardFacts(nn.Module):
         holds = (bottoms.gather(1, tops)[:, :, None] == bottoms[:, None, :PACK]).to(dtype)
         height = heights[:, :PACK].to(dtype)
 
-        # Each card takes these facts from its place.
+        # Each card takes these facts from its place. A fact is a tensor of shape (rows, cards).
         sizes = holds.sum(2)
         filled = (sizes + face_down).clamp(max=1)
         counts = torch.stack([sizes, face_down, filled @ self.covers.T], 1)
@@ -92,45 +93,62 @@ class CardFacts(nn.Module):
         is_carried, fits, outranks = (in_pile * table[pairs] for table in self.stacking.unbind())
         lies_over = _lies_over(bottoms[:, :PACK], heights[:, :PACK]).to(dtype)
         breaks_above = (lies_over * (1 - is_carried).T.contiguous()[:, None]).sum(0).T.contiguous()
-        is_free = in_cell + in_pile * _is_zero(breaks_above + covering_piles)
+        is_free = in_cell + in_pile * _is_zero(breaks_above + covering_piles)  # it can move, with any run on it
         relations = torch.cat([self.related, self.before[None]]).transpose(0, 1)
-        related_beneath = (relations @ lies_over).permute(1, 2, 0).contiguous() * in_pile
+        relatives_beneath = (relations @ lies_over).permute(1, 2, 0).contiguous() * in_pile
 
         is_in_reach, of_dealing = self._dealing(in_waste, in_stock, height, depth)
         is_unseen = (under[:, :PACK] == UNSEEN).to(dtype) * (1 - in_stock)
-        distance = (1 - is_built) @ self.before.T
+        to_build_first = (1 - is_built) @ self.before.T
 
-        # A card is told these facts of itself, of the card that it lies on, and of each kind of related card.
-        shared = torch.stack(
-            [
-                (in_pile + is_built) * is_top,
-                is_free,
-                is_built,
-                is_in_reach,
-                is_unseen,
-                in_pile * in_the_way.sqrt() / 2,
-                fits,
-                is_lowest * down.sqrt(),
-            ]
-        )
-        of_below = pad(shared, (0, 1)).gather(2, below[:, :PACK].expand(len(shared), -1, -1))
-        weights = self.related / self.related.sum(2, keepdim=True).amax(1, keepdim=True).sqrt()
-        of_related = shared.reshape(1, -1, PACK) @ weights.transpose(1, 2)
-        own = [in_pile, in_cell, is_lowest, outranks, in_pile * height / 4, in_pile * _is_zero(depth - 1), down / 4]
-        own += [distance / 6, (1 - is_built) * _is_zero(distance), *of_dealing]
-        of_cards = [shared, of_below, of_related.view(len(shared) * len(weights), -1, PACK), related_beneath]
-        of_cards.append(torch.stack(own))
+        # Counts are scaled to be about 1.
+        main_facts = [
+            (in_pile + is_built) * is_top,
+            is_free,
+            is_built,
+            is_in_reach,
+            is_unseen,
+            in_pile * in_the_way.sqrt() / 2,
+            fits,
+            is_lowest * down.sqrt(),
+        ]
+        other_facts = [
+            in_pile,
+            in_cell,
+            is_lowest,
+            outranks,
+            in_pile * height / 4,
+            in_pile * _is_zero(depth - 1),
+            down / 4,
+            to_build_first / 6,
+            (1 - is_built) * _is_zero(to_build_first),
+            *of_dealing,
+        ]
+        of_cards = [*self._share(torch.stack(main_facts), below), relatives_beneath, torch.stack(other_facts)]
         if self.piles_differ:
             of_cards.append(holds.transpose(0, 1).contiguous())
 
         empty = (1 - filled) @ self.groups.T
-        of_table = [empty / 2, empty.clamp(max=1), stock_size.to(dtype) / 24, face_down.sum(1, keepdim=True) / 10]
-        of_table.append(passes_and_resigned.to(dtype))
+        of_table = [
+            empty / 2,
+            empty.clamp(max=1),
+            stock_size.to(dtype) / 24,
+            face_down.sum(1, keepdim=True) / 10,
+            passes_and_resigned.to(dtype),
+        ]
 
         # A card of the stock is played from the waste, where it will lie on the card that is dealt just before it.
         above = torch.full_like(below, NONE).scatter(1, below, self.codes.expand_as(below))
         uncovers = torch.where(pad(in_stock, (0, 1)) > 0, above, below)
         return Facts(torch.cat(of_cards), torch.cat(of_table, 1), holds, tops, uncovers)
+
+    def _share(self, facts: Tensor, below: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Each card's own facts, those of the card that it lies on, and their sums over each kind of relative."""
+        of_below = pad(facts, (0, 1)).gather(2, below[:, :PACK].expand(len(facts), -1, -1))
+        most_relatives = self.related.sum(2, keepdim=True).amax(1, keepdim=True)
+        weights = self.related / most_relatives.sqrt()
+        of_relatives = facts.reshape(1, -1, PACK) @ weights.transpose(1, 2)
+        return facts, of_below, of_relatives.view(len(weights) * len(facts), -1, PACK)
 
     def _split(self, observations: Tensor) -> tuple[Tensor, ...]:
         """The top cards, what each card lies on, the stock's size, the face-down counts, and the last two values."""
@@ -147,9 +165,8 @@ class CardFacts(nn.Module):
 
         # The observation of a game that hides no cards stops after the stock's top card. The rest reads as 0.
         sizes = [self.places, PACK, 1, 1, self.places, 2]
-        tops, under, stock_size, stock_top, down, rest = pad(compact, (0, sum(sizes) - self.compact_size)).split(
-            sizes, 1
-        )
+        compact = pad(compact, (0, sum(sizes) - self.compact_size))
+        tops, under, stock_size, stock_top, down, rest = compact.split(sizes, 1)
         return torch.cat([tops, stock_top], 1), pad(under, (0, 1), value=NONE), stock_size, pad(down, (0, 1)), rest
 
     def _walk_down(self, below: Tensor) -> tuple[Tensor, Tensor]:
@@ -168,6 +185,7 @@ class CardFacts(nn.Module):
         """Whether dealing alone brings a card to the top of the waste, and the facts that this follows from."""
         in_either = in_waste + in_stock
         turn = in_waste * (height + 1) + in_stock * (in_waste.sum(1, keepdim=True) + depth + 1)  # in the next pass
+        # A deal leaves a card on top if its phase is 0.
         phase_now = (depth + 1).long() % self.cards_drawn
         phase_later = turn.long() % self.cards_drawn
         ways_to_reach = [
@@ -181,6 +199,7 @@ class CardFacts(nn.Module):
 
 
 def _is_zero(counts: Tensor) -> Tensor:
+    """`counts == 0`, as floats."""
     return (1 - counts.abs()).relu()
 
 
