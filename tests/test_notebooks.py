@@ -20,3 +20,15 @@ def code_cells(request):
 def test_no_line_of_code_is_cut_off(code_cells):
     lines = [line for cell in code_cells for line in "".join(cell["source"]).splitlines()]
     assert [line for line in lines if len(line) > LONGEST_LINE] == []
+
+
+def test_every_picture_shows_while_the_notebook_is_not_trusted(code_cells):
+    """JupyterLab then draws no SVG and no widget. It prefers HTML to PNG, and removes its frames."""
+    for cell in code_cells:
+        for output in cell["outputs"]:
+            assert output["output_type"] != "error"
+            forms = output.get("data", {})
+            if {"image/svg+xml", "application/vnd.jupyter.widget-view+json"} & set(forms):
+                assert "image/png" in forms
+            _, _, after_frame = "".join(forms.get("text/html", "")).partition("</iframe>")
+            assert not after_frame or 'src="data:image/png' in after_frame
