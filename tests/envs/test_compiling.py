@@ -9,7 +9,8 @@ import shutil
 import subprocess
 import sys
 from contextlib import redirect_stderr
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
+from unittest.mock import Mock
 
 import numba
 import numpy as np
@@ -17,7 +18,7 @@ import pytest
 from tqdm import tqdm
 
 from helpers import ROOT
-from patience_gym.jit import cache
+from patience_gym.jit import cache, notice
 from patience_gym.jit.compiler import cache_of, inlined, kernel
 
 FIRST_STEP = """
@@ -159,8 +160,8 @@ def test_a_note_lasts_as_long_as_its_machine_code(empty_cache):
 
 
 def test_a_log_gets_one_line(tmp_path):
-    notice = "patience-gym: compiling one, which later runs reuse ...\n"
-    assert run(TWO_KERNELS, NUMBA_CACHE_DIR=str(tmp_path)) == ("3", notice)
+    line = "patience-gym: compiling one, which later runs reuse ...\n"
+    assert run(TWO_KERNELS, NUMBA_CACHE_DIR=str(tmp_path)) == ("3", line)
 
 
 class Terminal(io.StringIO):
@@ -224,10 +225,22 @@ def test_a_notebook_gets_one_plain_output_that_ends_empty(tmp_path):
     notebook = new_notebook(cells=[new_code_cell(TWO_KERNELS)])
     # Numba keeps a cell's machine code in IPython's cache, whatever NUMBA_CACHE_DIR says.
     Watching(notebook).execute(env=os.environ | {"XDG_CACHE_HOME": str(tmp_path), "IPYTHONDIR": str(tmp_path)})
-    notice, printed = notebook.cells[0].outputs
+    shared, printed = notebook.cells[0].outputs
     assert shown == ["patience-gym: compiling one", "", "patience-gym: compiling two", ""]
-    assert notice.data == {"text/plain": ""}
+    assert shared.data == {"text/plain": ""}
     assert (printed.name, printed.text) == ("stdout", "3\n")
+
+
+def test_a_notice_is_cleared_where_it_was_shown_although_another_cell_runs(monkeypatch):
+    shell = SimpleNamespace(execution_count=1)
+    outputs = {1: Mock(), 2: Mock()}
+    monkeypatch.setattr(notice, "notebook_shell", lambda: shell)
+    monkeypatch.setattr(notice, "_output_of", outputs.get)
+    monkeypatch.setattr(notice.multiprocessing, "parent_process", lambda: None)
+    with notice.notice_of_compiling("one"):
+        shell.execution_count = 2
+    outputs[1].update.assert_called_with({"text/plain": ""}, raw=True)
+    outputs[2].update.assert_not_called()
 
 
 def test_the_garbage_collector_is_left_as_it_was(empty_cache):

@@ -21,19 +21,20 @@ _has_logged = threading.Event()
 @contextmanager
 def notice_of_compiling(title: str) -> Iterator[None]:
     """Show the notice while a block runs."""
-    _show(f"patience-gym: compiling {title}, which later runs reuse ...")
+    shell = notebook_shell()
+    cell = shell.execution_count if shell else None  # A table's thread may compile on while a later cell runs.
+    _show(f"patience-gym: compiling {title}, which later runs reuse ...", cell)
     try:
         yield
     finally:
-        _show("")
+        _show("", cell)
 
 
-def _show(text: str) -> None:
-    shell = notebook_shell()
+def _show(text: str, cell: int | None) -> None:
     is_worker = multiprocessing.parent_process() is not None
     under_jupyter = "JPY_PARENT_PID" in os.environ
-    if shell and not is_worker:
-        _output_of(shell.execution_count).update({"text/plain": text}, raw=True)
+    if cell is not None and not is_worker:
+        _output_of(cell).update({"text/plain": text}, raw=True)
     elif sys.stderr is None or (is_worker and under_jupyter):  # a notebook would show each worker's line in red
         pass
     elif sys.stderr.isatty() and os.environ.get("TERM") != "dumb" and not under_jupyter:

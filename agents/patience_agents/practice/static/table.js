@@ -10,6 +10,7 @@ function startTable(container, post) {
   let trouble = "";
   let isFinishing = false;
   let opinionsShown = [];
+  let hasBeenUsed = false;
   const lastOpinions = new Map();  // by the agent's name
 
   // Sends one message at a time, so that a quick second click is not stale. Those queued behind a failure are dropped.
@@ -83,6 +84,7 @@ function startTable(container, post) {
   // A notebook binds plain keys to its cells: D D deletes one. Those stay here, and the likes of Ctrl+S go on to it.
   function press(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || !state) return;
+    hasBeenUsed = true;
     event.stopPropagation();
     if (event.target.matches("input:not([type=checkbox]), select")) return;
     if (event.key === "Escape") games.open = false;
@@ -196,8 +198,8 @@ function startTable(container, post) {
     drawPanels();
     drawNews();
     drawFelt();
-    if (before) scrollToNews(before);
-    else send({ type: "open" });
+    if (!before) send({ type: "open" });
+    else if (hasBeenUsed) scrollToNews(before);  // A review that a cell opened must not scroll its notebook.
   }
 
   function report(problem) {
@@ -205,5 +207,6 @@ function startTable(container, post) {
     if (state) drawNews();
   }
 
+  root.addEventListener("pointerdown", () => { hasBeenUsed = true; });
   return { show, report, press };
 }
