@@ -96,7 +96,7 @@ def test_a_benchmark_answers_as_a_comparison_does(tmp_path):
     same = compare(study.evaluations)
     assert (same.rows, same.to_latex(), same.verdict) == (study.rows, study.to_latex(), study.verdict)
     assert same.difference("mine", "greedy") == study.difference("mine", "greedy")
-    assert "a table of Aces Up" in repr(study.review(0, "greedy"))
+    assert "A table of Aces Up" in repr(study.review(0, "greedy"))
     saved = same.save(tmp_path / "c")
     for name in ("results.json", "games.csv", "chart.png", "report.html"):
         assert (saved / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
