@@ -90,6 +90,7 @@ def test_a_positions_png_is_small_and_sharp_and_keeps_the_stock_hidden():
 
 
 def test_human_mode_gives_a_notebook_a_png_beside_the_svg(monkeypatch):
+    pytest.importorskip("IPython")
     shown = []
     monkeypatch.setattr("patience_gym.engine.render.notebook_shell", lambda: True)
     monkeypatch.setattr("IPython.display.display", lambda forms, metadata, raw: shown.append((forms, metadata)))
