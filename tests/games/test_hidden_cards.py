@@ -36,7 +36,9 @@ def forget_games():
     before = dict(GAMES)
     yield
     for name in GAMES.keys() - before:
-        del GAMES[name], gym.registry[name]
+        # A module that has been imported would not register its game again.
+        if GAMES[name].definition.__module__ not in ("bakers_game", "trigon"):
+            del GAMES[name], gym.registry[name]
 
 
 def variant(base, **members):

@@ -158,7 +158,7 @@ def test_a_saved_game_is_offered_and_another_game_is_chosen(visit, tmp_path):
     page.get_by_role("button", name="Go on with it").click()
     has_played(page, 1)
     page.get_by_text("Other games").click()
-    page.get_by_role("button", name="Golf").click()
+    page.get_by_role("button", name="Golf", exact=True).first.click()  # Other tests register Golfs too.
     expect(page.locator("h2")).to_have_text("Golf")
     page.keyboard.press("d")
     has_played(page, 1)
