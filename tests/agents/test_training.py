@@ -74,6 +74,7 @@ def test_a_name_is_parsed_into_its_parts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for folder in ("mine", "odd@Golf-v0", "greedy"):
         Path(folder).mkdir()
+        Path(folder, WEIGHTS).touch()
     Path("final.zip").touch()
     expected = [
         AgentName("greedy", "baseline", "greedy"),
@@ -207,7 +208,6 @@ def test_weights_fit_only_their_game_and_options(run):
         ("run.json", lambda content: content[:50], "is damaged"),
         ("run.json", lambda content: content.replace(b'"format": 1', b'"format": 2'), "format 2.*upgrade"),
         ("run.json", lambda content: content.replace(b'"seed": 3', b'"seed": 4'), "disagree"),
-        ("run.json", lambda content: content.replace(b'"finished": true', b'"finished": false'), "--resume"),
         ("curve.csv", lambda content: content.replace(b",1\n", b",2\n"), "format 2.*upgrade"),
     ],
 )

@@ -154,7 +154,8 @@ def preset(kind: str, game: Game, features: str | None = None) -> dict[str, Any]
     presets = PRESETS[kind]
     usual = algorithm.settings.implied() | presets["default"]
     protocol = "planning" if kind == "planner" else "features"
-    if game.id in presets.get("better_with_generic", ()):
+    is_better_with_generic = game.id in presets.get("better_with_generic", ())
+    if is_better_with_generic:
         features = features or "generic"
     if "features" not in usual or choose_features(game, features, protocol) == "tuned":
         return usual | presets.get(game.id, {})
@@ -167,6 +168,8 @@ def preset(kind: str, game: Game, features: str | None = None) -> dict[str, Any]
         usual["steps"] = int(round(usual["steps"] / step_cost, -4))
         if SHIFT in game.definition.moves and DEAL not in game.definition.moves:
             usual |= presets["stacking"]
+    if is_better_with_generic:
+        usual |= presets.get(game.id, {})
     if game.headline == "mean_score":
         usual |= algorithm.aims["score"]
     return usual
