@@ -70,10 +70,15 @@ def place(page, name):
     return cards.first if cards.count() else page.locator(f'.felt .slot[data-place="{name}"]')
 
 
+def pause(page):
+    """Wait until the next click cannot be taken for the second of a double click."""
+    page.wait_for_timeout(450)
+
+
 def click(page, element):
     """Make a single click, even in the place of the last."""
     if getattr(page, "last_click", None) == grip(element):
-        page.wait_for_timeout(450)
+        pause(page)
     page.last_click = grip(element)
     page.mouse.click(*page.last_click)
 
@@ -204,6 +209,7 @@ def test_pointing_refusals_undo_and_reloading(visit):
     expect(page.locator(".hint")).to_contain_text("Hint: discard 4♥. That discards 4♥, and uncovers A♣.")
     expect(card(page, "4H")).to_have_class(re.compile("pointed"))
     expect(page.locator(".hint")).to_be_in_viewport(ratio=0.99)
+    pause(page)
     card(page, "4H").tap()
     has_played(page, 1)
     page.get_by_role("button", name="Undo").click()
@@ -276,6 +282,7 @@ def test_the_lessons_lead_to_a_full_game(visit):
     for number, cards in enumerate([["4H"], ["KD"], ["6S", "5C"], []], 1):
         expect(page.locator(".lesson")).to_contain_text(f"Lesson {number}:")
         for count, name in enumerate(cards, 1):
+            pause(page)
             card(page, name).click()
             has_played(page, count)
         if not cards:
