@@ -198,6 +198,16 @@ def test_maskable_ppo_trains_saves_and_loads_it(tmp_path):
     assert np.array_equal(*(evaluate(agent, game, 4).games["score"] for agent in (model, model.policy.network)))
 
 
+def test_maskable_ppo_ends_a_rollout_with_the_value_that_play_would_give():
+    game = "FreeCell-v0"
+    policy = MaskablePPO(CardPolicy, make_vec_env(game, 8), policy_kwargs={"env_id": game, "width": 8}).policy
+    observations, masks = batch(game, steps=0)
+    _, legal = batch(game, steps=0, avoid_loops=False)
+    assert not torch.equal(masks, legal)
+    _, values, _ = policy(observations, action_masks=masks.numpy())
+    assert torch.equal(policy.predict_values(observations), values)
+
+
 def test_a_design_trains_it(tmp_path):
     design = Design("cards", network=partial(CardNetwork, width=8))
     run = train("AcesUp-v0", tmp_path, algo=design, steps=200, validation_deals=0, progress=False)

@@ -31,6 +31,13 @@ class _ModulePolicy(GamePolicy):
         logits = logits.masked_fill(torch.as_tensor(masks == 0, device=logits.device), NEVER)
         return logits.log_softmax(1), values[:, None]
 
+    def predict_values(self, obs: Any) -> torch.Tensor:
+        """MaskablePPO gives no mask here. A critic that reads one must not see `resign`, which play holds back."""
+        _, masks = Reader(self.game, self.env_options).legal_moves(obs.cpu().numpy())
+        if self.game.rules.RESIGN >= 0:
+            masks[:, self.game.rules.RESIGN] = 0
+        return self._assess(obs, masks)[1]
+
 
 class NetworkPolicy(_ModulePolicy):
     """The policy of a design that has a network."""
