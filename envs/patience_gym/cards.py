@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 RANKS = "A23456789TJQK"
 SUITS = "CDHS"
@@ -36,20 +36,28 @@ def parse_cards(cards: Cards) -> tuple[str, ...]:
     return tuple(names)
 
 
-def parse_deck(deck: Cards) -> tuple[str, ...]:
-    """Like `parse_cards`, for a whole pack in the order in which it is dealt."""
+def parse_deck(deck: Cards, pack: Sequence[str] = NAMES) -> tuple[str, ...]:
+    """Like `parse_cards`, for all of a game's cards in the order in which they are dealt.
+
+    `pack` lists those cards in any order. It is one ordinary pack by default.
+    """
     names = parse_cards(deck)
-    refuse_repeats(names)
-    if len(names) < PACK:
-        missing = [name for name in NAMES if name not in names]
-        raise ValueError(f"a deck has {PACK} cards, but this has {len(names)}: missing {' '.join(missing)}")
+    refuse_extra_cards(names, pack)
+    if len(names) < len(pack):
+        missing = (Counter(pack) - Counter(names)).elements()
+        raise ValueError(f"a deck has {len(pack)} cards, but this has {len(names)}: missing {' '.join(missing)}")
     return names
 
 
-def refuse_repeats(names: Iterable[str]) -> None:
-    repeated = [name for name, count in Counter(names).items() if count > 1]
-    if repeated:
-        raise ValueError(f"repeated card: {' '.join(repeated)}")
+def refuse_extra_cards(names: Iterable[str], pack: Sequence[str]) -> None:
+    """Raise ValueError if a card is there more often than the pack has it."""
+    copies = Counter(pack)
+    extra = Counter(names) - copies
+    if foreign := [name for name in extra if name not in copies]:
+        raise ValueError(f"this game's pack has no {' '.join(foreign)}")
+    if extra:
+        allowed = f" (the pack has {copies[pack[0]]} of each)" if len(copies) < len(pack) else ""
+        raise ValueError(f"repeated card: {' '.join(extra)}{allowed}")
 
 
 def _standard_name(word: str) -> str:

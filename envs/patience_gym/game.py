@@ -15,22 +15,29 @@ import gymnasium as gym
 import numpy as np
 
 from patience_gym import migrations
-from patience_gym.games import CLASSICS, SHIPPED
+from patience_gym.cards import Cards, parse_deck, refuse_extra_cards
+from patience_gym.games import CLASSICS, SHIPPED, SPIDERS
 from patience_gym.jit.translation import keep_sources
 from patience_gym.options import INTERFACE_OPTIONS, Option, refuse_unknown, resolve
 from patience_gym.position import Position
 from patience_gym.rules import Rules, RulesError
+from patience_gym.rules.base import pack_of
 from patience_gym.rules.contract import check_class
 from patience_gym.rules.dealing import dealing_order
 from patience_gym.rules.derived import derive, is_current
 from patience_gym.rules.inheritance import first_with_its_play
 from patience_gym.rules.kinds import Action
+from patience_gym.rules.pack import Pack
+from patience_gym.rules.positions import read_position
 from patience_gym.rules.protocol import CompiledRules
+from patience_gym.rules.record import Record
 from patience_gym.rules.unread import refuse_unread_settings, warn_of_unused_dominances
 
-STEP_LIMIT = 1000
+STEP_LIMIT = 1000  # of a game with one pack
+LONGEST_STEP_LIMIT = 4000  # and with two
 SHEET_WIDTH = 108  # as the shipped games' docstrings are wrapped
 NAMESPACE = "patience_gym/"  # under which the classics stay, if a user's game takes one's id
+_YIELDING = *CLASSICS, *SPIDERS
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +75,23 @@ class Game:
     def options(self) -> tuple[Option, ...]:
         return *self.rules.OPTIONS, *INTERFACE_OPTIONS
 
+    @property
+    def pack(self) -> Pack:
+        """Its cards. `pack.names` lists them."""
+        return pack_of(self.definition)
+
+    @property
+    def step_limit(self) -> int:
+        """The steps after which a game is cut off, unless `max_episode_steps` says otherwise."""
+        return STEP_LIMIT if self.definition.packs == 1 else LONGEST_STEP_LIMIT
+
+    def parse_deck(self, deck: Cards) -> tuple[str, ...]:
+        """Return the standard names of a deck, or raise ValueError if it is not this game's pack."""
+        return parse_deck(deck, self.pack.names)
+
+    def position_of(self, record: Record) -> Position:
+        return read_position(record, self.rules.PLACES, self.rules.PACK)
+
     def rule_options(self, given: Mapping[str, object] | None = None) -> dict[str, Any]:
         """Check all given options, and return those that change the rules, with defaults added."""
         values = resolve(self.options, given or {})
@@ -88,6 +112,7 @@ class Game:
         """In a game that hides cards, empty places after the piles may be left out. They are added."""
         if not isinstance(position, Position):
             raise ValueError(f"a position must be a patience_gym.Position, not {type(position).__name__}")
+        refuse_extra_cards(position.cards, self.pack.names)
         rules = self.rules
         places = self.rules.EXTRA_PLACES
         if rules.HIDES_CARDS and len(position.piles) == rules.PLACES - len(places):
@@ -180,7 +205,7 @@ def register(game: Any) -> Any:
     if isinstance(game, type) and issubclass(game, Rules):
         keep_sources(game)
         game = _game_of(game)
-        if any(cls.id == game.id and cls is not given and cls not in CLASSICS for cls in SHIPPED):
+        if any(cls.id == game.id and cls is not given and cls not in _YIELDING for cls in SHIPPED):
             raise RulesError(f"{given.__name__}: the id {game.id} is taken by one of the package's games")
         if given not in SHIPPED:  # these would slow the import down
             refuse_unread_settings(given)
@@ -193,11 +218,11 @@ def register(game: Any) -> Any:
             raise gym.error.Error
     except gym.error.Error:
         raise RulesError(f"an id is a name and a version, such as 'MyGame-v0', not {game.id!r:.60}") from None
-    if game.id in GAMES and GAMES[game.id].definition in CLASSICS and not game.shipped_id:
+    if game.id in GAMES and GAMES[game.id].definition in _YIELDING and not game.shipped_id:
         warnings.warn(
             f"{game.id} now means the game from {game.module}; the package's own is {NAMESPACE}{game.id}", stacklevel=2
         )
-    if game.definition in CLASSICS and game.id == game.shipped_id:
+    if game.definition in _YIELDING and game.id == game.shipped_id:
         _enter(_NAMESPACED, replace(game, id=NAMESPACE + game.id))
         if game.id in gym.registry and game.id not in GAMES:  # another package's, which Gymnasium keeps
             GAMES[game.id] = game
@@ -212,7 +237,7 @@ def _enter(games: dict[str, Game], game: Game) -> None:
         game.id,
         entry_point="patience_gym.env:PatienceEnv",
         vector_entry_point="patience_gym.vector:PatienceVectorEnv",
-        max_episode_steps=STEP_LIMIT,
+        max_episode_steps=game.step_limit,
         kwargs={"game": Reference.to(game)},
     )
     games[game.id] = game

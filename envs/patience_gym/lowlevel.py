@@ -20,14 +20,17 @@ from patience_gym.engine.keys import (
     EXACT,
     KEEP_SUITS,
     KEY_WORDS,
+    MAX_KEY_WORDS,
     hash_key,
+    hash_loose_key,
     hash_words,
+    key_words,
     quick_hash,
     write_key,
 )
 from patience_gym.engine.loops import MEMORY
 from patience_gym.engine.masks import MASK_ROOM, list_legal
-from patience_gym.engine.observation import COMPACT_SCALE, has_unseen, space, width_and_type, write_compact
+from patience_gym.engine.observation import MAX_COMPACT_SIZE, has_unseen, space, width_and_type, write_compact
 from patience_gym.engine.progress import stage_of, undealt
 from patience_gym.engine.reading import Reader
 from patience_gym.engine.relabelling import relabel
@@ -35,11 +38,11 @@ from patience_gym.engine.render import RENDER_METADATA, check_render_mode, note_
 from patience_gym.engine.starts import begin_all, check_deals, list_starts, read_start, starts_as_json, starts_from_json
 from patience_gym.engine.symmetry import HOLDS, check_symmetries, check_symmetries_on_deals, find_asymmetry
 from patience_gym.engine.threads import in_slices
-from patience_gym.engine.unseen import guess_stock, hide_draws, unseen_slots
+from patience_gym.engine.unseen import count_unknown, guess_stock, hide_draws, list_unknown
 from patience_gym.env import PatienceEnv
-from patience_gym.game import NAMESPACE, SHEET_WIDTH, STEP_LIMIT, Reference, find_game
+from patience_gym.game import LONGEST_STEP_LIMIT, NAMESPACE, SHEET_WIDTH, STEP_LIMIT, Reference, find_game
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import RULES_IN_PYTHON, cache_of, compiled, inlined, kernel_of
+from patience_gym.jit.compiler import RULES_IN_PYTHON, cache_of, compiled, inlined, kernel_of, known_by_type
 from patience_gym.jit.conversions import signed
 from patience_gym.jit.fingerprint import fingerprint
 from patience_gym.jit.mistakes import refuse
@@ -55,7 +58,7 @@ from patience_gym.rules.base import members_of
 from patience_gym.rules.by_address import ANY_GAME, attach, describe, link_dominances, link_losses
 from patience_gym.rules.chance import FIRST_UNNUMBERED_DEAL, STRIDE, draw, scramble
 from patience_gym.rules.dominances import numbers_of
-from patience_gym.rules.face_down import face_down, is_covered, slots_in_pile
+from patience_gym.rules.face_down import face_down, face_down_slot, is_covered
 from patience_gym.rules.inheritance import claimed, first_with_its_play
 from patience_gym.rules.kinds import Action
 from patience_gym.rules.movable import find_movable
@@ -65,13 +68,16 @@ from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.reasons import Referee
 from patience_gym.rules.record import (
     FEW_MOVES,
+    MAX_CODES,
     MAX_MOVES,
     MAX_PLACES,
     NONE,
     OUT_OF_PLAY,
     RECORD,
+    SECOND_PACK,
     UNSEEN,
     Record,
+    goes_by_face,
     has_cards,
     has_resigned,
     height,

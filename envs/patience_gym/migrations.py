@@ -80,10 +80,12 @@ def upgrade_records(stored: Any, layout: np.dtype) -> np.ndarray:
 
 def upgrade_saved_record(stored: bytes, rules: CompiledRules) -> bytes:
     """From `save_state`. A record's size was once not rounded up."""
+    if rules.RELATIONS.goes_by_face:  # no release had such a game
+        return stored
     if rules.HIDES_CARDS:
-        earlier = exact_record_type(MAX_PLACES, max(len(rules.OPTIONS), 4), True, 1)
+        earlier = exact_record_type(MAX_PLACES, max(len(rules.OPTIONS), 4), True)
     else:
-        earlier = exact_record_type(max(rules.PLACES, FEW_PLACES), max(len(rules.OPTIONS), FEW_OPTIONS), False, 1)
+        earlier = exact_record_type(max(rules.PLACES, FEW_PLACES), max(len(rules.OPTIONS), FEW_OPTIONS), False)
     if not isinstance(stored, bytes) or len(stored) != earlier.itemsize or len(stored) == rules.RECORD.itemsize:
         return stored
     return upgrade_records(np.frombuffer(stored, earlier), rules.RECORD).tobytes()

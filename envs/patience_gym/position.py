@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from itertools import chain
 from typing import Any
 
-from patience_gym.cards import Cards, parse_cards, refuse_repeats
+from patience_gym.cards import Cards, parse_cards
 from patience_gym.options import check_count
 from patience_gym.rendering.raster import to_png
 from patience_gym.rendering.scene import Scene
@@ -68,7 +68,6 @@ class Position:
             passes=check_count("passes", passes, 0),
             resigned=bool(resigned),
         )
-        refuse_repeats(self.cards)
 
     @property
     def extras(self) -> dict[str, Any]:

@@ -161,7 +161,7 @@ def test_a_card_is_made_from_its_rank_and_suit():
 @pytest.mark.parametrize(
     ("definition", "fault"),
     [
-        (variant(Klondike, packs=2), "one pack of 52 cards; two are not supported"),
+        (variant(Klondike, decks=2), "set `packs`"),
         (variant(AcesUp, decks=2), "one pack"),
         (variant(Klondike, cards=104), "nothing reads `cards`: a game has one pack"),
         (variant(Klondike, gaps="any"), "its settings are foundations, cards_drawn, passes, shortcuts"),

@@ -10,14 +10,13 @@ import pytest
 from helpers import FIXTURES, legal, play
 from patience_gym import GAMES, Position, Rules, RulesError, register
 from patience_gym.games import SHIPPED
-from patience_gym.rules import DEAL, DISCARD, PLAY_STOCK, SHIFT, STOCK, Table, card_named, rank, suit
-from patience_gym.rules.face_down import turn_up_free_cards
-from patience_gym.rules.record import SECOND_PACK, face, gather, record_at, record_type
+from patience_gym.rules import DEAL, DISCARD, PLAY_STOCK, SHIFT, STOCK, Table, card_named
+from patience_gym.rules.record import gather, record_at
 
 
 def test_records_differ_only_in_the_lengths_of_their_fields():
     layouts = {GAMES[game.id].rules.RECORD for game in SHIPPED}
-    assert len(layouts) == 3
+    assert len(layouts) == 4
     assert len({layout.names for layout in layouts}) == 1
     assert GAMES["AcesUp-v0"].rules.RECORD.itemsize == 128
 
@@ -105,33 +104,21 @@ def test_a_helper_that_hides_cards_must_be_announced():
         GAMES[register(Unannounced).id].rule_sheet()
 
 
-@pytest.mark.parametrize("hides_cards", [False, True])
-def test_a_record_of_two_packs_keeps_the_copies_of_a_card_apart(hides_cards):
-    records = np.zeros(1, record_type(3, 0, hides_cards, packs=2))
-    records["deck"] = [copy + card for card in range(52) for copy in (0, SECOND_PACK)]
+def test_a_table_gives_out_faces_and_takes_no_card_that_has_copies():
+    game = GAMES["Spider1Suit-v0"]
+    records = game.new_records(1, {})
+    records["deck"] = game.pack.codes
     record = record_at(records.dtype, records.ctypes.data)
     gather(record)
-    table = Table(record, 3, 3, 3, False, False, False)
-    first = card_named("KS")
-    second = first + SECOND_PACK
-    assert (face(second), rank(second), suit(second)) == (first, rank(first), suit(first))
-
-    table.fetch(second, 0)
-    for _ in range(102):
-        table.deal(0)
-    table.put(card_named("KH") + SECOND_PACK, 1)
-    assert [table.height(pile) for pile in range(3)] == [102, 1, 0]
-    assert table.place_of(second) == 0
-
-    if hides_cards:
-        table.deal_face_down(2)
-        turn_up_free_cards(record)
-    else:
-        table.deal(2)
-    table.remove(first)
-    table.discard(1)
-    assert (table.is_in_play(first), table.is_in_play(second)) == (False, True)
-    assert (table.stock, table.discarded) == (0, 2)
+    table = Table(record, 10, 10, 10, False, False, game.pack.suit_bits, False)
+    king = card_named("KC")
+    for _ in range(8):
+        table.fetch(king, 0)
+    assert [table.card(0, depth) for depth in range(8)] == [king] * 8
+    with pytest.raises(RulesError, match="not in the stock"):
+        table.fetch(king, 0)
+    with pytest.raises(RulesError, match="any of its copies"):
+        table.put(king, 1)
 
 
 def test_records_that_were_stored_in_another_size_open():

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from patience_agents.features.card_relations import as_matrix, relations_of
-from patience_gym.lowlevel import COMPACT_SCALE, NONE, OUT_OF_PLAY, PACK, UNSEEN, GameConfig, space
+from patience_gym.lowlevel import NONE, OUT_OF_PLAY, PACK, UNSEEN, GameConfig, space
 
 
 class Facts(NamedTuple):
@@ -45,6 +45,7 @@ class CardFacts(nn.Module):
         relations = relations_of(config.game, config.rule_options)
         self.env_id = config.game.id
         self.places = rules.PLACES
+        self.compact_scale = rules.COMPACT_SCALE
         self.piles_differ = not rules.ALIKE_PILES
         self.cards_drawn = relations.cards_drawn
         (self.observation_size,) = space(rules, "default").shape
@@ -157,7 +158,7 @@ class CardFacts(nn.Module):
                 f"a batch of default observations of {self.env_id} has shape (rows, {self.observation_size}), "
                 f"not {tuple(observations.shape)}"
             )
-        values = observations[:, -self.compact_size :] * COMPACT_SCALE
+        values = observations[:, -self.compact_size :] * self.compact_scale
         compact = values.long().clamp(0, OUT_OF_PLAY)
         has_values = not (observations.is_meta or torch.compiler.is_compiling())
         if has_values and (compact != values).any():

@@ -134,8 +134,8 @@ def _write_afterstates(
             copy[0] = before
             if move != rules.END:
                 rules.play(after, move)
-            gain = signed(after.score) - before.score
             drawn = hide_draws(rules, before, after)
+            gain = signed(after.score) - before.score
             seen = observations[count]
             write_compact(rules, after, seen)
 

@@ -7,27 +7,27 @@ import numpy as np
 from patience_agents.search.pruning import Claims, list_undominated, ways_claimed
 from patience_gym.lowlevel import (
     ANY_ORDER,
-    KEY_WORDS,
     MASK_ROOM,
+    MAX_CODES,
     MAX_MOVES,
-    PACK,
     CompiledRules,
     Record,
     add_hash,
     attach,
     bits,
     compiled,
+    count_unknown,
     draw,
     guess_stock,
+    hash_loose_key,
     hide_draws,
     kernel_of,
     list_legal,
+    list_unknown,
     quick_hash,
     read_compact,
     scramble,
-    unseen_slots,
     write_compact,
-    write_key,
 )
 
 # The end of a line.
@@ -59,7 +59,7 @@ def read_records(description: int, compact: np.ndarray, records: np.ndarray, uns
     for row in range(len(compact)):
         read_compact(rules, compact[row], records[row])
         guess_stock(rules, records[row])
-        unseen[row] = bits.count(unseen_slots(rules, records[row]))
+        unseen[row] = count_unknown(rules, records[row])
 
 
 @kernel_of("the search")
@@ -111,7 +111,6 @@ def make_moves(
     return how many there are. `visited` is an empty hash set with room for them all.
     """
     rules = attach(description, records)
-    key = bits.scratch(KEY_WORDS, np.uint64)
     for hashed in known:
         add_hash(visited, hashed)
 
@@ -129,10 +128,10 @@ def make_moves(
         # A move that leaves the loose key unchanged may still be needed on the way to progress. So its result is told
         # apart by the exact key, and so is that of each first move.
         ways = ways_claimed(rules, claims, record)
-        node.loose = write_key(rules, record, ANY_ORDER | ways, takes, key)
+        node.loose = hash_loose_key(rules, record, ANY_ORDER | ways, takes)
         node.hash = node.loose
         if ways and (node.loose == parent.loose or parent.steps == 0):
-            node.hash = write_key(rules, record, ANY_ORDER, takes, key)
+            node.hash = hash_loose_key(rules, record, ANY_ORDER, takes)
         node.hash += scramble(np.uint64(parent.root))
         if not add_hash(visited, node.hash):
             continue
@@ -164,11 +163,11 @@ def follow_lines(
         line = lines[row]
         records[0] = roots[node.root]
         records[1] = record
-        unseen = unseen_slots(rules, record)
+        unseen = count_unknown(rules, record)
         for step in range(len(line)):
             move = line[step]
             line[step] = -1
-            if move < 0 or unseen_slots(rules, record) != unseen:
+            if move < 0 or count_unknown(rules, record) != unseen:
                 continue
             if move != rules.END:
                 if not (rules.mark_legal(record, legal) and legal[move]):
@@ -185,10 +184,10 @@ def follow_lines(
 @compiled
 def _write_afterstate(rules: CompiledRules, before: Record, after: Record, node: Any, compact: np.ndarray) -> None:
     """Describe the result of a move. Any card that it turned up is hidden again, which spoils `after` for play."""
-    node.score = after.score
     node.perfect = rules.perfect_score(after)
     goes_on = rules.mark_legal(after, bits.scratch(MASK_ROOM, np.int8))
     node.draws = hide_draws(rules, before, after)
+    node.score = after.score
     node.over = not goes_on and node.draws == 0
     write_compact(rules, after, compact)
 
@@ -201,7 +200,7 @@ def play_lines(description: int, records: np.ndarray, lines: np.ndarray, hashes:
     for row in range(len(records)):
         record = records[row]
         for step in range(hashes.shape[1]):
-            hashes[row, step] = quick_hash(record, 0)
+            hashes[row, step] = quick_hash(rules, record)
             if step == lines.shape[1] or lines[row, step] < 0:
                 break
             record.steps += 1
@@ -217,18 +216,18 @@ def guess_cards(description: int, records: np.ndarray, guesses: np.ndarray) -> N
     Consecutive guesses are rotations of one shuffle, so each card comes to each place equally often.
     """
     rules = attach(description, records)
-    cards = bits.scratch(PACK, np.uint8)
+    cards = bits.scratch(MAX_CODES, np.uint8)
+    slots = bits.scratch(MAX_CODES, np.uint8)
     for row in range(len(records)):
         deck = records[row].deck
-        slots = unseen_slots(rules, records[row])
-        count = bits.count(slots)
-        state = scramble(np.uint64(slots) + np.uint64(guesses[row] // max(count, 1)))
-        unread = slots
+        count = list_unknown(rules, records[row], cards, slots)
+        seed = guesses[row] // max(count, 1)
+        for slot in slots[:count]:
+            seed += 1 << slot % 64
+        state = scramble(np.uint64(seed))
         for index in range(count):
             state, other = draw(state, index + 1)
             cards[index] = cards[other]
-            cards[other] = deck[bits.lowest(unread)]
-            unread &= unread - 1
+            cards[other] = deck[slots[index]]
         for index in range(count):
-            deck[bits.lowest(slots)] = cards[(index + guesses[row]) % count]
-            slots &= slots - 1
+            deck[slots[index]] = cards[(index + guesses[row]) % count]

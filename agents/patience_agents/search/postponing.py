@@ -8,18 +8,17 @@ import numpy as np
 from patience_agents.search.pruning import Claims, ways_claimed
 from patience_gym.lowlevel import (
     ANY_ORDER,
-    KEY_WORDS,
     MASK_ROOM,
     CompiledRules,
     Record,
     attach,
     bits,
     compiled,
+    count_unknown,
+    hash_loose_key,
     kernel_of,
     scramble,
     signed,
-    unseen_slots,
-    write_key,
 )
 
 LONGEST = 32  # moves in a line that is tried
@@ -82,7 +81,7 @@ def _reorder(
     later = bits.scratch(LONGEST, np.int16)
     records[0] = root
     record = records[0]
-    unseen = unseen_slots(rules, root)
+    unseen = count_unknown(rules, root)
     failure = 0, np.uint64(0)
 
     kept = 0
@@ -94,7 +93,7 @@ def _reorder(
             kept += 1
         else:
             later[step - kept] = move
-        has_turned_a_card = unseen_slots(rules, record) != unseen
+        has_turned_a_card = count_unknown(rules, record) != unseen
         is_last = step == len(line) - 1
         if has_turned_a_card != is_last:
             return failure
@@ -104,4 +103,4 @@ def _reorder(
             return failure
         rules.play(record, move)
     looseness = ANY_ORDER | ways_claimed(rules, claims, record)
-    return kept, write_key(rules, record, looseness, takes, bits.scratch(KEY_WORDS, np.uint64))
+    return kept, hash_loose_key(rules, record, looseness, takes)

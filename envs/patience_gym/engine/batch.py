@@ -19,12 +19,11 @@ from patience_gym.engine.starts import Start, begin_all
 from patience_gym.engine.states import States, check_size, copy_records
 from patience_gym.engine.threads import in_slices
 from patience_gym.engine.verification import verify
-from patience_gym.game import STEP_LIMIT, Game, find_game
+from patience_gym.game import Game, find_game
 from patience_gym.options import check_count, resolve
 from patience_gym.position import Position
 from patience_gym.rules import chance
 from patience_gym.rules.by_address import describe
-from patience_gym.rules.positions import read_position
 
 MAX_THREADS = 1024
 NO_STEP_LIMIT = 2**31 - 1
@@ -76,7 +75,7 @@ class Engine:
         self,
         game: str | Game,
         size: int,
-        max_episode_steps: int | None = STEP_LIMIT,
+        max_episode_steps: int | None = None,
         num_threads: int = 1,
         **options: Any,
     ) -> None:
@@ -84,7 +83,7 @@ class Engine:
         self.options = resolve(self.game.options, options)
         self.size = check_size(check_count("the number of games", size))
         self.num_threads = check_count("num_threads", num_threads, most=MAX_THREADS)
-        limit = STEP_LIMIT if max_episode_steps is None else max_episode_steps
+        limit = self.game.step_limit if max_episode_steps is None else max_episode_steps
         self.step_limit = NO_STEP_LIMIT if limit == -1 else check_count("max_episode_steps", limit, most=2**63 - 1)
         self.moves = self.game.moves
         self.pay_wins = self.options["reward"] == "win"
@@ -271,7 +270,7 @@ class Engine:
     def position(self, slot: int) -> Position:
         """Return the cards of one slot, the unseen ones too."""
         self.require_started()
-        return read_position(self.records[slot], self.game.rules.PLACES)
+        return self.game.position_of(self.records[slot])
 
     def perfect_scores(self) -> np.ndarray:
         """The score that each game would need for a win, if it ended as it stands."""

@@ -9,10 +9,15 @@ from functools import cache
 
 import numpy as np
 
-from patience_gym.cards import PACK
 from patience_gym.engine.kernels import refresh_mask
-from patience_gym.engine.observation import MAX_COMPACT_SIZE, compact_size, write_compact, write_default
-from patience_gym.engine.unseen import guess_stock, unknown_cards, unseen_slots
+from patience_gym.engine.observation import (
+    MAX_COMPACT_SIZE,
+    compact_size,
+    face_up_card,
+    write_as_numbered,
+    write_default,
+)
+from patience_gym.engine.unseen import count_unknown, guess_stock
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import compiled, inlined, kernel_of
 from patience_gym.jit.conversions import signed
@@ -20,15 +25,28 @@ from patience_gym.rules.by_address import attach, describe
 from patience_gym.rules.face_down import (
     ALL_CARDS,
     covered_piles,
-    face_down,
-    face_down_slots,
     note_covered,
     piles_to_turn,
-    slots_in_pile,
 )
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_MOVES, NONE, OUT_OF_PLAY, UNSEEN, Record, gather, has_resigned, height
+from patience_gym.rules.record import (
+    MAX_CODES,
+    MAX_MOVES,
+    NONE,
+    OUT_OF_PLAY,
+    SECOND_PACK,
+    UNSEEN,
+    Record,
+    count_in,
+    gather,
+    has_resigned,
+    height,
+    hides_cards,
+    is_card,
+    rank,
+)
 from patience_gym.rules.stock import passes_over
+from patience_gym.rules.words import KING
 
 # What can be wrong with an observation. The last two may also be true of an afterstate that waits for a card.
 SOUND, NOT_A_CARD, IN_TWO_PLACES, IN_NO_PILE, MISCOUNTED, NOT_A_FLAG, NOT_IN_STOCK, NO_FACE_UP, CANNOT_ARISE = range(9)
@@ -48,15 +66,23 @@ CAUSES = {
 def find_fault(rules: CompiledRules, compact: np.ndarray) -> tuple[int, int]:
     """Check that each card is in exactly one place. Return SOUND or the fault, and the card or number at fault."""
     under = compact[rules.PLACES :]
-    stock = signed(under[PACK])
-    face_up = signed(under[PACK + 1])
-    counts = compact[rules.PLACES + PACK + 2 : compact_size(rules)]  # empty if the game hides no cards
-    unseen = bits.members_equal(under, UNSEEN)
-    unplaced = ALL_CARDS ^ unseen ^ bits.members_equal(under, OUT_OF_PLAY)
+    codes = rules.CODE_COUNT
+    stock = signed(under[codes])
+    face_up = signed(under[codes + 1])
+    counts = compact[rules.PLACES + codes + 2 : compact_size(rules)]  # empty if the game hides no cards
+    unseen = 0
+    unplaced = bits.scratch(2, np.int64)  # a set for each pack
+    for first in range(0, codes, SECOND_PACK):
+        hidden = bits.members_equal(under[first:], UNSEEN)
+        unseen += bits.count(hidden)
+        unplaced[first // SECOND_PACK] = ALL_CARDS ^ hidden ^ bits.members_equal(under[first:], OUT_OF_PLAY)
 
-    if face_up > NONE:
+    for code in range(NONE, min(codes, SECOND_PACK)):
+        if under[code] != NONE:
+            return NOT_A_CARD, code
+    if face_up != NONE and (face_up >= codes or rank(face_up) > KING):
         return NOT_A_CARD, face_up
-    if not len(counts) and face_up != NONE and not (rules.STOCK_FACE_UP and unseen >> face_up & 1):
+    if not len(counts) and face_up != NONE and not (rules.STOCK_FACE_UP and under[face_up] == UNSEEN):
         return NOT_IN_STOCK, face_up
     if len(counts) and counts[-1] > 1:
         return NOT_A_FLAG, signed(counts[-1])
@@ -66,21 +92,24 @@ def find_fault(rules: CompiledRules, compact: np.ndarray) -> tuple[int, int]:
         is_stock = place == rules.PLACES  # whose seen cards are linked like a pile
         card = face_up if is_stock else signed(compact[place])
         while card != NONE:
-            if card > NONE:
+            if card >= codes or rank(card) > KING:
                 return NOT_A_CARD, card
-            if not unplaced >> card & 1:
+            pack = card // SECOND_PACK
+            bit = 1 << card % SECOND_PACK
+            if not unplaced[pack] & bit:
                 return IN_TWO_PLACES, card
-            unplaced ^= 1 << card
+            unplaced[pack] ^= bit
             unseen_in_stock -= is_stock
             card = signed(under[card])
-    if unplaced:
-        return IN_NO_PILE, bits.lowest(unplaced)
+    for first in range(0, codes, SECOND_PACK):
+        if unplaced[first // SECOND_PACK]:
+            return IN_NO_PILE, first + bits.lowest(unplaced[first // SECOND_PACK])
 
     unseen_in_piles = 0
     for count in counts[: rules.PLACES]:
         unseen_in_piles += count
-    if unseen_in_stock < 0 or unseen_in_stock + unseen_in_piles != bits.count(unseen):
-        return MISCOUNTED, bits.count(unseen)
+    if unseen_in_stock < 0 or unseen_in_stock + unseen_in_piles != unseen:
+        return MISCOUNTED, unseen
     if rules.STOCK_FACE_UP and stock and face_up == NONE:
         return NO_FACE_UP, 0
     return SOUND, 0
@@ -91,18 +120,18 @@ def read_cards(rules: CompiledRules, compact: np.ndarray, record: Record) -> Non
     """Set a record's cards to those of a sound observation. Call `guess_stock` before a move that may deal."""
     gather(record)
     bits.copy_bytes(compact, 0, record.top, 0, rules.PLACES)
-    bits.copy_bytes(compact, rules.PLACES, record.under, 0, PACK)
-    counts = compact[rules.PLACES + PACK :]
-    record.dealt = PACK - counts[0]
+    bits.copy_bytes(compact, rules.PLACES, record.under, 0, rules.CODE_COUNT)
+    counts = compact[rules.PLACES + rules.CODE_COUNT :]
+    record.dealt = len(record.deck) - counts[0]
 
     card = signed(counts[1])
-    for slot in range(record.dealt, PACK):  # the cards that show in the stock, and then NONE
+    for slot in range(record.dealt, len(record.deck)):  # the cards that show in the stock, and then NONE
         record.deck[slot] = card
         if card == NONE or record.under[card] == UNSEEN:
             break
         card = signed(record.under[card])
 
-    if len(record.down):
+    if hides_cards(record):
         bits.copy_bytes(counts, 2, record.down, 0, rules.PLACES)
         record.passes[0] = counts[rules.PLACES + 2]
         record.resigned[0] = counts[rules.PLACES + 3]
@@ -194,34 +223,38 @@ def _check_records(description: int, records: np.ndarray, masks: np.ndarray, sou
 @inlined
 def _are_cards_sound(rules: CompiledRules, record: Record) -> bool:
     """Whether it equals the record that is read back from its observation, but for where its unknown cards lie."""
-    is_wrong = record.dealt > PACK or record.under[NONE] != NONE
-    for slot in range(PACK):
-        is_wrong |= record.deck[slot] >= PACK
+    is_wrong = record.dealt > len(record.deck) or record.under[NONE] != NONE
+    for card in record.deck:
+        is_wrong |= not is_card(record, card)
     if is_wrong:
         return False
     compact = bits.scratch(MAX_COMPACT_SIZE, np.uint8)
-    write_compact(rules, record, compact)
+    write_as_numbered(rules, record, compact)
     if find_fault(rules, compact)[0] != SOUND:
         return False
 
     rebuilt = bits.scratch(1, rules.RECORD)[0]
     read_cards(rules, compact, rebuilt)
+    in_stock = count_unknown(rules, record)
     for place in range(len(record.top)):
         is_wrong |= record.top[place] != rebuilt.top[place] or height(record, place) != height(rebuilt, place)
-        is_wrong |= (
-            not face_down(record, place) == face_down(rebuilt, place) == bits.count(slots_in_pile(record, place))
-        )
+        if hides_cards(record):
+            is_wrong |= not record.down[place] == rebuilt.down[place] == count_in(record.lies_in, place)
+            in_stock -= record.down[place]
     is_wrong |= covered_piles(record) != covered_piles(rebuilt) or piles_to_turn(record) != 0
     is_wrong |= passes_over(record) >= rules.MOST_PASSES or (has_resigned(record) and rules.RESIGN < 0)
 
     # The unknown cards must fill the face-down slots and the unseen part of the stock, once each.
-    stock_slots = ALL_CARDS >> record.dealt << record.dealt
-    slots = face_down_slots(record) | (unseen_slots(rules, rebuilt) & stock_slots)
-    cards = 0
-    for slot in range(PACK):
-        if slots >> slot & 1:
-            cards |= 1 << record.deck[slot]
+    is_met = bits.scratch(MAX_CODES, np.bool_)
+    is_met[:] = False
+    unmet = count_unknown(rules, record)
+    for slot, card in enumerate(record.deck):
+        is_face_down = hides_cards(record) and record.lies_in[slot] != NONE
+        is_wrong |= is_face_down and slot >= record.dealt
+        if is_face_down or slot >= len(record.deck) - in_stock:
+            is_wrong |= record.under[card] != UNSEEN or card == face_up_card(rules, record) or is_met[card]
+            is_met[card] = True
+            unmet -= 1
         elif slot >= record.dealt:
-            is_wrong |= record.deck[slot] != rebuilt.deck[slot]
-    is_wrong |= face_down_slots(record) & stock_slots != 0
-    return not is_wrong and cards == unknown_cards(rules, record) and bits.count(cards) == bits.count(slots)
+            is_wrong |= card != rebuilt.deck[slot]
+    return not is_wrong and unmet == 0

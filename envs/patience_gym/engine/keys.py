@@ -7,21 +7,24 @@ cannot be compared.
 After its header, a key has a byte for each card, which says what the card lies on. Places that are alike have the same
 code, so their order leaves no trace. Where the rules cannot tell some cards apart, such as the four sevens, those form
 a class, and a key lists the classes in each pile instead. That is much quicker than renaming the cards.
+
+Where a card may have copies, a key lists the faces in each place, and has more words.
 """
 
 import numpy as np
 
 from patience_gym.cards import PACK
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.jit.compiler import compiled, inlined, known_by_type
 from patience_gym.jit.conversions import signed
 from patience_gym.rules.chance import STRIDE, scramble
-from patience_gym.rules.face_down import face_down_slots, unseen_cards
+from patience_gym.rules.face_down import face_down_slots
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_PLACES, NONE, UNSEEN, Record, has_resigned
+from patience_gym.rules.record import MAX_PLACES, NONE, UNSEEN, Record, goes_by_face, has_resigned
 from patience_gym.rules.stock import passes_over, seen_top
 
 KEY_WORDS = 7
+MAX_KEY_WORDS = 18  # for the header, 104 cards and 32 places
 
 # A key's looseness is a set of these flags.
 EXACT = 0
@@ -42,16 +45,21 @@ _DISTINCT_BITS = 6  # a game's CLASS_BITS if no two cards are in one class
 _WEIGHTS = scramble(np.arange(1, PACK + MAX_PLACES + 1, dtype=np.uint64)).astype(np.uint32)
 
 
+@known_by_type
+def key_words(record: Record) -> int:
+    return MAX_KEY_WORDS if goes_by_face(record) else KEY_WORDS
+
+
 @compiled
 def write_key(rules: CompiledRules, record: Record, looseness: int, takes: np.ndarray, key: np.ndarray) -> np.uint64:
-    """Write the KEY_WORDS words of a position's key, and return their hash.
+    """Write the `key_words` words of a position's key, and return their hash.
 
     `takes` has, for each card, the set of those that fit on it. It is read only for ANY_PARENT.
     """
-    dealt = 0 if looseness & ANY_TURN else signed(record.dealt)
-    header = 1 | has_resigned(record) << 1 | looseness << 2 | signed(record.score) << 8
-    header |= passes_over(record) << 16 | dealt << 24
-    exchanges = looseness & ANY_ORDER != 0 or not rules.DEALS_IN_ORDER or record.dealt == len(record.deck)
+    header = _header(record, looseness)
+    exchanges = _exchanges_piles(rules, record, looseness)
+    if goes_by_face(record):
+        return _list_faces(rules, record, exchanges, header, key)
     has_classes = rules.CLASS_BITS < _DISTINCT_BITS and not looseness & KEEP_SUITS
     if not (has_classes and _list_classes(rules, record, exchanges, header | _BY_CLASS, key)):
         key[0] = header
@@ -60,9 +68,30 @@ def write_key(rules: CompiledRules, record: Record, looseness: int, takes: np.nd
 
 
 @inlined
+def hash_loose_key(rules: CompiledRules, record: Record, looseness: int, takes: np.ndarray) -> np.uint64:
+    """What `write_key` returns, for a search that has no use for the key itself."""
+    if goes_by_face(record):
+        exchanges = _exchanges_piles(rules, record, looseness)
+        return _hash_faces(rules, record, exchanges, _header(record, looseness), bits.scratch(MAX_PLACES, np.uint64))
+    return write_key(rules, record, looseness, takes, bits.scratch(KEY_WORDS, np.uint64))
+
+
+@inlined
 def hash_key(rules: CompiledRules, record: Record, looseness: int) -> np.uint64:
-    """The hash of a position's key, at any looseness but ANY_PARENT."""
-    return write_key(rules, record, looseness, bits.scratch(1, np.int64), bits.scratch(KEY_WORDS, np.uint64))
+    """The same, at any looseness but ANY_PARENT."""
+    return hash_loose_key(rules, record, looseness, bits.scratch(1, np.int64))
+
+
+@inlined
+def _header(record: Record, looseness: int) -> int:
+    dealt = 0 if looseness & ANY_TURN else signed(record.dealt)
+    header = 1 | has_resigned(record) << 1 | looseness << 2 | signed(record.score) << 8
+    return header | passes_over(record) << 16 | dealt << 24
+
+
+@inlined
+def _exchanges_piles(rules: CompiledRules, record: Record, looseness: int) -> bool:
+    return looseness & ANY_ORDER != 0 or not rules.DEALS_IN_ORDER or record.dealt == len(record.deck)
 
 
 @inlined
@@ -75,18 +104,79 @@ def hash_words(key: np.ndarray, words: int) -> np.uint64:
 
 
 @inlined
-def quick_hash(record: Record, alike_piles: int) -> int:
-    """A 32-bit hash, never 0, of the cards that can be seen. It ignores the order of the first `alike_piles` piles.
+def quick_hash(rules: CompiledRules, record: Record) -> int:
+    """A 32-bit hash, never 0, of the cards that can be seen.
 
     It is a weighted sum, so that a processor works out many cards at once. Saved states hold these values.
     """
+    if goes_by_face(record):
+        by_face = _hash_faces(rules, record, False, signed(record.dealt), bits.scratch(MAX_PLACES, np.uint64))
+        return max(signed(np.uint32(by_face)), 1)
     mixed = np.uint32(record.dealt)
     for card in range(PACK):
         mixed = np.uint32(mixed + _WEIGHTS[card] * record.under[card])
     for place in range(len(record.top)):
-        top = record.top[place] if place >= alike_piles else np.uint8(0)
-        mixed = np.uint32(mixed + _WEIGHTS[PACK + place] * top)
+        mixed = np.uint32(mixed + _WEIGHTS[PACK + place] * record.top[place])
     return max(signed(mixed), 1)
+
+
+@inlined
+def _name_of_place(rules: CompiledRules, record: Record, exchanges: bool, place: int) -> int:
+    """Places that are alike have one name. A pile's own name stands for its face-down cards."""
+    return signed(rules.FIRST_ALIKE[place]) if exchanges and not record.down[place] else place
+
+
+@inlined
+def _hash_faces(rules: CompiledRules, record: Record, exchanges: bool, header: int, hashes: np.ndarray) -> np.uint64:
+    """Write a hash of each place. Return their sum, with those of the header and of the seen stock."""
+    total = _hash_pile(rules, record, ~header, seen_top(record))
+    for place in range(rules.PLACES):
+        name = _name_of_place(rules, record, exchanges, place)
+        hashes[place] = _hash_pile(rules, record, (name + 1) << 8 | record.down[place], signed(record.top[place]))
+        total += hashes[place]
+    return total
+
+
+@inlined
+def _hash_pile(rules: CompiledRules, record: Record, start: int, top: int) -> np.uint64:
+    faces = rules.FACES
+    mixed = np.uint64(start)
+    card = np.uint64(top)
+    while card != NONE:
+        mixed = mixed * STRIDE + np.uint64(faces[card])
+        card = np.uint64(record.under[card])
+    return scramble(mixed * STRIDE)
+
+
+@inlined
+def _list_faces(rules: CompiledRules, record: Record, exchanges: bool, header: int, key: np.ndarray) -> np.uint64:
+    """Write the stock, and then each place's name and cards, with the places in order of their hashes."""
+    hashes = bits.scratch(MAX_PLACES, np.uint64)
+    hashed = _hash_faces(rules, record, exchanges, header, hashes)
+    order = bits.scratch(MAX_PLACES, np.int64)
+    for place in range(rules.PLACES):
+        earlier = 0
+        for other in range(rules.PLACES):
+            earlier += (hashes[other] < hashes[place]) | ((hashes[other] == hashes[place]) & (other < place))
+        order[earlier] = place
+
+    for word in range(MAX_KEY_WORDS):
+        key[word] = 0
+    key[0] = header
+    listed = bits.as_bytes(key)
+    used = _HEADER_BYTES
+    for card in record.deck[record.dealt :]:
+        listed[used] = rules.FACES[card] | _FACE_DOWN * (record.under[card] == UNSEEN)
+        used += 1
+    for place in order[: rules.PLACES]:
+        listed[used] = _FIRST_PLACE + _name_of_place(rules, record, exchanges, place)
+        used += 1
+        card = record.top[place]
+        for _ in range(record.heights[place]):  # a face-down card is listed as NONE
+            listed[used] = rules.FACES[card]
+            used += 1
+            card = record.under[card]
+    return hashed
 
 
 @inlined
@@ -101,7 +191,7 @@ def _write_parents(
     for place in range(len(first_alike)):
         bases[place] = _FIRST_PLACE + (first_alike[place] if exchanges else place)
 
-    slots = face_down_slots(record)
+    slots = face_down_slots(record, 0)
     while slots:
         slot = np.uint64(bits.lowest(slots))
         slots &= slots - 1
@@ -139,7 +229,7 @@ def _list_classes(rules: CompiledRules, record: Record, exchanges: bool, header:
 
     Returns False if the position does not suit this form: it has a very tall pile, or seen cards in the stock.
     """
-    slots = face_down_slots(record)
+    slots = face_down_slots(record, 0)
     classes = rules.CARD_CLASS
     codes = bits.scratch(MAX_PLACES, np.int64)
     sizes = bits.scratch(MAX_PLACES, np.int64)  # of the codes, in bits
@@ -166,7 +256,7 @@ def _list_classes(rules: CompiledRules, record: Record, exchanges: bool, header:
 
     for word in range(KEY_WORDS):
         key[word] = 0
-    used, last = _append(key, 8 * _HEADER_BYTES, np.uint64(header), unseen_cards(record), PACK)
+    used, last = _append(key, 8 * _HEADER_BYTES, np.uint64(header), bits.members_equal(record.under, UNSEEN), PACK)
     for place in order[: rules.PLACES]:
         used, last = _append(key, used, last, codes[place], sizes[place])
     while slots:

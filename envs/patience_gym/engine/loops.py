@@ -9,17 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from patience_gym.cards import PACK
 from patience_gym.engine.hash_set import add_hash
 from patience_gym.engine.keys import quick_hash
 from patience_gym.engine.masks import MASK_ROOM, list_legal
 from patience_gym.engine.progress import stage_of
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import compiled, inlined
+from patience_gym.jit.compiler import compiled, inlined, known_by_type
 from patience_gym.jit.conversions import signed
 from patience_gym.rules.chance import STRIDE, draw
 from patience_gym.rules.pile_moves import any_marked
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_MOVES, NONE, Record
+from patience_gym.rules.record import MAX_MOVES, NONE, SECOND_PACK, Record, goes_by_face
 
 MOST_IDLE = 64  # between one progress and the next
 MOST_IDLE_IN_A_GAME = 600  # which leaves room for all of a game's progress within the step limit
@@ -46,6 +47,12 @@ _EMPTY_PLACES = 64  # in a name, the empty places are numbered from here, after 
 _HASH_SLOTS = 2 * MOST_POSITIONS
 
 
+@known_by_type
+def _most_idle_in(record: Record) -> int:
+    """A game of two packs has four times the steps."""
+    return MOST_IDLE_IN_A_GAME if len(record.deck) == PACK else 4 * MOST_IDLE_IN_A_GAME
+
+
 @inlined
 def prefetch_memory(memories: np.ndarray, slot: int) -> None:
     """Fetch the start of a memory, which is the part in frequent use. A processor cannot foresee so long a stride."""
@@ -67,7 +74,7 @@ def note_move(rules: CompiledRules, record: Record, memory: Any, move: int) -> N
     """Call this before a legal move is made, and `note_result` after it."""
     if memory.stage == 0:
         memory.stage = stage_of(rules, record)
-        memory.position = quick_hash(record, 0)
+        memory.position = quick_hash(rules, record)
         memory.best_score = record.score
     memory.score = record.score
     memory.dealt = record.dealt
@@ -87,9 +94,9 @@ def note_result(rules: CompiledRules, record: Record, memory: Any) -> None:
     # These multiply by a flag in place of branching, since a processor cannot predict which moves are idle.
     memory.name_bits = (memory.name_bits | _bit_of(memory.made[row, MOVE] // MAX_MOVES)) * is_idle
     memory.idle = min(row + is_listed, MOST_IDLE) * is_idle
-    memory.idle_in_game = min(memory.idle_in_game + is_idle, MOST_IDLE_IN_A_GAME)
+    memory.idle_in_game = min(memory.idle_in_game + is_idle, _most_idle_in(record))
     memory.stage = stage
-    memory.position = quick_hash(record, 0)
+    memory.position = quick_hash(rules, record)
     memory.best_score = max(memory.best_score, record.score)
 
 
@@ -101,7 +108,7 @@ def leave_out_loops(rules: CompiledRules, record: Record, memory: Any, mask: np.
         can_resign = mask[rules.RESIGN] != 0
         mask[rules.RESIGN] = 0
     is_narrowed = False
-    if memory.idle >= MOST_IDLE or memory.idle_in_game >= MOST_IDLE_IN_A_GAME:
+    if memory.idle >= MOST_IDLE or memory.idle_in_game >= _most_idle_in(record):
         is_narrowed = True
         for move in range(rules.END):
             mask[move] = mask[move] and _is_needed(rules, record, memory, move)
@@ -127,7 +134,7 @@ def _is_needed(rules: CompiledRules, record: Record, memory: Any, move: int) -> 
     after = trial[0]
     rules.play(after, move)
     # Going on may undo the way to progress, and a game with no `resign` has no other way out.
-    may_go_on = rules.RESIGN >= 0 or memory.idle_in_game < MOST_IDLE_IN_A_GAME
+    may_go_on = rules.RESIGN >= 0 or memory.idle_in_game < _most_idle_in(record)
     return _is_progress(rules, memory, after) or (may_go_on and _goes_on(record, after))
 
 
@@ -150,7 +157,7 @@ def _way_to_progress(rules: CompiledRules, record: Record, memory: Any) -> int:
     seen = bits.scratch(_HASH_SLOTS, np.uint64)
     legal = bits.scratch(MASK_ROOM, np.int8)
     moves = bits.scratch(MAX_MOVES, np.int64)
-    first_hash = quick_hash(record, 0)
+    first_hash = quick_hash(rules, record)
     seen[:] = 0
     add_hash(seen, first_hash)
     queue[0] = record
@@ -166,7 +173,7 @@ def _way_to_progress(rules: CompiledRules, record: Record, memory: Any) -> int:
             if _is_progress(rules, memory, queue[found]):
                 return first_moves[found]
             has_room = found < MOST_POSITIONS - 1  # the last place is for trying moves out
-            if has_room and add_hash(seen, quick_hash(queue[found], 0)):
+            if has_room and add_hash(seen, quick_hash(rules, queue[found])):
                 found += 1
         opened += 1
     rules.mark_legal(record, legal)
@@ -176,8 +183,15 @@ def _way_to_progress(rules: CompiledRules, record: Record, memory: Any) -> int:
 
 @inlined
 def _name_of(rules: CompiledRules, record: Record, move: int) -> int:
-    """A number for "this card onto that one, or into that empty place", whichever piles the cards are in."""
+    """A number for "this card onto that one, or into that empty place", whichever piles the cards are in.
+
+    Where a card may have copies, it is known by its pile, its height there and its face.
+    """
     source = rules.SOURCES[move]
+    if goes_by_face(record):
+        place = max(source, 0)
+        card = signed(record.heights[place]) % 32 * SECOND_PACK + signed(rules.FACES[record.top[place]])
+        return signed(move) if source < 0 else card * MAX_MOVES + signed(move)
     target = rules.TARGETS[move]
     onto = signed(record.top[max(target, 0)])
     onto = _EMPTY_PLACES + target if (onto == NONE) | (target < 0) else onto

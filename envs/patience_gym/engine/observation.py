@@ -6,6 +6,8 @@ The compact observation is the visible part of a record, byte for byte:
 
 The last three parts are empty in a game that hides no cards. The default observation has features for a network, and
 ends with the compact one, so the two hold the same knowledge.
+
+Where a card may have copies, they are first numbered afresh in a way that depends only on what can be seen.
 """
 
 from collections.abc import Callable
@@ -21,13 +23,23 @@ from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined, kernel_of
 from patience_gym.jit.conversions import signed
 from patience_gym.jit.fingerprint import fingerprint
-from patience_gym.rules.face_down import is_covered, slots_in_pile
+from patience_gym.rules.face_down import face_down, face_down_slot, is_covered
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_PLACES, NONE, OUT_OF_PLAY, UNSEEN, Record
+from patience_gym.rules.record import (
+    MAX_CODES,
+    MAX_PLACES,
+    NONE,
+    OUT_OF_PLAY,
+    SECOND_PACK,
+    UNSEEN,
+    Record,
+    goes_by_face,
+    hides_cards,
+)
 from patience_gym.rules.stock import next_in_stock, seen_top, stock_size
 
-MAX_COMPACT_SIZE = 2 * MAX_PLACES + PACK + 4
-COMPACT_SCALE = 64  # a power of two, so that scaling loses nothing
+MAX_COMPACT_SIZE = 2 * MAX_PLACES + MAX_CODES + 4
+_LINKS = MAX_CODES + MAX_PLACES + 1
 
 CARD_FACTS = (
     "face up in a pile",
@@ -55,6 +67,11 @@ _AHEAD = 2560
 _LAYOUT_MEMBERS = (
     "RECORD",
     "PLACES",
+    "FACES",
+    "FIRST_COPY",
+    "NEXT_COPY",
+    "CODE_COUNT",
+    "COMPACT_SCALE",
     "GROUPS",
     "COVERS",
     "HAS_COVERS",
@@ -81,7 +98,7 @@ def parts(rules: CompiledRules, kind: str) -> list[Part]:
         listed = [
             Part(rules.PLACES, f"each place's top card, or {NONE} if it shows none"),
             Part(
-                PACK,
+                rules.CODE_COUNT,
                 f"for each card, the card that it lies on; {NONE} if it lies on no card that has been seen, "
                 f"{UNSEEN} if it is face down or has yet to be turned from the stock, {OUT_OF_PLAY} out of play",
             ),
@@ -102,14 +119,16 @@ def parts(rules: CompiledRules, kind: str) -> list[Part]:
             rules.PLACES * len(rules.PILE_FACTS),
             f"for each place, going by its face-up cards: {'; '.join(rules.PILE_FACTS)}",
         ),
-        Part(PACK, "for each card, 1 if it is face down or has yet to be turned from the stock"),
-        Part(compact_size(rules), f"the compact observation divided by {COMPACT_SCALE}"),
+        Part(rules.CODE_COUNT, "for each card, 1 if it is face down or has yet to be turned from the stock"),
+        Part(compact_size(rules), f"the compact observation divided by {rules.COMPACT_SCALE}"),
     ]
     if rules.HIDES_CARDS:
-        listed.insert(0, Part(PACK * _FACTS_PER_CARD, f"for each card: {'; '.join(CARD_FACTS)}"))
+        listed.insert(0, Part(rules.CODE_COUNT * _FACTS_PER_CARD, f"for each card: {'; '.join(CARD_FACTS)}"))
     if kind == "open":
         order = "from 1, counting on through any face-down cards, pile by pile and from the bottom; or else 0"
-        listed.append(Part(PACK, f"for each card, its place in the stock ({order}) / {COMPACT_SCALE}"))
+        listed.append(
+            Part(rules.CODE_COUNT, f"for each card, its place in the stock ({order}) / {rules.COMPACT_SCALE}")
+        )
     return listed
 
 
@@ -123,7 +142,7 @@ def width_and_type(rules: CompiledRules, kind: str) -> tuple[int, Any]:
 def space(rules: CompiledRules, kind: str) -> spaces.Box:
     """Return the Gymnasium space of one observation of this kind."""
     width, dtype = width_and_type(rules, kind)
-    return spaces.Box(0, OUT_OF_PLAY if kind == "compact" else 1, (width,), dtype)
+    return spaces.Box(0, max(rules.CODE_COUNT - 1, OUT_OF_PLAY) if kind == "compact" else 1, (width,), dtype)
 
 
 def empty_observations(rules: CompiledRules, kind: str, rows: int) -> np.ndarray:
@@ -141,9 +160,9 @@ def observe(rules: CompiledRules, kind: str, records: np.ndarray) -> np.ndarray:
 
 def has_unseen(rules: CompiledRules, compact: np.ndarray) -> bool:
     """Whether any of these compact observations has a card whose place the player does not know."""
-    under = compact[..., rules.PLACES : rules.PLACES + PACK]
-    face_up = compact[..., rules.PLACES + PACK + 1, None]
-    return bool(np.any((under == UNSEEN) & (face_up != np.arange(PACK))))
+    under = compact[..., rules.PLACES : rules.PLACES + rules.CODE_COUNT]
+    face_up = compact[..., rules.PLACES + rules.CODE_COUNT + 1, None]
+    return bool(np.any((under == UNSEEN) & (face_up != np.arange(rules.CODE_COUNT))))
 
 
 @cache
@@ -173,14 +192,14 @@ def observing_kernels(layout: CompiledRules) -> dict[str, Callable[[np.ndarray, 
     def observe_open(records: np.ndarray, out: np.ndarray) -> None:
         for slot in range(len(records)):
             write_default(layout, records[slot], out[slot])
-            _write_order(layout, records[slot], out[slot, -PACK:])
+            _write_order(layout, records[slot], out[slot, -layout.CODE_COUNT :])
 
     return {"compact": observe_compact, "default": observe_default, "open": observe_open}
 
 
 @inlined
 def compact_size(rules: CompiledRules) -> int:
-    size = rules.PLACES + PACK + 2
+    size = rules.PLACES + rules.CODE_COUNT + 2
     return size + rules.PLACES + 2 if rules.HIDES_CARDS else size
 
 
@@ -190,7 +209,7 @@ def face_up_card(rules: CompiledRules, record: Record) -> int:
 
     A game that hides no cards does not mark that card as seen: it keeps the code UNSEEN until it is dealt.
     """
-    if len(record.down):
+    if hides_cards(record):
         return seen_top(record)
     return next_in_stock(record) if rules.STOCK_FACE_UP else NONE
 
@@ -198,9 +217,60 @@ def face_up_card(rules: CompiledRules, record: Record) -> int:
 @inlined
 def write_compact(rules: CompiledRules, record: Record, out: np.ndarray) -> None:
     """Write a record's compact observation at the start of `out`."""
+    if goes_by_face(record):
+        counts = out[rules.PLACES + rules.CODE_COUNT :]
+        _write_counts(rules, record, counts, 1)
+        counts[1] = _number_copies(rules, record, out, out[rules.PLACES :])
+    else:
+        write_as_numbered(rules, record, out)
+
+
+@inlined
+def write_as_numbered(rules: CompiledRules, record: Record, out: np.ndarray) -> None:
+    """As `write_compact`, with the record's own codes. It follows no link, so it is safe on a damaged record."""
+    codes = MAX_CODES if len(record.under) == MAX_CODES else PACK
     bits.copy_bytes(record.top, 0, out, 0, rules.PLACES)
-    bits.copy_bytes(record.under, 0, out, rules.PLACES, PACK)
-    _write_counts(rules, record, out[rules.PLACES + PACK :], 1)
+    bits.copy_bytes(record.under, 0, out, rules.PLACES, codes)
+    _write_counts(rules, record, out[rules.PLACES + codes :], 1)
+
+
+@inlined
+def _number_copies(rules: CompiledRules, record: Record, top: np.ndarray, under: np.ndarray) -> int:
+    """Write `top` and `under`, with the copies of each card numbered in the order in which they are met.
+
+    That is place by place from the top down, then the seen stock, then the cards that are out of play, and last the
+    unseen ones. Returns the code that the stock's face-up card gets, or NONE.
+    """
+    faces = rules.FACES
+    next_copy = rules.NEXT_COPY
+    free = bits.scratch(PACK, np.uint8)  # the next code for each face
+    bits.copy_bytes(rules.FIRST_COPY, 0, free, 0, PACK)
+    # Each card is linked from the one above it. A place's first link is written after the cards' own.
+    links = bits.scratch(_LINKS, np.uint8)
+    for code in range(MAX_CODES):
+        links[code] = NONE if NONE <= code < SECOND_PACK else UNSEEN
+
+    for place in range(rules.PLACES + 1):
+        card = np.uint64(seen_top(record) if place == rules.PLACES else signed(record.top[place]))
+        above = np.uint64(MAX_CODES + place)
+        while card != NONE:
+            code = free[faces[card]]
+            free[faces[card]] = next_copy[code]
+            links[above] = code
+            above = np.uint64(code)
+            card = np.uint64(record.under[card])
+        links[above] = NONE
+
+    for first in range(0, len(record.under), SECOND_PACK):
+        removed = bits.members_equal(record.under[first:], OUT_OF_PLAY)
+        while removed:
+            face = faces[np.uint64(first + bits.lowest(removed))]
+            removed &= removed - 1
+            links[free[face]] = OUT_OF_PLAY
+            free[face] = next_copy[free[face]]
+    bits.copy_bytes(links, MAX_CODES, top, 0, rules.PLACES)
+    bits.copy_bytes(links, 0, under, 0, rules.CODE_COUNT)
+    return signed(links[MAX_CODES + rules.PLACES])
 
 
 @inlined
@@ -208,7 +278,7 @@ def _write_counts(rules: CompiledRules, record: Record, out: np.ndarray, scale: 
     """Write the part of the compact observation that follows the cards."""
     out[0] = scale * stock_size(record)
     out[1] = scale * face_up_card(rules, record)
-    if len(record.down):
+    if hides_cards(record):
         for place in range(rules.PLACES):
             out[2 + place] = scale * record.down[place]
         out[2 + rules.PLACES] = scale * record.passes[0]
@@ -222,18 +292,23 @@ def write_default(rules: CompiledRules, given: Record, out: np.ndarray) -> None:
     copy = bits.scratch(1, rules.RECORD)
     copy[0] = given
     record = copy[0]
+    codes = rules.CODE_COUNT
+    if goes_by_face(given):
+        shown = _number_copies(rules, given, record.top, record.under)
+        if stock_size(given):
+            record.deck[record.dealt] = shown
 
     start = 0
-    if len(record.down):
+    if hides_cards(given):
         _write_card_facts(rules, record, out)
-        start = PACK * _FACTS_PER_CARD
+        start = codes * _FACTS_PER_CARD
 
     for place in range(rules.PLACES):
         card = record.top[place]
         for _ in range(rules.SHOWN_DEPTH):
-            start = _write_one_hot(rules, card, out, start)
+            start = _write_one_hot(rules, given, card, out, start)
             card = record.under[card]
-    start = _write_one_hot(rules, face_up_card(rules, record), out, start)
+    start = _write_one_hot(rules, given, face_up_card(rules, record), out, start)
 
     for place in range(rules.PLACES):
         bits.prefetch(out, start + _AHEAD)
@@ -241,17 +316,19 @@ def write_default(rules: CompiledRules, given: Record, out: np.ndarray) -> None:
         start += len(rules.PILE_FACTS)
 
     # These write 16 values at a time. What spills past the top cards is overwritten by the next part.
-    for card in (0, 16, 32, PACK - 16):
+    for block in range(0, codes, 16):
+        card = min(block, codes - 16)
         bits.prefetch(out, start + card + _AHEAD)
         bits.flag_bytes(record.under, card, out, start + card, UNSEEN)
-    start += PACK
+    start += codes
     for place in range(0, rules.PLACES, 16):
-        bits.widen_bytes(record.top, place, out, start + place, 1 / COMPACT_SCALE)
+        bits.widen_bytes(record.top, place, out, start + place, 1 / rules.COMPACT_SCALE)
     start += rules.PLACES
-    for card in (0, 16, 32, PACK - 16):
+    for block in range(0, codes, 16):
+        card = min(block, codes - 16)
         bits.prefetch(out, start + card + _AHEAD)
-        bits.widen_bytes(record.under, card, out, start + card, 1 / COMPACT_SCALE)
-    _write_counts(rules, record, out[start + PACK :], 1 / COMPACT_SCALE)
+        bits.widen_bytes(record.under, card, out, start + card, 1 / rules.COMPACT_SCALE)
+    _write_counts(rules, record, out[start + codes :], 1 / rules.COMPACT_SCALE)
 
 
 @inlined
@@ -260,20 +337,21 @@ def _one_hot_size(rules: CompiledRules) -> int:
 
 
 @inlined
-def _write_one_hot(rules: CompiledRules, card: int, out: np.ndarray, start: int) -> int:
+def _write_one_hot(rules: CompiledRules, record: Record, card: int, out: np.ndarray, start: int) -> int:
     """Return where the next part starts. Three values spill into it, since whole vectors are quickest to store."""
     bits.prefetch(out, start + _AHEAD)
-    bits.copy_bytes(_ONE_HOTS[card], 0, out, start, _one_hot_size(rules) + 3)
+    face = rules.FACES[card] if goes_by_face(record) else card
+    bits.copy_bytes(_ONE_HOTS[face], 0, out, start, _one_hot_size(rules) + 3)
     return start + _one_hot_size(rules)
 
 
 @inlined
 def _write_card_facts(rules: CompiledRules, record: Record, out: np.ndarray) -> None:
-    for index in range(0, PACK * _FACTS_PER_CARD, 16):
+    for index in range(0, rules.CODE_COUNT * _FACTS_PER_CARD, 16):
         bits.prefetch(out, index + _AHEAD)
-    for index in range(PACK * _FACTS_PER_CARD):
+    for index in range(rules.CODE_COUNT * _FACTS_PER_CARD):
         out[index] = 0
-    for card in range(PACK):
+    for card in range(rules.CODE_COUNT):
         out[card * _FACTS_PER_CARD + _OUT] = record.under[card] == OUT_OF_PLAY
     for place in range(rules.PLACES + 1):
         is_stock = place == rules.PLACES  # whose seen cards are linked like a pile
@@ -295,14 +373,28 @@ def _write_card_facts(rules: CompiledRules, record: Record, out: np.ndarray) -> 
 @inlined
 def _write_order(rules: CompiledRules, record: Record, order: np.ndarray) -> None:
     """Number the stock's cards from 1, and then the face-down ones, pile by pile and from the bottom."""
-    order[:] = 0
-    number = 0
-    for slot in range(record.dealt, PACK):
-        number += 1
-        order[record.deck[slot]] = number / COMPACT_SCALE
+    slots = bits.scratch(MAX_CODES, np.int64)
+    count = 0
+    for slot in range(record.dealt, len(record.deck)):
+        slots[count] = slot
+        count += 1
     for pile in range(rules.PLACES):
-        slots = slots_in_pile(record, pile)
-        while slots:
-            number += 1
-            order[record.deck[bits.lowest(slots)]] = number / COMPACT_SCALE
-            slots &= slots - 1
+        for depth in range(face_down(record, pile) - 1, -1, -1):
+            slots[count] = face_down_slot(record, pile, depth)
+            count += 1
+
+    order[:] = 0
+    if goes_by_face(record):
+        under = bits.scratch(MAX_CODES, np.uint8)
+        seen = _number_copies(rules, record, bits.scratch(MAX_PLACES, np.uint8), under)
+    for number in range(count):
+        card = signed(record.deck[slots[number]])
+        if goes_by_face(record):  # The unseen copies of a card are numbered in this same order.
+            if seen != NONE:
+                card = seen
+                seen = signed(under[seen])
+            else:
+                card = signed(rules.FIRST_COPY[rules.FACES[card]])
+                while under[card] != UNSEEN or order[card]:
+                    card = signed(rules.NEXT_COPY[card])
+        order[card] = (number + 1) / rules.COMPACT_SCALE

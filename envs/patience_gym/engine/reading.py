@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from patience_gym.cards import NAMES, PACK
 from patience_gym.engine.decoding import CANNOT_ARISE, CAUSES, NO_FACE_UP, are_sound, read_rows, widening_kernel
 from patience_gym.engine.kernels import start_laid_out
 from patience_gym.engine.observation import (
-    COMPACT_SCALE,
     compact_size,
     empty_observations,
     has_unseen,
@@ -23,7 +21,6 @@ from patience_gym.engine.states import States, check_size
 from patience_gym.engine.verification import verify
 from patience_gym.game import Game
 from patience_gym.rules.by_address import describe, link_can_arise
-from patience_gym.rules.positions import read_position
 from patience_gym.rules.record import UNSEEN, Record
 
 
@@ -103,7 +100,7 @@ class Reader:
         check_size(len(values))
         if kind != "compact":
             default_width, _ = width_and_type(self.game.rules, "default")
-            values = values[:, default_width - size :] * COMPACT_SCALE
+            values = values[:, default_width - size :] * self.game.rules.COMPACT_SCALE
         with np.errstate(invalid="ignore"):
             codes = values.astype(np.uint8, copy=False)
         if codes is not values:
@@ -127,7 +124,7 @@ class Reader:
         The stock may fill every empty place, only the foundations, or none.
         """
         rules = self.game.rules
-        position = read_position(record, rules.PLACES)
+        position = self.game.position_of(record)
         for first_filled in (0, rules.TABLEAU, rules.PLACES):
             piles = list(position.piles)
             stock = position.stock
@@ -144,10 +141,11 @@ class Reader:
         """If the game itself refused the position, its class is asked again as Python, for the reason in words."""
         if fault == CANNOT_ARISE:
             try:
-                self.game.check_position(read_position(record, self.game.rules.PLACES), self.rule_options)
+                self.game.check_position(self.game.position_of(record), self.rule_options)
             except ValueError as error:
                 return self._impossible(row, error)
-        return self._impossible(row, CAUSES[fault].format(number=number, card=NAMES[number % PACK]))
+        card = self.game.pack.name_of(number) if number in self.game.pack.codes else None
+        return self._impossible(row, CAUSES[fault].format(number=number, card=card))
 
     def _impossible(self, row: Any, cause: object) -> ValueError:
         return ValueError(f"row {row} is not an observation of {self.game.id}: {cause}")
@@ -159,6 +157,6 @@ def _put_in_order(records: np.ndarray, order: np.ndarray) -> None:
     The face-down cards are numbered after the stock's. A record that has been read from an observation keeps them in
     the first slots of its deck, so their numbers wrap round to those.
     """
-    rows, cards = np.nonzero(records["under"][:, :PACK] == UNSEEN)
-    slots = (records["dealt"][rows] + order[rows, cards].astype(np.int64) - 1) % PACK
+    rows, cards = np.nonzero(records["under"] == UNSEEN)
+    slots = (records["dealt"][rows] + order[rows, cards].astype(np.int64) - 1) % records["deck"].shape[1]
     records["deck"][rows, slots] = cards

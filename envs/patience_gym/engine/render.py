@@ -14,6 +14,7 @@ from patience_gym.rendering.svg import to_svg
 from patience_gym.rendering.text import to_text
 from patience_gym.rules import DEAL, DISCARD, DRAW, PAIR, PLAY_STOCK, REMOVE
 from patience_gym.rules.kinds import Action
+from patience_gym.rules.pack import Pack
 from patience_gym.rules.record import Record
 
 RENDER_METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}
@@ -87,11 +88,11 @@ def slot_scene(engine: Engine, slot: int) -> Scene:
     if record["last_move"] != rules.NO_MOVE:
         move = rules.ACTIONS[record["last_move"]]
         note_move(scene, move)
-        scene.arrived = set(_cards_moved(scene, record, move)) - {None}
+        scene.arrived = set(_cards_moved(scene, record, move, rules.PACK)) - {None}
     return scene
 
 
-def _cards_moved(scene: Scene, record: Record, move: Action) -> Sequence[str | None]:
+def _cards_moved(scene: Scene, record: Record, move: Action, pack: Pack) -> Sequence[str | None]:
     if move.cards:
         name = NAMES[move.cards[0]]
         return next((cards[cards.index(name) :] for cards in scene.cards.values() if name in cards), ())
@@ -101,7 +102,7 @@ def _cards_moved(scene: Scene, record: Record, move: Action) -> Sequence[str | N
         return ()
 
     # A record does not say where a deal went. That is plain only if it covered every pile, or went to another place.
-    dealt = [NAMES[card] for card in record["deck"][: record["dealt"]]]
+    dealt = [pack.name_of(card) for card in record["deck"][: record["dealt"]]]
     tops = list(map(scene.top, scene.places_in("pile")))
     if tops == dealt[-len(tops) :]:
         return tops

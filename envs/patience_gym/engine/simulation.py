@@ -58,12 +58,11 @@ def afterstates(
     for index, move in enumerate(actions):
         before = records[rows[index]]
         copy[0] = before
-        rewards[index] = 0
+        wins = False
         if move != rules.END:
             rules.play(after, move)
-            if pay_wins:
-                rewards[index] = after.score == rules.perfect_score(after) and not rules.mark_legal(after, mask)
-            else:
-                rewards[index] = signed(after.score) - before.score
+            wins = pay_wins and after.score == rules.perfect_score(after) and not rules.mark_legal(after, mask)
+        score = after.score
         draws[index] = hide_draws(rules, before, after)
+        rewards[index] = wins and after.score == score if pay_wins else signed(after.score) - before.score
         write_compact(rules, after, compact[index])

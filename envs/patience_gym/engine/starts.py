@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from patience_gym.cards import CODES, parse_cards, parse_deck
+from patience_gym.cards import parse_cards
 from patience_gym.engine.kernels import start_deals, start_laid_out
 from patience_gym.engine.states import MAX_GAMES, States, check_states, copy_records
 from patience_gym.game import Game
@@ -39,8 +39,8 @@ def read_start(game: Game, options: Mapping[str, Any] | None, slots: int, rule_o
             raise ValueError(f"deal must be one number, or one for each of {slots} slots, not shape {deals.shape}")
         return deals.ravel()
 
-    check: Any = parse_deck if kind == "deck" else partial(game.check_position, options=rule_options)
-    if not _is_list_of(kind, given):
+    check: Any = game.parse_deck if kind == "deck" else partial(game.check_position, options=rule_options)
+    if not _is_list_of(game, kind, given):
         return _begin(game, rule_options, [check(given)])
     if len(given) != slots:
         raise ValueError(f"a list of {kind}s needs one for each of {slots} slots, not {len(given)}")
@@ -73,7 +73,7 @@ def list_starts(game: Game, rule_options: Mapping[str, Any], starts: Any) -> lis
             start = Position(**start)
         if isinstance(start, Position):
             return [game.check_position(start, rule_options)]
-        return [parse_deck(start) if isinstance(start, Iterable) else int(check_deals(start))]
+        return [game.parse_deck(start) if isinstance(start, Iterable) else int(check_deals(start))]
 
     listed = list(itertools.chain.from_iterable(_check_each(check, given)))
     if not listed:
@@ -128,9 +128,9 @@ def _begin(game: Game, rule_options: Mapping[str, Any], starts: list[Any]) -> St
             deal_rows.append(row)
             continue
         if isinstance(start, Position):
-            write_position(records[row], start)
+            write_position(records[row], start, game.pack)
         else:
-            records["deck"][row] = [CODES[name] for name in start]
+            records["deck"][row] = game.pack.number(start)
         start_laid_out(description, records, masks, np.array([row]), not isinstance(start, Position))
     if deal_rows:
         deals = np.array([starts[row] for row in deal_rows], np.uint64)
@@ -149,11 +149,13 @@ def _check_each(check: Callable[[Any], Any], starts: Iterable[Any]) -> list[Any]
     return checked
 
 
-def _is_list_of(kind: str, given: Any) -> bool:
+def _is_list_of(game: Game, kind: str, given: Any) -> bool:
     """Whether this is a list of decks or of positions. One deck may be a list too, of cards or of rows of cards."""
     if not isinstance(given, list | tuple | np.ndarray) or getattr(given, "ndim", 1) == 0 or len(given) == 0:
         return False
     first = given[0]
     if kind == "position":
         return isinstance(first, Position)
-    return isinstance(first, list | tuple | np.ndarray) or (isinstance(first, str) and len(parse_cards(first)) > 26)
+    if isinstance(first, str):
+        return len(parse_cards(first)) > len(game.pack.names) // 2
+    return isinstance(first, list | tuple | np.ndarray)

@@ -12,7 +12,6 @@ from patience_gym.engine.kernels import perfect_scores
 from patience_gym.engine.loops import MEMORY
 from patience_gym.game import Game
 from patience_gym.position import Position
-from patience_gym.rules.positions import read_position
 
 MAX_GAMES = 2**20  # one step's default observations then take some gigabytes
 FORMAT = 1
@@ -63,7 +62,7 @@ class States:
     @property
     def positions(self) -> tuple[Position, ...]:
         """Each game's cards, the unseen ones too."""
-        return tuple(read_position(record, self.game.rules.PLACES) for record in self._records)
+        return tuple(self.game.position_of(record) for record in self._records)
 
     def __repr__(self) -> str:
         return f"<{len(self):,} states of {self.game.id}>"

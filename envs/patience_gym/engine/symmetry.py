@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from patience_gym.cards import PACK
 from patience_gym.engine.keys import ANY_ORDER, KEEP_SUITS, hash_key
 from patience_gym.engine.masks import MASK_ROOM, pick_at_random
 from patience_gym.engine.starts import begin_all
@@ -21,15 +20,14 @@ from patience_gym.rules.by_address import attach, describe
 from patience_gym.rules.chance import draw, scramble
 from patience_gym.rules.constants import RENAMINGS
 from patience_gym.rules.face_down import note_covered
-from patience_gym.rules.positions import read_position, spell
+from patience_gym.rules.positions import spell
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_PLACES, NONE, OUT_OF_PLAY, Record
+from patience_gym.rules.record import MAX_CODES, MAX_PLACES, NONE, OUT_OF_PLAY, Record, hides_cards
 
 HOLDS, PILES_DIFFER, SUITS_DIFFER = range(3)
 POSITIONS = 400
 LONGEST_WALK = 60
 DEALS = 16
-_CODES = OUT_OF_PLAY + 1
 _LOOSENESS = ANY_ORDER | KEEP_SUITS
 
 
@@ -41,7 +39,7 @@ def check_symmetries(game: Game, records: np.ndarray, positions: int = POSITIONS
         fault = _walk(describe(rules), records, positions, walker)
         if fault != HOLDS:
             claim = "piles_alike = True" if fault == PILES_DIFFER else f'suits = "{rules.SUITS}"'
-            position = spell(read_position(walker[0], rules.PLACES))
+            position = spell(game.position_of(walker[0]))
             raise RulesError(f"{game.id} declares {claim}, but its rules tell them apart at {position}")
 
 
@@ -89,12 +87,12 @@ def find_asymmetry(rules: CompiledRules, record: Record, state: np.uint64, tries
         shuffled[other] = pile
 
     order = bits.scratch(MAX_PLACES, np.int64)
-    names = bits.scratch(_CODES, np.uint8)
+    names = bits.scratch(MAX_CODES, np.uint8)
     for rotation in range(tries):
         state, renaming = draw(state, RENAMINGS)
         for fault in range(PILES_DIFFER if alike else SUITS_DIFFER, SUITS_DIFFER + 1):
             moves_piles = fault == PILES_DIFFER
-            for code in range(_CODES):
+            for code in range(max(len(record.under), OUT_OF_PLAY + 1)):
                 names[code] = code if moves_piles else rules.SUIT_RENAMINGS[renaming, code]
             for place in range(rules.PLACES):
                 order[place] = place
@@ -150,12 +148,13 @@ def _image_plays_alike(
 @compiled
 def _write_image(rules: CompiledRules, record: Record, order: np.ndarray, names: np.ndarray, image: Record) -> None:
     """`image` starts as a copy of the record. Its place `p` gets the cards of place `order[p]`, renamed."""
-    for card in range(PACK):
+    for card in range(len(record.under)):
         image.under[names[card]] = names[record.under[card]]
-        image.deck[card] = names[record.deck[card]]
+    for slot in range(len(record.deck)):
+        image.deck[slot] = names[record.deck[slot]]
     for place in range(rules.PLACES):
         image.top[place] = names[record.top[order[place]]]
-        if len(record.down):
+        if hides_cards(record):
             image.heights[place] = record.heights[order[place]]
             image.down[place] = record.down[order[place]]
         for slot in range(len(record.lies_in)):

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from patience_gym.cards import PACK
 from patience_gym.engine.states import copy_records
 from patience_gym.game import Game
 from patience_gym.jit.compiler import RULES_IN_PYTHON, cache_of, kernel_of
@@ -21,7 +20,7 @@ from patience_gym.rules.by_address import attach, describe, rules_kernel
 from patience_gym.rules.derived import plain_functions, translate
 from patience_gym.rules.inheritance import claimed
 from patience_gym.rules.kinds import Move
-from patience_gym.rules.positions import read_position, spell
+from patience_gym.rules.positions import spell
 from patience_gym.rules.record import Record, gather, record_at
 
 FIRST_SECONDS = 0.4  # for machine code that has not passed with these options before
@@ -60,7 +59,7 @@ def compare_with_class(
     deadline = None
     for seed in seeds:
         rng = np.random.default_rng(seed)
-        legal = both.deal(rng.permutation(PACK))
+        legal = both.deal(rng.permutation(game.pack.codes))
         deadline = deadline or time.perf_counter() + seconds
         for _ in range(LONGEST_GAME):
             if time.perf_counter() > deadline:
@@ -157,12 +156,12 @@ class _SideBySide:
             ) from None
 
     def _spell(self, records: np.ndarray) -> str:
-        return spell(read_position(records[0], self.game.rules.PLACES))
+        return spell(self.game.position_of(records[0]))
 
     def _call_of(self, move: Any, prefix: str, in_words: str) -> str:
         """The call of the class's own method for a move. One that has no such method is named in words."""
         action = self.game.actions[move]
-        if not isinstance(action, Move):
+        if not isinstance(action, Move) or action.kind.reads:
             return f"{in_words} {action.name}"
         arguments = ["table", *map(str, action.arguments(self.game.definition.piles))]
         return f"{prefix}{action.kind.name}({', '.join(arguments)})"

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from patience_gym.cards import NAMES, PACK
+from patience_gym.cards import NAMES
+from patience_gym.rules.pack import Pack
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import NONE, UNSEEN
 
@@ -50,14 +51,16 @@ class View(_CommonFields):
 
 def view_of(rules: CompiledRules, compact: list[int], score: int, moves: tuple[str, ...]) -> View:
     """Name the cards of a sound compact observation."""
-    under = compact[rules.PLACES : rules.PLACES + PACK]
-    stock_size, face_up, *counts = compact[rules.PLACES + PACK :]
-    piles = tuple(_from_the_top(top, under)[::-1] for top in compact[: rules.PLACES])
-    unseen = tuple(NAMES[card] for card in range(PACK) if under[card] == UNSEEN and card != face_up)
-    view = View(piles, unseen, None if face_up == NONE else NAMES[face_up], score, moves)
+    pack = rules.PACK
+    under = compact[rules.PLACES : rules.PLACES + rules.CODE_COUNT]
+    stock_size, face_up, *counts = compact[rules.PLACES + rules.CODE_COUNT :]
+    piles = tuple(_from_the_top(top, under, pack)[::-1] for top in compact[: rules.PLACES])
+    faces = sorted(pack.faces[card] for card, below in enumerate(under) if below == UNSEEN and card != face_up)
+    unseen = tuple(NAMES[face] for face in faces)
+    view = View(piles, unseen, None if face_up == NONE else pack.name_of(face_up), score, moves)
 
     if rules.HIDES_CARDS:
-        seen = _from_the_top(face_up, under)
+        seen = _from_the_top(face_up, under, pack)
         extra_places = list(zip(rules.EXTRA_PLACES, piles[rules.RELATIONS.piles :], strict=True))
         view.down = tuple(counts[: rules.PLACES])
         view.stock = seen + (None,) * (stock_size - len(seen))
@@ -68,9 +71,9 @@ def view_of(rules: CompiledRules, compact: list[int], score: int, moves: tuple[s
     return view
 
 
-def _from_the_top(card: int, under: list[int]) -> tuple[str, ...]:
+def _from_the_top(card: int, under: list[int], pack: Pack) -> tuple[str, ...]:
     names = []
     while card != NONE:
-        names.append(NAMES[card])
+        names.append(pack.name_of(card))
         card = under[card]
     return tuple(names)

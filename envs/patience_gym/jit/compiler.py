@@ -38,6 +38,15 @@ def inlined(function: Function) -> Function:
     return function
 
 
+def known_by_type(function: Function) -> Function:
+    """Like `inlined`, for a function of a record that reads only the lengths of its fields.
+
+    Given one of its caller's own arguments, it becomes a constant. So the branch that is not taken is never compiled.
+    """
+    vars(function)["is_known_by_type"] = True
+    return inlined(function)
+
+
 def compiled(function: Function) -> Function:
     """Like `inlined`, for a function that is too large to copy into every caller."""
     note_source(function)

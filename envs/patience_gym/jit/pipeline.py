@@ -7,6 +7,7 @@ from typing import Any
 from numba.core import typed_passes, untyped_passes
 from numba.core.compiler import Compiler, DefaultPassBuilder, Flags
 
+from patience_gym.jit.folding import FoldKnownByType
 from patience_gym.jit.linking import KernelLibrary, PartLibrary
 from patience_gym.jit.lowering import LeanContext
 from patience_gym.jit.notice import notice_of_compiling
@@ -45,6 +46,8 @@ class PartCompiler(Compiler):
         state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
         passes = DefaultPassBuilder.define_nopython_pipeline(state)
+        passes.add_pass_after(FoldKnownByType, untyped_passes.IRProcessing)
+        passes.finalize()
         if state.flags.nrt or state.func_id.is_generator:  # a game's own methods may allocate
             return [passes]
 

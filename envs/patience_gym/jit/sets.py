@@ -12,6 +12,7 @@ from patience_gym.jit.compiler import OPTIONS, Function
 from patience_gym.jit.fingerprint import note_source
 
 _ROOM = types.Array(types.int64, 1, "C")
+_LENGTH = 104
 
 
 def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:
@@ -81,11 +82,11 @@ def count_equal(values: Any, wanted: int) -> int:
     return bytes(values)[:52].count(wanted)
 
 
-def room_for_32() -> Any:
-    """An array of 32 integers. In compiled code it is unfilled and on the stack, like `bits.scratch`."""
-    return [0] * 32
+def make_room() -> Any:
+    """An array with an integer for each card or place. In compiled code it is unfilled and on the stack."""
+    return [0] * _LENGTH
 
 
-type_callable(room_for_32)(lambda context: lambda: _ROOM)
-lower_builtin(room_for_32)(lambda context, builder, call, values: bits.emit_scratch(context, builder, _ROOM, 32))
-note_source(room_for_32)
+type_callable(make_room)(lambda context: lambda: _ROOM)
+lower_builtin(make_room)(lambda context, builder, call, values: bits.emit_scratch(context, builder, _ROOM, _LENGTH))
+note_source(make_room)

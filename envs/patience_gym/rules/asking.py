@@ -8,9 +8,9 @@ import numpy as np
 
 from patience_gym.cards import PACK
 from patience_gym.jit.mistakes import RulesError
-from patience_gym.rules.base import Rules, members_of, places_of, values_of
+from patience_gym.rules.base import Rules, members_of, pack_of, places_of, values_of
 from patience_gym.rules.bytecode import attributes_read
-from patience_gym.rules.kinds import DRAW, PLAY_STOCK, list_actions
+from patience_gym.rules.kinds import DRAW, PLAY_STOCK, RUN_KINDS, list_actions
 from patience_gym.rules.record import FEW_MOVES, MAX_PLACES
 from patience_gym.rules.relations import Relations, lay_places
 
@@ -18,7 +18,13 @@ _CODES = np.arange(PACK + 1)  # the cards, and NONE
 
 
 def names_cards(definition: type[Rules]) -> bool:
-    return any(kind.names_cards for kind in definition.moves)
+    """Whether it has a kind of move that goes by which card fits which."""
+    return any(kind.reads for kind in definition.moves)
+
+
+def goes_by_face(definition: type[Rules]) -> bool:
+    """Whether it is written so that the copies of a card are one to its rules, its observations and its keys."""
+    return pack_of(definition).has_copies or any(kind in RUN_KINDS for kind in definition.moves)
 
 
 def turns_cards_down(definition: type[Rules]) -> bool:
@@ -29,7 +35,9 @@ def turns_cards_down(definition: type[Rules]) -> bool:
 
 def hides_cards(definition: type[Rules]) -> bool:
     """Whether its record and its observations need room for face-down cards, a seen stock and passes."""
-    if names_cards(definition) or definition.hides_cards is True or turns_cards_down(definition):
+    if names_cards(definition) or goes_by_face(definition):
+        return True
+    if definition.hides_cards is True or turns_cards_down(definition):
         return True
     places = lay_places(definition.piles, places_of(definition))
     return len(list_actions(definition.moves, places)) > FEW_MOVES
@@ -43,14 +51,18 @@ def relations_of(definition: type[Rules]) -> Relations:
 
     game = definition()
     needed = {name for kind in definition.moves for name in kind.reads}
+    pack = pack_of(definition)
+    faces = sorted(set(pack.faces[pack.codes].tolist()))
+    has_copies = pack.has_copies
 
     def cards_that(question: str, *others: int) -> int:
         if question not in needed:
             return 0
-        return _set_of(card for card in range(PACK) if _ask(game, question, card, *others) and card not in others)
+        asked = [card for card in faces if has_copies or card not in others]
+        return _set_of(card for card in asked if _ask(game, question, card, *others))
 
     def for_each_card(question: str, for_none: int = 0) -> np.ndarray:
-        return np.array([cards_that(question, other) for other in range(PACK)] + [for_none])
+        return np.array([cards_that(question, other) if other in faces else 0 for other in range(PACK)] + [for_none])
 
     takes = for_each_card("can_stack")
     goes_on = _transposed(takes)
@@ -63,6 +75,9 @@ def relations_of(definition: type[Rules]) -> Relations:
     covers[: definition.piles] = [_piles_covering(game, pile) for pile in range(definition.piles)]
     return places._replace(
         hides_cards=True,
+        goes_by_face=goes_by_face(definition),
+        faces=pack.faces,
+        most_moved=definition.most_moved if "most_moved" in needed else 1,
         most_passes=max(1, *values_of(definition, "passes")) if DRAW in definition.moves else 1,
         covers=covers,
         has_covers=bool(covers.any()),

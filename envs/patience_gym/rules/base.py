@@ -8,7 +8,8 @@ from patience_gym.cards import PACK
 from patience_gym.jit.mistakes import RulesError
 from patience_gym.jit.translation import keep_sources
 from patience_gym.rules.bytecode import names_read_by_author
-from patience_gym.rules.kinds import TO_CELL, TO_FOUNDATION, Kind, extra_places
+from patience_gym.rules.kinds import TO_CELL, TO_FOUNDATION, TOP_TO_FOUNDATION, Kind, extra_places
+from patience_gym.rules.pack import ALL_SUITS, Pack, make_pack
 from patience_gym.rules.record import Record
 from patience_gym.rules.table import Table
 
@@ -47,11 +48,14 @@ class Rules:
     piles: ClassVar[int]
     moves: ClassVar[tuple[Kind, ...]]
     perfect_score: ClassVar[Any]  # a number, or a method of the table. A game that is over with it is won.
+    packs: ClassVar[int] = 1
+    pack_suits: ClassVar[tuple[int, ...]] = ALL_SUITS  # a pack with fewer has more sets of each, and still 52 cards
     shuffle: ClassVar[str] = "patience_gym.rules.chance:shuffle"
 
     # Each is read only in a game that has the kind of move which needs it, or that hides cards.
     cells: ClassVar[Any] = 4
     foundations: ClassVar[int] = 1
+    most_moved: ClassVar[int] = 13  # cards, by one move that names a pile
     cards_drawn: ClassVar[Any] = 1
     passes: ClassVar[Any] = 1
     shortcuts: ClassVar[Any] = False
@@ -216,6 +220,10 @@ class Rules:
     def longest_run(self, table: Table, to_gap: bool) -> int:
         return PACK
 
+    def removes_cards(self, table: Table, source: int, target: int, count: int) -> bool:
+        """Whether `shift_many` would put cards out of play, which is a reason not to resign."""
+        return False
+
     def can_move(self, table: Table, card: int, place: int) -> bool:
         return True
 
@@ -252,4 +260,9 @@ def places_of(definition: type[Rules]) -> tuple[str, ...]:
     """The group of each place after the piles."""
     kinds = definition.moves
     cells = max(values_of(definition, "cells")) if TO_CELL in kinds else 0
-    return extra_places(kinds, cells, definition.foundations if TO_FOUNDATION in kinds else 1)
+    builds = TO_FOUNDATION in kinds or TOP_TO_FOUNDATION in kinds
+    return extra_places(kinds, cells, definition.foundations if builds else 1)
+
+
+def pack_of(definition: type[Rules]) -> Pack:
+    return make_pack(definition.packs, tuple(sorted(definition.pack_suits)))

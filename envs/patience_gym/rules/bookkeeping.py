@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_gym.rules.base import Rules, options_of
+from patience_gym.rules.base import Rules, options_of, pack_of
 from patience_gym.rules.face_down import face_down, note_covered, piles_to_turn, turn_up_free_cards
 from patience_gym.rules.kinds import DRAW, RESIGN
 from patience_gym.rules.record import UNSEEN, Record, has_resigned, height, record_type
@@ -33,6 +33,7 @@ def bookkeeping_for(definition: type[Rules], game: Any, relations: Relations) ->
     has_covers = relations.has_covers
     hides_cards = relations.hides_cards
     stock_face_up = relations.stock_face_up
+    suit_bits = pack_of(definition).suit_bits
     has_cells = first_cell < relations.first_stack
     draws = DRAW in definition.moves
     resigns = RESIGN in definition.moves
@@ -40,7 +41,7 @@ def bookkeeping_for(definition: type[Rules], game: Any, relations: Relations) ->
     first_stack = relations.first_stack if hides_cards else places
 
     def table_of(record: Record, locked: bool) -> Table:
-        return Table(record, piles, first_stack, places, draws, stock_face_up, locked, 0)
+        return Table(record, piles, first_stack, places, draws, stock_face_up, suit_bits, locked, 0)
 
     def cards_shown(record: Record) -> int:
         if draws:  # noqa: SIM102 (only then does the class have `shortcuts`)
@@ -76,9 +77,14 @@ def bookkeeping_for(definition: type[Rules], game: Any, relations: Relations) ->
     return Bookkeeping(table_of, reveal, cards_shown, is_possible)
 
 
+def record_type_of(definition: type[Rules], relations: Relations) -> np.dtype:
+    options = len(options_of(definition))
+    return record_type(relations.places, options, relations.hides_cards, definition.packs, relations.goes_by_face)
+
+
 def blank_record(definition: type[Rules], relations: Relations, options: Mapping[str, Any]) -> np.ndarray:
     """An array of one record, with these options or else the defaults."""
     own = options_of(definition)
-    records = np.zeros(1, record_type(relations.places, len(own), relations.hides_cards))
+    records = np.zeros(1, record_type_of(definition, relations))
     records["options"][0, : len(own)] = [options.get(option.name, option.default) for option in own]
     return records

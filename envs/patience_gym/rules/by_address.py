@@ -19,7 +19,7 @@ from patience_gym.jit.compiler import OPTIONS, inlined, kernel_of
 from patience_gym.rules.constants import RENAMINGS
 from patience_gym.rules.dominances import OF_LOSSES
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.record import MAX_MOVES, MAX_PLACES, OUT_OF_PLAY, Record
+from patience_gym.rules.record import MAX_CODES, MAX_MOVES, MAX_PLACES, Record
 
 _FUNCTIONS = (
     "shuffle",
@@ -48,6 +48,7 @@ _NUMBERS = (
     "WASTE",
     "RESIGN",
     "MOST_PASSES",
+    "CODE_COUNT",
 )
 _ARRAYS = {
     "SOURCES": (np.int8, MAX_MOVES),
@@ -57,7 +58,10 @@ _ARRAYS = {
     "FIRST_ALIKE": (np.uint8, MAX_PLACES),
     "COVERS": (np.int64, MAX_PLACES),
     "CARD_CLASS": (np.uint8, PACK),
-    "SUIT_RENAMINGS": (np.uint8, (RENAMINGS, OUT_OF_PLAY + 1)),
+    "SUIT_RENAMINGS": (np.uint8, (RENAMINGS, MAX_CODES)),
+    "FACES": (np.uint8, MAX_CODES),
+    "FIRST_COPY": (np.uint8, PACK),
+    "NEXT_COPY": (np.uint8, MAX_CODES),
 }
 DESCRIPTION = np.dtype(
     [(f"{name}_at", np.int64) for name in _FUNCTIONS]

@@ -9,7 +9,7 @@ import numpy as np
 
 from patience_gym.cards import PACK
 from patience_gym.jit.compiler import inlined
-from patience_gym.rules.record import Record
+from patience_gym.rules.record import SECOND_PACK, Record
 
 FIRST_UNNUMBERED_DEAL = 2**32  # deals below this are kept for evaluation
 DEAL_LIMIT = 2**63
@@ -42,15 +42,15 @@ def draw_deal(state: np.uint64) -> tuple[np.uint64, np.uint64]:
 @inlined
 def shuffle(record: Record, state: np.uint64) -> np.uint64:
     """Fill the deck with a uniformly random order of the pack, by inside-out Fisher-Yates."""
-    for first in range(0, PACK, 4):
+    for first in range(0, len(record.deck), 4):
         state += STRIDE
-        fraction = scramble(state) >> np.uint64(6)  # 58 bits serve four cards, with a bias below 2**-35
+        fraction = scramble(state) >> np.uint64(6)  # 58 bits serve four cards, with a bias below 2**-31
         for card in range(first, first + 4):
             fraction *= np.uint64(card + 1)
             place = fraction >> np.uint64(58)
             fraction -= place << np.uint64(58)
             record.deck[card] = record.deck[place]
-            record.deck[place] = card
+            record.deck[place] = card if card < PACK else card + SECOND_PACK - PACK
     return state
 
 

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from patience_gym.cards import PACK
-from patience_gym.rules.base import Rules, options_of, places_of
+from patience_gym.rules.base import Rules, options_of, pack_of, places_of
+from patience_gym.rules.bookkeeping import record_type_of
 from patience_gym.rules.inheritance import claimed, rule_sheet
 from patience_gym.rules.kinds import DEAL, RESIGN, list_actions
-from patience_gym.rules.record import OUT_OF_PLAY, rank, record_type
+from patience_gym.rules.pack import make_pack
+from patience_gym.rules.record import MAX_CODES, NONE, rank
 from patience_gym.rules.relations import GROUPS, Relations
 from patience_gym.rules.words import CLUBS, DIAMONDS, HEARTS, SPADES, is_red
 
@@ -29,7 +31,8 @@ def constants(definition: type[Rules], relations: Relations) -> dict[str, Any]:
     actions = list_actions(definition.moves, relations)
     kinds = [action.kind for action in actions]
     options = options_of(definition)
-    layout = record_type(relations.places, len(options), relations.hides_cards)
+    layout = record_type_of(definition, relations)
+    pack = pack_of(definition)
     groups = ["pile"] * definition.piles + list(places_of(definition))
     piles_alike = claimed(definition, "piles_alike")
     first_alike = [groups.index(group) for group in groups] if piles_alike else range(len(groups))
@@ -47,6 +50,12 @@ def constants(definition: type[Rules], relations: Relations) -> dict[str, Any]:
         "END": len(actions) - 1,
         "RESIGN": kinds.index(RESIGN) if RESIGN in kinds else -1,
         "OPTIONS": options,
+        "PACK": pack,
+        "FACES": pack.faces,
+        "FIRST_COPY": pack.first_copy,
+        "NEXT_COPY": pack.next_copy,
+        "CODE_COUNT": int(pack.codes[-1]) + 1,
+        "COMPACT_SCALE": 64 * pack.packs,
         "RECORD": layout,
         "NO_MOVE": np.iinfo(layout["last_move"]).max,
         "RULE_SHEET": rule_sheet(definition),
@@ -54,7 +63,7 @@ def constants(definition: type[Rules], relations: Relations) -> dict[str, Any]:
         "SUITS_MATTER": suits != "ignored",
         "CARD_CLASS": np.array(classes, np.uint8),
         "CLASS_BITS": (classes[-1] + 1).bit_length(),
-        "SUIT_RENAMINGS": _suit_renamings(suits),
+        "SUIT_RENAMINGS": _suit_renamings(suits, pack.packs, pack.suits),
         "ALIKE_PILES": definition.piles if piles_alike else 0,
         "FIRST_ALIKE": np.array(first_alike, np.uint8),
         "DEALS_IN_ORDER": DEAL in kinds,
@@ -84,12 +93,20 @@ def _class_of(card: int, suits: str) -> int:
 
 
 @cache
-def _suit_renamings(suits: str) -> np.ndarray:
+def _suit_renamings(suits: str, packs: int, pack_suits: tuple[int, ...]) -> np.ndarray:
     """Suits that are alike are exchanged in all ranks together, and those that are ignored rank by rank."""
     rng = np.random.default_rng(0)
     orders = np.tile(np.arange(4), (RENAMINGS, 1 if suits == "alike" else 13, 1))
-    for group in _ALIKE_SUITS[suits]:
+    for alike in _ALIKE_SUITS[suits]:
+        group = [suit for suit in alike if suit in pack_suits]
         orders[..., group] = rng.permuted(orders[..., group], axis=-1)
-    names = np.tile(np.arange(OUT_OF_PLAY + 1, dtype=np.uint8), (RENAMINGS, 1))
-    names[:, :PACK] = (4 * np.arange(13)[:, None] + orders).reshape(RENAMINGS, PACK)
+    new_faces = (4 * np.arange(13)[:, None] + orders).reshape(RENAMINGS, PACK)
+
+    # The copies of a card are renamed in their order.
+    pack = make_pack(packs, pack_suits)
+    names = np.tile(np.arange(MAX_CODES, dtype=np.uint8), (RENAMINGS, 1))
+    codes = pack.first_copy
+    while (codes != NONE).any():
+        names[:, codes[codes != NONE]] = codes[new_faces[:, codes != NONE]]
+        codes = pack.next_copy[codes]
     return names

@@ -10,24 +10,29 @@ import numpy as np
 from patience_gym.jit.fingerprint import names_used
 from patience_gym.jit.mistakes import RulesError
 from patience_gym.options import INTERFACE_OPTIONS, Option
-from patience_gym.rules.asking import hides_cards, names_cards, relations_of
+from patience_gym.rules.asking import goes_by_face, hides_cards, relations_of
 from patience_gym.rules.base import Rules, members_of, options_of, places_of, values_of
 from patience_gym.rules.dominances import MAX_DOMINANCES, OF_MOVES
 from patience_gym.rules.kinds import (
-    DEAL,
+    CARD_KINDS,
     DRAW,
     KINDS,
     PAIR,
     PILE_KINDS,
     PLAY_STOCK,
     RESIGN,
+    RUN_KINDS,
+    SHIFT_MANY,
     TO_CELL,
+    Kind,
     list_actions,
 )
+from patience_gym.rules.pack import ALL_SUITS
 from patience_gym.rules.record import MAX_MOVES, MAX_OPTIONS, MAX_PLACES
 
 _CHOICES = {
     "headline": ("win_rate", "mean_score"),
+    "packs": (1, 2),
     "hides_cards": (True, False),
     "piles_alike": (True, False),
     "suits": ("distinct", "alike", "colours", "ignored"),
@@ -36,13 +41,15 @@ _TAKEN = {"game", "num_envs", "num_threads", "max_episode_steps", "render_mode",
 _QUESTIONS = "is_idle", "idle_moves_help", "ends_early", "can_arise", *(f"can_{kind.name}" for kind in PILE_KINDS)
 _SETTINGS = {
     "cells": range(MAX_PLACES),
-    "foundations": range(1, 5),
+    "foundations": range(1, 9),
+    "most_moved": range(1, 53),
     "cards_drawn": range(1, 53),
     "passes": range(51),
     "shortcuts": (True, False),
 }
 # Only a game that hides cards is asked for these, so any other may use the names as it likes.
-_READ_BY_CARD_MOVES = {name for kind in KINDS for name in kind.reads} - {"moves"}
+_READ_BY_CARD_MOVES = {name for kind in KINDS for name in kind.reads} - {"moves", *SHIFT_MANY.asks_for}
+_READ_BY_RUN_MOVES = {"most_moved", "removes_cards"}
 _READ_IF_HIDING = _READ_BY_CARD_MOVES | {"layout", "covered_by", "stock_face_up"}
 
 
@@ -51,7 +58,7 @@ def must_return(qualified_name: str, by_card: bool = False) -> str | None:
     owner, _, name = qualified_name.rpartition(".")
     if not owner or owner.endswith("<locals>"):
         return None
-    if name in _QUESTIONS or (by_card and name in ("can_move", "can_remove")):
+    if name in _QUESTIONS or (by_card and name in ("can_move", "can_remove", "removes_cards")):
         return "True or False"
     if name in ("score", "perfect_score") or (by_card and name == "longest_run"):
         return "a whole number"
@@ -79,9 +86,16 @@ def _check_places(definition: type[Rules]) -> None:
 
 
 def _check_actions(definition: type[Rules]) -> None:
-    moves = len(list_actions(definition.moves, relations_of(definition)))
-    if not 2 <= moves <= MAX_MOVES:
-        raise RulesError(f"a game has 2 to {MAX_MOVES:,} moves, counting `end`, but this has {moves:,}")
+    actions = list_actions(definition.moves, relations_of(definition))
+    if not 2 <= len(actions) <= MAX_MOVES:
+        raise RulesError(f"a game has 2 to {MAX_MOVES:,} moves, counting `end`, but this has {len(actions):,}")
+    kinds: dict[str, Kind] = {}
+    for action in actions:
+        first = kinds.setdefault(action.name, action.kind)
+        if first != action.kind:
+            raise RulesError(
+                f"{first} and {action.kind} are both the move `{action.name}`, so a game has only one of them"
+            )
 
 
 def _check_options(definition: type[Rules]) -> None:
@@ -113,8 +127,12 @@ def _check_constants(definition: type[Rules]) -> None:
         raise RulesError(f"`moves` is a tuple, such as (BUILD,), that has each of {KINDS} at most once")
     for name, allowed in _CHOICES.items():
         value = getattr(definition, name)
-        if value not in allowed or (name == "hides_cards" and not isinstance(value, bool)):
+        if value not in allowed or (name in ("hides_cards", "packs") and type(value) is not type(allowed[0])):
             raise RulesError(f"`{name}` is one of {allowed}, not {value!r:.60}")
+    suits = definition.pack_suits
+    are_suits = isinstance(suits, tuple) and all(suit in ALL_SUITS and suits.count(suit) == 1 for suit in suits)
+    if not are_suits or len(suits) not in (1, 2, 4):
+        raise RulesError(f"`pack_suits` is a tuple of one, two or four suits, such as (SPADES,), not {suits!r:.60}")
     for name in ("shuffle", "pile_facts", "tuned", "tactics"):
         value = getattr(definition, name)
         if not isinstance(value, str) and value is not getattr(Rules, name):
@@ -127,8 +145,9 @@ def _check_settings(definition: type[Rules]) -> None:
         values = values_of(definition, name)
         if not all(type(value) is type(allowed[0]) and value in allowed for value in values):
             raise RulesError(f"`{name}` must be {Option(name, None, '', allowed).values}, not {values[-1]!r:.60}")
-    if isinstance(definition.foundations, Option) and names_cards(definition):
-        raise RulesError("`foundations` cannot be an option")
+    for name in ("foundations", "most_moved"):
+        if isinstance(getattr(definition, name), Option) and any(name in kind.reads for kind in definition.moves):
+            raise RulesError(f"`{name}` cannot be an option")
 
 
 def _check_dominances(definition: type[Rules]) -> None:
@@ -155,10 +174,10 @@ def _check_parameters(function: FunctionType, name: str, wanted: list[str]) -> N
 
 def _check_combination(definition: type[Rules]) -> None:
     kinds = definition.moves
-    if DEAL in kinds and DRAW in kinds:
-        raise RulesError("DEAL and DRAW are both the move `deal`, so a game has only one of them")
     if not hides_cards(definition):
         return
+    if goes_by_face(definition):
+        _check_no_card_is_named(definition)
     shows_top = definition.stock_face_up or PLAY_STOCK in kinds
     if type(definition.stock_face_up) is not bool:
         raise RulesError("`stock_face_up` is True or False")
@@ -174,10 +193,21 @@ def _check_combination(definition: type[Rules]) -> None:
         raise RulesError(f"`layout` has an (x, y) for each of the {definition.piles} piles, from 0 to {MAX_PLACES}")
 
 
+def _check_no_card_is_named(definition: type[Rules]) -> None:
+    reason = "in a game with copies of a card, or with " + " or ".join(map(repr, RUN_KINDS))
+    for kind in definition.moves:
+        if kind in CARD_KINDS:
+            raise RulesError(f"{kind} names a card, but moves name a pile {reason}")
+    if DRAW in definition.moves and (any(values_of(definition, "shortcuts")) or definition.stock_face_up):
+        raise RulesError(f"no move plays from the stock, by `shortcuts` or `stock_face_up`, {reason}")
+
+
 def _check_methods(definition: type[Rules]) -> None:
     """Each method that the engine calls has the right parameters, and there is none that nothing would call."""
     # These mean nothing to the engine in this game, so are the author's to use.
     free_names = set() if hides_cards(definition) else _READ_IF_HIDING | {"the_cell", "the_waste", "hides_cards"}
+    if not goes_by_face(definition):
+        free_names |= _READ_BY_RUN_MOVES
     expected = members_of(Rules) | {"perfect_score": Rules.score}
     for name, member in members_of(definition).items():
         model = None if name in free_names else expected.get(name)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patience_gym.cards import NAMES, PACK
+from patience_gym.cards import NAMES
 from patience_gym.rules.asking import relations_of
-from patience_gym.rules.base import Rules, places_of
+from patience_gym.rules.base import Rules, pack_of, places_of
 from patience_gym.rules.bookkeeping import blank_record, bookkeeping_for
 from patience_gym.rules.record import gather, record_at
 from patience_gym.rules.relations import Relations
@@ -50,7 +50,8 @@ class _WatchedTable:
 def dealing_order(definition: type[Rules], options: Mapping[str, Any]) -> str:
     rng = np.random.default_rng(0)
     relations = relations_of(definition)
-    trials = [_lay_out(definition, relations, options, rng.permutation(PACK)) for _ in range(TRIAL_DECKS)]
+    codes = pack_of(definition).codes
+    trials = [_lay_out(definition, relations, options, rng.permutation(codes)) for _ in range(TRIAL_DECKS)]
     dealt = [[step for step in steps if step.method != "rearrange"] for steps, _ in trials]
     if any(steps != dealt[0] for steps in dealt):
         return "A deck is dealt from its first card, to places that depend on the cards."
@@ -72,7 +73,7 @@ def dealing_order(definition: type[Rules], options: Mapping[str, Any]) -> str:
     _, stock = trials[0]
     if stock:
         sentences.append("What is left is the stock, with its first card on top.")
-    elif len(dealt[0]) < PACK:
+    elif len(dealt[0]) < len(codes):
         sentences.append("What is left is not used.")
     return " ".join(sentences)
 

@@ -12,7 +12,7 @@ from patience_gym.jit.mistakes import RulesError
 from patience_gym.jit.translation import Translation
 from patience_gym.rules import facts
 from patience_gym.rules.asking import names_cards, relations_of
-from patience_gym.rules.base import CLAIMS, Rules, members_of, options_of
+from patience_gym.rules.base import CLAIMS, Rules, members_of, options_of, pack_of
 from patience_gym.rules.constants import constants
 from patience_gym.rules.contract import must_return
 from patience_gym.rules.debugging import calling_python
@@ -130,7 +130,10 @@ def _build(definition: type[Rules], label: str, tuning: str | None) -> CompiledR
 def _pile_facts(definition: type[Rules], places: int) -> dict[str, Any]:
     home = claimed(definition, "pile_facts")
     if home is None:
-        return {"PILE_FACTS": facts.PILE_FACTS, "write_pile_facts": facts.usual_facts(places)}
+        return {
+            "PILE_FACTS": facts.PILE_FACTS,
+            "write_pile_facts": facts.usual_facts(places, pack_of(definition).suit_bits),
+        }
     own = resolve_name(home)
     return {"PILE_FACTS": tuple(own.PILE_FACTS), "write_pile_facts": own.write_pile_facts}
 

@@ -20,7 +20,7 @@ Links = tuple[Callable[..., bool], Callable[..., None]]
 def chain(actions: Sequence[Action], relations: Relations, label: str) -> Links:
     links: Any = None, None
     for kind in dict.fromkeys(action.kind for action in actions[:-1]):  # the last is `end`
-        links = _link(links, kind, actions, relations if kind.names_cards else None)
+        links = _link(links, kind, actions, relations if kind.reads else None)
         for function in links:
             function.__qualname__ = f"{label}.{function.__name__}_{kind.name}"
             inlined(function)
@@ -33,6 +33,7 @@ def _link(earlier: Any, kind: Kind, actions: Sequence[Action], relations: Relati
     has_earlier = mark_earlier is not None
     mark_kind = kind.mark
     play_kind = kind.play
+    reads_relations = bool(kind.reads)
     names_cards = kind.names_cards
     own = [number for number, action in enumerate(actions) if action.kind == kind]
     first = own[0]
@@ -44,7 +45,7 @@ def _link(earlier: Any, kind: Kind, actions: Sequence[Action], relations: Relati
         progress = False
         if has_earlier:
             progress = mark_earlier(rules, table, mask, movable)
-        if names_cards:
+        if reads_relations:
             return progress | mark_kind(rules, table, mask[first:], relations, movable)
         return progress | mark_kind(rules, table, mask[first:])
 
@@ -56,6 +57,8 @@ def _link(earlier: Any, kind: Kind, actions: Sequence[Action], relations: Relati
             target = signed(targets[move])
             if names_cards:
                 play_kind(rules, table, relations, source, target)
+            elif reads_relations:
+                play_kind(rules, table, relations, source, target, signed(counts[move]))
             else:
                 play_kind(rules, table, source, target, signed(counts[move]))
 

@@ -7,17 +7,30 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from patience_gym.jit import sets
 from patience_gym.jit.classes import expose_dataclass
 from patience_gym.jit.compiler import OPTIONS, RULES_IN_PYTHON, inlined
 from patience_gym.jit.conversions import signed
 from patience_gym.jit.mistakes import refuse
+from patience_gym.jit.sets import make_room
 from patience_gym.rules.base import Rules
-from patience_gym.rules.face_down import slots_in_pile
-from patience_gym.rules.kinds import KINDS, PAIR, PLAY_STOCK, TO_CELL, TO_FOUNDATION, TO_GAP, TO_PILE, Action
+from patience_gym.rules.face_down import face_down_slot
+from patience_gym.rules.kinds import (
+    KINDS,
+    PAIR,
+    PLAY_STOCK,
+    RUN_TO_GAP,
+    RUN_TO_PILE,
+    TO_CELL,
+    TO_FOUNDATION,
+    TO_GAP,
+    TO_PILE,
+    TOP_TO_FOUNDATION,
+    Action,
+)
 from patience_gym.rules.movable import empty_cell, first_gap, foundation_for
-from patience_gym.rules.record import MAX_PLACES, Record, place_showing
+from patience_gym.rules.record import MAX_PLACES, Record, face_of, goes_by_face, place_showing
 from patience_gym.rules.relations import Relations
+from patience_gym.rules.run_moves import cards_that_fit
 from patience_gym.rules.table import STOCK
 
 AWAY = -2  # as the target of a card that goes out of play
@@ -25,13 +38,16 @@ OF_MOVES = "safe", "needless"  # the other kinds are asked about positions
 OF_LOSSES = "hopeless", "hopeless_start"  # only the solver asks these, so they are compiled apart
 MAX_DOMINANCES = 32
 
-# Compiled code knows a kind of move by its index. Those from TO_PILE on name a card.
+# Compiled code knows a kind of move by its index. In a game that names cards, those from TO_PILE on do so.
 _PLAY_STOCK = KINDS.index(PLAY_STOCK)
 _TO_PILE = KINDS.index(TO_PILE)
 _TO_GAP = KINDS.index(TO_GAP)
 _TO_CELL = KINDS.index(TO_CELL)
 _TO_FOUNDATION = KINDS.index(TO_FOUNDATION)
 _PAIR = KINDS.index(PAIR)
+_RUN_TO_PILE = KINDS.index(RUN_TO_PILE)
+_RUN_TO_GAP = KINDS.index(RUN_TO_GAP)
+_TOP_TO_FOUNDATION = KINDS.index(TOP_TO_FOUNDATION)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -87,16 +103,15 @@ class Unseen:
     """What the solver knows, and the table does not show."""
 
     _record: Record
+    _suit_bits: int
     stock: Sequence[int]  # the next card first
 
     def beneath(self, pile: int, depth: int) -> int:
         """The face-down card with `depth` other such cards on it."""
-        slots = slots_in_pile(self._record, signed(pile)) if 0 <= signed(pile) < MAX_PLACES else 0
-        if not 0 <= signed(depth) < sets.count(slots):
+        slot = face_down_slot(self._record, signed(pile), signed(depth)) if 0 <= signed(pile) < MAX_PLACES else -1
+        if slot < 0:
             refuse(0, "the pile has no face-down card at depth %lld: ask table.face_down(pile) first", depth)
-        for _ in range(signed(depth)):
-            slots ^= 1 << sets.highest(slots)
-        return signed(self._record.deck[sets.highest(slots)])
+        return face_of(self._record, self._suit_bits, self._record.deck[slot])
 
 
 expose_dataclass(Unseen, OPTIONS)
@@ -153,7 +168,8 @@ def judging_functions(
     kinds = np.array([KINDS.index(action.kind) if action.kind in KINDS else -1 for action in actions])
     operands = [[-1 if operand is None else operand for operand in action[1:]] for action in actions]
     firsts, seconds, counts = np.array(operands).T.copy()
-    by_card = any(action.kind.names_cards for action in actions)
+    by_face = relations.goes_by_face
+    by_card = any(action.cards for action in actions)
     if RULES_IN_PYTHON:
         game = partial(_with_methods, game, as_methods(dominances))
 
@@ -174,16 +190,26 @@ def judging_functions(
                 if kind == _PAIR:
                     found &= rules.judge_move_(table, second, table.place_of(second), AWAY)
                 return found
-        lowest_card = table.card(first, counts[move] - 1)
+        count = counts[move]
+        if by_face:
+            if kind == _RUN_TO_PILE:
+                count = cards_that_fit(record, relations, first, second)
+            elif kind == _RUN_TO_GAP:
+                second = first_gap(record)
+            elif kind == _TOP_TO_FOUNDATION:
+                second = foundation_for(record, relations, table.top(first))
+        lowest_card = table.card(first, count - 1)
         return rules.judge_move_(table, lowest_card, first, AWAY if second < 0 else second)
 
     def judge_position(record: Record, asked: int) -> int:
-        unseen = Unseen(record, record.deck[record.dealt :])
-        return game(record).judge_position_(table_of(record, True), unseen, asked)
+        table = table_of(record, True)
+        unseen = Unseen(record, table._suit_bits, _stock_faces(record, relations, make_room()))
+        return game(record).judge_position_(table, unseen, asked)
 
     def judge_loss(record: Record, asked: int) -> int:
-        unseen = Unseen(record, record.deck[record.dealt :])
-        return game(record).judge_loss_(table_of(record, True), unseen, asked)
+        table = table_of(record, True)
+        unseen = Unseen(record, table._suit_bits, _stock_faces(record, relations, make_room()))
+        return game(record).judge_loss_(table, unseen, asked)
 
     return [judge_move, judge_position, judge_loss]
 
@@ -193,6 +219,15 @@ def _with_methods(game: Any, methods: dict[str, Any], record: Record) -> Any:
     rules = game(record)
     vars(rules).update({name: partial(method, rules) for name, method in methods.items()})
     return rules
+
+
+@inlined
+def _stock_faces(record: Record, game: Relations, room: Any) -> Sequence[int]:
+    if goes_by_face(record):
+        for slot in range(record.dealt, len(record.deck)):
+            room[slot] = signed(game.faces[record.deck[slot]])
+        return room[record.dealt : len(record.deck)]
+    return record.deck[record.dealt :]
 
 
 @inlined

@@ -13,37 +13,39 @@ from patience_gym.cards import PACK
 from patience_gym.jit import sets
 from patience_gym.jit.compiler import inlined
 from patience_gym.jit.conversions import signed
-from patience_gym.rules.record import NONE, UNSEEN, Record, last_index, put
+from patience_gym.rules.record import NONE, Record, hides_cards, last_index, put
 
 ALL_CARDS = (1 << PACK) - 1
 
 
 @inlined
-def unseen_cards(record: Record) -> int:
-    return sets.where_52(record.under, UNSEEN)
-
-
-@inlined
 def face_down(record: Record, place: int) -> int:
     """How many of its cards are."""
-    return signed(record.down[place]) if len(record.down) else 0
+    return signed(record.down[place]) if hides_cards(record) else 0
 
 
 @inlined
-def face_down_slots(record: Record) -> int:
-    """The set of the deck's slots that hold a face-down card."""
-    return ALL_CARDS ^ sets.where_52(record.lies_in, NONE) if len(record.lies_in) else 0
+def face_down_slots(record: Record, first: int) -> int:
+    """Of the 52 slots of the deck from the `first`, the set of those that hold a face-down card."""
+    return ALL_CARDS ^ sets.where_52(record.lies_in[first:], NONE) if hides_cards(record) else 0
 
 
 @inlined
-def slots_in_pile(record: Record, pile: int) -> int:
-    """Those of one pile's face-down cards. The highest holds the uppermost."""
-    return sets.where_52(record.lies_in, pile) if len(record.lies_in) else 0
+def face_down_slot(record: Record, pile: int, depth: int) -> int:
+    """The slot of the face-down card with `depth` other such cards on it, or -1. The highest holds the uppermost."""
+    for first in range(len(record.lies_in) - PACK, -1, -PACK):
+        slots = sets.where_52(record.lies_in[first:], pile)
+        while slots:
+            if depth == 0:
+                return first + sets.highest(slots)
+            slots ^= 1 << sets.highest(slots)
+            depth -= 1
+    return -1
 
 
 @inlined
 def covered_piles(record: Record) -> int:
-    return signed(record.covered[0]) if len(record.covered) else 0
+    return signed(record.covered[0]) if hides_cards(record) else 0
 
 
 @inlined
@@ -54,7 +56,7 @@ def is_covered(record: Record, pile: int) -> bool:
 @inlined
 def note_covered(record: Record, covers: Any, piles: int) -> None:
     """`covers` has, for each pile, the set of those that cover it."""
-    if len(record.covered):
+    if hides_cards(record):
         filled = ~sets.where_32(record.heights, 0)
         covered = 0
         for pile in range(piles):
@@ -65,14 +67,14 @@ def note_covered(record: Record, covers: Any, piles: int) -> None:
 @inlined
 def piles_to_turn(record: Record) -> int:
     """Those whose top card is face down, and free."""
-    if len(record.down):
+    if hides_cards(record):
         return sets.where_32(record.top, NONE) & ~sets.where_32(record.down, 0) & ~covered_piles(record)
     return 0
 
 
 @inlined
 def turn_up_free_cards(record: Record) -> None:
-    if len(record.down):
+    if hides_cards(record):
         piles = piles_to_turn(record)
         while piles:
             pile = sets.lowest(piles)

@@ -5,13 +5,13 @@ A fact is data, so that all six of a pile's can be worked out at once.
 
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
-from patience_gym.rules.record import NONE, Record
+from patience_gym.rules.record import NONE, Record, face_of, goes_by_face
 
 CODES = np.arange(NONE + 1)
 CARD = CODES[:, None]
@@ -49,8 +49,28 @@ def write_tabulated(sets: np.ndarray, record: Record, places: int, pile: int, ou
     tops = 0
     for place in range(places):
         tops |= 1 << record.top[place]
+    _look_up(sets, card, second, tops ^ 1 << card, out)
+
+
+@inlined
+def _write_by_face(suit_bits: int, record: Record, places: int, pile: int, out: np.ndarray) -> None:
+    other_tops = 0
+    for place in range(places):
+        other_tops |= (place != pile) << _face_or_none(record, suit_bits, record.top[place])
+    card = _face_or_none(record, suit_bits, record.top[pile])
+    second = _face_or_none(record, suit_bits, record.under[record.top[pile]])
+    _look_up(USUAL_SETS, card, second, other_tops, out)
+
+
+@inlined
+def _face_or_none(record: Record, suit_bits: int, code: int) -> int:
+    return min(face_of(record, suit_bits, code), NONE)
+
+
+@inlined
+def _look_up(sets: np.ndarray, card: Any, second: Any, other_tops: Any, out: np.ndarray) -> None:
     starts = card * _ROW, (card + NONE + 1) * _ROW, (second + 2 * (NONE + 1)) * _ROW
-    bits.flag_overlaps(sets, starts, (1 << second, tops ^ 1 << card, tops ^ 1 << card), out)
+    bits.flag_overlaps(sets, starts, (1 << second, other_tops, other_tops), out)
 
 
 _USUAL = {
@@ -66,11 +86,14 @@ USUAL_SETS = tabulate(_USUAL)
 
 
 @cache
-def usual_facts(places: int) -> Callable[..., None]:
+def usual_facts(places: int, suit_bits: int) -> Callable[..., None]:
     """`write_pile_facts`, for a game that has no facts of its own."""
 
     def write_pile_facts(record: Record, pile: int, out: np.ndarray) -> None:
-        write_tabulated(USUAL_SETS, record, places, pile, out)
+        if goes_by_face(record):
+            _write_by_face(suit_bits, record, places, pile, out)
+        else:
+            write_tabulated(USUAL_SETS, record, places, pile, out)
 
-    write_pile_facts.__qualname__ = f"usual_facts_{places}"
+    write_pile_facts.__qualname__ = f"usual_facts_{places}_{suit_bits}"
     return inlined(write_pile_facts)

@@ -30,6 +30,7 @@ def functions_for(definition: type[Rules], game: Any, dominances: Sequence[Any],
     relations = relations_of(definition)
     actions = list_actions(definition.moves, relations)
     by_card = names_cards(definition)
+    by_face = relations.goes_by_face
     end = len(actions) - 1
     resigns = RESIGN in definition.moves
     resign = [action.kind for action in actions].index(RESIGN) if resigns else end
@@ -49,7 +50,10 @@ def functions_for(definition: type[Rules], game: Any, dominances: Sequence[Any],
         if by_card:
             for action in range(end):
                 mask[action] = False
-            progress = mark_all(rules, table, mask, find_movable(rules, table, relations))
+            if by_face:
+                progress = mark_all(rules, table, mask, None)
+            else:
+                progress = mark_all(rules, table, mask, find_movable(rules, table, relations))
             goes_on = (progress or any_marked(mask, end)) and not has_resigned(record)
             if resigns:
                 mask[resign] = goes_on and not progress

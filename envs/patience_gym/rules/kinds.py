@@ -6,7 +6,7 @@ from itertools import permutations
 from typing import Any, NamedTuple
 
 from patience_gym.cards import NAMES, PACK
-from patience_gym.rules import card_moves, pile_moves
+from patience_gym.rules import card_moves, pile_moves, run_moves
 from patience_gym.rules.pile_moves import LONGEST_SHIFT
 from patience_gym.rules.relations import GROUPS, Relations
 
@@ -22,12 +22,12 @@ class Kind:
     mark: Any = field(default=None, compare=False)
     play: Any = field(default=None, compare=False)
     place: str | None = field(default=None, compare=False)  # the group of places that it needs
-    # The members of a class that it asks for, if it names a card.
+    # The members of a class that it asks for, if it goes by which card fits which.
     reads: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def names_cards(self) -> bool:
-        return bool(self.reads)
+        return bool(self.reads) and self not in RUN_KINDS
 
     @property
     def asks_for(self) -> tuple[str, ...]:
@@ -56,7 +56,7 @@ class Move(NamedTuple):
     def name(self) -> str:
         source = (self.source or 0) + 1
         target = (self.target or 0) + 1
-        return self.kind.notation.format(source=source, target=target, count=self.count)
+        return self.kind.notation.format(source=source, target=target, count=self.count).removesuffix(":1")
 
     @property
     def cards(self) -> tuple[int, ...]:
@@ -66,6 +66,15 @@ class Move(NamedTuple):
         """What its methods are given after the table, in a game with so many piles."""
         places = [place for place in (self.source, self.target) if place is not None and place < piles]
         return [*places, self.count] if self.kind == SHIFT_MANY else places
+
+
+class WasteMove(Move):
+    """A move of the waste's top card, by a kind that otherwise names a pile."""
+
+    @property
+    def name(self) -> str:
+        _, arrow, target = super().name.partition(">")
+        return f"w{arrow}{target}"
 
 
 class CardMove(NamedTuple):
@@ -102,6 +111,10 @@ def _each(cards: int) -> list[tuple[int]]:
 
 def _each_pair(rows: Any) -> list[tuple[int, int]]:
     return [(card, other) for card in range(PACK) for (other,) in _each(rows[card])]
+
+
+def _sources(game: Relations) -> list[int]:
+    return [run_moves.place_of_source(game, source) for source in range(run_moves.source_count(game))]
 
 
 DISCARD = Kind(
@@ -232,6 +245,42 @@ REMOVE = Kind(
     play=card_moves.remove,
     reads=("can_go_alone", "can_remove", "remove_card"),
 )
+
+_SHIFTING = "can_shift_many", "shift_many"
+_CARRYING = *_SHIFTING, "can_carry", "most_moved", "longest_run", "removes_cards"
+RUN_TO_PILE = Kind(
+    "run_to_pile",
+    "{source}>{target}",
+    "move to another pile the cards that fit there, in order of source and then of target",
+    actions=lambda game: [(source, pile) for source in _sources(game) for pile in range(game.piles) if pile != source],
+    mark=run_moves.mark_to_piles,
+    play=run_moves.to_pile,
+    reads=("can_stack", *_CARRYING),
+)
+RUN_TO_GAP = Kind(
+    "run_to_gap",
+    "{source}>gap:{count}",
+    "move so many cards to the leftmost empty pile, in order of source and then of count",
+    actions=lambda game: [
+        (source, None, count)
+        for source in _sources(game)
+        for count in range(1, (game.most_moved if source < game.piles else 1) + 1)
+    ],
+    mark=run_moves.mark_to_gaps,
+    play=run_moves.to_gap,
+    reads=("can_fill_gap", *_CARRYING),
+)
+TOP_TO_FOUNDATION = Kind(
+    "top_to_foundation",
+    "{source}>f",
+    "put a top card on a foundation",
+    actions=lambda game: [(source,) for source in _sources(game)],
+    mark=run_moves.mark_to_foundations,
+    play=run_moves.to_foundation,
+    place="foundation",
+    reads=("foundations", "can_start_foundation", "can_follow", *_SHIFTING),
+)
+
 DRAW = Kind(
     "draw",
     "deal",
@@ -254,15 +303,19 @@ RESIGN = Kind(
 END = Kind("end", "end", "acknowledge a game that starts finished; then it is the only legal move")
 
 PILE_KINDS = DISCARD, SHIFT, SHIFT_MANY, RESERVE, RELEASE, BUILD, PLAY_STOCK, DEAL
-KINDS = *PILE_KINDS, TO_PILE, TO_GAP, TO_CELL, TO_FOUNDATION, PAIR, REMOVE, DRAW, RESIGN
+RUN_KINDS = RUN_TO_PILE, RUN_TO_GAP, TOP_TO_FOUNDATION
+CARD_KINDS = TO_PILE, TO_GAP, TO_CELL, TO_FOUNDATION, PAIR, REMOVE
+KINDS = *PILE_KINDS, *CARD_KINDS, *RUN_KINDS, DRAW, RESIGN
 
 
 def list_actions(kinds: Iterable[Kind], relations: Relations) -> list[Action]:
     """A game's actions, in order."""
     actions: list[Action] = []
     for kind in kinds:
-        make = CardMove if kind.names_cards else Move
-        actions += [make(kind, *operands) for operands in kind.actions(relations)]
+        for operands in kind.actions(relations):
+            is_from_waste = kind in RUN_KINDS and operands[0] >= relations.piles
+            make = CardMove if kind.names_cards else WasteMove if is_from_waste else Move
+            actions.append(make(kind, *operands))
     return [*actions, Move(END)]
 
 

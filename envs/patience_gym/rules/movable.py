@@ -6,9 +6,9 @@ import numpy as np
 
 from patience_gym.jit.compiler import inlined
 from patience_gym.jit.conversions import signed
-from patience_gym.jit.sets import lowest, room_for_32, where_32
+from patience_gym.jit.sets import lowest, make_room, where_32
 from patience_gym.rules.face_down import ALL_CARDS, covered_piles, is_covered
-from patience_gym.rules.record import NONE, Record, suit
+from patience_gym.rules.record import NONE, Record, goes_by_face, suit
 from patience_gym.rules.relations import Relations
 from patience_gym.rules.stock import cards_in_reach, seen_top
 from patience_gym.rules.table import Table
@@ -56,7 +56,7 @@ def find_movable(rules: Any, table: Table, game: Relations) -> Movable:
 def _find_in_piles(rules: Any, table: Table, game: Relations) -> Movable:
     """Go down all the piles in step, and with no branch, since a processor cannot guess how long each run is."""
     record = table._record
-    run_bottoms = room_for_32()
+    run_bottoms = make_room()
     tops = 0
     for pile in range(game.piles):
         run_bottoms[pile] = NONE if game.has_covers and is_covered(record, pile) else signed(record.top[pile])
@@ -128,9 +128,16 @@ def foundation_for(record: Record, game: Relations, card: int) -> int:
     own = game.first_foundation + suit(card) % (game.places - game.first_foundation)
     chosen = own
     for place in range(game.places - 1, game.first_foundation - 1, -1):
-        if game.follows[record.top[place]] >> card & 1:
+        if _followers(record, game, place) >> card & 1:
             chosen = place
-    return own if game.follows[record.top[own]] >> card & 1 else chosen
+    return own if _followers(record, game, own) >> card & 1 else chosen
+
+
+@inlined
+def _followers(record: Record, game: Relations, foundation: int) -> int:
+    if goes_by_face(record):
+        return game.follows[game.faces[record.top[foundation]]]
+    return game.follows[record.top[foundation]]
 
 
 @inlined

@@ -8,7 +8,7 @@ from types import FrameType
 from typing import Any
 
 from patience_gym.position import Position
-from patience_gym.rules.base import Rules, places_of
+from patience_gym.rules.base import Rules, pack_of, places_of
 from patience_gym.rules.bookkeeping import blank_record, bookkeeping_for
 from patience_gym.rules.inheritance import claimed
 from patience_gym.rules.kinds import DRAW, RESIGN
@@ -23,7 +23,7 @@ def at_position(
 ) -> Iterator[tuple[Any, Any]]:
     """Give an instance of the class and its locked `Table`. Their memory lasts only as long as the `with` block."""
     records = blank_record(definition, relations, options)
-    write_position(records[0], position)
+    write_position(records[0], position, pack_of(definition))
     record = record_at(records.dtype, records.ctypes.data)
     bookkeeping = bookkeeping_for(definition, definition, relations)
     bookkeeping.reveal(record)

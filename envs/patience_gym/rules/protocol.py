@@ -7,6 +7,7 @@ import numpy as np
 from patience_gym.options import Option
 from patience_gym.position import Position
 from patience_gym.rules.kinds import Action
+from patience_gym.rules.pack import Pack
 from patience_gym.rules.record import Record
 from patience_gym.rules.relations import Relations
 
@@ -23,6 +24,12 @@ class CompiledRules(Protocol):
     TARGETS: np.ndarray
     END: int  # the last action
     OPTIONS: tuple[Option, ...]
+    PACK: Pack
+    FACES: np.ndarray  # these three are the pack's
+    FIRST_COPY: np.ndarray
+    NEXT_COPY: np.ndarray
+    CODE_COUNT: int  # the length of an observation's list by card: one more than the highest code
+    COMPACT_SCALE: int  # divides the compact observation in a default one; a power of two, so that it loses nothing
     RECORD: np.dtype
     STOCK_FACE_UP: bool
     SUITS_MATTER: bool

@@ -4,7 +4,7 @@ Piles are linked lists: `top[place]` is a card, and `under[card]` is the card th
 and a record has the same size, however tall a pile grows.
 
 Every record has the same fields, but those that a game does not need have length zero. Compiled code knows each length,
-so a branch on `len(record.down)` costs nothing.
+so a branch on `hides_cards(record)` or `goes_by_face(record)` costs nothing.
 """
 
 import ctypes
@@ -15,7 +15,7 @@ import numpy as np
 
 from patience_gym.cards import PACK
 from patience_gym.jit import bits, sets
-from patience_gym.jit.compiler import inlined
+from patience_gym.jit.compiler import inlined, known_by_type
 from patience_gym.jit.conversions import signed
 
 # The first pack's cards are 0 to 51. These codes follow, and then the second pack's cards.
@@ -23,6 +23,7 @@ NONE = 52  # the top of an empty pile, and what lies under a pile's bottom card
 UNSEEN = 53  # what lies under a card that is face down, or that has not been seen in the stock
 OUT_OF_PLAY = 54
 SECOND_PACK = 64
+MAX_CODES = SECOND_PACK + PACK
 
 MAX_PLACES = 32
 MAX_OPTIONS = 16
@@ -35,24 +36,26 @@ NOWHERE = 64  # as a place
 Record: TypeAlias = Any  # one element of an array of records, whose fields compiled code reads as attributes
 
 
-def record_type(places: int, options: int, hides_cards: bool = False, packs: int = 1) -> np.dtype:
+def record_type(
+    places: int, options: int, hides_cards: bool = False, packs: int = 1, by_face: bool = False
+) -> np.dtype:
     """The record for a game. Sizes are rounded up, since the general kernels are compiled once for each."""
     if places <= FEW_PLACES and options <= FEW_OPTIONS and not hides_cards:
-        return exact_record_type(FEW_PLACES, FEW_OPTIONS, False, packs)
-    return exact_record_type(MAX_PLACES, MAX_OPTIONS, hides_cards, packs)
+        return exact_record_type(FEW_PLACES, FEW_OPTIONS, False)
+    return exact_record_type(MAX_PLACES, MAX_OPTIONS, hides_cards, packs, by_face)
 
 
 @cache  # Numba is slow to recognise a type that is equal to one that it knows, but is another object
-def exact_record_type(places: int, options: int, hides_cards: bool, packs: int) -> np.dtype:
+def exact_record_type(places: int, options: int, hides_cards: bool, packs: int = 1, by_face: bool = False) -> np.dtype:
     cards = PACK * packs
-    codes = NONE + 1 if packs == 1 else SECOND_PACK + PACK
+    codes = NONE + 1 if packs == 1 else MAX_CODES
 
     def if_hidden(length: int) -> tuple[int]:
         return (length if hides_cards else 0,)
 
     fields = [
         ("top", np.uint8, places),
-        ("under", np.uint8, codes),  # `under[NONE]` is NONE
+        ("under", np.uint8, codes),  # `under[NONE]` is NONE, as it is for any other code that is no card
         ("dealt", np.uint8),  # the stock is `deck[dealt:]`
         ("score", np.uint8),
         ("finished", np.bool_),  # the episode has terminated
@@ -66,6 +69,7 @@ def exact_record_type(places: int, options: int, hides_cards: bool, packs: int) 
         ("covered", np.uint32, if_hidden(1)),  # the set of piles that another one covers
         ("passes", np.uint8, if_hidden(1)),
         ("resigned", np.uint8, if_hidden(1)),  # Numba has no nested arrays of bools
+        ("moved", np.uint8, (1 if by_face else 0,)),  # for pictures: the lowest card that was last moved
     ]
     return np.dtype(fields, align=True)
 
@@ -84,16 +88,30 @@ def _structure(layout: np.dtype) -> Any:
     return type("Record", (ctypes.Structure,), {"_fields_": fields})
 
 
+@known_by_type
+def hides_cards(record: Record) -> bool:
+    """Whether it has room for face-down cards, a seen stock and passes."""
+    return len(record.down) > 0
+
+
+@known_by_type
+def goes_by_face(record: Record) -> bool:
+    """Whether its game's pack may have copies of a card, which only their codes tell apart."""
+    return len(record.moved) > 0
+
+
 @inlined
-def face(card: int) -> int:
-    """From 0 to 51, and the same for both copies of a card."""
-    return signed(card) & SECOND_PACK - 1
+def face_of(record: Record, suit_bits: int, card: int) -> int:
+    """The face of the card with this code. `suit_bits` has the suit that is printed for each of the codes' four."""
+    if goes_by_face(record):
+        return 4 * rank(card) + (suit_bits >> 2 * suit(card) & 3)
+    return signed(card)
 
 
 @inlined
 def rank(card: int) -> int:
     """0 for an ace to 12 for a king, and 13 for NONE."""
-    return face(card) >> 2
+    return signed(card) >> 2 & 15
 
 
 @inlined
@@ -103,7 +121,7 @@ def suit(card: int) -> int:
 
 @inlined
 def is_card(record: Record, code: int) -> bool:
-    return 0 <= code < len(record.under) and face(code) < PACK
+    return 0 <= code < len(record.under) and rank(code) < 13
 
 
 @inlined
@@ -118,21 +136,27 @@ def last_index(values: Any, wanted: int) -> int:
 
 
 @inlined
+def count_in(values: Any, wanted: int) -> int:
+    """How often `wanted` is among the cards' entries of `under`, or in `lies_in`."""
+    count = sets.count_equal(values, wanted)
+    if len(values) > NONE + 1:
+        count += sets.count_equal(values[len(values) - PACK :], wanted)
+    return count
+
+
+@inlined
 def has_resigned(record: Record) -> bool:
-    return record.resigned[0] != 0 if len(record.resigned) else False
+    return record.resigned[0] != 0 if hides_cards(record) else False
 
 
 @inlined
 def cards_in_play(record: Record) -> int:
-    discarded = sets.count_equal(record.under, OUT_OF_PLAY)
-    if len(record.deck) > PACK:
-        discarded += sets.count_equal(record.under[SECOND_PACK:], OUT_OF_PLAY)
-    return len(record.deck) - discarded
+    return len(record.deck) - count_in(record.under, OUT_OF_PLAY)
 
 
 @inlined
 def height(record: Record, place: int) -> int:
-    if len(record.heights):
+    if hides_cards(record):
         return signed(record.heights[place])
     cards = 0
     card = record.top[place]
@@ -144,15 +168,21 @@ def height(record: Record, place: int) -> int:
 
 @inlined
 def has_cards(record: Record, place: int) -> bool:
-    if len(record.heights):
+    if hides_cards(record):
         return record.heights[place] != 0
     return record.top[place] != NONE
 
 
 @inlined
 def add_to_height(record: Record, place: int, cards: int) -> None:
-    if len(record.heights):
+    if hides_cards(record):
         record.heights[place] += cards
+
+
+@inlined
+def note_moved(record: Record, card: int) -> None:
+    if goes_by_face(record):
+        record.moved[0] = card
 
 
 @inlined
@@ -206,9 +236,10 @@ def gather(record: Record) -> None:
         record.top[place] = NONE
     for card in range(len(record.under)):
         record.under[card] = UNSEEN
-    record.under[NONE] = NONE
+    for code in range(NONE, min(len(record.under), SECOND_PACK)):
+        record.under[code] = NONE
     record.dealt = 0
-    if len(record.down):
+    if hides_cards(record):
         for place in range(len(record.down)):
             record.heights[place] = 0
             record.down[place] = 0

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from patience_gym.cards import PACK
+from patience_gym.rules.pack import make_pack
 from patience_gym.rules.record import MAX_PLACES
 
 GROUPS = "pile", "reserve", "cell", "waste", "foundation"  # in the order of their places
@@ -44,6 +45,9 @@ class Relations(NamedTuple):
     go_alone: int = 0
     most_passes: int = 1  # that are counted
     hides_cards: bool = False
+    goes_by_face: bool = False
+    faces: np.ndarray = make_pack().faces  # of each code
+    most_moved: int = 1
 
 
 def lay_places(piles: int, extras: Sequence[str]) -> Relations:

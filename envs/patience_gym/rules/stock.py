@@ -5,7 +5,7 @@ from patience_gym.jit import sets
 from patience_gym.jit.compiler import inlined
 from patience_gym.jit.conversions import signed
 from patience_gym.rules.face_down import ALL_CARDS
-from patience_gym.rules.record import NONE, UNSEEN, Record, add_to_height, height, put
+from patience_gym.rules.record import NONE, UNSEEN, Record, add_to_height, height, hides_cards, put
 
 
 @inlined
@@ -28,7 +28,7 @@ def seen_top(record: Record) -> int:
 
 @inlined
 def passes_over(record: Record) -> int:
-    return signed(record.passes[0]) if len(record.passes) else 0
+    return signed(record.passes[0]) if hides_cards(record) else 0
 
 
 @inlined

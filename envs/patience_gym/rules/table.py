@@ -15,11 +15,13 @@ from patience_gym.rules.record import (
     Record,
     add_to_height,
     cards_in_play,
+    face_of,
     find_card,
+    goes_by_face,
     has_cards,
     height,
     is_card,
-    last_index,
+    note_moved,
     take,
 )
 from patience_gym.rules.stock import deal_card, next_in_stock, passes_over, seen_top, stock_size, take_back
@@ -29,7 +31,10 @@ STOCK = -1  # as a place
 
 @dataclass(frozen=True)
 class Table:
-    """The cards, with piles counted from 0. It refuses what is impossible, and shows no unseen card."""
+    """The cards, with piles counted from 0. It refuses what is impossible, and shows no unseen card.
+
+    It gives out faces, so no rule can tell two copies of a card apart.
+    """
 
     _record: Record
     _piles: int
@@ -37,6 +42,7 @@ class Table:
     _places: int
     _has_waste: bool  # which is then the first stack
     _stock_face_up: bool
+    _suit_bits: int
     _locked: bool  # while rules only look
     where: int = 0  # the calling line, in compiled code
 
@@ -65,10 +71,13 @@ class Table:
             refuse(self.where, "the top card of pile %lld is face down: ask table.is_free(pile) first", pile)
         if card == NONE:
             refuse(self.where, "pile %lld is empty, so it has no top card: ask table.has_cards(pile) first", pile)
-        return card
+        return face_of(self._record, self._suit_bits, card)
 
     def card(self, pile: int, depth: int) -> int:
         """The face-up card with `depth` others on top of it."""
+        return face_of(self._record, self._suit_bits, self._code_at(pile, depth))
+
+    def _code_at(self, pile: int, depth: int) -> int:
         card = self._record.top[self._place(pile)]
         for _ in range(min(signed(depth), len(self._record.deck))):
             card = self._record.under[card]
@@ -94,6 +103,8 @@ class Table:
         return passes_over(self._record)
 
     def is_in_play(self, card: int) -> bool:
+        if goes_by_face(self._record):
+            refuse(self.where, "in this game card %lld could be any of its copies: name a pile instead", card)
         if not is_card(self._record, signed(card)):
             refuse(self.where, "there is no card %lld", card)
         return self._record.under[signed(card)] != OUT_OF_PLAY
@@ -107,7 +118,7 @@ class Table:
                 "no card shows on the stock, of %lld cards: it shows with PLAY_STOCK or stock_face_up",
                 self.stock,
             )
-        return card
+        return face_of(self._record, self._suit_bits, card)
 
     def place_of(self, card: int) -> int:
         """Where a seen card is: a place, or STOCK."""
@@ -118,7 +129,7 @@ class Table:
         """Move the top `count` cards, in their order."""
         self._check_room(target, signed(count))
         self.top(source)
-        lowest = self.card(source, signed(count) - 1)
+        lowest = self._code_at(source, signed(count) - 1)
         self._carry(lowest, signed(source), signed(target), signed(count))
 
     def put(self, card: int, place: int) -> None:
@@ -178,12 +189,15 @@ class Table:
         self._check_room(pile, 1)
         record = self._record
         dealt = signed(record.dealt)
-        slot = last_index(record.deck, signed(card)) if is_card(record, signed(card)) else -1
-        if slot < dealt or seen_top(record) != NONE:
+        slot = dealt
+        while slot < len(record.deck) and face_of(record, self._suit_bits, record.deck[slot]) != signed(card):
+            slot += 1
+        if slot == len(record.deck) or seen_top(record) != NONE:
             refuse(self.where, "card %lld is not in the stock, or the stock has been seen", card)
+        code = record.deck[slot]
         for later in range(slot, dealt, -1):
             record.deck[later] = record.deck[later - 1]
-        record.deck[dealt] = signed(card)
+        record.deck[dealt] = code
         deal_card(record, signed(pile))
 
     def discard_stock(self) -> None:
@@ -230,6 +244,7 @@ class Table:
         record.top[target] = highest
         add_to_height(record, source, -count)
         add_to_height(record, target, count)
+        note_moved(record, lowest)
 
     def _check_on_stock(self, card: int) -> None:
         if signed(card) != next_in_stock(self._record):

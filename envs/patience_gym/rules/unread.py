@@ -15,14 +15,27 @@ from patience_gym.rules.dominances import unmet_precondition
 from patience_gym.rules.inheritance import claimed
 from patience_gym.rules.kinds import KINDS
 
-_OF_EVERY_GAME = "id", "title", "headline", "piles", "moves", "perfect_score", "shuffle", "hides_cards", *CLAIMS
+_OF_EVERY_GAME = (
+    "id",
+    "title",
+    "headline",
+    "piles",
+    "moves",
+    "perfect_score",
+    "packs",
+    "pack_suits",
+    "shuffle",
+    "hides_cards",
+    *CLAIMS,
+)
 _READ_IF_HIDING = "layout", "stock_face_up"
 _NOTES = "author", "authors", "description", "license", "name", "notes", "source", "url", "version"
-_HARMLESS = "packs=1", "decks=1", "jokers=0"
+_HARMLESS = "decks=1", "jokers=0"
 _ADVICE = {
-    "packs decks n_packs n_decks num_packs num_decks": "a game has one pack of 52 cards; two are not supported",
+    "decks n_packs n_decks num_packs num_decks": "set `packs`",
+    "n_suits num_suits": "set `pack_suits`",
     "cards jokers ranks cards_per_suit deck_size pack_size": (
-        "a game has one pack of 52 cards; `lay_out` can discard some"
+        "a game has one or two `packs` of 52 cards; `lay_out` can discard some"
     ),
     "redeals max_redeals rounds max_rounds max_passes": "set `passes`, with DRAW among the `moves`",
     "draw draws draw_count deal_size turn": "set `cards_drawn`, with DRAW among the `moves`",

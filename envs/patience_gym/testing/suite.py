@@ -12,7 +12,7 @@ from gymnasium.utils.env_checker import check_env
 from patience_gym.engine.symmetry import check_symmetries
 from patience_gym.engine.verification import cause_of, compare_with_class, pick_move
 from patience_gym.env import PatienceEnv
-from patience_gym.game import STEP_LIMIT, Game
+from patience_gym.game import Game
 from patience_gym.rules import RulesError
 from patience_gym.simulator import Simulator
 from patience_gym.testing.blindness import check_blindness, with_unseen_reversed
@@ -46,7 +46,7 @@ def _check_play(game: Game, options: Mapping[str, Any], deals: int) -> None:
             ) from None
     _require(
         endings,
-        f"{game.id}: no random game ended within {STEP_LIMIT:,} steps. If moves can go round in circles, "
+        f"{game.id}: no random game ended within {game.step_limit:,} steps. If moves can go round in circles, "
         "say which with `is_idle` or, if they name cards, add RESIGN",
     )
 
@@ -73,7 +73,7 @@ def _check_deal(
     batch.reset(options={"deal": deal})
     check_symmetries(game, env.engine.records)
     _check_state(env, twin, observation, info)
-    for step in range(STEP_LIMIT):
+    for step in range(game.step_limit):
         _require(info["score"] <= env.engine.perfect_score(0), "the score is above `perfect_score`")
         if step % PICTURES_EVERY == 0:
             check_blindness(env, twin, simulator, rng)

@@ -11,10 +11,10 @@ from patience_gym.lowlevel import (
     Record,
     bits,
     face_down,
+    face_down_slot,
     inlined,
     rank,
     signed,
-    slots_in_pile,
     suit,
     undealt,
 )
@@ -136,10 +136,7 @@ def _list_pile(record: Record, pile: int, cards: np.ndarray) -> int:
         cards[count] = card
         count += 1
         card = record.under[card]
-    slots = slots_in_pile(record, pile) if face_down(record, pile) else 0
-    while slots:
-        slot = bits.highest(slots)
-        slots ^= 1 << slot
-        cards[count] = record.deck[slot]
+    for depth in range(face_down(record, pile)):
+        cards[count] = record.deck[face_down_slot(record, pile, depth)]
         count += 1
     return count
