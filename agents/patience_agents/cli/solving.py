@@ -78,7 +78,7 @@ def solve(
         return
 
     with ExitStack() as stack:
-        starts = _read_starts(stack, deals, deck, decks, pysol)
+        starts = _read_starts(stack, config.game, deals, deck, decks, pysol)
         is_alone = starts.size == 1
         if is_alone and cluster is None and workers is None:
             workers = 1
@@ -122,22 +122,23 @@ class _Starts(NamedTuple):
     read: Callable[[], Iterable[Any]]  # from the first one
 
 
-def _read_starts(stack: ExitStack, deals: str | None, deck: str | None, decks: Any, pysol: str | None) -> _Starts:
+def _read_starts(
+    stack: ExitStack, game: Any, deals: str | None, deck: str | None, decks: Any, pysol: str | None
+) -> _Starts:
     """Decks are all checked and copied to a temporary file before any is solved, so that a bad line costs no time."""
     import numpy as np
 
     from patience_agents.storage.files import naming
-    from patience_gym import parse_deck
 
     if deals is not None:
         numbers = read_deal_range(deals)
         return _Starts("deals", len(numbers), f"{numbers.start}:{numbers.stop}", lambda: numbers)
     if pysol is not None:
-        given_decks: Iterable[tuple[str, ...]] = [patience_agents.pysol_deck(pysol)]
+        given_decks: Iterable[tuple[str, ...]] = [patience_agents.pysol_deck(pysol, game)]
     elif deck is not None:
-        given_decks = [parse_deck(deck)]
+        given_decks = [game.parse_deck(deck)]
     else:
-        given_decks = patience_agents.read_decks(decks)
+        given_decks = patience_agents.read_decks(decks, game)
 
     stack.enter_context(naming(tempfile.gettempdir()))
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 (the stack closes it)

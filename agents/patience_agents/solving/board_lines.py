@@ -1,6 +1,7 @@
 """The forms in which people and other solvers write a board, each turned into the same labelled lines."""
 
 import re
+from collections import Counter
 from typing import Any, NamedTuple
 
 from patience_agents.solving.reading import STRICT_JSON, errors_at
@@ -160,7 +161,11 @@ def _json_place(key: str, value: Any) -> str:
         return " ".join(reversed(cards))
     if key in ("foundations", "foundation"):  # every card is listed
         ascending = sorted(cards, key=lambda card: RANKS.index(card[0]))
-        tops = {card[1]: card for card in ascending}
+        copies: Counter[str] = Counter()
+        tops = {}  # by suit and copy
+        for card in ascending:
+            copies[card] += 1
+            tops[card[1], copies[card]] = card
         return " ".join(tops.values())
     return " ".join(cards)
 

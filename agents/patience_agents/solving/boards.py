@@ -1,22 +1,25 @@
 """Reading and writing a board: a position with one pile, or one row across the piles, on each line."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from patience_agents.solving.board_lines import PILE, Line, board_lines
+from patience_agents.solving.pysol import PYSOL_SUITS
 from patience_agents.solving.reading import errors_at
 from patience_agents.storage.files import PathLike, open_text
-from patience_gym import Game, Position, parse_cards, parse_deck
-from patience_gym.lowlevel import NAMES, RANKS, SUITS, Cards, GameConfig, begin_all
+from patience_gym import Game, Position, parse_cards
+from patience_gym.lowlevel import RANKS, SUITS, Cards, GameConfig, begin_all
 
 MAX_BOARD = 20_000  # characters; a board takes about 250
 NO_CARD = ("-", "--", ".", "*")
 HEADINGS = {"stock": "Stock", "waste": "Waste", "reserve": "Reserve", "cell": "Freecells", "foundation": "Foundations"}
 _LOWER_THEN_UPPER = re.compile(r"\w[cdhs]\W+\w+[CDHS]\b")
 _SUIT_AND_RANK = re.compile(rf"([{SUITS}])-(10|[0-9TJQKA])", re.IGNORECASE)
+_RANK_ALONE = re.compile(r"(?<![\w-])(10|[2-9TJQKA])(?![\w♣♦♥♠♧♢♡♤-])", re.IGNORECASE)
 
 
 def read_board(
@@ -40,7 +43,7 @@ def read_board(
 
 def dealt_position(config: GameConfig, deck: Cards) -> Position:
     """The position at the start of a game with this deck."""
-    return begin_all(config.game, config.rule_options, [parse_deck(deck)]).positions[0]
+    return begin_all(config.game, config.rule_options, [config.game.parse_deck(deck)]).positions[0]
 
 
 def format_board(position: Position, config: GameConfig) -> str:
@@ -85,16 +88,21 @@ class _BoardReader:
         self.game = config.game
         self.extras = config.game.rules.EXTRA_PLACES
         self.count = self.game.rules.PLACES - len(self.extras)
-        self.dealt = dealt_position(config, NAMES)  # shows the shape of a deal, and which cards are face down
+        self.pack = self.game.pack.names
+        self.copies = self.pack.count(self.pack[0])
+        self.dealt = dealt_position(config, self.pack)  # shows the shape of a deal, and which cards are face down
         self.piles: list[list[str]] = [[] for _ in range(self.count)]  # as written, with their brackets
         self.groups: dict[str, list[tuple[str, ...]]] = {}  # the cards of each place that is no pile
-        self.written_at: dict[str, str] = {}  # for each card, its line
+        self.written_at: dict[str, list[str]] = {}  # for each card, the line of each copy
         self.first_face_down = ""  # where it is written
 
     def read(self, text: str) -> Position:
         lines = board_lines(text, has_face_down=bool(self.dealt.down))
         if all(line.is_blank for line in lines):
             raise ValueError("line 1: there is no board here: write one pile on each line")
+        if len(self.game.pack.suits) == 1:  # its cards may be written as ranks alone
+            suit = self.pack[0][1]
+            lines = [line._replace(text=_RANK_ALONE.sub(rf"\1{suit}", line.text)) for line in lines]
         for line in lines:
             if line.is_group:
                 self._read_group(line)
@@ -110,7 +118,7 @@ class _BoardReader:
             return position
 
         # The game deals cards face down, but the board marks none.
-        if rows or self._heights(position) == self._heights(self.dealt):
+        if rows or self._is_new_deal(position):
             return self._face_down_as_dealt(position)
         for line in filled:
             if _LOWER_THEN_UPPER.search(line.text):
@@ -120,8 +128,19 @@ class _BoardReader:
     def _heights(self, position: Position) -> list[int]:
         return [len(pile) for pile in position.piles[: self.count]]
 
+    def _is_new_deal(self, position: Position) -> bool:
+        """Programs differ on which of Spider's piles get the extra cards."""
+        heights = self._heights(position)
+        dealt = self._heights(self.dealt)
+        has_whole_stock = len(position.stock) == len(self.dealt.stock) > 0
+        return heights == dealt or (has_whole_stock and sorted(heights) == sorted(dealt))
+
     def _face_down_as_dealt(self, position: Position) -> Position:
         down = [min(dealt, len(pile)) for dealt, pile in zip(self.dealt.down, position.piles, strict=True)]
+        heights = self._heights(position)
+        if heights != self._heights(self.dealt) and self._is_new_deal(position):
+            down_at_height = dict(zip(self._heights(self.dealt), self.dealt.down, strict=False))
+            down[: self.count] = [down_at_height[height] for height in heights]
         # Starting a game turns up those that are free.
         started = begin_all(self.game, self.config.rule_options, [replace(position, down=tuple(down))])
         return replace(position, down=started.positions[0].down)
@@ -154,8 +173,15 @@ class _BoardReader:
         # Where piles lie side by side, only the shape of a new deal tells which piles a short row belongs to.
         heights = self._heights(self.dealt)
         rows = [[pile for pile, height in enumerate(heights) if height > depth] for depth in range(max(heights))]
+        if widths == [self.count] * len(rows) and len(pile_lines) != self.count:  # with -- where there is no card
+            return [list(range(self.count))] * len(rows)
         if widths != [len(row) for row in rows] or widths == heights:
             return []
+        for line, row in zip(lines, rows, strict=True):
+            if row[-1] - row[0] >= len(row):
+                raise ValueError(
+                    f"{line.where}: programs deal this row to different piles. Write -- for each other pile"
+                )
         if len(pile_lines) == self.count and len(rows) in (1, self.count):
             raise ValueError(f"{lines[0].where}: this could be a row or a pile. Write each pile on a line, after a ':'")
         return rows
@@ -216,9 +242,11 @@ class _BoardReader:
 
     def _note(self, cards: tuple[str, ...], line: Line) -> None:
         for card in cards:
-            if card in self.written_at:
-                raise ValueError(f"{card} is already on {self.written_at[card]}")
-            self.written_at[card] = line.where
+            earlier = self.written_at.setdefault(card, [])
+            if len(earlier) == self.copies:
+                allowed = f", and the pack has {self.copies}" if self.copies > 1 else ""
+                raise ValueError(f"{card} is already on {' and '.join(dict.fromkeys(earlier))}{allowed}")
+            earlier.append(line.where)
 
     def _read_group(self, line: Line) -> None:
         group = line.label
@@ -229,6 +257,9 @@ class _BoardReader:
                 raise ValueError(f"there is already a line for the {name}")
             if group == "foundation":
                 places = self._read_foundations(words)
+                if group not in self.extras and all(len(cards) == len(RANKS) for cards in places):
+                    self._note(sum(places, ()), line)  # Spider's finished suits are out of play.
+                    places = []
             elif group in ("cell", "reserve"):
                 places = [(card,) for card in parse_cards(words)]
             else:
@@ -247,7 +278,7 @@ class _BoardReader:
 
     def _read_foundations(self, words: list[str]) -> list[tuple[str, ...]]:
         """Each is given by its top card, as H-5 or 5H. Where there are several, they are built up in suit."""
-        tops: dict[str, str] = {}  # the rank in each suit, or 0
+        tops: list[str] = []  # an empty one has the rank 0
         for word in words:
             found = _SUIT_AND_RANK.fullmatch(word)
             if not found:
@@ -257,17 +288,20 @@ class _BoardReader:
             else:
                 cards = parse_cards(("A" if found[2] == "1" else found[2]) + found[1])
             for card in cards:
-                if card[1] in tops:
-                    raise ValueError(f"there are two foundations of the suit {card[1]}")
-                tops[card[1]] = card[0]
+                if sum(top[1] == card[1] for top in tops) == self.copies:
+                    number = "two" if self.copies == 1 else f"over {self.copies}"
+                    raise ValueError(f"there are {number} foundations of the suit {card[1]}")
+                tops.append(card)
 
         count = self.extras.count("foundation")
-        if count <= 1:
-            return [(rank + suit,) for suit, rank in tops.items() if rank != "0"]
-        built = {suit: tuple(lower + suit for lower in RANKS[: RANKS.find(rank) + 1]) for suit, rank in tops.items()}
-        if count == len(SUITS):
-            return [built.get(suit, ()) for suit in SUITS]
-        return [cards for cards in built.values() if cards]
+        filled = [top for top in tops if top[0] != "0"]
+        if count == 1:
+            return [(top,) for top in filled]
+        built = [tuple(rank + top[1] for rank in RANKS[: RANKS.index(top[0]) + 1]) for top in filled]
+        if count == len(SUITS) and self.copies == 1:
+            by_suit = {cards[0][1]: cards for cards in built}
+            return [by_suit.get(suit, ()) for suit in SUITS]
+        return built
 
     def _position(self) -> Position:
         def next_place(group: str) -> tuple[str, ...]:
@@ -275,14 +309,27 @@ class _BoardReader:
             return places.pop(0) if places else ()
 
         position = Position([*self.piles, *map(next_place, self.extras)], next_place("stock"))
+        new_names = self._new_names()
+        piles = [[new_names[card] for card in pile] for pile in position.piles]
+        position = replace(position, piles=piles, stock=[new_names[card] for card in position.stock])  # type: ignore[arg-type]
         fault = self._fault_in(position)
         if not fault:
             return position
         if self.first_face_down and not self._fault_in(replace(position, down=())):
             raise ValueError(f"{self.first_face_down}: with face-down cards, {fault}")
-        if missing := [card for card in NAMES if card not in self.written_at]:
-            fault += f" Not on the board: {' '.join(missing)}"
+        written = Counter(new_names[card] for card, lines in self.written_at.items() for _ in lines)
+        if missing := Counter(self.pack) - written:
+            fault = f"{fault.removesuffix('.')}. Not on the board: {' '.join(missing.elements())}"
         raise ValueError(f"as a whole: {fault}")
+
+    def _new_names(self) -> dict[str, str]:
+        """Programs differ on the suits of a pack that has fewer than four. Ours take the place of the board's."""
+        written = {card[1] for card in self.written_at}
+        own = {card[1] for card in self.pack}
+        foreign = sorted(written - own, key=PYSOL_SUITS.index)
+        unused = sorted(own - written, key=PYSOL_SUITS.index)
+        renaming = str.maketrans(dict(zip(foreign, unused, strict=False)))
+        return {card: card.translate(renaming) for card in self.written_at}
 
     def _fault_in(self, position: Position) -> str:
         try:

@@ -4,17 +4,18 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
 from patience_agents.solving.board_lines import looks_like_a_board
 from patience_agents.solving.reading import STRICT_JSON, errors_at
 from patience_agents.storage.files import PathLike, open_text
-from patience_gym import parse_cards, parse_deck
-from patience_gym.lowlevel import PACK
+from patience_gym import Game, parse_cards, parse_deck
+from patience_gym.lowlevel import NAMES, PACK, find_game
 
-MAX_LINE = 20_000  # characters; a deck takes about 160
+MAX_LINE = 20_000  # characters; a pack takes about 160
 MAX_JSON = 64 << 20  # characters, since JSON is read whole
 DELIMITERS = ",;\t"
 FEW_CARDS = 5  # a title may have this many words that look like cards, as "Class 4C" has one
@@ -35,19 +36,21 @@ _BETWEEN_JSON = re.compile(r"(?:\s+|(?:#|//|```|~~~).*)*")  # space, comments an
 Entry = tuple[str, Any]  # where a deck stands in the file, and its cards as written
 
 
-def read_decks(path: PathLike) -> Iterator[tuple[str, ...]]:
+def read_decks(path: PathLike, env_id: str | Game | None = None) -> Iterator[tuple[str, ...]]:
     """Yield the decks of a file that has one on each line, has a column headed `deck`, or is JSON.
 
     Each deck is a tuple of card names in dealing order. A bad one raises ValueError, with its line and the cause.
+    It must have the cards of the game `env_id` or, without one, of an ordinary pack.
     """
+    pack = NAMES if env_id is None else find_game(env_id).pack.names
     has_decks = False
     with open_text(Path(path)) as text:
-        file = _DeckFile(text, path)
+        file = _DeckFile(text, path, pack)
         entries = file.entries()
         try:
             for place, cards in entries:
                 with errors_at(f"{path}, {place}"):
-                    deck = _read_deck(cards, entries)
+                    deck = _read_deck(cards, entries, pack)
                 has_decks = True
                 yield deck
             if not has_decks:
@@ -62,33 +65,40 @@ def read_decks(path: PathLike) -> Iterator[tuple[str, ...]]:
         warnings.warn(f"{file.json_fault}. Its decks were read line by line, and some may be missing", stacklevel=2)
 
 
-def _read_deck(written: Any, later: Iterator[Entry]) -> tuple[str, ...]:
+def _read_deck(written: Any, later: Iterator[Entry], pack: tuple[str, ...]) -> tuple[str, ...]:
     if isinstance(written, dict):
         raise ValueError(f"this object has no 'deck' or 'decks' among its keys, {list(written)!r:.80}")
     cards = parse_cards(written)
-    if len(cards) <= PACK // 2 or (len(cards) < PACK and _goes_on(cards, later)):
+    if len(cards) <= len(pack) // 2 or (len(cards) < len(pack) and _goes_on(cards, later, pack)):
         raise ValueError(
-            f"this is only {len(cards)} of a deck's {PACK} cards. Each deck goes on one line, or in one cell, "
+            f"this is only {len(cards)} of a deck's {len(pack)} cards. Each deck goes on one line, or in one cell, "
             f"in dealing order: over several, it could be either rows or piles. {_A_BOARD}"
         )
-    return parse_deck(cards)
+    if len(cards) == 2 * len(pack) == 2 * PACK:
+        raise ValueError(f"this is {len(cards)} cards, not {PACK}. For a game of two packs, name the game")
+    return parse_deck(cards, pack)
 
 
-def _goes_on(cards: tuple[str, ...], later: Iterator[Entry]) -> bool:
+def _goes_on(cards: tuple[str, ...], later: Iterator[Entry], pack: tuple[str, ...]) -> bool:
     """Whether the next entry could be more of the same deck."""
     try:
         _, written = next(later)
-        return set(cards).isdisjoint(parse_cards(written))
+        return _has_no_extra_copy(cards + parse_cards(written), pack)
     except (StopIteration, ValueError):
         return False
+
+
+def _has_no_extra_copy(cards: Iterable[str], pack: tuple[str, ...]) -> bool:
+    return max(Counter(cards).values(), default=0) <= pack.count(pack[0])
 
 
 class _DeckFile:
     """Finds the entries of a file. It is read as a stream, unless it may be JSON."""
 
-    def __init__(self, file: TextIO, path: PathLike) -> None:
+    def __init__(self, file: TextIO, path: PathLike, pack: tuple[str, ...]) -> None:
         self.file = file
         self.path = path
+        self.pack = pack
         self.number = 0  # of the latest line that was read
         self.is_at_end = False
         self.head = file.read(MAX_LINE) + file.readline(MAX_LINE + 1)
@@ -180,7 +190,7 @@ class _DeckFile:
         try:
             for cells in csv.reader(self.lines, delimiter=delimiter, skipinitialspace=True):
                 # A stray quote ends at the next one, or with the file.
-                if self.number > number and (self.is_at_end or _count_cards(" ".join(cells)) > PACK + PACK // 2):
+                if self.number > number and (self.is_at_end or _count_cards(" ".join(cells)) > 1.5 * len(self.pack)):
                     raise self._error(unclosed, number)
                 yield number, cells
                 number = self.number + 1
@@ -233,8 +243,8 @@ class _DeckFile:
                     yield from self._json_decks(item, number)
                 elif "deck" in name and _holds_cards(str(item)):
                     self._warn_of_skipping(f"key other than 'deck' and 'decks', {key!r:.40}", number)
-        elif _holds_piles(value):
-            cause = f"this JSON holds piles, which are a position. A deck is its 52 cards in dealing order. {_A_BOARD}"
+        elif _holds_piles(value, self.pack):
+            cause = f"this JSON holds piles, which are a position. A deck is its cards in dealing order. {_A_BOARD}"
             raise self._error(cause, number)
         elif isinstance(value, list) and not all(isinstance(item, str) and _count_cards(item) < 2 for item in value):
             for item in value:
@@ -243,18 +253,18 @@ class _DeckFile:
             yield value
 
 
-def _holds_piles(value: Any) -> bool:
-    """Whether it has several short lists of cards with none in common, as they are or under names."""
+def _holds_piles(value: Any, pack: tuple[str, ...]) -> bool:
+    """Whether it has several short lists of cards that could share a pack, as they are or under names."""
     if isinstance(value, dict):
         items = list(value.values())
-        return _holds_piles(items) or any(map(_holds_piles, items))
-    if not isinstance(value, list) or not 1 < len(value) <= PACK:
+        return any(_holds_piles(item, pack) for item in [items, *items])
+    if not isinstance(value, list) or not 1 < len(value) <= len(pack):
         return False
     piles = [_CARD.findall(str(pile)) for pile in value]
     cards = [card.upper() for pile in piles for card in pile]
     tallest = max(map(len, piles))
     are_groups = tallest > 1 or all(isinstance(pile, list) for pile in value)
-    return are_groups and 0 < tallest <= PACK - 4 and len(set(cards)) == len(cards)
+    return are_groups and 0 < tallest <= len(pack) - 4 and _has_no_extra_copy(cards, pack)
 
 
 def _without_label(line: str) -> str:

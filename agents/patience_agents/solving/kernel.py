@@ -12,7 +12,6 @@ from patience_agents.specialists import kernel_for, tactics_for
 from patience_agents.specialists.protocols import Moves, Solver
 from patience_gym import Game
 from patience_gym.lowlevel import (
-    STEP_LIMIT,
     CompiledRules,
     Engine,
     Record,
@@ -43,7 +42,7 @@ def run_solver(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Solve every slot, and play the best line found. Return a VERDICT and a row of moves for each slot."""
     verdicts = np.zeros(engine.size, VERDICT)
-    lines = np.zeros((engine.size, STEP_LIMIT), np.uint16)
+    lines = np.zeros((engine.size, engine.game.step_limit), np.uint16)
     solve_all = kernel_for(engine.game, _solving_kernel, solver)
     solve_all(engine.records, engine.masks, workspace, nodes, wins_only, verdicts, lines)
     return verdicts, lines
@@ -110,7 +109,7 @@ def _finishing_kernel(source: CompiledRules, rating: Moves) -> Callable[..., Non
         for slot in range(len(records)):
             record = records[slot]
             verdict = verdicts[slot]
-            while not record.finished and verdict.length < STEP_LIMIT:
+            while not record.finished and verdict.length < lines.shape[1]:
                 move[0] = greedy_move(rules, rating, record, masks[slot], signed(verdict.length))
                 _play(rules, record, masks[slot], move, verdict, lines[slot])
 
@@ -123,7 +122,7 @@ def _play(
 ) -> None:
     """Play the moves, and `end` as soon as it is legal. Add them to the line, and bring the verdict up to date."""
     played = 0
-    while not record.finished and verdict.length < STEP_LIMIT and (mask[rules.END] or played < len(moves)):
+    while not record.finished and verdict.length < len(line) and (mask[rules.END] or played < len(moves)):
         move = rules.END if mask[rules.END] else signed(moves[played])
         _, is_illegal = advance(rules, record, mask, move, False)
         if is_illegal:

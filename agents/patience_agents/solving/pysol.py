@@ -2,18 +2,22 @@
 
 import re
 
-from pysol_cards.cards import CardRenderer, createCards, ms_rearrange
+from pysol_cards.cards import Card, CardRenderer, createCards, ms_rearrange
 from pysol_cards.random import LCRandom31, MTRandom
 
-from patience_gym.lowlevel import check_count
+from patience_gym import Game
+from patience_gym.lowlevel import SUITS, check_count, find_game
 
 FIRST_MERSENNE_GAME = 32000  # pysol_cards.random.shuffle switches one game too late
+PYSOL_SUITS = "CSHD"  # in the order of its pack
 
 
-def pysol_deck(number: int | str) -> tuple[str, ...]:
+def pysol_deck(number: int | str, env_id: str | Game | None = None) -> tuple[str, ...]:
     """The deck of PySolFC's game with this number, in the order in which it is dealt.
 
-    The number may be as PySolFC shows it: "#00000012345678901234", or "ms24" for Microsoft's shuffle.
+    Args:
+        number: It may be as PySolFC shows it: "#00000012345678901234", or "ms24" for Microsoft's shuffle.
+        env_id: The game whose cards are shuffled. Without it, they are one ordinary pack.
     """
     microsoft = False
     if isinstance(number, str):
@@ -25,8 +29,19 @@ def pysol_deck(number: int | str) -> tuple[str, ...]:
         number = int(shown[2])
     highest = LCRandom31.MAX_SEED if microsoft else MTRandom.MAX_SEED
     number = check_count("a PySolFC game number", number, most=highest)
+
+    cards = createCards(1) if env_id is None else _cards_of(find_game(env_id))
     if microsoft or number < FIRST_MERSENNE_GAME:
-        cards = LCRandom31(number).shuffle(ms_rearrange(createCards(1)))
+        cards = LCRandom31(number).shuffle(ms_rearrange(cards))
     else:
-        cards = MTRandom(number).shuffle(createCards(1))
+        cards = MTRandom(number).shuffle(cards)
     return tuple(CardRenderer(print_ts=True).render_l(reversed(cards)))
+
+
+def _cards_of(game: Game) -> list[Card]:
+    """With fewer than four suits, each takes the place of its share of PySolFC's."""
+    suits = sorted(PYSOL_SUITS.index(SUITS[suit]) for suit in game.pack.suits)
+    cards = createCards(game.pack.packs)
+    for card in cards:
+        card.suit = suits[card.suit * len(suits) // len(PYSOL_SUITS)]
+    return cards

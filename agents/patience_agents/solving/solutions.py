@@ -12,8 +12,8 @@ import numpy as np
 from patience_agents.runtime.workers import Job, Workers
 from patience_agents.solving.search import Budget, engine_for_solving, search
 from patience_agents.storage.files import FORMAT
-from patience_gym import Position, parse_deck
-from patience_gym.lowlevel import CODES, NAMES, Cards, GameConfig, Option, check_deals, read_start
+from patience_gym import Position
+from patience_gym.lowlevel import NAMES, Cards, GameConfig, Option, check_deals, read_start
 
 Status = Literal["won", "lost", "unknown"]
 SHARD_SECONDS = 1.0  # short enough that stopping loses little
@@ -72,16 +72,17 @@ def solve(
         budget: What the search may use.
         wins_only: Settle only whether the game can be won, and not the best score of a lost one. This is quicker.
     """
-    deck = None if deck is None else parse_deck(deck)
+    config = GameConfig.of(env_id, env_options)
+    deck = None if deck is None else config.game.parse_deck(deck)
     starts = {"deal": deal, "deck": deck, "position": position}
     given = {name: value for name, value in starts.items() if value is not None}
     if len(given) != 1:
         raise ValueError("give exactly one of deal, deck and position")
-    engine = engine_for_solving(GameConfig.of(env_id, env_options), 1)
+    engine = engine_for_solving(config, 1)
     engine.start(np.arange(1), read_start(engine.game, given, 1, engine.rule_options))
     if deal is not None:
         deal = np.asarray(deal).item()
-        deck = tuple(NAMES[card] for card in engine.records["deck"][0])
+        deck = tuple(map(config.game.pack.name_of, engine.records["deck"][0]))
     verdicts, lines = search(engine, budget, _WINS_ONLY.check(wins_only), by_hand=position is not None)
     return next(_solutions(engine.moves, verdicts, lines, [deck], [deal]))
 
@@ -117,7 +118,8 @@ def solve_many(
     starts: Any = decks if deals is None else deals
     if (deals is None) == (decks is None) or isinstance(decks, str) or not isinstance(starts, Iterable):
         raise ValueError("give either deals, such as range(1000), or decks, a list of decks")
-    waiting: Iterator[Any] = map(_deck_codes, starts) if deals is None else iter(starts)
+    pack = config.game.pack
+    waiting: Iterator[Any] = map(pack.number, map(config.game.parse_deck, starts)) if deals is None else iter(starts)
     finished: dict[int, Iterator[Solution]] = {}
     shard_size = 1  # This adapts, so that a shard takes about SHARD_SECONDS.
 
@@ -125,7 +127,7 @@ def solve_many(
         nonlocal shard_size
         starts = np.array(shard, np.uint8) if deals is None else check_deals(shard)
         solved = yield partial(_solve_shard, pool.sent(config), starts, budget, wins_only)
-        dealt = map(tuple, np.array(NAMES, object)[solved.decks].tolist())
+        dealt = map(tuple, np.array(NAMES, object)[pack.faces[solved.decks]].tolist())
         numbers = itertools.repeat(None) if deals is None else starts.tolist()
         finished[index] = _solutions(config.game.moves, solved.verdicts, solved.lines, dealt, numbers)
         in_time = int(SHARD_SECONDS * len(shard) / max(solved.seconds, 1e-6))
@@ -141,10 +143,6 @@ def solve_many(
                     turn += 1
 
     return stream()  # The arguments are checked at once, and the work starts with the first `next`.
-
-
-def _deck_codes(deck: Cards) -> list[int]:
-    return [CODES[name] for name in parse_deck(deck)]
 
 
 class _SolvedShard(NamedTuple):

@@ -18,6 +18,7 @@ from patience_gym.lowlevel import (
     EXACT,
     HIGHEST_SCORE,
     KEY_WORDS,
+    MAX_KEY_WORDS,
     CompiledRules,
     Record,
     bits,
@@ -52,10 +53,12 @@ def new_workspace(rules: CompiledRules, memory: int) -> Searches:
     """Of `memory` bytes, the searches for a win get two eighths, the proof's positions one, and its keys five."""
     eighth = (memory - STACK.itemsize - PROGRESS.itemsize) // 8
     position_bytes = rules.RECORD.itemsize + NODE.itemsize
-    key_bytes = 8 * KEY_WORDS
+    by_face = rules.RELATIONS.goes_by_face
+    words = MAX_KEY_WORDS if by_face else KEY_WORDS
+    key_bytes = 8 * words
 
     def new_tree(positions: int, keys: int) -> Tree:
-        visited = np.zeros(keys * KEY_WORDS, np.uint64)
+        visited = np.zeros(keys * words, np.uint64)
         return Tree(np.zeros(positions, rules.RECORD), np.zeros(positions, NODE), visited)
 
     size = (2 * eighth - rules.END * key_bytes) // (position_bytes + 2 * key_bytes)
@@ -69,7 +72,7 @@ def new_workspace(rules: CompiledRules, memory: int) -> Searches:
         progress=progress,
         claims=claims_of(rules),
         strategies=strategies_for(rules),
-        first_looseness=ANY_PARENT if rules.RELATIONS.takes.any() else EXACT,
+        first_looseness=ANY_PARENT if rules.RELATIONS.takes.any() and not by_face else EXACT,
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from patience_agents.search.pruning import Claims
 from patience_agents.search.solver.merit import MAX_STAGES, measure
 from patience_agents.search.solver.tree import Progress, Tree, expand, plant
-from patience_gym.lowlevel import KEY_WORDS, CompiledRules, Record, bits, clear_keys, compiled, inlined, signed
+from patience_gym.lowlevel import CompiledRules, Record, bits, clear_keys, compiled, inlined, key_words, signed
 
 EMPTY = -1  # as a heap
 
@@ -26,9 +26,10 @@ def look_for_win(
     size: int,
 ) -> bool:
     """Look at up to `size` positions, ranked by `weights`. Return whether any were left unopened."""
-    tree = Tree(whole.records[:size], whole.nodes, whole.visited[: (2 * size + rules.END) * KEY_WORDS])
+    words = key_words(record)
+    tree = Tree(whole.records[:size], whole.nodes, whole.visited[: (2 * size + rules.END) * words])
     nodes = tree.nodes
-    clear_keys(tree.visited, KEY_WORDS)
+    clear_keys(tree.visited, words)
     plant(rules, tree, progress, claims, looseness, record)
     nodes[0].left = nodes[0].right = EMPTY
     heaps = bits.scratch(MAX_STAGES, np.int64)

@@ -12,19 +12,19 @@ from patience_agents.search.pruning import Claims
 from patience_agents.search.solver.tree import Progress, Tree, expand, plant
 from patience_gym.lowlevel import (
     EXACT,
-    KEY_WORDS,
-    STEP_LIMIT,
+    LONGEST_STEP_LIMIT,
     CompiledRules,
     Record,
     clear_keys,
     compiled,
     has_resigned,
     inlined,
+    key_words,
     stage_of,
 )
 
 # A small hash set is quicker to clear and to read. Each time that it fills, the search starts again with a larger one.
-FIRST_SET_SIZE = 4096 * KEY_WORDS
+FIRST_SET_SIZE = 4096  # keys
 GROWTH = 16
 
 # The kinds of move that lead to a position, in the order in which such positions are opened.
@@ -34,7 +34,7 @@ START = 3
 STACK = np.dtype(
     [
         # For each frame and each kind, the index at which to look for the next position; and the frame's START.
-        ("frames", np.int64, (STEP_LIMIT + 2, START + 1)),
+        ("frames", np.int32, (LONGEST_STEP_LIMIT + 2, START + 1)),
         ("depth", np.int64),  # the current frame, or -1 once all is searched
         ("end", np.int64),  # the index after its last position
         ("set_size", np.int64),  # the words of `visited` that are in use
@@ -51,11 +51,11 @@ def begin_proof(
     rules: CompiledRules, whole: Tree, stack: Stack, progress: Progress, claims: Claims, record: Record, set_size: int
 ) -> None:
     """Start the search at a position."""
-    tree = Tree(whole.records, whole.nodes, whole.visited[:set_size])
+    tree = Tree(whole.records, whole.nodes, whole.visited[: set_size * key_words(record)])
     stack.depth = 0
     stack.end = 1
     stack.set_size = len(tree.visited)
-    stack.room = clear_keys(tree.visited, KEY_WORDS)
+    stack.room = clear_keys(tree.visited, key_words(record))
     stack.is_cut = False
     for column in range(START + 1):
         stack.frames[0, column] = 0
@@ -90,9 +90,9 @@ def continue_proof(
 
         if stack.room < rules.END and not progress.won:
             if stack.set_size < len(whole.visited):
-                begin_proof(rules, whole, stack, progress, claims, record, stack.set_size * GROWTH)
+                begin_proof(rules, whole, stack, progress, claims, record, stack.set_size // key_words(record) * GROWTH)
             else:  # What is forgotten may be searched again, but nothing is missed.
-                stack.room = clear_keys(tree.visited, KEY_WORDS)
+                stack.room = clear_keys(tree.visited, key_words(record))
     return stack.depth < 0 and not (progress.won or stack.is_cut)
 
 

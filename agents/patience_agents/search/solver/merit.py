@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from patience_gym.lowlevel import (
+    MAX_CODES,
     NONE,
-    PACK,
     CompiledRules,
     Record,
     bits,
     face_down,
     face_down_slot,
+    goes_by_face,
     inlined,
     rank,
     signed,
@@ -81,7 +82,7 @@ def measure(
     for place in range(rules.PLACES):
         top = record.top[place]
         if rules.GROUPS[place] == 0:
-            merit += _merit_of_pile(takes, weights, record, place)
+            merit += _merit_of_pile(rules, takes, weights, record, place)
             hidden += face_down(record, place)
         elif place >= rules.TABLEAU:
             built = 0 if top == NONE else rank(top) + 1
@@ -101,8 +102,8 @@ def measure(
 
 
 @inlined
-def _merit_of_pile(takes: np.ndarray, weights: np.ndarray, record: Record, pile: int) -> float:
-    cards = bits.scratch(PACK, np.uint8)
+def _merit_of_pile(rules: CompiledRules, takes: np.ndarray, weights: np.ndarray, record: Record, pile: int) -> float:
+    cards = bits.scratch(MAX_CODES, np.uint8)
     height = _list_pile(record, pile, cards)
     if height == 0:
         return weights[GAPS]
@@ -111,7 +112,7 @@ def _merit_of_pile(takes: np.ndarray, weights: np.ndarray, record: Record, pile:
     lowest = rank(NONE)
     below = NONE
     for depth in range(height - 1, -1, -1):
-        card = signed(cards[depth])
+        card = signed(rules.FACES[cards[depth]] if goes_by_face(record) else cards[depth])
         over_lower += rank(card) > lowest
         lowest = min(lowest, rank(card))
         if below != NONE:

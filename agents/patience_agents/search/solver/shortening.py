@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from patience_gym.lowlevel import MASK_ROOM, STEP_LIMIT, CompiledRules, Record, bits, compiled, inlined, signed
+from patience_gym.lowlevel import LONGEST_STEP_LIMIT, MASK_ROOM, CompiledRules, Record, bits, compiled, inlined, signed
 
 MOST_SKIPPED = 6  # how many later moves may become illegal when one is left out
 
@@ -11,7 +11,7 @@ MOST_SKIPPED = 6  # how many later moves may become illegal when one is left out
 def shorten(rules: CompiledRules, record: Record, line: np.ndarray, length: int) -> int:
     """Leave out each move in turn, with those that it made possible, if the rest still wins. Return the new length."""
     here = bits.scratch(1, rules.RECORD)
-    rest = bits.scratch(STEP_LIMIT, np.uint16)
+    rest = bits.scratch(LONGEST_STEP_LIMIT, np.uint16)
     while True:
         length_before = length
         here[0] = record

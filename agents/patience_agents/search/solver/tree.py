@@ -8,8 +8,9 @@ from patience_agents.search.pruning import Claims, list_undominated, ways_claime
 from patience_gym.lowlevel import (
     EXACT,
     HOLDS,
-    KEY_WORDS,
+    LONGEST_STEP_LIMIT,
     MASK_ROOM,
+    MAX_KEY_WORDS,
     MAX_MOVES,
     PACK,
     STEP_LIMIT,
@@ -20,6 +21,7 @@ from patience_gym.lowlevel import (
     compiled,
     find_asymmetry,
     inlined,
+    key_words,
     prefetch_key,
     refuse,
     signed,
@@ -50,19 +52,19 @@ PROGRESS = np.dtype(
         ("opened", np.int64),  # how many positions have been opened
         ("best", np.int64),  # the score of the best ending so far, or -1
         ("length", np.int64),  # of the line to that ending
-        ("line", np.uint16, STEP_LIMIT),
+        ("line", np.uint16, LONGEST_STEP_LIMIT),
         ("highest", np.int64),  # the highest score of any position
         ("perfect", np.int64),  # the `perfect_score` at the start
         ("varies", np.bool_),  # some position had another, so a win may score less than a loss
         ("falls", np.bool_),  # some move lowered the score
         ("won", np.bool_),
         ("lost", np.bool_),
-        ("takes", np.int64, PACK + 1),  # for each card, the set of those that can be stacked on it
+        ("takes", np.int64, PACK + 1),  # for each face, the set of those that can be stacked on it
     ],
     align=True,
 )
 Progress: TypeAlias = Any
-_HASHED_KEY = np.dtype([("words", np.uint64, KEY_WORDS), ("hash", np.uint64)])
+_HASHED_KEY = np.dtype([("words", np.uint64, MAX_KEY_WORDS), ("hash", np.uint64)])
 
 
 class Tree(NamedTuple):
@@ -76,7 +78,7 @@ class Tree(NamedTuple):
 @compiled
 def plant(rules: CompiledRules, tree: Tree, progress: Progress, claims: Claims, looseness: int, record: Record) -> None:
     """Make a position the root of a tree whose `visited` is empty."""
-    key = bits.scratch(KEY_WORDS, np.uint64)
+    key = bits.scratch(MAX_KEY_WORDS, np.uint64)[: key_words(record)]
     root = tree.nodes[0]
     tree.records[0] = record
     root.depth = 0
@@ -103,7 +105,8 @@ def expand(
     if count == 0:
         return end
     depth = tree.nodes[parent].depth
-    if depth == STEP_LIMIT or end + count > len(tree.records):
+    step_limit = STEP_LIMIT if len(record.deck) == PACK else LONGEST_STEP_LIMIT
+    if depth == step_limit or end + count > len(tree.records):
         return -1
     progress.nodes -= count
 
@@ -115,6 +118,7 @@ def expand(
         rules.play(children[index], moves[index])
 
     keys = bits.scratch(MAX_MOVES, _HASHED_KEY)
+    words = key_words(record)
     takes = progress.takes[:]
     for index in range(count):
         key = keys[index]
@@ -123,11 +127,11 @@ def expand(
         child_nodes[index].loose_hash = key.hash
         if ways and key.hash == tree.nodes[parent].loose_hash:
             key.hash = write_key(rules, children[index], EXACT, takes, key.words[:])
-        prefetch_key(tree.visited, KEY_WORDS, key.hash)
+        prefetch_key(tree.visited, words, key.hash)
 
     for index in range(count):
         progress.falls |= children[index].score < record.score
-        if add_key(tree.visited, keys[index].words, keys[index].hash):
+        if add_key(tree.visited, keys[index].words[:words], keys[index].hash):
             node = tree.nodes[end]
             node.loose_hash = child_nodes[index].loose_hash
             node.parent = parent
