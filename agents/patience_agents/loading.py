@@ -42,16 +42,20 @@ def load_agent(
 ) -> Any:
     """Load an agent for a game.
 
+    Weights play only the id and the rules that they were trained for, unless the name has an `@`.
+
     Args:
         name_or_path: "random", "greedy" or "rollout"; the shipped "ppo", "ppo-mlp" or "planner"; a run folder, finished
             or not; a Stable-Baselines3 file; or `module:attribute`. A name such as "planner@Klondike-v0" plays the
             weights that were trained for that game on this one.
         env_id: The game to play.
         env_options: The game's options.
-        allow_pickle: Whether to open a Stable-Baselines3 file, which can run any code.
+        allow_pickle: Whether to open a Stable-Baselines3 file, which can run any code. Its content shows whether it
+            holds MaskablePPO, PPO, RecurrentPPO, A2C, TRPO, ARS, DQN or QR-DQN.
         settings: Settings that trade strength for time: `samples` for "rollout", and for a planner those of `effort`,
-            `beam` and `held_discards` that work in the game.
-        design: The `Design` of a run that has a network or an algorithm of your own.
+            `beam` and `held_discards` that work in the game. `train` describes them. Otherwise a shipped planner has
+            its preset's values, and a run folder those that it was trained with.
+        design: The `Design` of a run folder that has a network or an algorithm of your own.
 
     Returns:
         An agent of a kind that `evaluate` takes.

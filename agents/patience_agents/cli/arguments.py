@@ -13,20 +13,20 @@ if TYPE_CHECKING:
 
 IDS = "an id such as AcesUp-v0, or module:Id for a game of your own"
 
-Env = Annotated[str, Argument(metavar="ENV", help=f"The game: {IDS}.")]
+Env = Annotated[str, Argument(metavar="GAME", help=f"The game: {IDS}.")]
 Set = Annotated[
     list[str] | None,
-    Option("--set", metavar="NAME=VALUE", help="An environment option, such as cards=20. Repeatable."),
+    Option("--set", metavar="NAME=VALUE", help="An option of the game, such as cards=20. Repeatable."),
 ]
 Resume = Annotated[bool, Option("--resume", help="Carry on from what --out holds, redoing no finished part.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier run left in --out.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier command wrote to --out.")]
 WorkerCount = Annotated[int | None, Option("--workers", help="Local processes. By default, one for each core.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask scheduler's workers instead.")]
 Nodes = Annotated[int | None, Option(help="The solver's budget of positions for each deck. By default, 20000000.")]
 Megabytes = Annotated[int | None, Option(help="The solver's memory for each worker. By default, 256.")]
 Board = Annotated[
     Path | None,
-    Option(metavar="FILE", help="A position: one pile on each line, or as PySolFC or another solver writes it."),
+    Option(metavar="FILE", help="A file with one position: a pile on each line, or as another program writes it."),
 ]
 AllowPickle = Annotated[
     bool, Option("--allow-pickle", help="Open Stable-Baselines3 .zip files, which can run any code.")

@@ -15,13 +15,17 @@ Device = Annotated[str, Option(help="Where torch trains: cpu or cuda.")]
 CheckpointEvery = Annotated[int | None, Option(metavar="STEPS", help="Steps between checkpoints. By default, 500000.")]
 Param = Annotated[
     list[str] | None,
-    Option("--param", metavar="NAME=VALUE", help="A setting, such as learning_rate=3e-4 or effort=0. Repeatable."),
+    Option(
+        "--param",
+        metavar="NAME=VALUE",
+        help="A setting of the agent, such as learning_rate=3e-4 or effort=0. Repeatable.",
+    ),
 ]
 
 
 def train(
     env_id: Annotated[
-        list[str], Argument(metavar="ENV...", help=f"Each is {flags.IDS}. One set of weights learns all.")
+        list[str], Argument(metavar="GAME...", help=f"Each is {flags.IDS}. One set of weights learns all.")
     ],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for weights, settings and the learning curve.")],
     algo: Annotated[
@@ -37,9 +41,9 @@ def train(
     resume: flags.Resume = False,
     overwrite: flags.Overwrite = False,
     start_from: Annotated[
-        str | None, Option(metavar="RUN", help="Begin with this run's or shipped agent's weights.")
+        str | None, Option(metavar="RUN", help="Begin with the weights of this run folder or shipped agent.")
     ] = None,
-    more_steps: Annotated[int | None, Option(help="Train the finished run in --out for so many steps more.")] = None,
+    more_steps: Annotated[int | None, Option(help="Add so many steps to the finished training in --out.")] = None,
     validation_deals: Annotated[int | None, Option(help="For each point of the learning curve; 0 for none.")] = None,
 ) -> None:
     """Train an agent into a run folder, which load_agent and --agents take."""
@@ -49,7 +53,7 @@ def train(
 
 def benchmark(
     envs: Annotated[
-        list[str] | None, Argument(metavar="[ENV]...", help=f"Each is {flags.IDS}. By default, the four main games.")
+        list[str] | None, Argument(metavar="[GAME]...", help=f"Each is {flags.IDS}. By default, the four main games.")
     ] = None,
     agents: Annotated[
         str | None,
@@ -66,7 +70,7 @@ def benchmark(
     ] = None,
     steps: Steps = None,
     seeds: Annotated[int, Option(help="How many training seeds. Each gets a row of its own.")] = 1,
-    seed: Annotated[int, Option(help="The first training seed, and that of the random agent.")] = 0,
+    seed: Annotated[int, Option(help="The first training seed, and the seed of the agents' play.")] = 0,
     out: Annotated[str, Option(metavar="DIR", help="The folder for the results and the trained agents.")] = "results",
     env_options: flags.Set = None,
     settings: Param = None,

@@ -26,10 +26,10 @@ def play(
     delay: Annotated[float, typer.Option(help="Seconds between an agent's moves.")] = 0.5,
     options: flags.Set = None,
     allow_pickle: flags.AllowPickle = False,
-    pysol: Annotated[str | None, typer.Option(metavar="N", help="Play PySolFC's game with this number.")] = None,
+    pysol: Annotated[str | None, typer.Option(metavar="N", help="Play PySolFC's deal with this number.")] = None,
     board: flags.Board = None,
-    browser: Annotated[bool, typer.Option("--browser", help="Serve a table to click on, on this machine.")] = False,
-    port: Annotated[int, typer.Option(metavar="N", help="The port for that. By default, a free one.")] = 0,
+    browser: Annotated[bool, typer.Option("--browser", help="Play in the browser, on this machine.")] = False,
+    port: Annotated[int, typer.Option(metavar="N", help="The port for --browser. By default, a free one.")] = 0,
     review: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Review the first --agent's game of --deal in these results.")
     ] = None,

@@ -28,7 +28,7 @@ def solve(
     decks: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A deck on each line, or in a 'deck' column.")
     ] = None,
-    pysol: Annotated[str | None, typer.Option(metavar="N", help="PySolFC's game N, such as 123456 or ms24.")] = None,
+    pysol: Annotated[str | None, typer.Option(metavar="N", help="PySolFC's deal N, such as 123456 or ms24.")] = None,
     options: flags.Set = None,
     as_json: flags.Json = False,
     wins_only: Annotated[
@@ -52,7 +52,7 @@ def solve(
     if len(given(deals=deals, deck=deck, decks=decks, pysol=pysol, board=board)) != 1:
         raise ValueError("give exactly one of --deals, --deck, --decks, --pysol and --board")
     if resume and out is None:
-        raise ValueError("--resume needs the --out folder of the earlier run")
+        raise ValueError("--resume needs the --out folder of the earlier command")
     config = GameConfig.of(env, read_assignments(options)).only()
     budget = read_budget(nodes, megabytes)
     summary = Summary(None if wins_only else config.behaviour.highest_score)

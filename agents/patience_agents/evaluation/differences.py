@@ -16,7 +16,13 @@ Runs = Sequence[Evaluation]
 
 
 class Difference(NamedTuple):
-    """How far one agent is ahead of another on the same deals. Each figure has its 95% interval."""
+    """How far one agent is ahead of another on the same deals. Each figure has a `value`, a `low` and a `high`.
+
+    Attributes:
+        win_rate, mean_score: The paired differences, with their 95% intervals.
+        chance: The chance that a training run of the one beats a training run of the other in the headline figure. It
+            is None if neither has several seeds.
+    """
 
     win_rate: Estimate
     mean_score: Estimate

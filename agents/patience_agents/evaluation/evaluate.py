@@ -29,7 +29,20 @@ Curve = Sequence[Mapping[str, float]]
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Evaluation:
-    """How one agent did. `games` has a record for each deal, and `row()` has the figures with their intervals."""
+    """How one agent did on some deals. `evaluate` returns it, and `compare` takes it in place of an agent.
+
+    Attributes:
+        agent: The agent's name.
+        env, env_options: The game's id, and the options that change its rules.
+        games: An array with a record for each deal, of its `deal`, `won`, `score`, `steps`, `truncated` and `illegal`.
+        deals, wins, win_rate, mean_score: The totals and means over those games.
+        truncated: How many games were cut off. They count as lost.
+        illegal_moves: How many illegal moves the agent tried.
+        moves: The actions of each game, if `keep_moves` was set.
+        sees_all_cards: Whether it played on open observations, or is the solver.
+        seed, curve: Its training seed and its learning curve, if it has them.
+        cpu_seconds: The time of all the games, without compiling.
+    """
 
     config: GameConfig  # the game, with every option that it was played with
     agent: str  # its name
@@ -127,7 +140,7 @@ class Evaluation:
         return {"position" if isinstance(start, Position) else "deck": start}
 
     def row(self) -> Row:
-        """The figures and their 95% intervals, as a row of `results.json`."""
+        """Return the figures and their 95% intervals, as a row of `results.json`."""
         score = mean(self.games["score"])
         left_open = {}
         if self.is_bound:
@@ -175,22 +188,36 @@ def evaluate(
 ) -> Evaluation:
     """Play an agent on each deal exactly once.
 
+    Counting the first games to finish would favour short ones. Illegal moves are counted and warned of.
+
+    A Stable-Baselines3 model is played on the kind of observation that it was trained on, bare or through
+    `MaskInObservation`. It is called without masks if it takes none. A live `VecNormalize` is applied, and its
+    statistics are left unchanged. A file has no such statistics, so load it yourself with `MaskablePPO.load(file,
+    VecNormalize.load(statistics, make_vec_env(env_id)))`. For a model with any other space, pass a function that
+    prepares its input.
+
     Args:
-        agent: Anything that `load_agent` takes or returns, a torch module, a Stable-Baselines3 model, a
-            `LanguageAgent`, a function from one observation and mask to an action, or one from a `View` to a move.
+        agent: Anything that `load_agent` takes or returns, an object with `predict`, a torch module, a `LanguageAgent`,
+            a `Player`, a function from one observation and mask to an action, or a function from a `View` to a move.
+            `predict` is given a batch, and those of `state`, `episode_start`, `deterministic` and `action_masks` that
+            it names.
         env_id: The game.
         deals: The deal numbers, or a count of deals from 0 up. By default, 1,000.
         env_options: The game's options.
-        seed: The seed of the agent's random numbers.
+        seed: The seed of the agent's random numbers. A shipped agent draws them from the seed and the deal, so its
+            results do not depend on `batch_size`. For any other, the global generators of Python, NumPy and torch are
+            seeded, and put back afterwards.
         deterministic: Whether the agent plays its favourite move, or samples one.
         batch_size: How many games are played at once.
         progress: Whether to show a progress bar.
         name: What the results call the agent.
-        keep_moves: Whether to keep each game's actions, for an agent that might not repeat them in a replay.
-        starts: A list of deals, decks, positions or states, in place of `deals`.
+        keep_moves: Whether to keep each game's actions, for an agent that might not repeat them in a replay. A reply
+            that is no action of the game is kept as `end`.
+        starts: A list of deals, decks, positions or states, in place of `deals`. Each is played once. Unless all are
+            deals, a game's `deal` is its index in the list.
 
     Returns:
-        The record of each game, and the figures with their intervals.
+        An `Evaluation`, with the record of each game.
     """
     config, chosen = read_starts(GameConfig.of(env_id, env_options), deals, starts)
     batch_size = check_count("batch_size", batch_size)

@@ -32,8 +32,15 @@ from patience_gym.lowlevel import refuse_unknown
 class Comparison:
     """Several agents' results on the same deals, in one game or in several. It shows itself as a table.
 
-    Tables, charts and files cover every game. What names an agent or a deal is about one game, so where there are
-    several, first choose one from `comparisons`.
+    `compare`, `benchmark` and `sweep` return it. Tables, charts and files cover every game. Whatever names an agent or
+    a deal is about one game, so where there are several, first choose one from `comparisons`.
+
+    The table and `to_frame` add the CPU time of a game, without compiling. In a chart, a name that no installed font
+    can draw is spelt in codes, with a warning.
+
+    Attributes:
+        folder: Where the files of a `benchmark` or a `sweep` are.
+        failures: Each trial that failed, with the cause.
     """
 
     games: Mapping[str, Mapping[str, Evaluation]]  # by the game's label, and then by name
@@ -48,18 +55,23 @@ class Comparison:
     def load(
         cls, folder: PathLike, game: str | None = None, *, agents: Mapping[str, Any] | None = None
     ) -> "Comparison":
-        """Open what `save`, `benchmark` or `sweep` wrote.
+        """Return the comparison that `save`, `benchmark` or `sweep` wrote.
 
         Args:
             folder: The folder of results.
             game: Which game to open, if the folder holds several.
-            agents: A user's own agents, by name. They are needed only to replay their games.
+            agents: Your own agents, by name. They are needed only to replay their games.
         """
         rows, evaluations = result_files.read(Path(folder), game, agents or {})
         return cls({game_label(rows[0]): evaluations}, baseline=rows[0].get("baseline"), known_rows=rows)
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> Path:
-        """Write the files that `benchmark` does, such as results.json and report.html, and return the folder."""
+        """Write the files that `benchmark` does, such as results.json and report.html, and return the folder.
+
+        Args:
+            folder: The folder to write.
+            overwrite: Whether to replace results that are there.
+        """
         result_files.save(self, Path(folder), overwrite)
         return Path(folder)
 
@@ -72,7 +84,7 @@ class Comparison:
         }
 
     def against(self, baseline: str) -> "Comparison":
-        """The same games, with every difference taken from the agent of this name."""
+        """Return the same games, with every difference taken from the agent named `baseline`."""
         refuse_unknown([baseline], dict.fromkeys(played.agent for played in self.played), "baseline")
         return replace(self, baseline=baseline, known_rows=None, folder=None)
 
@@ -107,13 +119,13 @@ class Comparison:
         return tables.html_table(self._timed_rows)
 
     def to_latex(self) -> str:
-        """The tables, for a document that uses booktabs."""
+        """Return the tables, for a document that uses booktabs."""
         return tables.latex_table(self.rows)
 
     def to_frame(self) -> pd.DataFrame:
-        """A line for each agent and seed, with a column for each figure, option and setting.
+        """Return a pandas frame with a row for each agent and seed, and a column for each figure, option and setting.
 
-        The index is the agents' names. A study's lines are numbered instead, since its games share their names.
+        The index is the agents' names. A study's rows are numbered instead, since its games share their names.
         """
         lines = []
         for row in self._timed_rows:
@@ -126,7 +138,12 @@ class Comparison:
         return frame.drop(columns=["algorithm", "settings", "across_seeds"], errors="ignore")
 
     def across_seeds(self) -> pd.DataFrame:
-        """A line for each agent that has several seeds, with the mean and interquartile mean of its headline figure."""
+        """Return a pandas frame with a row for each agent that has several seeds.
+
+        It has the mean and the interquartile mean of the headline figure. The latter leaves out the best and the worst
+        quarter of the seeds, so under four seeds it is only the mean. `beats_greedy` is the chance that a training run
+        is ahead of the baseline on these deals, with a tie as half.
+        """
         lines = []
         for rows in by_game(self.rows).values():
             for row, *other_seeds in by_agent(rows, rows).values():
@@ -135,23 +152,28 @@ class Comparison:
         return pd.DataFrame(lines)
 
     def plot_headline(self) -> charts.Chart:
-        """Win rates or, for a game that is played for score, mean scores."""
+        """Return a Matplotlib figure of each agent's headline figure."""
         return charts.headline_chart(self.rows)
 
     def plot_win_rates(self) -> charts.Chart:
+        """Return a Matplotlib figure of each agent's win rate."""
         return charts.headline_chart(self.rows, "win_rate")
 
     def plot_scores(self) -> charts.Chart:
-        """How often each agent ends with each score."""
+        """Return a Matplotlib figure of how often each agent ends with each score."""
         games = {game: comparison.runs for game, comparison in self.comparisons.items()}
         return charts.score_chart(games, charts.colours_for(self.rows))
 
     def plot_differences(self) -> charts.Chart:
-        """Each agent's paired difference from the baseline."""
+        """Return a Matplotlib figure of each agent's paired difference from the baseline."""
         return charts.difference_chart(self.rows)
 
     def plot_learning_curves(self, against: str = "steps") -> charts.Chart:
-        """The curves of the agents that learned, against "steps" or "cpu_seconds"."""
+        """Return a Matplotlib figure of the learning curves. A band is over seeds or, for one seed, over its deals.
+
+        Args:
+            against: "steps" or "cpu_seconds".
+        """
         greedy = []
         if self.baseline is None:
             for game in self.games:
@@ -178,7 +200,10 @@ class Comparison:
         return differences.verdict(self.runs)
 
     def difference(self, first: str, second: str) -> differences.Difference:
-        """How far `first` is ahead, paired by deal. A name without its seed stands for all of that agent's seeds."""
+        """Return the `Difference` by which the agent named `first` is ahead of `second`, paired by deal.
+
+        A name without its seed stands for all of that agent's seeds.
+        """
         agents = self.runs
         names = [runs[0].agent for runs in agents.values()]
         known = {runs[0].agent: runs for runs in agents.values() if names.count(runs[0].agent) == 1}
@@ -188,7 +213,12 @@ class Comparison:
         return differences.difference(known[first], known[second])
 
     def parting_deals(self, first: str, second: str, by: Literal["won", "score"] = "won") -> pd.DataFrame:
-        """The deals that only one of two agents won or, with `by="score"`, on which their scores differ."""
+        """Return a pandas frame of the deals on which two agents' results differ.
+
+        Args:
+            first, second: The agents' names.
+            by: "won" for the deals that only one of them won, or "score" for those on which their scores differ.
+        """
         refuse_unknown([by], ("won", "score"), "criterion")
         columns = {}
         for name in (first, second):
@@ -199,7 +229,11 @@ class Comparison:
         return frame[frame[f"{first} {by}"] != frame[f"{second} {by}"]]
 
     def game(self, name: str, deal: int) -> RecordedGame:
-        """The game that an agent played on one of the deals. It is an error if the agent does not repeat it."""
+        """Return the `RecordedGame` that the agent called `name` played on `deal`.
+
+        Raises:
+            ValueError: The agent does not repeat the game that was scored.
+        """
         played = self._evaluation(name)
         places = np.flatnonzero(played.games["deal"] == deal)
         if not len(places):
@@ -214,12 +248,18 @@ class Comparison:
         return RecordedGame(played.env, start, moves, played.env_options)
 
     def replay(self, deal: int, *names: str) -> Replay:
-        """The games of these agents, or of all, side by side on one deal."""
+        """Return a `Replay` of `deal`, with the games of the agents that `names` lists, or of all."""
         games = {name: self.game(name, deal) for name in names or self.evaluations}
         return Replay(games, self._players(*games))
 
     def review(self, deal: int, name: str, *others: str) -> Any:
-        """A practice table for a notebook, with this agent's game under review by it and by any others named."""
+        """Return a practice table for a notebook, with one game under review.
+
+        Args:
+            deal: The deal's number.
+            name: The agent whose game it is.
+            *others: Further agents to ask about it.
+        """
         game, agents = self.for_review(deal, name, *others)
         return open_table(game, agents=agents, played_by=name)
 

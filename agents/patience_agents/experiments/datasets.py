@@ -25,7 +25,15 @@ _ROOT = "MINARI_DATASETS_PATH"
 
 
 class Steps(NamedTuple):
-    """A row for each move of some games, with one game after another."""
+    """What `collect_games` returns: arrays with a row for each move, and one game after another.
+
+    Attributes:
+        observations, masks, actions: What the agent saw, and what it played. Each mask allows its row's action.
+        rewards: The move's reward.
+        returns: The sum of the game's rewards from this move on.
+        deals: The number of the game's deal, or the index of its start.
+        won, final_scores: How that game ended.
+    """
 
     observations: np.ndarray  # before the move
     masks: np.ndarray  # of bools; each allows its row's action
@@ -50,11 +58,16 @@ def collect_games(
     """Play each deal once, and return the games as arrays. Illegal moves, which change nothing, are left out.
 
     Args:
-        agent, deals, budget: As in `record_dataset`.
-        env_id, env_options, seed, deterministic: As in `evaluate`. The options choose the observation and the reward.
+        agent: Any agent that `evaluate` takes, or "solver". The solver's moves rest on cards that a default observation
+            does not show, and its masks hold every legal move.
+        env_id, seed, deterministic: As in `evaluate`.
+        deals: The deal numbers, or a count of training deals. By default, 100.
+        env_options: The game's options, with the `observation` and the `reward`. Compact observations take far less
+            memory.
+        budget: What the solver may spend on each deal.
 
     Returns:
-        The `observations`, `masks`, `actions`, `rewards`, `returns`, `deals`, `won` and `final_scores` of every move.
+        The `Steps` of all the games.
     """
     played = _play(agent, GameConfig.of(env_id, env_options), deals, seed, deterministic, budget)
     columns = list(map(np.concatenate, zip(*_replay(played), strict=True)))

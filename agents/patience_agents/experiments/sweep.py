@@ -61,13 +61,25 @@ def sweep(
     """Run every combination in an experiment's file, and write the results to a folder.
 
     Args:
-        experiment: The TOML file. docs/training.md lists its keys.
+        experiment: The TOML file, with the keys below.
         out: The folder. By default, `results/` and the file's name.
         env_options: Options that add to the file's, or replace them.
         budget, device, workers, cluster, checkpoint_every, resume, overwrite, progress: As in `benchmark`.
 
     Returns:
-        The results. A trial that failed has no row, and is named in their `failures`.
+        A `Comparison`. A trial that failed has no row, and is named in its `failures`.
+
+    Keys:
+        games: The games' ids. Only this key is required.
+        agents: Names, run folders or `module:attribute`. By default, random, greedy and PPO. A folder may be named from
+            the file's own folder.
+        seeds, steps: The training seeds, as a list or a count, and the length of each training run.
+        deals, first_deal: By default, 10,000 validation deals. `first_deal = 0` plays the evaluation deals instead.
+        pretrained, bound, baseline: As in `benchmark`.
+        options, settings: Two tables, in which a list is a choice of values. Where a value is itself a list, as
+            `layers` is, a choice is a list of lists. A list for the option `reward` is a choice for the agents that
+            learn.
+        format: The version of the file's format, which is 1.
     """
     path = Path(experiment)
     folder = Path("results", path.stem) if out is None else Path(out)

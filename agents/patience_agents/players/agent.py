@@ -41,13 +41,20 @@ class Decision(NamedTuple):
 
 
 class Agent(ABC):
-    """A player of one game, with MaskablePPO's `predict`.
+    """A player of one game, with MaskablePPO's `predict`. The shipped agents are of this class.
 
     A subclass defines `act`. To offer figures, it also defines `probabilities_of`, `action_values_of` or `values_of`.
+    Asking for a figure that an agent lacks raises `NotImplementedError`.
 
     Args:
         env_id: The game.
         env_options: Its options, as for `gym.make`.
+
+    Attributes:
+        value_unit: What `values` and `action_values` measure, in words.
+        settings, seed: Its settings, and the seed that it was trained with.
+        validation: Its learning curve.
+        unfinished_at: The step of its checkpoint if its training has not finished, or else None.
     """
 
     MEMORY: np.dtype = np.dtype([("unused", np.uint8)])  # what it keeps for each game; all zeros at the start
@@ -90,10 +97,14 @@ class Agent(ABC):
     ) -> tuple[np.ndarray, State]:
         """Choose an action. Pass the environment's masks, the last state or both, to keep the agent out of loops.
 
+        With no masks, `ppo`, `ppo-mlp` and `rollout` work out the same masks from their state. `greedy` and the
+        planners then choose among all the legal moves.
+
         Args:
             observation: One observation of any kind, or a batch.
-            state: What the last call returned, or None to start afresh. It is not changed.
-            episode_start: A flag for each slot, which clears its memory.
+            state: What the last call returned, or None to start afresh. It holds each game's plan and random numbers,
+                and is not changed.
+            episode_start: A flag for each row, which clears its memory.
             deterministic: Whether a policy plays its favourite move, or samples one.
             action_masks: The moves that it may choose among.
 
@@ -139,7 +150,10 @@ class Agent(ABC):
         return self.probabilities_of(self._decide_on(observations, state, action_masks))
 
     def action_values(self, observations: Any, state: State | None = None, action_masks: Any = None) -> np.ndarray:
-        """What each move is worth, in `value_unit`. It takes the same arguments as `probabilities`.
+        """What each move is worth, in `value_unit`. No move is worth more than the one that `predict` plays.
+
+        Args:
+            observations, state, action_masks: As for `probabilities`.
 
         Returns:
             An array of shape (rows, actions), with NaN for a move that is illegal or not in the mask.
@@ -148,9 +162,15 @@ class Agent(ABC):
         return np.where(decision.valued, self.action_values_of(decision), np.nan)
 
     def values(self, observations: Any, state: State | None = None, action_masks: Any = None) -> np.ndarray:
-        """What each row's position is worth, in `value_unit`. It takes the same arguments as `probabilities`.
+        """What each row's position is worth, in `value_unit`.
 
         An afterstate that waits for a card, and so has no masks or state, is worth its mean over a few guesses.
+
+        Args:
+            observations, state, action_masks: As for `probabilities`.
+
+        Returns:
+            An array of shape (rows,).
         """
         if state is None and action_masks is None:
             ends = lines_behind(observations)

@@ -12,17 +12,18 @@ from patience_gym.lowlevel import check_count, refuse_unknown
 class Player:
     """An agent and the form of its input. It goes wherever an agent does, so that different kinds can be compared.
 
-    An observation passes through `wrappers`, then `vec_wrappers`, then `preprocess`. Running statistics are frozen.
+    An observation passes through `wrappers`, then `vec_wrappers`, then `preprocess`. Wrappers may change observations
+    but not actions, and their running statistics are frozen. They run in Python for each game, 256 games at a time.
 
     Args:
         agent: Anything that `evaluate` takes.
         observation: The kind that it takes: "default", "compact" or "open".
         wrappers: Functions from a Gymnasium environment to a wrapped one.
-        vec_wrappers: The same for a Stable-Baselines3 `VecEnv`.
-        preprocess: A function of a batch of observations.
+        vec_wrappers: The same for a Stable-Baselines3 `VecEnv`, such as `partial(VecNormalize.load, path)`.
+        preprocess: A function of a batch of observations. It is the quickest way to normalise them.
         deterministic: Whether it plays its favourite move. With None, the caller decides.
         seed: The seed that it was trained with.
-        validation: Its learning curve, as dicts of `steps`, `win_rate` and `mean_score`.
+        validation: Its learning curve, as dicts of `steps`, `win_rate`, `mean_score` and perhaps `cpu_seconds`.
         unfinished_at: The step of its checkpoint, if its training has not finished. Tables then say so.
     """
 

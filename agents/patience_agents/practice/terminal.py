@@ -36,11 +36,11 @@ def play(
     """Play by typing moves, or watch an agent play.
 
     Args:
+        env_id: A game's id or, in the browser, a `RecordedGame` to review.
         agent: The agent to watch. In the browser it may be several, as `open_table` takes `agents`.
-        browser: Whether to serve a table to click on, until Ctrl-C. Only that can review a `RecordedGame`.
+        browser: Whether to serve the practice table, until Ctrl-C.
         port: The port to serve it on, or 0 for any that is free.
-
-    The other arguments are those of `open_table`.
+        deal, deck, position, lesson, hints, played_by, env_options, delay, allow_pickle: As in `open_table`.
     """
     if not browser and (port or isinstance(agent, list | tuple | Mapping) or isinstance(env_id, RecordedGame)):
         raise ValueError("a port, a second agent and a review are for the browser: add --browser, or browser=True")

@@ -57,7 +57,7 @@ class TableWidget(anywidget.AnyWidget):
             return RecordedGame(game, table.current.start, table.played, table.config.rule_options)
 
     def play(self, move: str) -> None:
-        """Make a move, given by its name. If it is not legal, raise a `ValueError` with the rule that it breaks."""
+        """Make the `move` with this name. If it is not legal, raise a `ValueError` with the rule that it breaks."""
         self._controller.act(self._controller.play, move)
         self._update_traits()
 

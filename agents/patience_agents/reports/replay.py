@@ -60,7 +60,7 @@ class Replay:
         return render_template("notebook_replay.html", page=replay_assets() + self.fragment(), endings=endings)
 
     def save_gif(self, path: PathLike, seconds_per_move: float = 0.6) -> Path:
-        """Write the games as an animation, and return its path."""
+        """Write the games to `path` as an animation, with `seconds_per_move` between frames, and return the path."""
         from PIL import Image, ImageDraw, ImageFont
 
         font = ImageFont.load_default(16)

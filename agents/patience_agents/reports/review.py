@@ -26,7 +26,16 @@ POSITIONS_AT_ONCE = 128  # how many have their figures worked out together
 
 
 class Turn(NamedTuple):
-    """One move, by the judge's values. The next position's is `value` - `cost` + `luck` + `revision`."""
+    """One move, by the judge's values. The next position's is `value` - `cost` + `luck` + `revision`.
+
+    Attributes:
+        move: The move that was played.
+        value: The value of the position before it, which is that of the judge's own move.
+        best: The judge's own move, or this one if it is as good.
+        cost: How far the move's value is below that of the judge's own.
+        luck: The change from the move's value to the next position's, if the move turned up a card.
+        revision: That change if it did not. The judge has then changed its mind with nothing new to go on.
+    """
 
     move: str
     value: float  # of the position before it, which is that of the judge's own move
@@ -37,7 +46,14 @@ class Turn(NamedTuple):
 
 
 class Disagreement(NamedTuple):
-    """A position in which two agents would play different moves."""
+    """A position in which two agents would play different moves.
+
+    Attributes:
+        moves_before: How many moves of the game came before it.
+        choices: The two moves.
+        gap: The difference between the judge's values of those moves. Disagreements are in order of this.
+        distance: The total variation between the agents' probabilities, which breaks ties in that order.
+    """
 
     moves_before: int
     choices: tuple[str, str]

@@ -14,7 +14,14 @@ from patience_gym.lowlevel import GameConfig
 
 @dataclass(frozen=True)
 class LosingMove:
-    """The verdict on a game. The other fields are set only for "thrown away"."""
+    """What `find_losing_move` returns. All but the verdict are set only for "thrown away".
+
+    Attributes:
+        verdict: "thrown away", "never winnable", "never lost" or "unknown".
+        index, move: The move's place in the game's list, and its name.
+        position: The position before it.
+        winning_moves: A line that wins from there.
+    """
 
     verdict: Literal["thrown away", "never winnable", "never lost", "unknown"]
     index: int | None = None  # of the move, in the game's list
@@ -24,9 +31,14 @@ class LosingMove:
 
 
 def find_losing_move(game: RecordedGame, budget: Budget = Budget()) -> LosingMove:
-    """Find the move of a recorded game after which even a player who knew every card could no longer win.
+    """Find the move after which even a player who knew every card could no longer win.
 
-    Several of the game's positions are solved, each within `budget`.
+    Args:
+        game: A `RecordedGame`.
+        budget: What the solver may spend on each of the positions that it tries.
+
+    Returns:
+        A `LosingMove`.
     """
     moments = game.moments
     config = GameConfig.of(game.env, game.env_options)

@@ -12,7 +12,12 @@ from patience_gym.lowlevel import Engine, GameConfig, check_count, warn_of_clear
 
 @dataclass(frozen=True)
 class Budget:
-    """What the search of one deck may use: so many positions, and so much memory for each worker."""
+    """What the solver may spend on one deck. Aces Up also gives up on a turn that has more than 65,536 positions.
+
+    Args:
+        nodes: The most positions to search.
+        megabytes: The memory for each worker.
+    """
 
     nodes: int = 20_000_000
     megabytes: int = 256

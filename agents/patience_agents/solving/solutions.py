@@ -23,7 +23,14 @@ _WINS_ONLY = Option("wins_only", False, "")
 
 @dataclass(frozen=True)
 class Solution:
-    """`moves` play the game to its end with `best_score`. No line scores more than `ceiling`."""
+    """What the solver found for one start.
+
+    Attributes:
+        status: "won"; "lost", which is a proof; or "unknown", when the budget ran out.
+        best_score, moves: The best line found. Its moves replay in the environment to the end of the game.
+        ceiling: A score that no line can beat.
+        deck, deal: The cards in dealing order, and the deal's number. Each is None if the start has none.
+    """
 
     status: Status
     best_score: int
@@ -38,7 +45,7 @@ class Solution:
         return self.best_score == self.ceiling
 
     def as_json(self) -> dict[str, Any]:
-        """The object that `solve --json` prints."""
+        """Return the object that `solve --json` prints."""
         return {
             "format": FORMAT,
             "deal": self.deal,
@@ -70,7 +77,11 @@ def solve(
         position: A position set by hand.
         env_options: The game's options, as for `gym.make`.
         budget: What the search may use.
-        wins_only: Settle only whether the game can be won, and not the best score of a lost one. This is quicker.
+        wins_only: Whether to settle only if the game can be won, which is quicker. A lost game's `best_score` is then
+            just that of some line.
+
+    Returns:
+        A `Solution`.
     """
     config = GameConfig.of(env_id, env_options)
     deck = None if deck is None else config.game.parse_deck(deck)
@@ -107,10 +118,16 @@ def solve_many(
     workers: int | None = None,
     cluster: str | None = None,
 ) -> Iterator[Solution]:
-    """Solve a stream of `deals` or of `decks`, and yield their solutions in order.
+    """Solve a stream of deals or of decks.
 
-    It runs on `workers` local processes, by default one for each core, or on the Dask scheduler at the address
-    `cluster`. The other arguments are those of `solve`.
+    Args:
+        deals, decks: The deal numbers, or the decks. Give one of the two.
+        workers: How many local processes to use. By default, one for each core.
+        cluster: The address of a Dask scheduler to use instead.
+        env_id, env_options, budget, wins_only: As in `solve`.
+
+    Returns:
+        An iterator of their solutions, in order.
     """
     config = GameConfig.of(env_id, env_options).only()
     pool = Workers(workers, cluster)

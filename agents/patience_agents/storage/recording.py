@@ -22,7 +22,13 @@ from patience_gym.lowlevel import (
 
 
 class Moment(NamedTuple):
-    """The game after a move, or at the start."""
+    """A recorded game after a move, or at its start.
+
+    Attributes:
+        position, score: The cards and the score.
+        move, illegal: The move that led here, and whether it was illegal. The start has no move.
+        over, won: Whether the game has ended, and whether in a win.
+    """
 
     position: Position
     move: str | None
@@ -65,7 +71,7 @@ class RecordedGame:
         object.__setattr__(self, "moves", tuple(names) if isinstance(self.moves, tuple) else names)
 
     def save(self, path: PathLike) -> None:
-        """Write the game to a JSON file, atomically."""
+        """Write the game to a JSON file at `path`, atomically."""
         config = GameConfig.of(self.env, self.env_options)
         starts = starts_as_json(config.game, config.rule_options, list(self.start.values()))
         stored = _Stored(
@@ -78,7 +84,7 @@ class RecordedGame:
 
     @classmethod
     def load(cls, path: PathLike) -> "RecordedGame":
-        """Return the game in a file that `save` or the practice table wrote. Register a game of your own first."""
+        """Return the game that `save` or the practice table wrote to `path`. Register a game of your own first."""
         try:
             stored = _Stored.model_validate(read_json(Path(path)))
         except ValidationError as error:

@@ -18,7 +18,14 @@ _KINDS_OF_NETWORK = {"ppo-mlp": "network", "planner": VALUE_NETWORK}  # by the a
 
 
 class Transitions(NamedTuple):
-    """One step of a batch of games, with a row for each game. A shaped reward is a function of this."""
+    """One step of a batch of games, with a row for each game. A shaped reward is a function of this.
+
+    Attributes:
+        before, actions, after: The observation, the action, and the next observation. For a game that has ended,
+            `after` is its last observation.
+        rewards: The game's own rewards.
+        scores, terminated, won: How each game stands after the step.
+    """
 
     before: np.ndarray
     actions: np.ndarray
@@ -34,15 +41,30 @@ class Design:
     """A network, reward or algorithm of your own. It can be given wherever an algorithm's name can.
 
     Args:
-        name: What its runs and results are called.
+        name: What its training runs and results are called.
         algo: "ppo", "ppo-mlp", "planner", a Stable-Baselines3 class or a subclass of `Learner`.
-        network: A function from the numbers of inputs and outputs to a torch module. For "ppo-mlp", there is an output
-            for each action, and it returns those logits and values. For "planner", it values afterstates. One
-            with a parameter `env_id`, such as `CardNetwork`, is given the game in place of those numbers.
-        reward: A function from `Transitions` to the rewards to learn from.
+        network: A function from the numbers of inputs and outputs to a torch module. One with a parameter `env_id`,
+            such as `CardNetwork`, is given the game instead, and `env_options` and `outputs` if it names them.
+        reward: A function from `Transitions` to the rewards to learn from. It replaces the settings that make rewards,
+            such as `card_reward`. "ppo" needs returns from 0 to 1, and "planner" takes no reward.
         observation: What the network, the reward or the class sees: "default" or "compact".
-        settings: Changes to the preset. They are stored with the run, and a sweep can vary them.
-        arguments: Those arguments of a Stable-Baselines3 class that JSON cannot hold.
+        settings: Changes to the preset. They are stored with the training run, and a sweep can vary them.
+        arguments: Those arguments of a Stable-Baselines3 class that JSON cannot hold, such as `policy` and
+            `policy_kwargs`.
+
+    For "ppo-mlp", the network has an output for each action, and returns those logits and a value. It is given the
+    masks too if its `forward` takes them.
+
+    For "planner", it is given the observations of afterstates. Its 16 outputs are the log-odds of the planner's eight
+    outcomes, first for an afterstate that waits for no card and then for one that does. It may instead return one
+    value, or logits and a value, and each outcome is then a learned linear function of that value. That suits a game
+    such as Klondike, where an afterstate shows that it waits. In Aces Up the afterstate of `deal` looks like the
+    position before it, so give all the outputs there. The settings are the general planner's, but for `layers`,
+    `detailed` and `features`. Training takes 500,000 steps by default.
+
+    The settings of a Stable-Baselines3 class are its own arguments, and `n_envs`, `avoid_loops`, `card_reward` and
+    `win_reward`. Its `learning_rate` falls to zero. `train` refuses `seed`, `device`, `verbose` and `tensorboard_log`
+    there, since it sets them. A replay buffer holds 20,000 steps by default, and is part of each checkpoint.
     """
 
     name: str

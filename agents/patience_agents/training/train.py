@@ -40,29 +40,72 @@ def train(
     validation_deals: int | None = None,
     callback: Callable[[dict[str, Any]], object] | None = None,
 ) -> Path:
-    """Train an agent. What is left out comes from the game's preset or, when resuming, from the run itself.
+    """Train an agent. What is left out comes from the game's preset or, when resuming, from the run folder.
 
     Args:
-        env_id: The game, or a list of games for one set of weights to learn.
-        out: The folder to write.
+        env_id: The game, or a list of games for one set of weights to learn. Those take an update each in turn, and the
+            curves are of the first.
+        out: The run folder to write.
         algo: "ppo", which is the default, "ppo-mlp", "planner" or a `Design`.
-        steps: How many steps to train for.
-        seed: The seed of all that is random in the run. The default is 0.
-        env_options: The game's options.
-        settings: Changes to the algorithm's preset.
-        device: "cpu" or "cuda".
+        steps: How many steps to train for, in all the games together. Training stops at the first update that reaches
+            them. A step of the general planner is a position that its search opens.
+        seed: The seed of all that is random in training. The default is 0.
+        env_options: The game's options. The presets aim at both winning and scoring, unless `reward` names one.
+        settings: Changes to the algorithm's preset, from those below. One that would change nothing is refused.
+        device: "cpu" or "cuda". Features are computed on the CPU either way, and a specialist planner's then on all its
+            cores.
         threads: How many cores "ppo" uses, up to 4. The weights do not depend on it.
         checkpoint_every: How many steps lie between checkpoints.
-        resume: Whether to continue the run in `out`.
-        overwrite: Whether to replace the run in `out`.
+        resume: Whether to continue the training run in `out`.
+        overwrite: Whether to replace the training run in `out`.
         progress: Whether to show a progress bar.
-        start_from: A run folder, a shipped agent or a module from `as_module`, whose weights this run begins with.
-        more_steps: How many steps to add to the finished run in `out`.
-        validation_deals: How many deals each validation plays. 0 turns validation off.
-        callback: A function that is given each validation's result, and ends the run there by returning True.
+        start_from: A run folder, a shipped agent or a module from `as_module`, whose weights to begin with. It decides
+            the algorithm, and the settings that shape the network. With fewer steps than the preset's, the learning
+            rate is lower in proportion unless you set it, since the full rate first undoes good weights.
+        more_steps: How many steps to add to the finished training run in `out`. It goes on from its checkpoint, on the
+            longer schedule.
+        validation_deals: How many deals each of the ten validations plays. By default that follows from `steps`, and 0
+            turns validation off. A planner plays them with `effort` 0.
+        callback: A function that is given each validation's `steps`, `cpu_seconds`, `deals`, `win_rate` and
+            `mean_score`, in a dict. It ends training there by returning True.
 
     Returns:
-        The folder, for `load_agent`.
+        The run folder, for `load_agent`.
+
+    Settings of every algorithm:
+        learning_rate, batch_size: Adam's first learning rate, which falls in a straight line to zero, and its
+            minibatch.
+        layers: The widths of the two hidden layers.
+        avoid_loops: The option of that name. A planner's search never loops, so there it applies only to validation.
+
+    Settings of ppo and ppo-mlp:
+        n_envs, n_steps, n_epochs, gamma, gae_lambda, clip_range, ent_coef, vf_coef: As in MaskablePPO. A short training
+            run plays fewer games at once, so as to make 16 updates, and refuses an `n_envs` of yours that would make
+            fewer. A `gamma` below 1 makes an idle move cost something.
+
+    Settings of ppo:
+        features: "generic" or "tuned".
+        win_share, near_miss_cards: A game's return is `win_share` for a win, plus the rest times exp(-cards short /
+            `near_miss_cards`). Face-down cards count as short.
+        sharpness: How strongly a move's predicted value decides its logit at first.
+
+    Settings of ppo-mlp:
+        shared_trunk, relabel: As in `PlainPolicy`. With neither, the policy is Stable-Baselines3's `MlpPolicy`.
+        card_reward, win_reward: The reward for each point of score, and for a win.
+
+    Settings of the planner:
+        features: "generic" for the general planner, or "tuned" for a specialist.
+        games, td_lambda: The games for each update, which are limited as `n_envs` is, and the λ of TD(λ).
+        shortfalls, outcome_weights: Eight outcomes, and how much each counts in choosing a move. For a specialist an
+            outcome is to end at most so many cards short. For the general planner they are its scales, as percentages
+            of the shortfall at the deal, and the first is unused.
+        effort: How hard it searches in play. The general planner takes a whole number, 16 by default. A specialist
+            takes it in Aces Up and with a stock: 0, the default, or from 1,000 to 10,000,000.
+        beam: The lines that Up and Up follows where it has no stock, or that the general planner follows as it trains.
+        held_discards: The discards that Aces Up's specialist may leave unplayed at a deal, from 0 to 3.
+        detailed: Whether the network reads more. In Up and Up with a stock, that is which runs each next card would
+            free or trap. For the general planner it is how soon each card could move.
+        determinizations: For a specialist, 0 to learn by TD(λ), or a multiple of 16 to learn from looking ahead.
     """
     folder = Path(out)
     config, *others = _read_games(env_id, env_options or {})

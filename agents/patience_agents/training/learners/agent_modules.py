@@ -31,11 +31,13 @@ def as_module(agent: Agent) -> "AgentModule":
     """Copy a trained agent into a torch module.
 
     Args:
-        agent: what `load_agent` made from weights.
+        agent: What `load_agent` made from weights.
 
     Returns:
         A module whose `probabilities` and `values` are the agent's, as tensors with gradients. Calling it gives a
-        policy's probabilities, or a planner's values. It is an agent too, and `save_agent` makes a run of it.
+        policy's probabilities, or a planner's values. It is an agent too, and `save_agent` makes a run folder of it. A
+        planner's `values` are its network's at the end of its line, and only they have a gradient: the search for that
+        line keeps the weights that it came with.
     """
     if isinstance(agent, ByHandAgent):
         raise ValueError("this agent's network learned the game with shortcuts: load it without shortcuts=False")

@@ -22,7 +22,13 @@ LARGEST_WEIGHT = 1e9  # Three layers of such weights stay within float32.
 
 @dataclass
 class Tally:
-    """Totals over the games that ended during one update."""
+    """Totals over the games that ended during one update.
+
+    Args:
+        games, wins, truncated: How many games ended, were won, and were cut off.
+        score: The sum of their scores.
+        metrics: Any of `approx_kl`, `entropy` and `explained_variance`, for the curve.
+    """
 
     games: int = 0
     wins: int = 0
@@ -32,9 +38,16 @@ class Tally:
 
 
 class Learner(ABC):
-    """Trains one update at a time. Between updates, `state()` holds all that the next one depends on.
+    """A training algorithm, which learns one update at a time. Give a subclass to `Design` as its `algo`.
 
-    A subclass is made with a recipe and a device. It must set `model` and `optimizer`, and define `learn` and `player`.
+    A subclass must set `model` and `optimizer`, and define `learn` and `player`. Between updates, `state()` must hold
+    all that the next one depends on. The global generators of Python, NumPy and torch are seeded from the seed and the
+    step before each update, so they need no saving.
+
+    Args:
+        recipe: What to train. It has the `game`, `steps`, `seed`, `settings` and `design`, and the `training_config` to
+            play, which goes wherever a game's id does.
+        device: "cpu" or "cuda".
     """
 
     model: nn.Module
@@ -47,15 +60,21 @@ class Learner(ABC):
 
     @abstractmethod
     def learn(self) -> Tally:
-        """Play some steps, add their number to `steps`, and learn from them."""
+        """Make one update, add the steps that it played to `self.steps`, and return a `Tally`."""
 
     def weights(self) -> Tensors:
-        """Return the arrays that the trained agent needs in order to play."""
+        """Return the arrays that `player` is given. By default they are the model's, with `model.` before each name."""
         return prefixed("model", self.model.state_dict())
 
     @classmethod
     def player(cls, game: Game, rule_options: Mapping[str, Any], weights: Tensors, settings: Mapping[str, Any]) -> Any:
-        """Return the trained agent, of any kind that `evaluate` takes. Our own are made elsewhere, without torch."""
+        """Return the trained agent, of any kind that `evaluate` takes.
+
+        Args:
+            game, rule_options: The game, and the options that change its rules.
+            weights: What `weights()` returned.
+            settings: Those of the training run.
+        """
         raise ValueError(f"{cls.__name__} needs a class method player(game, rule_options, weights, settings)")
 
     @property
@@ -86,7 +105,7 @@ class Learner(ABC):
         return state | {"steps": np.array([self.steps])}
 
     def restore(self, state: Tensors) -> None:
-        """Put back what `state` returned."""
+        """Put back the arrays that `state` returned. Extend both if an update depends on more."""
         self.model.load_state_dict(torch_section("model", state))
         saved = self.optimizer.state_dict()
         names = dict(self.model.named_parameters())

@@ -17,20 +17,24 @@ POLICY_SHARE = 0.1  # of the policy's gradient along the value's weights, since 
 
 
 class MovePolicy(GamePolicy):
-    """One network, shared by all moves, reads features that ignore the order of piles and suits.
+    """The policy of `ppo`, for MaskablePPO. One network scores each move by the position that it leads to.
 
-    It gives each move a value and a preference. A move's logit is its preference plus the log-odds of its value
-    times a learned sharpness, so what the critic learns about one position at once guides every move that
-    leads to a similar one. A position's value is the mean of its moves' values under the policy.
+    It gives each move a value and a preference. A move's logit is its preference plus the log-odds of its value times a
+    learned sharpness. So what the critic learns about one position at once guides every move that leads to a similar
+    one. A position's value is the mean of its moves' values under the policy.
 
     Values lie between 0 and 1, so returns must too, as they do with `reward="win"`:
 
-        MaskablePPO(MovePolicy, env, policy_kwargs={"env_id": "AcesUp-v0"})
+        envs = make_vec_env(game, 256, observation="compact", reward="win")
+        MaskablePPO(MovePolicy, envs, policy_kwargs={"env_id": game})
+
+    It refuses `net_arch`, `activation_fn` and `features_extractor_class`. It reads positions in compiled code, which a
+    trace cannot record, so it refuses TorchScript and ONNX too.
 
     Args:
-        env_id, env_options: the game, and its options.
-        layers: the widths of the two hidden layers.
-        sharpness: its first value.
+        env_id, env_options: The game, and its options.
+        layers: The widths of the two hidden layers.
+        sharpness: The first value of the sharpness.
         features: "generic", which any game has, or "tuned", the default for a game with hand-written ones.
     """
 
@@ -92,17 +96,19 @@ class MovePolicy(GamePolicy):
 
 
 class PlainPolicy(GamePolicy):
-    """Two ReLU layers read the default observation, and give a logit for each action.
+    """The policy of `ppo-mlp`, for MaskablePPO. Two ReLU layers read the default observation.
 
     Compact observations are the quickest to store, and it widens them itself:
 
         MaskablePPO(PlainPolicy, make_vec_env(game, 512, observation="compact"), policy_kwargs={"env_id": game})
 
+    It refuses the same arguments and exports as `MovePolicy`.
+
     Args:
-        env_id, env_options: the game, and its options.
-        layers: the widths of the two hidden layers.
-        shared_trunk: whether the critic shares those layers.
-        relabel: whether the network sees what `Simulator.relabel` gives.
+        env_id, env_options: The game, and its options.
+        layers: The widths of the two hidden layers.
+        shared_trunk: Whether the critic shares those layers.
+        relabel: Whether the network sees what `Simulator.relabel` gives.
     """
 
     def __init__(

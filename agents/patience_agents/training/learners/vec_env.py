@@ -35,12 +35,15 @@ def make_vec_env(
 ) -> "PatienceVecEnv":
     """Return a Stable-Baselines3 vector environment that runs on the compiled engine.
 
+    It answers as that library's own `make_vec_env` does, `Monitor` included. It differs in that it takes no wrappers,
+    and refuses `set_attr` on an option.
+
     Args:
         env_id: The game.
         n_envs: How many games it plays at once.
-        seed: The seed of its deals and of its action space.
+        seed: The seed of its deals and of its action space. It is hashed with each game's index.
         env_kwargs: Options, as Stable-Baselines3's function of this name takes them.
-        options: Those of `gym.make_vec`.
+        **options: Those of `gym.make_vec`.
     """
     env = PatienceVecEnv(env_id, n_envs, **{"render_mode": "rgb_array", **(env_kwargs or {}), **options})
     if seed is not None:
