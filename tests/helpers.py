@@ -47,6 +47,23 @@ def random_moments(env, games, seed=0):
             ended = terminated or truncated
 
 
+def turns(agent, game, start, keeps_state=True, gives_masks=True, **options):
+    """Yield what `predict` is given at each move of a game, and its action."""
+    env = gym.make(game, **options)
+    observation, info = env.reset(options=start)
+    state = None
+    has_ended = False
+    while not has_ended:
+        given = {"state": state, "action_masks": info["action_mask"] if gives_masks else None}
+        action, next_state = agent.predict(observation, **given)
+        yield observation, given, int(action)
+        state = next_state if keeps_state else None
+        observation, _, terminated, truncated, info = env.step(action)
+        assert not truncated
+        assert not info["illegal"]
+        has_ended = terminated
+
+
 def with_unseen_reversed(env):
     return blindness.with_unseen_reversed(env.unwrapped.position, env.unwrapped.engine.game.rules.STOCK_FACE_UP)
 

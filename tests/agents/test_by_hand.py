@@ -2,10 +2,10 @@
 
 from itertools import islice
 
-import gymnasium as gym
 import numpy as np
 import pytest
 
+from helpers import turns
 from patience_agents import RecordedGame, evaluate, load_agent, review_game
 from patience_gym import Position
 
@@ -14,24 +14,8 @@ BY_HAND = {"shortcuts": False}
 LOOK = ["deal"] * 7  # The layout has turned three of the stock's 24 cards.
 
 
-def play(agent, start, keeps_state=True, gives_masks=True, **options):
-    """Yield what `predict` is given at each move, and its action."""
-    env = gym.make(KLONDIKE, avoid_loops=gives_masks, **options)
-    observation, info = env.reset(options=start)
-    state = None
-    terminated = False
-    while not terminated:
-        given = {"state": state, "action_masks": info["action_mask"] if gives_masks else None}
-        action, next_state = agent.predict(observation, **given)
-        yield observation, given, int(action)
-        state = next_state if keeps_state else None
-        observation, _, terminated, truncated, info = env.step(action)
-        assert not truncated
-        assert not info["illegal"]
-
-
 def moves_of(agent, start, **options):
-    return [agent.game.moves[action] for *_, action in play(agent, start, **options)]
+    return [agent.game.moves[action] for *_, action in turns(agent, KLONDIKE, start, **options)]
 
 
 @pytest.mark.parametrize("deal", [1, 3])
@@ -48,7 +32,8 @@ def test_after_one_look_through_the_stock_the_planner_makes_its_own_moves(deal):
 @pytest.mark.parametrize("name", ["planner", "ppo"])
 def test_games_end_and_the_move_played_is_the_likeliest(name, keeps_state, gives_masks):
     agent = load_agent(name, KLONDIKE, BY_HAND)
-    for observation, given, action in play(agent, {"deal": 0}, keeps_state, gives_masks, **BY_HAND):
+    game = turns(agent, KLONDIKE, {"deal": 0}, keeps_state, gives_masks, avoid_loops=gives_masks, **BY_HAND)
+    for observation, given, action in game:
         (chances,) = agent.probabilities(observation, **given)
         assert chances.argmax() == action
         assert chances.sum() == pytest.approx(1)
@@ -58,7 +43,7 @@ def test_games_end_and_the_move_played_is_the_likeliest(name, keeps_state, gives
 def test_every_move_has_a_value_and_the_move_played_has_the_highest(name):
     agent = load_agent(name, KLONDIKE, BY_HAND)
     has_a_worse_move = False
-    for observation, given, action in islice(play(agent, {"deal": 7}, **BY_HAND), 5, 25):
+    for observation, given, action in islice(turns(agent, KLONDIKE, {"deal": 7}, **BY_HAND), 5, 25):
         (values,) = agent.action_values(observation, **given)
         assert np.array_equal(np.isfinite(values), given["action_masks"] != 0)
         assert values[action] == np.nanmax(values)

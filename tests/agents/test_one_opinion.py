@@ -2,10 +2,10 @@
 
 from itertools import islice
 
-import gymnasium as gym
 import numpy as np
 import pytest
 
+from helpers import turns
 from patience_agents import RecordedGame, RolloutAgent, SearchAgent, evaluate, load_agent
 from patience_gym import Position, Simulator
 
@@ -27,23 +27,6 @@ def make(name, game):
     if name.startswith("planner "):
         return load_agent("planner", game, settings={"effort": int(name.split()[1])})
     return load_agent(name, game)
-
-
-def turns(agent, game, deal, keeps_state=True, gives_masks=True, **options):
-    """What `predict` is given at each move of a game, and its action."""
-    env = gym.make(game, **options)
-    observation, info = env.reset(options={"deal": deal})
-    state = None
-    has_ended = False
-    while not has_ended:
-        given = {"state": state, "action_masks": info["action_mask"] if gives_masks else None}
-        action, next_state = agent.predict(observation, **given)
-        yield observation, given, int(action)
-        state = next_state if keeps_state else None
-        observation, _, terminated, truncated, info = env.step(action)
-        assert not truncated
-        assert not info["illegal"]
-        has_ended = terminated
 
 
 def figures_of(agent, observation, given):
@@ -77,7 +60,7 @@ def figures_of(agent, observation, given):
 def test_the_move_played_has_the_top_figure(name, game, deal):
     agent = make(name, game)
     has_a_worse_move = False
-    for observation, given, action in islice(turns(agent, game, deal), 60):
+    for observation, given, action in islice(turns(agent, game, {"deal": deal}), 60):
         for figures in figures_of(agent, observation, given):
             assert figures[action] == np.nanmax(figures)
             assert not np.nan_to_num(figures)[given["action_masks"] == 0].any()
@@ -93,7 +76,7 @@ def test_the_move_played_has_the_top_figure(name, game, deal):
 def test_either_the_state_or_the_masks_are_enough(name, game, keeps_state, gives_masks):
     agent = make(name, game)
     for deal in (7, 50):
-        for observation, given, action in turns(agent, game, deal, keeps_state, gives_masks):
+        for observation, given, action in turns(agent, game, {"deal": deal}, keeps_state, gives_masks):
             assert agent.probabilities(observation, **given).argmax() == action
 
 
@@ -101,14 +84,16 @@ def test_either_the_state_or_the_masks_are_enough(name, game, keeps_state, gives
 def test_a_policys_state_stands_in_for_the_environments_mask(name, game):
     agent = load_agent(name, game)
     for deal in range(4):
-        with_masks = [action for *_, action in turns(agent, game, deal)]
-        assert [action for *_, action in turns(agent, game, deal, gives_masks=False, avoid_loops=False)] == with_masks
+        with_masks = [action for *_, action in turns(agent, game, {"deal": deal})]
+        assert [
+            action for *_, action in turns(agent, game, {"deal": deal}, gives_masks=False, avoid_loops=False)
+        ] == with_masks
 
 
 @pytest.mark.parametrize("name", ["planner", "rollout"])
 def test_a_positions_value_is_that_of_the_move_played(name):
     agent = make(name, "Klondike-v0")
-    for observation, given, action in islice(turns(agent, "Klondike-v0", 1), 12):
+    for observation, given, action in islice(turns(agent, "Klondike-v0", {"deal": 1}), 12):
         assert agent.values(observation, **given) == agent.action_values(observation, **given)[0, action]
 
 
@@ -126,7 +111,7 @@ def test_the_moves_of_one_line_have_its_value_in_any_order(name):
 def test_every_move_of_a_winning_line_that_can_come_first_wins():
     agent = load_agent("planner", "FreeCell-v0", settings={"effort": 3})
     simulator = Simulator("FreeCell-v0")
-    *_, (observation, given, _) = list(turns(agent, "FreeCell-v0", 0))[:-12]
+    *_, (observation, given, _) = list(turns(agent, "FreeCell-v0", {"deal": 0}))[:-12]
     values = agent.action_values(observation, **given)[0]
     to_foundation = [simulator.action_names.index(move) for move in simulator.view(observation).moves if ">f" in move]
     assert len(to_foundation) > 1
@@ -152,13 +137,15 @@ def test_a_search_resigns_only_where_greedy_sees_no_progress():
     eager_to_end = SearchAgent("Klondike-v0", value=lambda ends: ends.terminated - 0.1 * ends.steps, beam=2)
     greedy = load_agent("greedy", "Klondike-v0")
     for deal in range(8):
-        *_, (observation, _, action) = turns(eager_to_end, "Klondike-v0", deal, avoid_loops=False)
+        *_, (observation, _, action) = turns(eager_to_end, "Klondike-v0", {"deal": deal}, avoid_loops=False)
         assert greedy.predict(observation)[0] == action
 
 
 def test_a_plan_never_comes_back_to_a_position():
     agent = load_agent("planner", "Klondike-v0", settings={"effort": 2})
-    positions = [seen.tobytes() for seen, *_ in turns(agent, "Klondike-v0", VALIDATION + 3, avoid_loops=False)]
+    positions = [
+        seen.tobytes() for seen, *_ in turns(agent, "Klondike-v0", {"deal": VALIDATION + 3}, avoid_loops=False)
+    ]
     assert len(set(positions)) == len(positions)
 
 
@@ -196,7 +183,7 @@ def test_a_card_that_the_mask_forces_off_a_foundation_is_put_back():
 def test_a_planner_whose_move_is_left_out_plays_the_best_that_is_left(game):
     agent = load_agent("planner", game)
     compared = 0
-    for observation, given, action in turns(agent, game, 3):
+    for observation, given, action in turns(agent, game, {"deal": 3}):
         masks = given["action_masks"].copy()
         masks[action] = 0
         if masks.sum() > 1:

@@ -195,7 +195,11 @@ class Agent(ABC):
 
     def _sure_choices(self, decision: Decision) -> np.ndarray:
         """The probabilities of an agent that leaves nothing to chance."""
-        return (np.arange(len(self.game.moves)) == decision.actions[:, None]).astype(np.float64)
+        return self._certain(decision.actions)
+
+    def _certain(self, actions: np.ndarray) -> np.ndarray:
+        """A row of probabilities for each of these actions, in which it has them all."""
+        return (np.arange(len(self.game.moves)) == actions[:, None]).astype(np.float64)
 
     def _lacks(self, name: str, reason: str = "") -> NotOfferedError:
         message = f"{type(self).__name__} has no {name}"

@@ -78,7 +78,8 @@ def _greedy_kernel(source: CompiledRules, rating: Moves) -> Callable[..., None]:
                 move = _first_scoring_move(rules, record, mask)
             if move == rules.END and not mask[rules.END]:
                 move = greedy_move(rules, rating, record, mask, signed(memory.turn))
-            memory.has_lost_score = rules.RESIGN >= 0 and move != rules.END and _gain(rules, record, move) < 0
+            may_be_forced = rules.RESIGN >= 0 and rules.TABLEAU < rules.PLACES
+            memory.has_lost_score = may_be_forced and move != rules.END and _gain(rules, record, move) < 0
             memory.turn += 1
             actions[slot] = move
 

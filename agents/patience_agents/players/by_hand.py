@@ -12,7 +12,7 @@ import numpy as np
 from patience_agents.players.agent import Agent, Decision, State, at_most, read_rows
 from patience_agents.players.loop_guard import LoopGuard, count_unseen
 from patience_gym import Simulator
-from patience_gym.lowlevel import PACK, GameConfig, Reader
+from patience_gym.lowlevel import GameConfig, Reader
 from patience_gym.rules import UNLIMITED
 
 GUESSES = 8  # at the order of the stock, for the figures of a position in which it has not all been seen
@@ -99,7 +99,7 @@ class ByHandAgent(Agent):
         aims = memory["aim"].astype(np.int64)
         goes_on = memory["is_dealing"] & (memory["tops"] == tops).all(axis=1) & (offered[slots, aims] != 0)
         aims[~goes_on] = self._with_nothing_to_play(masks, is_known)[~goes_on]
-        chances = _one_hot(aims, masks.shape[1])
+        chances = self._certain(aims)
         asked = np.flatnonzero(~goes_on & offered.any(axis=1))
         if len(asked):
             chances[asked] = self._ask(compact[asked], offered[asked], state, asked, deterministic)
@@ -121,7 +121,7 @@ class ByHandAgent(Agent):
         if deterministic:
             chances = self.agent.probabilities_of(self.agent.decide(compact, masks, masks, inner))
         else:
-            chances = _one_hot(self.agent.act(compact, masks, inner, False), masks.shape[1])
+            chances = self._certain(self.agent.act(compact, masks, inner, False))
         state[0][slots] = inner[0]
         state[1]["inner"][slots] = inner[1]
         return chances
@@ -135,7 +135,7 @@ class ByHandAgent(Agent):
         return moves
 
     def _has_unseen_stock(self, compact: np.ndarray) -> np.ndarray:
-        first = self.rules.PLACES + PACK + 2
+        first = self.rules.PLACES + self.rules.CODE_COUNT + 2
         face_down = compact[:, first : first + self.rules.PLACES].sum(axis=1)
         return count_unseen(self.game, compact) > face_down
 
@@ -152,10 +152,6 @@ class ByHandAgent(Agent):
     @cached_property
     def _simulator(self) -> Simulator:
         return Simulator(self.game, observation="compact", **self.env_options)
-
-
-def _one_hot(moves: np.ndarray, size: int) -> np.ndarray:
-    return (np.arange(size) == moves[:, None]).astype(np.float64)
 
 
 def _mean_by_row(rows: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from patience_gym import Game, Simulator, States
-from patience_gym.lowlevel import MEMORY, PACK, UNSEEN
+from patience_gym.lowlevel import MEMORY, UNSEEN
 
 
 class LoopGuard:
@@ -53,4 +53,4 @@ class LoopGuard:
 def count_unseen(game: Game, compact: np.ndarray) -> np.ndarray:
     """For each compact observation, count the cards that are face down or in an unseen part of the stock."""
     first = game.rules.PLACES
-    return np.count_nonzero(compact[:, first : first + PACK] == UNSEEN, axis=1)
+    return np.count_nonzero(compact[:, first : first + game.rules.CODE_COUNT] == UNSEEN, axis=1)

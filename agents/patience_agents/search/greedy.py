@@ -31,6 +31,7 @@ _SLOTS = 2 * MAX_POSITIONS
 
 # Merits with a meaning of their own.
 IDLE = -np.inf  # The move achieves nothing by itself, so the search goes on from its result.
+PREPARING = -3e9  # A move rated at or below this is idle too, but is played if no goal is in sight.
 ENDING = -2e9  # The game ends without a win.
 LAST_RESORT = -1e9  # A move rated below this is played only if a full search finds nothing better.
 UNBEATABLE = 1e9  # No move could be better, so the search stops at once.
@@ -122,7 +123,7 @@ def _search(
                 if merit > best:
                     chosen = first
                     best = merit
-                if merit != IDLE or after.score < before.score or found == MAX_POSITIONS:
+                if merit > PREPARING or after.score < before.score or found == MAX_POSITIONS:
                     continue
                 if found == 1:  # many searches meet no idle move, and need not clear the set
                     visited[:] = 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from patience_agents.search.greedy import IDLE
+from patience_agents.search.greedy import IDLE, LAST_RESORT
 from patience_gym.lowlevel import (
     MASK_ROOM,
     MAX_MOVES,
@@ -12,6 +12,7 @@ from patience_gym.lowlevel import (
     bits,
     compiled,
     face_down,
+    goes_by_face,
     has_resigned,
     height,
     inlined,
@@ -29,6 +30,7 @@ DEPTH = 2
 WINNING = 1e6
 STEP = -8  # each move on the way to the position
 SCORE = 9
+SCORE_BY_FACE = 50  # added to that where a card may have copies
 UNDEALT = 4  # each card in the stock or the waste
 FACE_DOWN = -25
 FACE_DOWN_SQUARED = -3  # in each pile, so that greedy digs where most is hidden
@@ -47,7 +49,13 @@ def rate_move(rules: CompiledRules, before: Record, move: int, after: Record, de
     """A move that makes progress has the merit of its result, less a little for each move that it took to get there."""
     if after.score <= before.score and stage_of(rules, after) == stage_of(rules, before):
         return IDLE
-    return _rate_position(rules, after) + STEP * depth
+    merit = _rate_position(rules, after) + STEP * depth
+    if not goes_by_face(before):
+        return merit
+
+    # The weights alone would draw over a card that can be played, and keep cards back from eight foundations.
+    is_deal = rules.SOURCES[move] < 0 and after.dealt != before.dealt
+    return LAST_RESORT - 1 if is_deal else merit + SCORE_BY_FACE * after.score
 
 
 @compiled

@@ -12,6 +12,7 @@ from typing import Any
 
 from patience_gym import Game
 from patience_gym.lowlevel import ANY_GAME, claimed, describe
+from patience_gym.rules import RUN_TO_PILE
 
 
 @cache
@@ -31,6 +32,8 @@ def tactics_for(game: Game, protocol: str) -> Any:
         return module
     if protocol == "moves":
         rating = "position_rating" if game.rules.HIDES_CARDS else "score_rating"
+        if RUN_TO_PILE in game.definition.moves and not game.rules.EXTRA_PLACES:
+            rating = "run_rating"
         return import_module(f"patience_agents.search.{rating}")
     if protocol == "solver":
         return import_module("patience_agents.search.solver")
