@@ -75,7 +75,7 @@ class Dialogue:
         """
         if not isinstance(reply, str):
             raise ValueError(f"a reply is text, not {reply!r:.60}")
-        meant = ReplyReader(self._scene, self.game.moves, self._legal).read(reply)
+        meant = ReplyReader(self._scene, self.game, self._legal).read(reply)
         if self._legal == ["end"] or (len(meant) == 1 and meant[0] in self._legal):
             self.refusals = 0
             return self.game.rules.END if self._legal == ["end"] else self.game.moves.index(meant[0])

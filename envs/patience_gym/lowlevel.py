@@ -34,7 +34,7 @@ from patience_gym.engine.observation import MAX_COMPACT_SIZE, has_unseen, space,
 from patience_gym.engine.progress import stage_of, undealt
 from patience_gym.engine.reading import Reader
 from patience_gym.engine.relabelling import relabel
-from patience_gym.engine.render import RENDER_METADATA, check_render_mode, note_move, render_slot, scene_of
+from patience_gym.engine.render import RENDER_METADATA, check_render_mode, count_moved, note_move, render_slot, scene_of
 from patience_gym.engine.starts import begin_all, check_deals, list_starts, read_start, starts_as_json, starts_from_json
 from patience_gym.engine.symmetry import HOLDS, check_symmetries, check_symmetries_on_deals, find_asymmetry
 from patience_gym.engine.threads import in_slices
@@ -49,9 +49,10 @@ from patience_gym.jit.mistakes import refuse
 from patience_gym.migrations import upgrade_records
 from patience_gym.notation import read_move
 from patience_gym.options import Option, check_count, refuse_unknown, suggestion
+from patience_gym.prose import ReplyReader
 from patience_gym.rendering.layout import Layout
 from patience_gym.rendering.raster import to_pixels, to_png
-from patience_gym.rendering.scene import DISCARDS, STOCK, Place
+from patience_gym.rendering.scene import DISCARDS, REMOVED, STOCK, Location, Place
 from patience_gym.rendering.shapes import SUIT_POLYGONS
 from patience_gym.rules import chance
 from patience_gym.rules.base import members_of
@@ -60,7 +61,7 @@ from patience_gym.rules.chance import FIRST_UNNUMBERED_DEAL, STRIDE, draw, scram
 from patience_gym.rules.dominances import numbers_of
 from patience_gym.rules.face_down import face_down, face_down_slot, is_covered
 from patience_gym.rules.inheritance import claimed, first_with_its_play
-from patience_gym.rules.kinds import Action
+from patience_gym.rules.kinds import RUN_KINDS, Action
 from patience_gym.rules.movable import find_movable
 from patience_gym.rules.objections import at_position
 from patience_gym.rules.positions import spell

@@ -19,6 +19,8 @@ _PLACES = {
     "reserve": "r",
     "s": "s",
     "stock": "s",
+    "w": "w",
+    "waste": "w",
     "gap": "gap",
     "cell": "cell",
     "free cell": "cell",

@@ -9,14 +9,19 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from patience_gym.cards import CODES, RANKS
+from patience_gym.engine.render import count_moved
+from patience_gym.game import Game
 from patience_gym.notation import read_move
-from patience_gym.rendering.scene import STOCK, Scene
+from patience_gym.rendering.scene import STOCK, Location, Scene
+from patience_gym.rules.kinds import RUN_KINDS, RUN_TO_GAP, RUN_TO_PILE
 
 _RANK_WORDS = "ace", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "jack", "queen", "king"
 _RANKS = dict(zip(_RANK_WORDS, RANKS.lower(), strict=True)) | {"10": "t"}
+_NUMBERS = {word: str(number) for number, word in enumerate(("one", *_RANK_WORDS[1:10], "eleven", "twelve"), 1)}
 _SUITS = str.maketrans("♣♦♥♠♧♢♡♤", "cdhscdhs")
 _RANK = rf"\b({'|'.join(_RANKS)}|[2-9atjqk])"
 
@@ -31,7 +36,7 @@ _PLAINER = [
     (r"\b(?:the|an?(?= empty| free| gap| cell| foundation)|its|back|over(?= to| onto)|up(?= to))\b ", ""),
     (r"\b(?:draw|turn) (?:\w+ ){0,3}from (?:stock|deck)\b", "deal"),
     (r"\b(?:tableau )?(?:pile|column|col|tableau) ?#?(?=[0-9])", "pile "),
-    (r"\b(?:top )?card (?:of|from|in|on) (?=pile|waste|stock|reserve)", ""),
+    (r"(?<!one )(?<!1 )\b(?:top )?card (?:of|from|in|on) (?=pile|waste|stock|reserve)", ""),
     (r"\bempty (?:tableau )?(?:pile|column|space|spot|slot)\b(?! [0-9])", "gap"),
     (r"\bempty (?=pile|cell|free)|\bfree ?(?=cell)|\b(?:club|diamond|heart|spade)s? (?=foundation)", ""),
     (r"\b(foundation|discard|waste|stock)s?(?: pile\b(?! [0-9]))?", r"\1"),
@@ -39,14 +44,15 @@ _PLAINER = [
 ]
 
 _CARD = r"[2-9atjqk][cdhs]"
-_PLACE = r"(?:pile )?[0-9]{1,3}|foundation|discard|reserve|stock|waste|gap|cell|[fxrs]"
+_PLACE = r"(?:pile )?[0-9]{1,3}|foundation|discard|reserve|stock|waste|gap|cell|[fxrsw]"
 _WHERE = rf" ?\([^()>]*\)|,? (?:from|in|on|at|of|off) (?:top of )?(?:{_PLACE})\b"  # as in "7h from pile 2 to 8s"
 _LINK = r"[>+]|(?<=[cdhs])-(?=\w)|(?<= )(?:on top of|on to|onto|into|to|on|with|and)(?= )"
 _MENTION = (
-    rf"(?<![\w'])(?:(?P<verb>discard|remove|play|move|take) (?:from )?)?"
-    rf"(?P<source>{_CARD}|{_PLACE})\b(?:{_WHERE})?"
+    rf"(?<![\w'])(?:(?P<verb>discard|remove|play|move|take|put|place) (?:from )?)?"
+    rf"(?:(?:top )?(?P<count>[0-9]{{1,2}}|{'|'.join(_NUMBERS)}) (?:top )?cards? (?:from|of|in|off) )?"
+    rf"(?P<source>{_CARD}|{_PLACE})\b(?P<origin>{_WHERE})?"
     rf"(?: ?(?:can go |goes )?(?P<link>{_LINK}) ?"
-    rf"(?P<target>(?:{_CARD}|{_PLACE})\b(?::[0-9]+)?))?"
+    rf"(?P<target>{_CARD}|{_PLACE})\b(?::(?P<suffix>[0-9]{{1,3}}))?(?=(?P<destination>{_WHERE})?))?"
 )
 
 _LABEL = (
@@ -73,7 +79,7 @@ _SET_ASIDE_AFTER = (
     r"| (?:is|was|would be)(?:n't| not| illegal| impossible| worse| weaker| bad| pointless| useless)\b"
 )
 
-_ONE_CARD = STOCK, "reserve"  # the places, beside the piles, that a move can name by their first letter
+_LETTERED = STOCK, "reserve", "waste"  # the places, beside the piles, that a move can name by their first letter
 MENTIONED, OPENS_A_LINE, CHOSEN = range(3)  # how firmly a reply names a move
 
 
@@ -85,16 +91,29 @@ class _Mention(NamedTuple):
 
 @dataclass
 class ReplyReader:
-    """Reads the replies to one position. `moves` are all those of the game, and `legal` those that are legal now."""
+    """Reads the replies to one position, in which these moves are `legal`."""
 
     scene: Scene
-    moves: tuple[str, ...]
+    game: Game
     legal: Sequence[str]
+
+    @property
+    def moves(self) -> tuple[str, ...]:
+        return self.game.moves
+
+    def read_alone(self, text: str) -> list[str]:
+        """Return what a move with no words round it may mean. Where moves name piles, cards may stand for those."""
+        move = read_move(text, self.moves)
+        ends = re.fullmatch(r"([0-9]+|[A-Z0-9]{2}|[rsw])>(\w+)(?::[0-9]+)?", move)
+        count = re.search(r":\s*([0-9]{1,3})", text)
+        if not ends or not self.scene.is_numbered:
+            return [move]
+        return self._moves_between(ends[1].lower(), ends[2].lower(), count[1] if count else None)
 
     def read(self, reply: str) -> list[str]:
         """Return the moves that a reply may mean, which is one move if it is clear. They need not be legal."""
-        if (move := read_move(reply, self.moves)) in self.moves:
-            return [move]
+        if (meant := self.read_alone(reply))[0] in self.moves:
+            return meant
         text = _plain(reply)
         *_, afterthought = re.split(_SECOND_THOUGHT, text)
         if re.search(_LABEL, afterthought) or CHOSEN in self._firmness(afterthought).values():
@@ -102,8 +121,8 @@ class ReplyReader:
 
         *reasoning, text = re.split(_LABEL, text)
         first_line = text.strip().partition("\n")[0]
-        if reasoning and (move := read_move(first_line, self.moves)) in self.moves:
-            return [move]
+        if reasoning and (meant := self.read_alone(first_line))[0] in self.moves:
+            return meant
         firmness = (reasoning and self._firmness(first_line)) or self._firmness(text)
         return [move for move in firmness if firmness[move] == max(firmness.values())]
 
@@ -134,7 +153,7 @@ class ReplyReader:
 
     def _meanings(self, match: re.Match[str]) -> list[str]:
         """The names of what a phrase such as "7h to pile 3" or "discard 7h" could mean. It may be no move at all."""
-        verb, source, link, target = match.group("verb", "source", "link", "target")
+        verb, source, origin, link, target = match.group("verb", "source", "origin", "link", "target")
         is_a_card = source.upper() in CODES
         if link in ("+", "with", "and"):
             pair = read_move(f"{source}+{target}", self.moves)
@@ -143,47 +162,104 @@ class ReplyReader:
             target = "x"
         elif not target:
             names_a_target = re.match(rf" ?(?:(?:to|on|onto|into|{_CARD})\b|>)", match.string[match.end() :])
-            return self._moves_of(source) if verb and is_a_card and not names_a_target else []
+            if not verb or not is_a_card or names_a_target:
+                return []
+            # In "put 7h on pile 3", the pile may be where the card goes or where it lies.
+            onto = self._moves_between(source, origin[4:]) if origin and origin.startswith(" on pile") else []
+            return [move for move in onto if move in self.legal] or self._moves_of(source, origin)
         elif link != ">" and not verb and source.isdigit() and match.start():
             return []  # as in "from 3 to 4 cards"
 
-        literal = read_move(f"{source}>{target}", self.moves)
-        if literal in self.moves:
+        count = match["suffix"] or _NUMBERS.get(match["count"], match["count"])
+        meant = self._moves_between(source, target, count, origin, match["destination"])
+        if meant[0] not in self.legal and source.upper() in self.scene.cards.get(self._pile(target), ()):
+            is_only_there = len(self._find(source, origin)) == 1
+            if is_only_there:  # This only says where the card lies.
+                return self._moves_of(source, origin) if verb else []
+        return meant
+
+    def _moves_between(
+        self, source: str, target: str, count: str | None = None, origin: str = "", destination: str = ""
+    ) -> list[str]:
+        """The legal moves from one card or place to another or, if there is none, the nearest to one.
+
+        `origin` and `destination` are any words that say where the two cards lie.
+        """
+        count = count if self.scene.is_numbered else None  # A move that names a card takes all that lie on it.
+        literal = read_move(f"{source}>{target}:{count or 1}", self.moves)
+        if (literal in self.moves and not count) or literal.endswith(":0"):
             return [literal]
-        if is_a_card and source.upper() in self.scene.cards.get(self._pile(target), ()):
-            return self._moves_of(source) if verb else []  # This only says where the card lies.
-        onto = self._targets(target)
-        names = [read_move(f"{one}>{other}", self.moves) for one in self._sources(source) for other in onto]
-        return [name for name in names if name in self.legal][:1] or names[:1] or [literal]
+        names = [
+            name
+            for label, taken in self._sources(source, origin)
+            for onto in self._targets(target, destination)
+            if (name := self._name(label, onto, taken or int(count or 0)))
+        ]
+        legal = [name for name in dict.fromkeys(names) if name in self.legal]
+        # Without copies, several fit only where any will do, as with two empty piles.
+        return (legal if self.game.pack.has_copies else legal[:1]) or names[:1] or [literal]
 
-    def _moves_of(self, card: str) -> list[str]:
+    def _name(self, source: str, target: str, count: int) -> str | None:
+        """The move that takes so many cards, or any number for 0. One that takes the wrong run keeps its count."""
+        counted = read_move(f"{source}>{target}:{count or 1}", self.moves)
+        bare = read_move(f"{source}>{target}", self.moves)
+        move = self.game.actions[self.moves.index(bare)] if bare in self.moves else None
+        if count and move and move.kind == RUN_TO_PILE:
+            fits = count == count_moved(self.scene, self.game, move)
+            return bare if fits else f"{bare}:{count}"
+        return counted if count < 2 or counted in self.moves or (move and move.kind in RUN_KINDS) else None
+
+    def _moves_of(self, card: str, origin: str) -> list[str]:
         """The legal moves of a card whose destination is not given."""
-        (source,) = self._sources(card)
-        return [move for move in self.legal if source in move.partition(">")[0].split("+")]
+        if not self.scene.is_numbered:
+            return [move for move in self.legal if card.upper() in move.partition(">")[0].split("+")]
+        targets = dict.fromkeys(move.partition(">")[2].partition(":")[0] for move in self.legal if ">" in move)
+        names = [self._name(label, onto, count) for label, count in self._sources(card, origin) for onto in targets]
+        return [move for move in self.legal if move in names]
 
-    def _sources(self, source: str) -> list[str]:
-        """What the game's notation could call a card or a place that a move starts from."""
+    def _find(self, name: str, where: str | None) -> list[Location]:
+        """Where the cards with this name lie, the least covered first. Words such as "in pile 3" choose among them."""
         scene = self.scene
+        cards = [card for card, own in scene.seen.items() if own == name.upper() and self._label(card)]
+        labels = [word if word.isdigit() else word[0] for word in re.findall(r"\b(?:[0-9]+|waste)\b", where or "")]
+        chosen = [card for card in cards if self._label(card) in labels[:1]]
+        return sorted(chosen or cards, key=lambda card: len(scene.cards_from(card)))
+
+    def _label(self, card: Location) -> str | None:
+        """What a move that names places calls this card's."""
+        group = self.scene.groups.get(card.place)
+        if group == "pile":
+            return str(int(card.place) + 1)
+        return group[0] if group in _LETTERED else None
+
+    def _sources(self, source: str, origin: str) -> list[tuple[str, int]]:
+        """What the game's notation could call the start of a move, with the cards that it takes if that follows."""
+        scene = self.scene
+        if scene.is_numbered and source.upper() in CODES:
+            return [(self._label(card) or "", len(scene.cards_from(card))) for card in self._find(source, origin)]
         if scene.is_numbered:
-            labels = {scene.top(pile): str(pile + 1) for pile in scene.places_in("pile")}
-            labels |= {scene.top(place): group[0] for place, group in scene.groups.items() if group in _ONE_CARD}
-            return [labels.get(source.upper(), source.upper())]
-        places = scene.places_in(source) if source == "waste" else [self._pile(source)]
+            return [(source, 0)]
+        is_waste = source in ("w", "waste")
+        places = scene.places_in("waste") if is_waste else [self._pile(source)]
         cards = [card for place in places for card in reversed(scene.cards.get(place, ())) if card]
-        return cards[: 1 if source == "waste" else None] or [source.upper()]
+        return [(card, 0) for card in cards[: 1 if is_waste else None] or [source.upper()]]
 
-    def _targets(self, target: str) -> list[str]:
-        """Likewise for where a move goes."""
+    def _targets(self, target: str, destination: str) -> list[str]:
+        """What it could call the place where a move goes."""
         scene = self.scene
-        if target.upper() in map(scene.top, scene.places_in("foundation")):
-            return ["f"]
+        foundation = ["f"] if target.upper() in map(scene.top, scene.places_in("foundation")) else []
         if target == "waste" and not scene.places_in("waste"):
             return ["f", "x"]
-        if scene.is_numbered:
-            gaps = [str(pile + 1) for pile in scene.places_in("pile") if not scene.cards[pile]]
-            return gaps if target == "gap" else self._sources(target)
         pile = self._pile(target)
-        return [scene.top(pile) or "gap"] if pile in scene.places_in("pile") else [target]
+        if not scene.is_numbered:
+            return foundation or ([scene.top(pile) or "gap"] if pile in scene.places_in("pile") else [target])
+        if target.upper() in CODES:
+            tops = [card for card in self._find(target, destination) if card == scene.locate(card.place)]
+            return [self._label(card) or "" for card in tops if scene.groups[card.place] != "waste"] + foundation
+        gaps = [pile for pile in scene.places_in("pile") if not scene.cards[pile]]
+        if RUN_TO_GAP in self.game.definition.moves:
+            return ["gap" if pile in gaps else target]
+        return [str(gap + 1) for gap in gaps] if target == "gap" else [target]
 
     def _pile(self, place: str) -> int:
         """The index of the pile that a phrase such as "pile 3" names, or -1."""
@@ -220,4 +296,12 @@ def _plain(reply: str) -> str:
 
     text = re.sub(rf"{_RANK} of (clubs|diamonds|hearts|spades)\b", card, text)
     text = re.sub(rf"{_RANK} ?([♣♦♥♠♧♢♡♤])", card, text)
-    return re.sub(r"\b(10)([cdhs])\b", card, text)
+    text = re.sub(r"\b(10)([cdhs])\b", card, text)
+    return re.sub(rf"\b{_CARD}(?:[ -]{_CARD})+\b(?=(?:{_WHERE})? ?(?:{_LINK}))", _lowest_of_run, text)
+
+
+def _lowest_of_run(match: re.Match[str]) -> str:
+    """A run that moves, as in "9c 8c 7c to tc", goes by its first card."""
+    ranks = [RANKS.index(rank) for rank in match[0][::3].upper()]
+    is_a_run = all(lower == upper + 1 for lower, upper in pairwise(ranks))
+    return match[0][:2] if is_a_run else match[0]

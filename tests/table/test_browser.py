@@ -13,7 +13,7 @@ from html import escape
 import nbformat
 import numpy as np
 import pytest
-from controllers import ACES, MARKUP, new_controller, served
+from controllers import ACES, MARKUP, SPIDER, new_controller, served, spider
 from playwright.sync_api import expect
 
 from patience_agents import solve
@@ -56,7 +56,8 @@ def visit(browser):
 
 
 def card(page, name):
-    return page.locator(f'.felt [data-card="{name}"]').first
+    """The card with a name, such as "7H", or at a place and a height, such as "3:5"."""
+    return page.locator(f'.felt :is([data-name="{name}"], [data-card="{name}"])').first
 
 
 def grip(element):
@@ -120,9 +121,29 @@ def test_a_game_is_won_by_mouse(visit, game, width):
     expect(page.locator(".won")).to_contain_text("Won")
 
 
+@pytest.mark.parametrize("width", [1100, 360])
+def test_runs_move_by_their_place_and_keep_their_elements(visit, width):
+    controller = new_controller(SPIDER, position=spider("<7H> 7H 6H 5H", "9C 7H 6H", "8C", "8H"))
+    page = visit(controller, width)
+    assert len({page.locator(f'.slot[data-place="{pile}"]').bounding_box()["y"] for pile in range(10)}) == 1
+    held = card(page, "0:1").element_handle()
+    click(page, card(page, "0:1"))
+    assert [one.get_attribute("data-card") for one in page.locator(".selected").all()] == ["0:1", "0:2", "0:3"]
+    click(page, card(page, "2:0"))
+    has_played(page, 1)
+    assert held.get_attribute("data-card") == "2:1"  # So it glides there, and the 7H that it uncovered does not.
+
+    gap = place(page, 7).bounding_box()
+    drag(page, card(page, "1:1"), place(page, 7))
+    has_played(page, 2)
+    assert controller.table.played == ["1>3", "2>gap:2"]
+    assert card(page, "4:0").bounding_box()["x"] == gap["x"]
+    assert card(page, "4:1").get_attribute("aria-label") == "6 of hearts, pile 5"
+
+
 def test_klondike_by_hand_with_clicks_and_keys(visit):
     def fan():
-        return [one.get_attribute("data-card") for one in page.locator(".fanned").all()]
+        return [one.get_attribute("data-name") for one in page.locator(".fanned").all()]
 
     controller = new_controller("Klondike-v0", deal=11)
     page = visit(controller, 1366, 650)
@@ -269,7 +290,7 @@ def test_only_the_card_that_a_hint_names_is_marked(visit):
     page.get_by_role("button", name="Hint").click()
     expect(page.locator(".hint")).to_contain_text("9♥ to 10♣")
     assert controller.table.env.position.piles[7][-2:] == ("9H", "3D")  # the waste
-    in_the_list = page.locator('.small[data-card="9H"]')
+    in_the_list = page.locator('.small[data-name="9H"]')
     expect(in_the_list).to_have_class(re.compile("pointed"))
     assert page.locator(".pointed").count() == 1  # a ring on the 9H under the 3D would seem to be round the 3D
     in_the_list.click()

@@ -8,7 +8,7 @@ import threading
 
 import numpy as np
 import pytest
-from controllers import ACES, ask, laid_out, new_controller, settled
+from controllers import ACES, ask, drop, laid_out, new_controller, settled
 
 from patience_agents import Player, compare, evaluate, load_agent, open_table, pysol_deck
 from patience_agents.practice.controller import STALE
@@ -29,6 +29,8 @@ GAMES = [
     ("TriPeaks-v0", {}),
     ("Pyramid-v0", {}),
     ("black_hole:BlackHole-v0", {}),
+    ("Spider2Suits-v0", {}),
+    ("forty_thieves:FortyThieves-v0", {}),
 ]
 
 
@@ -57,7 +59,7 @@ def test_every_legal_move_has_a_gesture_that_makes_it(game, options):
                 # The stock's card, dropped on the waste, makes a pair if it can.
                 assert move["name"] in (controller.table.played[-1], "deal")
                 ask(controller, "undo")
-                if controller._board.in_words(controller._board.places[card]) != "the foundation":
+                if controller._board.in_words(controller._board.find(card).place) != "the foundation":
                     assert ask(controller, "drop", card=card, place=None)["played"] == state["played"] + 1
                     ask(controller, "undo")
     assert tried
@@ -68,12 +70,13 @@ def test_any_other_drop_is_refused_with_a_reason(game, options):
     controller = new_controller(game, options=options, deal=1)
     chance = random.Random(0)
     for state in wander(controller, 6):
-        cards = [card.name for card in laid_out(state)["cards"] if card.name]
+        cards = [f"{card.place}:{card.height}" for card in laid_out(state)["cards"] if card.name]
         for _ in range(25):
             card = chance.choice(cards)
             slot = chance.choice(laid_out(state)["slots"])
             is_legal = any(slot.place in move["routes"].get(card, ()) for move in state["board"]["moves"])
-            if is_legal or (slot.group == "foundation" and f"{card}>f" in controller.table.legal):
+            builds = any(">f" in move["name"] and card in move["routes"] for move in state["board"]["moves"])
+            if is_legal or (slot.group == "foundation" and builds):
                 continue
             after = ask(controller, "drop", card=card, place=slot.place)
             assert (after["version"], after["message"]["kind"]) == (state["version"], "problem")
@@ -97,7 +100,9 @@ def test_no_unseen_card_is_in_the_state(game, options):
     table = controller.table
     for _ in wander(controller, 8):
         ask(controller, "hint")
-        text = json.dumps(settled(controller) | {"rules": None}, ensure_ascii=False)
+        text = json.dumps(
+            settled(controller) | {"rules": None, "games": None}, ensure_ascii=False
+        )  # Spider2Suits has a 2S
         position = table.env.position
         unseen = {card for pile, down in zip(position.piles, position.down, strict=False) for card in pile[:down]}
         unseen |= {*position.stock[max(position.seen, table.game.rules.STOCK_FACE_UP) :]}
@@ -110,14 +115,14 @@ def test_no_unseen_card_is_in_the_state(game, options):
 @pytest.mark.parametrize(
     ("position", "card", "place", "rule"),
     [
-        (ACES, "AH", "discard", "A♥ cannot be discarded. Another pile must show a higher card"),
-        (ACES, "AC", 3, "only a pile's top card moves"),
-        (ACES, "4H", 2, "4♥ cannot go on A♥. A card may move only to an empty pile."),
-        (ACES, "4H", "stock", "from a pile to the stock"),
-        (ACES, "2C", 3, "not showing"),
-        (ACES, "KD", 3, "not showing"),
-        (ACES, "4H", 9, "no such place"),
-        (Position(["AC 4H", "AD 9C", "AH 2S", "AS"], "2C 3C 4C 5C"), "9C", None, "9♣ cannot be discarded"),
+        (ACES, "2:0", "discard", "A♥ cannot be discarded. Another pile must show a higher card"),
+        (ACES, "0:0", 3, "only a pile's top card moves"),
+        (ACES, "0:1", 2, "4♥ cannot go on A♥. A card may move only to an empty pile."),
+        (ACES, "0:1", "stock", "from a pile to the stock"),
+        (ACES, "stock:2", 3, "not showing"),
+        (ACES, "0:2", 3, "not showing"),
+        (ACES, "0:1", 9, "no such place"),
+        (Position(["AC 4H", "AD 9C", "AH 2S", "AS"], "2C 3C 4C 5C"), "1:1", None, "9♣ cannot be discarded"),
     ],
 )
 def test_a_refused_drop_names_its_rule(position, card, place, rule):
@@ -145,8 +150,8 @@ def test_a_card_stays_in_the_cell_that_it_was_dropped_in():
 
     controller = new_controller("FreeCell-v0", deal=1)
     first, second = (pile[-1] for pile in controller.table.env.position.piles[:2])
-    ask(controller, "drop", card=first, place=10)
-    assert cells(ask(controller, "drop", card=second, place=11)) == [None, None, first, second]
+    drop(controller, first, 10)
+    assert cells(drop(controller, second, 11)) == [None, None, first, second]
     assert cells(ask(controller, "undo")) == [None, None, first, None]
     assert cells(ask(controller, "redo")) == [None, None, first, second]
     ask(controller, "restart")
@@ -166,7 +171,7 @@ def test_a_card_stays_in_the_cell_that_it_was_dropped_in():
         {"type": "review", "version": 2, "played_by": "greedy"},
         {"type": "move", "version": 2},
         {"type": "jump", "version": 2, "number": -1},
-        {"type": "drop", "version": 2, "card": "4H", "place": True},
+        {"type": "drop", "version": 2, "card": "0:1", "place": True},
         {"type": "choose", "version": 2, "agents": ["greedy"] * 3},
         {"type": "undo", "version": 1},
     ],

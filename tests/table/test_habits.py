@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from controllers import ACES, ask, laid_out, new_controller, settled
+from controllers import ACES, ask, drop, laid_out, named, new_controller, settled
 
 from patience_agents import RecordedGame, load_agent, review_game, rules
 from patience_agents.practice.guides import rule_blocks
@@ -96,10 +96,11 @@ def test_no_other_game_offers_to(game, position):
 
 def test_one_click_plays_a_card_with_only_one_sensible_move():
     position = klondike("8S 7H", "8C", "2S", "AD", "3C", "4D", "9D", waste="QH", built=("AC 2C", "", "", "AS"))
-    clicks = new_controller("Klondike-v0", position=position).state["board"]["clicks"]
+    controller = new_controller("Klondike-v0", position=position)
     # 7H already lies on an eight, 3C has two moves, QH has none, and an ace goes nowhere but up.
-    assert clicks == {"AD": 9, "2S": 11, "8S": 6, "8C": 6}
-    assert new_controller("AcesUp-v0", position=ACES).state["board"]["clicks"] == {"4H": "discard", "9H": "discard"}
+    clicks = {"AD": 9, "2S": 11, "8S": 6, "8C": 6}
+    assert controller.state["board"]["clicks"] == {named(controller, name): place for name, place in clicks.items()}
+    assert new_controller("AcesUp-v0", position=ACES).state["board"]["clicks"] == {"0:1": "discard", "1:1": "discard"}
 
 
 @pytest.mark.parametrize("game", ["TriPeaks-v0", "Golf-v0", "Pyramid-v0"])
@@ -110,10 +111,10 @@ def test_in_the_clearing_games_that_is_every_move_but_a_pair(game):
         board = controller.state["board"]
         single = [move for move in board["moves"] if ">" in move["name"]]
         paired = {card for move in board["moves"] if "+" in move["name"] for card in move["routes"]}
-        assert {move["name"][:2] for move in single} <= board["clicks"].keys()
+        assert {named(controller, move["name"][:2]) for move in single} <= board["clicks"].keys()
         assert not paired & board["clicks"].keys()
         if single:
-            card = single[0]["name"][:2]
+            card = named(controller, single[0]["name"][:2])
             ask(controller, "drop", card=card, place=board["clicks"][card])
             assert controller.table.played[-1] == single[0]["name"]
             clicked += 1
@@ -124,9 +125,9 @@ def test_in_the_clearing_games_that_is_every_move_but_a_pair(game):
 
 def test_a_card_leaves_a_foundation_only_if_it_is_put_somewhere():
     controller = new_controller("Klondike-v0", position=klondike("3H", built=("AC 2C", "", "", "")))
-    assert "2C" not in controller.state["board"]["clicks"]
-    assert ask(controller, "drop", card="2C", place=None)["played"] == 0
-    assert ask(controller, "drop", card="2C", place=0)["played"] == 1
+    assert named(controller, "2C") not in controller.state["board"]["clicks"]
+    assert drop(controller, "2C", None)["played"] == 0
+    assert drop(controller, "2C", 0)["played"] == 1
 
 
 def test_the_rule_sheet_is_in_cards_and_words(env_id):
@@ -142,7 +143,7 @@ def test_hints_and_refusals_are_in_cards_and_words(hints):
     reason = settled(controller)["hint"]["reason"]
     assert re.search("would go on: |“", reason)
     strict = new_controller("AcesUp-v0", options={"lone_moves": False}, position=ACES)
-    refusal = ask(strict, "drop", card="AH", place=3)["message"]["text"]
+    refusal = drop(strict, "AH", 3)["message"]["text"]
     assert "Without lone moves" in refusal
     assert not re.search(NOTATION, reason + refusal)
 

@@ -42,7 +42,11 @@ def test_a_refusal_names_the_rule(game, position, options, move, rule):
 
 
 @pytest.mark.parametrize(
-    "game", ["Fortunes-v0", "FiringSquad-v0", "UpAndUpStock-v0", "Klondike-v0", "FreeCell-v0", "Golf-v0", "Pyramid-v0"]
+    "game",
+    [
+        *("Fortunes-v0", "FiringSquad-v0", "UpAndUpStock-v0", "Klondike-v0", "FreeCell-v0", "Golf-v0", "Pyramid-v0"),
+        *("Spider2Suits-v0", "forty_thieves:FortyThieves-v0"),
+    ],
 )
 def test_the_referee_has_a_reason_against_every_illegal_move_and_against_no_other(game):
     practice = PracticeTable(game, {"deal": 3})

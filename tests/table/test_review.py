@@ -55,7 +55,7 @@ def test_the_parts_add_up_and_luck_needs_a_card(game):
     played = compare({"greedy": "greedy"}, game, 2).game("greedy", 1)
     review = review_game(played, {"planner": "planner"})
     frame = review.to_frame()
-    seen = [set(Board(played.config, moment.position).places) for moment in played.moments]
+    seen = [set(Board(played.config, moment.position).names.values()) for moment in played.moments]
     shows_a_card = np.array([bool(after - before) for before, after in pairwise(seen)])
     assert (frame.luck - frame.cost + frame.revision).tolist() == pytest.approx(np.diff(review.values))
     assert (frame.luck != 0).any()

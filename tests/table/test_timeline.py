@@ -50,7 +50,7 @@ def test_undo_brings_back_the_game_that_was_left(kind, fields):
 
 def test_undo_goes_through_every_earlier_game_but_no_refused_one():
     controller = new_controller("FreeCell-v0", deal=1)
-    ask(controller, "drop", card=controller.table.env.position.piles[0][-1], place=11)
+    ask(controller, "drop", card="0:6", place=11)
     left = on_the_table(controller)
     for number in ("2", "9" * 30, "3"):
         ask(controller, "deal", number=number, pysol=False)

@@ -150,7 +150,7 @@ def test_a_table_behind_a_running_cell_says_so_until_it_is_answered(show):
 
 def test_a_saved_table_shows_its_cards_and_says_how_to_play(show):
     host = show("jupyter-widgets-disconnected", deal=5, agents="greedy")
-    expect(host.frame.locator('.felt [data-card="8D"]')).to_be_visible()
+    expect(host.frame.locator('.felt [data-name="8D"]')).to_be_visible()
     host.frame.page.clock.run_for(10_000)
     text = host.frame.locator("main").inner_text()
     assert "Run this cell to play" in text

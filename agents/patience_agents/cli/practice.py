@@ -47,7 +47,7 @@ def play(
     patience_agents.play(
         env,
         deal=deal,
-        deck=deck if pysol is None else patience_agents.pysol_deck(pysol),
+        deck=deck if pysol is None else patience_agents.pysol_deck(pysol, env),
         position=None if board is None else patience_agents.read_board(board, env, env_options),
         lesson=lesson,
         agent=agent if browser or not agent else agent[-1],

@@ -17,7 +17,7 @@ from patience_agents.practice.lessons import GOAL, LESSON_GAME, LESSONS
 from patience_agents.practice.saving import SavedGame, last_game_left
 from patience_agents.practice.table import PracticeTable, by_hand
 from patience_agents.practice.worker import Job, Worker
-from patience_agents.reports.board import Board, with_symbols
+from patience_agents.reports.board import Board, as_text, with_symbols
 from patience_agents.solving.pysol import pysol_deck
 from patience_gym import GAMES
 from patience_gym.lowlevel import GameConfig, Place, refuse_unknown
@@ -167,14 +167,13 @@ class Controller:
         self._reviewed = self.table.current
 
     def _drop(self, card: Short, place: int | Short | None) -> None:
-        """Make the move that takes a card to a place or, with no place, the card's obvious move."""
+        """Make the move that takes a card, such as "3:5", to a place or, with no place, the card's obvious move."""
         self.table.refuse_if_over()
-        legal = list(map(self._board.action, self.table.legal))
-        if place is None:
-            move = gestures.obvious(self._board, legal, card)
-        else:
-            move = gestures.dropped(self._board, legal, card, place)
-        self._play(move.name, place)
+        board = self._board
+        legal = list(map(board.action, self.table.legal))
+        held = board.find(card)
+        move = gestures.obvious(board, legal, held) if place is None else gestures.dropped(board, legal, held, place)
+        self._play(move, place)
         self.coach.stop()
 
     def _hint(self) -> None:
@@ -219,7 +218,7 @@ class Controller:
     def _new_seat(self, table: PracticeTable, agents: Mapping[str, Any]) -> Seat:
         """Only one thread compiles at a time, so whatever a move may need is made ready before an agent begins."""
         spare = PracticeTable(table.config, {"deal": 0})
-        spare.begin({"deck": pysol_deck(1)})
+        spare.begin({"deck": table.game.pack.names})
         spare.env.step(spare.env.action_masks().argmax())
         spare.env.engine.perfect_score(0)
         coach = Coach(table, agents, self._worker, self._play_for, self._delay)
@@ -241,7 +240,7 @@ class Controller:
         """Start the deal with this number, as it was typed."""
         digits = "".join(number.split()).removeprefix("#").replace(",", "").replace("_", "")
         if pysol:
-            self.begin({"deck": pysol_deck(number)}, f"PySolFC's game {number.strip()}")
+            self.begin({"deck": pysol_deck(number, self.table.game)}, f"PySolFC's game {number.strip()}")
         elif digits.isdecimal():
             self.begin({"deal": int(digits)})
         else:
@@ -275,14 +274,15 @@ class Controller:
         self.table.play(name)
         move = before.action(self.table.played[-1])
         after = Board(self.table.config, self.table.env.position, before)
-        for card, places in before.routes(move).items():
-            if dropped_on in places and after.places.get(card) in places:
-                self.table.swap_places(dropped_on, after.places[card])
+        for places in before.routes(move).values():
+            changed = [place for place in places if after.scene.cards[place] != before.scene.cards[place]]
+            if changed and dropped_on is not None and dropped_on in places:
+                self.table.swap_places(dropped_on, changed[0])
         self._show_position(after)
 
         text = f"Last move: {before.label(move)}."
-        if turned_up := [card for card in after.places if card not in before.places]:
-            text += with_symbols(f" Turned up: {' '.join(turned_up)}.")
+        if after.turned_up:
+            text += with_symbols(f" Turned up: {' '.join(after.turned_up)}.")
         self._message = {"text": text}
 
     def _change(self, step: Callable[[], None]) -> None:
@@ -314,7 +314,7 @@ class Controller:
         board = self._board
         legal = [] if self.table.is_over else list(map(board.action, self.table.legal))
         self._drawn = board.as_json(legal, self._rooms, self._shows_seen)
-        self._drawn["clicks"] = gestures.one_click_moves(board, legal)
+        self._drawn["clicks"] = as_text(gestures.one_click_moves(board, legal))
 
     def _say(self, problem: str) -> None:
         self._message = {"text": problem[:1].upper() + problem[1:], "kind": "problem"}

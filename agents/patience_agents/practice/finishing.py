@@ -1,10 +1,9 @@
 """Finding that a game is as good as won: nothing is hidden that matters, and plain moves put every card away."""
 
 from patience_agents.practice.table import PracticeTable
-from patience_agents.reports.board import Board
-from patience_gym import Position
-from patience_gym.lowlevel import NAMES, Action
-from patience_gym.rules import DISCARD, DRAW, TO_FOUNDATION, TO_GAP, TO_PILE
+from patience_agents.reports.board import IN_A_RUN, Board
+from patience_gym.lowlevel import CODES, REMOVED, STOCK, Action
+from patience_gym.rules import DISCARD, DRAW, TO_FOUNDATION, TOP_TO_FOUNDATION
 
 
 def finishing_line(table: PracticeTable, spare: PracticeTable) -> list[str]:
@@ -16,35 +15,33 @@ def finishing_line(table: PracticeTable, spare: PracticeTable) -> list[str]:
     if position.down or table.is_over or table.current.lesson:
         return []
     spare.take_up(table.current)
-    unseen = _count_unseen(position)
+    board = Board(table.config, position)
     visited = set()
-    while position not in visited and not spare.is_over:
-        visited.add(position)
-        board = Board(table.config, position)
+    while board.position not in visited and not spare.is_over:
+        visited.add(board.position)
         move = _plainest(board, list(map(board.action, spare.legal)))
         if move is None:
             return []
         spare.play(move.name)
-        position = spare.env.position
-        if _count_unseen(position) < unseen:
+        board = Board(table.config, spare.env.position, board)
+        if board.turned_up:
             return []
     return spare.played[table.current.played :] if spare.is_won else []
 
 
 def _plainest(board: Board, legal: list[Action]) -> Action | None:
-    """Return a move that puts a card away, or else one that plays from the waste, or else a deal onto the waste."""
+    """Return a move that puts a card away or joins two runs, or else plays from the waste, or else deals onto it."""
     scene = board.scene
+    cards = {move: card for move in legal for card in board.routes(move) if move.kind != DRAW}
     # With one foundation, as in Golf, the order in which cards go there is the whole game.
-    putting_away = (DISCARD, TO_FOUNDATION) if len(scene.places_in("foundation")) > 1 else (DISCARD,)
-    if away := [move for move in legal if move.kind in putting_away]:
-        return min(away, key=lambda move: move.cards)  # The lowest card goes first.
-    if TO_FOUNDATION not in putting_away:
-        return None
-    for move in legal:
-        if move.kind in (TO_PILE, TO_GAP) and scene.groups[board.places[NAMES[move.cards[0]]]] in ("waste", "stock"):
+    builds = len(scene.places_in("foundation")) > 1
+    putting_away = (DISCARD, TO_FOUNDATION, TOP_TO_FOUNDATION) if builds else (DISCARD,)
+    if away := [move for move in cards if move.kind in putting_away]:
+        return min(away, key=lambda move: CODES[board.names[cards[move]]])  # The lowest card goes first.
+    for move, card in cards.items():
+        target = board.routes(move)[card][0]
+        joins_runs = board.fit(card, board.beneath(card)) < board.fit(card, scene.top(target)) == IN_A_RUN
+        leaves_the_waste = scene.groups[card.place] in ("waste", STOCK) and scene.groups[target] == "pile"
+        if (joins_runs and scene.places_in(REMOVED)) or (leaves_the_waste and builds):
             return move
-    return next((move for move in legal if move.kind == DRAW), None)
-
-
-def _count_unseen(position: Position) -> int:
-    return len(position.stock) - position.seen
+    return next((move for move in legal if move.kind == DRAW and builds), None)

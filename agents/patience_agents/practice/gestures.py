@@ -6,58 +6,80 @@ If no legal move fits, these return the move that was tried, so that the table c
 from collections.abc import Sequence
 
 from patience_agents.reports.board import Board
-from patience_gym.lowlevel import CODES, DISCARDS, STOCK, Action, Place
-from patience_gym.rules import DRAW, PAIR, REMOVE, SHIFT_MANY, TO_CELL, TO_FOUNDATION, TO_GAP, TO_PILE, CardMove
+from patience_gym.lowlevel import CODES, DISCARDS, REMOVED, RUN_KINDS, STOCK, Action, Location, Place
+from patience_gym.rules import (
+    DRAW,
+    PAIR,
+    REMOVE,
+    RUN_TO_GAP,
+    RUN_TO_PILE,
+    SHIFT_MANY,
+    TO_CELL,
+    TO_FOUNDATION,
+    TO_GAP,
+    TO_PILE,
+    TOP_TO_FOUNDATION,
+    CardMove,
+)
+
+_MOVING_RUNS = {SHIFT_MANY, TO_PILE, TO_GAP, RUN_TO_PILE, RUN_TO_GAP}
 
 
-def dropped(board: Board, legal: Sequence[Action], card: str, place: Place) -> Action:
+def dropped(board: Board, legal: Sequence[Action], card: Location, place: Place) -> str:
     """Return the move that takes a card to a place. Raise a `ValueError` if the game has no such kind of move."""
-    source = _place_of(board, card)
-    if place not in board.scene.groups:
+    scene = board.scene
+    name = board.names[card]
+    if place not in scene.groups:
         raise ValueError("There is no such place.")
     for move in legal:
         if place in board.routes(move).get(card, ()):
-            return move
-    if place == source:
-        raise ValueError(f"{card} is there already.")
+            return move.name
+    if place == card.place:
+        raise ValueError(f"{name} is there already.")
+    if scene.groups[place] == REMOVED:
+        raise ValueError("A suit goes there by itself, as soon as it is complete.")
     if tried := _attempts(board, card, place):
         return tried[0]
-    if len(board.cards_from(card)) > 1 and {SHIFT_MANY, TO_PILE, TO_GAP}.isdisjoint(board.game.definition.moves):
-        raise ValueError(f"{card} is covered: only a pile's top card moves.")
-    raise ValueError(f"No move of this game takes a card from {board.in_words(source)} to {board.in_words(place)}.")
+    is_under_another = scene.groups[card.place] == "pile" and card != scene.locate(card.place)
+    if is_under_another and _MOVING_RUNS.isdisjoint(board.game.definition.moves):
+        raise ValueError(f"{name} is covered: only a pile's top card moves.")
+    raise ValueError(f"No move of this game takes a card from {board.in_words(card.place)} to {board.in_words(place)}.")
 
 
-def obvious(board: Board, legal: Sequence[Action], card: str) -> Action:
+def obvious(board: Board, legal: Sequence[Action], card: Location) -> str:
     """Return a card's most obvious move: off the table if it can, or else to a pile, a gap or a cell."""
-    source = _place_of(board, card)
-    if board.scene.groups[source] == "foundation":
-        raise ValueError(f"{card} stays on the foundation unless you drag it off.")
+    scene = board.scene
+    name = board.names[card]
+    if scene.groups[card.place] == "foundation":
+        raise ValueError(f"{name} stays on the foundation unless you drag it off.")
+    if scene.groups[card.place] == REMOVED:
+        raise ValueError("That suit is complete, and has left the table.")
 
-    def preference(move: Action) -> int:
+    def preference(move: Action) -> tuple[int, int]:
         target = board.routes(move)[card][0]
-        group = board.scene.groups[target]
+        group = scene.groups[target]
         if move.kind == PAIR or group in (DISCARDS, "foundation"):
-            return 0
+            return 0, 0
         if group == "pile":
-            return 1 if board.scene.cards[target] else 2
-        return 4 if group == "waste" else 3
+            return 1 if scene.cards[target] else 2, -board.fit(card, scene.top(target))
+        return 4 if group == "waste" else 3, 0
 
     if own := [move for move in legal if card in board.routes(move)]:
-        return min(own, key=preference)
+        return min(own, key=preference).name
 
-    if source in board.scene.covered:
-        raise ValueError(f"{card} is covered.")
+    if card.place in scene.covered:
+        raise ValueError(f"{name} is covered.")
     # Where a card can only leave the table, that is surely what was meant.
-    if {TO_PILE, PAIR}.isdisjoint(board.game.definition.moves):
-        for place in board.scene.places_in(DISCARDS, "foundation"):
-            if place != source and (tried := _attempts(board, card, place)):
+    if {TO_PILE, RUN_TO_PILE, PAIR}.isdisjoint(board.game.definition.moves):
+        for place in scene.places_in(DISCARDS, "foundation"):
+            if place != card.place and (tried := _attempts(board, card, place)):
                 return tried[0]
-    raise ValueError(f"{card} has no move now. Drag it to a place to learn why it cannot go there.")
+    raise ValueError(f"{name} has no move now. Drag it to a place to learn why it cannot go there.")
 
 
-def one_click_moves(board: Board, legal: Sequence[Action]) -> dict[str, Place]:
+def one_click_moves(board: Board, legal: Sequence[Action]) -> dict[Location, Place]:
     """Return each card that has only one sensible move, with the place that the move takes it to."""
-    places: dict[str, list[Place]] = {}
+    places: dict[Location, list[Place]] = {}
     paired = set()
     for move in legal:
         for card, targets in board.routes(move).items():
@@ -79,27 +101,20 @@ def one_click_moves(board: Board, legal: Sequence[Action]) -> dict[str, Place]:
     return clicks
 
 
-def _is_sensible(board: Board, card: str, target: Place) -> bool:
-    """A move is not if it leaves a foundation, parks a card, or puts it somewhere just like where it is."""
+def _is_sensible(board: Board, card: Location, target: Place) -> bool:
+    """A move is not if it leaves a foundation, parks a card, or puts it somewhere no better than where it is."""
     scene = board.scene
-    source = board.places[card]
-    if scene.groups[source] == "foundation" or scene.groups[target] in ("cell", "reserve"):
+    if scene.groups[card.place] == "foundation" or scene.groups[target] in ("cell", "reserve"):
         return False
-    if not scene.groups[source] == scene.groups[target] == "pile":
+    if not scene.groups[card.place] == scene.groups[target] == "pile":
         return True
-    beneath = scene.cards[source][: scene.cards[source].index(card)]
-    if not beneath:
+    if not card.height:
         return bool(scene.cards[target])
-    return beneath[-1] is None or not board.game.rules.RELATIONS.goes_on[CODES[card]] >> CODES[beneath[-1]] & 1
+    present_fit = board.fit(card, board.beneath(card))
+    return not present_fit or board.fit(card, scene.top(target)) > present_fit
 
 
-def _place_of(board: Board, card: str) -> Place:
-    if card not in board.places:
-        raise ValueError("That card is not showing.")
-    return board.places[card]
-
-
-def _attempts(board: Board, card: str, place: Place) -> list[Action]:
+def _attempts(board: Board, card: Location, place: Place) -> list[str]:
     """Return the moves of the game's kinds that would take a card to another place, whether or not they are legal."""
     group = board.scene.groups[place]
     onto = board.scene.top(place)
@@ -108,7 +123,7 @@ def _attempts(board: Board, card: str, place: Place) -> list[Action]:
     if group == "pile" and board.scene.cards[place] and not onto:
         raise ValueError("That card is face down.")
 
-    code = CODES[card]
+    code = CODES[board.names[card]]
     to_group = {DISCARDS: REMOVE, "foundation": TO_FOUNDATION, "cell": TO_CELL, "pile": TO_GAP}
     moves: list[Action] = []
     if group == "pile" and onto:
@@ -117,11 +132,16 @@ def _attempts(board: Board, card: str, place: Place) -> list[Action]:
         moves.append(CardMove(to_group[group], code))
     if onto:
         moves.append(CardMove(PAIR, *sorted((code, CODES[onto]))))
+    names = [move.name for move in moves if move.kind in board.game.definition.moves]
 
     # A move that names piles has None for the stock as its source, and for the discards as its target.
-    source = None if board.places[card] == STOCK else board.places[card]
+    source = None if card.place == STOCK else card.place
     target = None if place == DISCARDS else place
-    if source != target:
-        wanted = source, target, len(board.cards_from(card))
-        moves += [move for move in board.game.actions if (move.source, move.target, move.count) == wanted]
-    return [move for move in moves if move.kind in board.game.definition.moves]
+    count = len(board.scene.cards_from(card))
+    run_kind = {"foundation": TOP_TO_FOUNDATION, "pile": RUN_TO_PILE if onto else RUN_TO_GAP}.get(group)
+    for move in board.game.actions if source != target else ():
+        if move.kind == run_kind and (move.source, move.count) == (source, 1) and move.target in (None, target):
+            names.append(f"{move.name}:{count}")  # Without the count, it might move other cards than those dragged.
+        elif move.kind not in RUN_KINDS and (move.source, move.target, move.count) == (source, target, count):
+            names.append(move.name)
+    return names

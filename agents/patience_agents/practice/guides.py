@@ -9,13 +9,14 @@ from typing import Any
 from patience_agents.reports.board import with_symbols
 from patience_gym import Game, Rules
 from patience_gym.games import SHIPPED
-from patience_gym.lowlevel import SHEET_WIDTH, STEP_LIMIT, GameConfig, members_of
+from patience_gym.lowlevel import SHEET_WIDTH, GameConfig, members_of
 
 _PLACES = {
     "f": "the foundation",
     "x": "the discard pile",
     "r": "the reserve",
     "s": "the stock",
+    "w": "the waste",
     "gap": "an empty pile",
     "cell": "a cell",
 }
@@ -34,7 +35,7 @@ def rules(env_id: str | GameConfig, env_options: Mapping[str, Any] | None = None
         f"{config.game.id}\n",
         _sheet(config),
         "\nA card is a rank (A23456789TJQK) and a suit (CDHS).",
-        f"A game that starts finished takes the move `end`. One that reaches {STEP_LIMIT:,} steps is lost.",
+        f"A game that starts finished takes the move `end`. One that reaches {config.game.step_limit:,} steps is lost.",
     ]
     if values:
         lines.append("\nOptions in force (change them with --set name=value):")
@@ -49,7 +50,7 @@ def rule_blocks(config: GameConfig) -> list[str]:
     blocks = [" ".join(block.split()) for block in re.split(r"\n\n+|\n(?=- )", _sheet(config))]
     not_in_force = tuple(f"- With `{name}`" for name, value in values.items() if value is False)
     blocks = [block for block in blocks if not block.startswith(not_in_force)]
-    blocks.append(f"A game that reaches {STEP_LIMIT:,} moves is lost.")
+    blocks.append(f"A game that reaches {config.game.step_limit:,} moves is lost.")
     for option in config.game.rules.OPTIONS:
         if values[option.name] is not False:
             amount = "" if values[option.name] is True else f" Here, {values[option.name]}."

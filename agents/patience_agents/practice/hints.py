@@ -135,10 +135,10 @@ class Hinter:
     def _labels(self, state: States, line: Sequence[str]) -> list[str]:
         """Return the moves of a line in words, as far as the first that turns up a card, which the next might name."""
         labels = []
-        seen = Board(self.config, state.positions[0]).places.keys()
+        unseen = Board(self.config, state.positions[0]).unseen
         for move in line:
             board = Board(self.config, state.positions[0])
-            if board.places.keys() - seen:
+            if board.unseen < unseen:
                 break
             labels.append(board.label(board.action(move)))
             state = self._after(state, move)

@@ -10,8 +10,7 @@ from patience_agents.practice.lessons import GOAL, LESSON_GAME, LESSONS
 from patience_agents.practice.timeline import Playthrough, Timeline
 from patience_agents.reports.board import Board
 from patience_agents.storage.recording import RecordedGame
-from patience_gym import parse_deck
-from patience_gym.lowlevel import STEP_LIMIT, GameConfig, begin_all
+from patience_gym.lowlevel import GameConfig, begin_all
 
 HELP = """Type a move, such as {examples}, or:
   moves    list the legal moves      undo, redo   take back a move, or make it again
@@ -62,7 +61,7 @@ class PracticeTable(Timeline):
     def ending(self) -> str:
         """How a game that is over has ended."""
         if self.legal != ["end"]:
-            return f"Cut off after {STEP_LIMIT:,} moves, with a score of {self.score}."
+            return f"Cut off after {self.game.step_limit:,} moves, with a score of {self.score}."
         if self.is_won:
             return f"Won, with a score of {self.score}!"
         if self.env.position.resigned:
@@ -152,10 +151,10 @@ class PracticeTable(Timeline):
             return Playthrough({"deal": deal}, f"deal {deal}")
 
         # Games, and other programs, differ in the order in which they deal, so say where the first card went.
-        deck = parse_deck(start["deck"])
+        deck = game.parse_deck(start["deck"])
         (position,) = begin_all(game, self.config.rule_options, [deck]).positions
         source = "your deck"
         for number, pile in enumerate(position.piles[: game.definition.piles], 1):
-            if deck[0] in pile:
+            if deck[0] in pile and not game.pack.has_copies:
                 source += f", whose first card went to pile {number}"
         return Playthrough({"deck": deck}, source)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 
 from patience_agents.practice.lessons import LESSONS
 from patience_gym import Game
-from patience_gym.lowlevel import STEP_LIMIT, GameConfig, PatienceEnv, Place, Referee, at_position, find_game, read_move
+from patience_gym.lowlevel import GameConfig, PatienceEnv, Place, Referee, ReplyReader, at_position, find_game, scene_of
 
 
 class Playthrough(NamedTuple):
@@ -66,7 +66,7 @@ class Timeline:
 
     @property
     def is_over(self) -> bool:
-        return self.legal == ["end"] or self.current.played >= STEP_LIMIT
+        return self.legal == ["end"] or self.current.played >= self.game.step_limit
 
     @property
     def can_undo(self) -> bool:
@@ -90,8 +90,12 @@ class Timeline:
     def play(self, move: str) -> None:
         """Make a move, given in any spelling. If it is not legal, raise a `ValueError` with the rule that it breaks."""
         self.refuse_if_over()
-        move = read_move(move, self.game.moves)
-        if move not in self.legal:
+        legal = self.legal
+        scene = scene_of(self.game, self.config.rule_options, self.env.position)
+        move, *others = ReplyReader(scene, self.game, legal).read_alone(move)
+        if others:
+            raise ValueError(f"That could mean {' or '.join([move, *others])}. Type one of those.")
+        if move not in legal:
             raise ValueError(self._explain_refusal(move))
         played = self.current.played
         if self.current.line[played : played + 1] != (move,):

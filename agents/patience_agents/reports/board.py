@@ -1,6 +1,7 @@
 """A position as a person sees it: its scene, where each legal move takes a card, and each move in words."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,21 +11,38 @@ from patience_gym.lowlevel import (
     DISCARDS,
     NAMES,
     NONE,
+    RUN_KINDS,
     STOCK,
     Action,
     GameConfig,
     Layout,
+    Location,
     Place,
     at_position,
+    count_moved,
     find_movable,
     scene_of,
 )
-from patience_gym.rules import DEAL, DRAW, PAIR, PLAY_STOCK, REMOVE, RESIGN, TO_CELL, TO_GAP, TO_PILE
+from patience_gym.rules import (
+    DEAL,
+    DISCARD,
+    DRAW,
+    PAIR,
+    PLAY_STOCK,
+    REMOVE,
+    RESIGN,
+    RUN_TO_GAP,
+    TO_CELL,
+    TO_GAP,
+    TO_PILE,
+)
 
 # A page is sent a layout for each of these widths, in pixels, and scales the one that suits its window.
 SCREENS = {"wide": 660, "narrow": 330}
 
 WIDEST_FAN = 3  # cards of the waste
+
+NO_FIT, GOES_ON, IN_A_RUN = range(3)  # how well a card lies on another
 
 _SYMBOLS = dict(zip("CDHS", "♣♦♥♠", strict=True))
 
@@ -32,6 +50,11 @@ _SYMBOLS = dict(zip("CDHS", "♣♦♥♠", strict=True))
 def with_symbols(text: str) -> str:
     """Return a text with its cards as they are printed, such as 10♥ for TH."""
     return re.sub(r"\b([2-9TJQKA])([CDHS])\b", lambda card: card[1].replace("T", "10") + _SYMBOLS[card[2]], text)
+
+
+def as_text(by_card: dict[Location, Any]) -> dict[str, Any]:
+    """Return a dict with its cards as a page writes them."""
+    return {str(card): value for card, value in by_card.items()}
 
 
 class Board:
@@ -43,7 +66,8 @@ class Board:
         before: The board before the last move. The cards that have changed places since are marked.
 
     Attributes:
-        places: The place of each card that has been seen and is in play.
+        names: The name of each card that has been seen, by where it lies.
+        turned_up: The names of the cards that the last move showed for the first time.
     """
 
     def __init__(self, config: GameConfig, position: Position, before: "Board | None" = None) -> None:
@@ -51,41 +75,63 @@ class Board:
         self.game = config.game
         self.position = position
         self.scene = scene_of(self.game, config.rule_options, position)
-        self.places = {card: place for place, cards in self.scene.cards.items() for card in cards if card}
-        self.places |= dict.fromkeys(self.scene.known_stock, STOCK)
+        self.names = self.scene.seen
+        self._locations = {name: card for card, name in self.names.items()}  # for moves that name a card
+        face_down = [name for pile, down in zip(position.piles, position.down, strict=False) for name in pile[:down]]
+        self._unseen = Counter([*face_down, *position.stock[len(self.scene.known_stock) :]])
+        self.turned_up: list[str] = []
         if before:
-            self.scene.arrived = {card for card, place in self.places.items() if before.places.get(card) != place}
+            arrived = {card: name for card, name in self.names.items() if before.names.get(card) != name}
+            self.scene.arrived = set(arrived)
+            self.turned_up = list((Counter(arrived.values()) & (before._unseen - self._unseen)).elements())
+
+    @property
+    def unseen(self) -> int:
+        """How many cards in play have not been seen."""
+        return self._unseen.total()
 
     def action(self, move: str) -> Action:
         """Return the game's move with this name."""
         return self.game.actions[self.game.moves.index(move)]
 
-    def cards_from(self, card: str) -> tuple[Any, ...]:
-        """Return a card and, if it is in a pile, those that lie on it."""
-        place = self.places[card]
-        cards = self.scene.cards[place]
-        return cards[cards.index(card) :] if self.scene.groups[place] == "pile" else (card,)
+    def find(self, written: str) -> Location:
+        """Return the card that a page means by a text such as "3:5"."""
+        for card in self.names:
+            if str(card) == written:
+                return card
+        raise ValueError("That card is not showing.")
+
+    def fit(self, card: Location, onto: str | None) -> int:
+        """Return how well a card would lie on the one with this name."""
+        relations = self.game.rules.RELATIONS
+        face = CODES[self.names[card]]
+        if not onto or not relations.takes[CODES[onto]] >> face & 1:
+            return NO_FIT
+        return IN_A_RUN if relations.carries[CODES[onto]] >> face & 1 else GOES_ON
+
+    def beneath(self, card: Location) -> str | None:
+        """Return the name of the card that this one lies on, if one is face up."""
+        return self.names.get(Location(card.place, card.height - 1))
 
     def in_words(self, place: Place) -> str:
         """Return the sort of place that this is, such as "a cell" or "the waste"."""
         group = self.scene.groups[place]
         return {"pile": "a pile", "cell": "a cell", DISCARDS: "the discards"}.get(group, f"the {group}")
 
-    def routes(self, move: Action) -> dict[str, list[Place]]:
+    def routes(self, move: Action) -> dict[Location, list[Place]]:
         """Return each card that can be dragged to make a legal move, with the places where it can be dropped."""
-        names = [NAMES[card] for card in move.cards]
+        scene = self.scene
+        cards = [self._locations[NAMES[card]] for card in move.cards]
         if move.kind == PAIR:
-            first, second = names
-            return {first: [self.places[second]], second: [self.places[first]]}
-        if names:
-            return {names[0]: self._targets(move)}
-        target = DISCARDS if move.target is None else move.target
+            first, second = cards
+            return {first: [second.place], second: [first.place]}
+        if move.kind == TO_PILE:
+            return {cards[0]: [cards[1].place]}
         if move.source is not None:
-            return {self.position.piles[move.source][-move.count]: [target]}
-        showing = self.scene.top(STOCK)
-        if showing and move.kind in (PLAY_STOCK, DRAW):
-            return {showing: self.scene.places_in("waste") if move.kind == DRAW else [target]}
-        return {}
+            cards = [scene.locate(move.source, count_moved(scene, self.game, move))]
+        elif scene.top(STOCK) and move.kind in (PLAY_STOCK, DRAW):
+            cards = [scene.locate(STOCK)]
+        return {card: self._targets(move, card) for card in cards}
 
     def label(self, move: Action) -> str:
         """Return a legal move in a few words, such as "7♥ to 8♠"."""
@@ -94,24 +140,26 @@ class Board:
             return "turn the waste over"
         if move.kind == DRAW or not routes:
             return "stop" if move.name == "end" else move.name
-        card, places = next(iter(routes.items()))
-        group = self.scene.groups[places[0]]
+        card, (target, *_) = next(iter(routes.items()))
+        name = self._told_apart(card)
+        group = self.scene.groups[target]
         if move.kind == PAIR:
-            label = " with ".join(routes)
+            label = " with ".join(map(self._told_apart, routes))
         elif group == DISCARDS:
-            label = f"discard {card}"
+            label = f"discard {name}"
         elif group != "pile":
-            label = f"{card} to {group}"
+            label = f"{name} to {group}"
+        elif self.scene.top(target):
+            label = f"{name} to {self._told_apart(self.scene.locate(target))}"
         else:
-            pile = "an empty pile" if move.target is None else f"pile {move.target + 1}"
-            label = f"{card} to {self.scene.top(places[0]) or pile}"
+            label = f"{name} to an empty pile" if move.target is None else f"{name} to pile {move.target + 1}"
         return with_symbols(label)
 
     def describe(self, move: Action) -> str:
         """Return a sentence that says what a legal move does."""
         routes = self.routes(move)
         if move.kind in (PAIR, REMOVE):
-            return f"That removes {' and '.join(routes)}."
+            return f"That removes {' and '.join(self.names[card] for card in routes)}."
         if move.kind == DRAW and not self.position.stock:
             return "That turns the waste over."
         if move.kind in (DEAL, DRAW):
@@ -121,8 +169,9 @@ class Board:
 
         scene = self.scene
         card, (target, *_) = next(iter(routes.items()))
-        run = self.cards_from(card)
-        cards = " ".join(run)
+        is_from_a_pile = scene.groups[card.place] == "pile"
+        run = scene.cards_from(card) if is_from_a_pile else [card]
+        cards = " ".join(self.names[one] for one in run)
         if target == DISCARDS:
             deed = f"discards {cards}"
         elif scene.groups[target] != "pile":
@@ -131,11 +180,12 @@ class Board:
             deed = f"puts {cards} on {scene.top(target) or 'a face-down card'}"
         else:
             deed = f"moves {cards} to an empty pile"
+        if move.kind in RUN_KINDS and self._removes_cards(card.place, target, len(run)):
+            deed += ", which takes cards off the table"
 
-        source = self.places[card]
-        if scene.groups[source] != "pile":
-            return f"That {deed}, from {self.in_words(source)}."
-        left = scene.cards[source][: -len(run)]
+        if not is_from_a_pile:
+            return f"That {deed}, from {self.in_words(card.place)}."
+        left = scene.cards[card.place][: card.height]
         if not left:
             return f"That {deed}." if scene.spots else f"That {deed}, and leaves a gap."
         return f"That {deed}, and uncovers {left[-1]}." if left[-1] else f"That {deed}, and turns up a card."
@@ -157,9 +207,9 @@ class Board:
             "layouts": {name: layout.as_json() for name, layout in layouts.items()},
             "pass": self.scene.facts.get("pass"),
             "reach": self._cards_in_reach(),
-            "arrived": [card for card in self.places if card in self.scene.arrived],
+            "arrived": [str(card) for card in self.names if card in self.scene.arrived],
             "moves": [
-                {"name": move.name, "label": self.label(move), "routes": self.routes(move)}
+                {"name": move.name, "label": self.label(move), "routes": as_text(self.routes(move))}
                 for move in legal
                 if move.name != "end"
             ],
@@ -169,23 +219,40 @@ class Board:
         """Return a setting of the game's class, which may be an option."""
         return self.config.rule_options.get(name, getattr(self.game.definition, name))
 
-    def _targets(self, move: Action) -> list[Place]:
-        """Return the places where a move that names a card can put it."""
+    def _told_apart(self, card: Location) -> str:
+        """Return a card's name, with its place if a copy of it shows in a pile or on the waste."""
         scene = self.scene
-        if move.kind == REMOVE:
+        name = self.names[card]
+        showing = [one for pile in scene.places_in("pile") for one in scene.cards[pile]]
+        showing += map(scene.top, scene.places_in(STOCK, "waste", "reserve"))
+        if showing.count(name) < 2:
+            return name
+        group = scene.groups[card.place]
+        return f"{name} (pile {int(card.place) + 1})" if group == "pile" else f"{name} ({group})"
+
+    def _removes_cards(self, source: Place, target: Place, count: int) -> bool:
+        relations = self.game.rules.RELATIONS
+        with at_position(self.game.definition, relations, self.config.rule_options, self.position) as (rules, table):
+            return rules.removes_cards(table, source, target, count)
+
+    def _targets(self, move: Action, card: Location) -> list[Place]:
+        """Return the places where a move can put its card."""
+        scene = self.scene
+        if move.target is not None:
+            return [move.target]
+        if move.kind in (DISCARD, REMOVE):
             return [DISCARDS]
-        if move.kind == TO_PILE:
-            return [self.places[NAMES[move.cards[1]]]]
+        if move.kind == DRAW:
+            return scene.places_in("waste")
         if move.kind == TO_CELL:
             return [cell for cell in scene.places_in("cell") if not scene.cards[cell]]
-        if move.kind == TO_GAP:
+        if move.kind in (TO_GAP, RUN_TO_GAP):
             gaps = [pile for pile in scene.places_in("pile") if not scene.cards[pile] and pile not in scene.covered]
-            # The move takes the first gap. A page may show it in another only if nothing tells the piles apart.
-            are_alike = self.game.rules.ALIKE_PILES and not scene.spots and not scene.is_numbered
-            return gaps if are_alike else gaps[:1]
+            # The move takes the first gap. A page may show it in another only if no rule tells the piles apart.
+            return gaps if self.game.rules.ALIKE_PILES and not scene.spots else gaps[:1]
         follows = self.game.rules.RELATIONS.follows
         tops = {place: CODES.get(scene.top(place) or "", NONE) for place in scene.places_in("foundation")}
-        return [place for place, top in tops.items() if follows[top] >> move.cards[0] & 1]
+        return [place for place, top in tops.items() if follows[top] >> CODES[self.names[card]] & 1]
 
     def _cards_in_reach(self) -> list[str] | None:
         """With shortcuts, return the cards that can be played, among them those that dealing would reach."""
@@ -196,4 +263,4 @@ class Board:
         relations = self.game.rules.RELATIONS
         with at_position(definition, relations, options, self.position) as (rules, table):
             movable = find_movable(rules, table, relations).singles
-        return [card for card in self.places if movable >> CODES[card] & 1]
+        return [str(card) for card, name in self.names.items() if movable >> CODES[name] & 1]

@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
-from patience_gym.rendering.scene import DISCARDS, STOCK, Place, Scene
+from patience_gym.rendering.scene import DISCARDS, REMOVED, STOCK, Place, Scene
 
 CARD_WIDTH = 54
 CARD_HEIGHT = 76
@@ -22,16 +22,18 @@ MARGIN = 8
 WASTE_FAN = 24  # how much shows of a card of the waste, beside the one that lies on it
 KNOWN_PITCH = 16  # the least from one known card to the next
 FEWEST_COLUMNS = 4
-FIXED_BOTTOM = 480  # of the piles, in a picture of fixed size
+FIXED_BOTTOM = {1: 480, 2: 768}  # of the piles in a picture of fixed size, by the number of packs
 
 # These lengths stay the same on the screen when a layout is scaled down to fit it.
 FAN = 21  # how much shows of a face-up card under another
 LABEL = 18
 KNOWN_HEIGHT = 30
-NARROWEST_COLUMN = 41  # that a finger can use
+NARROWEST_COLUMN = {1: 41, 2: 33}  # that a finger can use. The piles of two packs grow too tall to lie in two rows.
 NARROWEST_KNOWN = 27
 
 WIDE_SCREEN = 2000  # on which no row of places wraps
+
+_GOALS = "foundation", REMOVED, DISCARDS
 
 
 class Slot(NamedTuple):
@@ -50,9 +52,11 @@ class Card(NamedTuple):
 
     name: str | None
     place: Place
+    height: int  # With the place, this is its `Location`.
     x: float
     y: float
     is_covered: bool = False
+    squeeze: float = 1  # the share of the usual fan that shows, in a pile that has closed up
 
 
 class Caption(NamedTuple):
@@ -97,7 +101,7 @@ class Layout:
         self.captions: list[Caption] = []
 
         room_for_fan = [None] if fanned > 1 else []
-        other_places = scene.places_in("reserve", "cell", "foundation", DISCARDS)
+        other_places = scene.places_in("reserve", "cell", *_GOALS)
         other_rows = self._in_rows([*scene.places_in(STOCK, "waste"), *room_for_fan, *other_places])
         pile_rows = self._in_rows(scene.places_in("pile"))
         bands = [{pile: (column, 0) for column, pile in enumerate(row)} for row in pile_rows]
@@ -125,7 +129,7 @@ class Layout:
 
     def _in_rows(self, places: list[Any]) -> list[list[Any]]:
         """Split places evenly into as few rows as fit the screen."""
-        rows = math.ceil(len(places) / (self._screen_width // NARROWEST_COLUMN))
+        rows = math.ceil(len(places) / (self._screen_width // NARROWEST_COLUMN[self._scene.packs]))
         return [places[len(places) * row // rows : len(places) * (row + 1) // rows] for row in range(rows)]
 
     def _left_of_row(self, columns: float) -> float:
@@ -154,7 +158,7 @@ class Layout:
         elif scene.spots:
             room = max(row for _, row in spots.values()) * CARD_HEIGHT
         else:
-            room = FIXED_BOTTOM - top - CARD_HEIGHT
+            room = FIXED_BOTTOM[scene.packs] - top - CARD_HEIGHT
         self.height = top + room + CARD_HEIGHT + MARGIN
 
         for pile in sorted(spots, key=lambda pile: spots[pile][1]):
@@ -168,7 +172,7 @@ class Layout:
             cards = scene.cards[pile]
             for index, name in enumerate(cards):
                 is_covered = index + 1 < len(cards) or pile in scene.covered
-                self.cards.append(Card(name, pile, x, y + offsets[pile][index] * squeeze, is_covered))
+                self.cards.append(Card(name, pile, index, x, y + offsets[pile][index] * squeeze, is_covered, squeeze))
 
     def _fan_out(self, pile: int) -> list[float]:
         """Return how far below the pile's slot each of its cards lies."""
@@ -178,7 +182,7 @@ class Layout:
     def _add_other_places(self, row: list[Any]) -> None:
         """Add one row. If there is room, an empty column sets the foundations and the discards apart."""
         scene = self._scene
-        sources = [place for place in row if scene.groups.get(place) not in ("foundation", DISCARDS)]
+        sources = [place for place in row if scene.groups.get(place) not in _GOALS]
         if 0 < len(sources) < len(row) < self._columns:
             row.insert(len(sources), None)
         x = self._left_of_row(len(row))
@@ -203,34 +207,39 @@ class Layout:
         count = len(cards) if place in (STOCK, DISCARDS) else 0
         self.slots.append(Slot(place, group, x, y, count))
         fanned = self._fanned if group == "waste" else 1
-        fan = cards[-fanned:]
-        for name in filter(None, cards[-fanned - 1 :]):
-            shift = fan.index(name) * WASTE_FAN if name in fan else 0
-            self.cards.append(Card(name, place, x + shift, y, name != cards[-1]))
+        fan_bottom = max(len(cards) - fanned, 0)
+        for height in range(max(fan_bottom - 1, 0), len(cards)):
+            if cards[height]:
+                shift = max(height - fan_bottom, 0) * WASTE_FAN
+                self.cards.append(Card(cards[height], place, height, x + shift, y, height + 1 < len(cards)))
 
     def _add_known_cards(self, waste: int) -> None:
         """Add the waste from the bottom and then the stock from the top, which is their order in the next pass."""
-        in_waste = self._scene.cards[waste]
-        names = in_waste + self._scene.known_stock
+        scene = self._scene
+        in_waste = [card for card in scene.seen if card.place == waste]
+        in_stock = [scene.locate(STOCK, count + 1) for count in range(len(scene.known_stock))]
+        cards = in_waste + in_stock
         span = self.width - 3 * MARGIN  # One margin parts the waste from the stock.
         per_row = int(min(self._screen_width // NARROWEST_KNOWN, span // KNOWN_PITCH))
+        rows = math.ceil(len(cards) / per_row) or 1
         if self._rooms is None:
-            per_row = max(per_row, len(names))
+            rows = scene.packs
+            per_row = max(per_row, math.ceil(len(cards) / rows))
         pitch = span / per_row
         self.known_size = pitch - 1, KNOWN_HEIGHT * self._stretch
-        left = MARGIN + max(per_row - len(names), 0) * pitch / 2
+        left = MARGIN + max(per_row - len(cards), 0) * pitch / 2
         row_height = (KNOWN_HEIGHT + LABEL) * self._stretch  # A page puts agents' figures under the cards.
         top = self.height + LABEL * self._stretch
-        self.height = top + self._room_for("known", math.ceil(len(names) / per_row) or 1) * row_height
+        self.height = top + self._room_for("known", rows) * row_height
 
-        if names:
+        if cards:
             self.captions.append(Caption("waste | seen in the stock", None, self.width / 2, top))
-        for index, name in enumerate(names):
+        for index, card in enumerate(cards):
             row, column = divmod(index, per_row)
             x = left + column * pitch
             if index - column < len(in_waste) <= index:
                 x += MARGIN
-            self.known.append(Card(name, waste if index < len(in_waste) else STOCK, x, top + row * row_height))
+            self.known.append(Card(scene.seen[card], *card, x, top + row * row_height))
 
 
 def _columns_of(spots: Mapping[int, tuple[float, float]]) -> float:

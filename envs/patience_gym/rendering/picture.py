@@ -63,11 +63,11 @@ def _places(scene: Scene, layout: Layout) -> Iterator[Shape]:
 
 def _cards(scene: Scene, layout: Layout) -> Iterator[Shape]:
     for card in layout.cards:
-        if card.name in scene.arrived:
+        if (card.place, card.height) in scene.arrived:
             yield Box(card.x - 3, card.y - 3, CARD_WIDTH + 6, CARD_HEIGHT + 6, GOLD)
         yield from _card(card)
     width, height = layout.known_size
-    for name, _, x, y, _ in layout.known:
+    for name, _, _, x, y, *_ in layout.known:
         rank, suit, ink = _marks(name)
         yield Box(x, y, width, height, FACE, EDGE)
         yield Label(x + width / 2, y + 13, 11, rank, ink)
@@ -75,14 +75,15 @@ def _cards(scene: Scene, layout: Layout) -> Iterator[Shape]:
 
 
 def _card(card: Card) -> list[Shape]:
-    name, _, x, y, is_covered = card
+    name, _, _, x, y, is_covered, squeeze = card
     if name is None:
         return _back(x, y)
     rank, suit, ink = _marks(name)
+    scale = squeeze if is_covered else 1  # The marks fit the strip that shows.
     shapes: list[Shape] = [
         Box(x, y, CARD_WIDTH, CARD_HEIGHT, FACE, EDGE),
-        Label(x + 13, y + 16, 16, rank, ink),
-        Pip(x + CARD_WIDTH - 12, y + 10.5, 13, suit, ink),
+        Label(x + 13, y + 16 * scale, 16 * scale, rank, ink),
+        Pip(x + CARD_WIDTH - 12, y + 10.5 * scale, 13 * scale, suit, ink),
     ]
     if not is_covered:
         shapes.append(Pip(x + CARD_WIDTH / 2, y + 47, 32, suit, ink))

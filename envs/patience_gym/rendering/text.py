@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from patience_gym.rendering.scene import STOCK, Place, Scene
+from patience_gym.rendering.scene import REMOVED, STOCK, Place, Scene
 
 COLUMN_WIDTH = 4
 
@@ -14,13 +14,14 @@ def to_text(scene: Scene) -> str:
 
 
 def _names(scene: Scene, place: Place) -> list[str]:
-    names = [f"{card}*" if card in scene.arrived else card or "##" for card in scene.cards[place]]
+    cards = enumerate(scene.cards[place])
+    names = [f"{card}*" if (place, height) in scene.arrived else card or "##" for height, card in cards]
     return names or [" ."]
 
 
 def _other_places(scene: Scene) -> Iterator[str]:
     """Yield a line for each group. The waste and the stock list every known card, and the others their top cards."""
-    for group in ("reserve", "cell", "waste", "foundation"):
+    for group in ("reserve", "cell", "waste", "foundation", REMOVED):
         if places := scene.places_in(group):
             names = _names(scene, places[0]) if group == "waste" else [_names(scene, place)[-1] for place in places]
             yield f"{scene.name_of(group)}: {' '.join(map(str.strip, names))}"

@@ -1,4 +1,5 @@
 // Draws a board on the felt. Python says where each card lies, and where each legal move takes a card.
+// A `card` is its place and its height there, such as "3:5", since several may have one `name`.
 
 const NARROW_BELOW = 500;  // The narrow layout is for a felt with fewer pixels across than this.
 const SMALLEST_SCALE = 0.7;  // to which a layout shrinks in order to fit the height
@@ -13,7 +14,7 @@ const CROWNS = {
 
 const SUIT_NAMES = { C: "clubs", D: "diamonds", H: "hearts", S: "spades" };
 const RANK_NAMES = { A: "ace", T: "10", J: "jack", Q: "queen", K: "king" };
-const cardName = card => `${RANK_NAMES[card[0]] ?? card[0]} of ${SUIT_NAMES[card[1]]}`;
+const cardName = ([rank, suit]) => `${RANK_NAMES[rank] ?? rank} of ${SUIT_NAMES[suit]}`;
 
 function pip(suit, kind) {
   const polygons = SUIT_POLYGONS[suit].map(points => svg("polygon", { points }));
@@ -32,12 +33,14 @@ function fitLayout({ wide, narrow }, width, room, isTight) {
   const scale = Math.min(width / layout.width, toFitHeight, LARGEST_SCALE);
   const left = (width - scale * layout.width) / 2;
   const boxAt = (x, y, size = [0, 0]) => ({ x: left + scale * x, y: scale * y, width: scale * size[0], height: scale * size[1] });
-  const cardsOf = (cards, size) => cards.map(([card, place, x, y, isCovered]) => ({ card, place, isCovered, box: boxAt(x, y, size) }));
-  const cards = cardsOf(layout.cards, layout.card_size);
+  const cardsOf = (kind, cards, size) => cards.map(([name, place, height, x, y, isCovered]) => ({
+    key: `${kind} ${place}:${height} ${name}`, card: name && `${place}:${height}`, name, place, isCovered, box: boxAt(x, y, size),
+  }));
+  const cards = cardsOf("card", layout.cards, layout.card_size);
   return {
     height: scale * height,
     cardWidth: scale * layout.card_size[0],
-    known: cardsOf(layout.known, layout.known_size),
+    known: cardsOf("known", layout.known, layout.known_size),
     captions: layout.captions.map(([text, place, x, y]) => ({ text, place, box: boxAt(x, y) })),
     slots: layout.slots.map(([place, group, x, y, count, isOutlined]) => ({
       place, group, count, isOutlined, box: boxAt(x, y, layout.card_size), cards: cards.filter(card => card.place === place),
@@ -46,7 +49,7 @@ function fitLayout({ wide, narrow }, width, room, isTight) {
 }
 
 class Felt {
-  pieces = new Map();  // The element of each card, slot and caption. A card keeps its own, and so glides when it moves.
+  pieces = new Map();  // The element of each card, slot and caption.
   width = 0;
 
   constructor(isPlayable) {
@@ -71,6 +74,8 @@ class Felt {
     this.element.style.minHeight = `${this.layout.height}px`;
     this.element.style.setProperty("--card", `${this.layout.cardWidth}px`);
 
+    this.follow("card", this.layout.slots.flatMap(slot => slot.cards));
+    this.follow("known", this.layout.known);
     this.drawn = new Set();
     for (const { text, place, box } of this.layout.captions) {
       const isAboveKnownCards = place === null;
@@ -82,6 +87,19 @@ class Felt {
       if (this.drawn.has(key)) continue;
       piece.remove();
       this.pieces.delete(key);
+    }
+  }
+
+  // A card that is new to its place takes the element of one with its name that has gone from another, and so glides.
+  follow(kind, cards) {
+    const keys = new Set(cards.map(({ key }) => key));
+    for (const { key, card, name } of cards) {
+      const wasFaceDown = this.pieces.has(`${kind} ${card} null`);
+      if (!name || wasFaceDown || this.pieces.has(key)) continue;
+      const gone = [...this.pieces.keys()].find(old => old.startsWith(kind) && old.endsWith(name) && !keys.has(old));
+      if (!gone) continue;
+      this.pieces.set(key, this.pieces.get(gone));
+      this.pieces.delete(gone);
     }
   }
 
@@ -102,11 +120,11 @@ class Felt {
   }
 
   // Draws a slot or a card, with the badges for `moves`. The keyboard skips one that has no label.
-  control(key, kind, { box, place, card }, { content, label, moves = [], flags = {} }) {
+  control(key, kind, { box, place, card, name }, { content, label, moves = [], flags = {} }) {
     const piece = this.piece(key, this.isPlayable ? "button" : "div", kind, box, content);
-    for (const [name, isSet] of Object.entries(flags)) piece.classList.toggle(name, Boolean(isSet));
+    for (const [flag, isSet] of Object.entries(flags)) piece.classList.toggle(flag, Boolean(isSet));
     Object.assign(piece, { box, place, card, isStop: Boolean(label) });
-    Object.assign(piece.dataset, card ? { place, card } : { place });
+    Object.assign(piece.dataset, card ? { place, card, name } : { place });
     const note = flags.target ? ", the selected card can go here" : "";
     piece.ariaLabel = label ? label + note : null;
     piece.ariaHidden = label ? null : "true";
@@ -124,7 +142,8 @@ class Felt {
     const { selected, point } = this.marks;
     const fellows = this.layout.slots.filter(other => other.group === group);
     let name = group === "discard" ? "discards" : group;
-    if (fellows.length > 1) name += ` ${fellows.indexOf(slot) + 1}`;
+    const number = group === "pile" && this.layout.captions.find(caption => caption.place === place)?.text;
+    if (fellows.length > 1) name += ` ${number || fellows.indexOf(slot) + 1}`;
 
     // The marks of a place go on its top card or, if it has none, on its slot.
     const arriving = this.movesOf(selected, place);
@@ -148,17 +167,17 @@ class Felt {
     cards.forEach((laid, height) => {
       const over = cards.length - 1 - height;
       if (!laid.card) {
-        this.control(`back ${place} ${height}`, "card back", laid, { label: !over && `face-down card, ${name}` });
+        this.control(laid.key, "card back", laid, { label: !over && `face-down card, ${name}` });
       } else if (over && group !== "pile") {
         // It cannot be played from here, and any mark on it would seem to be the top card's.
         const fanned = cards[height + 1].box.x > laid.box.x;
-        const label = fanned && `${cardName(laid.card)}, ${name}, under ${plural(over, "card")}`;
-        this.control(laid.card, `card suit-${laid.card[1]}`, laid, { content: () => faceOf(laid.card), label, flags: { buried: true, fanned } });
+        const label = fanned && `${cardName(laid.name)}, ${name}, under ${plural(over, "card")}`;
+        this.control(laid.key, `card suit-${laid.name[1]}`, laid, { content: () => faceOf(laid.name), label, flags: { buried: true, fanned } });
       } else {
         const cover = over ? `under ${plural(over, "card")}` : laid.isCovered && "covered";
-        const label = present([cardName(laid.card), name, cover, down > 0 && height === down && `on ${down} face down`]).join(", ");
-        const isTurnedUp = !this.pieces.has(laid.card) && this.board.arrived.includes(laid.card);
-        this.drawCard(laid.card, laid, label, over ? [] : arriving, {
+        const label = present([cardName(laid.name), name, cover, down > 0 && height === down && `on ${down} face down`]).join(", ");
+        const isTurnedUp = !this.pieces.has(laid.key) && this.board.arrived.includes(laid.card);
+        this.drawCard(laid, label, over ? [] : arriving, {
           turning: isTurnedUp,
           covered: laid.isCovered,
           arrived: this.board.arrived.includes(laid.card),
@@ -170,18 +189,18 @@ class Felt {
   }
 
   drawKnown(known) {
-    const { card, place } = known;
+    const { card, name, place } = known;
     const { reach } = this.board;
     const dim = reach && !reach.includes(card);
-    let label = `${cardName(card)}, in the ${place === "stock" ? "stock" : "waste"}`;
+    let label = `${cardName(name)}, in the ${place === "stock" ? "stock" : "waste"}`;
     if (reach) label += dim ? ", out of reach" : ", in reach";
-    this.drawCard(`known ${card}`, known, label, [], { small: true, dim, selected: card === this.marks.selected });
+    this.drawCard(known, label, [], { small: true, dim, selected: card === this.marks.selected });
   }
 
-  drawCard(key, laid, label, arriving, flags) {
+  drawCard(laid, label, arriving, flags) {
     const own = this.movesOf(laid.card);
-    this.control(key, `card suit-${laid.card[1]}`, laid, {
-      content: () => faceOf(laid.card),
+    this.control(laid.key, `card suit-${laid.name[1]}`, laid, {
+      content: () => faceOf(laid.name),
       label,
       moves: this.marks.selected ? arriving : own,
       flags: { ...flags, movable: own.length, pointed: own.some(move => move.name === this.marks.point) },
