@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import typer
 
-from patience_agents.cli import learning, practice, solving
+from patience_agents.cli import citing, learning, practice, solving
 from patience_agents.runtime.progress import STANDARD_OUTPUT
 from patience_agents.storage.files import naming
 
@@ -24,6 +24,7 @@ app = typer.Typer(
 )
 for command in (learning.benchmark, learning.train, learning.sweep, solving.solve, practice.play, practice.rules):
     app.command()(command)
+app.command()(citing.cite)
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
