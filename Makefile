@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Each worker starts on its own half of the tests, so that the two seldom compile the same code.
 TWO_WORKERS := -n 2 --dist worksteal
 
-.PHONY: venv benchmark install test slow examples lint docs notebooks speed
+.PHONY: venv benchmark install test slow examples lint docs site notebooks speed
 
 benchmark: .venv/.installed
 	$(BIN)/patience-gym benchmark $(ARGS)
@@ -28,6 +28,12 @@ lint: .venv/.installed-dev
 
 docs: .venv/.installed
 	$(BIN)/python docs/generate.py
+	$(MAKE) site
+
+# A broken link is a warning, and a warning fails the build.
+site: .venv/.installed-dev
+	rm -rf site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . site
 
 notebooks: .venv/.installed-notebooks
 	for notebook in notebooks/*.ipynb; do $(BIN)/jupyter execute --inplace $$notebook || exit; done

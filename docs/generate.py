@@ -1,4 +1,4 @@
-"""Write each game's page and picture from the code, and the figures that benchmarks/ has stored into their pages.
+"""Write the games' pages and the reference from the code, and the figures that benchmarks/ has stored into their pages.
 
 A test fails if any falls behind.
 """
@@ -9,17 +9,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, groupby
 from pathlib import Path
 
+import api
+
 from patience_agents.storage.files import read_json, write_file
 from patience_gym import GAMES, Game
 from patience_gym.engine.observation import parts, space
 from patience_gym.engine.render import slot_scene
 from patience_gym.env import PatienceEnv
-from patience_gym.games import SHIPPED
+from patience_gym.games import CLASSICS, MAIN, RELATIVES, SHIPPED, SPIDERS
 from patience_gym.rendering.svg import to_svg
 
 DOCS = Path(__file__).parent
 FIGURES = DOCS.parent / "benchmarks/figures"
 FIGURE = re.compile(r"(<!-- (table|picture): ([\w-]+)(?:, (.*?))? -->\n).*?(<!-- end -->)", re.DOTALL)
+MAIN_TABLE = re.compile(r"(?<=<!-- main table -->\n).*?(?=<!-- end -->)", re.DOTALL)
+FAMILIES = {"main games": MAIN, "relatives": RELATIVES, "classics": CLASSICS, "Spiders": SPIDERS}
+SPIDER_NOTE = """\
+A card's name does not say which copy is meant, so [moves name a pile](../two-packs.md). A deck has 104 cards, and a
+game is cut off after 4,000 steps."""
 NOTES = {
     "AcesUp-v0": """\
 Most published figures assume `lone_moves=False, forced_discards=True`. Each freedom matters to a player who knows the
@@ -51,6 +58,9 @@ only while it shows new cards.""",
     "UpAndUpStock-v0": """\
 This is the game that PySolFC calls Up and Up. A position set by hand may leave cards out, but may not have an empty
 pile while there is a stock.""",
+    "Spider1Suit-v0": f"This is the game that PySolFC calls Spider (1 suit). {SPIDER_NOTE}",
+    "Spider2Suits-v0": f"This is the game that PySolFC calls Spider (2 suits). {SPIDER_NOTE}",
+    "Spider-v0": f"This is the game that PySolFC calls Spider. {SPIDER_NOTE}",
 }
 
 
@@ -86,13 +96,37 @@ def places(game: Game) -> str:
         return " A place is one of the piles."
     groups = Counter(["pile"] * game.rules.RELATIONS.piles + list(game.rules.EXTRA_PLACES))
     listed = ", ".join(f"{size} {group}s" if size > 1 else f"the {group}" for group, size in groups.items())
-    return f" The places, here and in a [`Position`](../environments.md#positions-in-the-classics), are: {listed}."
+    return f" The places, here and in a [`Position`](../reference/environments.md#position), are: {listed}."
+
+
+def codes(game: Game) -> str:
+    one_pack = "4 × rank + suit, counting ranks `A23456789TJQK` and suits `CDHS` from 0"
+    if not game.pack.has_copies:
+        return f"A card's code is {one_pack}."
+    return f"A card's face is {one_pack}. Each copy has [a code of its own](../two-packs.md#how-copies-are-numbered)."
+
+
+def index_page() -> str:
+    rows = []
+    for family, definitions in FAMILIES.items():
+        for place, game in enumerate(GAMES[definition.id] for definition in definitions):
+            cells = f"[{game.title}]({game.id}.md)", f"`{game.id}`", len(game.moves), game.headline.replace("_", " ")
+            rows.append(("" if place else family, *cells))
+    return f"""\
+{api.MARK}
+# The games
+
+Each game's page has its rules, actions, observations and options.
+
+{table(["family", "game", "id", "actions", "headline figure"], rows)}
+"""
 
 
 def page(game: Game) -> str:
     options = [(f"`{option.name}`", f"`{option.default!r}`", option.values, option.meaning) for option in game.options]
+    order = parts(game.rules, "open")[-1]
     return f"""\
-<!-- Written by docs/generate.py. -->
+{api.MARK}
 # {game.title}
 
 `gym.make("patience_gym:{game.id}")`
@@ -111,14 +145,14 @@ def page(game: Game) -> str:
 
 ## Observation
 
-A card's code is 4 × rank + suit, counting ranks `A23456789TJQK` and suits `CDHS` from 0. Parts that are given for each
-card are in that order.{places(game)}
+{codes(game)}
+Parts that are given for each card are in the order of the codes.{places(game)}
 
 {observation(game, "compact")}
 
 {observation(game, "default")}
 
-`observation="open"` adds 52 more: {parts(game.rules, "open")[-1].meaning}.
+`observation="open"` adds {order.size} more: {order.meaning}.
 
 ## Reward
 
@@ -147,6 +181,61 @@ def picture(game: Game) -> str:
     return to_svg(slot_scene(env.engine, 0)) + "\n"
 
 
+def stored_rows(name: str) -> list[dict[str, str]]:
+    """The rows of a stored table, by heading. The first cell is also under "name"."""
+    stored = read_json(FIGURES / f"{name}.json")
+    return [dict(zip(stored["headings"], row, strict=True), name=row[0]) for row in stored["rows"]]
+
+
+def stored_figures() -> Iterator[tuple[str, str, str, str]]:
+    """Each shipped agent's headline figure, as its game, the agent, the cell, and text that has the number of deals."""
+    for game in MAIN:
+        for row in stored_rows(f"agents-{game.id}"):
+            deals, headline, *_ = row
+            yield game.id, row["name"], row[headline], deals
+    for row in stored_rows("relatives") + stored_rows("classics"):
+        for agent in ("greedy", "ppo"):
+            yield row["name"], agent, row[f"`{agent}`"], next(iter(row))
+    for row in stored_rows("planners"):
+        yield row["name"].split()[0], "planner", row["win rate, %"], row["deals"]
+    default_effort = stored_rows("planner-klondike")[-1]
+    yield "Klondike-v0", "planner", default_effort["win rate, %"], default_effort["deals"]
+    game = ""
+    for row in stored_rows("bound"):
+        game = row["name"] or game
+        if (game, row["agent"]) == ("UpAndUpWinnable-v0", "planner"):
+            yield game, "planner", row["win rate, %"], next(iter(row))
+    for row in stored_rows("spider") if (FIGURES / "spider.json").exists() else ():
+        for agent in ("greedy", "ppo", "planner"):
+            cell, _, fewer = row.get(f"`{agent}`", "").partition(" on ")
+            if cell:
+                yield row["name"], agent, cell, fewer or row["deals"]
+
+
+def main_table() -> str:
+    """The README's summary of docs/results.md. A cell names its deals if they are not those of its row."""
+    figures = {}
+    for game_id, agent, cell, deals in stored_figures():
+        figures[game_id, agent] = cell.partition(" ")[0], re.search(r"\d[\d,]*", deals)[0]
+    winnable = {}
+    for name in ("winnable", "winnable-relatives", "winnable-classics"):
+        winnable |= {row["name"]: row["winnable"] for row in stored_rows(name)}
+
+    rows = []
+    for game in (GAMES[definition.id] for definition in SHIPPED):
+        if (game.id, "greedy") not in figures:
+            continue
+        _, deals = figures[game.id, "greedy"]
+        is_for_score = game.headline == "mean_score"
+        row = [f"[{game.title}](docs/games/{game.id}.md)" + (", mean score" if is_for_score else ""), deals]
+        for agent in ("greedy", "ppo", "planner"):
+            figure, own_deals = figures.get((game.id, agent), ("", deals))
+            shown = f"{figure}%" if figure and not is_for_score else figure
+            row.append(shown if own_deals == deals else f"{shown} on {own_deals}")
+        rows.append([*row, winnable.get(game.title, "")])
+    return table(["game", "deals", "`greedy`", "`ppo`", "`planner`", "winnable with every card known"], rows) + "\n"
+
+
 def with_figures(path: Path) -> str:
     """The page, with what lies between each `<!-- table: name -->` or `<!-- picture: name, text -->` and its end."""
 
@@ -157,12 +246,14 @@ def with_figures(path: Path) -> str:
         shown = table(stored["headings"], stored["rows"]) if kind == "table" else f"![{text}]({image.as_posix()})"
         return f"{start}{shown}\n\n<sub>`{stored['command']}` on {stored['hardware']}</sub>\n{end}"
 
-    return FIGURE.sub(filled, path.read_text("utf-8"))
+    return FIGURE.sub(filled, MAIN_TABLE.sub(lambda _: main_table(), path.read_text("utf-8")))
 
 
 def files() -> dict[Path, str]:
     games = [GAMES[definition.id] for definition in SHIPPED]
     pages = {DOCS / f"games/{game.id}.md": page(game) for game in games}
+    pages[DOCS / "games/index.md"] = index_page()
+    pages |= {DOCS / f"reference/{stem}.md": text for stem, text in api.pages().items()}
     pages |= {path: with_figures(path) for path in (DOCS.parent / "README.md", *DOCS.glob("*.md"))}
     return pages | {DOCS / f"images/{game.id}.svg": picture(game) for game in games}
 

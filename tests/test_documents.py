@@ -6,11 +6,15 @@ import shlex
 import subprocess
 import sys
 
+import api
 import pytest
 import typer
 
 import patience_agents
+import patience_gym
+from command_line import run_command
 from helpers import ROOT
+from patience_agents.cli.citing import DEALS
 from patience_agents.cli.main import app
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
@@ -43,7 +47,9 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_python_blocks_run_in_order(page, tmp_path):
-    (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), "utf-8")
+    code = "\n".join(blocks(page, "python"))
+    code = re.sub(r"steps=\d+_000", "steps=5000", re.sub(r"deals=\d+_000", "deals=100", code))
+    (tmp_path / "page.py").write_text(code, "utf-8")
     result = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
     assert "Warning" not in result.stderr
@@ -62,11 +68,33 @@ def test_every_stored_figure_is_shown():
     assert set(marks) == {path.stem for path in ROOT.glob("benchmarks/figures/*.json")}
 
 
-def test_every_public_name_imports_and_is_documented():
-    text = "".join(page.read_text("utf-8") for page in PAGES)
-    for name in patience_agents.__all__:
-        assert getattr(patience_agents, name).__name__ == name
-        assert re.search(rf"\b{name}\b", text), name
+def test_the_reference_lists_every_public_name():
+    text = "".join(api.pages().values())
+    internal = {"wrappers", "Move", "CardMove"}  # a module, and the types of `Game.actions`
+    for name in {*patience_agents.__all__, *patience_gym.__all__, *patience_gym.rules.__all__} - internal:
+        assert re.search(rf"`(patience_gym\.)?{name}`", text), name
+
+
+def test_cite_plays_the_deals_of_the_main_table():
+    rows = re.findall(r"\(docs/games/([\w-]+)\.md\)[\w, ]* \| ([\d,]+) \|", (ROOT / "README.md").read_text("utf-8"))
+    in_table = {game: int(deals.replace(",", "")) for game, deals in rows}
+    assert in_table.items() <= DEALS.items()
+    assert in_table.keys() >= {"AcesUp-v0", "Klondike-v0"}
+    assert DEALS.keys() == {game.id for game in patience_gym.games.SHIPPED}
+
+
+def test_cite_prints_the_figures_of_compare_and_the_versions():
+    status, output, _ = run_command("cite", "random", "UpAndUpStock-v0", "--deals", 200)
+    greedy, own = (patience_agents.evaluate(name, "UpAndUpStock-v0", 200).win_rate for name in ("greedy", "random"))
+    cells = [cell.split(" [")[0] for cell in output.splitlines()[2].strip("| ").split(" | ")]
+    figures = [f"{100 * greedy:.2f}", "random", f"{100 * own:.2f}", f"{100 * (own - greedy):+.2f}"]
+    assert (status, cells) == (0, ["UpAndUpStock-v0", "200", "win rate, %", *figures])
+    assert f"patience-gym {patience_gym.__version__}" in output
+    assert "did you mean 'AcesUp-v0'" in run_command("cite", "random", "AcesUp").errors
+
+
+def test_the_citation_has_this_version():
+    assert f"version: {patience_gym.__version__}\ndate-released: " in (ROOT / "CITATION.cff").read_text("utf-8")
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)

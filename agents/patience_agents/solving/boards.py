@@ -25,9 +25,43 @@ _RANK_ALONE = re.compile(r"(?<![\w-])(10|[2-9TJQKA])(?![\w♣♦♥♠♧♢♡�
 def read_board(
     path: PathLike, env_id: str | Game | GameConfig, env_options: Mapping[str, Any] | None = None
 ) -> Position:
-    """Read the position in a board file, for a game with these options.
+    """Read one position from a file of at most 20,000 characters.
 
-    A board that does not fit the game raises ValueError, with its line and the cause.
+    The usual form has a pile on each line, from the bottom card up. PySolFC exports it, and Freecell Solver and Black
+    Hole Solver read it. Titles, comments and code fences are skipped, and encodings are as for `read_decks`.
+
+    - A pile may begin with `:` or with its number, as in `3:`. An empty pile is a `:` alone. Blank lines count as piles
+      only if they make the number of piles right.
+    - `Talon:` or `Stock:` begins the stock, from the next card. `Waste:` and `Reserve:` begin theirs, from the bottom.
+    - `Freecells:` or `FC:` begins the cells, with `-` for an empty one.
+    - `Foundations:` or `Founds:` begins the top card of each, as `H-5` or `5H`. Where there are several, each is built
+      up in suit from its ace. Spider's finished suits may be listed so, or left out.
+    - A face-down card is `<7H>`, `[7H]` or `(7H)`. A pasted list such as `[7H, 8S]` is an ordinary pile. `[7H 8S]` is
+      refused, because it could be either. A board that marks no card is face down where the game deals so, if it is in
+      rows or has the shape of a new deal.
+    - Cards that are left out are out of play, if the game allows that.
+    - In a game of one or two suits, the board may use other suits. With one suit, ranks alone will do.
+
+    These forms are read too:
+
+    - A new deal in rows, each of which lies across the piles from the left. Klondike's seven rows could also be seven
+      piles, so they are refused. Spider's sixth row needs `--` for each pile that has no sixth card.
+    - Pyramid or TriPeaks in rows from the top, with `--` for a card that has gone. The rest of the deck follows on one
+      line. Its first card starts the waste or the foundation, and may have a line to itself.
+    - The JSON of Solvitaire and lonelybot, with the keys `tableau piles`, `stock`, `waste`, `cells`, `reserve`,
+      `foundations` and `hole`. The stock is dealt from its end. A suit in lower case means face down, if the game deals
+      any card so.
+    - The 156 digits of Klondike-Solver and MinimalKlondike, and the former's line `Talon: waste ==> stock <==`.
+
+    Args:
+        path: The file.
+        env_id, env_options: The game, and its options.
+
+    Returns:
+        A `Position`.
+
+    Raises:
+        ValueError: The board does not fit the game. The message has its line and the cause.
     """
     config = GameConfig.of(env_id, env_options)
     with open_text(Path(path)) as file:

@@ -37,10 +37,26 @@ Entry = tuple[str, Any]  # where a deck stands in the file, and its cards as wri
 
 
 def read_decks(path: PathLike, env_id: str | Game | None = None) -> Iterator[tuple[str, ...]]:
-    """Yield the decks of a file that has one on each line, has a column headed `deck`, or is JSON.
+    """Read a file of decks, in UTF-8 or in UTF-16 with its byte-order mark. It may hold:
 
-    Each deck is a tuple of card names in dealing order. A bad one raises ValueError, with its line and the cause.
-    It must have the cards of the game `env_id` or, without one, of an ordinary pack.
+    - a deck on each line, perhaps after a label such as `Deck #1:`;
+    - columns, of which one is headed `deck`, with commas, semicolons or tabs between them;
+    - up to 64 MB of JSON or JSON lines, with a deck, a list of decks, or objects that have `deck` or `decks`. It may be
+      in a code fence.
+
+    Titles above the first deck, blank rows and comments (`#` or `//`) are skipped, with a warning if they might hold a
+    deck. A deck over several lines is refused, since it could be rows or piles. So are JSON that is broken, repeats a
+    key or holds piles, an unclosed quote, and a line of over 20,000 characters. Save a spreadsheet as CSV.
+
+    Args:
+        path: The file.
+        env_id: The game whose cards each deck must have. Without it, they are one ordinary pack.
+
+    Returns:
+        An iterator of the decks. Each is a tuple of card names, in dealing order.
+
+    Raises:
+        ValueError: A deck is bad. The message has its line and the cause.
     """
     pack = NAMES if env_id is None else find_game(env_id).pack.names
     has_decks = False

@@ -13,7 +13,7 @@ PYSOL_SUITS = "CSHD"  # in the order of its pack
 
 
 def pysol_deck(number: int | str, env_id: str | Game | None = None) -> tuple[str, ...]:
-    """The deck of PySolFC's game with this number, in the order in which it is dealt.
+    """Return the deck of PySolFC's deal with this number, in the order in which it is dealt.
 
     Args:
         number: It may be as PySolFC shows it: "#00000012345678901234", or "ms24" for Microsoft's shuffle.
