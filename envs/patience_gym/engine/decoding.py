@@ -39,6 +39,7 @@ from patience_gym.rules.record import (
     Record,
     count_in,
     gather,
+    goes_by_face,
     has_resigned,
     height,
     hides_cards,
@@ -226,6 +227,8 @@ def _are_cards_sound(rules: CompiledRules, record: Record) -> bool:
     is_wrong = record.dealt > len(record.deck) or record.under[NONE] != NONE
     for card in record.deck:
         is_wrong |= not is_card(record, card)
+    if goes_by_face(record):
+        is_wrong |= not is_card(record, record.moved[0])
     if is_wrong:
         return False
     compact = bits.scratch(MAX_COMPACT_SIZE, np.uint8)

@@ -24,7 +24,8 @@ class FoldKnownByType(FunctionPass):
                 call = statement.value
                 if not (isinstance(call, ir.Expr) and call.op == "call" and len(call.args) == 1):
                     continue
-                function = getattr(guard(get_definition, code, call.func), "value", None)
+                called = guard(get_definition, code, call.func)
+                function = called.value if isinstance(called, ir.Global | ir.FreeVar) else None
                 argument = guard(get_definition, code, call.args[0])
                 is_record = isinstance(argument, ir.Arg) and isinstance(state.args[argument.index], types.Record)
                 if is_record and hasattr(function, "is_known_by_type"):

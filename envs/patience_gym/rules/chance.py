@@ -42,13 +42,15 @@ def draw_deal(state: np.uint64) -> tuple[np.uint64, np.uint64]:
 @inlined
 def shuffle(record: Record, state: np.uint64) -> np.uint64:
     """Fill the deck with a uniformly random order of the pack, by inside-out Fisher-Yates."""
+    spare = np.uint64(6 if len(record.deck) == PACK else 7)  # bits, so that a fraction times a card's number fits
+    point = np.uint64(64) - spare
     for first in range(0, len(record.deck), 4):
         state += STRIDE
-        fraction = scramble(state) >> np.uint64(6)  # 58 bits serve four cards, with a bias below 2**-31
+        fraction = scramble(state) >> spare  # It serves four cards, with a bias below 2**-30.
         for card in range(first, first + 4):
             fraction *= np.uint64(card + 1)
-            place = fraction >> np.uint64(58)
-            fraction -= place << np.uint64(58)
+            place = fraction >> point
+            fraction -= place << point
             record.deck[card] = record.deck[place]
             record.deck[place] = card if card < PACK else card + SECOND_PACK - PACK
     return state

@@ -50,6 +50,12 @@ _SETTINGS = {
 # Only a game that hides cards is asked for these, so any other may use the names as it likes.
 _READ_BY_CARD_MOVES = {name for kind in KINDS for name in kind.reads} - {"moves", *SHIFT_MANY.asks_for}
 _READ_BY_RUN_MOVES = {"most_moved", "removes_cards"}
+# What stands for each method of the moves that name a card, in a game that cannot have those.
+_BY_PILE = {
+    "can_move": "define `can_shift_many(table, source, target, count)`",
+    "move_card": "define `shift_many(table, source, target, count)`",
+    "can_take_back": "no such move takes a card from a foundation",
+}
 _READ_IF_HIDING = _READ_BY_CARD_MOVES | {"layout", "covered_by", "stock_face_up"}
 
 
@@ -174,6 +180,12 @@ def _check_parameters(function: FunctionType, name: str, wanted: list[str]) -> N
 
 def _check_combination(definition: type[Rules]) -> None:
     kinds = definition.moves
+    shuffler = next(cls for cls in definition.__mro__ if "shuffle" in vars(cls))
+    if shuffler is not Rules and getattr(shuffler, "packs", definition.packs) != definition.packs:
+        raise RulesError(
+            f"it inherits the `shuffle` of {shuffler.__name__}, which has another number of `packs`: "
+            "set shuffle = Rules.shuffle, or name one of its own"
+        )
     if not hides_cards(definition):
         return
     if goes_by_face(definition):
@@ -234,6 +246,8 @@ def _check_all_are_called(definition: type[Rules], free_names: set[str]) -> None
     for name, member in vars(definition).items():
         if name in called or name.startswith("__"):
             continue
+        if goes_by_face(definition) and name in _BY_PILE:
+            raise RulesError(f"it defines `{name}`, but its moves name a pile and not a card: {_BY_PILE[name]}")
         for kind in KINDS:
             if name in kind.asks_for and name not in free_names:
                 raise RulesError(f"it defines `{name}`, but its `moves` lack {kind}")

@@ -203,12 +203,12 @@ def judging_functions(
 
     def judge_position(record: Record, asked: int) -> int:
         table = table_of(record, True)
-        unseen = Unseen(record, table._suit_bits, _stock_faces(record, relations, make_room()))
+        unseen = _unseen_cards(record, relations, table._suit_bits, make_room())
         return game(record).judge_position_(table, unseen, asked)
 
     def judge_loss(record: Record, asked: int) -> int:
         table = table_of(record, True)
-        unseen = Unseen(record, table._suit_bits, _stock_faces(record, relations, make_room()))
+        unseen = _unseen_cards(record, relations, table._suit_bits, make_room())
         return game(record).judge_loss_(table, unseen, asked)
 
     return [judge_move, judge_position, judge_loss]
@@ -222,12 +222,12 @@ def _with_methods(game: Any, methods: dict[str, Any], record: Record) -> Any:
 
 
 @inlined
-def _stock_faces(record: Record, game: Relations, room: Any) -> Sequence[int]:
+def _unseen_cards(record: Record, game: Relations, suit_bits: int, room: Any) -> Unseen:
     if goes_by_face(record):
         for slot in range(record.dealt, len(record.deck)):
             room[slot] = signed(game.faces[record.deck[slot]])
-        return room[record.dealt : len(record.deck)]
-    return record.deck[record.dealt :]
+        return Unseen(record, suit_bits, room[record.dealt : len(record.deck)])
+    return Unseen(record, suit_bits, record.deck[record.dealt :])
 
 
 @inlined

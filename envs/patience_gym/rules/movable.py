@@ -91,14 +91,14 @@ def _find_in_piles(rules: Any, table: Table, game: Relations) -> Movable:
         card = run_bottoms[pile]
         is_last_face_up = record.under[card] == NONE
         lies_on_hidden = record.down[pile] != 0
-        shows_a_card = lies_on_hidden | _alone_covers_a_face_down_card(record, game, pile)
+        shows_a_card = lies_on_hidden | alone_covers_a_face_down_card(record, game, pile)
         whole_piles |= signed(is_last_face_up & (not lies_on_hidden)) << card
         progress |= signed(is_last_face_up & shows_a_card) << card
     return Movable(tops, tops, to_piles, to_gaps & ~whole_piles, over_own_pile, progress)
 
 
 @inlined
-def _alone_covers_a_face_down_card(record: Record, game: Relations, pile: int) -> bool:
+def alone_covers_a_face_down_card(record: Record, game: Relations, pile: int) -> bool:
     # Where cards only leave the piles, every move is progress anyway.
     has_idle_moves = game.has_runs | (game.fill_gaps != 0) | (game.piles < game.first_stack)
     found = False

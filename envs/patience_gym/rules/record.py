@@ -239,6 +239,7 @@ def gather(record: Record) -> None:
     for code in range(NONE, min(len(record.under), SECOND_PACK)):
         record.under[code] = NONE
     record.dealt = 0
+    note_moved(record, 0)
     if hides_cards(record):
         for place in range(len(record.down)):
             record.heights[place] = 0

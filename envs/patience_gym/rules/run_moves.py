@@ -12,7 +12,7 @@ from patience_gym.jit.compiler import inlined
 from patience_gym.jit.conversions import signed
 from patience_gym.jit.sets import lowest, make_room
 from patience_gym.rules.face_down import is_covered
-from patience_gym.rules.movable import first_gap, foundation_for
+from patience_gym.rules.movable import alone_covers_a_face_down_card, first_gap, foundation_for
 from patience_gym.rules.record import NONE, Record
 from patience_gym.rules.relations import Relations
 from patience_gym.rules.table import Table
@@ -139,7 +139,8 @@ def _is_progress(rules: Any, table: Table, game: Relations, source: int, target:
     """Whether a move takes a card from the waste, shows one, or removes some."""
     record = table._record
     hidden = signed(record.down[source])
-    shows_a_card = hidden > 0 and hidden + count == record.heights[source]
+    takes_all_that_show = hidden + count == record.heights[source]
+    shows_a_card = takes_all_that_show and (hidden > 0 or alone_covers_a_face_down_card(record, game, source))
     return source >= game.piles or shows_a_card or rules.removes_cards(table, source, target, count) != 0
 
 
