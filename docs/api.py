@@ -167,7 +167,8 @@ def section(entry: Entry) -> str:
     parts = [f"{'##' if entry.module else '###'} `{entry.name}`"]
     if entry.parameters is not None:
         called = f"{entry.module}.{entry.name}" if entry.module else entry.name.rpartition(".")[2]
-        parts.append(f"```py\n{called}{inspect.Signature(entry.parameters)}\n```")
+        signature = re.sub(r"=\(.{100,}?\)", "=...", str(inspect.Signature(entry.parameters)))  # a whole pack
+        parts.append(f"```py\n{called}{signature}\n```")
     elif entry.module:
         parts.append(f"This class is in `{entry.module}`.")
     return "\n\n".join([*parts, markdown(entry.docstring)])
@@ -207,10 +208,11 @@ def commands_page() -> str:
     ]
     for name, command in typer.main.get_command(app).commands.items():
         lines = ["| argument | meaning |", "| --- | --- |"]
-        context = command.make_context(name, [], resilient_parsing=True)
         for parameter in command.params:
-            usage, meaning = parameter.get_help_record(context)
-            lines.append(f"| `{usage}` | {' '.join(meaning.split())} |".replace("<the", "&lt;the"))
+            flag = parameter.opts[0]
+            usage = f"{flag} {parameter.metavar or ''}" if flag.startswith("-") else parameter.metavar or flag.upper()
+            default = f" By default, {parameter.default}." if parameter.default and not parameter.required else ""
+            lines.append(f"| `{usage.strip()}` | {parameter.help.replace('<', '&lt;')}{default} |")
         parts += [f"## `patience-gym {name}`", command.help, "\n".join(lines)]
     return "\n\n".join(parts) + "\n"
 

@@ -76,7 +76,7 @@ class CardEncoder(nn.Module):
         return (cards + self.from_face(self.faces) + self.from_table(of_table)[:, None]).relu_()
 
     def pool(self, cards: Tensor) -> Tensor:
-        """Sum the vectors of each row's cards, which gives (rows, width).
+        """Return the sum of each row's `cards`, with the shape (rows, width).
 
         Most of such a sum is the same in every position, so that of a fixed opening is taken away.
         """
