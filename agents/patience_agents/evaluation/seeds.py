@@ -14,12 +14,12 @@ import numpy as np
 import scipy
 
 from patience_agents.evaluation.statistics import (
-    UPPER_QUANTILE,
     Estimate,
     mean,
     paired_proportions,
     pooled_proportion,
     proportion,
+    student_t,
 )
 
 RESAMPLES = 400
@@ -101,4 +101,4 @@ def _resamples(size: int) -> Iterator[np.ndarray]:
 
 def _margin(resampled: np.ndarray, size: int) -> float:
     """Half the width of an interval, from a statistic's values on resamples of so many seeds or deals."""
-    return scipy.stats.t.ppf(UPPER_QUANTILE, size - 1) * math.sqrt(size / (size - 1)) * resampled.std(ddof=1)
+    return student_t(size - 1) * math.sqrt(size / (size - 1)) * resampled.std(ddof=1)

@@ -1,13 +1,13 @@
 """Estimates with 95% intervals."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
+from scipy.special import ndtri, stdtrit  # `scipy.stats` takes most of a second to import.
 
-CONFIDENCE = 0.95
-UPPER_QUANTILE = (1 + CONFIDENCE) / 2
-Z = float(scipy.stats.norm.ppf(UPPER_QUANTILE))
+UPPER_QUANTILE = 0.975
+Z = float(ndtri(UPPER_QUANTILE))
 
 
 class Estimate(NamedTuple):
@@ -26,12 +26,23 @@ class Estimate(NamedTuple):
         return Estimate(self.value, float(low), float(high))
 
 
+def student_t(freedom: Any) -> Any:
+    """How many standard errors each end of an interval lies from a mean, with so many degrees of freedom."""
+    return stdtrit(freedom, UPPER_QUANTILE)
+
+
 def proportion(successes: int, trials: int) -> Estimate:
     """The share of successes, with the Wilson interval."""
-    if not trials:
-        return Estimate(None, None, None)
-    low, high = scipy.stats.binomtest(int(successes), int(trials)).proportion_ci(CONFIDENCE, method="wilson")
-    return Estimate(successes / trials, float(low), float(high))
+    return _wilson(successes / trials, trials) if trials else Estimate(None, None, None)
+
+
+def _wilson(rate: float, trials: float) -> Estimate:
+    """Each end is measured from its own side, so that a rate of 0 or 1 is exactly one of them."""
+    weight = Z**2 / trials
+    margin = math.sqrt(weight * rate * (1 - rate) + weight**2 / 4)
+    low = (rate + weight / 2 - margin) / (1 + weight)
+    high = 1 - (1 - rate + weight / 2 - margin) / (1 + weight)
+    return Estimate(float(rate), float(low), float(high))
 
 
 def pooled_proportion(wins: np.ndarray) -> Estimate:
@@ -44,11 +55,7 @@ def pooled_proportion(wins: np.ndarray) -> Estimate:
     runs, deals = wins.shape
     shares = np.append(wins.mean(axis=0), [0, 0, 1, 1])
     trials = deals * min(shares.mean() * (1 - shares.mean()) / shares.var(), runs)
-    rate = float(wins.mean())
-    weight = Z**2 / trials
-    centre = (rate + weight / 2) / (1 + weight)
-    margin = np.sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)
-    return Estimate(rate, float(centre - margin), float(centre + margin))
+    return _wilson(wins.mean(), trials)
 
 
 def winnable_share(won: int, undecided: int, deals: int) -> Estimate:
@@ -68,7 +75,7 @@ def counted_mean(values: np.ndarray, counts: np.ndarray) -> Estimate:
     if total < 2:
         return Estimate(centre, None, None)
     error = np.sqrt(np.sum(counts * (values - centre) ** 2) / (total - 1) / total)
-    margin = float(scipy.stats.t.ppf(UPPER_QUANTILE, total - 1) * error)
+    margin = float(student_t(total - 1) * error)
     return Estimate(centre, centre - margin, centre + margin)
 
 

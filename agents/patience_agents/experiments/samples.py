@@ -11,7 +11,7 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
-import scipy
+from scipy.special import stdtrit
 
 from patience_agents.players.adapter import is_repeatable
 from patience_agents.players.arena import new_line, play_deals
@@ -66,7 +66,7 @@ def find_change(sample: Sample, agent: Any, config: GameConfig, seed: int) -> st
 def _change_of_mean(before: np.ndarray, now: np.ndarray) -> str | None:
     gains = now - before
     error = np.sqrt((gains.var() + 1) / len(gains))  # The extra point allows for scores that hardly vary.
-    if abs(gains.mean()) / error > scipy.stats.t.isf(SIGNIFICANCE / 2, len(gains) - 1):
+    if abs(gains.mean()) / error > stdtrit(len(gains) - 1, 1 - SIGNIFICANCE / 2):
         return f"its mean score on {len(gains)} deals was {before.mean():.1f}, and is {now.mean():.1f}"
     return None
 

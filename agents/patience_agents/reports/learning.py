@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import EngFormatter
-from scipy import stats
 
 from patience_agents.evaluation.evaluate import Curve
 from patience_agents.evaluation.rows import (
@@ -18,7 +17,7 @@ from patience_agents.evaluation.rows import (
     scale_of,
     with_notes,
 )
-from patience_agents.evaluation.statistics import UPPER_QUANTILE, mean, proportion
+from patience_agents.evaluation.statistics import mean, proportion, student_t
 from patience_agents.reports.charts import Chart, add_legend, colours_for, draw_line, panels
 from patience_gym.lowlevel import refuse_unknown
 
@@ -107,5 +106,5 @@ def _over_deals(points: pd.DataFrame, figure: str) -> np.ndarray:
         ends = [proportion(round(point.value * point.deals), point.deals)[1:] for point in points.itertuples()]
         return np.column_stack([points.value, np.array(ends, float)])
     freedom = points.deals - 1
-    margin = stats.t.ppf(UPPER_QUANTILE, freedom) * points.deviation / np.sqrt(freedom)
+    margin = student_t(freedom) * points.deviation / np.sqrt(freedom)
     return np.column_stack([points.value, np.maximum(points.value - margin, 0), points.value + margin])

@@ -8,6 +8,7 @@ import os
 import platform
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any, TextIO
@@ -98,6 +99,7 @@ def _inert(cell: object) -> object:
     return cell
 
 
+@cache
 def versions() -> Mapping[str, str]:
     """Return the versions of Python and of the libraries that results depend on."""
     packages = ("patience-gym", "gymnasium", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")

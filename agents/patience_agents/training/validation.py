@@ -13,6 +13,7 @@ from patience_agents.players.arena import FIRST_VALIDATION_DEAL, play_deals
 from patience_agents.players.baselines import RandomAgent
 from patience_agents.storage.checkpoint import Tensors
 from patience_agents.training.recipe import Recipe
+from patience_gym.lowlevel import STEP_LIMIT
 
 VALIDATIONS = 10  # in a run
 TYPICAL_STEPS = 64  # in a game
@@ -23,14 +24,14 @@ POSITIONS_FOR_A_DEAL = 30_000  # The general planner's steps are the positions t
 
 def default_deals(recipe: Recipe) -> int:
     """Return how many deals each validation plays, so that validating takes a small part of the run's time."""
-    is_planner = recipe.is_planner
-    if is_planner and recipe.settings["features"] == "generic":
+    if recipe.is_planner and recipe.settings["features"] == "generic":
         deals = recipe.steps / POSITIONS_FOR_A_DEAL
     else:
         deals = recipe.steps * recipe.algorithm.validation_share / (VALIDATIONS * TYPICAL_STEPS)
         deals = max(deals, min(recipe.steps / 150, 500))  # A short run gives more, since a few deals show nothing.
-        if is_planner:
+        if recipe.is_planner:
             deals /= max(recipe.settings["beam"], 1)
+    deals *= STEP_LIMIT / recipe.game.step_limit  # A game of two packs is that much longer.
     return min(max(int(deals), FEWEST_DEALS), MOST_DEALS)
 
 
