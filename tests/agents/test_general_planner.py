@@ -14,7 +14,8 @@ VALIDATION = range(2**31, 2**31 + 200)
 @pytest.mark.parametrize("game", ["black_hole:BlackHole-v0", pytest.param("TrustyTwelve-v0", marks=pytest.mark.slow)])
 def test_it_learns_a_game_from_the_class_alone(game, tmp_path):
     def trained(steps):
-        return train(game, tmp_path / str(steps), algo="planner", steps=steps, validation_deals=0, progress=False)
+        run = train(game, tmp_path / str(steps), algo="planner", steps=steps, validation_deals=0, progress=False)
+        return load_agent(run, game, settings={"effort": 1})  # A wider search is slower, and hides the value's part.
 
     result = compare({"before": trained(1), "after": trained(60_000)}, game, VALIDATION)
     assert result.difference("after", "before").mean_score.low > 0

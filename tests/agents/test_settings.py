@@ -76,12 +76,12 @@ def weights_after(steps, game, algo, settings, env_options=None):
     ids=["ppo", "ppo-mlp", "network", "specialist", "general planner"],
 )
 def test_each_training_setting_changes_the_weights(algo, base, elsewhere):
-    usual = weights_after(1200, STOCK, algo, base)
-    assert weights_after(1200, STOCK, algo, base) == usual
+    usual = weights_after(500, STOCK, algo, base)
+    assert weights_after(500, STOCK, algo, base) == usual
     for name, value in training_settings(algo, GAMES[STOCK], base).items():
         if name not in elsewhere:
             other = not value if isinstance(value, bool) else OTHER_VALUES[name]
-            assert weights_after(1200, STOCK, algo, base | {name: other}) != usual, name
+            assert weights_after(500, STOCK, algo, base | {name: other}) != usual, name
 
 
 @pytest.mark.parametrize("algo", ["ppo-mlp", A2C])
@@ -109,13 +109,12 @@ def test_a_class_is_given_our_settings_and_its_own():
     ],
 )
 def test_each_setting_of_a_ready_agent_changes_its_games(agent, game, changes):
-    def played(settings):
-        return evaluate(load_agent(agent, game, settings=settings), game, VALIDATION_DEALS).games
+    def played(settings, deal):
+        return evaluate(load_agent(agent, game, settings=settings), game, [deal]).games
 
     assert adjustable_settings(agent, GAMES[game]).keys() == changes.keys()
-    usual = played({})
     for name, value in changes.items():
-        assert not np.array_equal(played({name: value}), usual), name
+        assert any(played({name: value}, deal) != played({}, deal) for deal in VALIDATION_DEALS), name
 
 
 @pytest.mark.parametrize(

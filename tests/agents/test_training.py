@@ -58,13 +58,19 @@ def test_each_trainer_learns(tmp_path, algo, settings, game, steps):
 
 
 @pytest.mark.parametrize("algo", ALGORITHMS)
-def test_weights_follow_from_the_seed_alone(tmp_path, algo):
+def test_weights_follow_from_the_seed_alone_wherever_a_run_stops(tmp_path, algo):
+    def crash(result):
+        if result["steps"] > 2000:
+            raise KeyboardInterrupt
+
     def weights(folder, **arguments):
         train(GAME, tmp_path / folder, algo=algo, steps=5000, progress=False, **arguments)
         return Checkpoint.from_bytes((tmp_path / folder / "checkpoint.safetensors").read_bytes(), folder).weights
 
     whole = weights("whole")
-    pieces = weights("pieces", checkpoint_every=700)
+    with pytest.raises(KeyboardInterrupt):
+        weights("pieces", callback=crash)
+    pieces = weights("pieces", checkpoint_every=700, resume=True)
     other = weights("other", seed=1)
     assert all((whole[name] == pieces[name]).all() for name in whole)
     assert not any((whole[name] == other[name]).all() for name in whole)

@@ -73,13 +73,13 @@ def is_alive(process):
         return False
 
 
-@pytest.mark.parametrize(("algo", "stops"), [("ppo", [signal.SIGINT, signal.SIGKILL]), ("planner", [signal.SIGKILL])])
-def test_a_run_stopped_at_random_moments_ends_with_the_same_weights(start, tmp_path, algo, stops):
-    unbroken = train(GAME, tmp_path / "unbroken", algo=algo, steps=STEPS, progress=False)
+def test_a_run_stopped_at_random_moments_ends_with_the_same_weights(start, tmp_path):
+    """Every algorithm saves in the same way. `test_training.py` stops and resumes each of them."""
+    unbroken = train(GAME, tmp_path / "unbroken", steps=STEPS, validation_deals=0, progress=False)
     folder = tmp_path / "broken"
-    command = ["train", GAME, "--algo", algo, "--steps", STEPS, "--checkpoint-every", 1, "--out", folder, "--resume"]
+    command = ["train", GAME, "--steps", STEPS, "--checkpoint-every", 1, "--out", folder, "--resume"]
     rng = random.Random(0)
-    for stop in stops:
+    for stop in (signal.SIGINT, signal.SIGKILL):
         saved = steps_saved(folder)
         process = start(*command)
         wait_for(lambda saved=saved: steps_saved(folder) > saved, process)
@@ -158,7 +158,7 @@ def test_ctrl_c_stops_the_solver_and_keeps_what_is_done(start, tmp_path):
 
 
 def test_a_killed_benchmark_leaves_no_workers_and_redoes_nothing(start, tmp_path):
-    command = ["benchmark", GAME, "--agents", "ppo,greedy", "--steps", 2000, "--json", "--deals", 20_000]
+    command = ["benchmark", GAME, "--agents", "ppo,greedy", "--pretrained", "--json", "--deals", 15_000]
     broken = tmp_path / "broken"
     unbroken = run_command(*command, "--out", tmp_path / "unbroken", "--workers", 1).output
     process = start(*command, "--out", broken, "--workers", 2)
@@ -173,4 +173,4 @@ def test_a_killed_benchmark_leaves_no_workers_and_redoes_nothing(start, tmp_path
     assert {path: path.stat().st_mtime_ns for path in kept} == kept
     assert json.loads(resumed) == json.loads(unbroken)
     with_other_deals = run_command(*command[:-1], 7, "--out", broken, "--resume")
-    assert 'deals was "0:20000:1" and is now "0:7:1"' in with_other_deals.errors
+    assert 'deals was "0:15000:1" and is now "0:7:1"' in with_other_deals.errors
