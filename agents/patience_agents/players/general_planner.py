@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from patience_agents.players.search import MAX_BEAM, MAX_GUESSES, SearchAgent
-from patience_agents.search.beam import LineEnds
+from patience_agents.search.beam import Beam, LineEnds
 from patience_agents.search.learned_value import GenericPredictor, LearnedValue, Predictor
 from patience_agents.search.outcomes import shown_value
 from patience_gym import Game
@@ -46,12 +46,16 @@ class GeneralPlanner(SearchAgent):
             env_options,
             value=LearnedValue(game, env_options, predictor, settings),
             beam=effort + 1,
-            determinizations=min(effort, MAX_GUESSES) if looks_ahead else 0,
+            determinizations=min(effort, MAX_GUESSES) if looks_ahead and not settings["guide"] else 0,
             last_beam=min(LAST_BEAM * effort, MAX_BEAM) if looks_ahead else 0,
             observation="compact",
         )
         self.is_repeatable = isinstance(predictor, GenericPredictor)
         self.value_unit, self.shown_weights = shown_value(game, self.value.weights)
+
+    @property
+    def _search(self) -> Beam:
+        return self.value.beam(self._ask)
 
     def _tell(self, ends: LineEnds) -> np.ndarray:
         return self.value.outcomes(ends) @ self.shown_weights

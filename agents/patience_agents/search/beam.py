@@ -22,12 +22,13 @@ from patience_agents.search.lines import (
 from patience_agents.search.postponing import postpone
 from patience_agents.search.pruning import claims_of
 from patience_gym import Game
-from patience_gym.lowlevel import Afterstates, Reader, describe, width_and_type
+from patience_gym.lowlevel import MAX_PLACES, Afterstates, Reader, describe, width_and_type
 
 LONGEST_LINE = 200
 LONGEST_STALL = 40  # moves that a search goes on without a higher score, once one of its lines has ended
 AT_ONCE = 2048  # positions in all the beams together
 WIDENINGS = (1, 8, 64)  # A search in which no line reaches an end is made again, so many times as wide.
+SHORTLIST = 2  # With a promise, the value is asked about so many times the beam's width, for each number of gaps.
 GUESSES = 4  # at the cards that a line turns up, for a value that needs to see them
 NO_MASKS = np.empty((0, 0), np.int8)
 
@@ -42,6 +43,9 @@ class LineEnds(Afterstates):
     won: np.ndarray
     # Gives the compact observations that follow the lines, with GUESSES for one that draws; and the line of each.
     guess_positions: Callable[[], tuple[np.ndarray, np.ndarray]]
+
+
+Value = Callable[[LineEnds], np.ndarray]
 
 
 class Roots(NamedTuple):
@@ -104,13 +108,27 @@ class Found(NamedTuple):
 class Beam:
     """The search for one game. `value` gives a number for each of a batch of `LineEnds`, and higher is better.
 
+    Once a line has turned up a card, a search goes on for `stall` moves without a higher score, and for longer if its
+    lines have only lost. If `promise` is set, the lines that go on are chosen by their values times what it gives, and
+    do not compete with those that have ended. The best for each number of gaps then goes on too, so that some line can
+    fill them all before a deal.
+
     If `on_move` is set, it is called with each batch of new nodes, their merits, and the indices of those that go on.
     """
 
-    def __init__(self, game: Game, rule_options: Mapping[str, Any], value: Callable[[LineEnds], np.ndarray]) -> None:
+    def __init__(
+        self,
+        game: Game,
+        rule_options: Mapping[str, Any],
+        value: Value,
+        stall: int = LONGEST_STALL,
+        promise: Value | None = None,
+    ) -> None:
         self.game = game
         self.rule_options = rule_options
         self.value = value
+        self.stall = stall
+        self.promise = promise
         self.on_move: Callable[[np.ndarray, np.ndarray, np.ndarray], None] | None = None
         self.description = describe(game.rules)
 
@@ -195,7 +213,7 @@ class Beam:
     def _descend(self, roots: Roots, among: np.ndarray, width: int, masks: np.ndarray, must_answer: bool) -> Found:
         """One search from each of these roots. It returns the lines that have ended.
 
-        Those keep their places in the beam, so the search stops when every line in the beam has ended.
+        With no `promise` those keep their places in the beam, and the search stops when every line in it has ended.
         """
         beam = self._blank(among)
         ended = self._blank(among[:0])
@@ -211,23 +229,33 @@ class Beam:
             if not len(nodes):
                 break
             # Only the children that are chosen need their lines, so for now each has its parent's index instead.
-            children = Found(nodes, np.empty(0), nodes["parent"], compact)
+            children = Found(nodes, np.empty(len(nodes)), nodes["parent"], compact)
+            promise = None
+            listed = np.arange(len(nodes))
+            if self.promise:
+                promise = self.promise(self.ends_of(roots, children, beam))
+                listed = _shortlist(children, promise * beam.values[nodes["parent"]], SHORTLIST * width)
+                children = children.take(listed)
+                promise = promise[listed]
+                nodes = children.nodes
             children = children._replace(values=self.value(self.ends_of(roots, children, beam)))
-            go_on, stop, still_kept = _select(children, ended, width)
+            go_on, stop, still_kept = _select(children, ended, width, promise)
 
             root = children.roots
             rising = go_on[nodes["score"][go_on] > peaks[root[go_on]]]
             np.maximum.at(peaks, root[rising], nodes["score"][rising])
             stalls[ended.roots[still_kept]] += 1
             stalls[root[rising]] = 0
-            go_on = go_on[stalls[root[go_on]] < LONGEST_STALL]
+            patience = np.full(len(stalls), min(3 * self.stall, LONGEST_STALL))
+            patience[ended.roots[ended.nodes["draws"] > 0]] = self.stall
+            go_on = go_on[(stalls < patience)[root[go_on]]]
             if self.on_move:
                 self.on_move(nodes, children.merits, go_on)
 
             if len(stop):
                 ended = Found.joined([ended.take(still_kept), _with_lines(children.take(stop), beam)])
             beam = _with_lines(children.take(go_on), beam)
-            records = records.take(go_on)
+            records = records.take(listed[go_on])
             masks = NO_MASKS
             known = np.concatenate([known, nodes["hash"][go_on], nodes["hash"][stop]])
             if step == 0:
@@ -266,14 +294,17 @@ class Beam:
         )
         _, distinct = np.unique(found.nodes["hash"], return_index=True)
         distinct.sort()
-        return self.follow(roots, found.roots[distinct], found.lines[distinct])
+        shorter = self.follow(roots, found.roots[distinct], found.lines[distinct])
+        if self.promise:  # Many moves may have been put off, and a value does not see all that they would gain.
+            np.maximum(shorter.values, found.values[distinct], out=shorter.values)
+        return shorter
 
     def _blank(self, among: np.ndarray) -> Found:
         """A line of no moves from each of these roots."""
         nodes = np.zeros(len(among), NODE)
         nodes["root"] = among
         lines = np.full((len(among), LONGEST_LINE), -1, np.int16)
-        return Found(nodes, np.zeros(len(among)), lines, self._new_afterstates(len(among)))
+        return Found(nodes, np.ones(len(among)), lines, self._new_afterstates(len(among)))
 
     def _new_afterstates(self, count: int) -> np.ndarray:
         width, dtype = width_and_type(self.game.rules, "compact")
@@ -287,7 +318,19 @@ def _with_lines(children: Found, beam: Found) -> Found:
     return children._replace(lines=lines)
 
 
-def _select(children: Found, ended: Found, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _shortlist(children: Found, hopes: np.ndarray, most: int) -> np.ndarray:
+    """The indices of the children that are worth valuing: the most hopeful of each kind, by root, gaps and ending."""
+    nodes = children.nodes
+    kinds = (children.roots * MAX_PLACES + nodes["gaps"]) * 2 + children.has_ended
+    order = np.lexsort((-hopes, kinds))
+    is_listed = nodes["over"].copy()
+    is_listed[order[ranks_in_groups(kinds[order]) < most]] = True
+    return np.flatnonzero(is_listed)
+
+
+def _select(
+    children: Found, ended: Found, width: int, promise: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Fill each root's beam from the children and from the lines that have already ended.
 
     Return the indices of the children that go on, of the children that are kept as ends, and of the old ends that stay.
@@ -295,11 +338,22 @@ def _select(children: Found, ended: Found, width: int) -> tuple[np.ndarray, np.n
     old = len(ended.nodes)
     roots = np.append(ended.roots, children.roots)
     merits = np.append(ended.merits, children.merits)
+    is_end = np.append(np.ones(old, np.bool_), children.has_ended)
+    if promise is not None:
+        merits[old:] *= np.where(is_end[old:], 1, promise)
     order = np.lexsort((-merits, roots))
+    is_end = is_end[order]
     ranks = ranks_in_groups(roots[order])
-    is_end = np.append(np.ones(old, np.bool_), children.has_ended)[order]
-    best_merits = merits[order][np.arange(len(order)) - ranks]
-    go_on = order[~is_end & (ranks < width) & (best_merits < np.inf)]  # a win settles its root
+    is_settled = merits[order][np.arange(len(order)) - ranks] == np.inf  # by a win
+    if promise is not None:
+        lines = order[~is_end]
+        own_ranks = ranks_in_groups(roots[lines])
+        _, best_with_gaps = np.unique(
+            roots[lines] * MAX_PLACES + children.nodes["gaps"][lines - old], return_index=True
+        )
+        own_ranks[best_with_gaps] = 0
+        ranks[~is_end] = own_ranks
+    go_on = order[~is_end & (ranks < width) & ~is_settled]
     ends = order[is_end]
     ends = ends[ranks_in_groups(roots[ends]) < width]
     return go_on - old, ends[ends >= old] - old, ends[ends < old]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from patience_agents.features import card_relations, card_rows
+from patience_agents.features import card_relations, card_rows, run_rows
 from patience_agents.features.row_lists import RowLists, make_lists
 from patience_agents.features.row_sums import WIDTH, summing_kernel
 from patience_agents.storage import older_features
@@ -24,7 +24,11 @@ from patience_gym.lowlevel import (
 )
 
 # For each version of the features, the numbers of rows that its embeddings may have.
-_ROWS = {older_features.VERSION: [older_features.ROWS], card_rows.VERSION: [card_rows.ROWS, card_rows.DETAILED_ROWS]}
+_ROWS = {
+    older_features.VERSION: [older_features.ROWS],
+    card_rows.VERSION: [card_rows.ROWS, card_rows.DETAILED_ROWS],
+    run_rows.VERSION: [run_rows.ROWS],
+}
 _CACHE_LINE = 16  # floats
 _POINTLESS, _LAST_RESORT, _WORTHWHILE = range(3)  # the merits of a move
 
@@ -45,6 +49,10 @@ class CardFeatures:
             raise ValueError(f"these weights read version {version} of the generic features: upgrade patience-gym")
         if embeddings.shape not in [(rows, WIDTH) for rows in _ROWS[version]]:
             raise ValueError("cards.table is missing or has the wrong shape")
+        if game.rules.RELATIONS.goes_by_face and version != run_rows.VERSION:
+            raise ValueError(f"these weights were trained on a game with no copies of a card, unlike {game.id}")
+        if version == run_rows.VERSION and not game.rules.HIDES_CARDS:
+            raise ValueError(f"these weights were trained on a game that hides cards, unlike {game.id}")
         self.embeddings = embeddings
         self.version = version
         self.detailed = len(embeddings) == card_rows.DETAILED_ROWS
@@ -82,7 +90,10 @@ class CardFeatures:
 def _module_and_relations(game: Game, rule_options: tuple[tuple[str, Any], ...], version: int) -> tuple[Any, Any]:
     if version == older_features.VERSION:
         return older_features, older_features.relations_of(game)
-    return card_rows, card_relations.relations_of(game, dict(rule_options))
+    relations = card_relations.relations_of(game, dict(rule_options))
+    if version == run_rows.VERSION:
+        return run_rows, run_rows.relations_of(game, relations)
+    return card_rows, relations
 
 
 def list_afterstates(

@@ -8,16 +8,18 @@ import numpy as np
 import scipy
 
 from patience_agents.features.row_sums import WIDTH
-from patience_agents.search.beam import LONGEST_LINE, LineEnds
+from patience_agents.search.beam import LONGEST_LINE, Beam, LineEnds, Value
+from patience_agents.search.disorder import disorder
 from patience_agents.search.generic_features import CardFeatures, FeatureInputs
 from patience_agents.search.network import read_network
 from patience_agents.search.outcomes import OUTCOMES
 from patience_gym import Game
-from patience_gym.lowlevel import FIRST_UNNUMBERED_DEAL, PACK, GameConfig
+from patience_gym.lowlevel import FIRST_UNNUMBERED_DEAL, GameConfig
 
-# A shortfall is the distance from a perfect score, with these added.
-FACE_DOWN_COST = 3  # for each face-down card, since cards are turned up long before any score shows
-MOVE_COST = 0.1  # for each move, so that of two lines that win, the shorter is better
+# A shortfall is the distance from a perfect score, with this added for each face-down card, since cards are turned up
+# long before any score shows. The setting `move_cost` is added for each move, so that the shorter of two wins is better.
+FACE_DOWN_COST = 3
+LOSING = 0.001  # a factor on the value of a line that loses
 
 Predictor = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from compact afterstates and draws to outcomes' log-odds
 
@@ -43,26 +45,48 @@ class LearnedValue:
         self, game: Game, rule_options: Mapping[str, Any], predictor: Predictor, settings: Mapping[str, Any]
     ) -> None:
         self.game = game
+        self.rule_options = rule_options
         self.predictor = predictor
+        self.stall = settings["stall"]
         self.weights = np.array(settings["outcome_weights"])
-        at_the_deal = _first_shortfall(game, tuple(rule_options.items()))
+        self.guide = settings["guide"]
+        at_the_deal, self._first_disorder = _at_the_deal(game, tuple(rule_options.items()))
         self.scales = np.maximum(np.array(settings["shortfalls"][1:]) * at_the_deal / 100, 0.1)
-        self.discounts = np.append(1, np.exp(-MOVE_COST / self.scales))  # of each outcome, for one move
+        self.discounts = np.append(1, np.exp(-settings["move_cost"] / self.scales))  # of each outcome, for one move
         self._weights_after = self.weights * self.discounts ** np.arange(2 * LONGEST_LINE + 2)[:, None]
 
     def __call__(self, ends: LineEnds) -> np.ndarray:
-        return self.weigh(self.outcomes(ends), ends.steps)
+        return self.weigh(self.outcomes(ends), ends)
 
-    def weigh(self, outcomes: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """The value of each row of outcomes, which is so many moves away."""
-        return np.einsum("ij,ij->i", outcomes, self._weights_after[steps])
+    def beam(self, value: Value) -> Beam:
+        """The search that these settings ask for. `value` must give what this does."""
+        return Beam(self.game, self.rule_options, value, self.stall, self.promise if self.guide else None)
+
+    def weigh(self, outcomes: np.ndarray, ends: LineEnds) -> np.ndarray:
+        """The value of each line, from its row of outcomes."""
+        values = np.einsum("ij,ij->i", outcomes, self._weights_after[ends.steps])
+        if self.guide:  # A lost game's shortfall may hardly fall any more, so a small error could favour resigning.
+            values[ends.terminated & ~ends.won] *= LOSING
+        return values
 
     def outcomes(self, ends: LineEnds) -> np.ndarray:
         """A row of outcomes for each line: predicted, or exact where its game is over."""
-        outcomes = scipy.special.expit(self.predictor(ends.observations, ends.draws).astype(np.float64))
+        log_odds = self.predictor(ends.observations, ends.draws).astype(np.float64)
+        outcomes = scipy.special.expit(log_odds + self.prior(ends.observations))
         over = ends.terminated
         outcomes[over] = self.final_outcomes(ends.observations[over], ends.scores[over], ends.perfect_scores[over])
         return outcomes
+
+    def prior(self, compact: np.ndarray) -> Any:
+        """What is added to the log-odds that the predictor gives for each afterstate."""
+        return self.guide * (self._first_disorder - disorder(self.game, compact))[:, None] if self.guide else 0.0
+
+    def promise(self, ends: LineEnds) -> np.ndarray:
+        """A factor on the value of lines that go on, in favour of those that have put cards in order.
+
+        It charges nothing for filling an empty pile, since such a line must often use one before it can free it again.
+        """
+        return np.exp(self.guide * (ends.scores - disorder(self.game, ends.observations, filled_pile=0.0)))
 
     def final_outcomes(self, compact: np.ndarray, scores: np.ndarray, perfect_scores: np.ndarray) -> np.ndarray:
         """The outcomes of games that are over."""
@@ -76,15 +100,16 @@ def value_inputs(compact: np.ndarray, draws: np.ndarray) -> FeatureInputs:
 
 
 def _shortfalls(game: Game, compact: np.ndarray, scores: np.ndarray, perfect_scores: np.ndarray) -> np.ndarray:
-    first = game.rules.PLACES + PACK + 2
+    first = game.rules.PLACES + game.rules.CODE_COUNT + 2
     face_down = compact[:, first : first + game.rules.PLACES].sum(axis=1, dtype=np.int64)
     return np.where(scores == perfect_scores, 0, np.abs(perfect_scores - scores) + FACE_DOWN_COST * face_down)
 
 
 @cache
-def _first_shortfall(game: Game, rule_options: tuple[tuple[str, Any], ...]) -> int:
-    """The shortfall at the start of one fixed deal, as a measure of the game's length."""
+def _at_the_deal(game: Game, rule_options: tuple[tuple[str, Any], ...]) -> tuple[int, float]:
+    """The shortfall and the disorder at the start of one fixed deal, as measures of the game's length."""
     engine = GameConfig.of(game, dict(rule_options)).new_engine(1)
     engine.deal(np.arange(1), np.full(1, FIRST_UNNUMBERED_DEAL, np.uint64))
     scores = engine.records["score"].astype(np.int64)
-    return int(_shortfalls(game, engine.observe(kind="compact"), scores, engine.perfect_scores())[0])
+    compact = engine.observe(kind="compact")
+    return int(_shortfalls(game, compact, scores, engine.perfect_scores())[0]), float(disorder(game, compact)[0])

@@ -20,6 +20,7 @@ from patience_gym.lowlevel import (
     draw,
     guess_stock,
     hash_loose_key,
+    has_cards,
     hide_draws,
     kernel_of,
     list_legal,
@@ -43,6 +44,7 @@ NODE = np.dtype(
         ("draws", np.uint8),  # the unseen cards that its last move turns up
         ("score", np.uint8),
         ("perfect", np.uint8),  # the score that would win
+        ("gaps", np.uint8),  # the empty places, other than foundations
         ("over", np.bool_),  # whether the game has ended, with no card turned up
     ],
     align=True,
@@ -184,6 +186,10 @@ def follow_lines(
 @compiled
 def _write_afterstate(rules: CompiledRules, before: Record, after: Record, node: Any, compact: np.ndarray) -> None:
     """Describe the result of a move. Any card that it turned up is hidden again, which spoils `after` for play."""
+    gaps = 0
+    for place in range(rules.TABLEAU):
+        gaps += not has_cards(after, place)
+    node.gaps = gaps
     node.perfect = rules.perfect_score(after)
     goes_on = rules.mark_legal(after, bits.scratch(MASK_ROOM, np.int8))
     node.draws = hide_draws(rules, before, after)

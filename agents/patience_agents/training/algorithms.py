@@ -154,22 +154,23 @@ def preset(kind: str, game: Game, features: str | None = None) -> dict[str, Any]
     presets = PRESETS[kind]
     usual = algorithm.settings.implied() | presets["default"]
     protocol = "planning" if kind == "planner" else "features"
-    is_better_with_generic = game.id in presets.get("better_with_generic", ())
-    if is_better_with_generic:
-        features = features or "generic"
-    if "features" not in usual or choose_features(game, features, protocol) == "tuned":
-        return usual | presets.get(game.id, {})
+    own = dict(presets.get(game.id, {}))
+    preferred = own.pop("features", None)
+    if "features" not in usual or choose_features(game, features or preferred, protocol) == "tuned":
+        return usual | own
 
     usual |= presets["generic"]
     if game.rules.HIDES_CARDS:
         usual |= presets.get("hidden_cards", {})
+        if game.rules.RELATIONS.goes_by_face:
+            usual |= presets["copies"]
     elif kind == "ppo":
         step_cost = max(game.rules.PLACES / 4, 1) ** 1.5  # More piles mean more moves, and more cards on show.
         usual["steps"] = int(round(usual["steps"] / step_cost, -4))
         if SHIFT in game.definition.moves and DEAL not in game.definition.moves:
             usual |= presets["stacking"]
-    if is_better_with_generic:
-        usual |= presets.get(game.id, {})
+    if preferred == "generic":
+        usual |= own
     if game.headline == "mean_score":
         usual |= algorithm.aims["score"]
     return usual

@@ -136,6 +136,10 @@ class PlannerSettings(Settings):
     beam: Annotated[int, Field(ge=0, le=65536)] = 0
     effort: Amount = 0.0
     detailed: bool = False
+    guide: Amount = 0.0
+    move_cost: Amount = 0.1
+    stall: Count = 40
+    line_share: Share = 1.0
     determinizations: Annotated[int, Field(ge=0, le=65536, multiple_of=ROUND)] = 0
     features: Literal["generic", "tuned"] = "tuned"
 
@@ -143,9 +147,13 @@ class PlannerSettings(Settings):
     def unused(cls, config: GameConfig, values: Values) -> set[str]:
         game = config.game
         if values["features"] == "generic":
-            return {"determinizations", "held_discards"}
+            return {"determinizations", "held_discards"} | (
+                {"detailed"} if game.rules.RELATIONS.goes_by_face else set()
+            )
 
-        unused = {"td_lambda"} if values["determinizations"] else set()
+        unused = {"guide", "move_cost", "stall", "line_share"} | (
+            {"td_lambda"} if values["determinizations"] else set()
+        )
         planning: Any = tactics_for(game, "planning") if has_tactics(game, "planning") else None
         specialist = getattr(planning, "__name__", "")
         if specialist.endswith(".aces_up.planning"):

@@ -35,7 +35,7 @@ class Backups:
     def value_of(self, ends: LineEnds) -> np.ndarray:
         self._compact = ends.observations
         self._outcomes = self.value.outcomes(ends)
-        return self.value.weigh(self._outcomes, ends.steps)
+        return self.value.weigh(self._outcomes, ends)
 
     def note(self, nodes: np.ndarray, merits: np.ndarray, go_on: np.ndarray) -> None:
         order = np.lexsort((-merits, nodes["parent"]))
@@ -54,8 +54,8 @@ class Backups:
         self._levels.append(level)
         self.opened += len(go_on)
 
-    def examples(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Batches of afterstates, with their draws and their target outcomes."""
+    def examples(self, share: float) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Batches of afterstates, with their draws and their target outcomes. They are this share of those opened."""
         examples = []
         for index in reversed(range(1, len(self._levels))):
             level = self._levels[index]
@@ -68,5 +68,6 @@ class Backups:
 
             before = self._levels[index - 1]
             before.outcomes[level.parents] += LINE_LAMBDA * (targets - before.outcomes[level.parents])
-            examples.append((before.opened[level.parents], np.zeros(len(targets), np.int64), targets))
+            kept = np.flatnonzero(np.random.random(len(targets)) < share)
+            examples.append((before.opened[level.parents[kept]], np.zeros(len(kept), np.int64), targets[kept]))
         return examples

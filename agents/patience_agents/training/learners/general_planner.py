@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from patience_agents.search.beam import Beam
 from patience_agents.search.learned_value import GenericPredictor, LearnedValue, Predictor, value_inputs
 from patience_agents.search.outcomes import OUTCOMES
 from patience_agents.storage.checkpoint import Tensors
@@ -16,7 +15,6 @@ from patience_agents.training.learners.learner import FUSED, Learner, Tally, mak
 from patience_agents.training.learners.move_features import GenericFeatures
 from patience_agents.training.recipe import Recipe
 from patience_agents.training.settings import planner_games
-from patience_gym.lowlevel import STEP_LIMIT
 
 
 class SearchLearner(Learner):
@@ -42,7 +40,7 @@ class SearchLearner(Learner):
         engine.start(slots)
         value = LearnedValue(engine.game, engine.rule_options, self._predictor(), self.recipe.settings)
         examples, is_over = self._play(value)
-        self._fit(*map(np.concatenate, zip(*examples, strict=True)))
+        self._fit(value, *map(np.concatenate, zip(*examples, strict=True)))
 
         scores = engine.records["score"]
         won = (scores == engine.perfect_scores()) & is_over
@@ -55,7 +53,7 @@ class SearchLearner(Learner):
         """
         engine = self.engine
         backups = Backups(value)
-        beam = Beam(engine.game, engine.rule_options, backups.value_of)
+        beam = value.beam(backups.value_of)
         beam.on_move = backups.note
 
         turns = []
@@ -75,13 +73,13 @@ class SearchLearner(Learner):
             # A search that finds no line with an end answers with one move. If that gains nothing, the game is cut off,
             # since it would go round in circles until the step limit, with the widest search at every move.
             has_progressed = (ends.draws > 0) | (ends.rewards > 0)
-            goes_on = has_progressed & ~is_over[playing] & (records["steps"] < STEP_LIMIT)
+            goes_on = has_progressed & ~is_over[playing] & (records["steps"] < engine.game.step_limit)
             playing = playing[goes_on]
             compact = compact[goes_on]
         self.steps += backups.opened
 
         # A turn that ends by turning up a card takes its target from the turns that followed.
-        examples = backups.examples()
+        examples = backups.examples(self.recipe.settings["line_share"])
         td_lambda = self.recipe.settings["td_lambda"]
         scores = engine.records["score"].astype(np.int64)
         returns = value.final_outcomes(engine.observe(kind="compact"), scores, engine.perfect_scores())
@@ -92,7 +90,7 @@ class SearchLearner(Learner):
             returns[playing] = mixed * value.discounts ** ends.steps[:, None]
         return examples, is_over
 
-    def _fit(self, compact: np.ndarray, draws: np.ndarray, targets: np.ndarray) -> None:
+    def _fit(self, value: LearnedValue, compact: np.ndarray, draws: np.ndarray, targets: np.ndarray) -> None:
         if not len(targets):
             return
         self.optimizer.param_groups[0]["lr"] = self.learning_rate
@@ -100,6 +98,7 @@ class SearchLearner(Learner):
         batches = max(len(order) // self.recipe.settings["batch_size"], 1)
         for batch in np.array_split(order, batches):
             logits = self._log_odds(compact[batch], draws[batch])
+            logits = logits + logits.new_tensor(value.prior(compact[batch]))
             self.optimizer.zero_grad()
             binary_cross_entropy_with_logits(logits, logits.new_tensor(targets[batch])).backward()
             self.optimizer.step()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from patience_agents.features import card_rows
+from patience_agents.features import card_rows, run_rows
 from patience_agents.features.row_lists import RowLists
 from patience_agents.features.row_sums import WIDTH
 from patience_agents.players.policy_inputs import tuned_features, tuned_size
@@ -32,9 +32,10 @@ class GenericFeatures(torch.nn.Module):
         self.rule_options = rule_options
         self.blank = game.new_records(1, rule_options)
         self.detailed = detailed
-        rows = card_rows.DETAILED_ROWS if detailed else card_rows.ROWS
+        module = run_rows if game.rules.RELATIONS.goes_by_face else card_rows
+        rows = card_rows.DETAILED_ROWS if detailed else module.ROWS
         self.table = torch.nn.Parameter(0.1 * torch.randn(rows, WIDTH))
-        self.register_buffer("version", torch.tensor(card_rows.VERSION))
+        self.register_buffer("version", torch.tensor(module.VERSION))
 
     def forward(self, compact: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
         lists, indices = self.describe(compact, masks)
