@@ -15,11 +15,13 @@ from patience_gym.lowlevel import (
     attach,
     bits,
     describe,
+    goes_by_face,
     guess_stock,
     hide_draws,
     kernel_of,
     read_compact,
     signed,
+    stock_size,
     write_compact,
 )
 
@@ -102,8 +104,9 @@ def list_afterstates(
     """The afterstates of the moves that are worth considering, and each move's index in the flattened masks.
 
     A move that only exchanges piles that are alike is left out. In a game that hides cards, so is a move that lowers
-    the score, which is mostly a waste of time, and `resign` is considered only in place of those. Every position
-    keeps at least one move. `scratch` holds one record with the game's options, and is overwritten.
+    the score, which is mostly a waste of time, and `resign` is considered only in place of those. But a run may be
+    split into a gap while there is a stock, since a deal may need that. Every position keeps at least one move.
+    `scratch` holds one record with the game's options, and is overwritten.
     """
     size = np.count_nonzero(masks)
     observations = np.empty((size, compact.shape[1]), np.uint8)
@@ -154,7 +157,8 @@ def _write_afterstates(
             for byte in range(rules.ALIKE_PILES, width):
                 changes |= seen[np.uint64(byte)] != position[np.uint64(byte)]
             resigns = rules.HIDES_CARDS != 0 and move == rules.RESIGN
-            is_setback = rules.HIDES_CARDS != 0 and gain < 0
+            may_prepare_a_deal = goes_by_face(before) and rules.TARGETS[move] < 0 and stock_size(before) > 0
+            is_setback = rules.HIDES_CARDS != 0 and gain < 0 and not may_prepare_a_deal
             merit = _LAST_RESORT if resigns else _POINTLESS
             if every_move or (changes and not resigns and not is_setback):
                 merit = _WORTHWHILE
