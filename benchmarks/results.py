@@ -1,11 +1,6 @@
 """How well the agents play. Runs and finished deals are kept in results/, so a stopped section carries on."""
 
-import re
-import resource
-import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,13 +9,12 @@ from figures import STORED, parser_for, report, run_sections
 from kept_games import KEPT, games_of
 
 from patience_agents import Budget, benchmark, load_agent, train
-from patience_agents.evaluation.rows import HEADINGS, Row, by_game
+from patience_agents.evaluation.rows import HEADINGS, Row
 from patience_agents.evaluation.tables import agents_frame, figure_cell
 from patience_agents.players.names import SHIPPED as WEIGHTS
-from patience_agents.reports.charts import headline_chart
 from patience_agents.storage.files import read_json
 from patience_gym.game import find_game
-from patience_gym.games import CLASSICS, MAIN, RELATIVES
+from patience_gym.games import CLASSICS, MAIN, RELATIVES, SPIDERS
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 MAIN_IDS = [game.id for game in MAIN]
@@ -30,7 +24,9 @@ DEALS = {"AcesUp-v0": 2_000_000, "UpAndUpStock-v0": 100_000, "UpAndUp-v0": 100_0
 ACES_UP_FEWER = 500_000  # for the slowest agents
 LOOKING_AHEAD = 300_000  # an `effort` of the Aces Up planner
 # The planner searches games with nothing hidden to the end, which is too slow for so many deals.
-PLANNED = "AcesUp-v0", "UpAndUpStock-v0"
+FEWER_DEALS = {("UpAndUp-v0", "planner"): 1000, ("UpAndUpWinnable-v0", "planner"): 1000}
+SPIDER_DEALS = 1000
+SPIDER_PLANNED = {"Spider1Suit-v0": 300, "Spider2Suits-v0": 200, "Spider-v0": 300}
 
 
 def played(study: str, game: str, agents: dict[str, Any], deals: int, **more: Any) -> list[Row]:
@@ -72,12 +68,10 @@ def columns(rows: Sequence[Row], wanted: Iterable[str]) -> list[list[str]]:
 def agents(games: Sequence[str], rows: Sequence[str] | None) -> None:
     """If `rows` names some agents, the others keep their stored rows."""
     for game in games:
-        other = "tuned" if load_agent("ppo", game).settings["features"] == "generic" else "generic"
-        names = ["random", "greedy", "ppo-mlp", f"ppo, {other}", "ppo"]
-        if game in PLANNED:
-            names.append("planner")
+        ships_generic = load_agent("ppo", game).settings["features"] == "generic"
+        names = ["random", "greedy", "ppo-mlp", *(["ppo, tuned"] if ships_generic else []), "ppo", "planner"]
         stored = read_json(STORED / f"agents-{game}.json")["rows"]
-        kept = {row[0].partition(" (")[0]: row for row in stored}
+        kept = {row[0]: row for row in stored}
         table = [agent_row(name, game) if rows is None or name in rows else kept[name] for name in names]
         headings = ["mean score", "score - greedy's"]
         if find_game(game).headline == "win_rate":
@@ -86,15 +80,14 @@ def agents(games: Sequence[str], rows: Sequence[str] | None) -> None:
 
 
 def agent_row(name: str, game: str) -> list[str]:
-    """An agent with fewer deals has only its differences, since those deals may be kinder than the rest."""
-    _, _, features = name.partition(", ")
-    has_fewer = (game, name) == ("AcesUp-v0", "ppo, generic")
-    deals = ACES_UP_FEWER if has_fewer else DEALS[game]
+    agent, _, features = name.partition(", ")
+    deals = FEWER_DEALS.get((game, agent), DEALS[game])
     own = games_of(ppo_run(game, features) if features else name, game, deals, 100_000)
     greedy = games_of("greedy", game, DEALS[game], 100_000)
-    row = [f"{name} ({deals:,} deals)" if has_fewer else name]
+    note = "" if deals == DEALS[game] else f" on {deals:,}"
+    row = [name]
     for figure in dict.fromkeys([find_game(game).headline, "mean_score"]):
-        row.append("" if has_fewer else own.figure(figure))
+        row.append(own.figure(figure) + note)
         row.append("" if name == "greedy" else own.lead(greedy, figure))
     return row
 
@@ -108,23 +101,6 @@ def effort() -> None:
     times = ["CPU-ms a game at 0", f"at {LOOKING_AHEAD:,}"]
     headings = [f"gain in wins on {ACES_UP_FEWER:,} deals, %", "gain in score", *times]
     report("effort-AcesUp-v0", headings, [row])
-
-
-def headline() -> None:
-    """Drawn from the stored tables. An agent with fewer deals stands at greedy's figure plus its paired lead."""
-    rows = []
-    plain = {"env_options": {}, "seed": None, "sees_all_cards": False, "avoid_loops": True}
-    for game, deals in DEALS.items():
-        table = read_json(STORED / f"agents-{game}.json")
-        figure = find_game(game).headline
-        scale, prefix = (100, "") if figure == "win_rate" else (1, "score_")
-        greedy = next(float(row[1].split()[0]) for row in table["rows"] if row[0] == "greedy")
-        for agent, own, lead, *_ in table["rows"]:
-            parts = ((float(part) + greedy * (not own)) / scale for part in re.findall(r"-?[\d.]+", own or lead))
-            estimate = dict(zip((figure, f"{prefix}ci_low", f"{prefix}ci_high"), parts, strict=True))
-            rows.append({"env": game, "agent": agent.partition(" (")[0], "deals": deals, **estimate} | plain)
-    figures = [(row["env"], row["agent"], figure_cell(row, find_game(row["env"]).headline)) for row in rows]
-    report("headline", ["game", "agent", "figure"], figures, headline_chart(rows).png())
 
 
 def relatives() -> None:
@@ -145,6 +121,20 @@ def classics() -> None:
     report("classics", ["win rate on 10,000 deals, %", "`greedy`", "`ppo`", "lead", "steps; CPU-minutes"], rows)
 
 
+def spider() -> None:
+    rows = []
+    for game in (definition.id for definition in SPIDERS):
+        random, greedy, ppo = (games_of(name, game, SPIDER_DEALS, 500) for name in ("random", "greedy", "ppo"))
+        planner = games_of("planner", game, SPIDER_PLANNED[game], 100)
+        minutes = read_json(WEIGHTS / game / "planner/run.json")["seconds"] / 60
+        baselines = [games.figure("win_rate") for games in (random, greedy, ppo)]
+        planned = f"{planner.figure('win_rate')} on {len(planner.won):,}"
+        costs = f"{planner.cpu_seconds:.2f}; {minutes:.0f}"
+        rows.append((game, f"{SPIDER_DEALS:,}", *baselines, ppo.lead(greedy, "win_rate"), planned, costs))
+    agents = "`random`", "`greedy`", "`ppo`", "its lead", "`planner`"
+    report("spider", ["win rate, %", "deals", *agents, "its CPU-seconds a game; minutes of training"], rows)
+
+
 def rollout() -> None:
     pairs = [played("rollout", game, named("greedy", "rollout"), 1000) for game in MAIN_IDS + RELATIVE_IDS]
     rows = [(pair[0]["env"], *lead(*pair, "mean_score")[2:]) for pair in pairs]
@@ -160,36 +150,8 @@ def bound() -> None:
     report("bound", ["1,000 deals", *wanted], rows)
 
 
-def default() -> None:
-    """What `make benchmark` runs, from an empty cache."""
-    with tempfile.TemporaryDirectory() as folder:
-        began = time.perf_counter()
-        command = [sys.executable, "-m", "patience_agents", "benchmark", "--out", "out"]
-        subprocess.run(["env", f"NUMBA_CACHE_DIR={folder}", *command], cwd=folder, check=True, stdout=subprocess.PIPE)
-        seconds = time.perf_counter() - began
-        games = by_game(read_json(Path(folder, "out/results.json")))
-    megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
-    title = f"20,000 deals, in {seconds:.0f} s; at most {megabytes} MB in a process"
-    report("default", [title, "figure", "`greedy`", "`ppo`", "lead"], [lead(*own[1:]) for own in games.values()])
-
-
-def weights() -> None:
-    def cost(folder: Path) -> str:
-        if not folder.is_dir():
-            return ""
-        run = read_json(folder / "run.json")
-        return f"{run['request']['steps'] / 1e6:g}M; {run['seconds'] / 60:.1f}"
-
-    algos = "ppo", "ppo-mlp", "planner"
-    rows = [
-        (game, *(cost(WEIGHTS / game / algo) for algo in algos), cost(ppo_run(game)) if game in MAIN_IDS else "")
-        for game in MAIN_IDS + RELATIVE_IDS
-    ]
-    report("weights", ["steps; minutes", *(f"`{algo}`" for algo in algos), "`ppo`, generic (not shipped)"], rows)
-
-
 if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--games", nargs="+", choices=DEALS, default=list(DEALS), help="for the section `agents`")
     parser.add_argument("--rows", nargs="+", help="the agents that the section `agents` plays; by default, all")
-    run_sections(parser, agents, effort, headline, relatives, classics, rollout, bound, default, weights)
+    run_sections(parser, agents, effort, relatives, classics, spider, rollout, bound)

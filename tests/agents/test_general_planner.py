@@ -6,7 +6,7 @@ import pytest
 
 from patience_agents import SearchAgent, benchmark, compare, evaluate, load_agent, sweep, train
 from patience_agents.training.recipe import make_recipe
-from patience_gym.games import CLASSICS, RELATIVES
+from patience_gym.games import CLASSICS, RELATIVES, SPIDERS
 
 VALIDATION = range(2**31, 2**31 + 200)
 
@@ -25,7 +25,7 @@ def test_it_learns_a_game_from_the_class_alone(game, tmp_path):
 def test_a_training_game_in_which_the_search_finds_no_end_is_cut_off_at_once(monkeypatch):
     """With lines of one move, that is so wherever no move turns up a card, and hops could go on for ever."""
     monkeypatch.setattr("patience_agents.search.beam.LONGEST_LINE", 1)
-    monkeypatch.setattr("patience_agents.training.learners.general_planner.STEP_LIMIT", 100)
+    monkeypatch.setattr("patience_gym.game.STEP_LIMIT", 100)
     recipe = make_recipe("TrustyTwelve-v0", "planner", settings={"games": 16})
     learner = recipe.algorithm.new_learner(recipe, "cpu")
     assert learner.update().truncated > 0
@@ -76,7 +76,7 @@ def test_a_last_beam_wins_more_where_nothing_is_unseen():
     assert won("Klondike-v0").moves[0][:10] == won("Klondike-v0", last_beam=200).moves[0][:10]
 
 
-@pytest.mark.parametrize("game", [game.id for game in (*RELATIVES, *CLASSICS)])
+@pytest.mark.parametrize("game", [game.id for game in (*RELATIVES, *CLASSICS, *SPIDERS)])
 def test_a_planner_ships_for_every_game(game):
     assert load_agent("planner", game).settings["features"] == "generic"
 

@@ -80,7 +80,10 @@ def relations_of(game: Game, cards: Relations) -> RunRelations:
 def list_rows(
     relations: RunRelations, is_detailed: bool, observation: np.ndarray, gain: float, draws: int, rows: np.ndarray
 ) -> int:
-    """As `card_rows.list_rows`, with a list for each run. If there are too many, the last places' deep ones have none."""
+    """As `card_rows.list_rows`, with a list for each run.
+
+    A place may take half of the lists that are left. Any further runs, which are its deepest, have none.
+    """
     groups = relations.cards.groups
     places = len(groups)
     counts = observation[places + relations.codes :]

@@ -17,7 +17,7 @@ from patience_gym import Game
 from patience_gym.lowlevel import FIRST_UNNUMBERED_DEAL, GameConfig
 
 # A shortfall is the distance from a perfect score, with this added for each face-down card, since cards are turned up
-# long before any score shows. The setting `move_cost` is added for each move, so that the shorter of two wins is better.
+# long before any score shows. The setting `move_cost` is added for each move, so that a shorter win is better.
 FACE_DOWN_COST = 3
 LOSING = 0.001  # a factor on the value of a line that loses
 

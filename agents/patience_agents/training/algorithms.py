@@ -97,7 +97,7 @@ ALGORITHMS = {
             "win": {"outcome_weights": [1.0] + [0.0] * (OUTCOMES - 1)},
             "score": {"outcome_weights": [1.0] * OUTCOMES},
         },
-        shape_settings=("layers", "detailed", "features"),
+        shape_settings=("layers", "detailed", "features", "guide"),
         validation_share=0.08,
     ),
 }

@@ -19,6 +19,7 @@ from patience_agents.players.planner import PlannerAgent
 from patience_agents.players.policy import LAST_RESORT, RELABELLED, GenericPpoAgent, MlpAgent, MoveAgent, PolicyAgent
 from patience_agents.players.torch_policy import TorchPolicyAgent
 from patience_agents.runtime.generators import borrowed_generators
+from patience_agents.search.beam import LineEnds
 from patience_agents.search.generic_features import CardFeatures
 from patience_agents.search.learned_value import GenericPredictor, value_inputs
 from patience_agents.search.network import Network
@@ -188,6 +189,12 @@ class _PlannerModule(AgentModule):
         outcomes = torch.where(torch.tensor(is_exact)[:, None], predicted.new_tensor(exact_outcomes), predicted)
         return outcomes @ predicted.new_tensor(self.agent.shown_weights)
 
+    def _weigh_lines(self, log_odds: torch.Tensor, ends: LineEnds) -> torch.Tensor:
+        value = self.agent.value
+        return self._weigh(
+            log_odds + log_odds.new_tensor(value.prior(ends.observations)), ends.terminated, value.outcomes(ends)
+        )
+
 
 class _SpecialistModule(_PlannerModule):
     def __init__(self, agent: PlannerAgent) -> None:
@@ -208,7 +215,7 @@ class _GeneralPlannerModule(_PlannerModule):
     def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         ends = self.agent.best_ends(compact, masks)
         features = self.cards.of(value_inputs(ends.observations, ends.draws))
-        return self._weigh(self.value(features), ends.terminated, self.agent.value.outcomes(ends))
+        return self._weigh_lines(self.value(features), ends)
 
 
 class _ValueNetworkModule(_PlannerModule):
@@ -221,7 +228,7 @@ class _ValueNetworkModule(_PlannerModule):
 
     def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         ends = self.agent.best_ends(compact, masks)
-        return self._weigh(self.model(ends.observations, ends.draws), ends.terminated, self.agent.value.outcomes(ends))
+        return self._weigh_lines(self.model(ends.observations, ends.draws), ends)
 
 
 def _probabilities(logits: torch.Tensor, masks: np.ndarray) -> torch.Tensor:

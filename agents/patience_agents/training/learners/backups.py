@@ -68,6 +68,6 @@ class Backups:
 
             before = self._levels[index - 1]
             before.outcomes[level.parents] += LINE_LAMBDA * (targets - before.outcomes[level.parents])
-            kept = np.flatnonzero(np.random.random(len(targets)) < share)
+            kept = np.flatnonzero(np.random.random(len(targets)) < share)  # noqa: NPY002 (the learner seeds it)
             examples.append((before.opened[level.parents[kept]], np.zeros(len(kept), np.int64), targets[kept]))
         return examples
