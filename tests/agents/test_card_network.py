@@ -1,5 +1,6 @@
 """`CardNetwork` reads positions rightly, and goes wherever a torch module does."""
 
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -9,11 +10,14 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 
+from helpers import turns
 from patience_agents import CardEncoder, CardNetwork, CardPolicy, Design, evaluate, load_agent, make_vec_env, train
-from patience_gym import Position, sample_legal
+from patience_gym import Position, Simulator, sample_legal
 from patience_gym.cards import CODES
 from patience_gym.rules.record import NONE
 
+SPIDER = "Spider2Suits-v0"
+THIEVES = "forty_thieves:FortyThieves-v0"
 GAMES = [
     "AcesUp-v0",
     "UpAndUpStock-v0",
@@ -22,6 +26,8 @@ GAMES = [
     "Golf-v0",
     "Pyramid-v0",
     "black_hole:BlackHole-v0",
+    SPIDER,
+    THIEVES,
 ]
 IS_TOP, IS_FREE, IS_BUILT, IS_IN_REACH, IS_UNSEEN = range(5)  # the first facts of a card
 
@@ -67,11 +73,13 @@ def test_it_scores_the_mask_of_each_row_alone_and_every_weight_learns(game):
     assert all(weights.grad.isfinite().all() and weights.grad.any() for weights in network.parameters())
 
 
-@pytest.mark.parametrize("game", ["Klondike-v0", "FreeCell-v0", "Pyramid-v0"])
+@pytest.mark.parametrize("game", ["Klondike-v0", "FreeCell-v0", "Pyramid-v0", SPIDER, THIEVES])
 def test_its_facts_agree_with_those_of_the_engine(game):
     observations, _ = batch(game, rows=40, steps=25)
-    facts = CardEncoder(game).read(observations).of_cards
-    in_pile, in_cell, _, is_built, in_stock, _, is_top = observations[:, : 52 * 9].unflatten(1, (52, 9)).unbind(2)[:7]
+    read = CardEncoder(game).read
+    facts = read(observations).of_cards
+    by_card = observations[:, : read.code_count * 9].unflatten(1, (-1, 9))[:, read.codes]
+    in_pile, in_cell, _, is_built, in_stock, _, is_top = by_card.unbind(2)[:7]
     assert torch.equal(facts[IS_TOP], is_top * (in_pile + is_built))
     assert torch.equal(facts[IS_BUILT], is_built)
     assert (facts[IS_FREE] >= in_cell + in_pile * is_top).all()
@@ -115,6 +123,49 @@ def test_a_move_of_several_cards_is_scored_from_the_lowest():
     assert len({round(logits[move], 5) for move in ("1>4:2", "1>4:3", "1>4:4")}) == 3
 
 
+def test_the_card_of_a_move_that_names_piles_is_the_one_that_the_engine_moves():
+    network = CardNetwork(SPIDER)
+    pack = network.game.pack
+    env = gym.make(SPIDER).unwrapped
+    longest = 0
+    for observation, _, action in turns(load_agent("greedy", SPIDER), SPIDER, {"deal": 0}):
+        move = network.game.actions[action]
+        if move.source is None:
+            continue
+        facts = network.encoder.read(torch.as_tensor(observation)[None])
+        (mover,), _, _ = network._read_actions(facts, torch.tensor([0]), torch.tensor([action]))
+        env.reset(options={"position": Simulator(SPIDER).from_observations(observation, seed=0).positions[0]})
+        before = env.position.piles[move.source]
+        env.step(action)
+        count = len(before) - len(env.position.piles[move.source])
+        assert pack.names[mover] == before[-count]
+        assert facts.holds[0, move.source, mover] == 1
+        assert facts.heights[0, mover] == facts.holds[0, move.source].sum() - count
+        longest = max(longest, count)
+    assert longest > 3
+
+
+def test_a_move_keeps_its_logit_when_the_copies_are_numbered_in_another_way():
+    network = CardNetwork(SPIDER)
+    env = gym.make(SPIDER)
+    env.reset(options={"deal": 1})
+    position = env.unwrapped.position
+    first = named_logits(network, position)
+    second = named_logits(network, replace(position, piles=position.piles[::-1], down=position.down[::-1]))
+    mirrored = {re.sub(r"\d+", lambda pile: str(11 - int(pile[0])), move): logit for move, logit in first.items()}
+    assert mirrored == pytest.approx(second, abs=1e-4)
+    assert len(first) > 2
+
+
+def test_the_second_copy_of_a_card_waits_for_a_foundation_of_its_own():
+    position = Position(["2C", "3C", "2H", *[""] * 8, "AC 2C", *[""] * 7])
+    observations, _ = at(THIEVES, position)
+    read = CardEncoder(THIEVES).read
+    facts = read(observations)
+    to_build_first = read._to_build_first(facts.of_cards[IS_BUILT])
+    assert to_build_first[0, facts.tops[0, :3]].tolist() == [1, 0, 1]
+
+
 def test_the_encoder_gives_each_card_a_vector_whichever_pile_holds_it():
     env = gym.make("FreeCell-v0", cells=2)
     observation, _ = env.reset(seed=0)
@@ -149,7 +200,7 @@ def test_it_keeps_to_its_device():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("game", ["Klondike-v0", "AcesUp-v0"])
+@pytest.mark.parametrize("game", ["Klondike-v0", "AcesUp-v0", SPIDER, THIEVES])
 def test_onnx_gives_the_same_outputs_for_other_batches(game, tmp_path):
     import onnxruntime
 
@@ -182,8 +233,8 @@ def test_wrong_inputs_are_refused_with_the_cause():
         MaskablePPO(CardPolicy, make_vec_env("AcesUp-v0"), policy_kwargs={"env_id": "AcesUp-v0", "net_arch": [8]})
 
 
-def test_maskable_ppo_trains_saves_and_loads_it(tmp_path):
-    game = "AcesUp-v0"
+@pytest.mark.parametrize("game", ["AcesUp-v0", SPIDER])
+def test_maskable_ppo_trains_saves_and_loads_it(game, tmp_path):
     arguments = {"n_steps": 8, "n_epochs": 1, "policy_kwargs": {"env_id": game, "width": 8}}
     model = MaskablePPO(CardPolicy, make_vec_env(game, 8), **arguments)
     inputs = batch(game)

@@ -10,7 +10,8 @@ from torch.nn.functional import pad
 
 from patience_agents.networks.card_facts import CardFacts, Facts, keep_tables
 from patience_gym import Game
-from patience_gym.lowlevel import FIRST_UNNUMBERED_DEAL, NONE, PACK, Action, GameConfig, check_count
+from patience_gym.lowlevel import FIRST_UNNUMBERED_DEAL, Action, GameConfig, check_count
+from patience_gym.rules import RUN_TO_PILE
 
 MASKED = -1e8  # the logit of an action that is not in the mask
 
@@ -38,6 +39,7 @@ class CardEncoder(nn.Module):
         width: the length of a card's vector.
 
     Calling it on observations of shape (rows, inputs) gives (rows, cards, width), with the cards in order of code.
+    There are 52 cards for each pack, and the copies of a card are told apart only by where they lie.
     """
 
     faces: Tensor
@@ -51,7 +53,7 @@ class CardEncoder(nn.Module):
         self.game = config.game
         self.width = width
         self.read = CardFacts(config)
-        ranks, suits = np.divmod(np.arange(PACK), 4)
+        ranks, suits = np.divmod(self.game.pack.faces[self.game.pack.codes], 4)
         suits_differ = self.game.rules.SUITS == "distinct"
         keep_tables(self, faces=np.hstack([np.eye(13)[ranks], np.eye(4)[suits] * suits_differ]))
 
@@ -72,7 +74,7 @@ class CardEncoder(nn.Module):
 
     def encode(self, of_cards: Tensor, of_table: Tensor) -> Tensor:
         """The cards' vectors, from these two fields of `Facts`."""
-        cards = self.from_card(of_cards.flatten(1).T).view(-1, PACK, self.width)
+        cards = self.from_card(of_cards.flatten(1).T).view(-1, self.read.cards, self.width)
         return (cards + self.from_face(self.faces) + self.from_table(of_table)[:, None]).relu_()
 
     def pool(self, cards: Tensor) -> Tensor:
@@ -101,6 +103,7 @@ class CardNetwork(nn.Module):
 
     operands: Tensor
     counts: Tensor
+    takes_what_fits: Tensor
     kinds: Tensor
     relatives: Tensor
 
@@ -111,16 +114,18 @@ class CardNetwork(nn.Module):
         read = self.encoder.read
         actions = self.game.actions
         self.longest_move = max(action.count for action in actions)
+        self.moves_runs = RUN_TO_PILE in self.game.definition.moves
 
         # An empty pile has no card to stand for it. So where piles differ, each target makes a kind of its own.
         kinds = [(action.kind, action.target if read.piles_differ else None) for action in actions]
         distinct_kinds = list(dict.fromkeys(kinds))
         related = pad(read.related, (0, 0, 0, 1)) > 0
-        relatives = torch.where(related, read.codes[:PACK], NONE).sort().values[..., : related.sum(2).max()]
+        relatives = torch.where(related, read.numbers[:-1], read.cards).sort().values[..., : related.sum(2).max()]
         keep_tables(
             self,
-            operands=[_operands(action, read.places) for action in actions],
+            operands=[_operands(action, read.places, read.cards) for action in actions],
             counts=[action.count for action in actions],
+            takes_what_fits=[int(action.kind == RUN_TO_PILE) for action in actions],
             kinds=[distinct_kinds.index(kind) for kind in kinds],
             relatives=relatives.permute(1, 2, 0).cpu(),  # (cards + 1, most relatives of a kind, kinds of relation)
         )
@@ -130,7 +135,9 @@ class CardNetwork(nn.Module):
         self.critic = nn.Sequential(_linear(hidden, hidden), _activation(hidden), _linear(hidden, 1, gain=0.1))
         self.from_cards = _linear((4 + len(related)) * width, hidden)
         self.from_summary = _linear(hidden, hidden, gain=0.3)
-        self.from_kind = nn.Embedding(len(distinct_kinds), hidden)
+        self.from_kind = nn.Embedding(
+            len(distinct_kinds) + self.moves_runs, hidden
+        )  # the last is a move that joins runs
         nn.init.normal_(self.from_kind.weight, std=0.3)
         self.actor = nn.Sequential(
             _activation(hidden), _linear(hidden, width), _activation(width), _linear(width, 2, gain=0.1)
@@ -146,8 +153,9 @@ class CardNetwork(nn.Module):
 
         # From here on, there is one row for each action in a mask.
         rows, actions = masks.nonzero().unbind(1)
-        hidden = self.from_cards(self._cards_of_actions(facts, cards, rows, actions))
-        hidden = hidden + self.from_summary(summary).index_select(0, rows) + self.from_kind(self.kinds[actions])
+        mover, target, kinds = self._read_actions(facts, rows, actions)
+        hidden = self.from_cards(self._cards_of_actions(facts, cards, rows, mover, target))
+        hidden = hidden + self.from_summary(summary).index_select(0, rows) + self.from_kind(kinds)
         scores, gains = self.actor(hidden).unbind(1)
         logits = scores.new_full(masks.shape, max(MASKED, torch.finfo(scores.dtype).min))
         logits = logits.index_put((rows, actions), scores)
@@ -156,17 +164,35 @@ class CardNetwork(nn.Module):
         gains = torch.zeros_like(logits).index_put((rows, actions), gains)
         return logits, self.critic(summary).squeeze(1) + (logits.detach().softmax(1) * gains).sum(1)
 
-    def _cards_of_actions(self, facts: Facts, cards: Tensor, rows: Tensor, actions: Tensor) -> Tensor:
-        """For each action, the vectors of the cards that it concerns, side by side."""
-        codes = self.encoder.read.codes.expand(cards.shape[0], -1)
-        mover, target = torch.cat([codes, facts.tops], 1)[rows[:, None], self.operands[actions]].unbind(1)
+    def _read_actions(self, facts: Facts, rows: Tensor, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """For each action: the card that moves, the card that it lands on, and its kind."""
+        read = self.encoder.read
+        numbers = read.numbers.expand(facts.tops.shape[0], -1)
+        operands = self.operands[actions]
+        mover, target = torch.cat([numbers, facts.tops], 1)[rows[:, None], operands].unbind(1)
         for moved in range(1, self.longest_move):  # A move of several cards is led by the lowest.
             mover = torch.where(self.counts[actions] > moved, facts.uncovers[rows, mover], mover)
+        kinds = self.kinds[actions]
+        if not self.moves_runs:
+            return mover, target, kinds
 
-        # One table has the cards, then zeros for NONE, and then the sum of each place's cards.
+        # `2>5` moves the highest card of its source that fits, with those that lie on it.
+        is_carried, fits, _ = read.stacking.unflatten(1, (read.cards + 1, -1)).unbind()
+        source = operands[:, 0] - read.cards - 1
+        candidates = facts.holds[rows, source] * fits.T[target, :-1] * (facts.heights[rows] + 1)
+        takes_what_fits = self.takes_what_fits[actions] > 0
+        mover = torch.where(takes_what_fits, candidates.argmax(1), mover)
+        joins_runs = takes_what_fits & (is_carried[mover, target] > 0)
+        return mover, target, kinds.masked_fill(joins_runs, self.from_kind.num_embeddings - 1)
+
+    def _cards_of_actions(self, facts: Facts, cards: Tensor, rows: Tensor, mover: Tensor, target: Tensor) -> Tensor:
+        """For each action, the vectors of the cards that it concerns, side by side."""
+        no_card = self.encoder.read.cards
+
+        # One table has the cards, then zeros for no card, and then the sum of each place's cards.
         vectors = torch.cat([cards, torch.zeros_like(cards[:, :1]), facts.holds @ cards / 4], 1)
         is_seen, place = pad(facts.holds, (0, 1))[rows, :, mover].max(1)
-        pile = torch.where(is_seen > 0, NONE + 1 + place, NONE)
+        pile = torch.where(is_seen > 0, no_card + 1 + place, no_card)
         involved = torch.stack([mover, target, facts.uncovers[rows, mover], pile], 1)
         columns = torch.cat([involved, self.relatives[mover].flatten(1)], 1)
 
@@ -177,9 +203,9 @@ class CardNetwork(nn.Module):
         return torch.cat([own, relatives.unflatten(1, self.relatives.shape[1:]).mean(1)], 1).flatten(1)
 
 
-def _operands(action: Action, places: int) -> tuple[int, int]:
-    """The card that moves and its target. Each is a card's code, NONE, or NONE + 1 + the place whose top card it is."""
+def _operands(action: Action, places: int, no_card: int) -> tuple[int, int]:
+    """The card that moves and its target. Each is a card, `no_card`, or `no_card` + 1 + the place that it tops."""
     if action.cards:
-        return action.cards[0], action.cards[1] if action.cards[1:] else NONE
+        return action.cards[0], action.cards[1] if action.cards[1:] else no_card
     source = places if action.source is None else action.source  # The stock is the last place.
-    return NONE + 1 + source, NONE if action.target is None else NONE + 1 + action.target
+    return no_card + 1 + source, no_card if action.target is None else no_card + 1 + action.target
