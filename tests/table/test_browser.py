@@ -138,7 +138,11 @@ def test_runs_move_by_their_place_and_keep_their_elements(visit, width):
     has_played(page, 2)
     assert controller.table.played == ["1>3", "2>gap:2"]
     assert card(page, "4:0").bounding_box()["x"] == gap["x"]
-    assert card(page, "4:1").get_attribute("aria-label") == "6 of hearts, pile 5"
+    assert card(page, "4:1").get_attribute("aria-label") == "6 of hearts, pile 8"
+    caption = page.locator(".caption").get_by_text("8", exact=True).bounding_box()
+    assert gap["x"] < caption["x"] < gap["x"] + gap["width"]
+    drag(page, card(page, "4:1"), card(page, "0:0"))
+    expect(page.locator(".news")).to_contain_text("Last move: 6♥ (pile 8) to 7♥ (pile 1).")
 
 
 def test_klondike_by_hand_with_clicks_and_keys(visit):

@@ -167,7 +167,8 @@ class Layout:
             y = top + row * CARD_HEIGHT
             self.slots.append(Slot(pile, "pile", x, y, is_outlined=not scene.spots))
             if scene.is_numbered:
-                self.captions.append(Caption(str(pile + 1), pile, x + CARD_WIDTH / 2, y))
+                number = scene.places_in("pile").index(pile) + 1  # A table may show two piles in each other's places.
+                self.captions.append(Caption(str(number), pile, x + CARD_WIDTH / 2, y))
             squeeze = min((top + room - y) / max(offsets[pile][-1], 1), 1)
             cards = scene.cards[pile]
             for index, name in enumerate(cards):

@@ -3,6 +3,14 @@
 const SHORTCUTS = { u: { type: "undo" }, r: { type: "redo" }, h: { type: "hint" }, d: { type: "move", move: "deal" } };
 const FINISHING_PACE = 90;  // milliseconds between the moves of a game that finishes itself
 
+// After a drop on a later gap than the first, two piles are shown in each other's places. Where a move's label tells
+// copies of a card apart, as in "7♥ (pile 2)", it must have the number that is shown over the pile.
+function withShownNumbers(state) {
+  const shown = state.board.layouts.wide.slots.filter(([, group]) => group === "pile").map(([pile]) => pile + 1);
+  const renumber = (text, number) => `(pile ${shown.indexOf(Number(number)) + 1})`;
+  return JSON.parse(JSON.stringify(state).replace(/(?<=[♣♦♥♠] )\(pile (\d+)\)/g, renumber));
+}
+
 function startTable(container, post) {
   let state = null;
   let queue = Promise.resolve();
@@ -188,7 +196,7 @@ function startTable(container, post) {
     if (next.version !== state?.version) input.letGo();
     if (next.game !== state?.game) lastOpinions.clear();
     const before = state;
-    state = next;
+    state = withShownNumbers(next);
     if (root.dataset.version !== `${state.version}`) root.dataset.version = state.version;
     root.classList.toggle("reviewing", Boolean(state.review));
     root.classList.toggle("watching", Boolean(state.review) || state.chosen.length > 0);

@@ -25,7 +25,8 @@ function pip(suit, kind) {
 function fitLayout({ wide, narrow }, width, room, isTight) {
   // Piles that wrap are easier to touch, but to look back at a game it matters more that all of it is on the screen.
   const rowsOf = ({ slots }) => new Set(slots.filter(([, group]) => group === "pile").map(([, , , y]) => y)).size;
-  const isTooTall = isTight && rowsOf(narrow) > rowsOf(wide) && narrow.height * SMALLEST_SCALE > room;
+  const hasRoomForWide = !wide.known.length && wide.width * SMALLEST_SCALE <= width;
+  const isTooTall = isTight && (rowsOf(narrow) > rowsOf(wide) || hasRoomForWide) && narrow.height * SMALLEST_SCALE > room;
   const layout = width < NARROW_BELOW && !isTooTall ? narrow : wide;
   const grows = !isTight && layout.slots.every(([, , , , , isOutlined]) => isOutlined);  // Piles that make a shape only shrink.
   const height = Math.max(layout.height, grows ? USUAL_HEIGHT : 0);
@@ -142,8 +143,7 @@ class Felt {
     const { selected, point } = this.marks;
     const fellows = this.layout.slots.filter(other => other.group === group);
     let name = group === "discard" ? "discards" : group;
-    const number = group === "pile" && this.layout.captions.find(caption => caption.place === place)?.text;
-    if (fellows.length > 1) name += ` ${number || fellows.indexOf(slot) + 1}`;
+    if (fellows.length > 1) name += ` ${fellows.indexOf(slot) + 1}`;
 
     // The marks of a place go on its top card or, if it has none, on its slot.
     const arriving = this.movesOf(selected, place);
