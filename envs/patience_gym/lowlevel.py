@@ -34,7 +34,7 @@ from patience_gym.engine.observation import MAX_COMPACT_SIZE, has_unseen, space,
 from patience_gym.engine.progress import stage_of, undealt
 from patience_gym.engine.reading import Reader
 from patience_gym.engine.relabelling import relabel
-from patience_gym.engine.render import RENDER_METADATA, check_render_mode, count_moved, note_move, render_slot, scene_of
+from patience_gym.engine.render import RENDER_METADATA, check_render_mode, note_move, render_slot, scene_of
 from patience_gym.engine.starts import begin_all, check_deals, list_starts, read_start, starts_as_json, starts_from_json
 from patience_gym.engine.symmetry import HOLDS, check_symmetries, check_symmetries_on_deals, find_asymmetry
 from patience_gym.engine.threads import in_slices
@@ -66,7 +66,7 @@ from patience_gym.rules.movable import find_movable
 from patience_gym.rules.objections import at_position
 from patience_gym.rules.positions import spell
 from patience_gym.rules.protocol import CompiledRules
-from patience_gym.rules.reasons import Referee
+from patience_gym.rules.reasons import Referee, count_moved
 from patience_gym.rules.record import (
     FEW_MOVES,
     MAX_CODES,

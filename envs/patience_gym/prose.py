@@ -13,11 +13,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from patience_gym.cards import CODES, RANKS
-from patience_gym.engine.render import count_moved
 from patience_gym.game import Game
 from patience_gym.notation import read_move
 from patience_gym.rendering.scene import STOCK, Location, Scene
 from patience_gym.rules.kinds import RUN_KINDS, RUN_TO_GAP, RUN_TO_PILE
+from patience_gym.rules.reasons import count_moved
 
 _RANK_WORDS = "ace", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "jack", "queen", "king"
 _RANKS = dict(zip(_RANK_WORDS, RANKS.lower(), strict=True)) | {"10": "t"}
@@ -104,7 +104,7 @@ class ReplyReader:
     def read_alone(self, text: str) -> list[str]:
         """Return what a move with no words round it may mean. Where moves name piles, cards may stand for those."""
         move = read_move(text, self.moves)
-        ends = re.fullmatch(r"([0-9]+|[A-Z0-9]{2}|[rsw])>(\w+)(?::[0-9]+)?", move)
+        ends = re.fullmatch(r"([0-9A-Za-z]{1,3})>([0-9A-Za-z]{1,3})(?::[0-9]+)?", move)
         count = re.search(r":\s*([0-9]{1,3})", text)
         if not ends or not self.scene.is_numbered:
             return [move]
@@ -164,18 +164,19 @@ class ReplyReader:
             names_a_target = re.match(rf" ?(?:(?:to|on|onto|into|{_CARD})\b|>)", match.string[match.end() :])
             if not verb or not is_a_card or names_a_target:
                 return []
-            # In "put 7h on pile 3", the pile may be where the card goes or where it lies.
-            onto = self._moves_between(source, origin[4:]) if origin and origin.startswith(" on pile") else []
-            return [move for move in onto if move in self.legal] or self._moves_of(source, origin)
+            if not (origin and origin.startswith(" on pile")):
+                return self._moves_of(source, origin)
+            target = origin.removeprefix(" on ")  # In "put 7h on pile 3", that is probably where the card goes.
+            origin = ""
         elif link != ">" and not verb and source.isdigit() and match.start():
             return []  # as in "from 3 to 4 cards"
 
         count = match["suffix"] or _NUMBERS.get(match["count"], match["count"])
         meant = self._moves_between(source, target, count, origin, match["destination"])
-        if meant[0] not in self.legal and source.upper() in self.scene.cards.get(self._pile(target), ()):
-            is_only_there = len(self._find(source, origin)) == 1
-            if is_only_there:  # This only says where the card lies.
-                return self._moves_of(source, origin) if verb else []
+        lies_there = source.upper() in self.scene.cards.get(self._pile(target), ())
+        has_a_copy_elsewhere = any(card.place != self._pile(target) for card in self._find(source, origin))
+        if lies_there and meant[0] not in self.legal and not (link and has_a_copy_elsewhere):
+            return self._moves_of(source, target) if verb else []  # This only says where the card lies.
         return meant
 
     def _moves_between(
@@ -205,7 +206,7 @@ class ReplyReader:
         bare = read_move(f"{source}>{target}", self.moves)
         move = self.game.actions[self.moves.index(bare)] if bare in self.moves else None
         if count and move and move.kind == RUN_TO_PILE:
-            fits = count == count_moved(self.scene, self.game, move)
+            fits = count == count_moved(self.scene, self.game.rules.RELATIONS, move)
             return bare if fits else f"{bare}:{count}"
         return counted if count < 2 or counted in self.moves or (move and move.kind in RUN_KINDS) else None
 

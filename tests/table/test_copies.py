@@ -168,6 +168,7 @@ def answer(game, reply):
         (SPIDER, "I will play 1>3:3 now.", "1>3"),
         (SPIDER, "8C on 9H", "3>7"),
         (SPIDER, "Put the 8♣ on pile 7.", "3>7"),
+        (SPIDER, "Play the 8♣ on pile 3.", "3>7"),  # That is where it lies.
         (SPIDER, "I'll move the 7♥ from pile 1 onto the 8♣.", "1>3"),
         (SPIDER, "Move the run 7♥-6♥-5♥ (pile 1) to the empty pile.", "1>gap:3"),
         (SPIDER, "Move 7C 6C onto 8C.", "9>3"),
@@ -193,6 +194,7 @@ def test_a_reply_that_fits_one_legal_move_plays_it(game, reply, move):
         (SPIDER, "Move: 5H on 6C", "ambiguous: it could mean 1>4 or 1>9."),
         (SPIDER, "Move the 7H in pile 5 onto the 8C.", "The cards on 7H do not move with it."),
         (SPIDER, "Move the 5H to pile 2.", "5H cannot go on 7H."),  # 1>2 is legal, and moves other cards.
+        (SPIDER, "Put the 8C on pile 4.", "8C cannot go on 6C."),  # Its one legal move is to pile 7.
         (SPIDER, "Move one card from pile 1 to pile 2.", "5H cannot go on 7H."),
         (THIEVES, "2H on 3H", "ambiguous: it could mean 4>1 or w>1."),
     ],

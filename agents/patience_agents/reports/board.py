@@ -128,7 +128,7 @@ class Board:
         if move.kind == TO_PILE:
             return {cards[0]: [cards[1].place]}
         if move.source is not None:
-            cards = [scene.locate(move.source, count_moved(scene, self.game, move))]
+            cards = [scene.locate(move.source, count_moved(scene, self.game.rules.RELATIONS, move))]
         elif scene.top(STOCK) and move.kind in (PLAY_STOCK, DRAW):
             cards = [scene.locate(STOCK)]
         return {card: self._targets(move, card) for card in cards}

@@ -14,7 +14,6 @@ from patience_gym.rendering.text import to_text
 from patience_gym.rules import DEAL, DISCARD, DRAW, PAIR, PLAY_STOCK, REMOVE, RUN_TO_PILE, Rules
 from patience_gym.rules.kinds import RUN_KINDS, Action
 from patience_gym.rules.pack import Pack
-from patience_gym.rules.reasons import count_that_fits
 from patience_gym.rules.record import NONE, OUT_OF_PLAY, Record
 
 RENDER_METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}
@@ -79,13 +78,6 @@ def note_move(scene: Scene, move: Action) -> None:
     """Name the last move in a scene's caption, and mark the place that it took cards from."""
     scene.facts["last move"] = move.name
     scene.departure = STOCK if move.kind in _FROM_THE_STOCK else move.source
-
-
-def count_moved(scene: Scene, game: Game, move: Any) -> int:
-    """Return how many cards a move that names a pile would take from it."""
-    if move.kind == RUN_TO_PILE:
-        return count_that_fits(game.rules.RELATIONS, scene.cards[move.source], scene.top(move.target))
-    return move.count
 
 
 def slot_scene(engine: Engine, slot: int) -> Scene:

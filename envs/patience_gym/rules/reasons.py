@@ -68,7 +68,14 @@ _LACKING = {
 _WHICH_CARDS = {TO_PILE: "can_stack", TO_GAP: "can_fill_gap", PAIR: "can_pair", REMOVE: "can_go_alone"}
 
 
-def count_that_fits(relations: Relations, cards: Sequence[str | None], onto: str | None) -> int:
+def count_moved(scene: Scene, relations: Relations, move: Any) -> int:
+    """Return how many cards a move that names a pile would take from it."""
+    if move.kind == RUN_TO_PILE:
+        return _count_that_fits(relations, scene.cards[move.source], scene.top(move.target))
+    return move.count
+
+
+def _count_that_fits(relations: Relations, cards: Sequence[str | None], onto: str | None) -> int:
     """Return the fewest top cards of a place whose lowest fits on a card, or 0. A face-down card is None."""
     wanted = relations.takes[CODES[onto]] if onto else 0
     face_up = takewhile(bool, cards[::-1][: relations.most_moved])
@@ -208,7 +215,7 @@ class Referee:
                 return f"Pile {target + 1} is covered."
             onto = NAMES[table.top(target)]
             choices = face_up[-self.relations.most_moved :] if source < self.rules.piles else face_up[-1:]
-            count = count or count_that_fits(self.relations, choices, onto)
+            count = count or _count_that_fits(self.relations, choices, onto)
             if not count and len(choices) > 1:
                 rule = objection(self.rules.can_stack, CODES[choices[-1]], CODES[onto])
                 return f"No card that can leave pile {source + 1} goes on {onto}. {rule}"
@@ -235,7 +242,7 @@ class Referee:
             reason = reason or self._why_the_run_stays(run, kind == RUN_TO_GAP)
         if count > most:
             reason = reason or f"That is {count} cards, and at most {most} move together."
-        if kind == RUN_TO_PILE and count_that_fits(self.relations, run, NAMES[table.top(target)]) < count:
+        if kind == RUN_TO_PILE and _count_that_fits(self.relations, run, NAMES[table.top(target)]) < count:
             reason = reason or "A card that lies on it fits there too, and only the fewest cards that fit move."
         return reason or objection(rules.can_shift_many, table, source, target, count)
 
