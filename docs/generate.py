@@ -200,23 +200,17 @@ def stored_figures() -> Iterator[tuple[str, str, str, str]]:
         yield row["name"].split()[0], "planner", row["win rate, %"], row["deals"]
     default_effort = stored_rows("planner-klondike")[-1]
     yield "Klondike-v0", "planner", default_effort["win rate, %"], default_effort["deals"]
-    game = ""
-    for row in stored_rows("bound"):
-        game = row["name"] or game
-        if (game, row["agent"]) == ("UpAndUpWinnable-v0", "planner"):
-            yield game, "planner", row["win rate, %"], next(iter(row))
     for row in stored_rows("spider") if (FIGURES / "spider.json").exists() else ():
         for agent in ("greedy", "ppo", "planner"):
-            cell, _, fewer = row.get(f"`{agent}`", "").partition(" on ")
-            if cell:
-                yield row["name"], agent, cell, fewer or row["deals"]
+            yield row["name"], agent, row[f"`{agent}`"], row["deals"]
 
 
 def main_table() -> str:
     """The README's summary of docs/results.md. A cell names its deals if they are not those of its row."""
     figures = {}
     for game_id, agent, cell, deals in stored_figures():
-        figures[game_id, agent] = cell.partition(" ")[0], re.search(r"\d[\d,]*", deals)[0]
+        _, _, own_deals = cell.partition(" on ")
+        figures[game_id, agent] = cell.partition(" ")[0], re.search(r"\d[\d,]*", own_deals or deals)[0]
     winnable = {}
     for name in ("winnable", "winnable-relatives", "winnable-classics"):
         winnable |= {row["name"]: row["winnable"] for row in stored_rows(name)}
@@ -244,6 +238,7 @@ def with_figures(path: Path) -> str:
         stored = read_json(FIGURES / f"{name}.json")
         image = (DOCS / f"images/{name}.png").relative_to(path.parent)
         shown = table(stored["headings"], stored["rows"]) if kind == "table" else f"![{text}]({image.as_posix()})"
+        shown = re.sub(r"(?<=\d,) (?=[-+\d][\d.,]*\])", "\N{NO-BREAK SPACE}", shown)  # An interval stays on one line.
         return f"{start}{shown}\n\n<sub>`{stored['command']}` on {stored['hardware']}</sub>\n{end}"
 
     return FIGURE.sub(filled, MAIN_TABLE.sub(lambda _: main_table(), path.read_text("utf-8")))

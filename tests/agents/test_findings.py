@@ -100,7 +100,7 @@ def test_a_benchmark_answers_as_a_comparison_does(tmp_path):
     saved = same.save(tmp_path / "c")
     for name in ("results.json", "games.csv", "chart.png", "report.html"):
         assert (saved / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
-    for folder, cause in ((saved, "overwrite=True"), (tmp_path / "b", "not from an earlier run")):
+    for folder, cause in ((saved, "overwrite=True"), (tmp_path / "b", "not from an earlier command")):
         with pytest.raises(ValueError, match=cause):
             same.save(folder)
 

@@ -125,7 +125,7 @@ def test_a_run_is_replaced_only_when_asked(run):
 
 def test_files_from_elsewhere_are_never_replaced(tmp_path):
     (tmp_path / "tensorboard").mkdir()
-    with pytest.raises(ValueError, match="not from an earlier run"):
+    with pytest.raises(ValueError, match="not from an earlier command"):
         train(GAME, tmp_path, steps=100, overwrite=True)
     assert (tmp_path / "tensorboard").is_dir()
 

@@ -153,7 +153,7 @@ def _make_room(folder: Path, contents: Contents, overwrite: bool, inputs: Iterab
     present = [name for name in (contents.manifest, *contents.files, *contents.folders) if (folder / name).exists()]
     if not present:
         return folder
-    foreign = f"{folder} holds {present[0]}, but not from an earlier run of this kind"
+    foreign = f"{folder} holds {present[0]}, but not from an earlier command of this kind"
     if contents.manifest not in present:
         raise ValueError(f"{foreign}: choose another --out")
     try:

@@ -99,13 +99,20 @@ def train(
         shortfalls, outcome_weights: Eight outcomes, and how much each counts in choosing a move. For a specialist an
             outcome is to end at most so many cards short. For the general planner they are its scales, as percentages
             of the shortfall at the deal, and the first is unused.
-        effort: How hard it searches in play. The general planner takes a whole number, 16 by default. A specialist
+        effort: How hard it searches in play. The general planner takes a whole number, mostly 16. A specialist
             takes it in Aces Up and with a stock: 0, the default, or from 1,000 to 10,000,000.
         beam: The lines that Up and Up follows where it has no stock, or that the general planner follows as it trains.
         held_discards: The discards that Aces Up's specialist may leave unplayed at a deal, from 0 to 3.
         detailed: Whether the network reads more. In Up and Up with a stock, that is which runs each next card would
             free or trap. For the general planner it is how soon each card could move.
         determinizations: For a specialist, 0 to learn by TD(λ), or a multiple of 16 to learn from looking ahead.
+
+    Settings of the general planner, for long games:
+        guide: The log-odds for each point of a hand-written measure of disorder. Unless it is 0, the network learns
+            only the remainder, and the planner does not look past the next unseen card.
+        stall: How many moves a search goes on without a higher score.
+        move_cost: What each move adds to the shortfall.
+        line_share: The share of the positions inside lines that it learns from.
     """
     folder = Path(out)
     config, *others = _read_games(env_id, env_options or {})
