@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from patience_gym.games import MAIN, SHIPPED
+from patience_gym.games import MAIN, SHIPPED, Spider, Spider1Suit
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, and waiting threads spin
 python_path = [os.environ.get("PYTHONPATH"), str(Path(__file__).parent / "startup")]
@@ -15,8 +15,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=[game.id for game in SHIPPED])
+@pytest.fixture(params=[game.id for game in SHIPPED if game not in (Spider1Suit, Spider)])
 def env_id(request):
+    """A shipped game. Spider with two suits stands for all three."""
     return request.param
 
 

@@ -142,3 +142,64 @@ class Classic:
             places = {pile[-1] if pile else "gap": pile for pile in reversed(self.piles)}
             (places | {"f": self.built, "cell": self.cells, "x": []})[target].extend(self.lift(card))
         self.hidden -= {*(pile[-1] for pile in self.free()), *self.stock[: self.name == "Pyramid"]}
+
+
+def in_suit(card, onto):
+    return value(card) + 1 == value(onto) and card[1] == onto[1]
+
+
+class Spider:
+    def __init__(self, position):
+        self.piles = [list(pile) for pile in position.piles]
+        self.down = list(position.down)
+        self.stock = list(position.stock)
+
+    def face_up(self, pile):
+        return self.piles[pile][self.down[pile] :]
+
+    def score(self):
+        links = sum(in_suit(upper, lower) for pile in range(10) for lower, upper in pairwise(self.face_up(pile)))
+        return links + 104 - len(self.stock) - sum(map(len, self.piles))
+
+    def runs(self, pile):
+        """The upper parts of a pile that can move."""
+        cards = self.face_up(pile)
+        parts = [cards[start:] for start in range(len(cards))]
+        return [part for part in parts if all(in_suit(upper, lower) for lower, upper in pairwise(part))]
+
+    def shifts(self):
+        """The source, the target and the number of cards of each move."""
+        moves = {}
+        for source, pile in enumerate(self.piles):
+            for run in self.runs(source):
+                for target, other in enumerate(self.piles):
+                    if other and target != source and value(run[0]) + 1 == value(other[-1]):
+                        moves[f"{source + 1}>{target + 1}"] = source, target, len(run)
+                if [] in self.piles and run != pile:
+                    moves[f"{source + 1}>gap:{len(run)}".removesuffix(":1")] = source, self.piles.index([]), len(run)
+        return moves
+
+    def stage(self):
+        return len(self.stock), sum(self.down), sum(map(len, self.piles))
+
+    def legal(self):
+        moves = {*self.shifts(), *(["deal"] if self.stock and all(self.piles) else [])}
+        for move in moves:
+            trial = deepcopy(self)
+            trial.play(move)
+            if trial.stage() != self.stage():
+                return moves
+        return {*moves, "resign"} if moves else {"end"}
+
+    def play(self, move):
+        if move == "deal":
+            for pile in self.piles:
+                pile.append(self.stock.pop(0))
+        else:
+            source, target, count = self.shifts()[move]
+            self.piles[target] += self.piles[source][-count:]
+            del self.piles[source][-count:]
+        for number, pile in enumerate(self.piles):
+            if any(len(run) == 13 for run in self.runs(number)):
+                del pile[-13:]
+            self.down[number] = min(self.down[number], max(len(pile) - 1, 0))

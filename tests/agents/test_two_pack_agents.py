@@ -1,11 +1,13 @@
-"""The agents that need no weights, and a user's own, on Spider and Forty Thieves."""
+"""Greedy, rollout, plain networks and a user's own agents, on Spider and Forty Thieves."""
+
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
 import pytest
 
 from helpers import count_peeks, turns
-from patience_agents import RolloutAgent, compare, evaluate, load_agent
+from patience_agents import CardNetwork, Design, RolloutAgent, collect_games, compare, evaluate, load_agent, train
 from patience_gym import Position
 from patience_gym.cards import RANKS
 
@@ -77,3 +79,21 @@ def test_a_users_agents_are_compared_with_ours(game):
     assert by_mask["mean_score"] == by_view["mean_score"]
     assert at_random["score_diff"] < 0
     assert by_mask["truncated"] == at_random["truncated"] == 0
+
+
+@pytest.mark.parametrize(
+    "design", [None, Design("cards", network=partial(CardNetwork, width=8))], ids=["mlp", "design"]
+)
+def test_a_network_is_trained_validated_and_played(design, tmp_path):
+    given = {"algo": design or "ppo-mlp", "steps": 128, "validation_deals": 2, "progress": False}
+    agent = load_agent(train(SPIDER, tmp_path, **given), SPIDER, design=design)
+    played = evaluate(agent, SPIDER, DEALS[:2])
+    assert played.mean_score == agent.validation[-1]["mean_score"]
+    assert played.truncated == played.illegal_moves == 0
+
+
+def test_collected_games_hold_each_step_of_greedys_play():
+    steps = collect_games("greedy", SPIDER, DEALS[:1])
+    seen, _, actions = zip(*turns(load_agent("greedy", SPIDER), SPIDER, {"deal": DEALS[0]}), strict=True)
+    assert np.array_equal(steps.observations, seen)
+    assert steps.actions.tolist() == list(actions)

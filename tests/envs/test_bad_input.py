@@ -80,9 +80,9 @@ def test_a_bad_reset_names_its_cause_and_changes_nothing(game, options, cause):
     assert np.array_equal(env.reset()[0], twin.reset()[0])
 
 
-def test_a_position_refuses_a_repeated_card():
+def test_a_game_refuses_a_position_with_a_repeated_card():
     with pytest.raises(ValueError, match="repeated card: AC"):
-        Position(["AC", "AD"], "ac")
+        gym.make("AcesUp-v0").reset(options={"position": Position(["AC", "AD", "AH", "AS"], "ac")})
 
 
 @pytest.mark.parametrize("make", [gym.make, gym.make_vec])
@@ -186,7 +186,9 @@ def test_a_state_whose_flag_for_resigning_is_neither_0_nor_1_is_refused():
         env.restore_state(env.save_state())
 
 
-@pytest.mark.parametrize("env_id", ["AcesUp-v0", "UpAndUpStock-v0", "SweetSixteen-v0", "Klondike-v0", "Pyramid-v0"])
+@pytest.mark.parametrize(
+    "env_id", ["AcesUp-v0", "UpAndUpStock-v0", "SweetSixteen-v0", "Klondike-v0", "Pyramid-v0", "Spider2Suits-v0"]
+)
 def test_a_damaged_state_is_refused_or_is_a_real_game(env_id):
     env = gym.make(env_id).unwrapped
     twin = gym.make(env_id).unwrapped

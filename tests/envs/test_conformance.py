@@ -14,10 +14,10 @@ from stable_baselines3.common.env_checker import check_env as check_sb3_env
 
 from helpers import FIXTURES, NARROW, legal, play, random_moments, with_unseen_reversed
 from model import PACK, AcesUp, model_of
+from model_classics import Spider
 from patience_agents import make_vec_env
 from patience_gym import sample_legal
-from patience_gym.game import STEP_LIMIT
-from patience_gym.games import MAIN, RELATIVES
+from patience_gym.games import MAIN, RELATIVES, SHIPPED, SPIDERS
 from pinning import fingerprint
 
 VARIANTS = [
@@ -65,6 +65,21 @@ def test_follows_the_plain_model(game, options):
         assert missing.total() == (info["score"] if isinstance(model, AcesUp) else 0)
 
 
+@pytest.mark.parametrize("game", [game.id for game in SPIDERS])
+def test_spider_follows_the_plain_model(game):
+    """The recorded game is a win, so it has gaps and finished suits, which random play seldom reaches."""
+    pinned = json.loads((FIXTURES / "playthroughs.json").read_text())[game]
+    env = gym.make(game, avoid_loops=False)
+    env.reset(options={"deal": pinned["deal"]})
+    model = Spider(env.unwrapped.position)
+    for move in pinned["moves"].split():
+        assert legal(env) == model.legal()
+        model.play(move)
+        info = play(env, move)[4]
+        assert (env.unwrapped.position.piles, info["score"]) == (tuple(map(tuple, model.piles)), model.score())
+    assert info["is_success"]
+
+
 @OBSERVATIONS
 @pytest.mark.parametrize("reward", ["score", "win"])
 @pytest.mark.filterwarnings("ignore:an illegal move")
@@ -107,10 +122,11 @@ def test_observation_shows_all_that_is_known_and_no_more(env_id, observation):
         position = env.unwrapped.position
         assert np.array_equal(seen, twin.reset(options={"position": with_unseen_reversed(env)})[0])
         piles = [pile[down:] for pile, down in zip(position.piles, position.down or [0] * 32, strict=False)]
-        known = piles, position.extras, position.stock[: position.seen], len(position.stock), frozenset(position.cards)
+        known = piles, position.extras, position.stock[: position.seen], len(position.stock), sorted(position.cards)
         assert positions.setdefault(seen.tobytes(), known) == known
 
 
+@pytest.mark.parametrize("env_id", [game.id for game in SHIPPED])
 def test_a_recorded_game_pins_the_id(env_id):
     pinned = json.loads((FIXTURES / "playthroughs.json").read_text())[env_id]
     assert fingerprint(env_id, pinned["deal"], pinned["moves"].split()) == pinned
@@ -160,15 +176,16 @@ def test_info_always_has_the_same_keys_and_types(env_id):
 
 def test_illegal_moves_change_nothing_warn_once_and_run_into_the_limit(env_id):
     env = gym.make(env_id)
+    limit = 4000 if "Spider" in env_id else 1000
     start, info = env.reset(options={"deal": 2})
     with pytest.warns(UserWarning, match="action_mask") as warned:
-        steps = [env.step(info["action_mask"].argmin()) for _ in range(1000)]
+        steps = [env.step(info["action_mask"].argmin()) for _ in range(limit)]
     assert len(warned) == 1
     assert all(
         np.array_equal(seen, start) and reward == 0 and not over and info["illegal"]
         for seen, reward, over, _, info in steps
     )
-    assert [step[3] for step in steps] == [False] * 999 + [True]
+    assert [step[3] for step in steps] == [False] * (limit - 1) + [True]
 
 
 @pytest.mark.parametrize("env_id", [game.id for game in MAIN + RELATIVES])
@@ -192,7 +209,7 @@ def test_states_restore_and_only_unseen_cards_are_reshuffled(env_id):
     assert sorted(env.position.cards) == sorted(position.cards)
     assert (env.position != position) == bool(position.stock or position.down)
     rng = np.random.default_rng(0)  # random moves can circle for ever, and nothing cuts off an unwrapped game
-    assert any(env.step(sample_legal(env.action_masks(), rng))[2] for _ in range(STEP_LIMIT))
+    assert any(env.step(sample_legal(env.action_masks(), rng))[2] for _ in range(env.engine.step_limit))
     assert env.position != position
     again, restored = env.restore_state(saved)
     assert (env.position, restored["score"]) == (position, info["score"])

@@ -236,7 +236,8 @@ def test_claims_last_only_as_long_as_the_rules():
 def test_tuned_functions_do_what_the_class_says(definition):
     """The class is run as plain Python here, which shares no code with them."""
     game = GAMES[definition.id]
-    assert derive(definition, tuned=False).mark_legal is not game.rules.mark_legal
+    plain = derive(definition, tuned=False)
+    assert (plain.mark_legal, plain.count_score) != (game.rules.mark_legal, game.rules.count_score)
     compare_with_class(game, game.rule_options(), range(100, 125))
     check_symmetries_on_deals(game, tuple(game.rule_options().items()))
 

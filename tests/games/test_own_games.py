@@ -20,7 +20,7 @@ BLACK_HOLE = "black_hole:BlackHole-v0"
 ACES_TO_GAPS = "aces_to_gaps:AcesToGaps-v0"
 
 
-@pytest.mark.parametrize("game", [BLACK_HOLE, ACES_TO_GAPS, "FiringSquad-v0"])
+@pytest.mark.parametrize("game", [BLACK_HOLE, ACES_TO_GAPS, "FiringSquad-v0", "forty_thieves:FortyThieves-v0"])
 def test_check_game_passes_a_sound_game(game):
     assert check_game(game, deals=4) is None
 
