@@ -1,5 +1,6 @@
 """Docs, notebooks and benchmark scripts still match the code."""
 
+import inspect
 import re
 import runpy
 import shlex
@@ -73,6 +74,19 @@ def test_the_reference_lists_every_public_name():
     internal = {"wrappers", "Move", "CardMove"}  # a module, and the types of `Game.actions`
     for name in {*patience_agents.__all__, *patience_gym.__all__, *patience_gym.rules.__all__} - internal:
         assert re.search(rf"`(patience_gym\.)?{name}`", text), name
+
+
+def test_the_reference_gives_every_argument_and_result():
+    lacking = []
+    for entry in (entry for page in api.PAGES.values() for entry in api.entries(page)):
+        needed = [r"\w"]
+        for one in entry.parameters or ():
+            if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD):
+                needed.append(rf"\b{one.name}\b")
+        if inspect.isroutine(entry.value) and callable(entry.value) and entry.value.__annotations__["return"]:
+            needed.append("[Rr]eturn|Yield")
+        lacking += [(entry.name, words) for words in needed if not re.search(words, entry.docstring)]
+    assert lacking == []
 
 
 def test_cite_plays_the_deals_of_the_main_table():

@@ -21,7 +21,10 @@ _WORD = re.compile(r"\S+")
 
 
 def parse_cards(cards: Cards) -> tuple[str, ...]:
-    """Return the standard names of cards given as text or as a list of names.
+    """Return the standard names of `cards`, which are given as text or as a list of names.
+
+    A card may be in any case, with `10` or `T`, and with a letter or a symbol for its suit. Spaces, commas, semicolons
+    and line ends separate cards, and a pasted Python or JSON list works. Bad input raises `ValueError`.
 
     >>> parse_cards("10♥, as; Kd")
     ('TH', 'AS', 'KD')
@@ -37,9 +40,11 @@ def parse_cards(cards: Cards) -> tuple[str, ...]:
 
 
 def parse_deck(deck: Cards, pack: Sequence[str] = NAMES) -> tuple[str, ...]:
-    """Like `parse_cards`, for all of a game's cards in the order in which they are dealt.
+    """Return the standard names of a whole deck, or raise `ValueError` if a card is missing or repeated.
 
-    `pack` lists those cards in any order. It is one ordinary pack by default.
+    Args:
+        deck: The cards in the order in which they are dealt, written as for `parse_cards`.
+        pack: The cards that it must have, in any order. By default, one ordinary pack.
     """
     names = parse_cards(deck)
     refuse_extra_cards(names, pack)

@@ -32,12 +32,17 @@ class SavedState(NamedTuple):
 
 
 class PatienceEnv(GymnasiumAPI, gym.Env[np.ndarray, np.int64]):
-    """One game. `gym.make` builds this, inside the wrapper that cuts a game off at the step limit.
+    """One game. `gym.make` builds this, and it is `env.unwrapped`. It can be pickled or copied in mid-game.
 
     Args:
         game: A game, or its id.
-        render_mode: "ansi", "rgb_array", "human" or None.
+        render_mode: "ansi" for text, "rgb_array" for pixels of a fixed size, or "human", which shows each step as a
+            picture in a notebook and as text elsewhere. In text, a star marks the card that just arrived.
         **options: The game's options. The environment itself truncates a game only if `max_episode_steps` is one.
+            Otherwise a wrapper from `gym.make` does.
+
+    Attributes:
+        action_names: The name of each action.
     """
 
     metadata = RENDER_METADATA
@@ -62,7 +67,13 @@ class PatienceEnv(GymnasiumAPI, gym.Env[np.ndarray, np.int64]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Begin a new game, and return its observation and info. `options` may name a "deal", "deck" or "position"."""
+        """Begin a new game, and return its observation and info. Bad input raises `ValueError` and changes nothing.
+
+        Args:
+            seed: It decides this deal and those that follow. With none, they follow from `np_random_seed`, or from a
+                generator assigned to `np_random`.
+            options: A dict with one of "deal", "deck" and "position".
+        """
         start = None if options is None else read_start(self.engine.game, options, 1, self.engine.rule_options)
         self.engine.seed(seed, _ONLY_SLOT)
         super().reset(seed=None if seed is None else int(seed))
@@ -70,7 +81,10 @@ class PatienceEnv(GymnasiumAPI, gym.Env[np.ndarray, np.int64]):
         return self._look()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        """Play an action. Return the observation, the reward, `terminated`, `truncated` and the info."""
+        """Play `action`. Return the observation, the reward, `terminated`, `truncated` and the info.
+
+        An action outside the space raises `ValueError`.
+        """
         engine = self.engine
         engine.require_started()
         try:
@@ -95,7 +109,10 @@ class PatienceEnv(GymnasiumAPI, gym.Env[np.ndarray, np.int64]):
         return SavedState(engine.game.id, engine.records.tobytes(), engine.masks.tobytes(), memory=memory)
 
     def restore_state(self, state: SavedState) -> tuple[np.ndarray, dict[str, Any]]:
-        """Go back to a saved game, and return its observation and info. A damaged state raises ValueError."""
+        """Go back to `state`, and return its observation and info. A damaged state raises `ValueError`.
+
+        The step limit of `gym.make` is in a wrapper, so this does not wind it back.
+        """
         if not isinstance(state, SavedState) or state.game != self.engine.game.id:
             raise ValueError(f"restore_state needs what save_state returned for {self.engine.game.id}")
         if state.format != FORMAT:

@@ -42,10 +42,17 @@ _YIELDING = *CLASSICS, *SPIDERS
 
 @dataclass(frozen=True, eq=False)
 class Game:
-    """A game's id and its class, which is in `module`.
+    """A registered game, as in `GAMES["AcesUp-v0"]`. It goes wherever an id does.
 
-    Its rules are those that the class had when they were first used. It goes wherever an id does, and takes its class
-    along when it is pickled for a worker.
+    Its rules are those that the class had when they were first used. It takes its class along when it is pickled for a
+    worker.
+
+    Attributes:
+        id, title: Its Gymnasium id, and its name.
+        headline: Its headline figure, "win_rate" or "mean_score".
+        definition: Its `Rules` class.
+        moves: The name of each action.
+        options: The options that `gym.make` takes for it.
     """
 
     id: str
@@ -86,7 +93,7 @@ class Game:
         return STEP_LIMIT if self.definition.packs == 1 else LONGEST_STEP_LIMIT
 
     def parse_deck(self, deck: Cards) -> tuple[str, ...]:
-        """Return the standard names of a deck, or raise ValueError if it is not this game's pack."""
+        """Return the standard names of `deck`, or raise `ValueError` if it is not this game's pack."""
         return parse_deck(deck, self.pack.names)
 
     def position_of(self, record: Record) -> Position:
@@ -98,7 +105,7 @@ class Game:
         return {option.name: values[option.name] for option in self.rules.OPTIONS}
 
     def rule_sheet(self, options: Mapping[str, object] | None = None) -> str:
-        """The docstrings of its classes, and then the order in which a deck is dealt with these options."""
+        """Return the docstrings of its classes, and then the order in which a deck is dealt with these `options`."""
         order = dealing_order(self.definition, self.rule_options(options))
         return f"{self.rules.RULE_SHEET}\n\n{textwrap.fill(order, SHEET_WIDTH)}".strip()
 
@@ -200,7 +207,20 @@ def _is_users(name: str) -> bool:
 
 
 def register(game: Any) -> Any:
-    """Check a `Rules` class, and give it its id. It is returned, so this can decorate a class."""
+    """Check a game's class, and register its id with Gymnasium.
+
+    A constant or an option that nothing reads is refused, such as `cards = 104` in Klondike. A name in capitals or with
+    a leading underscore is left alone, and so are notes such as `author`.
+
+    A class that takes the id of a classic or of a Spider gets it, with a warning. The shipped game is then
+    `patience_gym/` and its id, and weights that were trained for the one never play the other.
+
+    Args:
+        game: A subclass of `Rules`.
+
+    Returns:
+        The class, so that this can decorate it.
+    """
     given = game
     if isinstance(game, type) and issubclass(game, Rules):
         keep_sources(game)

@@ -21,11 +21,19 @@ _BRACKET = re.compile(r"[<>\[\]()]")
 
 @dataclass(frozen=True, init=False, repr=False)
 class Position:
-    """Piles, each from bottom to top, and the stock from the next card onward.
+    """Where every card lies. It is frozen, and draws itself in a notebook with the unseen cards hidden.
 
-    After a game's piles come its reserve, cells, waste and foundations. Face-down cards are written in <>, [] or (),
-    or counted in `down`. `seen` is how many cards from the top of the stock are known, and `passes` how many passes
-    are over.
+    A building game's position holds all its cards. In a clearing game, those that are left out are out of play.
+
+    Args:
+        piles: The cards of each place, from bottom to top. After a game's piles come its reserve, cells, waste and
+            foundations, which may be left out if they are all empty.
+        stock: The stock, from the next card onward.
+        down: How many of each pile's cards are face down. Or write those cards in brackets, as in `"<3C 9D> KH"`,
+            `"[3C] [9D] KH"` or `"(3C) (9D) KH"`. A face-down card that is free is turned up.
+        seen: How many cards from the top of the stock are known. Those that the rules show are added.
+        passes: How many passes through the stock are over, if the game limits them.
+        resigned: Whether the game has been given up.
 
     >>> Position(piles=["AC 4H", "<AD> 9H", "AH", "AS"], stock="").down
     (0, 1, 0, 0)

@@ -22,7 +22,16 @@ Seed = int | np.random.Generator | np.ndarray | None
 
 
 class Afterstates(NamedTuple):
-    """An entry for each legal move of each row: what is known after the move, before it turns up any unseen card."""
+    """What is known after each legal move of each row, before the move turns up any unseen card.
+
+    If the rules react to a drawn card within the same move, the afterstate is that for one fixed guess at the card. The
+    afterstate of a move that only deals has no reward from the cards that it turns up.
+
+    Attributes:
+        rows, actions: The row and the action of each entry.
+        observations, rewards: The observation after that move, and its reward.
+        draws: How many unseen cards the move turns up. They are still in the stock or face down.
+    """
 
     rows: np.ndarray
     actions: np.ndarray
@@ -32,7 +41,12 @@ class Afterstates(NamedTuple):
 
 
 class PlayOut(NamedTuple):
-    """How random play ended in each game."""
+    """How random play ended in each game.
+
+    Attributes:
+        scores, won: The final score, and whether it is a win.
+        steps: How many steps the play-out took.
+    """
 
     scores: np.ndarray
     won: np.ndarray
@@ -45,6 +59,9 @@ class Simulator:
     Its methods change nothing that they are given. They take observations of any kind, and give those of the kind in
     the options. A `seed` is a number, a NumPy generator, or an array with a number for each row, which makes each row's
     result independent of the others.
+
+    An observation that no game could show raises `ValueError` with the row and the cause. So do states of another game
+    or other options. No call takes or gives more than 1,048,576 rows.
 
     Args:
         env_id: A game, or its id.
@@ -62,9 +79,10 @@ class Simulator:
         self._reader = Reader(self.game, self.rule_options)
 
     def from_observations(self, observations: Any, seed: Seed = None) -> States:
-        """Return a game for each row, with its unseen cards in a uniformly random order. An open row has none.
+        """Return `States` with a game for each row of `observations`, whose unseen cards `seed` shuffles uniformly.
 
-        A row whose game is over gives a terminated one, which pays nothing more.
+        An open observation leaves nothing to guess. A row whose game is over gives a terminated game, which pays
+        nothing more.
         """
         states = self._reader.read(observations)
         streams = _streams(seed, len(states))
@@ -73,16 +91,16 @@ class Simulator:
         return states
 
     def observe(self, states: States) -> np.ndarray:
-        """Return an observation of each game."""
+        """Return an observation of each game of `states`."""
         return self._reader.observe(self._check(states)._records, self._kind)
 
     def legal(self, states: States) -> np.ndarray:
-        """Return a mask of bools for each game."""
+        """Return a mask of bools for each game of `states`."""
         memories = self._memories(self._check(states))
         return offered_masks(self._engine.description, states._records, states._masks, memories).view(np.bool_)
 
     def step(self, states: States, actions: Any) -> tuple[States, np.ndarray, np.ndarray]:
-        """Play an action in each game. Return the new states, the rewards and the terminations.
+        """Play one of `actions` in each game of `states`. Return the new states, the rewards and the terminations.
 
         A terminated game ignores its action, and no game is cut off.
         """
@@ -111,7 +129,7 @@ class Simulator:
         return States(self.game, self.rule_options, records, masks, memories), step.rewards, step.terminated
 
     def play_out(self, states: States, seed: Seed = None) -> PlayOut:
-        """Play each game at random to its end, or to the step limit."""
+        """Play each game of `states` at random, by `seed`, to its end or to the step limit. Return a `PlayOut`."""
         engine = self._engine
         records = copy_records(self._check(states)._records)
         memories = copy_records(self._memories(states))
@@ -121,7 +139,7 @@ class Simulator:
         return PlayOut(records["score"].astype(np.int64), won, records["steps"] - states._records["steps"])
 
     def afterstates(self, observations: Any, masks: Any = None) -> Afterstates:
-        """Return the afterstate of each legal move of each row, or of those among them that `masks` marks.
+        """Return the `Afterstates` of the legal moves of each row of `observations`, or of those that `masks` marks.
 
         An open observation hides nothing, so its afterstates draw nothing.
         """
@@ -148,7 +166,9 @@ class Simulator:
         return Afterstates(rows, actions, self._in_own_kind(compact), rewards, draws)
 
     def relabel(self, observations: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Put each row's piles and suits in a standard order, as far as the game declares them alike.
+        """Put the piles and suits of `observations` in a standard order, as far as the game claims that they are alike.
+
+        Piles are sorted by height and ranks, and suits are renamed. So a network need not learn each order apart.
 
         Returns:
             The relabelled observations, and what each action becomes there. For logits over the relabelled actions,
@@ -161,7 +181,7 @@ class Simulator:
         return self._in_own_kind(compact), actions
 
     def view(self, observation: Any, mask: Any = None) -> View:
-        """Return one observation or afterstate in names. An afterstate that waits for a card has no moves.
+        """Return a `View` of one `observation` or afterstate. An afterstate that waits for a card has no moves.
 
         With a `mask`, the view lists only the legal moves that it marks.
         """
@@ -170,7 +190,7 @@ class Simulator:
         return self.views(observation, mask)[0]
 
     def views(self, observations: Any, masks: Any = None) -> list[View]:
-        """As `view`, for each row of a batch."""
+        """Return a `View` of each row of `observations`, with only the moves that `masks` marks if it is given."""
         compact, scores, legal = self._reader.read_afterstates(observations)
         rows = zip(compact.tolist(), scores.tolist(), _narrowed(legal, masks).tolist(), strict=True)
         return [

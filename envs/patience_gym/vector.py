@@ -19,14 +19,18 @@ from patience_gym.sampling import MoveSpace
 
 
 class PatienceVectorEnv(GymnasiumAPI, VectorEnv):
-    """A batch of games on the compiled engine. `gym.make_vec` builds this.
+    """A batch of games on the compiled engine. `gym.make_vec` builds this. Every array that it returns is new.
 
     Args:
         game: A game, or its id.
-        num_envs: The number of games.
-        autoreset_mode: Any of Gymnasium's three modes, or its value as text.
+        num_envs: The number of games, up to 1,048,576.
+        autoreset_mode: Any of Gymnasium's three modes, or its value as text. With "Disabled", a game that has ended
+            ignores its action, and reports its ending again at every step. So call `reset(options={"reset_mask":
+            terminated | truncated})`, or `RecordEpisodeStatistics` counts it again.
         render_mode: "ansi", "rgb_array", "human" or None.
-        **options: The game's options, `max_episode_steps` and `num_threads`.
+        **options: The game's options, and two more. `max_episode_steps` is the step limit, below 2^63, or -1 for none.
+            `num_threads` is up to 1,024 threads for `step`, in batches of over 8,192 games. Results do not depend on
+            it.
     """
 
     def __init__(
@@ -69,8 +73,9 @@ class PatienceVectorEnv(GymnasiumAPI, VectorEnv):
         """Begin new games, and return the observations and infos.
 
         Args:
-            seed: One seed for the batch, or a list with one for each slot.
-            options: A "deal", "deck" or "position", or a list with one for each slot. With "reset_mask", only the slots
+            seed: A list with one for each game, or one for the batch. That is hashed with each game's index, so seeds 0
+                and 1 share no deals.
+            options: A "deal", "deck" or "position", or a list with one for each game. With "reset_mask", only the games
                 that it marks are reset.
         """
         chosen = self._every_slot
@@ -93,7 +98,7 @@ class PatienceVectorEnv(GymnasiumAPI, VectorEnv):
         return step.observations, _infos(step, chosen)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        """Play an action in each game. Return the observations, rewards, terminations, truncations and infos."""
+        """Play one of `actions` in each game. Return the observations, rewards, terminations, truncations and infos."""
         step = self.engine.step(actions, restart_ended=self.autoreset_mode is AutoresetMode.NEXT_STEP)
         infos = _infos(step, self._every_slot)
         if self.autoreset_mode is AutoresetMode.SAME_STEP:

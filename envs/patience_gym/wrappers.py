@@ -111,13 +111,25 @@ class TextGame(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArgs)
         self.action_space = spaces.Text(LONGEST_TEXT, min_length=0, charset=characters)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
-        """Begin a new game, and return its first prompt and its info."""
+        """Begin a new game from the usual `seed` and `options`, and return its first prompt and its info."""
         _, info = self.env.reset(seed=seed, options=options)
         self._dialogue = Dialogue(self._engine.game, self._engine.rule_options, self.retries)
         return self.instructions + self._prompt(info), info
 
     def step(self, action: str) -> tuple[str, Any, bool, bool, dict[str, Any]]:
-        """Play a reply. Return the next prompt, the reward, `terminated`, `truncated` and the info."""
+        """Play `action`, which is a reply. Return the next prompt, the reward, `terminated`, `truncated` and the info.
+
+        Markdown, LaTeX and reasoning inside `<think>` are ignored. Cards may be in words or symbols. A card may stand
+        for its pile, and a pile for its card. The move is:
+
+        - the one after the last label, as in `Move: 7H>8S`, `{"move": "7H>8S"}`, `\\boxed{7H>8S}` or
+          `<answer>7H>8S</answer>`;
+        - else the one that the reply says it chooses, or one that begins a line and stands alone;
+        - else the only one that it neither rejects nor plans for later.
+
+        A card alone means its move, if it has only one. Where cards have copies, a pile can choose among them, as in
+        "the 7H from pile 2". A reply that leaves two moves open is refused.
+        """
         self._engine.require_started()
         dialogue = self._dialogue
         move = dialogue.hear(action)

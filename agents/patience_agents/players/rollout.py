@@ -23,12 +23,14 @@ class RolloutAgent(Agent):
     """Guesses the unseen cards, and lets another agent play each legal move out on every guess.
 
     The best of several noisy means is mostly luck, so that agent's own move stands unless another is clearly better.
+    The guesses follow from the `state`, and without one they are always the same.
 
     Args:
         env_id: The game.
         env_options: Its options, as for `gym.make`.
-        samples: The number of guesses.
-        agent: The one that plays out, which may be anything that `evaluate` takes except a name. By default, greedy.
+        samples: The number of guesses, up to 1,024.
+        agent: The one that plays out, under `avoid_loops`. It may be anything that `evaluate` takes, except a name or
+            an agent that sees all cards. By default, greedy.
     """
 
     value_unit = "expected final score"

@@ -27,20 +27,32 @@ ROOTS_AT_ONCE = 512
 class SearchAgent(Agent):
     """Searches up to the next unseen card, and plays the line whose end has the best value, or one that wins.
 
-    Where its line is to resign, it plays as greedy does, which resigns only with no progress in sight.
+    It leaves out what the game's dominances do. It puts off any move of the line that could as well be made after the
+    card has been seen. A line has at most 200 moves. Where its line is to resign, it plays as greedy does, which
+    resigns only with no progress in sight.
 
     Args:
         env_id: The game.
         env_options: Its options, as for `gym.make`.
-        value: A function that gives a number for each of a batch of afterstates, where higher is better. Or else an
-            agent that has `values`, such as one of ours or a torch module.
-        beam: The width of the search.
-        determinizations: Unless it is 0, the best few lines are each followed by a narrow search, on so many shared
+        value: A function from `LineEnds` to an array or a tensor with a finite number for each, where higher is better.
+            Or else an agent that has `values`, such as a shipped one or a torch module. A module with one parameter is
+            taken for an agent if that is called `observations`, `obs`, `x` or `input`.
+        beam: The width of the search. Lines that have ended take up places in it, and the search stops when every line
+            in it has ended.
+        determinizations: Unless it is 0, the best four lines are each followed by a narrow search, on so many shared
             guesses at the unseen cards.
         last_beam: Unless it is 0, a search that finds no win where no card is unseen is made again at this width.
-        observation: The kind that `value` is given, "default" or "compact".
-        reward_scale: For an agent whose values are the rewards still to come, what a point of score pays. By default,
-            what it paid in a run of `train`, or else 1.
+        observation: The kind that `value` is given: "default", or "compact", which is quicker.
+        reward_scale: What a point of score paid in the training of a critic that values the rewards still to come. By
+            default it is a run folder's `card_reward`, or else 1. Give 0 if only wins were paid.
+
+    A `ppo` with generic features and the general planner value the afterstates themselves. Any other agent is shown the
+    position after each line, on four shared guesses at the cards that the line turns up. Your own function gets the
+    same from `agent.values(afterstates.observations)`. Pass that array whole, since an observation alone does not show
+    that a `deal` is about to turn up cards.
+
+    `ppo`, the planners and `rollout` value how the game will end. Any other critic is taken to value the rewards still
+    to come. A line is then also worth `reward_scale` times the score that it gains, and 1 if it wins.
     """
 
     # The plan of one game.

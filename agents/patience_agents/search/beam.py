@@ -34,7 +34,15 @@ NO_MASKS = np.empty((0, 0), np.int8)
 
 
 class LineEnds(Afterstates):
-    """Afterstates at the ends of lines. `actions` has each line's first move, and `rewards` the score that it gains."""
+    """The afterstates at the ends of some lines, which `SearchAgent` gives to its `value`.
+
+    Attributes:
+        observations, draws: As in `Afterstates`.
+        rows: The row of observations that each line was searched from.
+        actions, steps, rewards: A line's first move, its number of moves, and the score that it gains.
+        scores, perfect_scores: The score at its end, and the score that wins.
+        terminated, won: Whether the game is over with no card turned up, and whether it is won.
+    """
 
     scores: np.ndarray
     perfect_scores: np.ndarray

@@ -17,7 +17,9 @@ class _CommonFields(NamedTuple):
 
 
 class View(_CommonFields):
-    """An observation in names. It unpacks as its first five attributes.
+    """An observation in the names of cards and moves. It unpacks as its first five attributes.
+
+    Those after `moves` are set only in a game that hides cards.
 
     Attributes:
         piles: The face-up cards of every place, from bottom to top, with the places in the order of a `Position`.
@@ -25,8 +27,11 @@ class View(_CommonFields):
         face_up: The card that shows on the stock, or None.
         score: The score so far.
         moves: The names of the legal moves.
-
-    The attributes below are set only in a game that hides cards.
+        down: How many cards of each place are face down.
+        stock: The stock from the next card onward, with None for an unseen one.
+        cells, waste: Their cards.
+        foundations: Their top cards.
+        passes: How many passes through the stock are over.
     """
 
     down: tuple[int, ...] = ()  # how many cards of each place are face down

@@ -49,7 +49,7 @@ def card_that_none_needs(rules: Any, table: Table, card: int, source: int, targe
 @needless
 @requires(where.builds, where.moves_only_runs)
 def taking_back_a_card_that_none_needs(rules: Any, table: Table, card: int, source: int, target: int) -> bool:
-    """It would be safe to put it up again at once."""
+    """A card need not come back from a foundation if `card_that_none_needs` would put it up again at once."""
     return source >= rules.the_foundation and _is_unneeded(rules, table, card)
 
 
@@ -116,9 +116,10 @@ def splitting_a_run(rules: Any, table: Table, card: int, source: int, target: in
 @hopeless
 @requires(where.builds, where.has_no_cells)
 def card_that_can_never_leave(rules: Any, table: Table, unseen: Unseen) -> bool:
-    """To leave the card under it, a card needs a gap, an uncovered card that it fits, or all the lower ones to be up.
+    """A game is lost if some card can never leave the card under it.
 
-    Take a card that could ever be uncovered to stay so, and the stock to be at hand. Is some card still covered?
+    To leave, a card needs a gap, an uncovered card that it fits, or all the lower ones to be up. The test takes a card
+    that could ever be uncovered to stay so, and the stock to be at hand.
     """
     # Each card that lies in a pile, with the one under it, and whether it is face down.
     waiting = [(0, 0, False)][:0]  # compiled code must see the type of a list's items
@@ -273,7 +274,7 @@ def card_with_no_choice(rules: Any, table: Table, card: int, source: int, target
 @hopeless
 @requires(where.pairs_to_thirteen, where.is_a_pyramid)
 def pyramid_that_blocks_itself(rules: Any, table: Table, unseen: Unseen) -> bool:
-    """It could not be cleared even were every card of the stock and the waste at hand all the time."""
+    """A pyramid is lost if it could not be cleared even with every card of the stock and the waste at hand."""
     left = 0  # the set of piles
     wanted = 0  # the tally of their cards that need a partner
     for pile in range(rules.piles):
@@ -330,23 +331,30 @@ def _has_enough(spare: int, wanted: int, own: int) -> bool:
 @safe
 @requires(where.discards_the_beaten)
 def discard_after_the_last_deal(rules: Any, table: Table, card: int, source: int, target: int) -> bool:
-    """Nothing is covered again, so the card that beats this one can do all that it could."""
+    """After the last deal, a discard is made at once.
+
+    Nothing is covered again, so the card that beats this one can do all that it could.
+    """
     return target == AWAY and table.stock == 0
 
 
 @safe
 @requires(where.discards_the_beaten, where.deals_on_every_pile)
 def discard_of_the_lowest(rules: Any, table: Table, card: int, source: int, target: int) -> bool:
-    """Beating others is all that a card is good for, where every deal goes on every pile."""
+    """A card with no lower card of its suit left is discarded at once.
+
+    Beating others is all that a card is good for, where every deal goes on every pile.
+    """
     return target == AWAY and not any(table.is_in_play(make_card(lower, suit(card))) for lower in range(1, rank(card)))
 
 
 @hopeless_start
 @requires(where.discards_the_beaten, where.deals_on_every_pile)
 def deal_that_stays(rules: Any, table: Table, unseen: Unseen) -> bool:
-    """Until a card of some deal goes there is no gap, so cards can only be discarded, by that deal or later ones.
+    """A game is lost if no card of some deal can ever go, unless that deal is four aces.
 
-    Take any card that could ever be uncovered to be so whenever it is wanted. Four aces alone need not go.
+    Until one goes there is no gap, so cards can only be discarded, by that deal or later ones. The test takes any card
+    that could ever be uncovered to be so whenever it is wanted.
     """
     stock = unseen.stock
     piles = rules.piles

@@ -18,7 +18,15 @@ UNLIMITED = 0  # passes
 
 
 class Option(options.Option):
-    """A rule that `gym.make` can change: true or false, or one of some whole numbers from 0 to 255."""
+    """A rule that `gym.make` can change. Write `name = Option(...)` in the class, and read it as `self.name`.
+
+    A subclass can fix it with `name = value`.
+
+    Args:
+        default: Its value if it is not given.
+        meaning: A sentence for the rule sheet.
+        allowed: True and false, or some whole numbers from 0 to 255.
+    """
 
     def __init__(self, default: bool | int, meaning: str, allowed: Sequence[bool | int] = (True, False)) -> None:
         super().__init__("", default, meaning, allowed)
@@ -37,9 +45,95 @@ class Option(options.Option):
 
 
 class Rules:
-    """A game. Its docstring is its rule sheet, and that of each `can_` method is the reason for a refusal.
+    """The base class of every game. A game's docstring is its rule sheet.
 
-    A `can_` method is asked only about moves that are physically possible. docs/your-own-game.md has the rest.
+    A `can_` method is asked only about moves that are physically possible. Its docstring is the reason that a player is
+    given when it refuses one. Those defined here have none for that reason, and are described below.
+
+    Places count from 0. After the piles come those of the reserve, the cells, the waste and the foundations that the
+    game's `moves` need.
+
+    Attributes:
+        id, title: Its Gymnasium id, and its name. The class's name is the title by default.
+        piles: How many piles it has.
+        moves: Its kinds of move, in the order of their actions. Kinds that name cards and piles may be mixed.
+        perfect_score: A number, or a method of the table. A game that is over with this score is won. One that ends
+            with its piles cleared and no win gets a warning.
+        headline: "win_rate", the default, or "mean_score".
+        packs: 1 or 2.
+        pack_suits: A tuple of one, two or four suits. A pack with fewer has more sets of each, and still 52 cards.
+        cells, foundations: How many there are, if a kind of move needs them. `cells` is 4 by default, and may be an
+            option. `foundations` is from 1, the default, to 8.
+        cards_drawn, passes: How many cards `DRAW` turns, and how many passes it allows in all, or `UNLIMITED`. Each is
+            1 by default, and may be an option.
+        shortcuts: Whether the stock is seen from the start, and every card that dealing alone would bring to the top of
+            the waste is free. `deal` is then not offered. It may be an option.
+        most_moved: The most cards that `RUN_TO_PILE` or `RUN_TO_GAP` moves. It is 13 by default.
+        stock_face_up: Whether the stock's top card shows.
+        layout: The `(x, y)` of each pile, in widths and heights of a card. By default they lie side by side.
+        hides_cards: Whether observations have parts for face-down cards, a seen stock and passes. It is implied by
+            moves that name cards, by more than 255 actions, and by a method that calls `table.deal_face_down` or
+            `table.turn_over`. Set it if only a helper makes those calls, or to use `layout` or `stock_face_up`.
+        shuffle: `"module:function"`, to replace the uniform shuffle. It names a compiled function of the game's record
+            and the random state, or a function that makes one from the class. Subclasses inherit it.
+        the_reserve, the_cell, the_waste, the_foundation: The number of that place, or of the first of its group. The
+            reserve and each cell hold one card.
+
+    Methods of every game:
+        lay_out(table): Deals from the shuffled stock. By default, one card goes on each pile.
+        score(table): Returns from 0 to `perfect_score`. By default, it counts the cards out of play.
+        ends_early(table): Returns whether the game is over although there are moves.
+        covered_by(pile): Returns the piles that must be empty before this one is free. By default, those that overlap
+            it in the next row down of the `layout`.
+
+    Methods that are given only cards, and are asked once about each:
+        can_stack(card, onto): Whether a card can be put on another in a pile.
+        can_carry(card, onto): Whether a card that lies on another moves with it, as a run. By default, `can_stack`.
+        can_fill_gap(card): Whether it can go to an empty pile. By default, any can.
+        can_start_foundation(card), can_follow(card, top): Whether it can go on an empty foundation, or on this top
+            card. It goes to the foundation of its suit, or else to the first that takes it.
+        can_take_back(card): Whether it can go from a foundation to a pile.
+        can_pair(card, other), can_go_alone(card): Whether two cards, or one, can be put out of play.
+
+    Methods for moves that name a card:
+        longest_run(table, to_gap): Returns how many cards can move together now. By default, any number.
+        can_move(table, card, place), can_remove(table, card): Whether a move that passes the rest is legal now.
+        move_card(table, card, place), remove_card(table, card): Make the move, by default with `table.put` and
+            `table.remove`.
+
+    Methods for moves that name a pile, each of which is allowed by default:
+        can_discard(table, pile), discard(table, pile): Allow and make a `DISCARD`.
+        can_shift(table, source, target), shift(table, source, target): The same for `SHIFT`.
+        can_shift_many(table, source, target, count), shift_many(table, source, target, count): The same for
+            `SHIFT_MANY`, which moves 2 to 13 cards, and for `RUN_TO_PILE`, `RUN_TO_GAP` and `TOP_TO_FOUNDATION`.
+        can_reserve(table, pile), reserve(table, pile): The same for `RESERVE`.
+        can_release(table, pile), release(table, pile): The same for `RELEASE`.
+        can_build(table, pile), build(table, pile): The same for `BUILD`. The card that it covers goes out of play.
+        can_play_stock(table, pile), play_stock(table, pile): The same for `PLAY_STOCK`. The stock's top card is then
+            face up.
+        can_deal(table), deal(table): The same for `DEAL`, while there is a stock. It puts a card on each pile.
+
+    Methods that say when play should stop:
+        is_idle(table, source, target, count): Whether a move among the piles and the reserve is no reason to go on. By
+            default, none is.
+        idle_moves_help(table): When only such moves are legal, whether they can lead to another. By default they
+            cannot, and the game is over.
+        removes_cards(table, source, target, count): Whether `shift_many` would put cards out of play, which keeps
+            `resign` from being legal.
+
+    Claims, which a subclass that changes a rule does not inherit:
+        piles_alike: True if the order of the piles matters to nothing but `deal`, and nor does that of the cells or of
+            the foundations.
+        suits: "alike" if suits can be exchanged, "colours" if only colour matters, "ignored", or else "distinct".
+        dominances: Functions that say what a search for a win can leave out.
+        can_arise(table): Whether a position set by hand, or an observation, is possible. Its docstring is the reason if
+            not.
+        pile_facts: A module with six `PILE_FACTS` and a compiled `write_pile_facts`, which the default observation
+            gives for each pile. The usual ones hold under any rules.
+        tuned: A module whose compiled functions replace the derived ones of the same names. They are checked against
+            the class, so they change only its speed.
+        tactics: A package for agents. Its module `moves` rates moves for `greedy`, `features` gives `ppo` tuned
+            features, and `planning` gives the planner a specialist.
     """
 
     id: ClassVar[str]

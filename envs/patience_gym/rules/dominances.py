@@ -61,22 +61,39 @@ def dominance(kind: str) -> Callable[[Function], Function]:
 
 
 def safe(function: Function) -> Function:
-    """`function(rules, table, card, source, target)` picks legal moves that can be made with no other tried."""
+    """Mark a dominance that picks legal moves which can be made with no other tried, and return it.
+
+    Args:
+        function: It takes `rules, table, card, source, target`, and returns a bool. `rules` is the game, as `self` is
+            in a method. `card` is the lowest that moves. `source` and `target` are places, or `STOCK`, or `AWAY` for a
+            card that goes out of play. A pair is picked if both its cards are. `deal` and `resign` never are.
+    """
     return dominance("safe")(function)
 
 
 def needless(function: Function) -> Function:
-    """`function(rules, table, card, source, target)` picks legal moves that some winning line does without."""
+    """Mark a dominance that picks legal moves which some winning line does without, and return it.
+
+    Args:
+        function: As for `safe`.
+    """
     return dominance("needless")(function)
 
 
 def hopeless(function: Function) -> Function:
-    """`function(rules, table, unseen)` picks positions that cannot be won."""
+    """Mark a dominance that picks positions which cannot be won, and return it.
+
+    Args:
+        function: It takes `rules, table, unseen`, and returns a bool. The last is an `Unseen`.
+    """
     return dominance("hopeless")(function)
 
 
 def hopeless_start(function: Function) -> Function:
-    """As `hopeless`, for a test that is slow, or that moves seldom change: it is made only where a search starts."""
+    """Mark a `function` as `hopeless` does, and return it. It is asked only about the position that is solved.
+
+    This suits a test that is slow, or whose answer moves seldom change.
+    """
     return dominance("hopeless_start")(function)
 
 
@@ -100,14 +117,18 @@ def unmet_precondition(one: Any, definition: type[Rules], relations: Relations) 
 
 @dataclass(frozen=True)
 class Unseen:
-    """What the solver knows, and the table does not show."""
+    """What the solver knows, and the table does not show.
+
+    Attributes:
+        stock: The cards of the stock, from the next one.
+    """
 
     _record: Record
     _suit_bits: int
     stock: Sequence[int]  # the next card first
 
     def beneath(self, pile: int, depth: int) -> int:
-        """The face-down card with `depth` other such cards on it."""
+        """Return the face-down card of `pile` that has `depth` other such cards on it."""
         slot = face_down_slot(self._record, signed(pile), signed(depth)) if 0 <= signed(pile) < MAX_PLACES else -1
         if slot < 0:
             refuse(0, "the pile has no face-down card at depth %lld: ask table.face_down(pile) first", depth)

@@ -110,12 +110,13 @@ def face_of(record: Record, suit_bits: int, card: int) -> int:
 
 @inlined
 def rank(card: int) -> int:
-    """0 for an ace to 12 for a king, and 13 for NONE."""
+    """Return the rank of `card`, from 0 for an ace to 12 for a king. That of no card is 13."""
     return signed(card) >> 2 & 15
 
 
 @inlined
 def suit(card: int) -> int:
+    """Return the suit of `card`: `CLUBS`, `DIAMONDS`, `HEARTS` or `SPADES`."""
     return signed(card) & 3
 
 

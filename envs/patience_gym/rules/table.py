@@ -31,9 +31,10 @@ STOCK = -1  # as a place
 
 @dataclass(frozen=True)
 class Table:
-    """The cards, with piles counted from 0. It refuses what is impossible, and shows no unseen card.
+    """The cards, as a game's methods are given them. Places count from 0, and a `pile` may be any place.
 
-    It gives out faces, so no rule can tell two copies of a card apart.
+    It refuses what is impossible, such as the top of an empty pile, with a `RulesError` that gives your line. It shows
+    no unseen card. It gives out faces, so no rule can tell two copies of a card apart.
     """
 
     _record: Record
@@ -47,25 +48,28 @@ class Table:
     where: int = 0  # the calling line, in compiled code
 
     def has_cards(self, pile: int) -> bool:
+        """Return whether `pile` has a card."""
         return has_cards(self._record, self._place(pile))
 
     def is_empty(self, pile: int) -> bool:
+        """Return whether `pile` has no card."""
         return not has_cards(self._record, self._place(pile))
 
     def is_free(self, pile: int) -> bool:
-        """Whether it has a top card that is face up, and that no other pile covers."""
+        """Return whether `pile` has a top card that is face up, and that no other pile covers."""
         place = self._place(pile)
         return (self._record.top[place] != NONE) & (not is_covered(self._record, place))
 
     def height(self, pile: int) -> int:
-        """How many cards it has, face up or down."""
+        """Return how many cards `pile` has, face up or down."""
         return height(self._record, self._place(pile))
 
     def face_down(self, pile: int) -> int:
-        """How many of its cards are."""
+        """Return how many cards of `pile` are face down."""
         return face_down(self._record, self._place(pile))
 
     def top(self, pile: int) -> int:
+        """Return the top card of `pile`."""
         card = signed(self._record.top[self._place(pile)])
         if card == NONE and self.has_cards(pile):
             refuse(self.where, "the top card of pile %lld is face down: ask table.is_free(pile) first", pile)
@@ -74,7 +78,7 @@ class Table:
         return face_of(self._record, self._suit_bits, card)
 
     def card(self, pile: int, depth: int) -> int:
-        """The face-up card with `depth` others on top of it."""
+        """Return the face-up card of `pile` that has `depth` others on top of it."""
         return face_of(self._record, self._suit_bits, self._code_at(pile, depth))
 
     def _code_at(self, pile: int, depth: int) -> int:
@@ -89,7 +93,7 @@ class Table:
 
     @property
     def stock(self) -> int:
-        """How many cards it has."""
+        """How many cards the stock has."""
         return stock_size(self._record)
 
     @property
@@ -103,6 +107,7 @@ class Table:
         return passes_over(self._record)
 
     def is_in_play(self, card: int) -> bool:
+        """Return whether `card` has not been put out of play."""
         if goes_by_face(self._record):
             refuse(self.where, "in this game card %lld could be any of its copies: name a pile instead", card)
         if not is_card(self._record, signed(card)):
@@ -110,7 +115,7 @@ class Table:
         return self._record.under[signed(card)] != OUT_OF_PLAY
 
     def face_up(self) -> int:
-        """The stock's top card."""
+        """Return the stock's top card, if it shows."""
         card = self._showing_on_stock()
         if card == NONE:
             refuse(
@@ -121,19 +126,19 @@ class Table:
         return face_of(self._record, self._suit_bits, card)
 
     def place_of(self, card: int) -> int:
-        """Where a seen card is: a place, or STOCK."""
+        """Return where a seen `card` is: a place, or `STOCK`."""
         place, _ = self._find(card)
         return STOCK if place == NOWHERE else place
 
     def move(self, source: int, target: int, count: int = 1) -> None:
-        """Move the top `count` cards, in their order."""
+        """Move the top `count` cards of `source` to `target`, in their order."""
         self._check_room(target, signed(count))
         self.top(source)
         lowest = self._code_at(source, signed(count) - 1)
         self._carry(lowest, signed(source), signed(target), signed(count))
 
     def put(self, card: int, place: int) -> None:
-        """Move a card, with all that lies on it."""
+        """Move `card` to `place`, with all that lies on it."""
         source, depth = self._find(card)
         if source == NOWHERE:
             self._check_on_stock(card)
@@ -143,14 +148,14 @@ class Table:
             self._carry(signed(card), source, signed(place), depth + 1)
 
     def discard(self, pile: int) -> None:
-        """Put the top card out of play."""
+        """Put the top card of `pile` out of play."""
         self._check_unlocked()
         self.top(pile)
         self._record.under[take(self._record, signed(pile))] = OUT_OF_PLAY
         add_to_height(self._record, signed(pile), -1)
 
     def remove(self, card: int) -> None:
-        """Put a card out of play, from the top of any place or of the stock."""
+        """Put `card` out of play, from the top of any place or of the stock."""
         self._check_unlocked()
         source, depth = self._find(card)
         if source == NOWHERE:
@@ -163,12 +168,12 @@ class Table:
             self.discard(source)
 
     def deal(self, pile: int) -> None:
-        """Put the stock's top card on a pile."""
+        """Put the stock's top card on `pile`."""
         self._check_dealing(pile)
         deal_card(self._record, signed(pile))
 
     def deal_face_down(self, pile: int) -> None:
-        """The card is turned up as part of the move that frees it."""
+        """Put the stock's top card on `pile`, face down. It is turned up as part of the move that frees it."""
         self._check_hides_cards(pile)
         self._check_dealing(pile)
         record = self._record
@@ -185,7 +190,7 @@ class Table:
         record.heights[place] += 1
 
     def fetch(self, card: int, pile: int) -> None:
-        """Take one card out of the stock, wherever it is, and put it on a pile."""
+        """Take `card` out of the stock, wherever it is, and put it on `pile`."""
         self._check_room(pile, 1)
         record = self._record
         dealt = signed(record.dealt)
@@ -201,6 +206,7 @@ class Table:
         deal_card(record, signed(pile))
 
     def discard_stock(self) -> None:
+        """Put the whole stock out of play."""
         self._check_unlocked()
         record = self._record
         for slot in range(signed(record.dealt), len(record.deck)):
@@ -208,7 +214,7 @@ class Table:
         record.dealt = len(record.deck)
 
     def turn_over(self, place: int) -> None:
-        """Make a place's cards the stock, which must be empty. They stay seen."""
+        """Make the cards of `place` the stock, which must be empty. They stay seen."""
         self._check_hides_cards(place)
         self._check_unlocked()
         record = self._record

@@ -14,8 +14,9 @@ from patience_gym.testing.suite import run_suite
 def check_game(env_id: str | Game, *, deals: int = 20, **options: Any) -> None:
     """Check a game along random play.
 
-    The game is compiled afresh in a process of its own, with every index checked. Its dominances are compared with a
-    search that prunes nothing.
+    The game is compiled afresh in a process of its own, with every index checked. Its machine code is compared with the
+    class as plain Python. Its claims are tested, and so are saving, batches and pictures. Nothing that it shows may
+    depend on the unseen cards, and Gymnasium's checker must pass.
 
     Args:
         env_id: A game, or its id.
@@ -23,7 +24,7 @@ def check_game(env_id: str | Game, *, deals: int = 20, **options: Any) -> None:
         **options: The game's options.
 
     Raises:
-        RulesError: The game breaks the contract. The message names the deal and the moves.
+        RulesError: The game fails a check. The message names the deal and the moves.
     """
     game = find_game(env_id)
     arguments = game, game.rule_options(options), check_count("deals", deals)

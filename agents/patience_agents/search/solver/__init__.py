@@ -1,6 +1,6 @@
 """The solver for any game. Ever larger searches for a win take turns with one search for a proof.
 
-This package meets the `Solver` protocol. docs/solver.md describes the method.
+This package meets the `Solver` protocol. docs/methods.md describes the method.
 """
 
 from typing import NamedTuple
