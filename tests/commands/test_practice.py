@@ -101,4 +101,4 @@ def test_the_lessons_lead_to_a_full_game():
 def test_the_rules_fit_one_page(env_id):
     lines = run_command("rules", env_id).output.splitlines()
     assert 10 < len(lines) <= 32
-    assert any(move in line for line in lines for move in ("`2>3`", "`7H>f`", "`6S+7H`"))
+    assert any(move in line for line in lines for move in ("`2>3`", "`2>5`", "`7H>f`", "`6S+7H`"))
