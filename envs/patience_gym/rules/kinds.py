@@ -294,7 +294,7 @@ DRAW = Kind(
 RESIGN = Kind(
     "resign",
     "resign",
-    "give up, when no move plays to a foundation, takes from the stock or shows a card",
+    "give up, when no move plays to a foundation, removes cards, takes from the stock or waste, or shows a card",
     actions=lambda game: [()],
     mark=card_moves.mark_nothing,
     play=card_moves.resign,
