@@ -4,13 +4,14 @@ import math
 import sys
 import time
 from pathlib import Path
+from statistics import mean, median
 from typing import Any
 
 import numpy as np
 from figures import parser_for, report, run_sections
 
 from patience_agents import Budget, solve, solve_many
-from patience_agents.evaluation.statistics import Estimate, winnable_share
+from patience_agents.evaluation.statistics import Estimate, proportion, winnable_share
 from patience_agents.reports.charts import panels
 from patience_agents.storage.files import FORMAT, read_json, write_json
 from patience_gym import register
@@ -44,6 +45,9 @@ CLASSICS = {
     "Black Hole": ("black_hole:BlackHole-v0", {}, 2000, 20, "86.9%"),
     "Yukon": ("Yukon-v0", {}, 6000, 2, "none"),
 }
+SPIDER_DEALS = {"Spider1Suit-v0": 1000, "Spider2Suits-v0": 500, "Spider-v0": 150}
+SECONDS_FOR_SPIDER = 3
+SPIDER_BUDGET = Budget(nodes=7_000_000)  # The default only goes on for longer, mostly past those seconds.
 CARDS = (10, 12, 15, 18, 20, 23, 26, 30, 35, 40)
 DEALS_FOR_EACH = 10_000
 HEADINGS = ["game", "deals", "won", "lost", "undecided", "winnable", "CPU-minutes"]
@@ -113,6 +117,25 @@ def classics() -> None:
     report("winnable-classics", ["game", "`--nodes`, millions", *HEADINGS[1:], "published"], rows)
 
 
+def spider() -> None:
+    """A win counts only if it is found in time."""
+    rows = []
+    for game, deals in SPIDER_DEALS.items():
+        solve(game, deal=0, budget=Budget(1))  # compiles
+        times = []
+        lengths = []
+        for deal in range(deals):
+            began = time.process_time()
+            found = solve(game, deal=deal, budget=SPIDER_BUDGET)
+            times.append(time.process_time() - began)
+            if found.status == "won" and times[-1] <= SECONDS_FOR_SPIDER:
+                lengths.append(len(found.moves))
+        share = "{:.1%} [{:.1%}, {:.1%}]".format(*proportion(len(lengths), deals))
+        rows.append((f"`{game}`", f"{deals:,}", share, f"{1000 * median(times):.0f}", f"{mean(lengths):.0f}"))
+    headings = ["game", "deals", f"won in {SECONDS_FOR_SPIDER} CPU-seconds", "median ms", "moves in a win"]
+    report("winnable-spider", headings, rows)
+
+
 def by_cards() -> None:
     found = [count("UpAndUp-v0", {"cards": cards}, DEALS_FOR_EACH) for cards in CARDS]
     chart, (axis,) = panels([""], 3.2, width=6.5)
@@ -127,4 +150,4 @@ def by_cards() -> None:
 
 
 if __name__ == "__main__":
-    run_sections(parser_for(__doc__), games, relatives, classics, by_cards)
+    run_sections(parser_for(__doc__), games, relatives, classics, spider, by_cards)

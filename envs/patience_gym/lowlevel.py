@@ -59,7 +59,7 @@ from patience_gym.rules.base import members_of
 from patience_gym.rules.by_address import ANY_GAME, attach, describe, link_dominances, link_losses
 from patience_gym.rules.chance import FIRST_UNNUMBERED_DEAL, STRIDE, draw, scramble
 from patience_gym.rules.dominances import numbers_of
-from patience_gym.rules.face_down import face_down, face_down_slot, is_covered
+from patience_gym.rules.face_down import face_down, is_covered
 from patience_gym.rules.inheritance import claimed, first_with_its_play
 from patience_gym.rules.kinds import RUN_KINDS, Action
 from patience_gym.rules.movable import find_movable

@@ -10,7 +10,11 @@ import pytest
 from command_line import run_command
 from helpers import check_replay
 from patience_agents import Budget, RecordedGame, find_losing_move, pysol_deck, read_board, read_decks, solve
+from patience_agents.search import solver
+from patience_agents.search.solver.strategies import GAPS_TO_FILL
 from patience_agents.solving.boards import dealt_position, format_board
+from patience_agents.solving.kernel import run_solver, workspace_for
+from patience_agents.solving.search import engine_at
 from patience_gym import Position
 from patience_gym.cards import RANKS
 from patience_gym.config import GameConfig
@@ -19,6 +23,8 @@ SPIDER = "Spider2Suits-v0"
 THIEVES = "forty_thieves:FortyThieves-v0"
 RECORDS = {"Spider1Suit-v0": "spider-1-suit", SPIDER: "spider-2-suits", "Spider-v0": "spider", THIEVES: "forty-thieves"}
 DECK = pysol_deck(1, SPIDER)
+KINGS_TO_THREES = [[rank + suit for rank in RANKS[:1:-1]] for suit in "CHCHC"]
+FIVE_GAPS = Position(KINGS_TO_THREES + [[]] * 5, "AC 2H AH 2C 2C AC 2H AC AH 2C")
 
 
 @pytest.fixture
@@ -109,6 +115,32 @@ def test_small_positions_are_won_or_proved_lost():
     stuck = Position([f"<{suits}> KC", "KC", "KC", "KH", "KH", "AC", "AC", "AC", "AH", "AH"])
     assert solve(SPIDER, position=stuck).status == "lost"
     assert solve(SPIDER, deal=0, budget=Budget(nodes=3000, megabytes=1)).status == "unknown"
+
+
+def test_a_whole_deal_is_won_by_a_line_that_replays():
+    found = solve(SPIDER, deck=DECK, budget=Budget(nodes=2_000_000))
+    assert found.status == "won"
+    check_replay(SPIDER, {"deck": DECK}, found, avoid_loops=False)
+
+
+def test_runs_are_broken_up_to_fill_the_gaps_for_a_deal():
+    assert solve(SPIDER, position=FIVE_GAPS, budget=Budget(nodes=300_000)).status == "won"
+
+
+def test_a_beam_that_runs_dry_proves_nothing():
+    config = GameConfig.of(SPIDER)
+    space = workspace_for(config.game, solver, Budget().megabytes)
+    never_filling = space.strategies.copy()
+    never_filling["weights"][:, GAPS_TO_FILL] = 0  # so that every move is left out
+    engine = engine_at(config, {"position": FIVE_GAPS})
+    verdicts, _ = run_solver(engine, solver, space._replace(strategies=never_filling), 10_000, True)
+    assert not verdicts["lost"][0]
+
+
+@pytest.mark.slow
+def test_three_in_four_deals_of_four_suits_are_won():
+    solutions = [solve("Spider-v0", deal=2**32 + deal, budget=Budget(nodes=4_000_000)) for deal in range(12)]
+    assert sum(found.status == "won" for found in solutions) >= 9
 
 
 def test_solutions_of_spider_are_kept_and_resumed(tmp_path):

@@ -48,6 +48,7 @@ def _check_dominances_once(game: Game, options: tuple[tuple[str, Any], ...]) -> 
         files.add_note(options)
 
 
+@cache
 def _are_ours(game: Game) -> bool:
     """Whether its rules and claims are those of a shipped game, which the package's tests hold to the same check."""
     return first_with_its_play(game.definition) in SHIPPED

@@ -1,13 +1,18 @@
 """Solving a batch of positions, once the game's claims have been tested."""
 
+import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from patience_agents.solving.claims import check_claims
 from patience_agents.solving.kernel import finish_lines, is_general, run_solver, workspace_for
 from patience_agents.specialists import tactics_for
-from patience_gym.lowlevel import Engine, GameConfig, check_count, warn_of_clearing
+from patience_gym import Game
+from patience_gym.lowlevel import Engine, GameConfig, check_count, read_start, warn_of_clearing
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,18 @@ class Budget:
 def engine_for_solving(config: GameConfig, size: int) -> Engine:
     """An engine whose masks hold every legal move."""
     return config.only().with_options(avoid_loops=False).new_engine(size)
+
+
+def engine_at(config: GameConfig, start: Mapping[str, Any]) -> Engine:
+    """One game, begun as these options of `reset` say. The next call from the same thread reuses the engine."""
+    engine = _single_engine(config.game, tuple(config.rule_options.items()), threading.get_ident())
+    engine.start(np.arange(1), read_start(config.game, start, 1, config.rule_options))
+    return engine
+
+
+@lru_cache(maxsize=2)
+def _single_engine(game: Game, rule_options: tuple[tuple[str, Any], ...], thread: int) -> Engine:
+    return engine_for_solving(GameConfig.of(game, dict(rule_options)), 1)
 
 
 def search(

@@ -10,10 +10,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from patience_agents.runtime.workers import Job, Workers
-from patience_agents.solving.search import Budget, engine_for_solving, search
+from patience_agents.solving.search import Budget, engine_at, engine_for_solving, search
 from patience_agents.storage.files import FORMAT
 from patience_gym import Position
-from patience_gym.lowlevel import NAMES, Cards, GameConfig, Option, check_deals, read_start
+from patience_gym.lowlevel import NAMES, Cards, GameConfig, Option, check_deals
 
 Status = Literal["won", "lost", "unknown"]
 SHARD_SECONDS = 1.0  # short enough that stopping loses little
@@ -89,19 +89,17 @@ def solve(
     given = {name: value for name, value in starts.items() if value is not None}
     if len(given) != 1:
         raise ValueError("give exactly one of deal, deck and position")
-    engine = engine_for_solving(config, 1)
-    engine.start(np.arange(1), read_start(engine.game, given, 1, engine.rule_options))
+    engine = engine_at(config, given)
     if deal is not None:
         deal = np.asarray(deal).item()
-        deck = tuple(map(config.game.pack.name_of, engine.records["deck"][0]))
+        deck = tuple(NAMES[face] for face in config.game.pack.faces[engine.records["deck"][0]].tolist())
     verdicts, lines = search(engine, budget, _WINS_ONLY.check(wins_only), by_hand=position is not None)
     return next(_solutions(engine.moves, verdicts, lines, [deck], [deal]))
 
 
 def find_win(config: GameConfig, position: Position, budget: Budget) -> tuple[str, ...]:
     """Return the moves of a win, or none. Unlike `solve`, it does not compile greedy to finish a lost game."""
-    engine = engine_for_solving(config, 1)
-    engine.start(np.arange(1), read_start(engine.game, {"position": position}, 1, engine.rule_options))
+    engine = engine_at(config, {"position": position})
     verdicts, lines = search(engine, budget, wins_only=True, by_hand=True, finish_lost=False)
     solution = next(_solutions(engine.moves, verdicts, lines, [None], [None]))
     return solution.moves if solution.status == "won" else ()

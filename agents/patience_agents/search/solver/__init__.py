@@ -10,8 +10,8 @@ import numpy as np
 from patience_agents.search.pruning import NO_CLAIMS, Claims, claims_of
 from patience_agents.search.solver.best_first import look_for_win
 from patience_agents.search.solver.depth_first import FIRST_SET_SIZE, STACK, begin_proof, continue_proof
-from patience_agents.search.solver.merit import strategies_for
 from patience_agents.search.solver.shortening import shorten
+from patience_agents.search.solver.strategies import strategies_for
 from patience_agents.search.solver.tree import NODE, PROGRESS, Tree
 from patience_gym.lowlevel import (
     ANY_PARENT,
@@ -29,12 +29,6 @@ from patience_gym.lowlevel import (
 )
 
 GENERAL = True
-
-# The positions that the first search for a win may hold, and how many times as many each later one may.
-FIRST_SIZE = 2000
-GROWTH = 1.5
-# Most wins are found early. So after the nth search for a win, the proof gets n times this share of what that spent.
-PROOF_SHARE = 0.5
 
 
 class Searches(NamedTuple):
@@ -72,7 +66,7 @@ def new_workspace(rules: CompiledRules, memory: int) -> Searches:
         progress=progress,
         claims=claims_of(rules),
         strategies=strategies_for(rules),
-        first_looseness=ANY_PARENT if rules.RELATIONS.takes.any() and not by_face else EXACT,
+        first_looseness=ANY_PARENT if rules.RELATIONS.takes.any() else EXACT,
     )
 
 
@@ -124,26 +118,25 @@ def _is_proved_lost(rules: CompiledRules, record: Record, space: Searches) -> bo
     claims = space.claims
     if claims.hopeless_start and rules.judge_loss(record, claims.hopeless_start):
         return True
-    begin_proof(rules, space.proof_tree, stack, progress, claims, record, FIRST_SET_SIZE)
     if len(space.strategies) == 0:
+        begin_proof(rules, space.proof_tree, stack, progress, claims, record, FIRST_SET_SIZE)
         return continue_proof(rules, space.proof_tree, stack, progress, claims, record, 0)
 
     looseness = space.first_looseness
-    size = FIRST_SIZE
     turns = 0
     while progress.nodes > 0 and not progress.won:
         nodes_before = progress.nodes
         progress.nodes -= 1  # so that the loop ends even if there is no room for a single move
-        weights = space.strategies[turns % len(space.strategies)]
-        size = min(size, len(space.win_tree.records))
-        if not look_for_win(rules, space.win_tree, progress, claims, looseness, record, weights, size):
+        strategy = space.strategies[turns % len(space.strategies)]
+        if not look_for_win(rules, space.win_tree, progress, claims, looseness, record, strategy):
             if looseness == EXACT:
                 return not progress.won
             looseness = EXACT
-        size = int(size * GROWTH)
         turns += 1
 
-        share = int((nodes_before - progress.nodes) * PROOF_SHARE * turns)
+        if turns == 1 and not progress.won:  # only now, so that an easy deal does not wait for a set to be cleared
+            begin_proof(rules, space.proof_tree, stack, progress, claims, record, FIRST_SET_SIZE)
+        share = int((nodes_before - progress.nodes) * strategy.proof_share)
         if continue_proof(rules, space.proof_tree, stack, progress, claims, record, max(progress.nodes - share, 0)):
             return True
     return False

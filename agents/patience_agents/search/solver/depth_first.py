@@ -80,7 +80,7 @@ def continue_proof(
                 stack.frames[stack.depth, column] = stack.end
 
         tree = Tree(whole.records, nodes, whole.visited[: stack.set_size])
-        end = expand(rules, tree, progress, claims, EXACT, parent, stack.end)
+        end = expand(rules, tree, progress, claims, EXACT, False, parent, stack.end)
         if end < 0:
             stack.is_cut = True
             continue

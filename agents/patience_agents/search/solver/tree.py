@@ -90,12 +90,20 @@ def plant(rules: CompiledRules, tree: Tree, progress: Progress, claims: Claims, 
 
 @compiled
 def expand(
-    rules: CompiledRules, tree: Tree, progress: Progress, claims: Claims, looseness: int, parent: int, end: int
+    rules: CompiledRules,
+    tree: Tree,
+    progress: Progress,
+    claims: Claims,
+    looseness: int,
+    keeps_score: bool,
+    parent: int,
+    end: int,
 ) -> int:
     """Add the new positions that are one move from `parent`, from index `end` on. If the game is over, note its score.
 
     Positions share a key if the claims say that they make no difference, or if `looseness` assumes so. A move from one
-    of them to another may still be needed on the way, so the key after such a move is exact.
+    of them to another may still be needed on the way, so the key after such a move is exact. With `keeps_score`, no
+    move that lowers the score is followed.
 
     Returns the index after the last new position, or -1 if there is no room or the line is at the step limit.
     """
@@ -113,9 +121,15 @@ def expand(
     # Each stage is done for all the children before the next, so that the processor need not wait for memory.
     children = tree.records[end:]
     child_nodes = tree.nodes[end:]
-    for index in range(count):
-        children[index] = record
-        rules.play(children[index], moves[index])
+    tried = moves[:count]
+    count = 0
+    for move in tried:
+        children[count] = record
+        rules.play(children[count], move)
+        moves[count] = move
+        falls = children[count].score < record.score
+        progress.falls |= falls
+        count += not (falls and keeps_score)
 
     keys = bits.scratch(MAX_MOVES, _HASHED_KEY)
     words = key_words(record)
@@ -130,7 +144,6 @@ def expand(
         prefetch_key(tree.visited, words, key.hash)
 
     for index in range(count):
-        progress.falls |= children[index].score < record.score
         if add_key(tree.visited, keys[index].words[:words], keys[index].hash):
             node = tree.nodes[end]
             node.loose_hash = child_nodes[index].loose_hash
