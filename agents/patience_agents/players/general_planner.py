@@ -15,6 +15,7 @@ from patience_gym.lowlevel import find_game
 # From this effort up, it looks past the next unseen card, and repeats a failed last search with a wider beam.
 LOOKS_AHEAD_FROM = 16
 LAST_BEAM = 16  # times the effort
+GUIDED_REVIEW_BEAM = 12  # A guided search is so wide that one for each legal move would take minutes for a game.
 
 # It looks past a line that is within DOUBT of the best in log-odds of a win, unless the game is as good as decided.
 DOUBT = 0.3
@@ -50,6 +51,8 @@ class GeneralPlanner(SearchAgent):
             last_beam=min(LAST_BEAM * effort, MAX_BEAM) if looks_ahead else 0,
             observation="compact",
         )
+        if settings["guide"]:
+            self.widest_for_other_moves = GUIDED_REVIEW_BEAM
         self.is_repeatable = isinstance(predictor, GenericPredictor)
         self.value_unit, self.shown_weights = shown_value(game, self.value.weights)
 

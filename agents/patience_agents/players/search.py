@@ -68,6 +68,7 @@ class SearchAgent(Agent):
     )
     is_repeatable = False
     knows_when_to_resign = True
+    widest_for_other_moves = MAX_BEAM  # the search that gives each of them a value
     probabilities_of = Agent._sure_choices
 
     def __init__(
@@ -184,8 +185,13 @@ class SearchAgent(Agent):
         search = self._search
         roots = search.roots(decision.compact).take(rows)
         own = self._follow_plans(roots, decision.memory[rows])
-        others = best_lines(search, roots, moves, own, self.beam, self.last_beam)
+        width = min(self.beam, self.widest_for_other_moves)
+        others = best_lines(search, roots, moves, own, width, self.last_beam * width // self.beam)
         told = self._tell(search.ends_of(roots, others))
+        if width < self.beam:  # What a narrower search misses anyway is no fault of the move.
+            positions = search.roots(decision.compact)
+            narrow = self._tell(search.ends_of(positions, search.search(positions, width)))
+            told += np.maximum(own_values - narrow, 0)[rows]
         is_as_good = (others.values >= own.values) & ~own.won
         values[rows, moves] = np.where(is_as_good, own_values[rows], told)
         return at_most(values, own_values)
