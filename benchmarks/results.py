@@ -26,7 +26,7 @@ LOOKING_AHEAD = 300_000  # an `effort` of the Aces Up planner
 # The planner searches games with nothing hidden to the end, which is too slow for so many deals.
 FEWER_DEALS = {("UpAndUp-v0", "planner"): 1000, ("UpAndUpWinnable-v0", "planner"): 1000}
 SPIDER_DEALS = 1000
-SPIDER_PLANNED = {"Spider1Suit-v0": 300, "Spider2Suits-v0": 200, "Spider-v0": 300}
+SPIDER_PLANNED = {"Spider1Suit-v0": 1000, "Spider2Suits-v0": 200, "Spider-v0": 300}
 
 
 def played(study: str, game: str, agents: dict[str, Any], deals: int, **more: Any) -> list[Row]:
