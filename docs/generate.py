@@ -200,7 +200,7 @@ def stored_figures() -> Iterator[tuple[str, str, str, str]]:
         yield row["name"].split()[0], "planner", row["win rate, %"], row["deals"]
     default_effort = stored_rows("planner-klondike")[-1]
     yield "Klondike-v0", "planner", default_effort["win rate, %"], default_effort["deals"]
-    for row in stored_rows("spider") if (FIGURES / "spider.json").exists() else ():
+    for row in stored_rows("spider"):
         for agent in ("greedy", "ppo", "planner"):
             yield row["name"], agent, row[f"`{agent}`"], row["deals"]
 
@@ -214,11 +214,12 @@ def main_table() -> str:
     winnable = {}
     for name in ("winnable", "winnable-relatives", "winnable-classics"):
         winnable |= {row["name"]: row["winnable"] for row in stored_rows(name)}
+    for row in stored_rows("winnable-spider"):
+        lower_bound = re.search(r"\[([\d.]+%)", row["won in 3 CPU-seconds"])[1]
+        winnable[GAMES[row["name"].strip("`")].title] = f"at least {lower_bound}"
 
     rows = []
     for game in (GAMES[definition.id] for definition in SHIPPED):
-        if (game.id, "greedy") not in figures:
-            continue
         _, deals = figures[game.id, "greedy"]
         is_for_score = game.headline == "mean_score"
         row = [f"[{game.title}](docs/games/{game.id}.md)" + (", mean score" if is_for_score else ""), deals]
