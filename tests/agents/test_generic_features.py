@@ -164,7 +164,7 @@ def test_shipped_weights_read_what_they_were_trained_on(game, algo, total):
 @pytest.mark.parametrize(
     ("change", "fault"),
     [
-        ({"cards.version": np.array(3)}, "version 3 of the generic features"),
+        ({"cards.version": np.array(4)}, "version 4 of the generic features"),
         ({"cards.version": np.array(2)}, "wrong shape"),
         ({"cards.table": np.zeros((1804, 64))}, "wrong shape"),
         ({"cards.table": np.full((1805, 64), np.nan)}, "not finite"),

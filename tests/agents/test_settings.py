@@ -46,6 +46,10 @@ OTHER_VALUES = {
     "outcome_weights": [0, 0, 0, 0, 0, 0, 0, 1],
     "beam": 3,
     "determinizations": 16,
+    "guide": 0.1,
+    "move_cost": 1.0,
+    "stall": 1,
+    "line_share": 0.1,
     "features": "generic",
 }
 # These change no weight of a short run on that game, and have tests of their own below.

@@ -62,15 +62,15 @@ def test_the_planner_splits_runs_to_fill_every_gap_before_the_last_deal():
     """Each of the eight moves lowers the score, and resigning is legal all the while."""
     cards = [f"{rank}C" for rank in RANKS[::-1]]
     position = Position([cards[:12], cards[:4], *[""] * 8], cards[4:] + cards[12:])
-    played = evaluate(planner("Spider1Suit-v0"), "Spider1Suit-v0", 1, {"starts": [position]}, keep_moves=True)
-    assert "deal" in played.moves[0]
+    played = evaluate(planner("Spider1Suit-v0"), "Spider1Suit-v0", starts=[position], keep_moves=True)
+    assert GAMES["Spider1Suit-v0"].moves.index("deal") in played.moves[0]
     assert played.wins == 1
 
 
 def test_the_planners_module_has_the_planners_values():
     agent = planner(TWO_SUITS)
-    observations, infos = gym.make_vec(TWO_SUITS, 3).reset(seed=0)
-    _, values = as_module(agent)(torch.as_tensor(observations), torch.as_tensor(infos["action_mask"] != 0))
+    observations, _ = gym.make_vec(TWO_SUITS, 3).reset(seed=0)
+    values = as_module(agent).values(torch.as_tensor(observations))
     assert np.allclose(values.detach(), agent.values(observations), atol=1e-4)
 
 

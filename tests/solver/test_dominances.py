@@ -173,7 +173,7 @@ def test_our_games_meet_the_preconditions_of_all_their_dominances(game):
 def test_counting_neighbours_needs_one_card_on_the_foundation(foundation, is_hopeless):
     position = Position(["5C", *[""] * 6, foundation])
     with at_position(Golf, find_game(Golf.id).rules.RELATIONS, {}, position) as (rules, table):
-        assert too_few_neighbours(rules, table, Unseen(None, [])) == is_hopeless
+        assert too_few_neighbours(rules, table, Unseen(None, 0, [])) == is_hopeless
 
 
 FIRST_DEAL = 2**31

@@ -82,7 +82,7 @@ def list_rows(
 ) -> int:
     """As `card_rows.list_rows`, with a list for each run.
 
-    A place may take half of the lists that are left. Any further runs, which are its deepest, have none.
+    If there are too many runs, the deepest ones of the places that have most get no list.
     """
     groups = relations.cards.groups
     places = len(groups)
@@ -101,6 +101,7 @@ def list_rows(
     for pile in range(relations.piles):
         showing += 1 << 4 * rank(observation[pile])
 
+    most_runs = _most_runs(ends[:places], down)
     lists = gaps = face_down = in_piles = first = 0
     for place in range(places):
         hidden = min(signed(down[place]), FEW - 1)
@@ -109,7 +110,7 @@ def list_rows(
         is_pile = groups[place] == PILE_GROUP
         if first == end:
             gaps += is_pile and hidden == 0
-            if hidden and lists < _SUIT_LISTS:
+            if hidden:
                 rows[lists * ROOM] = 1
                 rows[lists * ROOM + 1] = TURNING + hidden
                 lists += 1
@@ -118,7 +119,7 @@ def list_rows(
         bottom = runs[end - 1]
         others = min(place, relations.piles) * LEVELS
         beneath = stuck = 0
-        last = min(end, first + (_SUIT_LISTS - lists) // min(places - place, 2))
+        last = min(end, first + most_runs)
         for index in range(end - 1, first - 1, -1):
             run = runs[index]
             stuck += (run.fits == 0) & (seats[others] & relations.cards.fits[run.lowest] == 0)
@@ -199,6 +200,20 @@ def _find_runs(relations: RunRelations, observation: np.ndarray, runs: np.ndarra
             count += groups[place] != FOUNDATION_GROUP
         ends[place] = count
     return built
+
+
+@inlined
+def _most_runs(ends: np.ndarray, down: np.ndarray) -> int:
+    """How many runs of each place can have a list. A pile with only face-down cards needs one too."""
+    most = _SUIT_LISTS
+    while True:
+        needed = first = 0
+        for place, end in enumerate(ends):
+            needed += max(min(end - first, most), signed(down[place] > 0))
+            first = end
+        if needed <= _SUIT_LISTS:
+            return most
+        most -= 1
 
 
 @inlined
