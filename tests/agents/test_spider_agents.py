@@ -80,7 +80,7 @@ def test_weights_that_read_single_cards_are_refused_for_a_game_with_copies():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("algo", "steps"), [("planner", 100_000), ("ppo", 60_000)])
+@pytest.mark.parametrize(("algo", "steps"), [("planner", 100_000), ("ppo", 300_000)])
 def test_a_users_game_of_two_packs_is_learned(algo, steps, tmp_path):
     run = train(THIEVES, tmp_path, algo=algo, steps=steps, **QUICK)
     agent = load_agent(run, THIEVES, settings={"effort": 4} if algo == "planner" else {})

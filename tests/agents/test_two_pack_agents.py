@@ -59,12 +59,15 @@ def test_rollout_works_out_the_loop_mask_and_plays_the_move_of_highest_value(gam
 
     rng = np.random.default_rng(0)
     narrowed = 0
-    while not info["action_mask"][-1]:
-        assert np.array_equal(agent.loop_guard.masks(seen[None], state[1])[0], info["action_mask"])
-        narrowed += not np.array_equal(info["action_mask"][:-2], env.unwrapped.engine.masks[0, :-2])
-        action = rng.choice(np.flatnonzero(info["action_mask"]))
-        agent.loop_guard.note(seen[None], state[1], np.array([action]))
-        seen, _, _, _, info = env.step(action)
+    for deal in range(8):  # A game of Forty Thieves may pass without a move that could be undone.
+        seen, info = env.reset(options={"deal": deal})
+        _, memory = agent.initial_state(np.zeros(1))
+        while not info["action_mask"][-1]:
+            assert np.array_equal(agent.loop_guard.masks(seen[None], memory)[0], info["action_mask"])
+            narrowed += not np.array_equal(info["action_mask"][:-2], env.unwrapped.engine.masks[0, :-2])
+            action = rng.choice(np.flatnonzero(info["action_mask"]))
+            agent.loop_guard.note(seen[None], memory, np.array([action]))
+            seen, _, _, _, info = env.step(action)
     assert narrowed
 
 
