@@ -136,7 +136,7 @@ class PlannerSettings(Settings):
     beam: Annotated[int, Field(ge=0, le=65536)] = 0
     effort: Amount = 0.0
     detailed: bool = False
-    guide: Amount = 0.0
+    guide: Share = 0.0
     move_cost: Amount = 0.1
     stall: Count = 40
     line_share: Share = 1.0
