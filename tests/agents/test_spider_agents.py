@@ -74,6 +74,11 @@ def test_the_planners_module_has_the_planners_values():
     assert np.allclose(values.detach(), agent.values(observations), atol=1e-4)
 
 
+def test_a_guided_planner_does_not_call_its_value_a_chance_of_winning():
+    assert planner(TWO_SUITS).value_unit == "nearness to a win, from 0 to 1"
+    assert planner("Klondike-v0").value_unit == "chance of winning"
+
+
 def test_weights_that_read_single_cards_are_refused_for_a_game_with_copies():
     with pytest.raises(ValueError, match="no copies of a card"):
         load_agent("planner@Yukon-v0", TWO_SUITS)

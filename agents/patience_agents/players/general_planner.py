@@ -54,7 +54,7 @@ class GeneralPlanner(SearchAgent):
         if settings["guide"]:
             self.widest_for_other_moves = GUIDED_REVIEW_BEAM
         self.is_repeatable = isinstance(predictor, GenericPredictor)
-        self.value_unit, self.shown_weights = shown_value(game, self.value.weights)
+        self.value_unit, self.shown_weights = shown_value(game, self.value.weights, settings["guide"] > 0)
 
     @property
     def _search(self) -> Beam:
