@@ -16,6 +16,7 @@ parser.add_argument("game", nargs="?", default="AcesUp-v0", help="an id, or modu
 parser.add_argument("--network", choices=["cards", "plain"], default="cards")
 parser.add_argument("--steps", type=int, default=1_000_000)
 parser.add_argument("--seed", type=int, default=0)
+parser.add_argument("--device", default="cpu")
 parser.add_argument("--deals", type=int, default=1000, help="for the comparison at the end")
 args = parser.parse_args()
 
@@ -46,6 +47,10 @@ class PlainNetwork(nn.Module):
         return self.actor(hidden).masked_fill(~masks, -1e8), self.critic(hidden).flatten()
 
 
+def tensor(array):
+    return torch.as_tensor(array, device=args.device)
+
+
 def policy(observations, masks):
     logits, values = network(observations, masks)
     return Categorical(logits=logits, validate_args=False), values
@@ -58,6 +63,7 @@ if args.network == "cards":
     network = CardNetwork(args.game)
 else:
     network = PlainNetwork(envs.single_observation_space.shape[0], envs.single_action_space.n)
+network.to(args.device)
 optimizer = torch.optim.Adam(network.parameters(), LEARNING_RATE, betas=(0.9, 0.99), eps=1e-6, fused=True)
 
 observations, infos = envs.reset(seed=args.seed)
@@ -70,24 +76,24 @@ for update in range(updates):
     # Play a few steps of every game.
     steps = []
     for _ in range(HORIZON):
-        seen = torch.as_tensor(observations)
-        masks = torch.as_tensor(infos["action_mask"] != 0)
+        seen = tensor(observations)
+        masks = tensor(infos["action_mask"] != 0)
         with torch.no_grad():
             choices, values = policy(seen, masks)
         actions = choices.sample()
-        observations, gains, terminated, truncated, infos = envs.step(actions.numpy())
+        observations, gains, terminated, truncated, infos = envs.step(actions.cpu().numpy())
         ended = terminated | truncated
-        rewards = torch.as_tensor(SCORE_REWARD * gains - STEP_COST, dtype=torch.float32)
+        rewards = (SCORE_REWARD * gains - STEP_COST).astype(np.float32)
         for game in np.flatnonzero(ended):
             won = infos["final_info"]["is_success"][game]
             rewards[game] += WIN_REWARD * won
             endings.append((won, infos["final_info"]["score"][game]))
-        steps.append((seen, masks, actions, choices.log_prob(actions), values, rewards, torch.as_tensor(~ended)))
+        steps.append((seen, masks, actions, choices.log_prob(actions), values, tensor(rewards), tensor(~ended)))
     seen, masks, actions, log_probs, values, rewards, goes_on = map(torch.stack, zip(*steps, strict=True))
 
     # Estimate each action's advantage, by GAE.
     with torch.no_grad():
-        _, next_values = policy(torch.as_tensor(observations), torch.as_tensor(infos["action_mask"] != 0))
+        _, next_values = policy(tensor(observations), tensor(infos["action_mask"] != 0))
     advantages = torch.zeros_like(values)
     running = 0
     for step in reversed(range(HORIZON)):

@@ -27,6 +27,16 @@ def main_id(request):
     return request.param
 
 
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """`pytest -k cuda` runs all the tests that need a GPU."""
+    import torch
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+    return request.param
+
+
 @pytest.fixture
 def reference():
     if "PATIENCE_REFERENCE" not in os.environ:

@@ -70,9 +70,9 @@ def same(first, second):
 
 
 @pytest.mark.parametrize("case", DESIGNS)
-def test_a_design_has_checkpoints_seeds_and_curves(case, tmp_path):
+def test_a_design_has_checkpoints_seeds_and_curves(case, device, tmp_path):
     def run(name, **more):
-        return train("AcesUp-v0", tmp_path / name, algo=DESIGNS[case], steps=3000, **QUICK, **more)
+        return train("AcesUp-v0", tmp_path / name, algo=DESIGNS[case], steps=3000, device=device, **QUICK, **more)
 
     def crash(result):
         if result["steps"] > 1000:

@@ -59,9 +59,9 @@ def seen():
 
 
 @pytest.mark.parametrize("case", RUNS)
-def test_a_tuned_module_is_played_saved_and_trained_on(case, seen, tmp_path):
-    first = load_agent(train(GAME, tmp_path / "first", steps=64, **RUNS[case], **QUIET), GAME)
-    module = as_module(first)
+def test_a_tuned_module_is_played_saved_and_trained_on(case, seen, device, tmp_path):
+    first = load_agent(train(GAME, tmp_path / "first", steps=64, device=device, **RUNS[case], **QUIET), GAME)
+    module = as_module(first).to(device)
     search = SearchAgent(GAME, value=module, beam=1)
     before = search.values(seen)
     module.values(seen).sum().backward()
@@ -74,12 +74,12 @@ def test_a_tuned_module_is_played_saved_and_trained_on(case, seen, tmp_path):
     assert not np.allclose(tuned.values(seen), first.values(seen))
     assert np.array_equal(evaluate(module, GAME, 4).games, evaluate(tuned, GAME, 4).games)
     if module.has_actor:
-        assert np.allclose(tuned.probabilities(seen), module.probabilities(seen).detach(), atol=1e-4)
-        assert np.allclose(tuned.values(seen), module.values(seen).detach(), atol=1e-4)
+        assert np.allclose(tuned.probabilities(seen), module.probabilities(seen).numpy(force=True), atol=1e-4)
+        assert np.allclose(tuned.values(seen), module.values(seen).numpy(force=True), atol=1e-4)
 
     still = RUNS[case].get("settings", {}) | {"learning_rate": 0.0}
-    later = load_agent(train(GAME, tmp_path / "later", steps=64, start_from=module, settings=still, **QUIET), GAME)
-    assert np.allclose(later.values(seen), tuned.values(seen), atol=1e-4)
+    later = train(GAME, tmp_path / "later", steps=64, start_from=module, settings=still, device=device, **QUIET)
+    assert np.allclose(load_agent(later, GAME).values(seen), tuned.values(seen), atol=1e-4)
 
 
 def test_a_designs_network_plays_with_the_masks_that_it_is_given(tmp_path):

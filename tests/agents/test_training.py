@@ -181,14 +181,10 @@ def test_bad_requests_leave_no_folder(tmp_path, arguments, cause):
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize("algo", ALGORITHMS)
-def test_cuda_trains_or_is_clearly_missing(tmp_path, algo):
-    if torch.cuda.is_available():
-        folder = train(GAME, tmp_path, algo=algo, steps=3000, checkpoint_every=1000, device="cuda")
-        assert evaluate(folder, GAME, 10).illegal_moves == 0
-    else:
-        with pytest.raises(ValueError, match="no CUDA device"):
-            train(GAME, tmp_path, algo=algo, device="cuda")
+def test_a_missing_gpu_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(ValueError, match="no CUDA device"):
+        train(GAME, tmp_path, device="cuda")
 
 
 def test_weights_fit_only_their_game_and_options(run):

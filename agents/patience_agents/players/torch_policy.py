@@ -42,7 +42,8 @@ class TorchPolicyAgent(PolicyAgent):
         """The critic's values or, if there is no actor, the highest action value in each mask."""
         if self.has_actor:
             return self.policy.predict_values(self._inputs(compact)).flatten()
-        return self.torch_logits(compact, masks).masked_fill(torch.as_tensor(masks == 0), -torch.inf).amax(1)
+        values = self.torch_logits(compact, masks)
+        return values.masked_fill(torch.as_tensor(masks == 0, device=values.device), -torch.inf).amax(1)
 
     @torch.no_grad()
     def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
@@ -62,4 +63,4 @@ class TorchPolicyAgent(PolicyAgent):
         return self.torch_values(decision.compact, decision.masks).numpy()
 
     def _inputs(self, compact: np.ndarray) -> torch.Tensor:
-        return torch.as_tensor(self.widen(compact) if self.widen else compact)
+        return torch.as_tensor(self.widen(compact) if self.widen else compact, device=self.policy.device)

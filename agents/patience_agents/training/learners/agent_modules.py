@@ -38,7 +38,7 @@ def as_module(agent: Agent) -> "AgentModule":
         A module whose `probabilities` and `values` are the agent's, as tensors with gradients. Calling it gives a
         policy's probabilities, or a planner's values. It is an agent too, and `save_agent` makes a run folder of it. A
         planner's `values` are its network's at the end of its line, and only they have a gradient: the search for that
-        line keeps the weights that it came with.
+        line keeps the weights that it came with. It can be moved to a GPU, though positions are still read on the CPU.
     """
     if isinstance(agent, ByHandAgent):
         raise ValueError("this agent's network learned the game with shortcuts: load it without shortcuts=False")
@@ -68,6 +68,10 @@ class AgentModule(nn.Module):
         self.agent = agent
         self.__name__ = f"{agent.recipe.name} module"  # for results and the table
         self._made: tuple[Tensors, Any] | None = None  # the last result of `as_agent`, after its weights
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
 
     def weights(self) -> Tensors:
         """Return copies of its present weights, as a run stores them. A layer that is shared appears once."""
@@ -99,13 +103,17 @@ class AgentModule(nn.Module):
         compact, rows = complete(*game, as_rows(*game, _as_numpy(observations)))
         values = self._values(*self._read(compact, None))
         means = values.new_zeros(len(np.unique(rows)))
-        return means.scatter_reduce(0, torch.as_tensor(rows), values, "mean", include_self=False)
+        return means.scatter_reduce(0, self._tensor(rows), values, "mean", include_self=False)
 
     def _logits(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         raise NotImplementedError
 
     def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         raise NotImplementedError
+
+    def _tensor(self, array: Any) -> torch.Tensor:
+        """Positions are read on the CPU, wherever the module is."""
+        return torch.as_tensor(array, device=self.device)
 
     def _read(self, observations: Any, action_masks: Any) -> tuple[np.ndarray, np.ndarray]:
         compact, legal = read_rows(self.agent.game, self.agent.env_options, _as_numpy(observations))
@@ -146,7 +154,7 @@ class _MoveModule(_ActorCriticModule):
 
     def _scores(self, compact: np.ndarray, masks: np.ndarray, *networks: nn.Module) -> list[torch.Tensor]:
         features, indices = self.cards(compact, masks)
-        return [spread(network(features)[:, 0], indices, masks, LAST_RESORT) for network in networks]
+        return [spread(network(self._tensor(features))[:, 0], indices, masks, LAST_RESORT) for network in networks]
 
 
 class _PlainModule(_ActorCriticModule):
@@ -155,12 +163,12 @@ class _PlainModule(_ActorCriticModule):
         return {name.replace("actor", actor): array for name, array in super().weights().items()}
 
     def _logits(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
-        observations, outputs = map(torch.as_tensor, self.agent.inputs(compact))
+        observations, outputs = map(self._tensor, self.agent.inputs(compact))
         return self.actor(observations).gather(1, outputs)
 
     def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         observations, _ = self.agent.inputs(compact)
-        return self.critic(torch.as_tensor(observations))[:, 0]
+        return self.critic(self._tensor(observations))[:, 0]
 
 
 class _PolicyModule(AgentModule):
@@ -186,14 +194,13 @@ class _PlannerModule(AgentModule):
 
     def _weigh(self, log_odds: torch.Tensor, is_exact: np.ndarray, exact_outcomes: np.ndarray) -> torch.Tensor:
         predicted = log_odds.sigmoid()
-        outcomes = torch.where(torch.tensor(is_exact)[:, None], predicted.new_tensor(exact_outcomes), predicted)
+        outcomes = torch.where(self._tensor(is_exact.copy())[:, None], predicted.new_tensor(exact_outcomes), predicted)
         return outcomes @ predicted.new_tensor(self.agent.shown_weights)
 
     def _weigh_lines(self, log_odds: torch.Tensor, ends: LineEnds) -> torch.Tensor:
         value = self.agent.value
-        return self._weigh(
-            log_odds + log_odds.new_tensor(value.prior(ends.observations)), ends.terminated, value.outcomes(ends)
-        )
+        prior = log_odds.new_tensor(value.prior(ends.observations))
+        return self._weigh(log_odds + prior, ends.terminated, value.outcomes(ends))
 
 
 class _SpecialistModule(_PlannerModule):
@@ -203,7 +210,7 @@ class _SpecialistModule(_PlannerModule):
 
     def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         best, features = self.agent.assess(compact, masks)
-        return self._weigh(self.value(torch.as_tensor(features)), best["exact"].copy(), best["chances"].copy())
+        return self._weigh(self.value(self._tensor(features)), best["exact"], best["chances"].copy())
 
 
 class _GeneralPlannerModule(_PlannerModule):
@@ -215,7 +222,7 @@ class _GeneralPlannerModule(_PlannerModule):
     def _values(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         ends = self.agent.best_ends(compact, masks)
         features = self.cards.of(value_inputs(ends.observations, ends.draws))
-        return self._weigh_lines(self.value(features), ends)
+        return self._weigh_lines(self.value(self._tensor(features)), ends)
 
 
 class _ValueNetworkModule(_PlannerModule):
@@ -232,7 +239,7 @@ class _ValueNetworkModule(_PlannerModule):
 
 
 def _probabilities(logits: torch.Tensor, masks: np.ndarray) -> torch.Tensor:
-    return logits.masked_fill(torch.as_tensor(masks == 0), -torch.inf).softmax(1)
+    return logits.masked_fill(torch.as_tensor(masks == 0, device=logits.device), -torch.inf).softmax(1)
 
 
 def _as_numpy(given: Any) -> Any:
