@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from patience_gym.engine.batch import Engine
 from patience_gym.engine.behaviour import Behaviour, behaviour_of
+from patience_gym.engine.reading import Reader
 from patience_gym.game import Game, find_game
 from patience_gym.options import resolve
 from patience_gym.rules import RulesError
@@ -48,6 +51,14 @@ class GameConfig:
     @property
     def behaviour(self) -> Behaviour:
         return behaviour_of(self.game, tuple(self.rule_options.items()))
+
+    @property
+    def reader(self) -> Reader:
+        return Reader(self.game, self.rule_options)
+
+    def new_records(self, size: int) -> np.ndarray:
+        """Return so many blank records."""
+        return self.game.new_records(size, self.rule_options)
 
     def for_workers(self) -> "GameConfig":
         """Return a copy for another process. That imports the game afresh, so must show that it plays the same."""
