@@ -14,7 +14,7 @@ from patience_agents.runtime.generators import borrowed_generators, seed_generat
 from patience_gym import States
 from patience_gym.lowlevel import Engine, GameConfig
 
-REPORTED_DEALS = 10**6  # Figures are reported on the deals below this.
+REPORTED_DEALS = 2 * 10**6  # Figures are reported on the deals below this. Aces Up needs the most.
 FIRST_VALIDATION_DEAL = 2**31  # Settings are chosen on the deals from this one up.
 
 # The result of one game.
