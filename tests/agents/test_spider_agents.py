@@ -67,6 +67,18 @@ def test_the_planner_splits_runs_to_fill_every_gap_before_the_last_deal():
     assert played.wins == 1
 
 
+def test_the_planners_lines_do_not_depend_on_the_other_games_in_its_batch():
+    agent = planner(TWO_SUITS)
+    greedy = load_agent("greedy", TWO_SUITS)
+    envs = gym.make_vec(TWO_SUITS, 100, observation="compact")
+    seen, info = envs.reset(seed=0)
+    for _ in range(40):
+        seen, *_, info = envs.step(greedy.predict(seen, action_masks=info["action_mask"])[0])
+    masks = info["action_mask"]
+    apart = [agent.plan(seen[[slot]], masks[[slot]]).lines[0] for slot in range(100)]
+    assert np.array_equal(apart, agent.plan(seen, masks).lines)
+
+
 def test_the_planners_module_has_the_planners_values():
     agent = planner(TWO_SUITS)
     observations, _ = gym.make_vec(TWO_SUITS, 3).reset(seed=0)

@@ -293,9 +293,10 @@ class Beam:
         return records[:count], nodes[:count], compact[:count]
 
     def _postpone(self, roots: Roots, found: Found, masks: np.ndarray) -> Found:
-        """Take out of each line the moves that can wait. Of lines that then come to the same, keep the first."""
+        """Take out of each line the moves that can wait. Of lines that then come to the same, keep the best."""
         if not found.nodes["draws"].any():
             return found
+        found = found.take(np.argsort(-found.merits, kind="stable"))  # Their order depended on the other roots.
         rules = self.game.rules
         postpone(
             self.description, claims_of(rules), rules.RELATIONS.takes, roots.records, masks, found.nodes, found.lines
