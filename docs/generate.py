@@ -32,7 +32,7 @@ NOTES = {
 Most published figures assume `lone_moves=False, forced_discards=True`. Each freedom matters to a player who knows the
 stock: see [the results](../results.md#how-many-deals-can-be-won).
 
-A position set by hand may leave cards out, and they count as discarded. It must hold all four aces, and a stock of a
+A `Position` may leave cards out, and they count as discarded. It must hold all four aces, and a stock of a
 multiple of four cards, up to 48.""",
     "UpAndUp-v0": """\
 The rules that this game comes from contradict themselves. They deal ten piles of one card each, yet use the whole pack,
@@ -41,7 +41,7 @@ option `cards` covers both readings and everything between; [the game with a sto
 which ten single cards make sense.
 
 At 52 cards a random deal can almost never be won, so the headline figure is the mean score. A deck always has 52
-cards, of which the first `cards` are dealt. A position set by hand may leave cards out, and has no stock.""",
+cards, of which the first `cards` are dealt. A `Position` may leave cards out, and has no stock.""",
     "UpAndUpWinnable-v0": """\
 These deals keep some of the runs of the won position that they came from, so figures on them say little about
 [uniform deals](UpAndUp-v0.md).""",
@@ -56,7 +56,7 @@ only while it shows new cards.""",
     "FreeCell-v0": "This is PySolFC's FreeCell. Microsoft's deal 617 is `--pysol ms617`.",
     "Pyramid-v0": "This is the game that PySolFC calls Relaxed Pyramid.",
     "UpAndUpStock-v0": """\
-This is the game that PySolFC calls Up and Up. A position set by hand may leave cards out, but may not have an empty
+This is the game that PySolFC calls Up and Up. A `Position` may leave cards out, but may not have an empty
 pile while there is a stock.""",
     "Spider1Suit-v0": f"This is the game that PySolFC calls Spider (1 suit). {SPIDER_NOTE}",
     "Spider2Suits-v0": f"This is the game that PySolFC calls Spider (2 suits). {SPIDER_NOTE}",
@@ -106,6 +106,15 @@ def codes(game: Game) -> str:
     return f"A card's face is {one_pack}. Each copy has [a code of its own](../two-packs.md#how-copies-are-numbered)."
 
 
+def variant_note(game: Game) -> str:
+    """A variant's rule sheet opens with another game's name, which would puzzle a reader who is not told."""
+    base = game.definition.__base__
+    if base not in SHIPPED:
+        return ""
+    link = f"[{GAMES[base.id].title}]({base.id}.md)"
+    return f"This is a variant of {link}. That game's rules come first, and then the changes.\n\n"
+
+
 def index_page() -> str:
     rows = []
     for family, definitions in FAMILIES.items():
@@ -135,7 +144,7 @@ def page(game: Game) -> str:
 
 ## Rules
 
-{game.rule_sheet()}
+{variant_note(game)}{game.rule_sheet()}
 
 {NOTES.get(game.id, f"This is the game that PySolFC calls {game.title}.")}
 
