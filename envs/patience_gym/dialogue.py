@@ -21,7 +21,7 @@ MOST_QUOTED = 6  # of the moves in an ambiguous reply
 
 
 def instructions(game: Game, rule_options: Mapping[str, Any], retries: int) -> str:
-    """Return the text that comes before the first prompt: the rules, and how to read the board and to reply."""
+    """Return the text that comes before the first prompt: the rules, and how to read the cards and to reply."""
     options = [f"- `{option.name}` is {rule_options[option.name]}: {option.meaning}" for option in game.rules.OPTIONS]
     paragraphs = [
         "You are playing a game of patience (solitaire). These are its rules.",
@@ -66,7 +66,7 @@ class Dialogue:
             request = f"Legal moves: {', '.join(compress(self.game.moves, mask))}"
             if self.refusals:
                 request += f"\nTries left: {self.retries + 1 - self.refusals}"
-        return "\n\n".join(filter(None, [self.news, _board(self._scene), request]))
+        return "\n\n".join(filter(None, [self.news, _cards_as_text(self._scene), request]))
 
     def hear(self, reply: Any) -> int:
         """Return the action that a reply to the last prompt means.
@@ -102,7 +102,7 @@ class Dialogue:
         return f"{move} is not legal. {reason or 'Choose one of the moves that are listed.'}"
 
 
-def _board(scene: Scene) -> str:
+def _cards_as_text(scene: Scene) -> str:
     """A line for each pile, since a model reads columns badly. Piles that cover each other keep their layout."""
     if scene.spots:
         return to_text(scene)

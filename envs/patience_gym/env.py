@@ -57,7 +57,7 @@ class PatienceEnv(GymnasiumAPI, gym.Env[np.ndarray, np.int64]):
 
     @property
     def position(self) -> Position:
-        """The piles and the stock. This shows the order of unseen cards, so it is not for agents."""
+        """Where every card lies. This shows the order of unseen cards, so it is not for agents."""
         return self.engine.position(0)
 
     def action_masks(self) -> np.ndarray:

@@ -31,7 +31,7 @@ from patience_gym.rules.pack import Pack
 from patience_gym.rules.positions import read_position
 from patience_gym.rules.protocol import CompiledRules
 from patience_gym.rules.record import Record
-from patience_gym.rules.unread import refuse_unread_settings, warn_of_unused_dominances
+from patience_gym.rules.unread import refuse_unread_constants, warn_of_unused_dominances
 
 STEP_LIMIT = 1000  # of a game with one pack
 LONGEST_STEP_LIMIT = 4000  # and with two
@@ -121,13 +121,13 @@ class Game:
             raise ValueError(f"a position must be a patience_gym.Position, not {type(position).__name__}")
         refuse_extra_cards(position.cards, self.pack.names)
         rules = self.rules
-        places = self.rules.EXTRA_PLACES
+        places = rules.EXTRA_PLACES
         if rules.HIDES_CARDS and len(position.piles) == rules.PLACES - len(places):
             position = replace(position, piles=position.piles + ((),) * len(places))
         if len(position.piles) != rules.PLACES:
             counts = [f"{count} {place}s" if count > 1 else f"the {place}" for place, count in Counter(places).items()]
-            extras = f", counting {' and '.join(counts)}" if counts else ""
-            raise ValueError(f"{self.title} has {rules.PLACES} piles{extras}, not {len(position.piles)}")
+            counted = f"places, counting {' and '.join(counts)}" if counts else "piles"
+            raise ValueError(f"{self.title} has {rules.PLACES} {counted}, not {len(position.piles)}")
         if position.extras and not rules.HIDES_CARDS:
             raise ValueError(f"a position of {self.title} cannot set {' or '.join(position.extras)}")
         rules.check_position(position, options)
@@ -228,7 +228,7 @@ def register(game: Any) -> Any:
         if any(cls.id == game.id and cls is not given and cls not in _YIELDING for cls in SHIPPED):
             raise RulesError(f"{given.__name__}: the id {game.id} is taken by one of the package's games")
         if given not in SHIPPED:  # these would slow the import down
-            refuse_unread_settings(given)
+            refuse_unread_constants(given)
             warn_of_unused_dominances(given)
     elif not isinstance(game, Game):
         raise RulesError(f"register takes a subclass of patience_gym.Rules, not {game!r:.60}")

@@ -1,4 +1,4 @@
-"""Named settings with defaults, and the errors that wrong ones get."""
+"""Options with defaults, and the errors that wrong ones get."""
 
 import difflib
 from collections.abc import Collection, Iterable, Mapping, Sequence

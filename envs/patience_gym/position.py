@@ -119,6 +119,7 @@ def _read_pile(pile: Cards) -> tuple[tuple[str, ...], int]:
         if "," in marks[0]:  # a list without quotes, as many languages print one
             return cards, 0
         raise ValueError(f"{pile!r:.80} could be a list or face-down cards: leave the brackets out, or use <>")
-    if cards[: len(hidden)] != hidden:
+    before_last_mark = pile[: pile.rindex(marks[-1])] if marks else ""
+    if parse_cards(_FACE_DOWN.sub(" ", before_last_mark)):
         raise ValueError(f"face-down cards lie at the bottom of a pile, so they come first, unlike in {pile!r:.80}")
     return cards, len(hidden)

@@ -37,7 +37,7 @@ class Afterstates(NamedTuple):
     actions: np.ndarray
     observations: np.ndarray
     rewards: np.ndarray
-    draws: np.ndarray  # how many unseen cards the move turns up; they are still in the stock or face down
+    draws: np.ndarray
 
 
 class PlayOut(NamedTuple):
@@ -50,7 +50,7 @@ class PlayOut(NamedTuple):
 
     scores: np.ndarray
     won: np.ndarray
-    steps: np.ndarray  # that the play-out took
+    steps: np.ndarray
 
 
 class Simulator:

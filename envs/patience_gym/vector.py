@@ -64,7 +64,7 @@ class PatienceVectorEnv(GymnasiumAPI, VectorEnv):
 
     @property
     def positions(self) -> tuple[Position, ...]:
-        """Each game's piles and stock. They show the order of unseen cards, so they are not for agents."""
+        """Each game's position. They show the order of unseen cards, so they are not for agents."""
         return self.states.positions
 
     def reset(

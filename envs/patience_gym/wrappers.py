@@ -87,7 +87,7 @@ class MaskInObservations(VectorWrapper):
 class TextGame(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """One game for a language model: an observation is a prompt, and an action is a reply in prose.
 
-    The first prompt has the rules, and each has the board and the legal moves. A reply with no clear and legal move is
+    The first prompt has the rules, and each has the cards and the legal moves. A reply with no clear and legal move is
     an illegal move, and the next prompt gives the reason.
 
     Args:

@@ -231,10 +231,11 @@ def test_a_position_is_written_with_brackets_and_may_leave_out_empty_places():
             "Klondike-v0",
             {},
             lambda: Position(["AS"] + [""] * 8),
-            "12 piles, counting the waste and 4 foundations, not 9",
+            "12 places, counting the waste and 4 foundations, not 9",
         ),
         ("Klondike-v0", {}, lambda: Position([PACK[2:], *[""] * 10, PACK[:2]]), "goes up in suit"),
         ("Klondike-v0", {}, lambda: Position(["AS <2S>"]), "come first"),
+        ("Spider2Suits-v0", {}, lambda: Position(["3C <3C> KH"]), "come first"),
         (
             "FreeCell-v0",
             {},

@@ -189,6 +189,7 @@ def test_cards_that_are_not_the_games_are_refused(game, start, fault):
         ({"moves": (*Spider.moves, TO_PILE)}, "TO_PILE names a card"),
         ({"moves": (SHIFT, *Spider.moves)}, "SHIFT and RUN_TO_PILE are both the move `1>2`"),
         ({"moves": (SHIFT, DEAL, RESIGN), "most_moved": 3}, "`most_moved`, but its `moves` lack RUN_TO_PILE"),
+        ({"is_idle": lambda self, table, source, target, count: True}, "`is_idle`, but no move of a run asks"),
     ],
 )
 def test_a_class_that_misstates_its_pack_or_its_moves_is_refused(members, fault):

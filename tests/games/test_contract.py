@@ -44,10 +44,10 @@ def line_of(function, text):
         (variant(id="AcesUp-v0"), "is taken"),
         (variant(id="my game"), "a name and a version"),
         (variant(Rules, piles=3, moves=(DEAL,)), "must set `perfect_score`"),
-        (variant(piles=33), "1 to 32 piles"),
-        (variant(piles=10**9), "1 to 32 piles"),
+        (variant(piles=33), "1 to 32 places"),
+        (variant(piles=10**9), "1 to 32 places"),
         (variant(piles=32, moves=(BUILD,)), "counting any cells, waste and foundations, not 33"),
-        (variant(piles=10, moves=(SHIFT, SHIFT_MANY)), "2 to 1,024 moves.*1,171"),
+        (variant(piles=10, moves=(SHIFT, SHIFT_MANY)), "2 to 1,024 actions.*1,171"),
         (variant(moves=DISCARD), r"such as \(BUILD,\)"),
         (variant(moves=("1>x",)), "`moves` is a tuple"),
         (variant(perfect_score=300), "from 0 to 255"),
@@ -299,7 +299,7 @@ def test_check_game_finds_a_fault(definition, fault):
 @pytest.mark.parametrize(
     ("game", "piles", "stock", "fault"),
     [
-        ("FiringSquad-v0", ["AC", "AD", "AH", "AS"], "", "5 piles, counting the reserve, not 4"),
+        ("FiringSquad-v0", ["AC", "AD", "AH", "AS"], "", "5 places, counting the reserve, not 4"),
         ("FiringSquad-v0", ["AC", "AD", "AH", "AS", "2C 3C"], "", "the reserve holds one card"),
         ("Fortunes-v0", [" ".join(rank + "C" for rank in "A23456789TJQK"), "AD", "AH", "AS"], "2D 3D 4D 5D", "13"),
         ("RussianAces-v0", ["AC", "AD", "AH", ""], "2D", "Aces are never discarded"),

@@ -295,7 +295,7 @@ class Engine:
             self.warns = False
             warnings.warn(
                 "an illegal move changed nothing but counted as a step. Choose among the legal moves in "
-                "info['action_mask'] or action_masks(), or pass on_illegal='raise'.",
+                "info['action_mask'] or action_masks(), or set on_illegal='raise'.",
                 stacklevel=4,
             )
 

@@ -11,7 +11,8 @@ from patience_gym.rendering.raster import to_pixels, to_png
 from patience_gym.rendering.scene import DISCARDS, REMOVED, STOCK, Location, Scene
 from patience_gym.rendering.svg import to_svg
 from patience_gym.rendering.text import to_text
-from patience_gym.rules import DEAL, DISCARD, DRAW, PAIR, PLAY_STOCK, REMOVE, RUN_TO_PILE, Rules
+from patience_gym.rules import DEAL, DISCARD, DRAW, PAIR, PLAY_STOCK, REMOVE, RUN_TO_PILE
+from patience_gym.rules.inheritance import overrides
 from patience_gym.rules.kinds import RUN_KINDS, Action
 from patience_gym.rules.pack import Pack
 from patience_gym.rules.record import NONE, OUT_OF_PLAY, Record
@@ -67,7 +68,7 @@ def scene_of(game: Game, options: Mapping[str, Any], position: Position) -> Scen
         scene.groups[STOCK] = STOCK
     if kinds & {DISCARD, PAIR, REMOVE}:
         scene.groups[DISCARDS] = DISCARDS
-    elif RUN_TO_PILE in kinds and definition.removes_cards is not Rules.removes_cards:
+    elif RUN_TO_PILE in kinds and overrides(definition, "removes_cards"):
         scene.add_removed_suits()
     if DRAW in kinds and options.get("passes", definition.passes) > 1:
         scene.facts["pass"] = position.passes + 1

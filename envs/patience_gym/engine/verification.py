@@ -18,7 +18,7 @@ from patience_gym.jit.mistakes import located
 from patience_gym.rules import Rules, RulesError
 from patience_gym.rules.by_address import attach, describe, rules_kernel
 from patience_gym.rules.derived import plain_functions, translate
-from patience_gym.rules.inheritance import claimed
+from patience_gym.rules.inheritance import claimed, overrides
 from patience_gym.rules.kinds import Move
 from patience_gym.rules.positions import spell
 from patience_gym.rules.record import Record, gather, record_at
@@ -141,7 +141,7 @@ class _SideBySide:
         if goes_on != compiled_goes_on:
             endings = {True: "that the game goes on", False: "that it is over"}
             suspects = ("is_idle", "idle_moves_help", "ends_early")
-            own = [name for name in suspects if getattr(self.game.definition, name) is not getattr(Rules, name)]
+            own = [name for name in suspects if overrides(self.game.definition, name)]
             method = " or ".join(own) or "the legal moves"
             raise self._difference(method, self.records, endings[goes_on], endings[compiled_goes_on])
         return np.flatnonzero(legal & goes_on)

@@ -23,7 +23,7 @@ class View(_CommonFields):
 
     Attributes:
         piles: The face-up cards of every place, from bottom to top, with the places in the order of a `Position`.
-        unseen: The cards that are face down or hidden in the stock, in the order of their codes.
+        unseen: The cards that are face down or have not shown in the stock, in the order of their codes.
         face_up: The card that shows on the stock, or None.
         score: The score so far.
         moves: The names of the legal moves.
@@ -34,11 +34,11 @@ class View(_CommonFields):
         passes: How many passes through the stock are over.
     """
 
-    down: tuple[int, ...] = ()  # how many cards of each place are face down
-    stock: tuple[str | None, ...] = ()  # from the next card onward, with None for an unseen one
+    down: tuple[int, ...] = ()
+    stock: tuple[str | None, ...] = ()
     cells: tuple[str, ...] = ()
     waste: tuple[str, ...] = ()
-    foundations: tuple[str, ...] = ()  # their top cards
+    foundations: tuple[str, ...] = ()
     passes: int = 0
 
     def __eq__(self, other: object) -> bool:

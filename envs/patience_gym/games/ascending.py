@@ -12,11 +12,11 @@ class UpAndUp(Stacking):
 
     - `2>3` moves the top card of pile 2 onto that of pile 3, which must be exactly one rank lower, in any
       suit. Aces are low, nothing goes on a king, and an empty pile stays empty.
-    - Moving a card that already lies on the rank below it is a hop, and any other move is progress. A hop
-      decides which card is uncovered, so it can matter, but hops alone could go on for ever.
+    - Moving a card that already lies on the rank below it is a hop. A hop decides which card is uncovered,
+      so it can matter, but hops alone could go on for ever.
 
-    The game is over when no series of hops leads to progress. It is won if every pile then ascends from
-    bottom to top, with or without gaps in rank. The score counts the cards that are in order: those at the
+    The game is over when no series of hops leads to any other move. It is won if every pile then ascends from
+    bottom to top, even if it skips ranks. The score counts the cards that are in order: those at the
     bottom of a pile or on a lower rank. It never falls.
     """
 

@@ -199,14 +199,14 @@ def any_turn(rules: Any, table: Table, unseen: Unseen) -> bool:
 @requires(where.has_one_foundation, where.follows_neighbours)
 def too_few_neighbours(rules: Any, table: Table, unseen: Unseen) -> bool:
     """Each card of the piles must go on one of the next rank up or down, and no card can take two."""
-    return _runs_short(rules, table, unseen.stock, True)
+    return _lacks_neighbours(rules, table, unseen.stock, True)
 
 
 @hopeless
 @requires(where.has_one_foundation, where.follows_neighbours_in_line)
 def too_few_neighbours_in_line(rules: Any, table: Table, unseen: Unseen) -> bool:
     """As `too_few_neighbours`, where an ace and a king are not neighbours."""
-    return _runs_short(rules, table, unseen.stock, False)
+    return _lacks_neighbours(rules, table, unseen.stock, False)
 
 
 def _one(of_rank: int) -> int:
@@ -218,7 +218,7 @@ def _count(tally: int, of_rank: int) -> int:
     return tally >> 4 * of_rank & 15
 
 
-def _runs_short(rules: Any, table: Table, stock: Sequence[int], wraps: bool) -> bool:
+def _lacks_neighbours(rules: Any, table: Table, stock: Sequence[int], wraps: bool) -> bool:
     """Ranks that are two apart compete for the one between, so each in turn takes what it can from below."""
     if table.height(rules.the_foundation) != 1:  # any card might start it, and covered ones would count as in the piles
         return False
@@ -228,7 +228,7 @@ def _runs_short(rules: Any, table: Table, stock: Sequence[int], wraps: bool) -> 
     in_piles = in_play - _one(rank(table.top(rules.the_foundation)))
     for card in stock:
         in_piles -= _one(rank(card))
-    if _is_cut_off(in_play, in_piles, wraps):
+    if _has_a_rank_out_of_reach(in_play, in_piles, wraps):
         return True
 
     # Steps of two from the ace come to every rank. If ranks wrap there is no first one, so go half way round again.
@@ -246,7 +246,7 @@ def _runs_short(rules: Any, table: Table, stock: Sequence[int], wraps: bool) -> 
     return False
 
 
-def _is_cut_off(in_play: int, in_piles: int, wraps: bool) -> bool:
+def _has_a_rank_out_of_reach(in_play: int, in_piles: int, wraps: bool) -> bool:
     """Whether some rank is parted from the foundation's, and from all of the stock's, by ranks that have run out."""
     present = 0  # as sets of ranks
     reached = 0

@@ -33,6 +33,7 @@ from patience_gym.rules import (
     suit,
 )
 from patience_gym.rules.base import values_of
+from patience_gym.rules.inheritance import overrides
 from patience_gym.rules.kinds import Kind
 from patience_gym.rules.relations import Relations
 
@@ -102,7 +103,7 @@ def moves_runs_freely(game: type[Rules], relations: Relations) -> bool:
     share_a_card = (takes[:, None] & takes) != 0
     take_the_same = takes[:, None] == takes
     return (
-        game.longest_run is Rules.longest_run
+        not overrides(game, "longest_run")
         and np.array_equal(relations.carries, takes)
         and _only_kings(relations.fill_gaps)
         and bool(take_the_same[share_a_card].all())
@@ -167,4 +168,4 @@ def discards_the_beaten(game: Any, relations: Relations) -> bool:
 
 def deals_on_every_pile(game: type[Rules], relations: Relations) -> bool:
     """every deal goes on every pile, and there is no reserve"""
-    return _has_only(game, DISCARD, SHIFT, SHIFT_MANY, DEAL) and game.deal is Rules.deal
+    return _has_only(game, DISCARD, SHIFT, SHIFT_MANY, DEAL) and not overrides(game, "deal")

@@ -36,9 +36,9 @@ class UpAndUpStock(Refilling):
       suit. Ranks wrap round: an ace goes on a king, and a two on an ace.
     - `s>3` plays the stock's face-up card on pile 3, by the same rule.
     - A pile that is emptied takes the stock's top card as part of the same move.
-    - Moving a card that already lies on the rank below it is a hop, and any other move is progress.
+    - Moving a card that already lies on the rank below it is a hop.
 
-    The game is won as soon as the stock is empty. It is lost when no series of hops leads to progress.
+    The game is won as soon as the stock is empty. It is lost when no series of hops leads to any other move.
     The score is the number of cards on the piles, from 10 to 52.
     """
 
@@ -69,9 +69,9 @@ class TrustyTwelve(Refilling):
     - `2>3` moves the top card of pile 2 onto that of pile 3, which must be exactly one rank higher, in any
       suit. Aces are low, and a king goes on nothing.
     - A pile that is emptied takes the stock's top card as part of the same move.
-    - Moving a card that already lies on one that it fits is a hop, and any other move is progress.
+    - Moving a card that already lies on one that it fits is a hop.
 
-    The game is won as soon as the stock is empty. It is lost when no series of hops leads to progress.
+    The game is won as soon as the stock is empty. It is lost when no series of hops leads to any other move.
     The score is the number of cards on the piles, up to 52.
     """
 

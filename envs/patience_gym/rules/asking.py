@@ -17,14 +17,19 @@ from patience_gym.rules.relations import Relations, lay_places
 _CODES = np.arange(PACK + 1)  # the cards, and NONE
 
 
-def names_cards(definition: type[Rules]) -> bool:
-    """Whether it has a kind of move that goes by which card fits which."""
+def reads_relations(definition: type[Rules]) -> bool:
+    """Whether it has a kind of move that is played from its `Relations`. Only the plain moves of piles are not."""
     return any(kind.reads for kind in definition.moves)
+
+
+def moves_runs(definition: type[Rules]) -> bool:
+    """Whether it has a kind of move that names a pile, and takes from it the cards that fit."""
+    return any(kind in RUN_KINDS for kind in definition.moves)
 
 
 def goes_by_face(definition: type[Rules]) -> bool:
     """Whether it is written so that the copies of a card are one to its rules, its observations and its keys."""
-    return pack_of(definition).has_copies or any(kind in RUN_KINDS for kind in definition.moves)
+    return pack_of(definition).has_copies or moves_runs(definition)
 
 
 def turns_cards_down(definition: type[Rules]) -> bool:
@@ -35,7 +40,7 @@ def turns_cards_down(definition: type[Rules]) -> bool:
 
 def hides_cards(definition: type[Rules]) -> bool:
     """Whether its record and its observations need room for face-down cards, a seen stock and passes."""
-    if names_cards(definition) or goes_by_face(definition):
+    if reads_relations(definition) or goes_by_face(definition):
         return True
     if definition.hides_cards is True or turns_cards_down(definition):
         return True

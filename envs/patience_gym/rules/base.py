@@ -50,7 +50,7 @@ class Rules:
     A `can_` method is asked only about moves that are physically possible. Its docstring is the reason that a player is
     given when it refuses one. Those defined here have none for that reason, and are described below.
 
-    Places count from 0. After the piles come those of the reserve, the cells, the waste and the foundations that the
+    Places count from 0. After the piles come the reserve, the cells, the waste and the foundations that the
     game's `moves` need.
 
     Attributes:
@@ -97,7 +97,7 @@ class Rules:
 
     Methods for moves that name a card:
         longest_run(table, to_gap): Returns how many cards can move together now. By default, any number.
-        can_move(table, card, place), can_remove(table, card): Whether a move that passes the rest is legal now.
+        can_move(table, card, place), can_remove(table, card): Whether a move that the rest allow is legal now.
         move_card(table, card, place), remove_card(table, card): Make the move, by default with `table.put` and
             `table.remove`.
 
@@ -114,10 +114,11 @@ class Rules:
         can_deal(table), deal(table): The same for `DEAL`, while there is a stock. It puts a card on each pile.
 
     Methods that say when play should stop:
-        is_idle(table, source, target, count): Whether a move among the piles and the reserve is no reason to go on. By
-            default, none is.
+        is_idle(table, source, target, count): Whether a `SHIFT`, `SHIFT_MANY`, `RESERVE` or `RELEASE` is no reason to
+            go on. By default, none is.
         idle_moves_help(table): When only such moves are legal, whether they can lead to another. By default they
-            cannot, and the game is over.
+            cannot, and the game is over. A game with `DRAW`, `RESIGN`, or moves that name cards or take runs goes on
+            while any move is legal.
         removes_cards(table, source, target, count): Whether `shift_many` would put cards out of play, which keeps
             `resign` from being legal.
 
@@ -344,9 +345,9 @@ def options_of(definition: type[Rules]) -> tuple[Option, ...]:
     return tuple(member for member in members_of(definition).values() if isinstance(member, Option))
 
 
-def values_of(definition: type[Rules], setting: str) -> Sequence[Any]:
-    """All that a setting can be, since it may be an option."""
-    value = getattr(definition, setting)
+def values_of(definition: type[Rules], name: str) -> Sequence[Any]:
+    """All that a constant of the class can be, since it may be an option."""
+    value = getattr(definition, name)
     return value.allowed if isinstance(value, Option) else [value]
 
 

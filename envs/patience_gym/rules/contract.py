@@ -10,7 +10,7 @@ import numpy as np
 from patience_gym.jit.fingerprint import names_used
 from patience_gym.jit.mistakes import RulesError
 from patience_gym.options import INTERFACE_OPTIONS, Option
-from patience_gym.rules.asking import goes_by_face, hides_cards, relations_of
+from patience_gym.rules.asking import goes_by_face, hides_cards, moves_runs, relations_of
 from patience_gym.rules.base import Rules, members_of, options_of, places_of, values_of
 from patience_gym.rules.dominances import MAX_DOMINANCES, OF_MOVES
 from patience_gym.rules.kinds import (
@@ -20,8 +20,11 @@ from patience_gym.rules.kinds import (
     PAIR,
     PILE_KINDS,
     PLAY_STOCK,
+    RELEASE,
+    RESERVE,
     RESIGN,
     RUN_KINDS,
+    SHIFT,
     SHIFT_MANY,
     TO_CELL,
     Kind,
@@ -39,7 +42,7 @@ _CHOICES = {
 }
 _TAKEN = {"game", "num_envs", "num_threads", "max_episode_steps", "render_mode", "autoreset_mode", "size", "seed"}
 _QUESTIONS = "is_idle", "idle_moves_help", "ends_early", "can_arise", *(f"can_{kind.name}" for kind in PILE_KINDS)
-_SETTINGS = {
+_RANGES = {
     "cells": range(MAX_PLACES),
     "foundations": range(1, 9),
     "most_moved": range(1, 53),
@@ -56,17 +59,18 @@ _BY_PILE = {
     "move_card": "define `shift_many(table, source, target, count)`",
     "can_take_back": "no such move takes a card from a foundation",
 }
+_CAN_BE_IDLE = {SHIFT, SHIFT_MANY, RESERVE, RELEASE}  # the kinds that `is_idle` is asked about
 _READ_IF_HIDING = _READ_BY_CARD_MOVES | {"layout", "covered_by", "stock_face_up"}
 
 
-def must_return(qualified_name: str, by_card: bool = False) -> str | None:
+def must_return(qualified_name: str, uses_relations: bool = False) -> str | None:
     """What a method of this name has to return, in words, if the engine calls it."""
     owner, _, name = qualified_name.rpartition(".")
     if not owner or owner.endswith("<locals>"):
         return None
-    if name in _QUESTIONS or (by_card and name in ("can_move", "can_remove", "removes_cards")):
+    if name in _QUESTIONS or (uses_relations and name in ("can_move", "can_remove", "removes_cards")):
         return "True or False"
-    if name in ("score", "perfect_score") or (by_card and name == "longest_run"):
+    if name in ("score", "perfect_score") or (uses_relations and name == "longest_run"):
         return "a whole number"
     return None
 
@@ -74,7 +78,7 @@ def must_return(qualified_name: str, by_card: bool = False) -> str | None:
 def check_class(definition: type[Rules]) -> None:
     try:
         _check_constants(definition)
-        _check_settings(definition)
+        _check_ranges(definition)
         _check_dominances(definition)
         _check_places(definition)
         _check_methods(definition)
@@ -88,13 +92,15 @@ def check_class(definition: type[Rules]) -> None:
 def _check_places(definition: type[Rules]) -> None:
     places = definition.piles + len(places_of(definition))
     if places > MAX_PLACES:
-        raise RulesError(f"a game has 1 to {MAX_PLACES} piles, counting any cells, waste and foundations, not {places}")
+        raise RulesError(
+            f"a game has 1 to {MAX_PLACES} places, counting any cells, waste and foundations, not {places}"
+        )
 
 
 def _check_actions(definition: type[Rules]) -> None:
     actions = list_actions(definition.moves, relations_of(definition))
     if not 2 <= len(actions) <= MAX_MOVES:
-        raise RulesError(f"a game has 2 to {MAX_MOVES:,} moves, counting `end`, but this has {len(actions):,}")
+        raise RulesError(f"a game has 2 to {MAX_MOVES:,} actions, counting `end`, but this has {len(actions):,}")
     kinds: dict[str, Kind] = {}
     for action in actions:
         first = kinds.setdefault(action.name, action.kind)
@@ -145,9 +151,9 @@ def _check_constants(definition: type[Rules]) -> None:
             raise RulesError(f"`{name}` names code to import, as in 'module' or 'module:name', not {value!r:.60}")
 
 
-def _check_settings(definition: type[Rules]) -> None:
-    for name in {name for kind in definition.moves for name in kind.reads} & _SETTINGS.keys():
-        allowed = _SETTINGS[name]
+def _check_ranges(definition: type[Rules]) -> None:
+    for name in {name for kind in definition.moves for name in kind.reads} & _RANGES.keys():
+        allowed = _RANGES[name]
         values = values_of(definition, name)
         if not all(type(value) is type(allowed[0]) and value in allowed for value in values):
             raise RulesError(f"`{name}` must be {Option(name, None, '', allowed).values}, not {values[-1]!r:.60}")
@@ -248,6 +254,8 @@ def _check_all_are_called(definition: type[Rules], free_names: set[str]) -> None
             continue
         if goes_by_face(definition) and name in _BY_PILE:
             raise RulesError(f"it defines `{name}`, but its moves name a pile and not a card: {_BY_PILE[name]}")
+        if name in ("is_idle", "idle_moves_help") and moves_runs(definition) and not _CAN_BE_IDLE & {*definition.moves}:
+            raise RulesError(f"it defines `{name}`, but no move of a run asks that: such a game ends by RESIGN")
         for kind in KINDS:
             if name in kind.asks_for and name not in free_names:
                 raise RulesError(f"it defines `{name}`, but its `moves` lack {kind}")

@@ -11,7 +11,7 @@ from patience_gym.jit.fingerprint import fingerprint
 from patience_gym.jit.mistakes import RulesError
 from patience_gym.jit.translation import Translation
 from patience_gym.rules import facts
-from patience_gym.rules.asking import names_cards, relations_of
+from patience_gym.rules.asking import reads_relations, relations_of
 from patience_gym.rules.base import CLAIMS, Rules, members_of, options_of, pack_of
 from patience_gym.rules.constants import constants
 from patience_gym.rules.contract import must_return
@@ -73,7 +73,7 @@ def _read(definition: type[Rules]) -> tuple[Translation, str]:
         members[option.name] = property(_option_reader(index, option.default))
     dominances = _dominances_in_force(definition)
     judges = as_methods(dominances) if dominances else {}
-    returns = partial(must_return, by_card=names_cards(definition))
+    returns = partial(must_return, uses_relations=reads_relations(definition))
     translation = Translation(definition, members | judges, (*_ASKED_FOR, *judges), METHODS, returns)
 
     claims = [claimed(definition, claim) for claim in CLAIMS if claim != "dominances"]

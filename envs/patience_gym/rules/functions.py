@@ -8,7 +8,7 @@ import numpy as np
 from patience_gym.jit.compiler import inlined
 from patience_gym.jit.conversions import signed
 from patience_gym.jit.mistakes import refuse
-from patience_gym.rules.asking import names_cards, relations_of
+from patience_gym.rules.asking import reads_relations, relations_of
 from patience_gym.rules.base import Rules
 from patience_gym.rules.bookkeeping import bookkeeping_for
 from patience_gym.rules.dispatch import chain
@@ -29,7 +29,7 @@ def functions_for(definition: type[Rules], game: Any, dominances: Sequence[Any],
     """
     relations = relations_of(definition)
     actions = list_actions(definition.moves, relations)
-    by_card = names_cards(definition)
+    uses_relations = reads_relations(definition)
     by_face = relations.goes_by_face
     end = len(actions) - 1
     resigns = RESIGN in definition.moves
@@ -47,7 +47,7 @@ def functions_for(definition: type[Rules], game: Any, dominances: Sequence[Any],
     def mark_legal(record: Record, mask: np.ndarray) -> bool:
         rules = game(record)
         table = table_of(record, True)
-        if by_card:
+        if uses_relations:
             for action in range(end):
                 mask[action] = False
             if by_face:

@@ -16,6 +16,11 @@ def same_rules(definition: type[Rules], base: type[Rules]) -> bool:
     )
 
 
+def overrides(definition: type[Rules], method: str) -> bool:
+    """Whether a game has a method of its own, or of a base's, in place of the default."""
+    return getattr(definition, method) is not getattr(Rules, method)
+
+
 def claimed(definition: type[Rules], claim: str) -> Any:
     """A claim holds only for the rules that it was made about."""
     for maker in definition.__mro__:

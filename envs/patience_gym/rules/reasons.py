@@ -14,7 +14,7 @@ from typing import Any
 from patience_gym.cards import CODES, NAMES
 from patience_gym.position import Position
 from patience_gym.rendering.scene import Scene
-from patience_gym.rules.base import Rules
+from patience_gym.rules.inheritance import overrides
 from patience_gym.rules.kinds import (
     CARD_KINDS,
     DEAL,
@@ -54,6 +54,7 @@ _FIELDS["source"] = r"(?P<source>[0-9]{1,3}|w)"
 _LACKING = {
     "deal": "Nothing is dealt in this game.",
     "discard": "Nothing is discarded in this game.",
+    "shift_many": "Cards move one at a time in this game.",
     "play_stock": "This game has no face-up stock card to play.",
     "reserve": "This game has no reserve.",
     "release": "This game has no reserve.",
@@ -141,7 +142,7 @@ class Referee:
 
     def _why_not_resign(self) -> str:
         rules = self.rules
-        removes = type(rules).removes_cards is not Rules.removes_cards or {PAIR, REMOVE} & {*rules.moves}
+        removes = overrides(type(rules), "removes_cards") or {PAIR, REMOVE} & {*rules.moves}
         deeds = {
             "plays to a foundation": self.relations.first_foundation < self.relations.places,
             "removes cards": removes,

@@ -1,4 +1,4 @@
-"""What a class says to no effect: a setting that nothing reads, or a dominance that does not hold for it."""
+"""What a class says to no effect: a constant that nothing reads, or a dominance that does not hold for it."""
 
 import difflib
 import warnings
@@ -50,17 +50,18 @@ _ADVICE = {
 }
 
 
-def refuse_unread_settings(definition: type[Rules]) -> None:
-    """A name in capitals, or with a leading underscore, is the author's own constant and no setting."""
+def refuse_unread_constants(definition: type[Rules]) -> None:
+    """A name in capitals, or with a leading underscore, is the author's own, and is left alone."""
     read = _names_read(definition)
     for name, value in _own_members(definition).items():
-        is_setting = name.islower() and not name.startswith("_") and name not in _NOTES and not callable(value)
+        is_for_the_engine = name.islower() and not name.startswith("_") and name not in _NOTES and not callable(value)
         # A shuffle of the author's own reads an option by its index.
         may_be_shuffles = isinstance(value, Option) and not definition.shuffle.startswith("patience_gym.")
-        if is_setting and name not in read and not may_be_shuffles and f"{name}={value}" not in _HARMLESS:
+        if is_for_the_engine and name not in read and not may_be_shuffles and f"{name}={value}" not in _HARMLESS:
             advice = _advice_on(name, read)
-            settings = ", ".join(_settings(definition, read))
-            raise RulesError(f"{definition.__name__}: nothing reads `{name}`: {advice} (its settings are {settings})")
+            members = members_of(definition).items()
+            numbers = ", ".join(own for own, member in members if own in read and isinstance(member, Option | int))
+            raise RulesError(f"{definition.__name__}: nothing reads `{name}`: {advice} (its rules read {numbers})")
         fixes_option = any(isinstance(vars(base).get(name), Option) for base in definition.__mro__[1:])
         if fixes_option and not isinstance(value, Option | int | np.integer | np.bool_):
             raise RulesError(f"{definition.__name__}: `{name}` is True, False or a whole number, not {value!r:.60}")
@@ -103,11 +104,6 @@ def _names_read(definition: type[Rules]) -> set[str]:
     return {*_OF_EVERY_GAME, *places, *by_kinds, *by_table, *by_rules, *definition.__read_by_author__}
 
 
-def _settings(definition: type[Rules], read: set[str]) -> list[str]:
-    members = members_of(definition)
-    return [name for name, value in members.items() if name in read and isinstance(value, Option | int)]
-
-
 def _advice_on(name: str, read: set[str]) -> str:
     for kind in KINDS:
         if name in kind.reads:
@@ -117,4 +113,4 @@ def _advice_on(name: str, read: set[str]) -> str:
             return advice
     if nearest := difflib.get_close_matches(name, read, 1, 0.8):
         return f"did you mean `{nearest[0]}`?"
-    return f"use it in a rule or, if it is no setting, call it `_{name}`"
+    return f"use it in a rule or, if it is only a note, call it `_{name}`"

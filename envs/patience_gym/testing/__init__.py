@@ -16,7 +16,7 @@ def check_game(env_id: str | Game, *, deals: int = 20, **options: Any) -> None:
 
     The game is compiled afresh in a process of its own, with every index checked. Its machine code is compared with the
     class as plain Python. Its claims are tested, and so are saving, batches and pictures. Nothing that it shows may
-    depend on the unseen cards, and Gymnasium's checker must pass.
+    depend on the unseen cards, and Gymnasium's checker must accept it.
 
     Args:
         env_id: A game, or its id.

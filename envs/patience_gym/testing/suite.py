@@ -47,7 +47,7 @@ def _check_play(game: Game, options: Mapping[str, Any], deals: int) -> None:
     _require(
         endings,
         f"{game.id}: no random game ended within {game.step_limit:,} steps. If moves can go round in circles, "
-        "say which with `is_idle` or, if they name cards, add RESIGN",
+        "say which with `is_idle` or, if they name cards or take runs, add RESIGN",
     )
 
     for observation in ("default", "compact"):

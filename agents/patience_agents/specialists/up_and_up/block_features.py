@@ -10,7 +10,7 @@ from patience_agents.specialists.pattern_counts import FeatureGroups, clear, tal
 from patience_agents.specialists.up_and_up import StackingRules
 from patience_agents.specialists.up_and_up.features import SLOTS, count_ranks
 from patience_agents.specialists.up_and_up.layouts import Layout, above, lowest_in_run, ranks_showing, reach_below
-from patience_gym.games.fast.building import PILES
+from patience_gym.games.fast.ascending import PILES
 from patience_gym.lowlevel import Record, bits, compiled, signed
 
 # Each comment says what the group counts, and then what its axes are. A rank's "shows" are the piles that show it.

@@ -25,7 +25,7 @@ from patience_agents.specialists.up_and_up.layouts import (
     read_move,
     wraps,
 )
-from patience_gym.games.fast.building import PILES, is_hop
+from patience_gym.games.fast.ascending import PILES, is_hop
 from patience_gym.games.fast.up_and_up import in_order
 from patience_gym.lowlevel import NONE, PACK, UNSEEN, Record, bits, compiled, inlined, next_in_stock, rank, signed
 

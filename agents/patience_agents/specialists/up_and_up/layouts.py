@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from patience_agents.specialists.up_and_up import StackingRules
-from patience_gym.games.fast.building import PILE_MOVES, PILES, is_hop, pile_move
+from patience_gym.games.fast.ascending import PILE_MOVES, PILES, is_hop, pile_move
 from patience_gym.lowlevel import NONE, PACK, Record, bits, compiled, inlined, rank
 
 EMPTY = 13  # the top rank of an empty pile

@@ -9,7 +9,7 @@ from patience_agents.specialists.up_and_up.layouts import (
     read_layout,
     wraps,
 )
-from patience_gym.games.fast.building import PILE_MOVES, PILES, is_hop
+from patience_gym.games.fast.ascending import PILE_MOVES, PILES, is_hop
 from patience_gym.lowlevel import NONE, Record, bits, inlined
 
 DEPTH = 1

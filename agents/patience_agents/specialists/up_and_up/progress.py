@@ -25,7 +25,7 @@ from patience_agents.specialists.up_and_up.layouts import (
     reach_above,
     reach_below,
 )
-from patience_gym.games.fast.building import PILES
+from patience_gym.games.fast.ascending import PILES
 from patience_gym.lowlevel import PACK, Record, bits, compiled, hash_words, inlined, rank, signed
 
 MAX_CHILDREN = 10 * 70 + 126  # ways to split eight piles for each source, and nine for the stock

@@ -22,7 +22,7 @@ from patience_agents.specialists.up_and_up.progress import (
     write_key,
     write_moves,
 )
-from patience_gym.games.fast.building import PILES
+from patience_gym.games.fast.ascending import PILES
 from patience_gym.games.fast.up_and_up import in_order
 from patience_gym.lowlevel import NONE, PACK, Record, add_key, bits, clear_keys, compiled, inlined, rank
 

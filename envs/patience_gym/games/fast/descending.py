@@ -6,7 +6,7 @@ import numpy as np
 
 from patience_gym.cards import PACK
 from patience_gym.games import KnottyNines, SweetSixteen, TrustyTwelve
-from patience_gym.games.fast.building import closing_up
+from patience_gym.games.fast.ascending import closing_up
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
 from patience_gym.rules.record import NONE, Record, rank

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from patience_gym.games.fast.building import PILE_FACTS as PILE_FACTS
-from patience_gym.games.fast.building import PILE_MOVES, PILES, mark_pile_moves, ranks_needed, write_facts
+from patience_gym.games.fast.ascending import PILE_FACTS as PILE_FACTS
+from patience_gym.games.fast.ascending import PILE_MOVES, PILES, mark_pile_moves, ranks_needed, write_facts
 from patience_gym.jit import bits
 from patience_gym.jit.compiler import inlined
 from patience_gym.position import Position

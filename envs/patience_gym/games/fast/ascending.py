@@ -60,7 +60,7 @@ def can_progress_from(record: Record, needs: np.ndarray, pile: int, ranks: int) 
 
 @inlined
 def mark_pile_moves(record: Record, needs: np.ndarray, mask: np.ndarray) -> bool:
-    """Mark the moves between piles, and return whether some sequence of hops leads to progress."""
+    """Mark the moves between piles, and return whether some sequence of hops leads to another move."""
     at_once = False
     for source in range(PILES):
         card = record.top[source]
