@@ -239,3 +239,9 @@ def test_training_leaves_the_global_generators_as_they_were(tmp_path):
     before = pickle.dumps((random.getstate(), np.random.get_state(), torch.get_rng_state().tolist()))  # noqa: NPY002
     train(GAME, tmp_path, steps=100, progress=False)
     assert before == pickle.dumps((random.getstate(), np.random.get_state(), torch.get_rng_state().tolist()))  # noqa: NPY002
+
+
+def test_a_specialist_that_takes_too_many_turns_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("patience_agents.training.learners.planner.MAX_TURNS", 3)
+    with pytest.raises(ValueError, match="within 3 turns"):
+        train("AcesUp-v0", tmp_path, algo="planner", steps=64, progress=False)

@@ -29,8 +29,8 @@ class Transitions(NamedTuple):
 
     before: np.ndarray
     actions: np.ndarray
-    after: np.ndarray  # For a game that has ended, this is its last observation.
-    rewards: np.ndarray  # the game's own
+    after: np.ndarray
+    rewards: np.ndarray
     scores: np.ndarray
     terminated: np.ndarray
     won: np.ndarray

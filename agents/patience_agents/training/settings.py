@@ -147,13 +147,14 @@ class PlannerSettings(Settings):
     def unused(cls, config: GameConfig, values: Values) -> set[str]:
         game = config.game
         if values["features"] == "generic":
-            return {"determinizations", "held_discards"} | (
-                {"detailed"} if game.rules.RELATIONS.goes_by_face else set()
-            )
+            unused = {"determinizations", "held_discards"}
+            if game.rules.RELATIONS.goes_by_face:
+                unused.add("detailed")
+            return unused
 
-        unused = {"guide", "move_cost", "stall", "line_share"} | (
-            {"td_lambda"} if values["determinizations"] else set()
-        )
+        unused = {"guide", "move_cost", "stall", "line_share"}
+        if values["determinizations"]:
+            unused.add("td_lambda")
         planning: Any = tactics_for(game, "planning") if has_tactics(game, "planning") else None
         specialist = getattr(planning, "__name__", "")
         if specialist.endswith(".aces_up.planning"):

@@ -34,7 +34,7 @@ class Tally:
     wins: int = 0
     score: int = 0
     truncated: int = 0
-    metrics: dict[str, float] = field(default_factory=dict)  # any of approx_kl, entropy and explained_variance
+    metrics: dict[str, float] = field(default_factory=dict)
 
 
 class Learner(ABC):

@@ -71,6 +71,8 @@ class PlannerLearner(Learner):
             play_kernel(self.rules, self.planning)(evaluator, self._new_turn(evaluator), settings["td_lambda"], *games)
 
         self._in_threads(play, [engine.records, engine.masks, self.positions, notes, self.features, won])
+        if not engine.masks[:, self.rules.END].all():
+            raise ValueError(f"a specialist planner must end each game of {engine.game.id} within {MAX_TURNS} turns")
 
         if notes["is_guess"].any():
             turns = _sample_turns(notes.ravel())

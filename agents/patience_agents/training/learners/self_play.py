@@ -11,7 +11,7 @@ from patience_agents.specialists.evaluator import MAX_PLAN, Evaluator
 from patience_agents.specialists.protocols import Planning
 from patience_gym.lowlevel import PACK, CompiledRules, advance, bits, inlined, is_won, kernel_of
 
-MAX_TURNS = PACK  # Each turn deals, or moves a card that never makes progress again.
+MAX_TURNS = PACK  # In our games, each turn deals, or moves a card that never makes progress again.
 
 # What is noted of the choice that was played in a turn.
 NOTE = np.dtype(
@@ -46,7 +46,7 @@ def play_kernel(rules: CompiledRules, planning: Planning) -> Callable[..., None]
         for slot in range(len(records)):
             record = records[slot]
             turn = 0
-            while not masks[slot, rules.END]:
+            while not masks[slot, rules.END] and turn < positions.shape[1]:
                 now.record[0] = positions[slot, turn] = record
                 _, best = evaluate_choices(rules, planning, evaluator, now)
                 note = notes[slot, turn]
