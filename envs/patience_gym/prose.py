@@ -36,6 +36,7 @@ _PLAINER = [
     (r"\b(?:the|an?(?= empty| free| gap| cell| foundation)|its|back|over(?= to| onto)|up(?= to))\b ", ""),
     (r"\b(?:draw|turn) (?:\w+ ){0,3}from (?:stock|deck)\b", "deal"),
     (r"\b(?:tableau )?(?:pile|column|col|tableau) ?#?(?=[0-9])", "pile "),
+    (r"\btop card (?:of|from|in|on) (?=pile [0-9]+ ?(?:>|to |on|into ))", "1 card from "),
     (r"(?<!one )(?<!1 )\b(?:top )?card (?:of|from|in|on) (?=pile|waste|stock|reserve)", ""),
     (r"\bempty (?:tableau )?(?:pile|column|space|spot|slot)\b(?! [0-9])", "gap"),
     (r"\bempty (?=pile|cell|free)|\bfree ?(?=cell)|\b(?:club|diamond|heart|spade)s? (?=foundation)", ""),
@@ -58,6 +59,9 @@ _MENTION = (
 _LABEL = (
     r"(?m)(?:^|[.,!] ) *(?:(?:my|final|best|next|chosen|selected) )*(?:move|answer|action|choice|decision) ?(?::|=)"
 )
+_PLAN = r"\bnext (?:move|action) ?[:=].*"  # It is a label only in a reply that has no other.
+_TOWARDS = r"to|on|onto|into|upon|atop|towards?|under|below|beneath"  # words that a card's destination may follow
+_UNCOUNTED = r"\b(?:run|sequence|stack|cards) (?:from|in|on|of) $"  # A move to a gap must say how many it takes.
 _SECOND_THOUGHT = r"(?m)(?:^|[.!?] )(?:but |no,? )?(?:actually|wait|on second thought|scratch that|correction)\b"
 _CLAUSE_END = r"[.,;:!?\n(]|\b(?:but|so(?! (?:that )?(?:i|we) can)|therefore|because)\b"
 
@@ -70,13 +74,15 @@ _CHOSEN = (
 _SET_ASIDE = (
     r"n't\b|\b(?:not|cannot|never|avoid\w*|instead of|rather than|than|if|unless|without|then|later|after\w*)\b"
     r"|\b(?:so (?:that )?(?:i|we) can|lets (?:me|us)|allow\w*|enabl\w*|set\w* up|followed by|last|previous\w*)\b"
-    r"|\bno (?:need|point|reason)\b"
+    r"|\bno (?:need|point|reason)\b|\bno $"
 )
 # And what the words after it say.
 _CHOSEN_AFTER = r" (?:is|seems|looks) (?:clearly )?(?:best|better|strongest|my (?:move|choice))\b"
 _SET_ASIDE_AFTER = (
     r" (?:next|later|afterwards?|after that)\b"
-    r"| (?:is|was|would be)(?:n't| not| illegal| impossible| worse| weaker| bad| pointless| useless)\b"
+    r"| (?:is|was|would be|seems|looks)(?: an?)?(?: clearly| probably| too| very)?"
+    r"(?:n't| not| illegal| impossible| worse| weaker| bad| poor| wrong| pointless| useless| mistake| blunder)\b"
+    r"| \w+(?:n't| not) (?:help|work)\b"
 )
 
 _LETTERED = STOCK, "reserve", "waste"  # the places, beside the piles, that a move can name by their first letter
@@ -115,6 +121,9 @@ class ReplyReader:
         if (meant := self.read_alone(reply))[0] in self.moves:
             return meant
         text = _plain(reply)
+        without_plans = re.sub(_PLAN, "", text)
+        if re.search(_LABEL, without_plans):
+            text = without_plans
         *_, afterthought = re.split(_SECOND_THOUGHT, text)
         if re.search(_LABEL, afterthought) or CHOSEN in self._firmness(afterthought).values():
             text = afterthought
@@ -161,7 +170,7 @@ class ReplyReader:
         if not target and verb == "discard":
             target = "x"
         elif not target:
-            names_a_target = re.match(rf" ?(?:(?:to|on|onto|into|{_CARD})\b|>)", match.string[match.end() :])
+            names_a_target = re.match(rf" ?(?:(?:{_TOWARDS}|{_CARD})\b|>)", match.string[match.end() :])
             if not verb or not is_a_card or names_a_target:
                 return []
             if not (origin and origin.startswith(" on pile")):
@@ -170,12 +179,16 @@ class ReplyReader:
             origin = ""
         elif link != ">" and not verb and source.isdigit() and match.start():
             return []  # as in "from 3 to 4 cards"
+        goes_to_a_gap = target == "gap" or self.scene.cards.get(self._pile(target)) == ()
+        if goes_to_a_gap and not is_a_card and re.search(_UNCOUNTED, match.string[: match.start()]):
+            return []
 
         count = match["suffix"] or _NUMBERS.get(match["count"], match["count"])
         meant = self._moves_between(source, target, count, origin, match["destination"])
         lies_there = source.upper() in self.scene.cards.get(self._pile(target), ())
         has_a_copy_elsewhere = any(card.place != self._pile(target) for card in self._find(source, origin))
-        if lies_there and meant[0] not in self.legal and not (link and has_a_copy_elsewhere):
+        may_be_its_origin = link is None or (link == "on" and not has_a_copy_elsewhere)
+        if lies_there and may_be_its_origin and meant[0] not in self.legal:
             return self._moves_of(source, target) if verb else []  # This only says where the card lies.
         return meant
 
@@ -186,19 +199,24 @@ class ReplyReader:
 
         `origin` and `destination` are any words that say where the two cards lie.
         """
-        count = count if self.scene.is_numbered else None  # A move that names a card takes all that lie on it.
+        sources = self._sources(source, origin)
+        if count and not self.scene.is_numbered:  # A move that names a card takes all that lie on it.
+            if self._pile(source) >= 0:
+                sources = [(card, 0) for depth, (card, _) in enumerate(sources, 1) if depth == int(count)]
+            count = None
         literal = read_move(f"{source}>{target}:{count or 1}", self.moves)
         if (literal in self.moves and not count) or literal.endswith(":0"):
             return [literal]
         names = [
             name
-            for label, taken in self._sources(source, origin)
+            for label, taken in sources
             for onto in self._targets(target, destination)
             if (name := self._name(label, onto, taken or int(count or 0)))
         ]
         legal = [name for name in dict.fromkeys(names) if name in self.legal]
-        # Without copies, several fit only where any will do, as with two empty piles.
-        return (legal if self.game.pack.has_copies else legal[:1]) or names[:1] or [literal]
+        if self.scene.is_numbered and not self.game.pack.has_copies:
+            legal = legal[:1]  # They differ only in which empty pile they go to.
+        return legal or names[:1] or [literal]
 
     def _name(self, source: str, target: str, count: int) -> str | None:
         """The move that takes so many cards, or any number for 0. One that takes the wrong run keeps its count."""

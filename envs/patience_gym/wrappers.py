@@ -95,6 +95,8 @@ class TextGame(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArgs)
         retries: How many more tries follow a refused reply. If they all fail, the game is truncated.
     """
 
+    _dialogue: Any = None  # until the first reset
+
     def __init__(self, env: gym.Env[Any, Any], retries: int = RETRIES) -> None:
         if not isinstance(env, gym.Env) or not hasattr(env.unwrapped, "engine"):
             raise ValueError(f"TextGame wraps one patience game from gym.make, not {env!s:.60}")
@@ -128,10 +130,12 @@ class TextGame(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArgs)
         - else the only one that it neither rejects nor plans for later.
 
         A card alone means its move, if it has only one. Where cards have copies, a pile can choose among them, as in
-        "the 7H from pile 2". A reply that leaves two moves open is refused.
+        "the 7H from pile 2". A reply that leaves two moves open is refused, as is a move of a run to a gap that does
+        not say which cards it takes.
         """
-        self._engine.require_started()
         dialogue = self._dialogue
+        if dialogue is None:
+            raise gym.error.ResetNeeded("call reset() first")
         move = dialogue.hear(action)
         if dialogue.refusals and self._engine.options["on_illegal"] == "raise":
             raise ValueError(dialogue.news)

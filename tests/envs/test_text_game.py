@@ -12,12 +12,15 @@ from helpers import with_unseen_reversed
 from patience_gym import Position
 from patience_gym.wrappers import TextGame
 
+REST = [rank + suit for rank in "A23456789TJQK" for suit in "CDHS" if rank + suit not in "KD 9S 8H 7S"]
+
 # The top cards are 5D QC QD 5C 4H 7C 7S, and the waste shows AH. The legal moves are AC>f, AH>f, AS>f, 3C>4H, 3S>4H and
 # 4H>5C.
 KLONDIKE = "Klondike-v0", {"deal": 2}
 ACES_UP = "AcesUp-v0", {"position": Position(["AC 4H", "AD 9H", "AH 2S", ""], "AS 2C 3C 4C")}
 GOLF = "Golf-v0", {"deal": 2}  # 4S goes on the foundation's 3H
 FREE_CELL = "FreeCell-v0", {"deal": 2}
+A_RUN_AND_A_GAP = "FreeCell-v0", {"position": Position(["KD 9S 8H 7S", "", " ".join(REST), *[""] * 5])}
 WITH_A_STOCK = "UpAndUpStock-v0", {"deal": 2}  # AD KC 6D KH JD QH KD 9S TH QS, and the stock shows 2S
 
 
@@ -68,6 +71,9 @@ def answer(game, reply, **options):
         "Move: AH>f\n\nWait, that blocks a card. I'll play 4H>5C.",
         "Move: 4H>5C\n\nActually, AH>f would also be good.",
         "Legal moves: AC>f, AH>f, 4H>5C\nLast move: AS>f\nMove: 4H>5C",
+        "Move: 4H>5C\nNext move: AH>f",
+        "Next move: 4H>5C",
+        "AH>f doesn't help, and AS>f is a mistake. That leaves 4H>5C.",
     ],
 )
 def test_a_reply_in_prose_gives_the_move_that_it_means(reply):
@@ -91,6 +97,8 @@ def test_a_reply_in_prose_gives_the_move_that_it_means(reply):
         (GOLF, "Draw a card from the stock.", "deal"),
         (FREE_CELL, "Move the 10♠ to a free cell.", "TS>cell"),
         (FREE_CELL, "I'll put the 9 of hearts on the 10 of spades", "9H>TS"),
+        (A_RUN_AND_A_GAP, "Move three cards from pile 1 to the empty pile.", "9S>gap"),
+        (A_RUN_AND_A_GAP, "Move the top card of pile 1 to the empty pile.", "7S>gap"),
         (WITH_A_STOCK, "Play the 2♠ from the stock onto the A♦.", "s>1"),
         (WITH_A_STOCK, "I'll move pile 10 onto pile 5.", "10>5"),
     ],
@@ -124,6 +132,14 @@ def test_a_pair_is_read_only_where_the_two_cards_pair():
         (FREE_CELL, "Move the ace of clubs.", "ambiguous: it could mean AC>f or AC>2H or AC>cell."),
         (KLONDIKE, "4H>5C is possible, but I will play 5D on QC.", "5D cannot go on QC."),
         (KLONDIKE, "Move the 5♦ to pile 2.", "5D cannot go on QC."),
+        (KLONDIKE, "AH>f won't work.", "chooses no move"),
+        (KLONDIKE, "AH>f is a bad idea.", "chooses no move"),
+        (ACES_UP, "No deal.", "chooses no move"),
+        (KLONDIKE, "Move the 4H atop the QC.", "chooses no move"),
+        (KLONDIKE, "Move the 4H to pile 5.", "4H cannot go on 4H."),
+        (KLONDIKE, "Move 3 cards from pile 5 to pile 4.", "is not legal"),
+        (A_RUN_AND_A_GAP, "Move from pile 1 to the empty pile.", "could mean 7S>gap or 8H>gap or 9S>gap."),
+        (ACES_UP, "Move: 1>4:2", "Cards move one at a time"),
         (KLONDIKE, "I give up.", "You cannot resign"),
         (ACES_UP, "Discard the nine of hearts.", "9H cannot be discarded."),
     ],
@@ -199,6 +215,10 @@ def test_bad_input_is_refused():
         TextGame(gym.make("AcesUp-v0", observation="open"))
     with pytest.raises(gym.error.ResetNeeded):
         TextGame(gym.make("AcesUp-v0")).step("deal")
+    started = gym.make("AcesUp-v0")
+    started.reset()
+    with pytest.raises(gym.error.ResetNeeded):
+        TextGame(started).step("deal")
     with pytest.raises(ValueError, match="a reply is text"):
         answer(ACES_UP, 3)
     with pytest.raises(ValueError, match="9H cannot be discarded"):

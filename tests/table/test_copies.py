@@ -196,6 +196,8 @@ def test_a_reply_that_fits_one_legal_move_plays_it(game, reply, move):
         (SPIDER, "Move the 5H to pile 2.", "5H cannot go on 7H."),  # 1>2 is legal, and moves other cards.
         (SPIDER, "Put the 8C on pile 4.", "8C cannot go on 6C."),  # Its one legal move is to pile 7.
         (SPIDER, "Move one card from pile 1 to pile 2.", "5H cannot go on 7H."),
+        (SPIDER, "Move the top card of pile 1 to pile 2.", "5H cannot go on 7H."),
+        (SPIDER, "Move the run from pile 1 to the empty pile.", "chooses no move"),  # 1>gap would move one card.
         (THIEVES, "2H on 3H", "ambiguous: it could mean 4>1 or w>1."),
     ],
 )
