@@ -50,18 +50,22 @@ class Dialogue:
     def is_forfeit(self) -> bool:
         return self.refusals > self.retries
 
-    def prompt(self, compact: np.ndarray, mask: np.ndarray) -> str:
-        """Return the text of a turn, given its compact observation and the moves that are offered."""
+    def look(self, compact: np.ndarray) -> None:
+        """Take this compact observation as the position that the next reply is about."""
         states = Reader(self.game, self.rule_options).read(compact)
         (self._position,) = states.positions
         self._legal = list(compress(self.game.moves, states._masks[0]))
+        self._is_won = states.won[0]
         self._scene = scene_of(self.game, self.rule_options, self._position)
         self._scene.facts["score"] = int(states.scores[0])
 
+    def prompt(self, compact: np.ndarray, mask: np.ndarray) -> str:
+        """Return the text of a turn, given its compact observation and the moves that are offered."""
+        self.look(compact)
         if self.is_forfeit:
             request = "That was your last try, so the game is lost."
         elif self._legal == ["end"]:
-            request = "The game is won." if states.won[0] else "The game is over."
+            request = "The game is won." if self._is_won else "The game is over."
         else:
             request = f"Legal moves: {', '.join(compress(self.game.moves, mask))}"
             if self.refusals:
@@ -69,7 +73,7 @@ class Dialogue:
         return "\n\n".join(filter(None, [self.news, _cards_as_text(self._scene), request]))
 
     def hear(self, reply: Any) -> int:
-        """Return the action that a reply to the last prompt means.
+        """Return the action that a reply means.
 
         For a reply that is refused, it is `end`. That is illegal until the game is over, and then any reply means it.
         """

@@ -30,7 +30,7 @@ from patience_gym.engine.keys import (
 )
 from patience_gym.engine.loops import MEMORY
 from patience_gym.engine.masks import MASK_ROOM, list_legal
-from patience_gym.engine.observation import MAX_COMPACT_SIZE, has_unseen, space, width_and_type, write_compact
+from patience_gym.engine.observation import has_unseen, space, width_and_type, write_compact
 from patience_gym.engine.progress import stage_of, undealt
 from patience_gym.engine.reading import Reader
 from patience_gym.engine.relabelling import relabel
@@ -42,7 +42,7 @@ from patience_gym.engine.unseen import count_unknown, guess_stock, hide_draws, l
 from patience_gym.env import PatienceEnv
 from patience_gym.game import LONGEST_STEP_LIMIT, NAMESPACE, SHEET_WIDTH, STEP_LIMIT, Reference, find_game
 from patience_gym.jit import bits
-from patience_gym.jit.compiler import RULES_IN_PYTHON, cache_of, compiled, inlined, kernel_of, known_by_type
+from patience_gym.jit.compiler import RULES_IN_PYTHON, cache_of, compiled, inlined, kernel_of
 from patience_gym.jit.conversions import signed
 from patience_gym.jit.fingerprint import fingerprint
 from patience_gym.jit.mistakes import refuse
@@ -75,7 +75,6 @@ from patience_gym.rules.record import (
     NONE,
     OUT_OF_PLAY,
     RECORD,
-    SECOND_PACK,
     UNSEEN,
     Record,
     goes_by_face,

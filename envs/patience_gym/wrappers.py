@@ -95,8 +95,6 @@ class TextGame(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArgs)
         retries: How many more tries follow a refused reply. If they all fail, the game is truncated.
     """
 
-    _dialogue: Any = None  # until the first reset
-
     def __init__(self, env: gym.Env[Any, Any], retries: int = RETRIES) -> None:
         if not isinstance(env, gym.Env) or not hasattr(env.unwrapped, "engine"):
             raise ValueError(f"TextGame wraps one patience game from gym.make, not {env!s:.60}")
@@ -108,6 +106,7 @@ class TextGame(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArgs)
         self._engine.warns = False  # The prompts report illegal moves.
         self.retries = check_count("retries", retries, 0)
         self.instructions = instructions(self._engine.game, self._engine.rule_options, self.retries)
+        self._dialogue = Dialogue(self._engine.game, self._engine.rule_options, self.retries)
         characters = "".join(sorted({*string.printable, *self.instructions}))
         self.observation_space = spaces.Text(LONGEST_TEXT, charset=characters)
         self.action_space = spaces.Text(LONGEST_TEXT, min_length=0, charset=characters)
@@ -133,9 +132,9 @@ class TextGame(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArgs)
         "the 7H from pile 2". A reply that leaves two moves open is refused, as is a move of a run to a gap that does
         not say which cards it takes.
         """
+        self._engine.require_started()
         dialogue = self._dialogue
-        if dialogue is None:
-            raise gym.error.ResetNeeded("call reset() first")
+        dialogue.look(self._engine.observe(kind="compact"))  # `restore_state` may have changed it since the prompt
         move = dialogue.hear(action)
         if dialogue.refusals and self._engine.options["on_illegal"] == "raise":
             raise ValueError(dialogue.news)

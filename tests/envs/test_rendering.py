@@ -13,8 +13,17 @@ from model import PACK
 from patience_gym import Position
 from patience_gym.rendering.raster import to_pixels
 from patience_gym.rendering.scene import Scene
+from patience_gym.rendering.text import to_text
 
 GOLD = (255, 201, 51)
+
+
+def test_text_numbers_piles_that_lie_in_a_shape_if_moves_name_them():
+    scene = Scene(Position(["AC", "2C", "3C"]))
+    scene.spots = (0.5, 0), (0, 0.5), (1, 0.5)
+    assert to_text(scene).split() == ["1", "--", "AC", "2", "3", "--", "--", "2C", "3C"]
+    scene.is_numbered = False
+    assert to_text(scene).split() == ["AC", "2C", "3C"]
 
 
 def test_text_shows_the_table_and_marks_the_last_move():

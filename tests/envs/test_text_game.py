@@ -187,6 +187,16 @@ def test_a_refused_reply_changes_nothing_until_the_tries_run_out():
     assert env.unwrapped.position == position
 
 
+def test_a_reply_is_about_the_position_that_the_game_is_in():
+    game = gym.make("AcesUp-v0")
+    game.reset(options=ACES_UP[1])
+    saved = game.unwrapped.save_state()
+    env = TextGame(game)
+    assert env.step("discard 4H")[0].startswith("You played 1>x.")
+    game.unwrapped.restore_state(saved)
+    assert env.step("4H to the gap")[0].startswith("You played 1>4.")
+
+
 def test_a_win_ends_the_game_and_any_reply_ends_a_game_that_starts_finished():
     env = TextGame(gym.make("AcesUp-v0"))
     env.reset(options={"position": Position(["AC", "AD", "AH 2H", "AS"], "")})
@@ -215,10 +225,6 @@ def test_bad_input_is_refused():
         TextGame(gym.make("AcesUp-v0", observation="open"))
     with pytest.raises(gym.error.ResetNeeded):
         TextGame(gym.make("AcesUp-v0")).step("deal")
-    started = gym.make("AcesUp-v0")
-    started.reset()
-    with pytest.raises(gym.error.ResetNeeded):
-        TextGame(started).step("deal")
     with pytest.raises(ValueError, match="a reply is text"):
         answer(ACES_UP, 3)
     with pytest.raises(ValueError, match="9H cannot be discarded"):

@@ -35,7 +35,7 @@ def _piles(scene: Scene) -> Iterator[str]:
     rows: dict[float, dict[float, list[str]]] = {}
     for pile in scene.places_in("pile"):
         x, y = scene.spots[pile] if scene.spots else (pile, 0)
-        heading = [] if scene.spots else [f"{pile + 1:>2}", "--"]
+        heading = [f"{pile + 1:>2}", "--"] if scene.is_numbered or not scene.spots else []
         rows.setdefault(y, {})[x] = heading + _names(scene, pile)
 
     for _, columns in sorted(rows.items()):
