@@ -40,7 +40,7 @@ env = gym.make("Tiny-v0", observation="compact")
 env.reset(seed=0)
 print(env.step(1)[1])
 """
-NOTICE = "patience-gym: compiling the rules of Tiny, which later runs reuse ...\n"
+NOTICE = "patience-gym: compiling the rules of Tiny, which is needed only once ...\n"
 TWO_KERNELS = """
 from patience_gym.jit.compiler import kernel
 print(kernel(lambda: 1, "one")() + kernel(lambda: 2, "two")())
@@ -160,7 +160,7 @@ def test_a_note_lasts_as_long_as_its_machine_code(empty_cache):
 
 
 def test_a_log_gets_one_line(tmp_path):
-    line = "patience-gym: compiling one, which later runs reuse ...\n"
+    line = "patience-gym: compiling one, which is needed only once ...\n"
     assert run(TWO_KERNELS, NUMBA_CACHE_DIR=str(tmp_path)) == ("3", line)
 
 

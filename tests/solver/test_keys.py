@@ -6,10 +6,20 @@ import pytest
 from patience_gym import Position
 from patience_gym.config import GameConfig
 from patience_gym.engine.hash_set import add_hash, add_key, clear_keys
-from patience_gym.engine.keys import ANY_ORDER, ANY_PARENT, ANY_TURN, EXACT, KEEP_SUITS, KEY_WORDS, write_key
+from patience_gym.engine.keys import (
+    ANY_ORDER,
+    ANY_PARENT,
+    ANY_TURN,
+    EXACT,
+    KEEP_SUITS,
+    KEY_WORDS,
+    MAX_KEY_WORDS,
+    write_key,
+)
 from patience_gym.engine.starts import read_start
 from patience_gym.jit.compiler import kernel
 from patience_gym.rules.by_address import attach, describe
+from patience_gym.rules.positions import write_position
 
 
 @kernel
@@ -86,6 +96,18 @@ def test_a_loose_key_ignores_only_what_it_is_asked_to(other, alike_with):
     for looseness in (EXACT, ANY_PARENT, ANY_TURN):
         are_alike = key_of("Klondike", STACKED, looseness) == key_of("Klondike", other, looseness)
         assert are_alike == (looseness == alike_with)
+
+
+def test_a_key_of_faces_tells_a_last_ace_of_clubs_from_no_card():
+    config = GameConfig.of("Spider2Suits-v0")
+    rules = config.game.rules
+    piles = [f"{bottom} {rank}H" for rank in "A23456789TJQK" for bottom in ("AC", "")]
+    keys = np.zeros((len(piles), MAX_KEY_WORDS), np.uint64)
+    records = config.new_records(1)
+    for pile, key in zip(piles, keys, strict=True):
+        write_position(records[0], Position([pile, *[""] * 9]), rules.PACK)
+        write_first_key(describe(rules), records, EXACT, rules.RELATIONS.takes, key)
+    assert len(np.unique(keys, axis=0)) == len(piles)
 
 
 def test_keys_with_the_same_hash_are_told_apart():

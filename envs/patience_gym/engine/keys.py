@@ -1,6 +1,6 @@
 """Telling positions apart: a whole key for searches, and a quick hash of what the player sees.
 
-Two positions of one deal have the same exact key only if the game's declared symmetries turn one into the other. No
+Two positions of one deal have the same exact key only if the game's claimed symmetries turn one into the other. No
 move changes the order of the unseen cards, so a key says only which cards they are. That is why keys of different deals
 cannot be compared.
 
@@ -176,6 +176,7 @@ def _list_faces(rules: CompiledRules, record: Record, exchanges: bool, header: i
             listed[used] = rules.FACES[card]
             used += 1
             card = record.under[card]
+    listed[used] = _FIRST_PLACE  # This ends the list, since the zeros after it would read as aces of clubs.
     return hashed
 
 

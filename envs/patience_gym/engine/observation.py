@@ -86,7 +86,7 @@ _layouts: dict[str, CompiledRules] = {}
 
 
 class Part(NamedTuple):
-    """A run of values in an observation, and what the game's page says of it."""
+    """Some consecutive values of an observation, and what the game's page says of it."""
 
     size: int
     meaning: str
@@ -127,7 +127,7 @@ def parts(rules: CompiledRules, kind: str) -> list[Part]:
     if kind == "open":
         order = "from 1, counting on through any face-down cards, pile by pile and from the bottom; or else 0"
         listed.append(
-            Part(rules.CODE_COUNT, f"for each card, its place in the stock ({order}) / {rules.COMPACT_SCALE}")
+            Part(rules.CODE_COUNT, f"for each card, its number in the stock ({order}) / {rules.COMPACT_SCALE}")
         )
     return listed
 

@@ -1,4 +1,4 @@
-"""One standard form for all the observations that differ only by a game's declared symmetries.
+"""One standard form for all the observations that differ only by a game's claimed symmetries.
 
 Stored networks were trained on this form, so it must not change.
 """

@@ -1,4 +1,4 @@
-"""Testing the symmetries that a game declares, on which the solver's proofs rest.
+"""Testing the symmetries that a game claims, on which the solver's proofs rest.
 
 An image of a position has its places in another order, or its cards renamed. If the symmetry holds, the positions that
 follow the image are the images of those that follow the original.
@@ -32,7 +32,7 @@ _LOOSENESS = ANY_ORDER | KEEP_SUITS
 
 
 def check_symmetries(game: Game, records: np.ndarray, positions: int = POSITIONS) -> None:
-    """Play at random from these records for so many positions. Raise RulesError if a declared symmetry fails."""
+    """Play at random from these records for so many positions. Raise RulesError if a claimed symmetry fails."""
     rules = game.rules
     if rules.ALIKE_PILES or rules.SUITS != "distinct":
         walker = records[:1].copy()
@@ -40,7 +40,7 @@ def check_symmetries(game: Game, records: np.ndarray, positions: int = POSITIONS
         if fault != HOLDS:
             claim = "piles_alike = True" if fault == PILES_DIFFER else f'suits = "{rules.SUITS}"'
             position = spell(game.position_of(walker[0]))
-            raise RulesError(f"{game.id} declares {claim}, but its rules tell them apart at {position}")
+            raise RulesError(f"{game.id} claims {claim}, but its rules tell them apart at {position}")
 
 
 @cache

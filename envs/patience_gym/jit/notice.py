@@ -23,7 +23,7 @@ def notice_of_compiling(title: str) -> Iterator[None]:
     """Show the notice while a block runs."""
     shell = notebook_shell()
     cell = shell.execution_count if shell else None  # A table's thread may compile on while a later cell runs.
-    _show(f"patience-gym: compiling {title}, which later runs reuse ...", cell)
+    _show(f"patience-gym: compiling {title}, which is needed only once ...", cell)
     try:
         yield
     finally:

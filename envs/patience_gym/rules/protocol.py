@@ -35,7 +35,7 @@ class CompiledRules(Protocol):
     SUITS_MATTER: bool
     PILE_FACTS: tuple[str, ...]
     RULE_SHEET: str
-    SUITS: str  # as the game declares them
+    SUITS: str  # as the game claims them
     CARD_CLASS: np.ndarray  # from 1; the rules cannot tell two cards of a class apart
     CLASS_BITS: int
     SUIT_RENAMINGS: np.ndarray  # some of the changes of the cards' codes that SUITS claims to make no difference
