@@ -183,6 +183,7 @@ def only_resigning_is_left():
 def test_a_saved_game_is_offered_and_another_game_is_chosen(visit, tmp_path):
     first = new_controller("AcesUp-v0", deal=1, saves_in=tmp_path)
     first.act(first.play, "deal")
+    first.close()
     page = visit(new_controller("AcesUp-v0", saves_in=tmp_path), 360, 640)
     expect(page.locator(".offer")).to_be_in_viewport(ratio=0.99)
     page.get_by_role("button", name="Go on with it").click()

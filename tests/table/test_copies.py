@@ -257,6 +257,7 @@ def test_a_hint_says_that_a_move_takes_a_suit_off():
 def test_a_game_from_a_deck_is_saved_and_taken_up(tmp_path):
     first = new_controller(SPIDER, deck=pysol_deck(24, SPIDER), saves_in=tmp_path)
     assert ask(first, "move", move="deal")["source"] == "your deck"
+    first.close()
     second = new_controller(SPIDER, saves_in=tmp_path)
     ask(second, "resume")
     assert second.table.env.position == first.table.env.position

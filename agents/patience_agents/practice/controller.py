@@ -16,6 +16,7 @@ from patience_agents.practice.guides import in_words, rule_blocks
 from patience_agents.practice.lessons import GOAL, LESSON_GAME, LESSONS
 from patience_agents.practice.saving import SavedGame, last_game_left
 from patience_agents.practice.table import PracticeTable, by_hand
+from patience_agents.practice.timeline import Playthrough
 from patience_agents.practice.worker import Job, Worker
 from patience_agents.reports.board import Board, as_text, with_symbols
 from patience_agents.solving.pysol import pysol_deck
@@ -46,7 +47,6 @@ class Seat(NamedTuple):
     coach: Coach
     spare: PracticeTable  # for trying moves out
     rules: list[str]
-    saved: SavedGame | None
 
 
 class Controller:
@@ -77,11 +77,13 @@ class Controller:
         self._titles = {name: game.title for name, game in GAMES.items()} | {table.game.id: table.game.title}
         self._seat = self._new_seat(table, agents)
         self._seats = {table.game.id: self._seat}
+        self._saved_games: dict[str, SavedGame] = {}
         self._rooms: dict[Any, float] = {}
         self._shows_seen = False
         left = last_game_left(saves_in, self._titles) if saves_in else None
         self._game_left = None if left == table.game.id else left
         with self.changed:
+            self._open_saved_game()
             self._show_position()
             self.act(self.coach.choose, list(agents)[:2])
 
@@ -97,6 +99,14 @@ class Controller:
     def is_working(self) -> bool:
         """Whether `state` may still change with no further message. Read it with the lock held."""
         return self._worker.is_busy or self.coach.player is not None
+
+    @property
+    def _saved(self) -> SavedGame | None:
+        return self._saved_games.get(self.table.game.id)
+
+    @property
+    def _offer(self) -> Playthrough | None:
+        return self._saved.offer if self._saved else None
 
     @property
     def _handlers(self) -> dict[str, Callable[..., None]]:
@@ -151,6 +161,13 @@ class Controller:
             self._is_outdated = self.table.is_outdated()
             self._publish()
 
+    def close(self) -> None:
+        """Stop any agent that is playing, and leave the saved games to the next table."""
+        with self.changed:
+            self.act(self.coach.stop)
+            for saved in self._saved_games.values():
+                saved.close()
+
     def begin(self, start: Mapping[str, Any], source: str | None = None) -> None:
         """Start another game, as `PracticeTable.begin` does."""
         self._change(partial(self.table.begin, start, source))
@@ -191,10 +208,9 @@ class Controller:
         self._lay_out()
 
     def _resume(self) -> None:
-        offer = self._seat.saved and self._seat.saved.offer
-        if not offer:
+        if not self._offer:
             raise ValueError("There is no saved game to go on with.")
-        self._change(partial(self.table.switch_to, offer))
+        self._change(partial(self.table.switch_to, self._offer))
 
     def _choose_game(self, name: Short, resumes: bool = False) -> None:
         """Go to another game, and with `resumes` to its saved deal. It may have to compile, in the background."""
@@ -205,7 +221,7 @@ class Controller:
 
         def take(seat: Seat) -> None:
             self._take_seat(seat)
-            if resumes and seat.saved and seat.saved.offer:
+            if resumes and self._offer:
                 self._resume()
 
         if name in self._seats:
@@ -222,8 +238,11 @@ class Controller:
         spare.env.step(spare.env.action_masks().argmax())
         spare.env.engine.perfect_score(0)
         coach = Coach(table, agents, self._worker, self._play_for, self._delay)
-        saved = SavedGame(self._saves_in, table) if self._saves_in else None
-        return Seat(table, coach, spare, rule_blocks(table.config), saved)
+        return Seat(table, coach, spare, rule_blocks(table.config))
+
+    def _open_saved_game(self) -> None:
+        if self._saves_in and not self._saved:
+            self._saved_games[self.table.game.id] = SavedGame(self._saves_in, self.table)
 
     def _take_seat(self, seat: Seat) -> None:
         """The game that is left stays as it is, for when it is chosen again."""
@@ -233,6 +252,7 @@ class Controller:
         self._seat = self._seats[seat.table.game.id] = seat
         self._rooms = {}
         self._is_outdated = self.table.is_outdated()
+        self._open_saved_game()
         self._show_position()
         self.coach.prepare_hints()
 
@@ -307,8 +327,8 @@ class Controller:
         self._message = {"text": ""}
         self.version += 1
         self.coach.position_changed()
-        if self._seat.saved and self._place_in_review() is None:  # To look back at a game is not to play it.
-            self._seat.saved.update()
+        if self._saved and self._place_in_review() is None:  # To look back at a game is not to play it.
+            self._saved.update()
 
     def _lay_out(self) -> None:
         board = self._board
@@ -329,8 +349,7 @@ class Controller:
         coach = self.coach
         opinions = {name: opinion._asdict() for name, opinion in coach.opinions.items()}
         kinds = table.game.definition.moves
-        saved = self._seat.saved
-        offer = saved and saved.offer
+        offer = self._offer
         self.revision += 1
         self.state = {
             "revision": self.revision,
@@ -352,7 +371,7 @@ class Controller:
             "shows_seen": self._shows_seen if self._board.deals_by_hand else None,
             "offer": {"source": offer.source, "played": offer.played} if offer else None,
             "game_left": self._game_left if self.version == 1 else None,
-            "unsaved": saved and saved.problem,
+            "unsaved": self._saved and self._saved.problem,
             "outdated": OUTDATED if self._is_outdated else None,
             "ending": self._ending(),
             "message": self._message,

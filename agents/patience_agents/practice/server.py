@@ -8,7 +8,7 @@ import sys
 import webbrowser
 from base64 import b64encode
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from hashlib import sha256
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -69,11 +69,10 @@ class PageServer(ThreadingTCPServer):
 
 def serve(controller: Controller, port: int) -> None:
     """Serve a table and open it in the browser, until Ctrl-C."""
-    with PageServer(controller, port) as server, _short_collections(), suppress(KeyboardInterrupt):
+    with closing(controller), PageServer(controller, port) as server, _short_collections(), suppress(KeyboardInterrupt):
         print(f"The table is at {server.url}\nCtrl-C closes it.", flush=True)
         Thread(target=webbrowser.open, args=[server.url], daemon=True).start()  # Some browsers do not return.
         server.serve_forever()
-    controller.act(controller.coach.stop)
 
 
 @contextmanager

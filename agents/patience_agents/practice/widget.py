@@ -64,7 +64,7 @@ class TableWidget(anywidget.AnyWidget):
     def close(self) -> None:
         """Stop any agent that is playing, and close the widget."""
         if controller := getattr(self, "_controller", None):  # This is also called if `__init__` failed.
-            controller.act(controller.coach.stop)
+            controller.close()
         super().close()
 
     def __repr__(self) -> str:
