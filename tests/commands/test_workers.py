@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -115,9 +116,23 @@ def test_a_local_worker_that_dies_costs_only_time(tmp_path):
     assert results == ["done"] * 4
 
 
-def test_a_call_that_ends_every_worker_says_how_to_go_on():
-    with Workers(2) as workers, pytest.raises(WorkerLostError, match="--resume"):
-        workers.run([job_of(partial(os._exit, 1))])
+def test_a_call_that_ends_every_worker_says_how_to_go_on_and_fails_no_other(tmp_path):
+    marker = tmp_path / "given up"
+
+    def deadly_job():
+        with pytest.raises(WorkerLostError, match="--resume"):
+            yield partial(os._exit, 1)
+        marker.touch()
+
+    def outlast_it():
+        while not marker.exists():
+            time.sleep(0.01)
+        return "done"
+
+    results = []
+    with Workers(2) as workers:
+        workers.run([deadly_job(), job_of(outlast_it, results)])
+    assert results == ["done"]
 
 
 @pytest.mark.parametrize(("count", "processes"), [(1, 0), (12, 2)])

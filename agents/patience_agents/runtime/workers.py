@@ -52,6 +52,7 @@ class Workers:
         self.is_in_process = cluster is None and self._local_count == 1
         self._client: Any = None
         self._executor: Any = None
+        self._own_pools: dict[Future[Any], Any] = {}  # of the calls that are on their last attempt
         self._processes = 0
         self._is_waiting = False
 
@@ -66,6 +67,8 @@ class Workers:
             self._client.close()
         else:
             self._stop_local()
+        for pool in self._own_pools.values():
+            pool.shutdown(kill_workers=True)
 
     @property
     def count(self) -> int:
@@ -107,12 +110,15 @@ class Workers:
                 self._watch_cluster()
             for future in done:
                 job, call, attempt = running.pop(future)
+                if pool := self._own_pools.pop(future, None):
+                    pool.shutdown(kill_workers=True)
                 with self._reaching_cluster():
                     error = future.exception()
                 if error is None:
                     resume(job, future.result())
                 elif isinstance(error, BrokenExecutor) and attempt < ATTEMPTS:
-                    running[self._submit(call)] = (job, call, attempt + 1)
+                    submit = self._submit_alone if attempt + 1 == ATTEMPTS else self._submit
+                    running[submit(call)] = (job, call, attempt + 1)
                 elif isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":  # Dask has retried.
                     cause = f"a worker died at each attempt, perhaps for lack of memory; {_RESUME}"
                     resume(job, error=WorkerLostError(cause))
@@ -129,13 +135,17 @@ class Workers:
             with suppress(BrokenExecutor):  # A process that dies takes its whole pool with it.
                 return self._executor.submit(call)
             self._stop_local()
-        if self.is_in_process:
-            self._executor = _ThreadExecutor()
-        else:  # Unlike the standard pool, this one needs no `if __name__ == "__main__"` in a user's script.
-            self._executor = loky.ProcessPoolExecutor(
-                self._processes, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
-            )
+        self._executor = _ThreadExecutor() if self.is_in_process else _new_pool(self._processes)
         return self._executor.submit(call)
+
+    def _submit_alone(self, call: Call) -> Future[Any]:
+        """Give a call a pool of its own. A death fails all of a pool's calls, and does not say which one caused it."""
+        if self._client or self.is_in_process:
+            return self._submit(call)
+        pool = _new_pool(1)
+        future = pool.submit(call)
+        self._own_pools[future] = pool
+        return future
 
     def _stop_local(self) -> None:
         if self._executor:
@@ -172,6 +182,11 @@ def _connect(address: str) -> Any:
         return Client(address, timeout=15, set_as_default=False)
     except OSError as error:
         raise OSError(f"no Dask scheduler answered at {address}") from error
+
+
+def _new_pool(processes: int) -> Any:
+    """Unlike the standard pool, this one needs no `if __name__ == "__main__"` in a user's script."""
+    return loky.ProcessPoolExecutor(processes, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD)
 
 
 def _follow_parent(parent: int) -> None:
