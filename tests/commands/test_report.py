@@ -6,6 +6,7 @@ import shutil
 from playwright.sync_api import expect
 
 from patience_agents import benchmark, compare, train
+from patience_gym import Game
 
 NAME = "<img src=x onerror=alert(1)><!--<script>&amp;"
 
@@ -54,6 +55,13 @@ def test_the_report_works_offline_on_a_phone(browser, tmp_path, monkeypatch):
     assert page.locator(".verdict").bounding_box()["y"] < page.locator("table").first.bounding_box()["y"]
     assert problems == []
     assert [url for url in requests if not url.startswith("data:")] == [alone.as_uri()]
+
+
+def test_the_report_gives_the_games_own_step_limit(tmp_path, monkeypatch):
+    result = compare({"greedy": "greedy"}, "AcesUp-v0", 1)
+    monkeypatch.setattr(Game, "step_limit", 4000)  # as in Spider, whose report takes far longer
+    page = (result.save(tmp_path) / "report.html").read_text("utf-8")
+    assert re.findall(r"reaches (\S+) steps", page) == ["4,000"]
 
 
 def test_a_notebook_replay_steps_with_no_kernel(browser):

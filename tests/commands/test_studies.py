@@ -56,6 +56,13 @@ def test_a_setting_that_cannot_reach_a_loaded_agent_is_refused(run, tmp_path):
         benchmark(GOLF, agents=agents, settings={"effort": 0}, out=tmp_path, **QUIETLY)
 
 
+def test_a_study_fails_an_agent_for_an_illegal_move_if_it_is_asked_to(tmp_path):
+    agents = {"stubborn": lambda observation, mask: 0, "greedy": "greedy"}
+    result = benchmark(ACES, agents=agents, deals=2, env_options={"on_illegal": "raise"}, out=tmp_path, **QUIETLY)
+    assert [row["agent"] for row in result.rows] == ["greedy"]
+    assert "stubborn" in result.failures[0]
+
+
 def test_resuming_keeps_the_settings_and_the_option_that_are_not_given_again(run, tmp_path):
     study = {"agents": [run, "random"], "deals": 2, "out": tmp_path, **QUIETLY}
     rows = benchmark(GOLF, settings={"effort": 2}, env_options={"avoid_loops": False}, **study).rows

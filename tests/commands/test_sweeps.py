@@ -104,6 +104,7 @@ def test_one_failed_trial_does_not_lose_the_others(tmp_path):
         ("bound = true", "options = 3", r"options must be a table, headed \[options\]"),
         ("bound = true", 'baseline = "pop"', "unknown baseline 'pop'"),
         ("bound = true", 'options.observation = ["default", "compact"]', "observation changes nothing"),
+        ("layers =", "steps = [100, 200]\nlayers =", "steps is given twice"),
         ("[0, 5]", "[]", "seeds must be a list of whole numbers"),
         ("[0, 5]", "[0, 0]", "listed twice"),
         ("[1e-3, 3e-4]", "[]", "learning_rate lists no values"),

@@ -26,6 +26,7 @@ from patience_gym.lowlevel import GameConfig, find_game, suggestion
 MAX_TRIALS = 10_000
 DEFAULT_AGENTS = ["random", "greedy", "ppo"]
 _PLAYING_SETTINGS = ("samples", "effort", "beam", "held_discards")  # These change play, with no training.
+_PLAYING_OPTIONS = ("avoid_loops", "on_illegal")  # Besides the rules, every agent is scored with these.
 _DECIDING_SETTINGS = ("features", "determinizations")  # These decide which other settings a learner has.
 
 Values = Mapping[str, Any]  # options or settings, by name
@@ -87,8 +88,8 @@ class Grid:
             agent_options = {name: options.pop(name) for name in varying if name in options}
             for chosen, varied in self._combinations(options, {}):
                 config = GameConfig.of(game, chosen)
-                for name in varied.keys() - config.rule_options.keys():
-                    raise ValueError(f"{name} changes nothing for these agents, so there is no choice to make")
+                if unused := varied.keys() - config.rule_options.keys():
+                    raise ValueError(f"{min(unused)} changes nothing for these agents, so there is no choice to make")
                 yield config, agent_options
 
     def _settings_of(self, name: str, agent: Any, config: GameConfig) -> Values:
@@ -145,15 +146,15 @@ class Grid:
     def _trial_to_train(self, config: GameConfig, name: str, learner: Any, settings: Values, seed: int) -> Trial:
         earlier = next((stored for stored in self.earlier.trials_of(name, config) if "algo" in stored), None)
         recipe = make_recipe(config, learner, self.steps, seed, settings=settings, earlier=earlier)
-        scored = self.earlier.scored_as(config).only("avoid_loops")
+        scored = self.earlier.scored_as(config).only(*_PLAYING_OPTIONS)
         return Trial(scored, name, recipe=recipe, seed=recipe.seed, stated=recipe.as_json())
 
     def _ready_trial(self, config: GameConfig, name: str, settings: Values, agent: Any) -> Trial:
         """The trial of an agent that needs no training. It takes those of the settings that it has."""
         config = self.earlier.scored_as(config)
         if not _is_loaded_by_name(agent):
-            return self._users_trial(config.only("avoid_loops", "observation"), name, settings, agent)
-        config = config.only("avoid_loops")
+            return self._users_trial(config.only(*_PLAYING_OPTIONS, "observation"), name, settings, agent)
+        config = config.only(*_PLAYING_OPTIONS)
         source = parse_agent_name(agent, config.game)
         file = source.weights
         digest = hashlib.sha256(file.read_bytes()).hexdigest() if file and file.is_file() else None

@@ -39,6 +39,7 @@ def _section(comparison: Any, headline_height: float) -> dict[str, Any]:
         "verdict": comparison.verdict,
         "headline": _picture(comparison.plot_headline(), headline_height),
         "table": comparison._repr_html_(),
+        "step_limit": f"{comparison.played[0].config.game.step_limit:,}",
         "charts": charts,
         "replays": _replays(comparison),
     }

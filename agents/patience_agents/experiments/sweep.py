@@ -101,7 +101,7 @@ def read_experiment(
             asked.games,
             [(agent, _find_beside(path, agent)) for agent in asked.agents],
             asked.seeds if isinstance(asked.seeds, list) else range(asked.seeds),
-            None if "steps" in asked.settings else asked.steps,
+            asked.steps,
             {**asked.options, **env_options},
             asked.settings,
             asked.pretrained,
