@@ -141,7 +141,7 @@ def test_a_run_that_is_too_long_says_how_many_can_move():
 def test_a_hint_says_what_the_move_does_and_a_pair_is_typed_in_any_order():
     table = PracticeTable("Klondike-v0", {"deck": pysol_deck(1)})
     table.adviser = load_agent("greedy", "Klondike-v0")
-    assert re.match(r"Hint: A[HS]>f. That moves A[HS] to the foundation, and turns up a card", table.respond("hint"))
+    assert re.match(r"Hint: A[HS]>f. That is “A[♥♠] to foundation”. That turns up a card", table.respond("hint"))
     table = PracticeTable("Pyramid-v0", {"deck": pysol_deck(1)})
     assert "score 2" in table.respond("q♥ + a♠")
 

@@ -178,6 +178,6 @@ def test_any_agent_can_give_the_hints_and_is_measured_by_its_own_play():
     table.adviser = lambda view: "deal" if "deal" in view.moves else view.moves[0]
     dealing = table.respond("hint")
     table.adviser = load_agent("ppo", ACES)
-    assert dealing.startswith("Hint: deal. That deals from the stock. Played out by this agent on 64 guesses")
+    assert dealing.startswith("Hint: deal. Played out by this agent on 64 guesses")
     scores = [float(re.search(r"score of ([\d.]+\d)", hint)[1]) for hint in (dealing, table.respond("hint"))]
     assert scores[0] < 15 < 30 < scores[1]

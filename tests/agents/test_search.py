@@ -154,10 +154,10 @@ def test_the_solvers_games_can_be_recorded(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("game", "start", "options", "words"),
     [
-        (ACES, {"position": ONE_GAP}, {}, r"Hint: 3>4\. That moves 3S to an empty pile, and uncovers AS\..* 100%"),
-        (ACES, {"position": ONE_GAP}, NARROW, r"to an empty pile, .* a score of 48\.0, against"),
-        ("UpAndUp-v0", {"deal": 0}, {}, r"That puts .. on .., and uncovers .*a way to a score of \d\d"),
-        ("SweetSixteen-v0", {"deal": 0}, {}, r"leaves a gap\. The planner puts the chance of winning at \d\d%"),
+        (ACES, {"position": ONE_GAP}, {}, r"Hint: 3>4\. That is “3♠ to pile 4”\. That uncovers AS\..* 100%"),
+        (ACES, {"position": ONE_GAP}, NARROW, r"to pile 4”.* a score of 48\.0, against"),
+        ("UpAndUp-v0", {"deal": 0}, {}, r"That is “\S+ to \S+”\. That uncovers .*a way to a score of \d\d"),
+        ("SweetSixteen-v0", {"deal": 0}, {}, r"empties its pile\. The planner puts the chance of winning at \d\d%"),
         (ACES, {"deal": 0}, NARROW, r"Played out greedily on 64 guesses"),
     ],
 )

@@ -14,6 +14,8 @@ from command_line import run_command
 from helpers import DECK, FIXTURES
 from patience_agents import RecordedGame, evaluate, train
 from patience_agents.cli.arguments import read_assignments, read_deal_range
+from patience_agents.cli.citing import DEALS
+from patience_agents.players.arena import REPORTED_DEALS
 from patience_agents.training.recipe import make_recipe
 
 REQUIRED = {
@@ -41,6 +43,16 @@ def test_help_loads_neither_torch_nor_numba():
     assert "--pretrained" in done.stdout
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert not imported & {"torch", "numba", "numpy"}
+
+
+def test_the_list_of_commands_cuts_no_summary_short():
+    commands = run_command("--help").output.partition("Commands:")[2]
+    assert "solve" in commands
+    assert "..." not in commands
+
+
+def test_training_is_warned_off_every_deal_that_cite_plays():
+    assert max(DEALS.values()) <= REPORTED_DEALS
 
 
 def test_benchmark_writes_a_row_for_each_seed_and_a_line_for_each_game(tmp_path):
@@ -122,11 +134,13 @@ def test_solve_prints_json_lines_that_replay(source, tmp_path, monkeypatch):
         ("benchmark --seeds 9000", "at most 10,000 trials"),
         ("solve AcesUp-v0 --decks absent.txt", "absent.txt: No such file"),
         ("solve AcesUp-v0 --deals 9:3", "--deals"),
-        ("solve AcesUp-v0 --pysol 0", "game number"),
+        ("solve AcesUp-v0 --pysol 0", "number of a PySolFC deal"),
         ("solve AcesUp-v0 --deals 5 --nodes 0 --out run", "nodes must be"),
         ("sweep absent.toml", "No such file"),
         ("play UpAndUp-v0 --lesson 1", "AcesUp-v0"),
         ("play AcesUp-v0 --deal -4", "a deal is"),
+        ("play AcesUp-v0 --agent greedy --agent random", "a second agent"),
+        ("solve AcesUp-v0 --deals 5 --overwrite", "need the --out folder"),
         ("shuffle", "No such command"),
     ],
 )
@@ -196,6 +210,6 @@ def test_stored_solutions_still_open_and_a_torn_line_is_redone(tmp_path):
         "solve", "AcesUp-v0", "--deals", 3, "--out", folder, "--resume", "--json", "--workers", 1
     )
     assert (status, output) == (0, (folder / "solutions.jsonl").read_text())
-    assert "resuming from deck 2" in errors
+    assert "resuming after 2 deals" in errors
     assert output.splitlines()[:2] == stored.splitlines()[:2]
     assert json.loads(output.splitlines()[2])["best_score"] == json.loads(stored.splitlines()[2])["best_score"]

@@ -152,7 +152,7 @@ def test_ctrl_c_stops_the_solver_and_keeps_what_is_done(start, tmp_path):
     printed = (tmp_path / "output").read_text()
 
     _, output, errors = run_command(*command, "--resume", "--workers", 1)
-    assert 5 < int(errors.split("resuming from deck ")[1].split()[0]) < 600
+    assert 5 < int(errors.split("resuming after ")[1].split()[0]) < 600
     assert output.startswith(printed)
     assert [json.loads(line)["deal"] for line in output.splitlines()] == list(range(600))
 

@@ -38,7 +38,7 @@ def test_overwriting_a_benchmark_spares_what_it_did_not_write(tmp_path):
     mine = train(GAME, tmp_path / "trained/mine", **QUICK)
     (tmp_path / "shards/notes.txt").write_text("mine")
     before = contents(mine)
-    with pytest.raises(ValueError, match=r"would delete .* which this run reads"):
+    with pytest.raises(ValueError, match=r"would delete .* which this command reads"):
         benchmark(GAME, agents=[ours], overwrite=True, **settings)
     outcome = benchmark(GAME, agents=["greedy", mine], overwrite=True, **settings)
     assert contents(mine) == before

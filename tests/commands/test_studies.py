@@ -69,7 +69,7 @@ def test_resuming_keeps_the_settings_and_the_option_that_are_not_given_again(run
     assert benchmark(GOLF, resume=True, **study).rows == rows
     with pytest.raises(ValueError, match=r"effort was 2 and is now 0"):
         benchmark(GOLF, settings={"effort": 0}, resume=True, **study)
-    with pytest.raises(ValueError, match="different settings"):
+    with pytest.raises(ValueError, match="different arguments"):
         benchmark(GOLF, env_options={"avoid_loops": True}, resume=True, **study)
 
 

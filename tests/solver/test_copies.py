@@ -90,7 +90,7 @@ def test_a_board_may_list_finished_suits_and_with_one_suit_just_ranks(file):
     text = f"Foundations: {'S-K ' * 7}\nK Q J 10 9 8\n<2> 7 6 5 4 3\nA\n" + ":\n" * 7
     expected = Position(["KC QC JC TC 9C 8C", "<2C> 7C 6C 5C 4C 3C", "AC", *[""] * 7])
     assert read_board(file(text), "Spider1Suit-v0") == expected
-    with pytest.raises(ValueError, match="line 4: AC is already on line 1 and line 4, and the pack has 8"):
+    with pytest.raises(ValueError, match="line 4: AC is already on line 1 and line 4, and a deck has 8"):
         read_board(file(text.replace("S-K", "C-K").replace("\nA\n", "\nA A\n")), "Spider1Suit-v0")
 
 

@@ -133,7 +133,7 @@ def test_pysol_numbers_are_read_as_it_shows_them():
     assert pysol_deck("ms1")[:4] == ("JD", "2D", "9H", "JC")  # Microsoft FreeCell's first game
     assert pysol_deck("ms100000") != pysol_deck(100000)
     for bad in ("-1", "1.5", "ms", "ms" + "9" * 12, "9" * 5000):
-        with pytest.raises(ValueError, match="game number"):
+        with pytest.raises(ValueError, match="number of a PySolFC deal"):
             pysol_deck(bad)
 
 

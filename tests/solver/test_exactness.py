@@ -27,7 +27,8 @@ def check_against_brute_force(env_id, position, **options):
     assert verdict.ceiling >= solution.best_score, position
     check_replay(env_id, {"position": position}, verdict, **options)
     win = find_win(GameConfig.of(env_id, options), position, Budget())
-    assert win == (verdict.moves if verdict.status == "won" else ()), position
+    assert win.status == verdict.status, position
+    assert win.status != "won" or win.moves == verdict.moves, position
     return solution
 
 

@@ -232,7 +232,7 @@ def test_pointing_refusals_undo_and_reloading(visit):
     card(page, "4H").tap()
     expect(page.locator(".problem")).to_contain_text("only to an empty pile")
     page.get_by_role("button", name="Hint").click()
-    expect(page.locator(".hint")).to_contain_text("Hint: discard 4♥. That discards 4♥, and uncovers A♣.")
+    expect(page.locator(".hint")).to_contain_text("Hint: discard 4♥. That uncovers A♣.")
     expect(card(page, "4H")).to_have_class(re.compile("pointed"))
     expect(page.locator(".hint")).to_be_in_viewport(ratio=0.99)
     pause(page)
@@ -246,7 +246,7 @@ def test_pointing_refusals_undo_and_reloading(visit):
     page.get_by_label("whose number it is").select_option("PySolFC")
     page.get_by_label("number of the deal").fill("24")
     page.keyboard.press("Enter")
-    expect(page.locator(".heading")).to_contain_text("PySolFC's game 24")
+    expect(page.locator(".heading")).to_contain_text("PySolFC's deal 24")
 
 
 def test_moves_by_keyboard_with_labels(visit):
@@ -345,7 +345,7 @@ def test_watching_and_reviewing_two_agents(visit):
     assert page.locator(".felt :is(.pointed, .pointed-to)").count() > 0 < page.locator(".curve .cost").count()
     assert page.locator(".disagreements li").count() > 0
     page.get_by_role("button", name="Ask the solver").click()
-    expect(page.locator(".hindsight")).to_contain_text("knows the hidden cards")
+    expect(page.locator(".hindsight")).to_contain_text("knows the unseen cards")
 
 
 def test_users_text_stays_text(visit):

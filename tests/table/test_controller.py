@@ -197,7 +197,7 @@ def test_deals_by_number():
     assert controller.table.current.start == {"deck": pysol_deck(24)}
     for number, pysol in (("-1", False), ("9" * 30, False), ("1.5", False), ("", True), ("ms", True)):
         assert ask(controller, "deal", number=number, pysol=pysol)["message"]["kind"] == "problem"
-    assert controller.state["source"] == "PySolFC's game #00024"
+    assert controller.state["source"] == "PySolFC's deal #00024"
 
 
 def test_play_goes_on_while_the_hint_waits():

@@ -251,7 +251,7 @@ def test_a_game_that_is_as_good_as_won_finishes_itself(game, position):
 def test_a_hint_says_that_a_move_takes_a_suit_off():
     controller = new_controller(SPIDER, hints=lambda view: view.moves[0], position=Position([HEARTS, "AH", *[""] * 8]))
     ask(controller, "hint")
-    assert settled(controller)["hint"]["reason"].startswith("That puts A♥ on 2♥, which takes cards off the table")
+    assert settled(controller)["hint"]["reason"].startswith("That takes cards off the table")
 
 
 def test_a_game_from_a_deck_is_saved_and_taken_up(tmp_path):

@@ -184,18 +184,12 @@ def test_a_lesson_states_the_goal_and_its_hints_teach_it(number):
     assert controller.state["lesson"]["moral"]
 
 
-@pytest.mark.parametrize(
-    ("moves", "told"),
-    [
-        ("3>4 2>x", "moving the 6S showed the QC, which"),
-        ("2>4 3>x 4>x", "moving the 5C showed the AS, and discarding the 6S showed the QC, which"),
-    ],
-)
-def test_the_third_lesson_tells_the_moves_that_were_made(moves, told):
+@pytest.mark.parametrize("moves", ["3>4 2>x", "2>4 3>x 4>x"])
+def test_the_third_lesson_is_learned_by_either_way(moves):
     table = PracticeTable("AcesUp-v0", {"lesson": 3})
     assert table.respond("hint").startswith("Hint: 3>4.")
     *_, last = map(table.respond, moves.split())
-    assert f"uncovering cards: {told}" in last
+    assert "Lesson complete. A gap is for uncovering cards" in last
 
 
 def test_a_page_lists_no_disagreement_between_moves_that_are_as_good():

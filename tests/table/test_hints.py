@@ -72,7 +72,7 @@ def test_a_game_that_the_solver_wins_is_not_resigned():
     table = PracticeTable("FreeCell-v0", {"deal": 1}, {"cells": 3})
     for move in BEFORE_THE_DEAD_END.split():
         table.play(move)
-    assert "Nothing is hidden, and the solver would go on" in table.respond("hint")
+    assert "No card is unseen, and the solver would go on" in table.respond("hint")
     assert follow_hints(table).is_won
 
 

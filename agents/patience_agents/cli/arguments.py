@@ -16,14 +16,16 @@ IDS = "an id such as AcesUp-v0, or module:Id for a game of your own"
 Env = Annotated[str, Argument(metavar="GAME", help=f"The game: {IDS}.")]
 Set = Annotated[
     list[str] | None,
-    Option("--set", metavar="NAME=VALUE", help="An option of the game, such as cards=20. Repeatable."),
+    Option("--set", metavar="NAME=VALUE", help="A game's option, such as cards=20. `rules` lists them. Repeatable."),
 ]
 Resume = Annotated[bool, Option("--resume", help="Carry on from what --out holds, redoing no finished part.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier command wrote to --out.")]
-WorkerCount = Annotated[int | None, Option("--workers", help="Local processes. By default, one for each core.")]
-Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask scheduler's workers instead.")]
-Nodes = Annotated[int | None, Option(help="The solver's budget of positions for each deck. By default, 20000000.")]
-Megabytes = Annotated[int | None, Option(help="The solver's memory for each worker. By default, 256.")]
+WorkerCount = Annotated[int | None, Option("--workers", help="How many processes. By default, one for each core.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask scheduler's workers, not local ones.")]
+Nodes = Annotated[int | None, Option(help="The most positions to search for each solution. By default, 20000000.")]
+Megabytes = Annotated[int | None, Option(help="The solver's memory in each worker. By default, 256.")]
+Deck = Annotated[str | None, Option(metavar="CARDS", help='A deck in dealing order, such as "QD KD ...".')]
+Pysol = Annotated[str | None, Option(metavar="N", help="PySolFC's deal with this number, such as 123456 or ms24.")]
 Board = Annotated[
     Path | None,
     Option(metavar="FILE", help="A file with one position: a pile on each line, or as another program writes it."),

@@ -24,12 +24,15 @@ DEALS = {
 def cite(
     agent: Annotated[str, Argument(metavar="AGENT", help="A shipped agent, a run folder or module:attribute.")],
     games: Annotated[
-        list[str] | None, Argument(metavar="[GAME]...", help="Ids of shipped games. By default, all of them.")
+        list[str] | None, Argument(metavar="GAME", help="One or more ids of shipped games. By default, all.")
     ] = None,
-    deals: Annotated[int | None, Option(metavar="N", help="Play the first N deals, in place of the table's.")] = None,
+    deals: Annotated[int | None, Option(metavar="N", help="Play only the first N deals of each game.")] = None,
     allow_pickle: flags.AllowPickle = False,
 ) -> None:
-    """Play an agent on the deals of the README's main table, and print its figures and the versions to quote."""
+    """Print an agent's figures and the versions to quote.
+
+    The agent and greedy play the deals of the README's main table. The figures are a table in Markdown.
+    """
     # These load Numba, which --help does without.
     from patience_agents.evaluation.rows import DIFFERENCES, HEADINGS, agent_label, headline_of
     from patience_agents.evaluation.tables import figure_cell
@@ -44,7 +47,8 @@ def cite(
         rows = patience_agents.compare({"greedy": "greedy", agent: player}, game, count, progress=True).rows
         own = rows[-1]
         figure = headline_of(own)
-        cells = [game, f"{count:,}", HEADINGS[figure], figure_cell(rows[0], figure), agent_label(own)]
+        name = agent_label(own).replace("|", r"\|")
+        cells = [game, f"{count:,}", HEADINGS[figure], figure_cell(rows[0], figure), name]
         cells += [figure_cell(own, figure), figure_cell(own, DIFFERENCES[figure])]
         say(f"| {' | '.join(cells)} |")
     say("\nDeals count up from 0, and brackets are 95% intervals.")

@@ -10,8 +10,8 @@ import patience_agents
 from patience_agents.cli import arguments as flags
 from patience_agents.runtime.progress import notify, say
 
-Steps = Annotated[int | None, Option(help="Training steps. By default, the game's preset.")]
-Device = Annotated[str, Option(help="Where torch trains: cpu or cuda.")]
+Steps = Annotated[int | None, Option(help="How many steps to train for. By default, the game's preset.")]
+Device = Annotated[str, Option(help="Where to train: cpu or cuda.")]
 CheckpointEvery = Annotated[int | None, Option(metavar="STEPS", help="Steps between checkpoints. By default, 500000.")]
 Param = Annotated[
     list[str] | None,
@@ -25,11 +25,11 @@ Param = Annotated[
 
 def train(
     env_id: Annotated[
-        list[str], Argument(metavar="GAME...", help=f"Each is {flags.IDS}. One set of weights learns all.")
+        list[str], Argument(metavar="GAME", help=f"The game: {flags.IDS}. With several, one agent learns them all.")
     ],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for weights, settings and the learning curve.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The run folder, for the weights, settings and learning curve.")],
     algo: Annotated[
-        str | None, Option(help="ppo, ppo-mlp, planner, or module:attribute of a Design. By default, ppo.")
+        str | None, Option(help="One of ppo, ppo-mlp, planner, or module:attribute of a Design. By default, ppo.")
     ] = None,
     steps: Steps = None,
     seed: Annotated[int | None, Option(help="The training seed. By default, 0.")] = None,
@@ -41,41 +41,52 @@ def train(
     resume: flags.Resume = False,
     overwrite: flags.Overwrite = False,
     start_from: Annotated[
-        str | None, Option(metavar="RUN", help="Begin with the weights of this run folder or shipped agent.")
+        str | None, Option(metavar="AGENT", help="Begin with the weights of this run folder or shipped agent.")
     ] = None,
-    more_steps: Annotated[int | None, Option(help="Add so many steps to the finished training in --out.")] = None,
-    validation_deals: Annotated[int | None, Option(help="For each point of the learning curve; 0 for none.")] = None,
+    more_steps: Annotated[int | None, Option(help="Add so many steps to the finished training run in --out.")] = None,
+    validation_deals: Annotated[
+        int | None,
+        Option(help="How many validation deals to play for each point of the learning curve, or 0 for none."),
+    ] = None,
 ) -> None:
-    """Train an agent into a run folder, which load_agent and --agents take."""
+    """Train an agent, and write it to a run folder.
+
+    Give that folder to benchmark, play, cite or load_agent as the agent's name.
+    """
     patience_agents.train(**_keywords(locals()))
     say(f"The trained agent is in {out}")
 
 
 def benchmark(
     envs: Annotated[
-        list[str] | None, Argument(metavar="[GAME]...", help=f"Each is {flags.IDS}. By default, the four main games.")
+        list[str] | None,
+        Argument(metavar="GAME", help=f"One or more games, each {flags.IDS}. By default, the four main games."),
     ] = None,
     agents: Annotated[
         str | None,
         Option(
             help="Any of random, greedy, rollout, ppo, ppo-mlp, planner, run folders and module:attribute, "
-            "with commas between. By default, random, greedy and PPO."
+            "with commas between. By default, random,greedy,ppo."
         ),
     ] = None,
     baseline: Annotated[
         str | None, Option(metavar="NAME", help="The agent that the others are set against. By default, greedy.")
     ] = None,
     deals: Annotated[
-        str | None, Option(metavar="N", help="A count, or a range such as 500:1000. By default, 20000.")
+        str | None, Option(metavar="N", help="How many deals to play, or a range such as 500:1000. By default, 20000.")
     ] = None,
     steps: Steps = None,
-    seeds: Annotated[int, Option(help="How many training seeds. Each gets a row of its own.")] = 1,
+    seeds: Annotated[
+        int, Option(help="How many training runs each agent that learns gets, each with its own seed and row.")
+    ] = 1,
     seed: Annotated[int, Option(help="The first training seed, and the seed of the agents' play.")] = 0,
     out: Annotated[str, Option(metavar="DIR", help="The folder for the results and the trained agents.")] = "results",
     env_options: flags.Set = None,
     settings: Param = None,
     pretrained: Annotated[bool, Option("--pretrained", help="Play the shipped weights instead of training.")] = False,
-    bound: Annotated[bool, Option("--bound", help="Add the solver, which sees all cards.")] = False,
+    bound: Annotated[
+        bool, Option("--bound", help="Add the solver, which sees all cards and so bounds every agent.")
+    ] = False,
     nodes: flags.Nodes = None,
     megabytes: flags.Megabytes = None,
     allow_pickle: flags.AllowPickle = False,
@@ -87,13 +98,20 @@ def benchmark(
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Train PPO, play every agent on the same deals, and report with intervals."""
+    """Compare agents on the same deals.
+
+    Agents that learn are trained first. It prints a table with 95% intervals, and writes report.html and the data.
+    """
     _show(patience_agents.benchmark(**_keywords(locals())), as_json)
 
 
 def sweep(
-    experiment: Annotated[Path, Argument(help="A TOML file that lists games, agents, seeds and settings.")],
-    out: Annotated[Path | None, Option(metavar="DIR", help="By default, results/<the file's name>.")] = None,
+    experiment: Annotated[
+        Path, Argument(metavar="FILE", help="A TOML file that lists games, agents, seeds, options and settings.")
+    ],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder for the results. By default, results/ and the file's name.")
+    ] = None,
     env_options: flags.Set = None,
     nodes: flags.Nodes = None,
     megabytes: flags.Megabytes = None,
@@ -105,7 +123,10 @@ def sweep(
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Run every combination of games, agents, settings and seeds, into one report."""
+    """Benchmark every combination of the values in a file.
+
+    It plays the validation deals unless the file says otherwise, and writes one report.
+    """
     _show(patience_agents.sweep(**_keywords(locals())), as_json)
 
 

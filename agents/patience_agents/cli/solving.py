@@ -13,56 +13,67 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-import typer
+from typer import Option
 
 import patience_agents
 from patience_agents.cli import arguments as flags
-from patience_agents.cli.arguments import given, read_assignments, read_budget, read_deal_range
 from patience_agents.runtime.progress import notify, progress_bar, say
 
 
 def solve(
     env: flags.Env,
-    deals: Annotated[str | None, typer.Option(metavar="FIRST:END", help="Numbered deals, such as 0:1000.")] = None,
-    deck: Annotated[str | None, typer.Option(help='One deck in dealing order, such as "QD KD ...".')] = None,
-    decks: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A deck on each line, or in a 'deck' column.")
+    deals: Annotated[
+        str | None,
+        Option(metavar="FIRST:END", help="A range of deals, such as 7:8 for deal 7 or 0:1000 for the first thousand."),
     ] = None,
-    pysol: Annotated[str | None, typer.Option(metavar="N", help="PySolFC's deal N, such as 123456 or ms24.")] = None,
+    deck: flags.Deck = None,
+    decks: Annotated[
+        Path | None, Option(metavar="FILE", help="A file with a deck on each line, a column headed 'deck', or JSON.")
+    ] = None,
+    pysol: flags.Pysol = None,
+    board: flags.Board = None,
     options: flags.Set = None,
     as_json: flags.Json = False,
     wins_only: Annotated[
-        bool, typer.Option("--wins-only", help="Ask only whether each deck can be won, which is quicker.")
+        bool,
+        Option(
+            "--wins-only", help="Ask only whether each game can be won, and not for its best score. This is quicker."
+        ),
     ] = False,
     nodes: flags.Nodes = None,
     megabytes: flags.Megabytes = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the solutions here too, for --resume.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep the solutions in this folder too, for --resume.")
+    ] = None,
     workers: flags.WorkerCount = None,
     cluster: flags.Cluster = None,
     resume: flags.Resume = False,
     overwrite: flags.Overwrite = False,
-    board: flags.Board = None,
 ) -> None:
-    """Find the best play with every card known. "lost" is a proof; "unknown" means the budget ran out."""
+    """Find the best play, knowing every card.
+
+    Give one of --deals, --deck, --decks, --pysol and --board. Each answer is "won", "lost", which is a proof, or
+    "unknown", which means that the budget of --nodes ran out.
+    """
     from patience_agents.solving.boards import dealt_position, format_board
     from patience_agents.solving.journal import open_journal
     from patience_agents.solving.summary import Summary, describe
     from patience_gym.lowlevel import GameConfig
 
-    if len(given(deals=deals, deck=deck, decks=decks, pysol=pysol, board=board)) != 1:
+    if len(flags.given(deals=deals, deck=deck, decks=decks, pysol=pysol, board=board)) != 1:
         raise ValueError("give exactly one of --deals, --deck, --decks, --pysol and --board")
-    if resume and out is None:
-        raise ValueError("--resume needs the --out folder of the earlier command")
-    config = GameConfig.of(env, read_assignments(options)).only()
-    budget = read_budget(nodes, megabytes)
+    if (resume or overwrite) and out is None:
+        raise ValueError("--resume and --overwrite need the --out folder of the earlier command")
+    config = GameConfig.of(env, flags.read_assignments(options)).only()
+    budget = flags.read_budget(nodes, megabytes)
     summary = Summary(None if wins_only else config.behaviour.highest_score)
 
     def report(solution: dict[str, Any], is_alone: bool) -> None:
         summary.add(solution)
-        say(json.dumps(solution) if as_json else describe(solution, summary.decks, is_alone, wins_only))
+        say(json.dumps(solution) if as_json else describe(solution, summary.solved, is_alone, wins_only))
         # Programs deal in different orders, so show what a deck from elsewhere has become.
         is_in_words = is_alone and not as_json
-        if summary.decks == 1 and (is_in_words or (deals is None and board is None)):
+        if summary.solved == 1 and (is_in_words or (deals is None and board is None)):
             layout = format_board(position or dealt_position(config, solution["deck"]), config)
             if is_in_words:
                 say(f"layout:\n{layout}")
@@ -97,11 +108,11 @@ def solve(
             for solution in journal.replay(starts.read()):
                 report(solution, is_alone)
             if resume:
-                notify(f"resuming from deck {summary.decks}")
+                notify(f"resuming after {summary.solved:,} {starts.kind}")
 
-        bar = stack.enter_context(progress_bar("solving", starts.size, " decks", not is_alone, summary.decks))
+        bar = stack.enter_context(progress_bar("solving", starts.size, f" {starts.kind}", not is_alone, summary.solved))
         kept = journal.out_of_turn if journal else {}
-        in_turn, ahead = itertools.tee(itertools.islice(starts.read(), summary.decks, None))
+        in_turn, ahead = itertools.tee(itertools.islice(starts.read(), summary.solved, None))
         unsolved = (start for start in ahead if start not in kept)
         fresh = stack.enter_context(closing(solve_many(**{starts.kind: unsolved})))
         for start in in_turn:
@@ -112,7 +123,7 @@ def solve(
             bar.update()
     if not is_alone:
         show = notify if as_json else say
-        show(str(summary))
+        show(summary.in_words(starts.kind))
 
 
 class _Starts(NamedTuple):
@@ -131,7 +142,7 @@ def _read_starts(
     from patience_agents.storage.files import naming
 
     if deals is not None:
-        numbers = read_deal_range(deals)
+        numbers = flags.read_deal_range(deals)
         return _Starts("deals", len(numbers), f"{numbers.start}:{numbers.stop}", lambda: numbers)
     if pysol is not None:
         given_decks: Iterable[tuple[str, ...]] = [patience_agents.pysol_deck(pysol, game)]

@@ -26,7 +26,7 @@ class Difference(NamedTuple):
 
     win_rate: Estimate
     mean_score: Estimate
-    chance: Estimate | None  # that a run of it beats a run of the other in the headline figure, if either has seeds
+    chance: Estimate | None
 
 
 def difference(first: Runs, second: Runs) -> Difference:
@@ -168,8 +168,8 @@ def verdict(agents: Mapping[str, Runs]) -> str:
 
     ahead = lead(agents[best], agents[others[0]], figure)
     unit = " points" if figure == "win_rate" else ""
-    claim = f"{best} {result}, {shown(ahead.value)}{unit} more than {others[0]}"
+    statement = f"{best} {result}, {shown(ahead.value)}{unit} more than {others[0]}"
     if ahead.low is None:
-        return f"{claim}, but one deal shows nothing."
+        return f"{statement}, but one deal shows nothing."
     support = "supports that lead" if ahead.low > 0 else "includes zero, so the lead may be luck"
-    return f"{claim}; the interval, {shown(ahead.low)} to {shown(ahead.high)}, {support}."
+    return f"{statement}; the interval, {shown(ahead.low)} to {shown(ahead.high)}, {support}."

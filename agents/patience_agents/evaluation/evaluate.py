@@ -45,26 +45,26 @@ class Evaluation:
     """
 
     config: GameConfig  # the game, with every option that it was played with
-    agent: str  # its name
+    agent: str
     player: Any  # the agent itself, for replays; None for the solver, and for one whose code is missing
     games: np.ndarray
     sees_all_cards: bool
-    seed: int | None  # the seed that it was trained with
-    curve: Curve  # its learning curve, which may be empty
+    seed: int | None
+    curve: Curve
     evaluation_seed: int = 0  # the seed of its random numbers in play
     deterministic: bool = True
-    moves: list[Line] | None = None  # the actions of each game, if they were kept
+    moves: list[Line] | None = None
     starts: Sequence[Any] | None = None  # if these are not all numbered deals, a game's `deal` is an index of them
     algorithm: str | None = None  # its name without the settings that a sweep adds to it
     choices: Mapping[str, Any] = field(default_factory=dict)  # those settings
-    cpu_seconds: float | None = None  # for all the games
+    cpu_seconds: float | None = None
     unfinished_at: int | None = None  # the step of its checkpoint, if its training had not finished
 
     @classmethod
     def of(cls, config: GameConfig, name: str, player: Any, games: np.ndarray, **fields: Any) -> "Evaluation":
         """Make one, taking from the player whatever `fields` do not give. With no player it is the solver's."""
         known = {
-            "sees_all_cards": player is None or sees_the_stock(player, config),
+            "sees_all_cards": player is None or sees_all_cards(player, config),
             "seed": trained(player, "seed"),
             "unfinished_at": trained(player, "unfinished_at"),
             "curve": trained(player, "validation") or trained(player, "curve") or (),
@@ -116,7 +116,7 @@ class Evaluation:
 
     @property
     def cost(self) -> Row:
-        """The CPU time of a game, if it is known. It is no part of `row()`, which is the same on every run."""
+        """The CPU time of a game, if it is known. It is no part of `row()`, which is the same every time."""
         return {} if self.cpu_seconds is None else {"cpu_seconds_per_game": self.cpu_seconds / self.deals}
 
     def highest(self, figure: str) -> int:
@@ -259,8 +259,8 @@ def warn_of_bad_play(result: Evaluation) -> None:
         )
 
 
-def sees_the_stock(player: Any, config: GameConfig) -> bool:
-    """Whether the agent is shown the order of the stock. It raises ValueError for one that cannot be played."""
+def sees_all_cards(player: Any, config: GameConfig) -> bool:
+    """Whether the agent is shown the unseen cards. It raises ValueError for one that cannot be played."""
     return adapt(player, config, 1).observation == "open"
 
 

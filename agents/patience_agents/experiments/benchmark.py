@@ -49,7 +49,7 @@ def benchmark(
         agents: Names, run folders and designs, or a dict as in `compare`. By default, random, greedy and PPO.
         deals: A count of deals from 0 up, or a range.
         steps: The length of each training run. By default, the game's preset.
-        seeds: How many runs each learner gets.
+        seeds: How many training runs each agent that learns gets.
         seed: The first training seed, and the seed of the agents' random numbers in play.
         out: The folder for the results and the trained agents.
         env_options: Options, each for those of the games that have it.
@@ -68,7 +68,7 @@ def benchmark(
     named = _with_names(DEFAULT_AGENTS if agents is None else agents)
     for name, agent in named:
         if pretrained and as_design(agent):
-            raise ValueError(f"no weights ship for the design {name}: leave out `pretrained`, or give its run")
+            raise ValueError(f"no weights ship for the design {name}: leave out `pretrained`, or give its run folder")
     seed = check_count("seed", seed, 0)
     if not isinstance(deals, range):
         deals = range(check_count("deals", deals))

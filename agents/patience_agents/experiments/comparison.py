@@ -48,8 +48,8 @@ class Comparison:
     budget: Budget = Budget()
     baseline: str | None = None  # the agent that the others are set against, in place of greedy
     known_rows: list[Row] | None = None  # `rows`, if they were loaded or are already worked out
-    failures: Sequence[str] = ()  # each of a study's trials that failed, with the cause
-    folder: Path | None = None  # where a study's files are
+    failures: Sequence[str] = ()
+    folder: Path | None = None
 
     @classmethod
     def load(
@@ -100,7 +100,7 @@ class Comparison:
 
     @cached_property
     def rows(self) -> list[Row]:
-        """The rows of `results.json`, which are the same on every run."""
+        """The rows of `results.json`, which are the same every time."""
         if self.known_rows:
             return self.known_rows
         rows = []
@@ -235,15 +235,15 @@ class Comparison:
             ValueError: The agent does not repeat the game that was scored.
         """
         played = self._evaluation(name)
-        places = np.flatnonzero(played.games["deal"] == deal)
-        if not len(places):
+        indices = np.flatnonzero(played.games["deal"] == deal)
+        if not len(indices):
             raise ValueError(f"deal {deal!r} is not among those that were compared")
         start = played.start_of(deal)
         moves: Sequence[str]
         if played.is_bound:
             moves = solve(played.config, **start, budget=self.budget).moves
         else:
-            actions = played.moves[places[0]] if played.moves else _play_again(played, name, int(places[0]))
+            actions = played.moves[indices[0]] if played.moves else _play_again(played, name, int(indices[0]))
             moves = [played.config.game.moves[action] for action in actions]
         return RecordedGame(played.env, start, moves, played.env_options)
 
@@ -283,14 +283,14 @@ class Comparison:
         return players
 
 
-def _play_again(played: Evaluation, name: str, place: int) -> Line:
+def _play_again(played: Evaluation, name: str, index: int) -> Line:
     """The actions of a game whose moves were not kept. Our own agents repeat theirs exactly."""
     if played.player is None:
         raise ValueError(
             f"{name}'s moves are not in the files: pass it, as in "
             f"Comparison.load(folder, agents={{{played.agent!r}: ...}})"
         )
-    chosen = ChosenDeals(played.games["deal"][[place]], played.starts)
+    chosen = ChosenDeals(played.games["deal"][[index]], played.starts)
     actions = new_line(played.config)
     (game,) = play_deals(
         played.player,
@@ -301,7 +301,7 @@ def _play_again(played: Evaluation, name: str, place: int) -> Line:
         moves=[actions],
         starts=chosen.states(played.config),
     )
-    if game != played.games[place]:
+    if game != played.games[index]:
         cause = "it has changed since" if is_repeatable(played.player) else "evaluate it with keep_moves=True"
         raise ValueError(f"{name} does not repeat its game on deal {game['deal']}: {cause}")
     return actions

@@ -28,20 +28,21 @@ class Steps(NamedTuple):
     """What `collect_games` returns: arrays with a row for each move, and one game after another.
 
     Attributes:
-        observations, masks, actions: What the agent saw, and what it played. Each mask allows its row's action.
+        observations, masks, actions: What the agent saw before the move, and what it played. Each mask is of bools, and
+            allows its row's action.
         rewards: The move's reward.
         returns: The sum of the game's rewards from this move on.
         deals: The number of the game's deal, or the index of its start.
         won, final_scores: How that game ended.
     """
 
-    observations: np.ndarray  # before the move
-    masks: np.ndarray  # of bools; each allows its row's action
+    observations: np.ndarray
+    masks: np.ndarray
     actions: np.ndarray
     rewards: np.ndarray
-    returns: np.ndarray  # the sum of the game's rewards from this move on
-    deals: np.ndarray  # the number of the game's deal, or the index of its start
-    won: np.ndarray  # whether the game was won in the end
+    returns: np.ndarray
+    deals: np.ndarray
+    won: np.ndarray
     final_scores: np.ndarray
 
 
@@ -134,7 +135,7 @@ def record_dataset(
     env = gym.make(f"patience_gym:{played.env}", **{**played.config.given, "avoid_loops": played.avoid_loops})
     env.get_wrapper_attr("engine").warns = False  # `evaluate` has reported any illegal moves.
     episodes = [
-        EpisodeBuffer(id=place, **_episode(env, played, place, moves)) for place, moves in enumerate(played.moves or ())
+        EpisodeBuffer(id=index, **_episode(env, played, index, moves)) for index, moves in enumerate(played.moves or ())
     ]
     description = f"{played.agent} on {played.env}"
     if played.sees_all_cards:
@@ -208,9 +209,9 @@ def _replay(played: Evaluation) -> Iterator[tuple[np.ndarray, ...]]:
         yield tuple(column[~step.illegal] for column in (playing, observations, masks, actions, step.rewards))
 
 
-def _episode(env: gym.Env[Any, Any], played: Evaluation, place: int, moves: Line) -> dict[str, Any]:
+def _episode(env: gym.Env[Any, Any], played: Evaluation, index: int, moves: Line) -> dict[str, Any]:
     """Play one of the games again in the environment, and return the fields of its `EpisodeBuffer`."""
-    deal = int(played.games["deal"][place])
+    deal = int(played.games["deal"][index])
     first_observation, first_info = env.reset(options=played.start_of(deal))
     observations, rewards, terminations, truncations, infos = zip(*map(env.step, moves), strict=True)
     columns = {key: np.array([info[key] for info in (first_info, *infos)]) for key in first_info}

@@ -73,14 +73,14 @@ def _widest_lead(name: str, ours: Evaluation, theirs: Evaluation) -> dict[str, i
     """The deal where one agent was furthest ahead, under its title. It is empty if that agent was never ahead."""
     score = ours.games["score"].astype(int)
     lead = score - theirs.games["score"]
-    places = np.flatnonzero(ours.games["won"] & ~theirs.games["won"])
+    indices = np.flatnonzero(ours.games["won"] & ~theirs.games["won"])
     kind = "widest lead where only it won"
-    if ours.config.game.headline != "win_rate" or not len(places):
-        places = np.flatnonzero(lead > 0)
+    if ours.config.game.headline != "win_rate" or not len(indices):
+        indices = np.flatnonzero(lead > 0)
         kind = "widest lead"
-    if not len(places):
+    if not len(indices):
         return {}
-    best = places[lead[places].argmax()]
+    best = indices[lead[indices].argmax()]
     deal = ours.games["deal"][best]
     return {f"Deal {deal}: {name}'s {kind}, {score[best]} to {score[best] - lead[best]}": deal}
 

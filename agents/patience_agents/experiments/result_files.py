@@ -17,7 +17,7 @@ from patience_agents.players.arena import GAME
 from patience_agents.players.names import BASELINES, SHIPPED_AGENTS
 from patience_agents.solving.bound import SOLVED_GAME
 from patience_agents.storage.files import FORMAT, csv_text, open_text, read_json, replacing, write_file, write_json
-from patience_agents.storage.folders import Contents, claim
+from patience_agents.storage.folders import Contents, hold_folder
 from patience_agents.storage.migrations import unstated_settings, upgrade_row
 from patience_gym.lowlevel import GameConfig, list_starts, refuse_unknown, starts_as_json
 
@@ -39,7 +39,7 @@ def save(comparison: Any, folder: Path, overwrite: bool) -> None:
     request = {game: list(evaluations) for game, evaluations in comparison.games.items()}
     first = next((played for played in comparison.played if played.starts), None)
     starts = starts_as_json(first.config.game, first.env_options, first.starts) if first else None
-    with claim(folder, Contents(MANIFEST, FILES), request, resume=False, overwrite=overwrite) as held:
+    with hold_folder(folder, Contents(MANIFEST, FILES), request, resume=False, overwrite=overwrite) as held:
         write(comparison, held.folder)
         held.record(finished=True, starts=starts)
 

@@ -58,9 +58,9 @@ def find_change(sample: Sample, agent: Any, config: GameConfig, seed: int) -> st
         never_repeated &= (np.array(now[trace]) != first_play) | (now["scores"] != before)
         if not never_repeated.any():
             return None
-    place = int(never_repeated.argmax())
-    deal = sample["deals"][place]
-    return f"on deal {deal} it scored {before[place]:.0f}, and now makes other moves for {now['scores'][place]}"
+    index = int(never_repeated.argmax())
+    deal = sample["deals"][index]
+    return f"on deal {deal} it scored {before[index]:.0f}, and now makes other moves for {now['scores'][index]}"
 
 
 def _change_of_mean(before: np.ndarray, now: np.ndarray) -> str | None:

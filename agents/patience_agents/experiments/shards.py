@@ -27,7 +27,7 @@ class Shard(NamedTuple):
 
 
 class Shards:
-    """The shards of one trial, each known by its first place in the list of deals. Stored ones are read at once."""
+    """The shards of one trial, each known by its first index in the list of deals. Stored ones are read at once."""
 
     def __init__(self, study: Path, trial: Trial, deals: np.ndarray) -> None:
         self.trial = trial

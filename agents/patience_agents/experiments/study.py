@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from patience_agents.evaluation.deals import ChosenDeals, read_deals
-from patience_agents.evaluation.evaluate import sees_the_stock, trained
+from patience_agents.evaluation.evaluate import sees_all_cards, trained
 from patience_agents.evaluation.rows import agent_label
 from patience_agents.experiments import result_files, shards
 from patience_agents.experiments.comparison import Comparison
@@ -17,7 +17,7 @@ from patience_agents.experiments.runner import Runner
 from patience_agents.experiments.trials import TRAINED, Trial, game_key, key_digest
 from patience_agents.players.names import SHIPPED
 from patience_agents.runtime.workers import Workers
-from patience_agents.storage.folders import LOCK, Contents, claim, latest_request
+from patience_agents.storage.folders import LOCK, Contents, hold_folder, latest_request
 from patience_agents.training import run_folder
 from patience_agents.training.recipe import check_device
 from patience_gym.lowlevel import check_count
@@ -71,7 +71,10 @@ class Study:
         inputs = [trial.weights_file for trial in trials if trial.weights_file]
         rules = {game: config.behaviour.digest for game, config in plan.games.items()}
 
-        with self.workers, claim(self.folder, CONTENTS, request, self.resume, self.overwrite, inputs, rules) as held:
+        with (
+            self.workers,
+            hold_folder(self.folder, CONTENTS, request, self.resume, self.overwrite, inputs, rules) as held,
+        ):
             runner = Runner(plan, held.folder, self.workers, self.progress)
             played = runner.run(self.device, self.checkpoint_every)
             failures = [f"{trial.label}: {cause}" for trial, cause in runner.failures.items()]
@@ -100,6 +103,6 @@ def _label_in_tables(trial: Trial) -> str:
         "seed": trial.training_seed,
         "unfinished_at": trained(trial.player, "unfinished_at"),
         "avoid_loops": trial.config.avoid_loops,
-        "sees_all_cards": not trial.recipe and sees_the_stock(trial.player, trial.config),
+        "sees_all_cards": not trial.recipe and sees_all_cards(trial.player, trial.config),
     }
     return agent_label(row)

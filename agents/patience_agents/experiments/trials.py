@@ -93,6 +93,6 @@ def one_for_each_seed(name: str, given: Any, trial_of: Callable[[Any], Trial]) -
         raise ValueError(f"{name} lists no agents")
     if isinstance(given, list | tuple):
         seeds = {trial.training_seed for trial in trials} - {None}
-        for place, trial in enumerate(trials):
-            trial.seed = trial.training_seed if len(seeds) == len(trials) else place
+        for number, trial in enumerate(trials):
+            trial.seed = trial.training_seed if len(seeds) == len(trials) else number
     return trials

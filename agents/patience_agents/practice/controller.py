@@ -260,7 +260,7 @@ class Controller:
         """Start the deal with this number, as it was typed."""
         digits = "".join(number.split()).removeprefix("#").replace(",", "").replace("_", "")
         if pysol:
-            self.begin({"deck": pysol_deck(number, self.table.game)}, f"PySolFC's game {number.strip()}")
+            self.begin({"deck": pysol_deck(number, self.table.game)}, f"PySolFC's deal {number.strip()}")
         elif digits.isdecimal():
             self.begin({"deal": int(digits)})
         else:

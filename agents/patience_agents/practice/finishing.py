@@ -1,4 +1,4 @@
-"""Finding that a game is as good as won: nothing is hidden that matters, and plain moves put every card away."""
+"""Finding that a game is as good as won: no unseen card matters, and plain moves put every card away."""
 
 from patience_agents.practice.table import PracticeTable
 from patience_agents.reports.board import IN_A_RUN, Board

@@ -13,7 +13,7 @@ from patience_gym.lowlevel import SHEET_WIDTH, GameConfig, members_of
 
 _PLACES = {
     "f": "the foundation",
-    "x": "the discard pile",
+    "x": "the discards",
     "r": "the reserve",
     "s": "the stock",
     "w": "the waste",

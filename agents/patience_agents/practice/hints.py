@@ -93,7 +93,7 @@ class Hinter:
             self._look_for_a_win(state)
         if adviser is None and move == "resign" and position not in self._prepared:
             self._look_for_progress(state)
-        sight = "It sees the stock, but" if follower.sees_all_cards else "It sees only what you see, so"
+        sight = "It sees the unseen cards, but" if follower.sees_all_cards else "It sees only what you see, so"
         own = self._advice(position, move, f"{outlook.text} {sight} this is no promise.")
         return self._prepared.get(position, own)
 
@@ -102,14 +102,15 @@ class Hinter:
 
     def _advice(self, position: Position, move: str, outlook: str) -> Advice:
         board = Board(self.config, position)
-        return Advice(move, f"{board.describe(board.action(move))} {outlook}")
+        return Advice(move, f"{board.effects(board.action(move))} {outlook}".lstrip())
 
     def _look_for_a_win(self, state: States) -> None:
         """Ask the solver, but only if it would know no more than the player does."""
         if has_unseen(self.config.game.rules, self._simulator.observe(state)):
             return
-        if moves := find_win(self.config, state.positions[0], SOLVERS_BUDGET):
-            self._prepare(state, moves, "Nothing is hidden, and the solver", "wins")
+        solution = find_win(self.config, state.positions[0], SOLVERS_BUDGET)
+        if solution.status == "won":
+            self._prepare(state, solution.moves, "No card is unseen, and the solver", "wins")
 
     def _look_for_progress(self, state: States) -> None:
         """Search widely, since an agent may miss a way on that is long or takes a card back from a foundation."""

@@ -1,7 +1,6 @@
 """Four prepared Aces Up positions, each with one point to make. Each can be won."""
 
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections.abc import Callable
 from typing import NamedTuple
 
 from patience_gym import Position
@@ -18,21 +17,9 @@ class Lesson(NamedTuple):
     position: Position
     line: list[str]  # the moves that it teaches, which are its hints
     is_learned: Callable[[Position], bool]
-    moral: Callable[[Sequence[Position]], str]  # of the positions up to that one
+    moral: str
     by_typing: str = ""  # how to make such a move in the terminal
     by_pointing: str = ""  # how to make it on a page
-
-
-def _how_the_gap_was_used(positions: Sequence[Position]) -> str:
-    """There is more than one way to the 5C, so this tells the one that was taken."""
-    deeds = []
-    for before, after in pairwise(positions):
-        for was, now in zip(before.piles, after.piles, strict=True):
-            if 0 < len(now) < len(was):
-                verb = "moving" if was[-1] in after.cards else "discarding"
-                deeds.append(f"{verb} the {was[-1]} showed the {now[-1]}")
-    last = next(index for index, deed in enumerate(deeds) if deed.endswith("QC"))  # The AC lies under it.
-    return f"A gap is for uncovering cards: {', and '.join(deeds[: last + 1])}, which beats the 5C."
 
 
 LESSONS = {
@@ -43,7 +30,7 @@ LESSONS = {
         Position(["AC", "AD 9H", "AH 3S", "AS 4H"]),
         ["4>x"],
         lambda position: "4H" not in position.cards,
-        lambda _: "The 9H beats the 4H. The 3S is lower still, but no higher spade was showing.",
+        "The 9H beats the 4H. The 3S is lower still, but no higher spade was showing.",
         "Type its pile, then >x, as in 1>x.",
         "Click it, or drag it to the discards.",
     ),
@@ -53,7 +40,7 @@ LESSONS = {
         Position(["AC", "AD", "AS 5H", "AH KD"]),
         ["4>x"],
         lambda position: "KD" not in position.cards,
-        lambda _: "An ace beats even a king, which is why the four aces are what is left in a win.",
+        "An ace beats even a king, which is why the four aces are what is left in a win.",
     ),
     3: Lesson(
         "Using a gap",
@@ -62,7 +49,7 @@ LESSONS = {
         Position(["AD AH 8H", "AS 5C", "AC QC 6S", ""]),
         ["3>4", "2>x"],
         lambda position: "5C" not in position.cards,
-        _how_the_gap_was_used,
+        "A gap is for uncovering cards: the QC lay under the 6S, and it beats the 5C.",
         "A move to pile 4 is typed as in 1>4.",
         "Click a card, or drag it to the empty pile.",
     ),
@@ -72,7 +59,7 @@ LESSONS = {
         Position(["AC", "", "AH", "AS"], stock="7H AD 2H 9D"),
         ["deal"],
         lambda position: not position.stock,
-        lambda _: "A deal puts a card on every pile, empty ones too, and covers what was there.",
+        "A deal puts a card on every pile, empty ones too, and covers what was there.",
         "Type deal.",
         "Click the stock.",
     ),

@@ -79,7 +79,7 @@ class PracticeTable(Timeline):
         if count >= len(line) or self.played != line[:count]:
             return None
         board = Board(self.config, self.env.position)
-        return Advice(line[count], board.describe(board.action(line[count])))
+        return Advice(line[count], board.effects(board.action(line[count])))
 
     def heading(self) -> str:
         """Return what the terminal prints at the start of a game."""
@@ -114,11 +114,10 @@ class PracticeTable(Timeline):
             return "The game is over. Type undo, restart, next or quit."
         if command == "moves":
             return "Legal moves: " + " ".join(self.legal)
-        start = self.current.start
         if command == "hint":
-            move, reason = self.lesson_hint() or self.hinter.advise(start, self.played, self.adviser)
-            return f"Hint: {move}. {reason}" if move else reason
+            return self._hint()
 
+        start = self.current.start
         try:
             if command in steps:
                 steps[command]()
@@ -127,6 +126,15 @@ class PracticeTable(Timeline):
         except ValueError as refusal:
             return str(refusal)
         return self.view() if self.current.start == start else f"\n{self.heading()}\n{self.view()}"
+
+    def _hint(self) -> str:
+        move, reason = self.lesson_hint() or self.hinter.advise(self.current.start, self.played, self.adviser)
+        if move is None:
+            return reason
+        board = Board(self.config, self.env.position)
+        label = board.label(board.action(move))
+        in_words = "" if label == move else f" That is “{label}”."
+        return f"Hint: {move}.{in_words} {reason}".rstrip()
 
     def _help(self) -> str:
         examples: dict[Any, str] = {}

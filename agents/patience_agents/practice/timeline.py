@@ -35,13 +35,11 @@ class Timeline:
         current: The game on the table.
         env: The environment, at that game's position.
         learned_at: How many moves it took to make the lesson's point, once it has been made.
-        moral: That point, in words.
     """
 
     current: Playthrough
     score: int
     learned_at: int | None
-    moral: str | None
     _is_visiting: bool  # whether a jump brought this line in place of another, and no move has left it
     _before_jump: Playthrough | None  # this game, in case a move after a jump cuts its line short
 
@@ -67,6 +65,11 @@ class Timeline:
     @property
     def is_over(self) -> bool:
         return self.legal == ["end"] or self.current.played >= self.game.step_limit
+
+    @property
+    def moral(self) -> str | None:
+        """The lesson's point in words, once it has been made."""
+        return LESSONS[self.current.lesson].moral if self.current.lesson and self.learned_at else None
 
     @property
     def can_undo(self) -> bool:
@@ -167,20 +170,14 @@ class Timeline:
         self.score = self.env.reset(options=dict(game.start))[1]["score"]
         self.current = game
         self.learned_at = None
-        self.moral = None
-        self._lesson_positions = [self.env.position]
         for number, move in enumerate(self.played, 1):
             self._step(move, number)
 
     def _step(self, move: str, number: int) -> None:
         self.score = self.env.step(self.game.moves.index(move))[-1]["score"]
-        if not self.current.lesson or self.moral:
-            return
-        lesson = LESSONS[self.current.lesson]
-        self._lesson_positions.append(self.env.position)
-        if lesson.is_learned(self.env.position):
+        lesson = self.current.lesson
+        if lesson and not self.learned_at and LESSONS[lesson].is_learned(self.env.position):
             self.learned_at = number
-            self.moral = lesson.moral(self._lesson_positions)
 
     def _leave_line(self, move: str) -> None:
         """Put this move in the place of all that `redo` would play."""

@@ -1,1 +1,1 @@
-"""Results as charts, replays and the HTML report."""
+"""Charts, reviews and replays, and what every page that draws cards shares."""

@@ -24,13 +24,11 @@ from patience_gym.lowlevel import (
     scene_of,
 )
 from patience_gym.rules import (
-    DEAL,
     DISCARD,
     DRAW,
     PAIR,
     PLAY_STOCK,
     REMOVE,
-    RESIGN,
     RUN_TO_GAP,
     TO_CELL,
     TO_GAP,
@@ -155,52 +153,36 @@ class Board:
             label = f"{name} to an empty pile" if move.target is None else f"{name} to pile {move.target + 1}"
         return with_symbols(label)
 
-    def describe(self, move: Action) -> str:
-        """Return a sentence that says what a legal move does."""
+    def effects(self, move: Action) -> str:
+        """Return a sentence that says what a legal move from a pile does beyond its label. It may be empty."""
         routes = self.routes(move)
-        if move.kind in (PAIR, REMOVE):
-            return f"That removes {' and '.join(self.names[card] for card in routes)}."
-        if move.kind == DRAW and not self.position.stock:
-            return "That turns the waste over."
-        if move.kind in (DEAL, DRAW):
-            return "That deals from the stock."
-        if not routes:
-            return "That gives up." if move.kind == RESIGN else "That ends the game."
-
+        if len(routes) != 1:
+            return ""
+        ((card, targets),) = routes.items()
         scene = self.scene
-        card, (target, *_) = next(iter(routes.items()))
-        is_from_a_pile = scene.groups[card.place] == "pile"
-        run = scene.cards_from(card) if is_from_a_pile else [card]
-        cards = " ".join(self.names[one] for one in run)
-        if target == DISCARDS:
-            deed = f"discards {cards}"
-        elif scene.groups[target] != "pile":
-            deed = f"moves {cards} to {self.in_words(target)}"
-        elif scene.cards[target]:
-            deed = f"puts {cards} on {scene.top(target) or 'a face-down card'}"
-        else:
-            deed = f"moves {cards} to an empty pile"
-        if move.kind in RUN_KINDS and self._removes_cards(card.place, target, len(run)):
-            deed += ", which takes cards off the table"
-
-        if not is_from_a_pile:
-            return f"That {deed}, from {self.in_words(card.place)}."
-        left = scene.cards[card.place][: card.height]
-        if not left:
-            return f"That {deed}." if scene.spots else f"That {deed}, and leaves a gap."
-        return f"That {deed}, and uncovers {left[-1]}." if left[-1] else f"That {deed}, and turns up a card."
+        if scene.groups[card.place] != "pile":
+            return ""
+        effects = []
+        if move.kind in RUN_KINDS and self._removes_cards(card.place, targets[0], len(scene.cards_from(card))):
+            effects.append("takes cards off the table")
+        if card.height:
+            beneath = self.beneath(card)
+            effects.append(f"uncovers {beneath}" if beneath else "turns up a card")
+        elif not scene.spots:
+            effects.append("empties its pile")
+        return f"That {' and '.join(effects)}." if effects else ""
 
     @property
     def deals_by_hand(self) -> bool:
         """Whether the stock is turned onto a waste, with no shortcuts."""
-        return DRAW in self.game.definition.moves and not self._setting("shortcuts")
+        return DRAW in self.game.definition.moves and not self._option("shortcuts")
 
     def as_json(self, legal: Iterable[Action], rooms: dict[Any, float], shows_seen: bool = False) -> dict[str, Any]:
         """Return all that a page needs to draw the board. `rooms` lasts for a game, and is as `Layout` takes it.
 
         With shortcuts, cards are played from the row of those that have been seen, so that row always shows.
         """
-        fanned = min(self._setting("cards_drawn"), WIDEST_FAN) if self.deals_by_hand else 1
+        fanned = min(self._option("cards_drawn"), WIDEST_FAN) if self.deals_by_hand else 1
         lists_known = shows_seen or not self.deals_by_hand
         layouts = {name: Layout(self.scene, width, rooms, fanned, lists_known) for name, width in SCREENS.items()}
         return {
@@ -215,8 +197,8 @@ class Board:
             ],
         }
 
-    def _setting(self, name: str) -> Any:
-        """Return a setting of the game's class, which may be an option."""
+    def _option(self, name: str) -> Any:
+        """Return the value of an option or, if the game has no such option, of its class's attribute."""
         return self.config.rule_options.get(name, getattr(self.game.definition, name))
 
     def _told_apart(self, card: Location) -> str:

@@ -38,11 +38,11 @@ class Turn(NamedTuple):
     """
 
     move: str
-    value: float  # of the position before it, which is that of the judge's own move
-    best: str  # the judge's own move, or this one if it is as good
-    cost: float  # how far the move's value is below that of the judge's own
-    luck: float  # the change from the move's value to the next position's, if it turned up a card
-    revision: float  # that change if it did not: the judge has changed its mind with nothing new to go on
+    value: float
+    best: str
+    cost: float
+    luck: float
+    revision: float
 
 
 class Disagreement(NamedTuple):
@@ -57,8 +57,8 @@ class Disagreement(NamedTuple):
 
     moves_before: int
     choices: tuple[str, str]
-    gap: float | None  # between the judge's values of those two moves
-    distance: float | None  # the total variation between the agents' probabilities
+    gap: float | None
+    distance: float | None
 
     @property
     def matters(self) -> bool:
@@ -123,7 +123,7 @@ class Review:
 
     @cached_property
     def disagreements(self) -> list[Disagreement]:
-        """Where the two agents would play different moves, once for each position, with the widest gap first."""
+        """Where the two agents would play different moves, once for each position, with the largest `gap` first."""
         if not self._compared:
             return []
         found = {}

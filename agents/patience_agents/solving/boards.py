@@ -278,7 +278,7 @@ class _BoardReader:
         for card in cards:
             earlier = self.written_at.setdefault(card, [])
             if len(earlier) == self.copies:
-                allowed = f", and the pack has {self.copies}" if self.copies > 1 else ""
+                allowed = f", and a deck has {self.copies}" if self.copies > 1 else ""
                 raise ValueError(f"{card} is already on {' and '.join(dict.fromkeys(earlier))}{allowed}")
             earlier.append(line.where)
 

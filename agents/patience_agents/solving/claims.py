@@ -43,7 +43,7 @@ def _check_dominances_once(game: Game, options: tuple[tuple[str, Any], ...]) -> 
     """A passed test is noted beside the dominances' machine code, so the note lasts until the game is edited."""
     files = cache_of(link_dominances(game.rules))
     if not files.has_note(options):
-        notify(f"patience-gym: testing the dominances of {game.id}, which later runs skip ...")
+        notify(f"patience-gym: testing the dominances of {game.id}, which is done only once ...")
         check_dominances(game, dict(options), DEALS)
         files.add_note(options)
 

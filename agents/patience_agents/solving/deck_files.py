@@ -15,7 +15,7 @@ from patience_agents.storage.files import PathLike, open_text
 from patience_gym import Game, parse_cards, parse_deck
 from patience_gym.lowlevel import NAMES, PACK, find_game
 
-MAX_LINE = 20_000  # characters; a pack takes about 160
+MAX_LINE = 20_000  # characters; a deck of one pack takes about 160
 MAX_JSON = 64 << 20  # characters, since JSON is read whole
 DELIMITERS = ",;\t"
 FEW_CARDS = 5  # a title may have this many words that look like cards, as "Class 4C" has one

@@ -21,7 +21,7 @@ POINTS = 10  # along a line, from which to make detours
 LONGEST_DETOUR = 4
 
 
-class Moment(NamedTuple):
+class Snapshot(NamedTuple):
     record: bytes
     mask: bytes
 
@@ -33,24 +33,24 @@ def check_dominances(game: Game, rule_options: Mapping[str, Any], deals: int) ->
     that loses a win only where there is no other way shows a few random moves off the line, where a win is often
     barely there. That takes two full searches for each position, so it is tried on the first `deals` alone.
     """
-    trial = _Trial(game, rule_options)
+    probe = _Probe(game, rule_options)
     for deal in range(GLANCED_DEALS * deals):
-        trial.env.reset(options={"deal": deal})
-        is_won, line = trial.best_line(trial.now())
-        along = trial.moments_along(line)
+        probe.env.reset(options={"deal": deal})
+        is_won, line = probe.best_line(probe.now())
+        along = probe.snapshots_along(line)
         if is_won:
-            lost = np.flatnonzero(trial.are_lost(along, trial.everything, GLANCE))
+            lost = np.flatnonzero(probe.are_lost(along, probe.everything, GLANCE))
             if len(lost):
-                raise trial.error(along[lost[0]], line[lost[0] :])
+                raise probe.error(along[lost[0]], line[lost[0] :])
         if deal < deals:
-            near = trial.detours_from(along)
-            for index in np.flatnonzero(trial.are_lost(near, trial.everything, NODES)):
-                is_won, line = trial.best_line(near[index])
+            near = probe.detours_from(along)
+            for index in np.flatnonzero(probe.are_lost(near, probe.everything, NODES)):
+                is_won, line = probe.best_line(near[index])
                 if is_won:
-                    raise trial.error(near[index], line)
+                    raise probe.error(near[index], line)
 
 
-class _Trial:
+class _Probe:
     """A game to walk about in, and searches with any set of its dominances."""
 
     def __init__(self, game: Game, rule_options: Mapping[str, Any]) -> None:
@@ -61,32 +61,32 @@ class _Trial:
         self.everything = 2 ** len(game.rules.DOMINANCES) - 1
         self.rng = np.random.default_rng(0)
 
-    def now(self) -> Moment:
-        return Moment(self.env.engine.records.tobytes(), self.env.engine.masks.tobytes())
+    def now(self) -> Snapshot:
+        return Snapshot(self.env.engine.records.tobytes(), self.env.engine.masks.tobytes())
 
-    def moments_along(self, line: np.ndarray) -> list[Moment]:
-        """Play a line from the current position, and return the moment before each move."""
-        moments = []
+    def snapshots_along(self, line: np.ndarray) -> list[Snapshot]:
+        """Play a line from the current position, and return the snapshot before each move."""
+        snapshots = []
         for move in line:
-            moments.append(self.now())
+            snapshots.append(self.now())
             self.env.step(move)
-        return moments
+        return snapshots
 
-    def detours_from(self, along: Sequence[Moment]) -> list[Moment]:
-        """The moments of a few short random walks that start along a line."""
-        moments = []
+    def detours_from(self, along: Sequence[Snapshot]) -> list[Snapshot]:
+        """The snapshots of a few short random walks that start along a line."""
+        snapshots = []
         stride = math.ceil(len(along) / POINTS)
         for start in along[::stride]:
             self.env.engine.restore(*start)
             for _ in range(LONGEST_DETOUR):
-                moments.append(self.now())
+                snapshots.append(self.now())
                 move = self.rng.choice(np.flatnonzero(self.env.action_masks()))
                 is_over = self.env.step(move)[2]
                 if is_over:
                     break
-        return moments
+        return snapshots
 
-    def best_line(self, start: Moment) -> tuple[bool, np.ndarray]:
+    def best_line(self, start: Snapshot) -> tuple[bool, np.ndarray]:
         """Whether the best line that is found with no dominances wins, and its moves."""
         space = self.space._replace(claims=NO_CLAIMS)
         engine = self._engine([start])
@@ -94,28 +94,32 @@ class _Trial:
         finish_lines(engine, verdicts, lines)
         return verdicts["won"][0], lines[0, : verdicts["length"][0]]
 
-    def are_lost(self, moments: Sequence[Moment], dominances: int, nodes: int) -> np.ndarray:
-        """Which moments this set of dominances proves lost. Only the search for a proof runs, since only it can err."""
+    def are_lost(self, snapshots: Sequence[Snapshot], dominances: int, nodes: int) -> np.ndarray:
+        """Which snapshots these dominances prove lost. Only the search for a proof runs, since only it can err."""
         claims = Claims(*(own & dominances for own in self.space.claims))
         space = self.space._replace(claims=claims, strategies=self.space.strategies[:0])
-        verdicts, _ = run_solver(self._engine(moments), solver, space, nodes, wins_only=True)
+        verdicts, _ = run_solver(self._engine(snapshots), solver, space, nodes, wins_only=True)
         return verdicts["lost"]
 
-    def error(self, moment: Moment, winning_line: np.ndarray) -> RulesError:
+    def error(self, snapshot: Snapshot, winning_line: np.ndarray) -> RulesError:
         """Name the dominances that lose the win by themselves, or else those that the loss needs, or else all."""
         claimed = self.game.rules.DOMINANCES
-        alone = [one for bit, one in enumerate(claimed) if self.are_lost([moment], 1 << bit, NODES)[0]]
-        needed = [
-            one for bit, one in enumerate(claimed) if not self.are_lost([moment], self.everything ^ 1 << bit, NODES)[0]
-        ]
+        alone = []
+        needed = []
+        for bit, dominance in enumerate(claimed):
+            itself = 1 << bit
+            if self.are_lost([snapshot], itself, NODES)[0]:
+                alone.append(dominance)
+            if not self.are_lost([snapshot], self.everything ^ itself, NODES)[0]:
+                needed.append(dominance)
         names = " and ".join(f"the dominance {one.__name__}" for one in alone or needed or claimed)
-        position = spell(self._engine([moment]).position(0))
+        position = spell(self._engine([snapshot]).position(0))
         moves = " ".join(self.game.moves[move] for move in winning_line)
         return RulesError(
             f"{self.game.id}: with {names}, the solver finds no win at {position}, but this wins: {moves}"
         )
 
-    def _engine(self, moments: Sequence[Moment]) -> Engine:
-        engine = Engine(self.game, len(moments), **self.options)
-        engine.restore(b"".join(one.record for one in moments), b"".join(one.mask for one in moments))
+    def _engine(self, snapshots: Sequence[Snapshot]) -> Engine:
+        engine = Engine(self.game, len(snapshots), **self.options)
+        engine.restore(b"".join(one.record for one in snapshots), b"".join(one.mask for one in snapshots))
         return engine

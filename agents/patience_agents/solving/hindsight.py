@@ -3,13 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from patience_agents.solving.kernel import is_general
 from patience_agents.solving.search import Budget
-from patience_agents.solving.solutions import solve
-from patience_agents.specialists import tactics_for
+from patience_agents.solving.solutions import find_win
 from patience_agents.storage.recording import RecordedGame
 from patience_gym import Position
-from patience_gym.lowlevel import GameConfig
 
 
 @dataclass(frozen=True)
@@ -18,16 +15,16 @@ class LosingMove:
 
     Attributes:
         verdict: "thrown away", "never winnable", "never lost" or "unknown".
-        index, move: The move's place in the game's list, and its name.
+        index, move: The move's index in the game's list, and its name.
         position: The position before it.
         winning_moves: A line that wins from there.
     """
 
     verdict: Literal["thrown away", "never winnable", "never lost", "unknown"]
-    index: int | None = None  # of the move, in the game's list
+    index: int | None = None
     move: str | None = None
-    position: Position | None = None  # before it
-    winning_moves: tuple[str, ...] = ()  # from that position
+    position: Position | None = None
+    winning_moves: tuple[str, ...] = ()
 
 
 def find_losing_move(game: RecordedGame, budget: Budget = Budget()) -> LosingMove:
@@ -41,8 +38,6 @@ def find_losing_move(game: RecordedGame, budget: Budget = Budget()) -> LosingMov
         A `LosingMove`.
     """
     moments = game.moments
-    config = GameConfig.of(game.env, game.env_options)
-    wins_only = is_general(tactics_for(config.game, "solver"))  # A specialist gains little by it.
 
     # A lost game stays lost, so bisect between the last moment known to be winnable and the first known to be lost.
     winnable = -1
@@ -51,7 +46,7 @@ def find_losing_move(game: RecordedGame, budget: Budget = Budget()) -> LosingMov
     untried = list(range(len(moments)))
     while untried:
         index = untried.pop(0 if untried[0] == 0 else len(untried) // 2)  # The start is tried first.
-        solution = solve(config, position=moments[index].position, budget=budget, wins_only=wins_only)
+        solution = find_win(game.config, moments[index].position, budget)
         if solution.status == "won":
             winnable = index
             line = solution.moves

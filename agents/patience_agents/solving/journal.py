@@ -10,7 +10,7 @@ from typing import IO, Any
 from patience_agents.runtime.progress import notify
 from patience_agents.solving.claims import claims_digest, proofs_stand
 from patience_agents.storage.files import check_format, naming
-from patience_agents.storage.folders import Claim, Contents, claim
+from patience_agents.storage.folders import Contents, HeldFolder, hold_folder
 from patience_agents.storage.recording import RecordedGame
 from patience_gym.lowlevel import GameConfig
 
@@ -37,7 +37,7 @@ class Journal:
     A line that is torn, damaged or missing is solved again. So is a proof that rested on claims which have changed.
     """
 
-    def __init__(self, file: IO[bytes], config: GameConfig, held: Claim) -> None:
+    def __init__(self, file: IO[bytes], config: GameConfig, held: HeldFolder) -> None:
         self.file = file
         self.config = config
         self.held = held
@@ -71,7 +71,7 @@ class Journal:
         for number, line in enumerate(self.file, 1):
             solution = self._read(line)
             if solution and self._is_stale(solution):
-                notify(f"{self.config.game.id} may not claim what it did, so its lost decks are solved again")
+                notify(f"{self.config.game.id} may not claim what it did, so its lost games are solved again")
             elif solution and solution[_kind_of_start(solution)] == next(expected, None):
                 end += len(line)
                 yield solution
@@ -111,8 +111,9 @@ def _kind_of_start(solution: Stored) -> str:
 def open_journal(
     folder: Path, config: GameConfig, request: Mapping[str, Any], resume: bool, overwrite: bool
 ) -> Iterator[Journal]:
-    """Claim a folder for a request, and mark it as finished if the block ends with no error."""
-    with claim(folder, CONTENTS, request, resume, overwrite, rules={config.game.id: config.behaviour.digest}) as held:
+    """Hold a folder for a request, and mark it as finished if the block ends with no error."""
+    rules = {config.game.id: config.behaviour.digest}
+    with hold_folder(folder, CONTENTS, request, resume, overwrite, rules=rules) as held:
         with naming(held.folder / SOLUTIONS), (held.folder / SOLUTIONS).open("a+b") as file:
             journal = Journal(file, config, held)
             journal.check_rules()

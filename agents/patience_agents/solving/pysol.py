@@ -1,4 +1,4 @@
-"""PySolFC's numbered games."""
+"""PySolFC's deals."""
 
 import re
 
@@ -8,7 +8,7 @@ from pysol_cards.random import LCRandom31, MTRandom
 from patience_gym import Game
 from patience_gym.lowlevel import SUITS, check_count, find_game
 
-FIRST_MERSENNE_GAME = 32000  # pysol_cards.random.shuffle switches one game too late
+FIRST_MERSENNE_DEAL = 32000  # pysol_cards.random.shuffle switches one deal too late
 PYSOL_SUITS = "CSHD"  # in the order of its pack
 
 
@@ -24,14 +24,14 @@ def pysol_deck(number: int | str, env_id: str | Game | None = None) -> tuple[str
         without_separators = re.sub(r"(?<=[0-9])[-_,]|[\s#]", "", number.lower())
         shown = re.fullmatch(r"(ms)?([0-9]{1,30})", without_separators)
         if not shown:
-            raise ValueError(f"a PySolFC game number is like 123456, #00123 or ms24, not {number!r:.60}")
+            raise ValueError(f"the number of a PySolFC deal is like 123456, #00123 or ms24, not {number!r:.60}")
         microsoft = bool(shown[1])
         number = int(shown[2])
     highest = LCRandom31.MAX_SEED if microsoft else MTRandom.MAX_SEED
-    number = check_count("a PySolFC game number", number, most=highest)
+    number = check_count("the number of a PySolFC deal", number, most=highest)
 
     cards = createCards(1) if env_id is None else _cards_of(find_game(env_id))
-    if microsoft or number < FIRST_MERSENNE_GAME:
+    if microsoft or number < FIRST_MERSENNE_DEAL:
         cards = LCRandom31(number).shuffle(ms_rearrange(cards))
     else:
         cards = MTRandom(number).shuffle(cards)

@@ -17,7 +17,7 @@ from patience_gym.lowlevel import Engine, GameConfig, check_count, read_start, w
 
 @dataclass(frozen=True)
 class Budget:
-    """What the solver may spend on one deck. Aces Up also gives up on a turn that has more than 65,536 positions.
+    """What the solver may spend on one solution. Aces Up also gives up on a turn that has more than 65,536 positions.
 
     Args:
         nodes: The most positions to search.

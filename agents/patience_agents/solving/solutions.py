@@ -36,7 +36,7 @@ class Solution:
     best_score: int
     ceiling: int
     moves: tuple[str, ...]
-    deck: tuple[str, ...] | None = None  # None when a position was solved
+    deck: tuple[str, ...] | None = None
     deal: int | None = None
 
     @property
@@ -97,12 +97,11 @@ def solve(
     return next(_solutions(engine.moves, verdicts, lines, [deck], [deal]))
 
 
-def find_win(config: GameConfig, position: Position, budget: Budget) -> tuple[str, ...]:
-    """Return the moves of a win, or none. Unlike `solve`, it does not compile greedy to finish a lost game."""
+def find_win(config: GameConfig, position: Position, budget: Budget) -> Solution:
+    """Settle whether a position can be won. Unlike `solve`, it does not compile greedy to finish a lost game."""
     engine = engine_at(config, {"position": position})
     verdicts, lines = search(engine, budget, wins_only=True, by_hand=True, finish_lost=False)
-    solution = next(_solutions(engine.moves, verdicts, lines, [None], [None]))
-    return solution.moves if solution.status == "won" else ()
+    return next(_solutions(engine.moves, verdicts, lines, [None], [None]))
 
 
 def solve_many(

@@ -30,26 +30,27 @@ class Summary:
 
     def __init__(self, highest_score: int | None) -> None:
         self.highest_score = highest_score  # None if best scores were not sought
-        self.decks = 0
+        self.solved = 0
         self.unproven = 0
         self.statuses: Counter[str] = Counter()
         self.scores: Counter[int] = Counter()
         self.ceilings: Counter[int] = Counter()
 
     def add(self, solution: Mapping[str, Any]) -> None:
-        self.decks += 1
+        self.solved += 1
         self.unproven += not solution["proven"]
         self.statuses[solution["status"]] += 1
         self.scores[solution["best_score"]] += 1
         self.ceilings[solution["ceiling"]] += 1
 
-    def __str__(self) -> str:
+    def in_words(self, kind: str) -> str:
+        """Return the totals of these "deals" or "decks"."""
         from patience_agents.evaluation.statistics import counted_mean, winnable_share  # SciPy is slow to import.
 
         won = self.statuses["won"]
         unknown = self.statuses["unknown"]
-        counts = f"{self.decks:,} decks: {won:,} won, {self.statuses['lost']:,} lost, {unknown:,} unknown"
-        winnable = "winnable: {:.3%} [{:.3%}, {:.3%}]".format(*winnable_share(won, unknown, self.decks))
+        counts = f"{self.solved:,} {kind}: {won:,} won, {self.statuses['lost']:,} lost, {unknown:,} unknown"
+        winnable = "winnable: {:.3%} [{:.3%}, {:.3%}]".format(*winnable_share(won, unknown, self.solved))
         if self.highest_score is None:
             return f"{counts}\n{winnable} (95% interval)"
         score, ceiling = (

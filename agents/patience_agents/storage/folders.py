@@ -1,4 +1,4 @@
-"""The output folders of runs, studies and solving.
+"""The output folders of training runs, studies and solving.
 
 A folder has one writer at a time. A job resumes only with the request that it began with. A job that overwrites works
 in a subfolder, and its files take the place of the old ones only when it has finished.
@@ -41,7 +41,7 @@ class Contents:
 
 
 @dataclass
-class Claim:
+class HeldFolder:
     """The folder that a job is to write in, and the job's manifest."""
 
     folder: Path
@@ -55,7 +55,7 @@ class Claim:
 
 
 @contextmanager
-def claim(
+def hold_folder(
     folder: Path,
     contents: Contents,
     request: Mapping[str, Any],
@@ -63,7 +63,7 @@ def claim(
     overwrite: bool,
     inputs: Iterable[Path] = (),
     rules: Mapping[str, str] | None = None,
-) -> Iterator[Claim]:
+) -> Iterator[HeldFolder]:
     """Hold a folder for one job. Earlier results stay until the job records that it has `finished`.
 
     Args:
@@ -84,7 +84,7 @@ def claim(
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        raise ValueError(f"another run is writing to {folder}") from None
+        raise ValueError(f"another command is writing to {folder}") from None
     try:
         _promote(folder, contents)  # A crash may have cut this short.
         request = json.loads(json.dumps(request))
@@ -92,7 +92,8 @@ def claim(
             held = _resume(folder, contents, request)
             refuse_changed_rules(folder, held.manifest, rules or {}, "start again with --overwrite")
         else:
-            held = Claim(_make_room(folder, contents, overwrite, inputs), contents, {"rules": rules} if rules else {})
+            room = _make_room(folder, contents, overwrite, inputs)
+            held = HeldFolder(room, contents, {"rules": rules} if rules else {})
             command = [Path(sys.argv[0]).name, *sys.argv[1:]]
             held.record(format=FORMAT, request=request, finished=False, command=command, versions=versions())
         try:
@@ -139,13 +140,13 @@ def _manifests(folder: Path, contents: Contents) -> list[Path]:
     return [path for path in paths if path.exists()]
 
 
-def _resume(folder: Path, contents: Contents, request: Any) -> Claim:
+def _resume(folder: Path, contents: Contents, request: Any) -> HeldFolder:
     for path in _manifests(folder, contents):
         manifest = read_manifest(path)
         if manifest["request"] == request:
-            return Claim(path.parent, contents, manifest)
+            return HeldFolder(path.parent, contents, manifest)
     differences = describe_differences(latest_request(folder, contents), request)
-    raise ValueError(f"cannot resume {folder} with different settings: {differences}")
+    raise ValueError(f"cannot resume {folder} with different arguments: {differences}")
 
 
 def _make_room(folder: Path, contents: Contents, overwrite: bool, inputs: Iterable[Path]) -> Path:
@@ -165,32 +166,36 @@ def _make_room(folder: Path, contents: Contents, overwrite: bool, inputs: Iterab
             f"{folder} already holds {present[0]}: add --resume to continue, --overwrite to replace it, "
             "or choose another --out"
         )
-    place = folder / REPLACEMENT
+    replacement = folder / REPLACEMENT
     for path in inputs:
-        if path.resolve() in replaced or path.resolve().is_relative_to(place.resolve()):
-            raise ValueError(f"--overwrite would delete {path}, which this run reads: move it, or choose another --out")
-    if (place / contents.manifest).exists():
-        abandoned = contents.written(place)
+        if path.resolve() in replaced or path.resolve().is_relative_to(replacement.resolve()):
+            raise ValueError(
+                f"--overwrite would delete {path}, which this command reads: move it, or choose another --out"
+            )
+    if (replacement / contents.manifest).exists():
+        abandoned = contents.written(replacement)
         for path in abandoned:
             path.unlink()
-        _prune(abandoned, place)
-    place.mkdir(exist_ok=True)
-    return place
+        _prune(abandoned, replacement)
+    replacement.mkdir(exist_ok=True)
+    return replacement
 
 
 def _promote(folder: Path, contents: Contents) -> None:
     """Put a finished replacement in place. Each manifest goes last, so this can be repeated after a crash."""
-    place = folder / REPLACEMENT
-    if not (place / contents.manifest).exists() or not read_manifest(place / contents.manifest).get("finished"):
+    replacement = folder / REPLACEMENT
+    manifest = replacement / contents.manifest
+    if not manifest.exists() or not read_manifest(manifest).get("finished"):
         return
+    aside = replacement / REPLACED
     if (folder / contents.manifest).exists():
-        _set_aside(contents.written(folder), folder, place / REPLACED)
-    files = [path for path in place.rglob("*") if path.is_file() and not path.is_relative_to(place / REPLACED)]
-    for path in sorted(files, key=lambda path: path == place / contents.manifest):
-        target = folder / path.relative_to(place)
+        _set_aside(contents.written(folder), folder, aside)
+    files = [path for path in replacement.rglob("*") if path.is_file() and not path.is_relative_to(aside)]
+    for path in sorted(files, key=lambda path: path == manifest):
+        target = folder / path.relative_to(replacement)
         target.parent.mkdir(parents=True, exist_ok=True)
         path.replace(target)
-    shutil.rmtree(place)
+    shutil.rmtree(replacement)
 
 
 def _set_aside(files: Sequence[Path], folder: Path, aside: Path) -> None:

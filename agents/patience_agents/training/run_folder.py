@@ -13,7 +13,7 @@ from patience_agents.runtime.progress import notify
 from patience_agents.storage.checkpoint import CHECKPOINT, WEIGHTS, Checkpoint, load_tensors, save_tensors
 from patience_agents.storage.curves import EVENT_FILES, summarise, write_curve, write_events
 from patience_agents.storage.files import write_file
-from patience_agents.storage.folders import Claim, Contents, claim, describe_differences, read_manifest
+from patience_agents.storage.folders import Contents, HeldFolder, describe_differences, hold_folder, read_manifest
 from patience_agents.storage.migrations import upgrade_request
 from patience_agents.training.algorithms import stored_settings
 from patience_agents.training.design_changes import check_design_trains
@@ -34,14 +34,14 @@ CONTENTS = Contents(
 @contextmanager
 def open_run(folder: Path, recipe: Recipe, resume: bool, overwrite: bool) -> Iterator["Run"]:
     """Hold a folder for a run, so that no other process writes to it."""
-    with claim(folder, CONTENTS, recipe.as_json(), resume, overwrite, rules=recipe.rule_digests) as held:
+    with hold_folder(folder, CONTENTS, recipe.as_json(), resume, overwrite, rules=recipe.rule_digests) as held:
         yield Run(held, recipe)
 
 
 class Run:
     """A run whose folder this process holds. It hands out segments to train, and saves their checkpoints."""
 
-    def __init__(self, held: Claim, recipe: Recipe) -> None:
+    def __init__(self, held: HeldFolder, recipe: Recipe) -> None:
         self.held = held
         self.folder = held.folder
         self.recipe = recipe

@@ -9,7 +9,7 @@ import numpy as np
 from patience_agents.players.agent import Agent
 from patience_agents.storage.checkpoint import Checkpoint
 from patience_agents.storage.files import PathLike
-from patience_agents.storage.folders import claim
+from patience_agents.storage.folders import hold_folder
 from patience_agents.training.design_changes import record_design
 from patience_agents.training.run_folder import CONTENTS, MANIFEST, write_weights
 
@@ -44,7 +44,7 @@ def save_agent(module: Any, out: PathLike, *, overwrite: bool = False) -> Path:
 
     recipe = replace(module.agent.recipe, origin={"saved": True})
     saved = Checkpoint({}, weights, [], design=record_design(recipe, weights, {}))
-    with claim(
+    with hold_folder(
         folder, CONTENTS, recipe.as_json(), resume=False, overwrite=overwrite, rules=recipe.rule_digests
     ) as held:
         write_weights(held.folder, saved, recipe)

@@ -82,7 +82,7 @@ function describeHindsight({ verdict, index, labels }, onJump) {
     "never lost": "no move of this game threw the win away.",
     unknown: "it could not decide within its budget.",
   };
-  return html("p", { class: "hindsight" }, html("b", {}, "The solver, which knows the hidden cards: "), verdicts[verdict] ?? [
+  return html("p", { class: "hindsight" }, html("b", {}, "The solver, which knows the unseen cards: "), verdicts[verdict] ?? [
     button(`Move ${index + 1}`, () => onJump(index), { "data-key": "hindsight" }),
     `, ${labels[0]}, lost the game. With ${labels[1]} it could still be won.`,
   ]);
@@ -111,7 +111,7 @@ function findingsPanel({ figures, hindsight, solver_failure }, send) {
   return [
     figures && listDisagreements(figures, onJump),
     solver_failure && html("p", { class: "problem" }, solver_failure),
-    hindsight ? describeHindsight(hindsight, onJump) : command("Ask the solver, which knows the hidden cards", "hindsight", send),
+    hindsight ? describeHindsight(hindsight, onJump) : command("Ask the solver, which knows the unseen cards", "hindsight", send),
   ];
 }
 

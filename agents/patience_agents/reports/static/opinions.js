@@ -45,7 +45,7 @@ function badgesOf(opinion, agent) {
 function describeBadges(names, opinions) {
   const [first] = figuresOf(opinions[0]);
   return [
-    names.map((name, agent) => html("span", {}, agentTag(agent, "✓"), ` ${name}'s move`, opinions[agent]?.sees_all_cards && " (it sees the hidden cards)")),
+    names.map((name, agent) => html("span", {}, agentTag(agent, "✓"), ` ${name}'s move`, opinions[agent]?.sees_all_cards && " (it sees the unseen cards)")),
     first && html("span", {}, `Figures: ${names[0]}'s ${first.meaning}`),
   ];
 }

@@ -70,7 +70,7 @@ function describeCurve(review, at, onJump) {
   const total = part => turns.reduce((sum, turn) => sum + turn[part], 0);
   const entry = (kind, text, change) => html("li", { class: kind }, `${text} ${shownChange(change, unit)}`);
   return [
-    html("p", {}, html("b", {}, judge), `'s ${unit}`, review.sees_all_cards && ", which sees the hidden cards"),
+    html("p", {}, html("b", {}, judge), `'s ${unit}`, review.sees_all_cards && ", which sees the unseen cards"),
     drawCurve(review, at, onJump),
     html("p", { class: "aside" }, `In all, in ${changeUnit(unit)}:`),
     html("ul", { class: "legend" },
