@@ -68,7 +68,7 @@ if __name__ == "__main__":
     planner = load_agent("planner", GAME)
     reached = eight_card_positions(planner)
     masks = sim.legal(sim.from_observations(reached, seed=0))
-    hopes = LEAST_HOPE + np.array([planner.outlook(*position)[1] for position in zip(reached, masks, strict=True)])
+    hopes = LEAST_HOPE + planner.values(reached, action_masks=masks)
     drawn = np.random.default_rng(0).choice(DEALS, count, p=hopes / hopes.sum())
     weights = 100 * hopes.mean() / hopes[drawn]
     best = best_blind_chances(sim.from_observations(reached[drawn], seed=0))

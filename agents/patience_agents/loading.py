@@ -50,8 +50,8 @@ def load_agent(
             weights that were trained for that game on this one.
         env_id: The game to play.
         env_options: The game's options.
-        allow_pickle: Whether to open a Stable-Baselines3 file, which can run any code. Its content shows whether it
-            holds MaskablePPO, PPO, RecurrentPPO, A2C, TRPO, ARS, DQN or QR-DQN.
+        allow_pickle: Whether to open a Stable-Baselines3 file, which can execute any code. Its content shows
+            whether it holds MaskablePPO, PPO, RecurrentPPO, A2C, TRPO, ARS, DQN or QR-DQN.
         settings: Settings that trade strength for time: `samples` for "rollout", and for a planner those of `effort`,
             `beam` and `held_discards` that work in the game. `train` describes them. Otherwise a shipped planner has
             its preset's values, and a run folder those that it was trained with.
@@ -139,7 +139,7 @@ def _load_model(path: Path, game: Game, allow_pickle: bool) -> Any:
         raise ValueError(f"{path} is damaged, or is neither a run folder nor a Stable-Baselines3 model")
     if not allow_pickle:
         raise ValueError(
-            f"opening {path} unpickles it, which can run any code: if you trust it, "
+            f"opening {path} unpickles it, which can execute any code: if you trust it, "
             "pass allow_pickle=True or --allow-pickle"
         )
     algorithm = sb3_internals.class_that_saved(path)

@@ -30,7 +30,7 @@ from patience_gym.engine.keys import (
 )
 from patience_gym.engine.loops import MEMORY
 from patience_gym.engine.masks import MASK_ROOM, list_legal
-from patience_gym.engine.observation import has_unseen, space, width_and_type, write_compact
+from patience_gym.engine.observation import empty_observations, has_unseen, space, write_compact
 from patience_gym.engine.progress import stage_of, undealt
 from patience_gym.engine.reading import Reader
 from patience_gym.engine.relabelling import relabel

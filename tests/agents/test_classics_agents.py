@@ -14,8 +14,9 @@ from patience_agents import Budget, RecordedGame, compare, evaluate, load_agent,
 from patience_agents.evaluation.statistics import paired_proportions
 from patience_agents.practice.table import PracticeTable
 from patience_agents.training.learners.move_features import GenericFeatures
-from patience_gym import GAMES, Position
+from patience_gym import Position
 from patience_gym.games import CLASSICS
+from patience_gym.lowlevel import GameConfig
 
 IDS = [game.id for game in CLASSICS]
 VALIDATION = 2**31
@@ -66,7 +67,7 @@ def test_a_resumed_run_ends_with_the_same_weights_and_finishes_its_games(algo, t
 def test_the_layers_gradient_is_its_slope(game, detailed):
     torch.manual_seed(0)
     env = gym.make(game, observation="compact")
-    layer = GenericFeatures(GAMES[game], GAMES[game].rule_options(), detailed)
+    layer = GenericFeatures(GameConfig.of(game), detailed)
     seen, masks = zip(*((one, env.unwrapped.engine.masks[0].copy()) for one in random_moments(env, 1)), strict=True)
 
     def total():

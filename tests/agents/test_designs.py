@@ -2,6 +2,7 @@
 
 import json
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
@@ -142,6 +143,19 @@ def test_a_design_goes_through_benchmark_and_sweep_on_workers(tmp_path, monkeypa
     command = ["benchmark", "AcesUp-v0", "--deals", 5, "--workers", 1, "--agents"]
     assert "whose code is not in its files" in run_command(*command, run).errors
     assert run_command(*command, f"{run}+my_designs:design").status == 0
+
+
+def test_a_q_network_values_the_legal_moves_that_the_loop_mask_holds_back(tmp_path):
+    game = "Klondike-v0"
+    design = DESIGNS["off-policy class"]
+    agent = load_agent(train(game, tmp_path, algo=design, steps=100, validation_deals=0), game, design=design)
+    envs = gym.make_vec(game, 200, avoid_loops=False)
+    observations, info = envs.reset(seed=0)
+    for _ in range(20):
+        observations, *_, info = envs.step(info["action_mask"].argmax(axis=1))
+    may_resign = info["action_mask"][:, agent.game.moves.index("resign")]
+    assert (may_resign & (info["action_mask"].sum(axis=1) > 1)).any()
+    assert np.array_equal(np.isfinite(agent.action_values(observations)), info["action_mask"])
 
 
 def test_training_leaves_a_designs_arguments_as_they_were(tmp_path):

@@ -18,6 +18,7 @@ from patience_agents.search.generic_features import CardFeatures, FeatureInputs
 from patience_agents.storage.checkpoint import Checkpoint
 from patience_agents.training.learners.move_features import GenericFeatures
 from patience_gym import GAMES, Position, Simulator
+from patience_gym.lowlevel import GameConfig
 
 STOCK = "UpAndUpStock-v0"
 TWELVE = "TrustyTwelve-v0"  # its shipped weights read version 1
@@ -36,7 +37,7 @@ def stored(run):
 
 def layer_of(game, **arguments):
     torch.manual_seed(0)
-    return GenericFeatures(GAMES[game], GAMES[game].rule_options(), **arguments)
+    return GenericFeatures(GameConfig.of(game), **arguments)
 
 
 def first_moves(game, size):
@@ -157,7 +158,7 @@ def test_shipped_weights_read_what_they_were_trained_on(game, algo, total):
     """The totals are those of version 0.1.0's code."""
     compact = np.array(list(random_moments(gym.make(game, observation="compact", avoid_loops=False), 1))[:40])
     inputs = FeatureInputs(compact, np.ones(len(compact), np.float32), np.ones(len(compact), np.int64))
-    features = CardFeatures.read(GAMES[game], GAMES[game].rule_options(), shipped(game, algo))(inputs)
+    features = CardFeatures.read(GameConfig.of(game), shipped(game, algo))(inputs)
     assert features.sum(dtype=np.float64) == pytest.approx(total, rel=1e-6)
 
 
@@ -172,7 +173,7 @@ def test_shipped_weights_read_what_they_were_trained_on(game, algo, total):
 )
 def test_embeddings_that_do_not_fit_are_refused(change, fault):
     with pytest.raises(ValueError, match=fault):
-        CardFeatures.read(GAMES[TWELVE], {}, shipped(TWELVE, "ppo") | change)
+        CardFeatures.read(GameConfig.of(TWELVE), shipped(TWELVE, "ppo") | change)
 
 
 @pytest.mark.parametrize("algo", ["ppo", "planner"])

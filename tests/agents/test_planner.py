@@ -27,6 +27,12 @@ RANKS = "A23456789TJQK"
 LOW_CARDS = [rank + suit for rank in "2579QK" for suit in "CDHS"]
 
 
+def plan_of(agent, observation, mask):
+    """The moves that a planner plans, and its chance of winning after them."""
+    _, (_, (plan,)) = agent.predict(observation, action_masks=mask)
+    return plan["moves"][: plan["length"]].tolist(), float(plan["chances"][0])
+
+
 def endgame(seed, others, unseen):
     random = np.random.default_rng(seed)
     cards = random.permutation(["AC", "AD", "AH", "AS", *random.permutation(LOW_CARDS)[: others + unseen]]).tolist()
@@ -84,7 +90,7 @@ def test_with_all_its_effort_the_planner_gives_nothing_away_from_eight_cards():
         ends = []
         for start, compact in zip(starts, observed(*starts), strict=True):
             mask = env.reset(options={"position": start})[1]["action_mask"]
-            for action in agent.outlook(compact, mask)[0][:-1]:
+            for action in plan_of(agent, compact, mask)[0][:-1]:
                 env.step(action)
             ends.append(env.unwrapped.position)
         return best_chances(*ends, dealing=True)
@@ -142,7 +148,7 @@ def outlook(agent, position, moves=()):
     seen, info = env.reset(options={"position": position})
     for move in moves:
         seen, *_, info = env.step(move)
-    return ([], float(info["is_success"])) if info["action_mask"][-1] else agent.outlook(seen, info["action_mask"])
+    return ([], float(info["is_success"])) if info["action_mask"][-1] else plan_of(agent, seen, info["action_mask"])
 
 
 def test_its_chances_are_the_same_with_the_piles_reversed_and_every_rank_raised():

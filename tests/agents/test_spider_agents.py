@@ -1,5 +1,8 @@
 """The generic features, `ppo` and the planner in games of two packs."""
 
+import copy
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -11,6 +14,7 @@ from patience_agents.search.disorder import BUILT, FACE_DOWN, FILLED_PILE, LOOSE
 from patience_agents.training.learners.move_features import GenericFeatures
 from patience_gym import GAMES, Position, sample_legal
 from patience_gym.cards import RANKS
+from patience_gym.lowlevel import GameConfig
 
 TWO_SUITS = "Spider2Suits-v0"
 THIEVES = "forty_thieves:FortyThieves-v0"
@@ -39,7 +43,7 @@ def test_disorder_charges_for_each_thing_once():
 def test_the_features_ignore_the_order_of_piles_and_suits_and_little_else():
     env, twin = (gym.make(TWO_SUITS, observation="compact") for _ in range(2))
     torch.manual_seed(0)
-    layer = GenericFeatures(GAMES[TWO_SUITS], {})
+    layer = GenericFeatures(GameConfig.of(TWO_SUITS))
     swap = str.maketrans("CH", "HC")
     rng = np.random.default_rng(0)
     seen, info = env.reset(options={"deal": VALIDATION})
@@ -84,6 +88,15 @@ def test_the_planners_module_has_the_planners_values():
     observations, _ = gym.make_vec(TWO_SUITS, 3).reset(seed=0)
     values = as_module(agent).values(torch.as_tensor(observations))
     assert np.allclose(values.detach(), agent.values(observations), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["ppo", "planner"])
+def test_an_agent_with_generic_features_and_its_module_can_be_pickled_and_copied(name):
+    agent = planner(TWO_SUITS) if name == "planner" else load_agent(name, TWO_SUITS)
+    observations, _ = gym.make_vec(TWO_SUITS, 3).reset(seed=0)
+    values = agent.values(observations)
+    assert np.array_equal(pickle.loads(pickle.dumps(agent)).values(observations), values)
+    assert np.allclose(copy.deepcopy(as_module(agent)).values(observations).detach(), values, atol=1e-4)
 
 
 def test_a_guided_planner_does_not_call_its_value_a_chance_of_winning():

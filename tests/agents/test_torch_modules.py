@@ -125,8 +125,36 @@ def test_a_search_adds_the_score_that_a_line_gains_to_a_modules_values():
         assert values[names.index("deal")] == pytest.approx(0, abs=1e-4)
 
 
+def test_a_search_takes_a_users_subclass_of_agent_to_value_the_rewards_to_come():
+    class Indifferent(Agent):
+        def act(self, compact, masks, state, deterministic):
+            return masks.argmax(axis=1)
+
+        def values_of(self, decision):
+            return np.zeros(len(decision.actions))
+
+    position = Position(["AC 4H", "AD 9H", "AH", "AS"], "2C 3C 4C 5C")
+    for scale in (None, 0.25):
+        searcher = SearchAgent(GAME, value=Indifferent(GAME), reward_scale=scale)
+        assert searcher.values(position) == pytest.approx(2 * (scale or 1), abs=1e-4)
+
+
+def test_a_search_gives_a_player_the_kind_of_observation_that_is_asked_for():
+    class Width(Constant):
+        def forward(self, observations, masks):
+            logits, values = super().forward(observations, masks)
+            return logits, values + observations.shape[1]
+
+    position = Position(["AC", "AD", "AH", "AS"], "2C 3C 4C 5C")
+    (width,) = gym.make(GAME, observation="compact").observation_space.shape
+    searcher = SearchAgent(GAME, value=Player(Width()), observation="compact")
+    assert searcher.values(position) == pytest.approx(width)
+
+
 def test_a_search_shows_a_critic_the_cards_that_a_line_would_turn_up():
     class ClubsOnShow(Agent):
+        values_the_ending = True
+
         def act(self, compact, masks, state, deterministic):
             return masks.argmax(axis=1)
 

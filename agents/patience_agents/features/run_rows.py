@@ -116,8 +116,9 @@ def list_rows(
                 lists += 1
             continue
 
+        # Go up the place from its lowest run. Only the runs before `last` get a list.
         bottom = runs[end - 1]
-        others = min(place, relations.piles) * LEVELS
+        others = min(place, relations.piles) * LEVELS  # where `tops` and `seats` speak of the other piles
         beneath = stuck = 0
         last = min(end, first + most_runs)
         for index in range(end - 1, first - 1, -1):
@@ -126,12 +127,11 @@ def list_rows(
             if index < last:
                 own = rows[lists * ROOM + 1 :]
                 count = _list_own_rows(relations, run, bottom, hidden, beneath, tops[others:], seats[others:], own)
-                own[count] = (
-                    SUPPLY + (rank(run.lowest) * 9 + min(max(supply[rank(run.lowest)], -4), 4) + 4) * 2 + run.fits
-                )
+                balance = min(max(supply[rank(run.lowest)], -4), 4)
+                own[count] = SUPPLY + (rank(run.lowest) * 9 + balance + 4) * 2 + run.fits
                 count += 1
                 if not is_pile:
-                    own[0] -= run.length
+                    own[0] -= run.length  # so that its SHAPE has the length 0
                 if relations.has_foundations:
                     own[count] = DISTANCE + _distance(relations, observation, run.top) * LEVELS + run.level
                     count += 1
@@ -151,7 +151,7 @@ def list_rows(
         built += observation[np.uint64(places + code)] == OUT_OF_PLAY
     deals = _few((counts[0] + relations.piles - 1) // relations.piles)
     shared = rows[SHARED * ROOM :]
-    shared[0] = 7
+    shared[0] = 7  # the list's length
     shared[1] = GAIN + min(max(int(gain) + 1, 0), COUNTS - 1)
     shared[2] = GAPS + (_few(gaps) * FEW + deals) * 3 + min(draws, 2)
     shared[3] = STOCK + counts[0]
@@ -159,7 +159,8 @@ def list_rows(
     shared[5] = CLEARED + built
     shared[6] = RESIGNED + down[places + 1]
     shared[7] = IN_PILES + 2 * (in_piles + face_down) + (counts[0] > 0)
-    return (1 << lists) - 1 | _list_suits(runs[: ends[relations.piles - 1]], rows)
+    piled_runs = runs[: ends[relations.piles - 1]]
+    return (1 << lists) - 1 | _list_suits(piled_runs, rows)
 
 
 @inlined
@@ -242,6 +243,7 @@ def _survey(piles: int, runs: np.ndarray, ends: np.ndarray, tops: np.ndarray, se
 
 @inlined
 def _leave_own_pile_out(piles: int, sets: np.ndarray) -> None:
+    """Replace each pile's set, at each level, by the union of the other piles' sets."""
     once = bits.scratch(LEVELS, np.int64)
     twice = bits.scratch(LEVELS, np.int64)
     for level in range(LEVELS):

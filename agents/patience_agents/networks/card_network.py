@@ -32,7 +32,7 @@ class CardEncoder(nn.Module):
     """A layer that turns default observations into a vector for each card, with weights that all the cards share.
 
     A card's vector depends on where it is, on the card beneath it, on the cards that the rules relate to it, and on
-    the table's empty places and unseen cards.
+    the numbers of empty places and of unseen cards.
 
     Args:
         env_id, env_options: the game, and its options.
@@ -135,9 +135,8 @@ class CardNetwork(nn.Module):
         self.critic = nn.Sequential(_linear(hidden, hidden), _activation(hidden), _linear(hidden, 1, gain=0.1))
         self.from_cards = _linear((4 + len(related)) * width, hidden)
         self.from_summary = _linear(hidden, hidden, gain=0.3)
-        self.from_kind = nn.Embedding(
-            len(distinct_kinds) + self.moves_runs, hidden
-        )  # the last is a move that joins runs
+        kind_count = len(distinct_kinds) + self.moves_runs  # A move that joins runs is a kind of its own, the last.
+        self.from_kind = nn.Embedding(kind_count, hidden)
         nn.init.normal_(self.from_kind.weight, std=0.3)
         self.actor = nn.Sequential(
             _activation(hidden), _linear(hidden, width), _activation(width), _linear(width, 2, gain=0.1)

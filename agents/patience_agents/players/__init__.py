@@ -1,1 +1,1 @@
-"""The shipped agents. None can see the stock: each works from the observation alone."""
+"""The shipped agents. None can see an unseen card: each works from the observation alone."""

@@ -10,7 +10,7 @@ from patience_agents.players.completing import complete, lines_behind
 from patience_agents.players.loop_guard import LoopGuard
 from patience_agents.search.beam import LineEnds
 from patience_gym import Game, Position
-from patience_gym.lowlevel import CompiledRules, GameConfig, Reader, begin_all
+from patience_gym.lowlevel import CompiledRules, GameConfig, begin_all
 
 # For each slot, the state of its random numbers, and a record of the agent's MEMORY.
 State = tuple[np.ndarray, np.ndarray]
@@ -52,6 +52,8 @@ class Agent(ABC):
 
     Attributes:
         value_unit: What `values` and `action_values` measure, in words.
+        values_the_ending: Whether they say how the game will end. If not, `SearchAgent` takes them for the rewards
+            that are still to come.
         settings, seed: Its settings, and the seed that it was trained with.
         validation: Its learning curve.
         unfinished_at: The step of its checkpoint if its training has not finished, or else None.
@@ -62,9 +64,10 @@ class Agent(ABC):
     validation: tuple[Mapping[str, float], ...] = ()  # its results on validation deals as it trained
     settings: Mapping[str, Any] = {}
     seed: int | None = None  # the seed that it was trained with
-    recipe: Any = None  # how it was trained, if it was loaded from a run
-    unfinished_at: int | None = None  # the step of its checkpoint, if that run has not finished
+    recipe: Any = None  # how it was trained, if it was loaded from a run folder
+    unfinished_at: int | None = None  # the step of its checkpoint, if its training has not finished
     value_unit = "value"  # of `values` and `action_values`, in words
+    values_the_ending = False
     is_repeatable = True  # whether its game follows from the seed and the deal, if it is one of ours
     knows_when_to_resign = False  # whether it resigns only with no progress in sight, when the mask lets it
     loop_guard: LoopGuard | None = None  # for an agent that needs the environment's mask to end its games
@@ -73,6 +76,7 @@ class Agent(ABC):
         config = GameConfig.of(env_id, env_options)
         self.game = config.game
         self.env_options = config.rule_options
+        self.game_config = GameConfig(self.game, self.env_options)  # with only the options that change the rules
         self.rng = np.random.default_rng()  # seeds the slots when `predict` gets no state
 
     @property
@@ -81,7 +85,7 @@ class Agent(ABC):
 
     def new_record(self) -> np.ndarray:
         """An array of one blank record, in which a kernel can lay out what it sees."""
-        return self.game.new_records(1, self.env_options)
+        return self.game_config.new_records(1)
 
     def initial_state(self, seeds: np.ndarray) -> State:
         """The state at the start of a game, for one slot with each of these seeds."""
@@ -111,10 +115,10 @@ class Agent(ABC):
         Returns:
             The action, or one for each row of a batch, and the new state.
         """
-        compact, legal = Reader(self.game, self.env_options).legal_moves(observation)
+        compact, legal = self.game_config.reader.legal_moves(observation)
         state = self._carry_over(state, episode_start, len(compact))
         allowed = self._allowed(compact, legal, state, action_masks)
-        masks = _both(legal, allowed)
+        masks = _in_both(legal, allowed)
         actions = self.act(compact, masks, state, deterministic)
 
         # A legal move that the caller ruled out is replaced. An illegal one is passed on, so that the fault shows.
@@ -176,7 +180,7 @@ class Agent(ABC):
             ends = lines_behind(observations)
             if ends and (values := self.values_of_afterstates(ends)) is not None:
                 return values
-            compact, rows = complete(self.game, self.env_options, as_rows(self.game, self.env_options, observations))
+            compact, rows = complete(self.game_config, as_rows(self.game_config, observations))
             return mean_by_row(rows, self.values_of(self._decide_on(compact, None, None)))
         return self.values_of(self._decide_on(observations, state, action_masks)).astype(np.float64)
 
@@ -207,14 +211,15 @@ class Agent(ABC):
 
     def _guard_against_loops(self) -> None:
         """Have `predict` work out the loop mask from its state whenever it is given no masks."""
-        self.loop_guard = LoopGuard(self.game, self.env_options)
+        self.loop_guard = LoopGuard(self.game_config)
         self.MEMORY = LoopGuard.MEMORY
 
     def _decide_on(self, observations: Any, state: State | None, action_masks: Any) -> Decision:
-        compact, legal = read_rows(self.game, self.env_options, observations)
+        compact, legal = read_rows(self.game_config, observations)
         state = self._carry_over(state, None, len(compact))
-        masks = _both(legal, self._allowed(compact, legal, state, action_masks))
-        return self.decide(compact, legal if action_masks is None else masks, masks, state)
+        masks = _in_both(legal, self._allowed(compact, legal, state, action_masks))
+        valued = legal if action_masks is None else masks
+        return self.decide(compact, valued, masks, state)
 
     def _allowed(self, compact: np.ndarray, legal: np.ndarray, state: State, action_masks: Any) -> np.ndarray:
         if action_masks is None:
@@ -255,24 +260,28 @@ def as_array(numbers: Any) -> np.ndarray:
 
 
 def mean_by_row(rows: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Average the values that belong to each row."""
-    return np.bincount(rows, values) / np.bincount(rows)
+    """Average the `values` that belong to each row. Each of them is a number, or an array of numbers."""
+    counts = np.bincount(rows)
+    totals = np.zeros((len(counts), *values.shape[1:]))
+    np.add.at(totals, rows, values)
+    return (totals.T / counts).T
 
 
-def as_rows(game: Game, rule_options: Mapping[str, Any], given: Any) -> Any:
+def as_rows(config: GameConfig, given: Any) -> Any:
     """Observations as they are, or those of a `Position` or of a list of positions."""
     listed = [given] if isinstance(given, Position) else given
     if isinstance(listed, list | tuple) and listed and isinstance(listed[0], Position):
-        return Reader(game, rule_options).observe(begin_all(game, rule_options, listed)._records, "compact")
+        games = begin_all(config.game, config.rule_options, listed)
+        return config.reader.observe(games._records, "compact")
     return given
 
 
-def read_rows(game: Game, rule_options: Mapping[str, Any], given: Any) -> tuple[np.ndarray, np.ndarray]:
+def read_rows(config: GameConfig, given: Any) -> tuple[np.ndarray, np.ndarray]:
     """The compact observations and the legal moves of anything that `as_rows` takes."""
-    return Reader(game, rule_options).legal_moves(as_rows(game, rule_options, given))
+    return config.reader.legal_moves(as_rows(config, given))
 
 
-def _both(legal: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+def _in_both(legal: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     """The moves that are in both masks. Where there is none, as in a finished slot, the one move is `end`."""
     masks = legal & allowed
     masks[~masks.any(axis=1), -1] = 1

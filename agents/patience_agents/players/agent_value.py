@@ -14,7 +14,7 @@ from patience_agents.players.sb3_models import model_of
 from patience_agents.players.torch_modules import is_module, takes_masks
 from patience_agents.search.beam import LineEnds
 from patience_gym import Simulator
-from patience_gym.lowlevel import GameConfig, Reader
+from patience_gym.lowlevel import GameConfig
 
 _OBSERVATIONS = "observations", "observation", "obs", "x", "input", "inputs"  # as a module may call its parameter
 TIE_BREAK = 1e-6  # for a point of score, since a critic may give all lost games one value
@@ -48,13 +48,15 @@ class AgentValue:
         if adapter.observation == "open" or player.wrappers or player.vec_wrappers:
             raise ValueError("a search cannot use the values of an agent that sees the stock, or that has wrappers")
 
-        settings = player.agent.settings if isinstance(player.agent, Agent) else {"card_reward": 1.0}
-        self.counts_rewards = "card_reward" in settings
+        is_an_agent = isinstance(player.agent, Agent)
+        self.counts_rewards = not (is_an_agent and player.agent.values_the_ending)
         if reward_scale is not None and not self.counts_rewards:
             raise ValueError("this agent values how the game will end, so it takes no reward_scale")
         if not (reward_scale is None or (isinstance(reward_scale, Real) and 0 <= reward_scale < np.inf)):
             raise ValueError(f"reward_scale must be a number from 0 up, not {reward_scale!r:.60}")
-        self.reward_scale = settings.get("card_reward", 0.0) if reward_scale is None else reward_scale
+        settings = player.agent.settings if is_an_agent else {}
+        usual_scale = settings.get("card_reward", 1.0) if self.counts_rewards else 0.0
+        self.reward_scale = usual_scale if reward_scale is None else reward_scale
         self.unit = getattr(owner_of_figures(player.agent, np.empty(0)), "value_unit", "value")
 
     def __call__(self, ends: LineEnds) -> np.ndarray:
@@ -68,14 +70,14 @@ class AgentValue:
         asked = ~(games.terminated & self.counts_rewards)
         if asked.any():
             values[asked] = self._ask(player, compact[asked], self.simulator.legal(games)[asked])
-        gains = games.scores - (ends.scores - ends.rewards)[lines]
+        starting_scores = ends.scores - ends.rewards
+        gains = games.scores - starting_scores[lines]
         values += (self.reward_scale + TIE_BREAK) * gains
         return mean_by_row(lines, values)
 
     def _ask(self, player: Player, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
         adapter = adapt(player, self.config, len(compact))
-        reader = Reader(self.config.game, self.config.rule_options)
-        seen = compact if adapter.observation == "compact" else reader.widen(compact)
+        seen = compact if adapter.observation == "compact" else self.config.reader.widen(compact)
         owner = owner_of_figures(player.agent, masks)
         values = ask_for_figures(owner, "values", adapter.prepare(seen, masks), None, masks)
         if values is None:

@@ -70,13 +70,13 @@ def play_deals(
     engine.warns = are_guesses
     games = np.zeros(len(deals), GAME)
     games["deal"] = deals
-    luck = np.zeros_like(deals) if are_guesses else deals
+    seeding_deals = np.zeros_like(deals) if are_guesses else deals
 
     playing = np.arange(engine.size)  # for each slot, the index of its deal, or -1 if it has none
     started = engine.size
-    running = engine.size
+    unfinished = engine.size
     engine.deal(playing, deals[playing], starts)
-    adapter.start(playing, luck[playing])
+    adapter.start(playing, seeding_deals[playing])
     observations = engine.observe()
     masks = engine.offered()
 
@@ -84,7 +84,7 @@ def play_deals(
         if not is_repeatable(agent):
             stack.enter_context(borrowed_generators())
             seed_generators(seed, int(deals[0]))
-        while running:
+        while unfinished:
             actions = None
             try:
                 actions = adapter.choose(observations, masks)
@@ -118,16 +118,16 @@ def play_deals(
 
             refilled = ended[: len(deals) - started]
             playing[ended] = -1
-            running -= len(ended) - len(refilled)
+            unfinished -= len(ended) - len(refilled)
             if len(refilled):
                 fresh = started + np.arange(len(refilled))
                 started += len(refilled)
                 playing[refilled] = fresh
                 engine.deal(refilled, deals[fresh], starts)
-                adapter.start(refilled, luck[fresh])
+                adapter.start(refilled, seeding_deals[fresh])
                 observations[refilled] = engine.observe(refilled)
                 masks[refilled] = engine.offered(refilled)
-            elif 0 < running <= engine.size // 2 and adapter.can_shrink:
+            elif 0 < unfinished <= engine.size // 2 and adapter.can_shrink:
                 kept = np.flatnonzero(playing >= 0)
                 engine.keep(kept)
                 adapter.keep(kept)

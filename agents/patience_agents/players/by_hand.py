@@ -9,10 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from patience_agents.players.agent import Agent, Decision, State, at_most, read_rows
-from patience_agents.players.loop_guard import LoopGuard, count_unseen
+from patience_agents.features.counts import count_face_down, count_unseen
+from patience_agents.players.agent import Agent, Decision, State, at_most, mean_by_row, read_rows
+from patience_agents.players.loop_guard import LoopGuard
+from patience_agents.search.beam import ranks_in_groups
 from patience_gym import Simulator
-from patience_gym.lowlevel import GameConfig, Reader
+from patience_gym.lowlevel import GameConfig
 from patience_gym.rules import UNLIMITED
 
 GUESSES = 8  # at the order of the stock, for the figures of a position in which it has not all been seen
@@ -37,6 +39,7 @@ class ByHandAgent(Agent):
         self.seed = agent.seed
         self.unfinished_at = agent.unfinished_at
         self.value_unit = agent.value_unit
+        self.values_the_ending = agent.values_the_ending
         self.is_repeatable = agent.is_repeatable
         self.knows_when_to_resign = agent.knows_when_to_resign
         self._deal = self.game.moves.index("deal")
@@ -63,12 +66,12 @@ class ByHandAgent(Agent):
 
     def values_of(self, decision: Decision) -> np.ndarray:
         rows, known = self._guess_stocks(decision.compact)
-        return _mean_by_row(rows, self.agent.values(known))
+        return mean_by_row(rows, self.agent.values(known))
 
     def action_values_of(self, decision: Decision) -> np.ndarray:
         rows, known = self._guess_stocks(decision.compact)
         values = self.agent.action_values(known)
-        best = _mean_by_row(rows, np.nanmax(values, axis=1))
+        best = mean_by_row(rows, np.nanmax(values, axis=1))
 
         # The other agent has no `deal`, and cannot resign while a card of the stock can be played.
         games = self._simulator.from_observations(known, seed=0)
@@ -77,7 +80,7 @@ class ByHandAgent(Agent):
             after, _, _ = self._simulator.step(games[lacking], moves)
             values[lacking, moves] = self.agent.values(self._simulator.observe(after))
 
-        values = _mean_by_row(rows, values)
+        values = mean_by_row(rows, values)
         values[np.arange(len(values)), decision.actions] = best
         return at_most(values, best)
 
@@ -87,13 +90,16 @@ class ByHandAgent(Agent):
         slots = np.arange(len(compact))
         may_deal = masks[:, self._deal] != 0
         is_known = ~self._has_unseen_stock(compact)
-        _, direct = Reader(self.game, self.env_options).legal_moves(compact)
+
+        # The other agent is offered the moves of the mask, and the distant ones, which dealing would bring in reach.
+        _, direct = self.game_config.reader.legal_moves(compact)
         reachable = np.zeros_like(direct)
-        _, reachable[is_known] = Reader(self.game, self.agent.env_options).legal_moves(compact[is_known])
+        _, reachable[is_known] = self.agent.game_config.reader.legal_moves(compact[is_known])
         reachable[:, -1] = 0
         distant = (reachable > direct) & may_deal[:, None]
         offered = (reachable & masks | distant).astype(np.int8)
 
+        # It goes on dealing towards its aim for as long as only the waste has changed.
         tops = compact[:, : self.rules.PLACES].copy()
         tops[:, self.rules.WASTE] = 0
         aims = memory["aim"].astype(np.int64)
@@ -135,26 +141,18 @@ class ByHandAgent(Agent):
         return moves
 
     def _has_unseen_stock(self, compact: np.ndarray) -> np.ndarray:
-        first = self.rules.PLACES + self.rules.CODE_COUNT + 2
-        face_down = compact[:, first : first + self.rules.PLACES].sum(axis=1)
-        return count_unseen(self.game, compact) > face_down
+        return count_unseen(self.game, compact) > count_face_down(self.game, compact)
 
     def _guess_stocks(self, compact: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return observations that show the whole stock, and the row of each. A stock that is known has only one."""
         counts = np.where(self._has_unseen_stock(compact), GUESSES, 1)
         rows = np.repeat(np.arange(len(compact)), counts)
-        seeds = np.arange(len(rows)) - np.searchsorted(rows, rows)  # the same for a position in any batch
+        seeds = ranks_in_groups(rows)  # the same for a position in any batch
         guesses = self._simulator.from_observations(compact[rows], seeds)
         shown = [replace(position, seen=len(position.stock)) for position in guesses.positions]
-        known, _ = read_rows(self.game, self.env_options, shown)
+        known, _ = read_rows(self.game_config, shown)
         return rows, known
 
     @cached_property
     def _simulator(self) -> Simulator:
         return Simulator(self.game, observation="compact", **self.env_options)
-
-
-def _mean_by_row(rows: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Average the values that belong to each row. `rows` is in order."""
-    _, starts, counts = np.unique(rows, return_index=True, return_counts=True)
-    return (np.add.reduceat(values, starts).T / counts).T

@@ -1,6 +1,6 @@
 """Turning afterstates that wait for a card into positions, on a few guesses at that card."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -9,8 +9,7 @@ import numpy as np
 
 from patience_agents.search.beam import GUESSES, LineEnds, ranks_in_groups
 from patience_agents.search.lines import guess_cards
-from patience_gym import Game
-from patience_gym.lowlevel import CANNOT_ARISE, NO_FACE_UP, NONE, Reader, describe, start_laid_out
+from patience_gym.lowlevel import CANNOT_ARISE, NO_FACE_UP, NONE, GameConfig, Reader, describe, start_laid_out
 
 _being_valued: ContextVar[tuple[Any, LineEnds | None]] = ContextVar("being_valued", default=(None, None))
 
@@ -35,14 +34,15 @@ def lines_behind(observations: Any) -> LineEnds | None:
     return ends if observations is asked else None
 
 
-def complete(game: Game, rule_options: Mapping[str, Any], observations: Any) -> tuple[np.ndarray, np.ndarray]:
+def complete(config: GameConfig, observations: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return compact observations that wait for nothing, and the row of `observations` that each stands for.
 
     A row that waits has one for each guess. Any other row has itself.
     """
     if ends := lines_behind(observations):
         return ends.guess_positions()
-    reader = Reader(game, rule_options)
+    rules = config.game.rules
+    reader = config.reader
     compact, _ = reader._decode(observations)
     waits = _may_wait(reader, compact)
     rows = np.repeat(np.arange(len(compact)), np.where(waits, GUESSES, 1))
@@ -51,14 +51,14 @@ def complete(game: Game, rule_options: Mapping[str, Any], observations: Any) -> 
     guesses = ranks_in_groups(rows)
 
     # An observation does not say which move led to it. So the stock fills no place, the foundations, or every place.
-    description = describe(game.rules)
-    for first_filled in (game.rules.PLACES, game.rules.TABLEAU, 0):
+    description = describe(rules)
+    for first_filled in (rules.PLACES, rules.TABLEAU, 0):
         if not len(waiting):
             break
         records, masks, faults = reader._read_rows(compact[rows[waiting]], is_strict=True)
         _guess_face_up(records, np.where(faults[:, 0] == NO_FACE_UP, guesses[waiting], 0))
         guess_cards(description, records, guesses[waiting])
-        for place in range(first_filled, game.rules.PLACES):
+        for place in range(first_filled, rules.PLACES):
             _fill(records, place)
         start_laid_out(description, records, masks, np.arange(len(records)), False)  # This turns up the free cards.
         tried = reader.observe(records, "compact")

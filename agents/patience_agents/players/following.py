@@ -13,7 +13,7 @@ from patience_agents.players.loop_guard import LoopGuard
 from patience_agents.players.opinions import Answer, Opinion, opinions_of
 from patience_agents.players.player import as_player
 from patience_gym import Simulator, States
-from patience_gym.lowlevel import GameConfig, Reader, begin_all, check_moves
+from patience_gym.lowlevel import GameConfig, begin_all, check_moves
 
 Start = Mapping[str, Any]  # the options of `reset`
 
@@ -158,4 +158,4 @@ class Follower:
         return Answer(action, games._masks, masks, state, shown)
 
     def _observe(self, games: States, kind: str) -> np.ndarray:
-        return Reader(self.config.game, self.config.rule_options).observe(games._records, kind)
+        return self.config.reader.observe(games._records, kind)

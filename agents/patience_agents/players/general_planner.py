@@ -9,8 +9,7 @@ from patience_agents.players.search import MAX_BEAM, MAX_GUESSES, SearchAgent
 from patience_agents.search.beam import Beam, LineEnds
 from patience_agents.search.learned_value import GenericPredictor, LearnedValue, Predictor
 from patience_agents.search.outcomes import shown_value
-from patience_gym import Game
-from patience_gym.lowlevel import find_game
+from patience_gym.lowlevel import GameConfig
 
 # From this effort up, it looks past the next unseen card, and repeats a failed last search with a wider beam.
 LOOKS_AHEAD_FROM = 16
@@ -27,43 +26,36 @@ class GeneralPlanner(SearchAgent):
     """Plays a run's trained predictor. The run's setting `effort` decides how widely it searches."""
 
     value: LearnedValue
+    values_the_ending = True
 
-    def __init__(
-        self,
-        env_id: str | Game,
-        env_options: Mapping[str, Any],
-        predictor: Predictor,
-        settings: Mapping[str, Any],
-    ) -> None:
-        game = find_game(env_id)
+    def __init__(self, config: GameConfig, predictor: Predictor, settings: Mapping[str, Any]) -> None:
         effort = int(settings["effort"])
-        if effort >= MAX_BEAM:
-            raise ValueError(
-                f"the general planner's effort is the width of its beam, so below {MAX_BEAM:,}, not {effort:,}"
-            )
         looks_ahead = effort >= LOOKS_AHEAD_FROM
         super().__init__(
-            game,
-            env_options,
-            value=LearnedValue(game, env_options, predictor, settings),
+            config.game,
+            config.rule_options,
+            value=LearnedValue(config, predictor, settings),
             beam=effort + 1,
-            determinizations=min(effort, MAX_GUESSES) if looks_ahead and not settings["guide"] else 0,
+            determinizations=min(effort, MAX_GUESSES) if looks_ahead else 0,
             last_beam=min(LAST_BEAM * effort, MAX_BEAM) if looks_ahead else 0,
             observation="compact",
         )
-        if settings["guide"]:
-            self.widest_for_other_moves = GUIDED_REVIEW_BEAM
         self.is_repeatable = isinstance(predictor, GenericPredictor)
-        self.value_unit, self.shown_weights = shown_value(game, self.value.weights, settings["guide"] > 0)
+        states_a_chance = self.game.headline == "win_rate"
+        if settings["guide"]:
+            self.determinizations = 0  # All its effort goes into the width of its beam.
+            self.review_beam = GUIDED_REVIEW_BEAM
+            states_a_chance = False  # It wins far more in play than in the narrow search that it learned from.
+        self.value_unit, self.shown_weights = shown_value(self.value.weights, states_a_chance)
 
     @property
     def _search(self) -> Beam:
         return self.value.beam(self._ask)
 
-    def _tell(self, ends: LineEnds) -> np.ndarray:
+    def _shown_values(self, ends: LineEnds) -> np.ndarray:
         return self.value.outcomes(ends) @ self.shown_weights
 
-    values_of_afterstates = _tell
+    values_of_afterstates = _shown_values
 
     def _is_close(self, values: np.ndarray, best: np.ndarray) -> np.ndarray:
         highest_value = max(self.value.weights.sum(), 1e-9)

@@ -1,14 +1,13 @@
 """The environment's loop mask, worked out again for a caller who gives `predict` its state but no masks."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from patience_gym import Game, Simulator, States
-from patience_gym.lowlevel import MEMORY, UNSEEN
+from patience_agents.features.counts import count_unseen
+from patience_gym import Simulator, States
+from patience_gym.lowlevel import MEMORY, GameConfig
 
 
 class LoopGuard:
@@ -17,9 +16,8 @@ class LoopGuard:
     # A position is taken to continue a game only if it has the score and the unseen cards that the last move left.
     MEMORY = np.dtype([("loops", MEMORY), ("steps", np.int32), ("score", np.int32), ("unseen", np.int32)], align=True)
 
-    def __init__(self, game: Game, rule_options: Mapping[str, Any]) -> None:
-        self.game = game
-        self.rule_options = rule_options
+    def __init__(self, config: GameConfig) -> None:
+        self.config = config
 
     def masks(self, compact: np.ndarray, memory: np.ndarray) -> np.ndarray:
         """The masks that the environment would give."""
@@ -31,15 +29,15 @@ class LoopGuard:
         memory["loops"] = games._memories
         memory["steps"] = np.where(is_over, 0, games._records["steps"])
         memory["score"] = games.scores
-        memory["unseen"] = count_unseen(self.game, self._simulator.observe(games))
+        memory["unseen"] = count_unseen(self.config.game, self._simulator.observe(games))
         # A card that was turned up here is only a guess. Stage 0 has the engine read the real position next time.
-        memory["loops"]["stage"][memory["unseen"] != count_unseen(self.game, compact)] = 0
+        memory["loops"]["stage"][memory["unseen"] != count_unseen(self.config.game, compact)] = 0
 
     def _resume(self, compact: np.ndarray, memory: np.ndarray) -> States:
         games = self._simulator.from_observations(compact, seed=0)
         goes_on = memory["steps"] > 0
         goes_on &= memory["score"] == games.scores
-        goes_on &= memory["unseen"] == count_unseen(self.game, compact)
+        goes_on &= memory["unseen"] == count_unseen(self.config.game, compact)
         games = replace(games, _memories=np.zeros(len(games), MEMORY))
         games._memories[goes_on] = memory["loops"][goes_on]
         games._records["steps"][goes_on] = memory["steps"][goes_on]
@@ -47,10 +45,4 @@ class LoopGuard:
 
     @cached_property
     def _simulator(self) -> Simulator:
-        return Simulator(self.game, observation="compact", avoid_loops=True, **self.rule_options)
-
-
-def count_unseen(game: Game, compact: np.ndarray) -> np.ndarray:
-    """For each compact observation, count the cards that are face down or in an unseen part of the stock."""
-    first = game.rules.PLACES
-    return np.count_nonzero(compact[:, first : first + game.rules.CODE_COUNT] == UNSEEN, axis=1)
+        return Simulator(self.config.game, observation="compact", avoid_loops=True, **self.config.rule_options)

@@ -16,10 +16,12 @@ from patience_agents.specialists.choices import CHOICE, Turn, evaluate_choices, 
 from patience_agents.specialists.evaluator import MAX_PLAN, Evaluator
 from patience_agents.specialists.look_ahead import look_ahead
 from patience_agents.specialists.protocols import Planning
+from patience_agents.storage.checkpoint import Tensors
 from patience_gym import Game
 from patience_gym.lowlevel import (
     FEW_MOVES,
     CompiledRules,
+    GameConfig,
     Record,
     bits,
     check_count,
@@ -32,22 +34,20 @@ from patience_gym.lowlevel import (
 )
 
 
-def planner_agent(
-    game: Game, env_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray], settings: Mapping[str, Any]
-) -> Agent:
+def planner_agent(config: GameConfig, tensors: Tensors, settings: Mapping[str, Any]) -> Agent:
     """Return the general planner or the game's specialist, as a run's setting `features` says."""
-    if settings.get("features") == "generic":
-        return GeneralPlanner(game, env_options, GenericPredictor(game, env_options, tensors), settings)
-    return PlannerAgent(game, env_options, tensors, settings)
+    if settings["features"] == "generic":
+        return GeneralPlanner(config, GenericPredictor(config, tensors), settings)
+    return PlannerAgent(config, tensors, settings)
 
 
-def make_evaluator(game: Game, tensors: Mapping[str, np.ndarray], settings: Mapping[str, Any]) -> Evaluator:
+def make_evaluator(game: Game, tensors: Tensors, settings: Mapping[str, Any]) -> Evaluator:
     """Return a run's network and settings as kernels take them. Raises a ValueError if they do not fit the game."""
     shortfalls = np.array(settings["shortfalls"], np.int64)
     outcome_weights = np.array(settings["outcome_weights"], np.float64)
     if not shortfalls.shape == outcome_weights.shape == (OUTCOMES,):
         raise ValueError(f"shortfalls and outcome_weights must each list {OUTCOMES} numbers")
-    detailed = bool(settings.get("detailed", False))
+    detailed = bool(settings["detailed"])
     inputs = tactics_for(game, "planning").turn_size(game.playing_rules, detailed)
     return Evaluator(
         read_network(tensors, "value", inputs, OUTCOMES),
@@ -55,7 +55,7 @@ def make_evaluator(game: Game, tensors: Mapping[str, np.ndarray], settings: Mapp
         outcome_weights,
         check_count("held_discards", settings["held_discards"], 0),
         check_count("beam", settings["beam"], 0),
-        float(settings.get("effort", 0)),
+        float(settings["effort"]),
         detailed,
     )
 
@@ -73,26 +73,22 @@ class PlannerAgent(Agent):
         ],
         align=True,
     )
+    values_the_ending = True
     probabilities_of = Agent._sure_choices
 
-    def __init__(
-        self,
-        env_id: str | Game,
-        env_options: Mapping[str, Any],
-        tensors: Mapping[str, np.ndarray],
-        settings: Mapping[str, Any],
-    ) -> None:
-        super().__init__(env_id, env_options)
+    def __init__(self, config: GameConfig, tensors: Tensors, settings: Mapping[str, Any]) -> None:
+        super().__init__(config.game, config.rule_options)
         self.evaluator = make_evaluator(self.game, tensors, settings)
         if self.rules.STOCK_FACE_UP:
             self.evaluator = self.evaluator._replace(beam=0)
-        self.value_unit, self.shown_weights = shown_value(self.game, self.evaluator.outcome_weights)
+        states_a_chance = self.game.headline == "win_rate"
+        self.value_unit, self.shown_weights = shown_value(self.evaluator.outcome_weights, states_a_chance)
 
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
         memory = state[1]
         actions = np.empty(len(compact), np.int64)
         later = self._new_turn() if self.evaluator.effort else None
-        self._run(_playing_kernel, later, compact, masks, memory, actions)
+        self._call(_playing_kernel, later, compact, masks, memory, actions)
 
         # A plan is made with every legal move. Where the mask leaves out its next one, the best that is left is played.
         barred = np.flatnonzero(masks[np.arange(len(masks)), actions] == 0)
@@ -106,18 +102,11 @@ class PlannerAgent(Agent):
             memory["length"][barred] = 1
         return actions
 
-    def outlook(self, compact: np.ndarray, mask: np.ndarray) -> tuple[list[int], float]:
-        """For one game that is not over, return the moves that it plans, and its chance of winning after them."""
-        state = self.initial_state(np.zeros(1))
-        self.act(compact[None], mask[None], state, True)
-        (plan,) = state[1]
-        return plan["moves"][: plan["length"]].tolist(), float(plan["chances"][0])
-
     def assess(self, compact: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's best CHOICE by the network alone, and the features of those that are not exact."""
         best = np.zeros(len(compact), CHOICE)
         features = np.zeros((len(compact), len(self.evaluator.network.first) - 1), np.float32)
-        self._run(_assessing_kernel, compact, masks, best, features)
+        self._call(_assessing_kernel, compact, masks, best, features)
         return best, features
 
     def values_of(self, decision: Decision) -> np.ndarray:
@@ -133,11 +122,12 @@ class PlannerAgent(Agent):
 
     def _chances_after(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
         chances = np.zeros((*masks.shape, OUTCOMES), np.float32)
-        self._run(_move_assessing_kernel, compact, masks, chances)
+        self._call(_move_assessing_kernel, compact, masks, chances)
         return chances
 
-    def _run(self, make_kernel: Callable[..., Any], *arguments: Any) -> None:
-        make_kernel(self.rules, tactics_for(self.game, "planning"))(self.evaluator, self._new_turn(), *arguments)
+    def _call(self, make_kernel: Callable[..., Any], *arguments: Any) -> None:
+        kernel = make_kernel(self.rules, tactics_for(self.game, "planning"))
+        kernel(self.evaluator, self._new_turn(), *arguments)
 
     def _new_turn(self) -> Turn:
         turn = new_turn(self.rules, tactics_for(self.game, "planning"), self.evaluator)

@@ -13,7 +13,8 @@ class Player:
     """An agent and the form of its input. It goes wherever an agent does, so that different kinds can be compared.
 
     An observation passes through `wrappers`, then `vec_wrappers`, then `preprocess`. Wrappers may change observations
-    but not actions, and their running statistics are frozen. They run in Python for each game, 256 games at a time.
+    but not actions, and any statistics that they keep are frozen. They are called in Python for each game, 256 games at
+    a time.
 
     Args:
         agent: Anything that `evaluate` takes.

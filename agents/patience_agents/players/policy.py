@@ -16,8 +16,7 @@ from patience_agents.search.generic_features import CardFeatures, list_afterstat
 from patience_agents.search.learned_value import value_inputs
 from patience_agents.search.network import Network, read_network
 from patience_agents.storage.checkpoint import Tensors, section
-from patience_gym import Game
-from patience_gym.lowlevel import space
+from patience_gym.lowlevel import GameConfig, space
 
 LAST_RESORT = -1e30  # the logit of a legal move that a policy does not consider
 RELABELLED = "relabelled"  # the stored name of an actor that reads relabelled observations, in place of "actor"
@@ -29,8 +28,8 @@ class PolicyAgent(Agent):
     network: Network
     critic: Network | None = None
 
-    def __init__(self, env_id: str | Game, env_options: Mapping[str, Any] | None = None) -> None:
-        super().__init__(env_id, env_options)
+    def __init__(self, config: GameConfig) -> None:
+        super().__init__(config.game, config.rule_options)
         self._guard_against_loops()
 
     @abstractmethod
@@ -54,7 +53,7 @@ class PolicyAgent(Agent):
     def critic_for(self, figure: str) -> Network:
         """The critic. If there is none, raises an error that says why the agent lacks this figure."""
         if self.critic is None:
-            reason = "these weights were saved without their critic, which a run that is trained now keeps"
+            reason = "these weights were saved without their critic, which a new training run would keep"
             raise self._lacks(figure, reason)
         return self.critic
 
@@ -69,6 +68,7 @@ class MoveAgent(PolicyAgent):
     """One small network scores each legal move by the position that it leads to, and its critic gives each a value."""
 
     value_unit = "expected return, from 0 to 1"
+    values_the_ending = True
 
     @abstractmethod
     def describe_moves(self, compact: np.ndarray, masks: np.ndarray, every_move: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -99,24 +99,24 @@ class MoveAgent(PolicyAgent):
 class PpoAgent(MoveAgent):
     """It reads a game's tuned features."""
 
-    def __init__(self, env_id: str | Game, env_options: Mapping[str, Any], tensors: Tensors) -> None:
-        super().__init__(env_id, env_options)
+    def __init__(self, config: GameConfig, tensors: Tensors) -> None:
+        super().__init__(config)
         self._read_networks(tensors, "actor", tuned_size(self.game), 1)
 
     def describe_moves(self, compact: np.ndarray, masks: np.ndarray, every_move: bool) -> tuple[np.ndarray, np.ndarray]:
-        return tuned_features(self.game, self.new_record(), compact, masks)
+        return tuned_features(self.game_config, compact, masks)
 
 
 class GenericPpoAgent(MoveAgent):
     """It reads generic features, and uses none of a game's tactics."""
 
-    def __init__(self, env_id: str | Game, env_options: Mapping[str, Any], tensors: Tensors) -> None:
-        super().__init__(env_id, env_options)
+    def __init__(self, config: GameConfig, tensors: Tensors) -> None:
+        super().__init__(config)
         self._read_networks(tensors, "actor", WIDTH, 1)
-        self.cards = CardFeatures.read(self.game, self.env_options, tensors)
+        self.cards = CardFeatures.read(self.game_config, tensors)
 
     def describe_moves(self, compact: np.ndarray, masks: np.ndarray, every_move: bool) -> tuple[np.ndarray, np.ndarray]:
-        afterstates, indices = list_afterstates(self.game, self.new_record(), compact, masks, every_move)
+        afterstates, indices = list_afterstates(self.game_config, compact, masks, every_move)
         return self.cards(afterstates), indices
 
     def values_of_afterstates(self, ends: LineEnds) -> np.ndarray:
@@ -124,10 +124,10 @@ class GenericPpoAgent(MoveAgent):
         return scipy.special.expit(self.critic_for("values").run(features)[:, 0].astype(np.float64))
 
 
-def ppo_agent(game: Game, env_options: Mapping[str, Any], tensors: Tensors, settings: Mapping[str, Any]) -> MoveAgent:
+def ppo_agent(config: GameConfig, tensors: Tensors, settings: Mapping[str, Any]) -> MoveAgent:
     """The agent for a run of `ppo`, from its weights and its settings."""
     kind = GenericPpoAgent if settings["features"] == "generic" else PpoAgent
-    return kind(game, env_options, tensors)
+    return kind(config, tensors)
 
 
 class MlpAgent(PolicyAgent):
@@ -135,17 +135,15 @@ class MlpAgent(PolicyAgent):
 
     value_unit = "expected discounted reward"
 
-    def __init__(
-        self, env_id: str | Game, env_options: Mapping[str, Any], tensors: Tensors, settings: Any = None
-    ) -> None:
-        super().__init__(env_id, env_options)
+    def __init__(self, config: GameConfig, tensors: Tensors, settings: Mapping[str, Any]) -> None:
+        super().__init__(config)
         self.relabels = f"{RELABELLED}.0.weight" in tensors
         (inputs,) = space(self.rules, "default").shape
         self._read_networks(tensors, RELABELLED if self.relabels else "actor", inputs, len(self.game.moves))
 
     def inputs(self, compact: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What its networks read, and for each row the actor's output that goes with each move."""
-        return plain_inputs(self.game, self.env_options, compact, self.relabels)
+        return plain_inputs(self.game_config, compact, self.relabels)
 
     def logits(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
         observations, outputs = self.inputs(compact)

@@ -1,26 +1,23 @@
 """What the policies read besides generic features. Agents, training and `as_module` all take it from here."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from patience_agents.specialists import tactics_for
 from patience_agents.specialists.protocols import Features
 from patience_gym import Game
-from patience_gym.lowlevel import CompiledRules, Reader, kernel_of, read_compact, relabel
+from patience_gym.lowlevel import CompiledRules, GameConfig, kernel_of, read_compact, relabel
 
 
-def plain_inputs(
-    game: Game, rule_options: Mapping[str, Any], compact: np.ndarray, relabels: bool
-) -> tuple[np.ndarray, np.ndarray]:
+def plain_inputs(config: GameConfig, compact: np.ndarray, relabels: bool) -> tuple[np.ndarray, np.ndarray]:
     """The default observations, relabelled if asked, and for each row the network's output that goes with each move."""
     if relabels:
-        compact, outputs = relabel(game, compact)
+        compact, outputs = relabel(config.game, compact)
     else:
-        outputs = np.tile(np.arange(len(game.moves)), (len(compact), 1))
-    return Reader(game, rule_options).widen(compact), outputs
+        outputs = np.tile(np.arange(len(config.game.moves)), (len(compact), 1))
+    return config.reader.widen(compact), outputs
 
 
 def tuned_size(game: Game) -> int:
@@ -28,17 +25,13 @@ def tuned_size(game: Game) -> int:
     return tactics_for(game, "features").move_size(game.playing_rules)
 
 
-def tuned_features(
-    game: Game, scratch: np.ndarray, compact: np.ndarray, masks: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The tuned features of the moves that are worth considering, and each move's index in the flattened masks.
-
-    `scratch` holds one record with the game's options, and is overwritten.
-    """
+def tuned_features(config: GameConfig, compact: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The tuned features of the moves that are worth considering, and each move's index in the flattened masks."""
+    game = config.game
     features = np.empty((np.count_nonzero(masks), tuned_size(game)), np.float32)
     indices = np.empty(len(features), np.int64)
     describe_moves = _describing_kernel(game.playing_rules, tactics_for(game, "features"))
-    count = describe_moves(compact, masks, scratch, features, indices)
+    count = describe_moves(compact, masks, config.new_records(1), features, indices)
     return features[:count], indices[:count]
 
 

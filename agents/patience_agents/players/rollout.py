@@ -11,7 +11,7 @@ from patience_agents.players.agent import Agent, Decision, State, at_most
 from patience_agents.players.arena import play_deals
 from patience_agents.players.baselines import GreedyAgent
 from patience_gym import Game, Simulator, States
-from patience_gym.lowlevel import GameConfig, Reader, check_count, has_unseen
+from patience_gym.lowlevel import check_count, has_unseen
 
 SAMPLES = 32
 MAX_SAMPLES = 1024
@@ -30,10 +30,11 @@ class RolloutAgent(Agent):
         env_options: Its options, as for `gym.make`.
         samples: The number of guesses, up to 1,024.
         agent: The one that plays out, under `avoid_loops`. It may be anything that `evaluate` takes, except a name or
-            an agent that sees all cards. By default, greedy.
+            an agent that sees the unseen cards. By default, greedy.
     """
 
     value_unit = "expected final score"
+    values_the_ending = True
     knows_when_to_resign = True
     probabilities_of = Agent._sure_choices
 
@@ -47,18 +48,18 @@ class RolloutAgent(Agent):
         super().__init__(env_id, env_options)
         self.samples = check_count("samples", samples, most=MAX_SAMPLES)
         self.settings = {"samples": self.samples}
-        freedom = max(self.samples - 1, 1)
-        student_t = scipy.special.stdtrit(freedom, CONFIDENCE)
-        self.doubt = student_t / np.sqrt(freedom)  # in standard deviations
+        degrees_of_freedom = max(self.samples - 1, 1)
+        student_t = scipy.special.stdtrit(degrees_of_freedom, CONFIDENCE)
+        self.doubt = student_t / np.sqrt(degrees_of_freedom)  # the lead that a move needs, in standard deviations
         self.simulator = Simulator(self.game, **self.env_options)
         self.agent = GreedyAgent(self.game, self.env_options) if agent is None else agent
         # Greedy ends its games by itself, and sooner without the loop mask, since then it can resign.
-        self.config = GameConfig.of(self.game, self.env_options).with_options(avoid_loops=agent is not None)
+        self.play_out_config = self.game_config.with_options(avoid_loops=agent is not None)
         if isinstance(agent, str):
             raise ValueError(
                 f"the agent that plays out must be loaded first, as with load_agent({agent!r:.60}, env_id)"
             )
-        if adapt(self.agent, self.config, 1).observation == "open":
+        if adapt(self.agent, self.play_out_config, 1).observation == "open":
             raise ValueError(
                 "the agent that plays out would take the guesses for the real cards: it must not see the stock"
             )
@@ -141,7 +142,8 @@ class RolloutAgent(Agent):
         """The final scores of the games with these indices, in the same shape."""
         if not indices.size:
             return indices
-        played = play_deals(self.agent, self.config, indices.ravel().astype(np.uint64), starts=games, are_guesses=True)
+        chosen = indices.ravel().astype(np.uint64)
+        played = play_deals(self.agent, self.play_out_config, chosen, starts=games, are_guesses=True)
         return played["score"].astype(np.int64).reshape(indices.shape)
 
     def _own_moves(self, compact: np.ndarray, masks: np.ndarray) -> np.ndarray:
@@ -150,10 +152,10 @@ class RolloutAgent(Agent):
         for first in range(0, len(compact), MAX_WRAPPED):
             part = slice(first, first + MAX_WRAPPED)
             seen = compact[part]
-            adapter = adapt(self.agent, self.config, len(seen))
+            adapter = adapt(self.agent, self.play_out_config, len(seen))
             adapter.start(np.arange(len(seen)), np.zeros(len(seen), np.uint64))
             if adapter.observation != "compact":
-                seen = Reader(self.game, self.env_options).widen(seen)
+                seen = self.play_out_config.reader.widen(seen)
             actions[part] = adapter.choose(seen, masks[part])
         actions[masks[:, -1] != 0] = self.game.rules.END
         if not masks[np.arange(len(masks)), actions].all():

@@ -1,6 +1,7 @@
 """`SearchAgent`: our beam search, on anyone's value of afterstates."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from patience_agents.search.alternatives import best_lines
 from patience_agents.search.beam import LONGEST_LINE, Beam, Found, LineEnds, Roots, ranks_in_groups
 from patience_agents.search.lines import guess_cards
 from patience_gym import Game
-from patience_gym.lowlevel import GameConfig, Reader, check_count, refuse_unknown
+from patience_gym.lowlevel import check_count, refuse_unknown
 
 MAX_BEAM = 65_536
 MAX_GUESSES = 1024
@@ -37,8 +38,7 @@ class SearchAgent(Agent):
         value: A function from `LineEnds` to an array or a tensor with a finite number for each, where higher is better.
             Or else an agent that has `values`, such as a shipped one or a torch module. A module with one parameter is
             taken for an agent if that is called `observations`, `obs`, `x` or `input`.
-        beam: The width of the search. Lines that have ended take up places in it, and the search stops when every line
-            in it has ended.
+        beam: How many lines the search keeps, with those that have ended. It stops when they have all ended.
         determinizations: Unless it is 0, the best four lines are each followed by a narrow search, on so many shared
             guesses at the unseen cards.
         last_beam: Unless it is 0, a search that finds no win where no card is unseen is made again at this width.
@@ -51,8 +51,9 @@ class SearchAgent(Agent):
     same from `agent.values(afterstates.observations)`. Pass that array whole, since an observation alone does not show
     that a `deal` is about to turn up cards.
 
-    `ppo`, the planners and `rollout` value how the game will end. Any other critic is taken to value the rewards still
-    to come. A line is then also worth `reward_scale` times the score that it gains, and 1 if it wins.
+    `ppo`, the planners and `rollout` value how the game will end, and so does an `Agent` that sets `values_the_ending`.
+    Any other critic is taken to value the rewards still to come. A line is then also worth `reward_scale` times the
+    score that it gains, and 1 if it wins.
     """
 
     # The plan of one game.
@@ -68,7 +69,7 @@ class SearchAgent(Agent):
     )
     is_repeatable = False
     knows_when_to_resign = True
-    widest_for_other_moves = MAX_BEAM  # the search that gives each of them a value
+    review_beam = MAX_BEAM  # the widest search that gives a value to a move that it does not play
     probabilities_of = Agent._sure_choices
 
     def __init__(
@@ -87,10 +88,12 @@ class SearchAgent(Agent):
         refuse_unknown([observation], ("default", "compact"), "observation")
         if (agent := agent_behind(value)) is not None:
             if observation != "default":
-                agent = Player(agent, observation=observation)
-            value = AgentValue(agent, GameConfig.of(self.game, self.env_options), reward_scale)
+                player = agent if isinstance(agent, Player) else Player(agent)
+                agent = replace(player, observation=observation)
+            value = AgentValue(agent, self.game_config, reward_scale)
             observation = "compact"
             self.value_unit = value.unit
+            self.values_the_ending = not value.counts_rewards
         elif not callable(value):
             raise ValueError(
                 f"value is a function of a batch of afterstates or a loaded agent, not {type(value).__name__}"
@@ -107,7 +110,7 @@ class SearchAgent(Agent):
 
     @property
     def _search(self) -> Beam:
-        return Beam(self.game, self.env_options, self._ask)
+        return Beam(self.game_config, self._ask)
 
     def act(self, compact: np.ndarray, masks: np.ndarray, state: State, deterministic: bool) -> np.ndarray:
         memory = state[1]
@@ -122,8 +125,9 @@ class SearchAgent(Agent):
             searched[:, resign] = 1
 
         step = memory["played"] % LONGEST_LINE
+        no_moves = np.empty((len(slots), 0))
         on_course = memory["played"] < memory["length"]
-        on_course &= memory["seen"][slots, step] == self._hashes(compact, np.empty((len(slots), 0)))[:, 0]
+        on_course &= memory["seen"][slots, step] == self._hashes(compact, no_moves)[:, 0]
         on_course &= searched[slots, memory["moves"][slots, step]] != 0
         astray = np.flatnonzero(~on_course & ~is_over)
         for first in range(0, len(astray), ROOTS_AT_ONCE):
@@ -173,7 +177,7 @@ class SearchAgent(Agent):
         return self._search.ends_of(roots, own)
 
     def values_of(self, decision: Decision) -> np.ndarray:
-        return self._tell(self._line_ends(decision)) if len(decision.actions) else np.empty(0)
+        return self._shown_values(self._line_ends(decision)) if len(decision.actions) else np.empty(0)
 
     def action_values_of(self, decision: Decision) -> np.ndarray:
         """Its own move has the value of its line, and each other move that of the best line that starts with it."""
@@ -185,15 +189,16 @@ class SearchAgent(Agent):
         search = self._search
         roots = search.roots(decision.compact).take(rows)
         own = self._follow_plans(roots, decision.memory[rows])
-        width = min(self.beam, self.widest_for_other_moves)
-        others = best_lines(search, roots, moves, own, width, self.last_beam * width // self.beam)
-        told = self._tell(search.ends_of(roots, others))
+        width = min(self.beam, self.review_beam)
+        last_width = self.last_beam * width // self.beam
+        others = best_lines(search, roots, moves, own, width, last_width)
+        shown = self._shown_values(search.ends_of(roots, others))
         if width < self.beam:  # What a narrower search misses anyway is no fault of the move.
             positions = search.roots(decision.compact)
-            narrow = self._tell(search.ends_of(positions, search.search(positions, width)))
-            told += np.maximum(own_values - narrow, 0)[rows]
+            narrow = self._shown_values(search.ends_of(positions, search.search(positions, width)))
+            shown += np.maximum(own_values - narrow, 0)[rows]
         is_as_good = (others.values >= own.values) & ~own.won
-        values[rows, moves] = np.where(is_as_good, own_values[rows], told)
+        values[rows, moves] = np.where(is_as_good, own_values[rows], shown)
         return at_most(values, own_values)
 
     def _follow_plans(self, roots: Roots, memory: np.ndarray) -> Found:
@@ -204,6 +209,7 @@ class SearchAgent(Agent):
         return self._search.follow(roots, np.arange(len(moves)), moves, is_final=True)
 
     def _hashes(self, compact: np.ndarray, lines: np.ndarray) -> np.ndarray:
+        """For each line, a hash of the position at its start and after each move."""
         search = self._search
         hashes, _ = search.trace(search.roots(compact).records, lines)
         return hashes
@@ -216,7 +222,7 @@ class SearchAgent(Agent):
 
     def _play_on(self, memory: np.ndarray, slots: np.ndarray, compact: np.ndarray, masks: np.ndarray) -> None:
         """Plan greedy's move, and then to resign. A new card or a higher score is a reason to search again instead."""
-        search = Beam(self.game, self.env_options, lambda ends: ends.scores)
+        search = Beam(self.game_config, lambda ends: ends.scores)
         roots = search.roots(compact)
         greedy_state = self._greedy.initial_state(np.zeros(len(slots)))
         greedy_state[1]["has_lost_score"] = roots.scores < memory["score"][slots]
@@ -256,6 +262,8 @@ class SearchAgent(Agent):
             steps=before.steps + found.nodes["steps"][line],
         )
         totals = np.bincount(line, search.search(later, LATER_BEAM).values, len(root))
+
+        # Each line's value becomes a weighted mean of its own and those that the guesses led to.
         trust = np.where(is_exhaustive, 0, TRUST)
         trust[guesses == 0] = 1
         values = (trust * found.values + totals) / (trust + guesses)
@@ -265,7 +273,7 @@ class SearchAgent(Agent):
         """Whether a line is near enough to the best for a look ahead to be worth its time."""
         return np.ones(len(values), np.bool_)
 
-    def _tell(self, ends: LineEnds) -> np.ndarray:
+    def _shown_values(self, ends: LineEnds) -> np.ndarray:
         """The values that it reports, in `value_unit`. A subclass may search on others."""
         return self._ask(ends)
 
@@ -273,7 +281,7 @@ class SearchAgent(Agent):
         """Call `value`, and check its answer."""
         given = ends
         if self.observation == "default":
-            given = ends._replace(observations=Reader(self.game, self.env_options).widen(ends.observations))
+            given = ends._replace(observations=self.game_config.reader.widen(ends.observations))
             vars(given).update(vars(ends))
         with valuing(given.observations, ends):
             values = as_array(self.value(given))

@@ -1,6 +1,5 @@
 """A Stable-Baselines3 policy that `train` has trained, as an `Agent`."""
 
-from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,24 +8,18 @@ import torch
 from patience_agents import sb3_internals
 from patience_agents.players.agent import Decision, at_most
 from patience_agents.players.policy import PolicyAgent
-from patience_gym import Game
+from patience_gym.lowlevel import GameConfig
 
 
 class TorchPolicyAgent(PolicyAgent):
-    """It chooses among the moves of the mask, even if it was trained with no masks.
-
-    `widen` turns compact observations into those that the policy reads, or is None if it reads compact ones.
-    """
+    """It chooses among the moves of the mask, even if it was trained with no masks."""
 
     is_repeatable = False  # a matrix product may depend on the size of its batch
     value_unit = "expected discounted reward"
 
-    def __init__(
-        self, game: Game, env_options: Mapping[str, Any], policy: Any, widen: Callable[[np.ndarray], np.ndarray] | None
-    ) -> None:
-        super().__init__(game, env_options)
+    def __init__(self, config: GameConfig, policy: Any) -> None:
+        super().__init__(config)
         self.policy = policy
-        self.widen = widen
         self.has_actor = hasattr(policy, "get_distribution")
         policy.set_training_mode(False)
 
@@ -55,7 +48,7 @@ class TorchPolicyAgent(PolicyAgent):
     def action_values_of(self, decision: Decision) -> np.ndarray:
         if self.has_actor:
             return super().action_values_of(decision)
-        values = decision.scores.astype(np.float64)
+        values = self.logits(decision.compact, decision.valued).astype(np.float64)
         return at_most(values, decision.of_choices(values))
 
     @torch.no_grad()
@@ -63,4 +56,6 @@ class TorchPolicyAgent(PolicyAgent):
         return self.torch_values(decision.compact, decision.masks).numpy()
 
     def _inputs(self, compact: np.ndarray) -> torch.Tensor:
-        return torch.as_tensor(self.widen(compact) if self.widen else compact, device=self.policy.device)
+        reads_compact = self.policy.observation_space.dtype == np.uint8
+        seen = compact if reads_compact else self.game_config.reader.widen(compact)
+        return torch.as_tensor(seen, device=self.policy.device)

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from patience_agents.features.counts import count_unseen
 from patience_agents.loading import load_agent
 from patience_agents.players.agent import Agent, Decision
 from patience_agents.players.arena import play_deals
 from patience_agents.players.baselines import GreedyAgent
 from patience_agents.players.by_hand import ByHandAgent
 from patience_agents.players.following import Follower, Start
-from patience_agents.players.loop_guard import count_unseen
 from patience_agents.players.planner import PlannerAgent
 from patience_agents.players.rollout import RolloutAgent
 from patience_agents.players.search import SearchAgent

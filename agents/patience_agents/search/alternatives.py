@@ -3,7 +3,6 @@
 import numpy as np
 
 from patience_agents.search.beam import AT_ONCE, Beam, Found, Roots
-from patience_gym.lowlevel import Reader
 
 QUICK_BEAM = 2  # This width is often enough to show that a move keeps a win.
 
@@ -18,7 +17,7 @@ def best_lines(search: Beam, roots: Roots, moves: np.ndarray, own: Found, beam: 
     is_its_first_use = is_that_move & (is_that_move.cumsum(axis=1) == 1)
     rest = np.where(is_its_first_use, -1, own.lines)
     reordered = search.follow(roots, own.roots, np.column_stack([moves, rest]))
-    is_settled = reordered.won | (reordered.last == own.last).all(axis=1)
+    is_settled = reordered.won | (reordered.compact == own.compact).all(axis=1)
     is_settled |= reordered.has_ended & (reordered.nodes["steps"] == 1)
     found = [reordered.where(reordered.has_ended | is_settled)]
 
@@ -29,7 +28,7 @@ def best_lines(search: Beam, roots: Roots, moves: np.ndarray, own: Found, beam: 
             found.append(wins)
 
     # Beside a win, only another win counts. So the search for one widens until it is as wide as in play.
-    only_that_move = np.eye(len(search.game.moves), dtype=np.int8)[moves]
+    only_that_move = np.eye(len(search.config.game.moves), dtype=np.int8)[moves]
     for width in sorted({min(QUICK_BEAM, beam), beam, last_beam // 4, last_beam} - {0}):
         waiting = np.flatnonzero(~is_settled & (own.won | (width == beam)))
         if len(waiting):
@@ -42,7 +41,7 @@ def best_lines(search: Beam, roots: Roots, moves: np.ndarray, own: Found, beam: 
 def _wins_after_a_detour(search: Beam, roots: Roots, among: np.ndarray, moves: np.ndarray, own: Found) -> list[Found]:
     """Most moves can be taken back, or made up for, by a second move. Then the winning line still wins."""
     after_move, _ = search.play(roots.records.take(among), moves[among, None])
-    _, legal = Reader(search.game, search.rule_options).legal_moves(after_move)
+    _, legal = search.config.reader.legal_moves(after_move)
     rows, second_moves = np.nonzero(legal)
     wins = []
     for first in range(0, len(rows), AT_ONCE):

@@ -4,9 +4,9 @@ The searches from all the starting positions go down together, a move at a time,
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,7 @@ from patience_agents.search.lines import (
 )
 from patience_agents.search.postponing import postpone
 from patience_agents.search.pruning import claims_of
-from patience_gym import Game
-from patience_gym.lowlevel import MAX_PLACES, Afterstates, Reader, describe, width_and_type
+from patience_gym.lowlevel import MAX_PLACES, Afterstates, GameConfig, describe, empty_observations
 
 LONGEST_LINE = 200
 LONGEST_STALL = 40  # moves that a search goes on without a higher score, once one of its lines has ended
@@ -76,7 +75,7 @@ class Found(NamedTuple):
     nodes: np.ndarray
     values: np.ndarray
     lines: np.ndarray  # its moves, padded with -1 to LONGEST_LINE
-    last: np.ndarray  # the compact afterstate of its last move
+    compact: np.ndarray  # the compact afterstate of its last move
 
     @classmethod
     def joined(cls, parts: list["Found"]) -> "Found":
@@ -125,24 +124,19 @@ class Beam:
     """
 
     def __init__(
-        self,
-        game: Game,
-        rule_options: Mapping[str, Any],
-        value: Value,
-        stall: int = LONGEST_STALL,
-        promise: Value | None = None,
+        self, config: GameConfig, value: Value, stall: int = LONGEST_STALL, promise: Value | None = None
     ) -> None:
-        self.game = game
-        self.rule_options = rule_options
+        self.config = config
+        self.rules = config.game.rules
         self.value = value
         self.stall = stall
         self.promise = promise
         self.on_move: Callable[[np.ndarray, np.ndarray, np.ndarray], None] | None = None
-        self.description = describe(game.rules)
+        self.description = describe(self.rules)
 
     def roots(self, compact: np.ndarray) -> Roots:
         """A root for each compact observation."""
-        records = self.game.new_records(len(compact), self.rule_options)
+        records = self.config.new_records(len(compact))
         unseen = np.empty(len(compact), np.int64)
         read_records(self.description, np.ascontiguousarray(compact), records, unseen)
         zeros = np.zeros_like(unseen)
@@ -175,7 +169,7 @@ class Beam:
         """
         found = self._blank(among)
         found.lines[:, : moves.shape[1]] = moves[:, :LONGEST_LINE]
-        follow_lines(self.description, roots.records, found.nodes, found.lines, found.last)
+        follow_lines(self.description, roots.records, found.nodes, found.lines, found.compact)
         if is_final:
             found.nodes["over"] = found.nodes["draws"] == 0
         return found._replace(values=self.value(self.ends_of(roots, found)))
@@ -183,7 +177,7 @@ class Beam:
     def play(self, records: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Play a line in each record, in place. Return the compact observations, and which games are over."""
         _, over = self.trace(records, lines)
-        return Reader(self.game, self.rule_options).observe(records, "compact"), over
+        return self.config.reader.observe(records, "compact"), over
 
     def trace(self, records: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Like `play`, but the first result has a hash of each line's position after 0, 1, 2 and more moves."""
@@ -199,7 +193,7 @@ class Beam:
         scores = nodes["score"].astype(np.int64)
         actions = np.where(roots.steps[root], roots.actions[root], nodes["first"])
         gains = (scores - roots.scores[root]).astype(np.float32)
-        ends = LineEnds(roots.rows[root], actions, found.last, gains, nodes["draws"].astype(np.int64))
+        ends = LineEnds(roots.rows[root], actions, found.compact, gains, nodes["draws"].astype(np.int64))
         ends.scores = scores
         ends.perfect_scores = nodes["perfect"].astype(np.int64)
         ends.steps = roots.steps[root] + nodes["steps"]
@@ -229,41 +223,42 @@ class Beam:
         records = roots.records.take(among)
         masks = masks[among] if len(masks) else masks
         known = np.empty(0, np.uint64)  # the hashes of all the positions that have been in the beam
-        peaks = np.zeros(len(roots.records), np.uint8)
-        stalls = np.zeros(len(roots.records), np.int64)
+        peaks = np.zeros(len(roots.records), np.uint8)  # for each root, the highest score of a line that has gone on
+        stalls = np.zeros(len(roots.records), np.int64)  # and the moves since then, counted once a line has ended
 
         for step in range(LONGEST_LINE):
-            records, nodes, compact = self._expand(records, beam.nodes, masks, known)
-            if not len(nodes):
+            records, children = self._expand(records, beam.nodes, masks, known)
+            if not len(records):
                 break
-            # Only the children that are chosen need their lines, so for now each has its parent's index instead.
-            children = Found(nodes, np.empty(len(nodes)), nodes["parent"], compact)
             promise = None
-            listed = np.arange(len(nodes))
+            shortlist = np.arange(len(records))
             if self.promise:
                 promise = self.promise(self.ends_of(roots, children, beam))
-                listed = _shortlist(children, promise * beam.values[nodes["parent"]], SHORTLIST * width)
-                children = children.take(listed)
-                promise = promise[listed]
-                nodes = children.nodes
+                hopes = promise * beam.values[children.nodes["parent"]]
+                shortlist = _shortlist(children, hopes, SHORTLIST * width)
+                children = children.take(shortlist)
+                promise = promise[shortlist]
             children = children._replace(values=self.value(self.ends_of(roots, children, beam)))
             go_on, stop, still_kept = _select(children, ended, width, promise)
 
+            # A root's search is given up when it has gone too long without a higher score.
+            nodes = children.nodes
             root = children.roots
             rising = go_on[nodes["score"][go_on] > peaks[root[go_on]]]
             np.maximum.at(peaks, root[rising], nodes["score"][rising])
             stalls[ended.roots[still_kept]] += 1
             stalls[root[rising]] = 0
-            patience = np.full(len(stalls), min(3 * self.stall, LONGEST_STALL))
-            patience[ended.roots[ended.nodes["draws"] > 0]] = self.stall
-            go_on = go_on[(stalls < patience)[root[go_on]]]
+            longest_stalls = np.full(len(stalls), min(3 * self.stall, LONGEST_STALL))
+            longest_stalls[ended.roots[ended.nodes["draws"] > 0]] = self.stall
+            is_given_up = stalls >= longest_stalls
+            go_on = go_on[~is_given_up[root[go_on]]]
             if self.on_move:
                 self.on_move(nodes, children.merits, go_on)
 
             if len(stop):
                 ended = Found.joined([ended.take(still_kept), _with_lines(children.take(stop), beam)])
             beam = _with_lines(children.take(go_on), beam)
-            records = records.take(listed[go_on])
+            records = records.take(shortlist[go_on])
             masks = NO_MASKS
             known = np.concatenate([known, nodes["hash"][go_on], nodes["hash"][stop]])
             if step == 0:
@@ -277,30 +272,32 @@ class Beam:
 
     def _expand(
         self, before: np.ndarray, parents: np.ndarray, masks: np.ndarray, known: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The records, nodes and compact afterstates of the new positions that are one move on from these."""
-        claims = claims_of(self.game.rules)
-        listed = np.empty((len(before) * len(self.game.moves), 2), np.int32)
+    ) -> tuple[np.ndarray, Found]:
+        """The records and the children that are one move on from these positions, and are not `known`.
+
+        The children have no values or lines yet. Only those that are chosen need lines, which `_with_lines` adds.
+        """
+        claims = claims_of(self.rules)
+        listed = np.empty((len(before) * len(self.config.game.moves), 2), np.int32)
         listed = listed[: list_moves(self.description, claims, before, masks, listed)]
         visited = np.zeros(2 * (len(known) + len(listed)), np.uint64)
         records = np.empty(len(listed), before.dtype)
         nodes = np.empty(len(listed), NODE)
-        compact = self._new_afterstates(len(listed))
-        takes = self.game.rules.RELATIONS.takes
+        compact = empty_observations(self.rules, "compact", len(listed))
+        takes = self.rules.RELATIONS.takes
         count = make_moves(
             self.description, claims, takes, before, parents, listed, known, visited, records, nodes, compact
         )
-        return records[:count], nodes[:count], compact[:count]
+        blank = np.empty(count)
+        return records[:count], Found(nodes[:count], blank, blank, compact[:count])
 
     def _postpone(self, roots: Roots, found: Found, masks: np.ndarray) -> Found:
         """Take out of each line the moves that can wait. Of lines that then come to the same, keep the best."""
         if not found.nodes["draws"].any():
             return found
-        found = found.take(np.argsort(-found.merits, kind="stable"))  # Their order depended on the other roots.
-        rules = self.game.rules
-        postpone(
-            self.description, claims_of(rules), rules.RELATIONS.takes, roots.records, masks, found.nodes, found.lines
-        )
+        found = found.take(np.argsort(-found.merits, kind="stable"))  # The other roots can affect the old order.
+        takes = self.rules.RELATIONS.takes
+        postpone(self.description, claims_of(self.rules), takes, roots.records, masks, found.nodes, found.lines)
         _, distinct = np.unique(found.nodes["hash"], return_index=True)
         distinct.sort()
         shorter = self.follow(roots, found.roots[distinct], found.lines[distinct])
@@ -313,11 +310,7 @@ class Beam:
         nodes = np.zeros(len(among), NODE)
         nodes["root"] = among
         lines = np.full((len(among), LONGEST_LINE), -1, np.int16)
-        return Found(nodes, np.ones(len(among)), lines, self._new_afterstates(len(among)))
-
-    def _new_afterstates(self, count: int) -> np.ndarray:
-        width, dtype = width_and_type(self.game.rules, "compact")
-        return np.empty((count, width), dtype)
+        return Found(nodes, np.ones(len(among)), lines, empty_observations(self.rules, "compact", len(among)))
 
 
 def _with_lines(children: Found, beam: Found) -> Found:
@@ -353,16 +346,16 @@ def _select(
     order = np.lexsort((-merits, roots))
     is_end = is_end[order]
     ranks = ranks_in_groups(roots[order])
-    is_settled = merits[order][np.arange(len(order)) - ranks] == np.inf  # by a win
-    if promise is not None:
+    best_of_root = order[np.arange(len(order)) - ranks]
+    has_a_win = merits[best_of_root] == np.inf
+    if promise is not None:  # The lines that go on compete only with each other, and each number of gaps keeps one.
         lines = order[~is_end]
         own_ranks = ranks_in_groups(roots[lines])
-        _, best_with_gaps = np.unique(
-            roots[lines] * MAX_PLACES + children.nodes["gaps"][lines - old], return_index=True
-        )
+        kinds = roots[lines] * MAX_PLACES + children.nodes["gaps"][lines - old]
+        _, best_with_gaps = np.unique(kinds, return_index=True)
         own_ranks[best_with_gaps] = 0
         ranks[~is_end] = own_ranks
-    go_on = order[~is_end & (ranks < width) & ~is_settled]
+    go_on = order[~is_end & (ranks < width) & ~has_a_win]
     ends = order[is_end]
     ends = ends[ranks_in_groups(roots[ends]) < width]
     return go_on - old, ends[ends >= old] - old, ends[ends < old]

@@ -12,6 +12,7 @@ from patience_agents.features.row_sums import WIDTH, summing_kernel
 from patience_agents.storage import older_features
 from patience_gym import Game
 from patience_gym.lowlevel import (
+    GameConfig,
     attach,
     bits,
     describe,
@@ -25,12 +26,7 @@ from patience_gym.lowlevel import (
     write_compact,
 )
 
-# For each version of the features, the numbers of rows that its embeddings may have.
-_ROWS = {
-    older_features.VERSION: [older_features.ROWS],
-    card_rows.VERSION: [card_rows.ROWS, card_rows.DETAILED_ROWS],
-    run_rows.VERSION: [run_rows.ROWS],
-}
+_VERSIONS = {module.VERSION: module for module in (older_features, card_rows, run_rows)}
 _CACHE_LINE = 16  # floats
 _POINTLESS, _LAST_RESORT, _WORTHWHILE = range(3)  # the merits of a move
 
@@ -46,22 +42,23 @@ class FeatureInputs(NamedTuple):
 class CardFeatures:
     """Sums a network's embeddings over the cards of one game's afterstates."""
 
-    def __init__(self, game: Game, rule_options: Mapping[str, Any], embeddings: np.ndarray, version: int) -> None:
-        if version not in _ROWS:
+    def __init__(self, config: GameConfig, embeddings: np.ndarray, version: int) -> None:
+        if version not in _VERSIONS:
             raise ValueError(f"these weights read version {version} of the generic features: upgrade patience-gym")
-        if embeddings.shape not in [(rows, WIDTH) for rows in _ROWS[version]]:
+        self.detailed = version == card_rows.VERSION and embeddings.shape == (card_rows.DETAILED_ROWS, WIDTH)
+        if not (self.detailed or embeddings.shape == (_VERSIONS[version].ROWS, WIDTH)):
             raise ValueError("cards.table is missing or has the wrong shape")
+        game = config.game
         if game.rules.RELATIONS.goes_by_face and version != run_rows.VERSION:
             raise ValueError(f"these weights were trained on a game with no copies of a card, unlike {game.id}")
         if version == run_rows.VERSION and not game.rules.HIDES_CARDS:
             raise ValueError(f"these weights were trained on a game that hides cards, unlike {game.id}")
         self.embeddings = embeddings
         self.version = version
-        self.detailed = len(embeddings) == card_rows.DETAILED_ROWS
-        self._module, self._relations = _module_and_relations(game, tuple(rule_options.items()), version)
+        self._relations = _relations_of(game, tuple(config.rule_options.items()), version)
 
     @classmethod
-    def read(cls, game: Game, rule_options: Mapping[str, Any], tensors: Mapping[str, Any]) -> Self:
+    def read(cls, config: GameConfig, tensors: Mapping[str, Any]) -> Self:
         """Take a copy of `cards.table` from stored tensors. Raises a ValueError if it does not fit the game."""
         stored = np.asarray(tensors.get("cards.table", ()))
         if not np.isfinite(stored).all():
@@ -75,43 +72,44 @@ class CardFeatures:
 
         # Version 0.1.0 did not store the version, but the number of rows tells it.
         unstated = older_features.VERSION if stored.shape == (older_features.ROWS, WIDTH) else 2
-        return cls(game, rule_options, embeddings, int(tensors.get("cards.version", unstated)))
+        return cls(config, embeddings, int(tensors.get("cards.version", unstated)))
 
     def __call__(self, inputs: FeatureInputs) -> np.ndarray:
         """A row of WIDTH features for each afterstate."""
         features = np.empty((len(inputs.compact), WIDTH), np.float32)
-        summing_kernel(self._module)(self._relations, self.detailed, *inputs, self.embeddings.ravel(), features)
+        sum_cards = summing_kernel(_VERSIONS[self.version])
+        sum_cards(self._relations, self.detailed, *inputs, self.embeddings.ravel(), features)
         return features
 
     def list_rows(self, inputs: FeatureInputs) -> RowLists:
         """The rows that these afterstates pick, which do not depend on the values of the embeddings."""
-        return make_lists(self._module, self._relations, self.detailed, *inputs)
+        return make_lists(_VERSIONS[self.version], self._relations, self.detailed, *inputs)
 
 
 @cache
-def _module_and_relations(game: Game, rule_options: tuple[tuple[str, Any], ...], version: int) -> tuple[Any, Any]:
+def _relations_of(game: Game, rule_options: tuple[tuple[str, Any], ...], version: int) -> Any:
     if version == older_features.VERSION:
-        return older_features, older_features.relations_of(game)
+        return older_features.relations_of(game)
     relations = card_relations.relations_of(game, dict(rule_options))
     if version == run_rows.VERSION:
-        return run_rows, run_rows.relations_of(game, relations)
-    return card_rows, relations
+        return run_rows.relations_of(game, relations)
+    return relations
 
 
 def list_afterstates(
-    game: Game, scratch: np.ndarray, compact: np.ndarray, masks: np.ndarray, every_move: bool = False
+    config: GameConfig, compact: np.ndarray, masks: np.ndarray, every_move: bool = False
 ) -> tuple[FeatureInputs, np.ndarray]:
     """The afterstates of the moves that are worth considering, and each move's index in the flattened masks.
 
     A move that only exchanges piles that are alike is left out. In a game that hides cards, so is a move that lowers
     the score, which is mostly a waste of time, and `resign` is considered only in place of those. But a run may be
     split into a gap while there is a stock, since a deal may need that. Every position keeps at least one move.
-    `scratch` holds one record with the game's options, and is overwritten.
     """
     size = np.count_nonzero(masks)
     observations = np.empty((size, compact.shape[1]), np.uint8)
     room = observations, np.empty(size, np.float32), np.empty(size, np.int64), np.empty(size, np.int64)
-    count = _write_afterstates(describe(game.rules), scratch, every_move, compact, masks.view(np.int8), *room)
+    scratch = config.new_records(1)
+    count = _write_afterstates(describe(config.game.rules), scratch, every_move, compact, masks.view(np.int8), *room)
     *inputs, indices = (array[:count] for array in room)
     return FeatureInputs(*inputs), indices
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from patience_agents.features.counts import count_face_down
 from patience_agents.features.row_sums import WIDTH
 from patience_agents.search.beam import LONGEST_LINE, Beam, LineEnds, Value
 from patience_agents.search.disorder import disorder
@@ -27,8 +28,8 @@ Predictor = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from compact after
 class GenericPredictor:
     """Our own: the generic features and then a small network, from a general planner's stored tensors."""
 
-    def __init__(self, game: Game, rule_options: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:
-        self.cards = CardFeatures.read(game, rule_options, tensors)
+    def __init__(self, config: GameConfig, tensors: Mapping[str, np.ndarray]) -> None:
+        self.cards = CardFeatures.read(config, tensors)
         self.network = read_network(tensors, "value", WIDTH, OUTCOMES)
 
     def __call__(self, compact: np.ndarray, draws: np.ndarray) -> np.ndarray:
@@ -38,29 +39,29 @@ class GenericPredictor:
 class LearnedValue:
     """A value for `SearchAgent`, from a general planner's predictor and settings.
 
-    The first outcome is the chance of a win. The others are exp(-shortfall / scale), each for its own scale.
+    The first outcome is the chance of a win. The others are exp(-shortfall / scale), each for its own scale. With a
+    `guide`, the disorder of the cards gives a prior for the outcomes, and chooses the lines that go on.
     """
 
-    def __init__(
-        self, game: Game, rule_options: Mapping[str, Any], predictor: Predictor, settings: Mapping[str, Any]
-    ) -> None:
-        self.game = game
-        self.rule_options = rule_options
+    def __init__(self, config: GameConfig, predictor: Predictor, settings: Mapping[str, Any]) -> None:
+        self.config = config
+        self.game = config.game
         self.predictor = predictor
         self.stall = settings["stall"]
         self.weights = np.array(settings["outcome_weights"])
         self.guide = settings["guide"]
-        at_the_deal, self._first_disorder = _at_the_deal(game, tuple(rule_options.items()))
-        self.scales = np.maximum(np.array(settings["shortfalls"][1:]) * at_the_deal / 100, 0.1)
+        first_shortfall, self._first_disorder = _at_the_deal(self.game, tuple(config.rule_options.items()))
+        self.scales = np.maximum(np.array(settings["shortfalls"][1:]) * first_shortfall / 100, 0.1)
         self.discounts = np.append(1, np.exp(-settings["move_cost"] / self.scales))  # of each outcome, for one move
-        self._weights_after = self.weights * self.discounts ** np.arange(2 * LONGEST_LINE + 2)[:, None]
+        steps = np.arange(2 * LONGEST_LINE + 2)  # A look ahead follows one line with another.
+        self._weights_after = self.weights * self.discounts ** steps[:, None]
 
     def __call__(self, ends: LineEnds) -> np.ndarray:
         return self.weigh(self.outcomes(ends), ends)
 
     def beam(self, value: Value) -> Beam:
         """The search that these settings ask for. `value` must give what this does."""
-        return Beam(self.game, self.rule_options, value, self.stall, self.promise if self.guide else None)
+        return Beam(self.config, value, self.stall, self.promise if self.guide else None)
 
     def weigh(self, outcomes: np.ndarray, ends: LineEnds) -> np.ndarray:
         """The value of each line, from its row of outcomes."""
@@ -79,7 +80,10 @@ class LearnedValue:
 
     def prior(self, compact: np.ndarray) -> Any:
         """What is added to the log-odds that the predictor gives for each afterstate."""
-        return self.guide * (self._first_disorder - disorder(self.game, compact))[:, None] if self.guide else 0.0
+        if not self.guide:
+            return 0.0
+        order_gained = self._first_disorder - disorder(self.game, compact)
+        return self.guide * order_gained[:, None]
 
     def promise(self, ends: LineEnds) -> np.ndarray:
         """A factor on the value of lines that go on, in favour of those that have put cards in order.
@@ -100,8 +104,7 @@ def value_inputs(compact: np.ndarray, draws: np.ndarray) -> FeatureInputs:
 
 
 def _shortfalls(game: Game, compact: np.ndarray, scores: np.ndarray, perfect_scores: np.ndarray) -> np.ndarray:
-    first = game.rules.PLACES + game.rules.CODE_COUNT + 2
-    face_down = compact[:, first : first + game.rules.PLACES].sum(axis=1, dtype=np.int64)
+    face_down = count_face_down(game, compact)
     return np.where(scores == perfect_scores, 0, np.abs(perfect_scores - scores) + FACE_DOWN_COST * face_down)
 
 

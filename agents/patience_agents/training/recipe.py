@@ -77,9 +77,10 @@ class Recipe:
         algorithm = self.algorithm
         if algorithm.kind in ("network", VALUE_NETWORK, "stable-baselines3"):
             agent = algorithm.learner_class.policy_player(self, weights)
+        elif algorithm.player:
+            agent = algorithm.player(self.config, weights, self.settings)
         else:
-            make_player = algorithm.player or algorithm.learner_class.player
-            agent = make_player(self.game, self.config.rule_options, weights, self.settings)
+            agent = algorithm.learner_class.player(self.game, self.config.rule_options, weights, self.settings)
         if isinstance(agent, Agent):
             unused = algorithm.settings.unused(self.config, self.settings)
             in_effect = {name: value for name, value in self.settings.items() if name not in unused}

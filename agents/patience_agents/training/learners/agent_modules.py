@@ -99,8 +99,8 @@ class AgentModule(nn.Module):
         """A number for each observation, in the agent's `value_unit`."""
         if action_masks is not None:
             return self._values(*self._read(observations, action_masks))
-        game = self.agent.game, self.agent.env_options
-        compact, rows = complete(*game, as_rows(*game, _as_numpy(observations)))
+        config = self.agent.game_config
+        compact, rows = complete(config, as_rows(config, _as_numpy(observations)))
         values = self._values(*self._read(compact, None))
         means = values.new_zeros(len(np.unique(rows)))
         return means.scatter_reduce(0, self._tensor(rows), values, "mean", include_self=False)
@@ -116,7 +116,7 @@ class AgentModule(nn.Module):
         return torch.as_tensor(array, device=self.device)
 
     def _read(self, observations: Any, action_masks: Any) -> tuple[np.ndarray, np.ndarray]:
-        compact, legal = read_rows(self.agent.game, self.agent.env_options, _as_numpy(observations))
+        compact, legal = read_rows(self.agent.game_config, _as_numpy(observations))
         state = self.agent.initial_state(np.zeros(len(compact)))
         return compact, legal & self.agent._allowed(compact, legal, state, _as_numpy(action_masks))
 
@@ -142,7 +142,7 @@ class _MoveModule(_ActorCriticModule):
         if isinstance(agent, GenericPpoAgent):
             self.cards: nn.Module = _torch_features(agent, agent.cards)
         else:
-            self.cards = TunedFeatures(agent.game, agent.env_options)
+            self.cards = TunedFeatures(agent.game_config)
 
     def _logits(self, compact: np.ndarray, masks: np.ndarray) -> torch.Tensor:
         (logits,) = self._scores(compact, masks, self.actor)
@@ -247,7 +247,7 @@ def _as_numpy(given: Any) -> Any:
 
 
 def _torch_features(agent: Agent, cards: CardFeatures) -> GenericFeatures:
-    module = GenericFeatures(agent.game, agent.env_options, cards.detailed)
+    module = GenericFeatures(agent.game_config, cards.detailed)
     module.load_state_dict({"table": torch.tensor(cards.embeddings), "version": torch.tensor(cards.version)})
     return module
 

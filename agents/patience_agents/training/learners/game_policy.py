@@ -43,6 +43,7 @@ class GamePolicy(sb3_internals.OwnNetwork, MaskableActorCriticPolicy):
         **kwargs: Any,
     ) -> None:
         config = GameConfig.of(env_id, env_options)
+        self.config = config
         self.game = config.game
         self.env_options = config.rule_options
         self.layers = layers

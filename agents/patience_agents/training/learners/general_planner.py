@@ -38,7 +38,7 @@ class SearchLearner(Learner):
         slots = np.arange(engine.size)
         engine.seed(self.steps << 32 | self.recipe.seed, slots)
         engine.start(slots)
-        value = LearnedValue(engine.game, engine.rule_options, self._predictor(), self.recipe.settings)
+        value = LearnedValue(self.recipe.config, self._predictor(), self.recipe.settings)
         examples, is_over = self._play(value)
         self._fit(value, *map(np.concatenate, zip(*examples, strict=True)))
 
@@ -110,7 +110,7 @@ class GeneralPlannerLearner(SearchLearner):
     def __init__(self, recipe: Recipe, device: str) -> None:
         super().__init__(recipe)
         self.device = device
-        self.cards = GenericFeatures(recipe.game, recipe.config.rule_options, recipe.settings["detailed"])
+        self.cards = GenericFeatures(recipe.config, recipe.settings["detailed"])
         self.value = make_network(self.cards.size, recipe.settings["layers"], OUTCOMES).to(device)
         self.model = torch.nn.ModuleDict({"cards": self.cards, "value": self.value})
         self.optimizer = torch.optim.Adam(self.model.parameters(), fused=FUSED and device == "cpu")
@@ -123,7 +123,7 @@ class GeneralPlannerLearner(SearchLearner):
             part.load_state_dict(layers, strict=False)  # each takes its own
 
     def _predictor(self) -> Predictor:
-        return GenericPredictor(self.engine.game, self.engine.rule_options, self.weights())
+        return GenericPredictor(self.recipe.config, self.weights())
 
     def _log_odds(self, compact: np.ndarray, draws: np.ndarray) -> torch.Tensor:
         return self.value(self.cards.of(value_inputs(compact, draws)).to(self.device))

@@ -4,7 +4,6 @@ Called with compact observations and masks, each gives a row for each move that 
 index in the flattened masks.
 """
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from patience_agents.players.policy_inputs import tuned_features, tuned_size
 from patience_agents.search.generic_features import CardFeatures, FeatureInputs, list_afterstates
 from patience_agents.storage.checkpoint import Tensors
 from patience_agents.training.learners.learner import Learner, prefixed
-from patience_gym import Game
+from patience_gym.lowlevel import GameConfig
 
 
 class GenericFeatures(torch.nn.Module):
@@ -26,13 +25,11 @@ class GenericFeatures(torch.nn.Module):
     size = WIDTH
     version: torch.Tensor
 
-    def __init__(self, game: Game, rule_options: Mapping[str, Any], detailed: bool = False) -> None:
+    def __init__(self, config: GameConfig, detailed: bool = False) -> None:
         super().__init__()
-        self.game = game
-        self.rule_options = rule_options
-        self.blank = game.new_records(1, rule_options)
+        self.config = config
         self.detailed = detailed
-        module = run_rows if game.rules.RELATIONS.goes_by_face else card_rows
+        module = run_rows if config.game.rules.RELATIONS.goes_by_face else card_rows
         rows = card_rows.DETAILED_ROWS if detailed else module.ROWS
         self.table = torch.nn.Parameter(0.1 * torch.randn(rows, WIDTH))
         self.register_buffer("version", torch.tensor(module.VERSION))
@@ -47,11 +44,11 @@ class GenericFeatures(torch.nn.Module):
 
     def describe(self, compact: np.ndarray, masks: np.ndarray) -> tuple[RowLists, np.ndarray]:
         """The part of `forward` that no parameter affects."""
-        afterstates, indices = list_afterstates(self.game, self.blank.copy(), compact, masks)
+        afterstates, indices = list_afterstates(self.config, compact, masks)
         return self._list_rows(afterstates), indices
 
     def _list_rows(self, afterstates: FeatureInputs) -> RowLists:
-        cards = CardFeatures(self.game, self.rule_options, self.table.numpy(force=True), int(self.version))
+        cards = CardFeatures(self.config, self.table.numpy(force=True), int(self.version))
         return cards.list_rows(afterstates)
 
     def weights(self, learner: Learner) -> Tensors:
@@ -70,7 +67,7 @@ class GenericFeatures(torch.nn.Module):
     def _load_from_state_dict(self, state: dict[str, torch.Tensor], prefix: str, *rest: Any) -> None:
         """Check that the state fits the game, and take on its version."""
         tensors = {f"cards.{name.removeprefix(prefix)}": tensor.numpy(force=True) for name, tensor in state.items()}
-        stored = CardFeatures.read(self.game, self.rule_options, tensors)
+        stored = CardFeatures.read(self.config, tensors)
         if stored.detailed != self.detailed:
             raise ValueError(f"those weights do not fit: they were trained with detailed={stored.detailed}")
         if stored.embeddings.shape != self.table.shape:  # an optimiser may hold the parameter, so it is not replaced
@@ -100,18 +97,17 @@ class _SumCards(torch.autograd.Function):
 class TunedFeatures(torch.nn.Module):
     """A game's hand-written features, which have no parameters."""
 
-    def __init__(self, game: Game, rule_options: Mapping[str, Any]) -> None:
+    def __init__(self, config: GameConfig) -> None:
         super().__init__()
-        self.game = game
-        self.blank = game.new_records(1, rule_options)
-        self.size = tuned_size(game)
+        self.config = config
+        self.size = tuned_size(config.game)
 
     def forward(self, compact: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
         features, indices = self.describe(compact, masks)
         return torch.from_numpy(features), indices
 
     def describe(self, compact: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return tuned_features(self.game, self.blank.copy(), compact, masks)
+        return tuned_features(self.config, compact, masks)
 
 
 def spread(scores: torch.Tensor, indices: np.ndarray, masks: np.ndarray, filler: float) -> torch.Tensor:

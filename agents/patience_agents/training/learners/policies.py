@@ -55,7 +55,7 @@ class MovePolicy(GamePolicy):
     def build_network(self) -> None:
         self.features = choose_features(self.game, self.features)
         kind = GenericFeatures if self.features == "generic" else TunedFeatures
-        self.cards = kind(self.game, self.env_options)
+        self.cards = kind(self.config)
         self.network = make_network(self.cards.size, self.layers, 2)
         self.log_sharpness = torch.nn.Parameter(torch.tensor([self.first_sharpness]).log())
 
@@ -135,7 +135,7 @@ class PlainPolicy(GamePolicy):
         self, compact: np.ndarray, masks: np.ndarray
     ) -> tuple[torch.Tensor, torch.Tensor]:
         device = self.device  # Stable-Baselines3 searches for it each time
-        observations, outputs = plain_inputs(self.game, self.env_options, compact, self.relabel)
+        observations, outputs = plain_inputs(self.config, compact, self.relabel)
         inputs = torch.as_tensor(observations, device=device)
         hidden = self.network[:-1](inputs)
         logits = self.network[-1](hidden).gather(1, torch.as_tensor(outputs, device=device))

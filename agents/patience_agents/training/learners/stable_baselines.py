@@ -20,7 +20,7 @@ from patience_agents.training.learners.learner import Learner, Tally, load_desig
 from patience_agents.training.learners.vec_env import PatienceVecEnv
 from patience_agents.training.recipe import Recipe
 from patience_agents.training.settings import ClassSettings
-from patience_gym.lowlevel import Reader, Step, upgrade_records
+from patience_gym.lowlevel import Step, upgrade_records
 
 OFF_POLICY_STEPS = 1024  # in an update
 REPLAY_BUFFER_SIZE = 20_000  # It is part of every checkpoint, so Stable-Baselines3's million is too many.
@@ -137,10 +137,7 @@ class StableBaselinesLearner(Learner):
         with borrowed_generators():
             policy = recipe.algorithm.new_learner(replace(recipe, config=recipe.config.only()), "cpu").model
         load_design_weights(policy, weights, recipe.name)
-        options = recipe.config.rule_options
-        is_compact = policy.observation_space.dtype == np.uint8
-        widen = None if is_compact else Reader(recipe.game, options).widen
-        return TorchPolicyAgent(recipe.game, options, policy, widen)
+        return TorchPolicyAgent(recipe.config, policy)
 
 
 class ClassLearner(StableBaselinesLearner):

@@ -76,4 +76,4 @@ class ValueNetworkLearner(SearchLearner):
         with borrowed_generators():
             model = ValueNetwork(recipe)
         load_design_weights(model, weights, recipe.name)
-        return GeneralPlanner(recipe.game, recipe.config.rule_options, model.log_odds, recipe.settings)
+        return GeneralPlanner(recipe.config, model.log_odds, recipe.settings)

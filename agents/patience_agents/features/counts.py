@@ -1,0 +1,18 @@
+"""Counting the cards that compact observations do not show."""
+
+import numpy as np
+
+from patience_gym import Game
+from patience_gym.lowlevel import UNSEEN
+
+
+def count_unseen(game: Game, compact: np.ndarray) -> np.ndarray:
+    """For each row, the cards that are face down or in an unseen part of the stock."""
+    first = game.rules.PLACES
+    return np.count_nonzero(compact[:, first : first + game.rules.CODE_COUNT] == UNSEEN, axis=1)
+
+
+def count_face_down(game: Game, compact: np.ndarray) -> np.ndarray:
+    """For each row, the cards that are face down in the piles."""
+    first = game.rules.PLACES + game.rules.CODE_COUNT + 2
+    return compact[:, first : first + game.rules.PLACES].sum(axis=1, dtype=np.int64)
