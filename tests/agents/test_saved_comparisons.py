@@ -1,6 +1,7 @@
 """Another baseline, CPU time, and a comparison that is loaded again."""
 
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -80,3 +81,29 @@ def test_a_study_loads_with_its_trained_agents(tmp_path):
     loaded = Comparison.load(tmp_path, games[1])
     theirs = study.comparisons[games[1]]
     assert (loaded.rows, loaded.game("ppo (seed 1)", 3)) == (theirs.rows, theirs.game("ppo (seed 1)", 3))
+
+
+def test_loaded_results_replay_the_solver_on_the_budget_that_it_had(tmp_path):
+    study = {"deals": 3, "bound": True, "budget": Budget(50), "workers": 1, "progress": False}
+    result = benchmark("AcesUp-v0", agents="greedy", out=tmp_path / "study", **study)
+    for folder in (result.folder, result.save(tmp_path / "saved")):
+        loaded = Comparison.load(folder)
+        scores = [loaded.game("solver", deal).moments[-1].score for deal in range(3)]
+        assert scores == loaded.evaluations["solver"].games["score"].tolist()
+    with pytest.raises(ValueError, match="its budget has changed"):
+        replace(loaded, budget=Budget()).game("solver", 0)
+
+
+def test_loaded_results_replay_an_agent_that_sampled_its_moves(tmp_path):
+    result = compare({"ppo": evaluate("ppo", "AcesUp-v0", 3, deterministic=False)})
+    loaded = Comparison.load(result.save(tmp_path))
+    assert [loaded.game("ppo", deal) for deal in range(3)] == [result.game("ppo", deal) for deal in range(3)]
+
+
+def test_loaded_results_name_the_trials_that_failed(tmp_path):
+    agents = {"broken": lambda observation, mask: 1 / 0, "random": "random"}
+    result = benchmark("AcesUp-v0", agents=agents, baseline="broken", deals=2, out=tmp_path, workers=1, progress=False)
+    loaded = Comparison.load(tmp_path)
+    assert loaded.failures == result.failures != []
+    with pytest.raises(ValueError, match="the baseline has no results"):
+        loaded.plot_differences()

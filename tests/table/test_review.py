@@ -2,8 +2,9 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from patience_agents import RecordedGame, compare, review_game
+from patience_agents import RecordedGame, Replay, compare, review_game
 from patience_agents.reports.board import Board
 from patience_gym import Position, Simulator
 
@@ -82,3 +83,13 @@ def test_a_compared_agent_is_asked_as_it_was_played():
     )
     game, agents = result.for_review(0, "greedy", "mine")
     assert len(review_game(game, agents).opinions["mine"]) == len(game.moments)
+
+
+def test_an_animation_of_unlike_games_crops_neither(tmp_path):
+    games = {game: RecordedGame(game, {"deal": 1}, ["deal"]) for game in ("AcesUp-v0", "Spider2Suits-v0")}
+
+    def height(*names):
+        with Image.open(Replay({name: games[name] for name in names}).save_gif(tmp_path / "game.gif")) as gif:
+            return gif.height
+
+    assert height(*games) == height("Spider2Suits-v0") > height("AcesUp-v0")

@@ -109,7 +109,9 @@ def html_table(rows: Sequence[Row]) -> str:
     parts = []
     for title, frames in _frames(rows):
         parts.append(f"<p>{escape(title)}</p>")
-        parts += [frame.to_html(border=0) for frame in frames]
+        for frame in frames:
+            unbroken = frame.replace(r", (?=[-+\d])", ",\N{NO-BREAK SPACE}", regex=True)  # within intervals
+            parts.append(unbroken.to_html(border=0))
     # The classes keep a notebook from reading dollar signs in names as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 

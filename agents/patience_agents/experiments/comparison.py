@@ -12,7 +12,7 @@ import pandas as pd
 from patience_agents.evaluation import differences, tables
 from patience_agents.evaluation.deals import ChosenDeals
 from patience_agents.evaluation.evaluate import Curve, Evaluation
-from patience_agents.evaluation.rows import Row, by_agent, by_game, game_label
+from patience_agents.evaluation.rows import Row, by_agent, by_game
 from patience_agents.experiments import result_files
 from patience_agents.players.adapter import is_repeatable
 from patience_agents.players.arena import Line, new_line, play_deals
@@ -62,8 +62,7 @@ class Comparison:
             game: Which game to open, if the folder holds several.
             agents: Your own agents, by name. They are needed only to replay their games.
         """
-        rows, evaluations = result_files.read(Path(folder), game, agents or {})
-        return cls({game_label(rows[0]): evaluations}, baseline=rows[0].get("baseline"), known_rows=rows)
+        return cls(**result_files.read(Path(folder), game, agents or {}))
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> Path:
         """Write the files that `benchmark` does, such as results.json and report.html, and return the folder.
@@ -241,7 +240,10 @@ class Comparison:
         start = played.start_of(deal)
         moves: Sequence[str]
         if played.is_bound:
-            moves = solve(played.config, **start, budget=self.budget).moves
+            solution = solve(played.config, **start, budget=self.budget)
+            if solution.best_score != played.games["score"][indices[0]]:
+                raise ValueError(f"{name} does not repeat its game on deal {deal}: it or its budget has changed since")
+            moves = solution.moves
         else:
             actions = played.moves[indices[0]] if played.moves else _play_again(played, name, int(indices[0]))
             moves = [played.config.game.moves[action] for action in actions]

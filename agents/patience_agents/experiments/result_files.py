@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from patience_agents.loading import adjustable_settings, load_agent, resolve_age
 from patience_agents.players.arena import GAME
 from patience_agents.players.names import BASELINES, SHIPPED_AGENTS
 from patience_agents.solving.bound import SOLVED_GAME
+from patience_agents.solving.search import Budget
 from patience_agents.storage.files import FORMAT, csv_text, open_text, read_json, replacing, write_file, write_json
 from patience_agents.storage.folders import Contents, hold_folder
 from patience_agents.storage.migrations import unstated_settings, upgrade_row
@@ -27,7 +29,8 @@ CHART = "chart.png"
 REPORT = "report.html"
 DETAILS = "details.json"
 FILES = (RESULTS, GAMES, CHART, REPORT, DETAILS)
-MANIFEST = "comparison.json"  # A study has a manifest of its own.
+MANIFEST = "comparison.json"
+STUDY_MANIFEST = "study.json"
 GAME_COLUMNS = ["deal", "won", "score", "steps", "truncated", "illegal"]
 LINES_AT_ONCE = 65536  # games.csv is written in pieces, so that a million deals take little memory.
 
@@ -41,7 +44,7 @@ def save(comparison: Any, folder: Path, overwrite: bool) -> None:
     starts = starts_as_json(first.config.game, first.env_options, first.starts) if first else None
     with hold_folder(folder, Contents(MANIFEST, FILES), request, resume=False, overwrite=overwrite) as held:
         write(comparison, held.folder)
-        held.record(finished=True, starts=starts)
+        held.record(finished=True, starts=starts, budget=asdict(comparison.budget))
 
 
 def write(comparison: Any, folder: Path) -> None:
@@ -68,6 +71,8 @@ def _write_games(path: Path, evaluations: Sequence[Evaluation]) -> None:
 def _details(played: Evaluation) -> dict[str, Any]:
     """What it takes to load an evaluation again, besides its row and its games."""
     details: dict[str, Any] = {"cpu_seconds": played.cpu_seconds, "curve": list(map(dict, played.curve))}
+    if not played.deterministic:
+        details["deterministic"] = False
     if played.is_bound:
         games = played.games
         unproven = np.flatnonzero(games["unknown"] | (games["ceiling"] > games["score"]))
@@ -77,11 +82,13 @@ def _details(played: Evaluation) -> dict[str, Any]:
     return details
 
 
-def read(folder: Path, game: str | None, agents: Mapping[str, Any]) -> tuple[list[Row], dict[str, Evaluation]]:
-    """The rows of one game, and their evaluations by name. The arguments are those of `Comparison.load`."""
+def read(folder: Path, game: str | None, agents: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the fields of one game's `Comparison`. The arguments are those of `Comparison.load`."""
     if not (folder / RESULTS).is_file() or not (folder / GAMES).is_file():
         raise ValueError(f"{folder} holds no results: it needs {RESULTS} and {GAMES}")
     rows = list(map(upgrade_row, read_json(folder / RESULTS)))
+    if not rows:
+        raise ValueError(f"{folder} holds no results, since every trial failed")
     games = by_game(rows)
     if game is None and len(games) != 1:
         raise ValueError(f"choose a game, as in Comparison.load(folder, game), from: {', '.join(games)}")
@@ -90,7 +97,9 @@ def read(folder: Path, game: str | None, agents: Mapping[str, Any]) -> tuple[lis
     refuse_unknown(agents, dict.fromkeys(row["agent"] for row in games[game]), "agent")
 
     details = read_json(folder / DETAILS)["rows"] if (folder / DETAILS).exists() else [{}] * len(rows)
-    starts = read_json(folder / MANIFEST).get("starts") if (folder / MANIFEST).exists() else None
+    manifest = _read_manifest(folder)
+    starts = manifest.get("starts")
+    budget = manifest.get("budget") or manifest.get("request", {}).get("solver budget") or {}
     lines = _read_games(folder / GAMES)
     ends = np.cumsum([row["deals"] for row in rows])
     if len(lines) != ends[-1] or len(details) != len(rows):
@@ -101,7 +110,21 @@ def read(folder: Path, game: str | None, agents: Mapping[str, Any]) -> tuple[lis
         if game_label(row) == game:
             given = agents.get(row["agent"])
             evaluations.append(_evaluation(folder, row, lines[end - row["deals"] : end], own, starts, given))
-    return games[game], dict(zip(_names(games[game]), evaluations, strict=True))
+    return {
+        "games": {game: dict(zip(_names(games[game]), evaluations, strict=True))},
+        "known_rows": games[game],
+        "baseline": games[game][0].get("baseline"),
+        "budget": Budget(**budget),
+        "failures": manifest.get("failures", ()),
+    }
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    """The manifest of a saved comparison or of a study. Results also open without one."""
+    for name in (MANIFEST, STUDY_MANIFEST):
+        if (folder / name).exists():
+            return read_json(folder / name)
+    return {}
 
 
 def _names(rows: Sequence[Row]) -> list[str]:
@@ -138,6 +161,7 @@ def _evaluation(folder: Path, row: Row, lines: pd.DataFrame, details: Any, start
 
     fields = {key: row[key] for key in ("sees_all_cards", "seed", "evaluation_seed", "algorithm")}
     fields["unfinished_at"] = row.get("unfinished_at")
+    fields["deterministic"] = details.get("deterministic", True)
     fields |= {key: details[key] for key in ("cpu_seconds", "curve") if details.get(key) not in (None, [])}
     if starts:
         fields["starts"] = list_starts(config.game, config.rule_options, starts)

@@ -32,7 +32,7 @@ def _runs_and_shards(folder: Path, request: Mapping[str, Any]) -> Iterator[Path]
     yield from (folder / shards.FOLDER).glob(shards.FILES)
 
 
-CONTENTS = Contents("study.json", result_files.FILES, (TRAINED, shards.FOLDER), _runs_and_shards)
+CONTENTS = Contents(result_files.STUDY_MANIFEST, result_files.FILES, (TRAINED, shards.FOLDER), _runs_and_shards)
 
 
 @dataclass

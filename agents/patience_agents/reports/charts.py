@@ -84,8 +84,11 @@ def headline_chart(rows: Sequence[Row], figure: str | None = None) -> Chart:
 
 def difference_chart(rows: Sequence[Row]) -> Chart:
     """Two panels for each game, with each agent's paired difference from the baseline in wins and in score."""
-    others = [row for row in rows if "win_diff" in row and not is_set_against_itself(row) and not is_bound(row)]
-    games = by_game(others) or by_game(rows)  # If the baseline played alone, it is shown level with itself.
+    compared = [row for row in rows if "win_diff" in row]
+    if not compared:
+        raise ValueError("there are no differences, since the baseline has no results: choose another with `against`")
+    others = [row for row in compared if not is_set_against_itself(row) and not is_bound(row)]
+    games = by_game(others) or by_game(compared)  # If the baseline played alone, it is shown level with itself.
     shown = list(itertools.product(games, DIFFERENCES.values()))
     chart, axes = panels([game for game, _ in shown], height_for(max(map(len, games.values()))))
     for axis, (game, figure) in zip(axes, shown, strict=True):

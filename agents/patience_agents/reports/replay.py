@@ -69,7 +69,8 @@ class Replay:
         for index in range(max(map(len, boards.values()))):
             pictures = [Image.fromarray(to_pixels(own[min(index, len(own) - 1)].scene)) for own in boards.values()]
             width = sum(picture.width + BETWEEN for picture in pictures) - BETWEEN
-            frame = Image.new("RGB", (width, pictures[0].height + HEADING), "white")
+            height = max(picture.height for picture in pictures) + HEADING
+            frame = Image.new("RGB", (width, height), "white")
             x = 0
             for (name, game), picture in zip(self.games.items(), pictures, strict=True):
                 frame.paste(picture, (x, HEADING))
