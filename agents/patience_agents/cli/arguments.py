@@ -31,7 +31,7 @@ Board = Annotated[
     Option(metavar="FILE", help="A file with one position: a pile on each line, or as another program writes it."),
 ]
 AllowPickle = Annotated[
-    bool, Option("--allow-pickle", help="Open Stable-Baselines3 .zip files, which can run any code.")
+    bool, Option("--allow-pickle", help="Open Stable-Baselines3 .zip files, which can execute any code.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 

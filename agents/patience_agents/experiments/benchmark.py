@@ -56,7 +56,7 @@ def benchmark(
         settings: Settings, each for those of the agents that have it.
         pretrained: Whether to play the shipped weights instead of training.
         bound, budget, baseline: As in `compare`.
-        allow_pickle: Whether to open Stable-Baselines3 files, which can run any code.
+        allow_pickle: Whether to open Stable-Baselines3 files, which can execute any code.
         workers: How many local processes to use. By default, one for each core.
         cluster: The address of a Dask scheduler to use instead.
         device, checkpoint_every, resume, overwrite, progress: As in `train`.

@@ -1,4 +1,4 @@
-"""The agents that can be chosen at a table. A page can name only these, since loading another might run any code."""
+"""The agents that can be chosen at a table. A page can name only these, since loading another might execute code."""
 
 import os
 import secrets

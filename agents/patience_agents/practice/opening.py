@@ -44,7 +44,7 @@ def open_table(
         env_options: The options of the game's rules, and the `observation` of your agents. A stock is dealt by hand
             unless you set `shortcuts`, or bring an agent of your own.
         delay: The seconds between an agent's moves.
-        allow_pickle: Whether an agent may be loaded from a pickle, which can run any code.
+        allow_pickle: Whether an agent may be loaded from a pickle, which can execute any code.
 
     Returns:
         A widget, which shows itself as the last line of a cell.

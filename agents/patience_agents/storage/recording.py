@@ -41,7 +41,7 @@ class Moment(NamedTuple):
 class _Stored(BaseModel, strict=True):
     """The file of a recorded game."""
 
-    env: str = Field(pattern="^[^:]+$")  # It names no module, so that opening a file runs no code.
+    env: str = Field(pattern="^[^:]+$")  # It names no module, so that opening a file executes no code.
     env_options: dict[str, Any]
     start: dict[Literal["deal", "deck", "position"], Any] = Field(min_length=1, max_length=1)
     moves: list[str]
