@@ -98,7 +98,7 @@ def test_cite_plays_the_deals_of_the_main_table():
 
 
 def test_cite_prints_the_figures_of_compare_and_the_versions():
-    status, output, _ = run_command("cite", "random", "UpAndUpStock-v0", "--deals", 200)
+    status, output, _ = run_command("cite", "random", "patience_gym:UpAndUpStock-v0", "--deals", 200)
     greedy, own = (patience_agents.evaluate(name, "UpAndUpStock-v0", 200).win_rate for name in ("greedy", "random"))
     cells = [cell.split(" [")[0] for cell in output.splitlines()[2].strip("| ").split(" | ")]
     figures = [f"{100 * greedy:.2f}", "random", f"{100 * own:.2f}", f"{100 * (own - greedy):+.2f}"]

@@ -36,11 +36,12 @@ def cite(
     # These load Numba, which --help does without.
     from patience_agents.evaluation.rows import DIFFERENCES, HEADINGS, agent_label, headline_of
     from patience_agents.evaluation.tables import figure_cell
-    from patience_gym.lowlevel import refuse_unknown
+    from patience_gym.lowlevel import find_game, refuse_unknown
 
-    refuse_unknown(games or (), DEALS, "game")
+    ids = [find_game(name).id for name in games] if games else list(DEALS)
+    refuse_unknown(ids, DEALS, "game")
     # All are loaded first, so that an agent which does not fit a game costs no time.
-    players = {game: patience_agents.load_agent(agent, game, allow_pickle=allow_pickle) for game in games or DEALS}
+    players = {game: patience_agents.load_agent(agent, game, allow_pickle=allow_pickle) for game in ids}
     say("| game | deals | figure | greedy | agent | its figure | its lead |\n" + "| --- " * 7 + "|")
     for game, player in players.items():
         count = DEALS[game] if deals is None else deals

@@ -255,7 +255,7 @@ def _why_not(value: Any, name: str) -> str:
     owner = getattr(value, "__self__", value)
     homes = f"{getattr(value, '__module__', '')}.{type(owner).__module__}".split(".")
     if any(home.lstrip("_") in _CHANCE for home in homes):
-        return f"'{name}' would make a deal differ from run to run: the shuffled stock is a game's only chance"
+        return f"'{name}' would make a deal differ each time: the shuffled stock is a game's only chance"
     kind = "" if callable(value) else f", a {type(value).__name__}"
     return f"compiled rules cannot use '{name}'{kind}: they take numbers, tuples, lists, arrays and plain functions"
 
