@@ -119,7 +119,7 @@ REFUSED_WHEN_COMPILED = {
     "near = (x - a for x in TUPLE)\nreturn sum(near) + sum(near)": "must be used once",
     "near = (x - a for x in TUPLE)\na += 1\nreturn sum(near)": "must be used once",
     "(twice := 2 * a) > b and twice < 9": "cannot use `:=` here",
-    "np.random.randint(4)": "'randint' would make a deal differ from run to run",
+    "np.random.randint(4)": "'randint' would make a deal differ each time",
     "random.random() < 0.5": "'random' would make a deal differ",
     "np.empty(3)[0]": "cannot use 'empty'",
     "DICT[0]": "cannot use 'DICT', a dict",
