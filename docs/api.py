@@ -211,6 +211,8 @@ def commands_page() -> str:
         for parameter in command.params:
             flag = parameter.opts[0]
             usage = f"{flag} {parameter.metavar or ''}" if flag.startswith("-") else parameter.metavar or flag.upper()
+            if parameter.nargs == -1:
+                usage += "..."
             default = f" By default, {parameter.default}." if parameter.default and not parameter.required else ""
             lines.append(f"| `{usage.strip()}` | {parameter.help.replace('<', '&lt;')}{default} |")
         parts += [f"## `patience-gym {name}`", command.help, "\n".join(lines)]
