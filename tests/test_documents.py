@@ -47,6 +47,7 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_python_blocks_run_in_order(page, tmp_path):
     code = "\n".join(blocks(page, "python"))
     code = re.sub(r"steps=\d+_000", "steps=5000", re.sub(r"deals=\d+_000", "deals=100", code))

@@ -116,6 +116,7 @@ def test_a_shaped_reward_is_learned_from_but_the_games_own_score_is_reported(tmp
     assert np.allclose(module(START).detach(), agent.probabilities(START), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_design_goes_through_benchmark_and_sweep_on_workers(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "my_designs.py").write_text(

@@ -79,6 +79,7 @@ def test_a_larger_stock_is_refused():
         best_chances(endgame(0, 2, 4), endgame(0, 2, 12))
 
 
+@pytest.mark.slow
 def test_with_all_its_effort_the_planner_gives_nothing_away_from_eight_cards():
     starts = [endgame(seed, 4, 8) for seed in range(40)]
 

@@ -62,6 +62,7 @@ def test_the_features_ignore_the_order_of_piles_and_suits_and_little_else():
     assert len(descriptions) > 20
 
 
+@pytest.mark.slow
 def test_the_planner_splits_runs_to_fill_every_gap_before_the_last_deal():
     """Each of the eight moves lowers the score, and resigning is legal all the while."""
     cards = [f"{rank}C" for rank in RANKS[::-1]]

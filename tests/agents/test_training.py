@@ -150,7 +150,7 @@ def test_resuming_with_other_settings_names_the_difference(run):
 def test_two_runs_cannot_share_a_folder(tmp_path):
     with (
         open_run(tmp_path, make_recipe(GAME), resume=False, overwrite=False),
-        pytest.raises(ValueError, match="another run"),
+        pytest.raises(ValueError, match="another command"),
     ):
         train(GAME, tmp_path, overwrite=True)
 

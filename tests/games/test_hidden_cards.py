@@ -78,6 +78,7 @@ class Twenty(TrustyTwelve):
 @pytest.mark.parametrize(
     "game", ["bakers_game:BakersGame-v0", "trigon:Trigon-v0", "Pyramid-v0", "Golf-v0", hidden_aces()]
 )
+@pytest.mark.slow
 def test_check_game_passes(game):
     check_game(game if isinstance(game, str) else register(game).id, deals=3)
 

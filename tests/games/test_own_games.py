@@ -18,9 +18,10 @@ from patience_gym.testing import check_game
 
 BLACK_HOLE = "black_hole:BlackHole-v0"
 ACES_TO_GAPS = "aces_to_gaps:AcesToGaps-v0"
+LARGER = [pytest.param(game, marks=pytest.mark.slow) for game in ("FiringSquad-v0", "forty_thieves:FortyThieves-v0")]
 
 
-@pytest.mark.parametrize("game", [BLACK_HOLE, ACES_TO_GAPS, "FiringSquad-v0", "forty_thieves:FortyThieves-v0"])
+@pytest.mark.parametrize("game", [BLACK_HOLE, ACES_TO_GAPS, *LARGER])
 def test_check_game_passes_a_sound_game(game):
     assert check_game(game, deals=4) is None
 
@@ -113,6 +114,7 @@ def test_a_refusal_gives_the_games_own_reason(game, piles, options, move, rule):
     assert rule in PracticeTable(game, {"position": Position(piles)}, options).respond(move)
 
 
+@pytest.mark.slow
 def test_the_command_line_and_its_workers_find_a_game_in_the_current_folder(tmp_path):
     (tmp_path / "mine.py").write_text((ROOT / "examples/black_hole.py").read_text())
     (tmp_path / "study.toml").write_text('games = "mine:BlackHole-v0"\nsteps = 500\ndeals = 30\nfirst_deal = 0')
@@ -127,6 +129,7 @@ def test_the_command_line_and_its_workers_find_a_game_in_the_current_folder(tmp_
     assert "No module named 'mien'" in run("rules", "mien:BlackHole-v0").stderr
 
 
+@pytest.mark.slow
 def test_a_class_in_a_script_reaches_local_and_dask_workers(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(

@@ -56,6 +56,7 @@ class Twins(Rules):
 
 
 @pytest.mark.parametrize("definition", [Arches, Twins])
+@pytest.mark.slow
 def test_the_game_conforms_and_greedy_ends_it_ahead_of_random_play(definition):
     game = register(definition).id
     assert run_suite(GAMES[game], GAMES[game].rule_options(), 2) == []

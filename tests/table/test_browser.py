@@ -23,6 +23,7 @@ from patience_gym.games import SHIPPED, AcesUp
 
 expect.set_options(timeout=120_000)  # an agent may have to compile
 
+pytestmark = pytest.mark.slow
 HIDDEN_BY_BADGES = """() => {
   const boxes = parts => [...document.querySelectorAll(parts)].map(one => one.getBoundingClientRect().toJSON());
   const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
