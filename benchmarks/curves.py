@@ -30,6 +30,8 @@ MAIN_GAMES = ("Klondike-v0", "FreeCell-v0", "Golf-v0", "AcesUp-v0", "UpAndUp-v0"
 OTHER_GAMES = tuple(game.id for game in SHIPPED if game.id not in MAIN_GAMES)
 MAIN_OPTIONS = ("--deals", "4000")
 SHORT_OPTIONS = ("--steps", "50000", "--deals", "300")
+LONG_GAMES = ("Klondike-v0", "AcesUp-v0")
+LONG_OPTIONS = ("--steps", "3500000", "--deals", "10000")
 NAMES = {"cleanrl_ppo": "CleanRL", "maskable_ppo": "MaskablePPO"}
 COLOURS = {
     ("cleanrl_ppo", "cards"): "#0072B2",
@@ -46,14 +48,18 @@ class Run(NamedTuple):
     example: str
     network: str
     seed: int
+    is_long: bool = False
 
     @property
     def path(self) -> Path:
-        return KEPT / self.game / f"{self.example}-{self.network}-{self.seed}.json"
+        folder = KEPT / "long" if self.is_long else KEPT
+        return folder / self.game / f"{self.example}-{self.network}-{self.seed}.json"
 
     def play(self) -> None:
         """Run the example, and keep its curve and the rows of its final comparison."""
         options = MAIN_OPTIONS if self.game in MAIN_GAMES else SHORT_OPTIONS
+        if self.is_long:
+            options = LONG_OPTIONS
         script = f"{self.example}.py"
         command = [script, self.game, "--network", self.network, "--seed", str(self.seed), *options]
         print(*command, flush=True)
@@ -65,11 +71,14 @@ class Run(NamedTuple):
         write_json(self.path, {"format": FORMAT, "hardware": hardware(), "curve": finished["curve"], "rows": rows})
 
 
+LONG_RUNS = [Run(game, "cleanrl_ppo", "cards", 0, is_long=True) for game in LONG_GAMES]
+
+
 def planned(seeds: int) -> list[Run]:
     """Every first seed comes before any second one."""
     main = [Run(game, *design, seed) for seed, design, game in product(range(seeds), COLOURS, MAIN_GAMES)]
     short = [Run(game, "cleanrl_ppo", "cards", 0) for game in OTHER_GAMES]
-    return sorted(main + short, key=lambda run: run.seed)
+    return sorted(main + short + LONG_RUNS, key=lambda run: run.seed)
 
 
 def kept(game: str) -> dict[tuple[str, str], list[dict]]:
@@ -126,6 +135,8 @@ def report_kept_runs() -> None:
         report("curves", [f"{int(MAIN_OPTIONS[-1]):,} deals", "example", "seeds", *headings], rows, picture(games))
     if rows := [(label(game), *summary(game, runs)) for game in OTHER_GAMES for runs in kept(game).values()]:
         report("curves-short", [f"{int(SHORT_OPTIONS[1]):,} steps, {SHORT_OPTIONS[-1]} deals", *headings], rows)
+    if rows := [(label(run.game), *summary(run.game, [read_json(run.path)])) for run in LONG_RUNS if run.path.exists()]:
+        report("curves-long", [f"{int(LONG_OPTIONS[1]):,} steps, {int(LONG_OPTIONS[-1]):,} deals", *headings], rows)
 
 
 if __name__ == "__main__":

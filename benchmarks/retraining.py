@@ -15,12 +15,14 @@ from patience_gym.games import SHIPPED
 DEALS = 5000
 # From nothing, `ppo` learns too slowly with more than one suit.
 STARTS = {"Spider2Suits-v0": "ppo@Spider1Suit-v0", "Spider-v0": "ppo@Spider2Suits-v0"}
+# These learned under a stricter `avoid_loops`, which left less room to stall. They now need more steps.
+STEPS = {"UpAndUpWinnable-v0": 4_000_000, "TrustyTwelve-v0": 4_000_000}
 
 
 def arguments(game: str) -> list[str]:
     if game in STARTS:
         return [game, "--start-from", STARTS[game]]
-    steps = read_json(WEIGHTS / game / "ppo/run.json")["request"]["steps"]
+    steps = STEPS.get(game) or read_json(WEIGHTS / game / "ppo/run.json")["request"]["steps"]
     if steps == preset("ppo", GAMES[game])["steps"]:
         return [game]
     return [game, "--steps", str(steps)]

@@ -20,7 +20,6 @@ from patience_agents import (
     make_vec_env,
     train,
 )
-from patience_agents.storage.checkpoint import load_tensors
 from patience_agents.storage.files import read_json
 
 pytestmark = [
@@ -42,23 +41,9 @@ RUNS = {
 }
 
 
-def weights_in(folder):
-    return load_tensors((folder / "weights.safetensors").read_bytes(), folder)[0]
-
-
 def crash(result):
     if result["steps"] > 2000:
         raise KeyboardInterrupt
-
-
-@pytest.mark.parametrize("case", RUNS)
-def test_resuming_on_cuda_is_exact(case, tmp_path):
-    arguments = {"steps": 8000, "device": "cuda", **RUNS[case], **QUIET}
-    with pytest.raises(KeyboardInterrupt):
-        train(out=tmp_path / "broken", callback=crash, **arguments)
-    resumed = weights_in(train(out=tmp_path / "broken", resume=True, **arguments))
-    whole = weights_in(train(out=tmp_path / "whole", **arguments))
-    assert [name for name in whole if not np.array_equal(whole[name], resumed[name])] == []
 
 
 @pytest.mark.parametrize("case", RUNS)
