@@ -14,7 +14,7 @@ from stable_baselines3.common.utils import get_device
 from patience_agents import sb3_internals
 from patience_agents.storage.migrations import upgrade_policy_arguments
 from patience_gym import Game
-from patience_gym.lowlevel import GameConfig, Reader, Reference
+from patience_gym.lowlevel import GameConfig, Reference
 
 NEVER = -1e8  # the logit of a move that is not considered
 
@@ -80,7 +80,7 @@ class GamePolicy(sb3_internals.OwnNetwork, MaskableActorCriticPolicy):
                 f"{type(self).__name__} cannot be traced for TorchScript or ONNX: it reads "
                 'positions outside torch, so the trace would always play one move. Train "MlpPolicy" for that'
             )
-        compact, masks = Reader(self.game, self.env_options).legal_moves(observations.cpu().numpy())
+        compact, masks = self.config.reader.legal_moves(observations.cpu().numpy())
         if action_masks is not None:
             masks &= torch.as_tensor(action_masks).cpu().numpy().reshape(masks.shape) != 0
         return self._log_probabilities_and_values(compact, masks)

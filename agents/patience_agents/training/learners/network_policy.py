@@ -9,7 +9,6 @@ from patience_agents.networks.card_network import CardNetwork
 from patience_agents.players.torch_modules import logits_and_values
 from patience_agents.training.design import Design
 from patience_agents.training.learners.game_policy import NEVER, GamePolicy
-from patience_gym.lowlevel import Reader
 
 
 class _ModulePolicy(GamePolicy):
@@ -22,7 +21,7 @@ class _ModulePolicy(GamePolicy):
     def _log_probabilities_and_values(
         self, compact: np.ndarray, masks: np.ndarray
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        seen = compact if self.observation == "compact" else Reader(self.game, self.env_options).widen(compact)
+        seen = compact if self.observation == "compact" else self.config.reader.widen(compact)
         logits, values = logits_and_values(self.network, seen, masks, self.network_name)
         if values is None:
             raise ValueError(
@@ -33,7 +32,7 @@ class _ModulePolicy(GamePolicy):
 
     def predict_values(self, obs: Any) -> torch.Tensor:
         """MaskablePPO gives no mask here. A critic that reads one must not see `resign`, which play holds back."""
-        _, masks = Reader(self.game, self.env_options).legal_moves(obs.cpu().numpy())
+        _, masks = self.config.reader.legal_moves(obs.cpu().numpy())
         if self.game.rules.RESIGN >= 0:
             masks[:, self.game.rules.RESIGN] = 0
         return self._assess(obs, masks)[1]

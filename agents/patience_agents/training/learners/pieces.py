@@ -18,7 +18,6 @@ from patience_agents.training.learners.compiled_policy import CompiledPolicy, Pi
 from patience_agents.training.learners.move_kernels import ENTROPY, LOG_PROBABILITY, MEAN_VALUE, VALUE
 from patience_agents.training.learners.policies import MovePolicy
 from patience_agents.training.learners.threads import MOST_THREADS, even_slices, in_threads
-from patience_gym.lowlevel import Reader
 
 # The update leaves out a move that was less likely than this, unless it was played. Its gradient is next to nothing,
 # and up to half of all moves are such.
@@ -70,7 +69,7 @@ class PiecePolicy(MovePolicy):
         return _Evaluate.apply(self.compiled, obs, *self.compiled.parameters)
 
     def predict_values(self, obs: Any) -> torch.Tensor:
-        compact, masks = Reader(self.game, self.env_options).legal_moves(obs.numpy())
+        compact, masks = self.config.reader.legal_moves(obs.numpy())
         _, _, results = self._play(compact, masks, np.zeros(len(compact), np.float32))
         return torch.from_numpy(results[MEAN_VALUE, :, None])
 

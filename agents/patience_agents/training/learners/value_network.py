@@ -12,7 +12,6 @@ from patience_agents.storage.checkpoint import Tensors
 from patience_agents.training.learners.general_planner import SearchLearner
 from patience_agents.training.learners.learner import load_design_weights
 from patience_agents.training.recipe import Recipe
-from patience_gym.lowlevel import Reader
 
 # An afterstate of `deal` looks like the position before it. So a network gives the outcomes both for an afterstate that
 # waits for no card, and for one that does.
@@ -27,7 +26,7 @@ class ValueNetwork(torch.nn.Module):
         design = recipe.design
         assert design
         self.name = f"{design.name}'s network"
-        self.reader = Reader(recipe.game, recipe.config.rule_options)
+        self.reader = recipe.config.reader
         self.widens = design.observation == "default"
         self.network = design.make_network(recipe.game, recipe.config.rule_options, OUTPUTS)
         self.spread = torch.nn.Linear(1, OUTPUTS)  # for a network that gives one value
