@@ -48,20 +48,17 @@ class Run(NamedTuple):
     example: str
     network: str
     seed: int
-    is_long: bool = False
+    options: tuple[str, ...]
 
     @property
     def path(self) -> Path:
-        folder = KEPT / "long" if self.is_long else KEPT
+        folder = KEPT / "long" if self.options == LONG_OPTIONS else KEPT
         return folder / self.game / f"{self.example}-{self.network}-{self.seed}.json"
 
     def play(self) -> None:
         """Run the example, and keep its curve and the rows of its final comparison."""
-        options = MAIN_OPTIONS if self.game in MAIN_GAMES else SHORT_OPTIONS
-        if self.is_long:
-            options = LONG_OPTIONS
         script = f"{self.example}.py"
-        command = [script, self.game, "--network", self.network, "--seed", str(self.seed), *options]
+        command = [script, self.game, "--network", self.network, "--seed", str(self.seed), *self.options]
         print(*command, flush=True)
         evaluate("random", self.game, 1)  # so that the curve's time has no compiling in it
         with patch.object(sys, "argv", command):
@@ -71,13 +68,13 @@ class Run(NamedTuple):
         write_json(self.path, {"format": FORMAT, "hardware": hardware(), "curve": finished["curve"], "rows": rows})
 
 
-LONG_RUNS = [Run(game, "cleanrl_ppo", "cards", 0, is_long=True) for game in LONG_GAMES]
+LONG_RUNS = [Run(game, "cleanrl_ppo", "cards", 0, LONG_OPTIONS) for game in LONG_GAMES]
 
 
 def planned(seeds: int) -> list[Run]:
     """Every first seed comes before any second one."""
-    main = [Run(game, *design, seed) for seed, design, game in product(range(seeds), COLOURS, MAIN_GAMES)]
-    short = [Run(game, "cleanrl_ppo", "cards", 0) for game in OTHER_GAMES]
+    main = [Run(game, *design, seed, MAIN_OPTIONS) for seed, design, game in product(range(seeds), COLOURS, MAIN_GAMES)]
+    short = [Run(game, "cleanrl_ppo", "cards", 0, SHORT_OPTIONS) for game in OTHER_GAMES]
     return sorted(main + short + LONG_RUNS, key=lambda run: run.seed)
 
 

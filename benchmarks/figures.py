@@ -40,12 +40,18 @@ def report(name: str, headings: Sequence[str], rows: Iterable[Sequence[object]],
         print("| " + " | ".join(row) + " |")
     print(hardware(), end="\n\n", flush=True)
     if "--publish" in sys.argv and is_in_manual(name):
-        arguments = [argument for argument in sys.argv[1:] if argument != "--publish"]
-        command = shlex.join(["python", f"benchmarks/{Path(sys.argv[0]).name}", *arguments])
-        figure = {"command": command, "hardware": hardware(), "headings": headings, "rows": body}
+        figure = {"command": whole_command(), "hardware": hardware(), "headings": headings, "rows": body}
         write_json(STORED / f"{name}.json", {"format": FORMAT, **figure})
         if picture:
             write_file(DOCS / f"images/{name}.png", picture)
+
+
+def whole_command() -> str:
+    """The command that is running, less the options that pick some of a table's rows."""
+    parser = parser_for(None)
+    parser.add_argument("--games", "--rows", nargs="+")
+    _, arguments = parser.parse_known_args()
+    return shlex.join(["python", f"benchmarks/{Path(sys.argv[0]).name}", *arguments])
 
 
 def is_in_manual(name: str) -> bool:

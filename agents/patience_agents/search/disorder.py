@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from patience_agents.features.card_relations import as_matrix
+from patience_agents.features.counts import face_down_column
 from patience_gym import Game
 from patience_gym.lowlevel import NONE, kernel_of, signed
 
@@ -24,7 +25,7 @@ def disorder(game: Game, compact: np.ndarray, filled_pile: float = FILLED_PILE) 
     """The total cost of each compact afterstate."""
     rules = game.rules
     totals = np.empty(len(compact), np.float32)
-    layout = rules.RELATIONS.piles, rules.TABLEAU, rules.PLACES, rules.PLACES + rules.CODE_COUNT + 2
+    layout = rules.RELATIONS.piles, rules.TABLEAU, rules.PLACES, face_down_column(game)
     _add_costs(*layout, rules.FACES, _costs_of_pairs(game), filled_pile, compact, totals)
     return totals
 
