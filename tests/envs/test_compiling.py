@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 from contextlib import redirect_stderr
 from types import ModuleType, SimpleNamespace
 from unittest.mock import Mock
@@ -162,6 +163,14 @@ def test_a_note_lasts_as_long_as_its_machine_code(empty_cache):
 def test_a_log_gets_one_line(tmp_path):
     line = "patience-gym: compiling one, which is needed only once ...\n"
     assert run(TWO_KERNELS, NUMBA_CACHE_DIR=str(tmp_path)) == ("3", line)
+
+
+def test_a_log_gets_that_line_apart_from_a_progress_bar(empty_cache, monkeypatch):
+    log = io.StringIO()
+    monkeypatch.setattr(notice, "_has_logged", threading.Event())
+    with redirect_stderr(log), tqdm(total=3, bar_format="{n} of {total}"):
+        kernel(lambda: 1, "one")()
+    assert "patience-gym: compiling one, which is needed only once ..." in log.getvalue().splitlines()
 
 
 class Terminal(io.StringIO):

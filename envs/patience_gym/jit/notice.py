@@ -6,7 +6,7 @@ import shutil
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any
 
@@ -43,15 +43,22 @@ def _show(text: str, cell: int | None) -> None:
         print(_TO_LINE_BELOW + text[:width] + _AND_BACK, end="", file=sys.stderr, flush=True)
     elif not _has_logged.is_set():  # a file cannot be updated, so it gets only the first notice
         _has_logged.set()
-        print(text, file=sys.stderr)
+        with _above_any_bar():
+            print(text, file=sys.stderr)
 
 
 @cache
 def _output_of(cell: int) -> Any:
     """An output of the notebook's cell that is running, which all that cell's notices share."""
     from IPython.display import display
+
+    with _above_any_bar():
+        return display({"text/plain": ""}, raw=True, display_id=True)
+
+
+def _above_any_bar() -> AbstractContextManager[None]:
+    """Clear any progress bar, and draw it again below what a block writes."""
     from tqdm import tqdm
 
-    # A bar that is showing goes on below. Making tqdm's lock would fix how `multiprocessing` starts processes.
-    with tqdm.external_write_mode(file=sys.stderr, nolock=True):
-        return display({"text/plain": ""}, raw=True, display_id=True)
+    # Making tqdm's lock would fix how `multiprocessing` starts processes.
+    return tqdm.external_write_mode(file=sys.stderr, nolock=True)
