@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Each worker starts on its own half of the tests, so that the two seldom compile the same code.
 TWO_WORKERS := -n 2 --dist worksteal
+# Or every process that a test starts would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: venv benchmark install test slow examples lint docs site notebooks speed
 
@@ -57,6 +59,7 @@ endif
 	$(BIN)/pip install -c constraints.txt -e .
 	touch $@
 
+# Most of what the extras install is never imported, and compiling it would double the wait.
 .venv/.installed-%: pyproject.toml constraints.txt $(REMAKE)
-	$(BIN)/pip install -c constraints.txt -e ".[$*]"
+	$(BIN)/pip install --no-compile -c constraints.txt -e ".[$*]"
 	touch $@
