@@ -28,7 +28,7 @@ from patience_gym.engine.keys import (
     quick_hash,
     write_key,
 )
-from patience_gym.engine.loops import MEMORY
+from patience_gym.engine.loops import MEMORY, MOST_IDLE
 from patience_gym.engine.masks import MASK_ROOM, list_legal
 from patience_gym.engine.observation import empty_observations, has_unseen, space, write_compact
 from patience_gym.engine.progress import stage_of, undealt

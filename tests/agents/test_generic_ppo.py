@@ -88,6 +88,28 @@ def test_generic_ppo_does_not_learn_to_stall_where_cards_can_go_to_and_fro(tmp_p
     assert evaluate(run, STOCK, range(2**31, 2**31 + 500), progress=False).wins > 0.35 * 500
 
 
+def test_training_caps_the_idle_moves_where_cards_only_go_from_pile_to_pile():
+    recipe = make_recipe("TrustyTwelve-v0")
+    env = recipe.algorithm.new_learner(recipe, "cpu").env
+    engine = env.engine
+    narrowed = 0
+    for _ in range(40):
+        masks = env.action_masks()
+        is_capped = engine.memories["idle"] >= 5
+        assert (masks == engine.offered())[~is_capped].all()
+        has_choice = is_capped & (masks.sum(axis=1) > 1)  # A lone move may be an idle one, on the way to progress.
+        narrowed += (masks != engine.offered()).any(axis=1).sum()
+        scores = engine.records["score"].copy()
+        _, _, ended, _ = env.step(masks.argmax(axis=1))
+        assert ((engine.records["score"] > scores) | ended)[has_choice].all()
+    assert narrowed > 0
+
+
+def test_a_cap_on_idle_moves_is_refused_with_no_loop_mask():
+    with pytest.raises(ValueError, match="`most_idle` would change nothing"):
+        make_recipe(STOCK, settings={"avoid_loops": False, "most_idle": 3})
+
+
 def test_winnable_deals_train_with_generic_features_unless_tuned_ones_are_asked_for():
     assert make_recipe("UpAndUpWinnable-v0").settings["features"] == "generic"
     tuned = make_recipe("UpAndUpWinnable-v0", settings={"features": "tuned"})

@@ -39,6 +39,7 @@ OTHER_VALUES = {
     "sharpness": 2.0,
     "win_share": 0.9,
     "near_miss_cards": 50.0,
+    "most_idle": 1,
     "card_reward": 0.5,
     "games": 1,
     "td_lambda": 0.9,

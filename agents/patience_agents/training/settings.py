@@ -16,7 +16,7 @@ from patience_agents.search.network import MAX_WIDTH
 from patience_agents.search.outcomes import OUTCOMES
 from patience_agents.specialists import has_tactics, tactics_for
 from patience_agents.specialists.look_ahead import ROUND
-from patience_gym.lowlevel import GameConfig, check_count
+from patience_gym.lowlevel import MOST_IDLE, GameConfig, check_count
 
 Values = Mapping[str, Any]
 Count = Annotated[int, Field(ge=1)]
@@ -111,6 +111,11 @@ class PpoSettings(_SharedByPpo):
     win_share: Share
     near_miss_cards: Positive
     features: Literal["generic", "tuned"] = "tuned"
+    most_idle: Annotated[int, Field(ge=1, le=MOST_IDLE)] = MOST_IDLE
+
+    @classmethod
+    def unused(cls, config: GameConfig, values: Values) -> set[str]:
+        return set() if values["avoid_loops"] else {"most_idle"}
 
 
 class NetworkSettings(_SharedByPpo):

@@ -88,6 +88,8 @@ def train(
         win_share, near_miss_cards: A game's return is `win_share` for a win, plus the rest times exp(-cards short /
             `near_miss_cards`). Face-down cards count as short.
         sharpness: How strongly a move's predicted value decides its logit at first.
+        most_idle: The cap on idle moves in a row while it trains, up to the mask's own 64. A lower one leaves more of
+            the steps for moves that matter.
 
     Settings of ppo-mlp:
         shared_trunk, relabel: As in `PlainPolicy`. With neither, the policy is Stable-Baselines3's `MlpPolicy`.

@@ -13,7 +13,7 @@ from gymnasium.spaces import Box
 from patience_gym import migrations
 from patience_gym.engine import kernels
 from patience_gym.engine.decoding import are_sound
-from patience_gym.engine.loops import MEMORY
+from patience_gym.engine.loops import MEMORY, MOST_IDLE
 from patience_gym.engine.observation import empty_observations, layout_of, observe, observing_kernels, space
 from patience_gym.engine.starts import Start, begin_all
 from patience_gym.engine.states import States, check_size, copy_records
@@ -244,9 +244,15 @@ class Engine:
             self.warn_of_illegal_move()
         return step
 
-    def offered(self, slots: np.ndarray | None = None) -> np.ndarray:
-        """Return a new array of the masks that players are given, in these slots or in all."""
+    def offered(self, slots: np.ndarray | None = None, most_idle: int = MOST_IDLE) -> np.ndarray:
+        """Return a new array of the masks that players are given, in these slots or in all.
+
+        `most_idle` lowers the cap on the idle moves between one progress and the next.
+        """
         memories = _select(self.memories, slots) if self.avoids_loops else self.memories
+        if most_idle < MOST_IDLE:
+            memories = copy_records(memories)
+            memories["idle"][memories["idle"] >= most_idle] = MOST_IDLE
         return offered_masks(self.description, _select(self.records, slots), _select(self.masks, slots), memories)
 
     def observe(self, slots: np.ndarray | None = None, kind: str | None = None) -> np.ndarray:

@@ -17,13 +17,18 @@ from patience_agents.training.learners.policies import MovePolicy, PlainPolicy
 from patience_agents.training.learners.stable_baselines import StableBaselinesLearner, TrainingEnv
 from patience_agents.training.recipe import Recipe
 from patience_agents.training.settings import ppo_batches
-from patience_gym.lowlevel import Step
+from patience_gym.lowlevel import MOST_IDLE, Step
 
 # The settings that MaskablePPO is given as they are.
 _PASSED_ON = ("n_steps", "n_epochs", "gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef")
 
 
 class _PpoEnv(TrainingEnv):
+    most_idle = MOST_IDLE
+
+    def action_masks(self) -> np.ndarray:
+        return self.engine.offered(most_idle=self.most_idle).view(np.bool_)
+
     def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> Any:
         """MaskablePPO asks only for the masks. It stacks what it gets an item at a time, so they come as one item."""
         return [super().env_method(method_name, *args, **kwargs)]
@@ -31,6 +36,7 @@ class _PpoEnv(TrainingEnv):
 
 class _PpoLearner(StableBaselinesLearner):
     env_class = _PpoEnv
+    env: _PpoEnv
 
     def __init__(self, recipe: Recipe, device: str, policy: Any, buffer: Any = None, **policy_arguments: Any) -> None:
         observation = "default"
@@ -58,6 +64,7 @@ class MoveLearner(_PpoLearner):
             self.algorithm.policy.keep_pieces(self.algorithm.rollout_buffer, self.algorithm.batch_size)
         else:
             super().__init__(recipe, device, MovePolicy, **shape)
+        self.env.most_idle = recipe.settings["most_idle"]
 
     def _pay(self, step: Step) -> np.ndarray:
         """Pay from 0 to 1 when a game ends: one share for winning, and the rest for coming near."""
