@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from figures import parser_for, report
+from figures import STORED, parser_for, report
 from kept_games import KEPT, games_of
 
 from patience_agents.players.names import SHIPPED as WEIGHTS
@@ -15,8 +15,8 @@ from patience_gym.games import SHIPPED
 DEALS = 5000
 # From nothing, `ppo` learns too slowly with more than one suit.
 STARTS = {"Spider2Suits-v0": "ppo@Spider1Suit-v0", "Spider-v0": "ppo@Spider2Suits-v0"}
-# These learned under a stricter `avoid_loops`, which left less room to stall. They now need more steps.
-STEPS = {"UpAndUpWinnable-v0": 4_000_000, "TrustyTwelve-v0": 4_000_000}
+# With as many steps as their shipped weights had, these fall short of them.
+STEPS = {"UpAndUpWinnable-v0": 4_000_000, "FreeCell-v0": 3_000_000}
 
 
 def arguments(game: str) -> list[str]:
@@ -44,7 +44,11 @@ def train_again(game: str) -> list[str]:
 if __name__ == "__main__":
     games = [game.id for game in SHIPPED]
     parser = parser_for(__doc__)
-    parser.add_argument("--games", nargs="+", choices=games, default=games, help="those to train again")
-    results = {game: train_again(game) for game in parser.parse_args().games}
-    rows = [(f"`{' '.join(arguments(game))}`", *results.get(game, ("", ""))) for game in games]
+    parser.add_argument("--games", nargs="+", choices=games, default=games, help="the others keep their stored rows")
+    chosen = parser.parse_args().games
+    stored = {command: cells for command, *cells in read_json(STORED / "retraining.json")["rows"]}
+    rows = []
+    for game in games:
+        command = f"`{' '.join(arguments(game))}`"
+        rows.append((command, *(train_again(game) if game in chosen else stored.get(command, ("", "")))))
     report("retraining", ["`patience-gym train`", f"win rate on {DEALS:,} deals, %", "against the shipped `ppo`"], rows)
