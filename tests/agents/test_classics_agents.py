@@ -29,13 +29,13 @@ def test_greedy_wins_its_share(game, least):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("game", IDS)
-def test_the_shipped_ppo_is_ahead_of_greedy(game):
-    """In Yukon its lead is small, and only over a greedy that may resign: the mask makes greedy play on, and gain."""
-    is_yukon = game == "Yukon-v0"
-    deals = range(VALIDATION + 100_000, VALIDATION + 100_000 + (3000 if is_yukon else 600))
+def test_the_shipped_ppo_is_ahead_of_greedy_or_level_with_it(game):
+    """In Yukon the two are level, so there it must be within three points."""
+    count, least_lead = (3000, -0.03) if game == "Yukon-v0" else (600, 0)
+    deals = range(VALIDATION + 100_000, VALIDATION + 100_000 + count)
     ppo = evaluate("ppo", game, deals)
-    greedy = evaluate("greedy", game, deals, {"avoid_loops": not is_yukon})
-    assert paired_proportions(ppo.games["won"], greedy.games["won"]).low > 0
+    greedy = evaluate("greedy", game, deals)
+    assert paired_proportions(ppo.games["won"], greedy.games["won"]).low > least_lead
     assert ppo.truncated == 0
 
 

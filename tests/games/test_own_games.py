@@ -44,7 +44,8 @@ def test_a_variants_rule_sheet_follows_its_bases():
 
 @pytest.mark.slow
 def test_black_hole_is_as_winnable_as_published():
-    statuses = [solution.status for solution in solve_many(BLACK_HOLE, deals=range(500), workers=1)]
+    solutions = solve_many(BLACK_HOLE, deals=range(500), budget=Budget(2_000_000), wins_only=True, workers=1)
+    statuses = [solution.status for solution in solutions]
     won = statuses.count("won")
     unknown = statuses.count("unknown")
     assert proportion(won, 500).low < 0.869 < proportion(won + unknown, 500).high

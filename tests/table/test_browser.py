@@ -16,7 +16,7 @@ import pytest
 from controllers import ACES, MARKUP, SPIDER, new_controller, served, spider
 from playwright.sync_api import expect
 
-from patience_agents import solve
+from patience_agents import Budget, solve
 from patience_gym import Position, register
 from patience_gym.cards import NAMES
 from patience_gym.games import SHIPPED, AcesUp
@@ -98,7 +98,8 @@ def has_played(page, moves):
 
 @pytest.mark.parametrize(("game", "width"), [("AcesUp-v0", 1100), ("Klondike-v0", 360), ("Pyramid-v0", 1100)])
 def test_a_game_is_won_by_mouse(visit, game, width):
-    deal, solution = next((deal, line) for deal in range(1, 20) if (line := solve(game, deal=deal)).status == "won")
+    solutions = ((deal, solve(game, deal=deal, budget=Budget(300_000))) for deal in range(1, 20))
+    deal, solution = next((deal, line) for deal, line in solutions if line.status == "won")
     controller = new_controller(game, options={"shortcuts": True} if game == "Klondike-v0" else {}, deal=deal)
     page = visit(controller, width)
     for count, name in enumerate(solution.moves, 1):
