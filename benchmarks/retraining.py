@@ -15,8 +15,8 @@ from patience_gym.games import SHIPPED
 DEALS = 5000
 # From nothing, `ppo` learns too slowly with more than one suit.
 STARTS = {"Spider2Suits-v0": "ppo@Spider1Suit-v0", "Spider-v0": "ppo@Spider2Suits-v0"}
-# With as many steps as their shipped weights had, these fall short of them.
-STEPS = {"UpAndUpWinnable-v0": 4_000_000, "FreeCell-v0": 3_000_000}
+# With as many steps as its shipped weights had, this falls further short of them.
+STEPS = {"FreeCell-v0": 3_000_000}
 
 
 def arguments(game: str) -> list[str]:
